@@ -1,0 +1,13 @@
+# Compiles every file under templates/ into TARGET, for ci_driver/base/templates.hpp.
+function(ci_driver_embed_templates target)
+  set(root "${PROJECT_SOURCE_DIR}/templates")
+  file(GLOB_RECURSE names RELATIVE "${root}" CONFIGURE_DEPENDS "${root}/*")
+  set(entries "")
+  foreach(name IN LISTS names)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${root}/${name}")
+    file(READ "${root}/${name}" text)
+    string(APPEND entries "Embedded{\"${name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  configure_file("${PROJECT_SOURCE_DIR}/src/base/templates.cpp.in" templates.cpp @ONLY)
+  target_sources(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/templates.cpp")
+endfunction()

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ci_driver {
+
+using Duration = std::chrono::duration<double>;
+
+/// `90s`, `30m`, `4h`, `7d`, `1.5h` or `1h30m`. Never zero.
+[[nodiscard]] std::optional<Duration> parse_duration(std::string_view text);
+
+/// `0.4s`, `12s`, `6m 52s`, `4h`.
+[[nodiscard]] std::string format_duration(Duration duration);
+
+class Stopwatch {
+public:
+  [[nodiscard]] Duration elapsed() const { return std::chrono::steady_clock::now() - m_start; }
+
+private:
+  std::chrono::steady_clock::time_point m_start = std::chrono::steady_clock::now();
+};
+
+}  // namespace ci_driver

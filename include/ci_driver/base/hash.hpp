@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace ci_driver {
+
+/// SHA-256.
+class Hasher {
+public:
+  Hasher();
+  Hasher(Hasher&&) noexcept;
+  Hasher& operator=(Hasher&&) noexcept;
+  ~Hasher();
+
+  Hasher& add_bytes(std::string_view bytes);
+  /// Adds a named value, framed so that no two sequences of fields give the same bytes.
+  Hasher& add(std::string_view name, std::string_view value);
+  /// The digest of all that was added so far, in lower-case hex.
+  [[nodiscard]] std::string hex() const;
+
+private:
+  struct State;
+  std::unique_ptr<State> m_state;
+};
+
+[[nodiscard]] std::string sha256(std::string_view bytes);
+
+}  // namespace ci_driver

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <nlohmann/json.hpp>
+
+#include "ci_driver/base/error.hpp"
+
+// For source files alone: this header is slow to compile.
+namespace ci_driver {
+
+using Json = nlohmann::ordered_json;
+
+/// Parses a JSON file's bytes. Throws a Mistake that names `what`.
+[[nodiscard]] Json parse_json(std::string_view bytes, std::string_view what);
+
+/// Indented, with a final newline; or on one line, without.
+[[nodiscard]] std::string pretty(const Json& json);
+[[nodiscard]] std::string compact(const Json& json);
+
+/// The value at `pointer` ("/pull_request/head/sha"), or null where the path ends early.
+[[nodiscard]] const Json& json_at(const Json& json, std::string_view pointer);
+/// The text at `pointer`, or nothing but an empty string.
+[[nodiscard]] std::string text_at(const Json& json, std::string_view pointer);
+
+[[nodiscard]] Json text_or_null(const std::optional<std::string>& text);
+[[nodiscard]] std::optional<std::string> optional_text(const Json& json);
+
+/// Throws a Mistake unless `json` is an object whose `schema` is at most `newest`.
+void require_schema(const Json& json, int newest, std::string_view what);
+
+/// Parses a file of ours and gives it to `read`. Anything amiss is a Mistake that names `what`.
+auto read_versioned(std::string_view bytes, int newest, std::string_view what, const auto& read) {
+  const Json json = parse_json(bytes, what);
+  require_schema(json, newest, what);
+  try {
+    return read(json);
+  } catch (const std::exception& error) {
+    throw Mistake("{} is damaged: {}", what, error.what());
+  }
+}
+
+}  // namespace ci_driver

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "ci_driver/base/pattern.hpp"
+
+namespace ci_driver {
+
+/// Says which of many pattern lists hold a path, at one table look-up a byte however many lists
+/// there are. It builds its automaton as paths come, so one matcher serves one thread.
+class PathMatcher {
+public:
+  /// Positions in the lists given to the constructor, ascending.
+  using Lists = std::vector<std::size_t>;
+
+  explicit PathMatcher(const std::vector<Patterns>& lists);
+
+  /// A number that paths share exactly when the same lists hold them. They count up from 0.
+  [[nodiscard]] std::size_t classify(std::string_view path);
+  [[nodiscard]] const Lists& lists_of(std::size_t path_class) const {
+    return m_classes[path_class];
+  }
+  [[nodiscard]] bool any_holds(std::string_view path) { return !lists_of(classify(path)).empty(); }
+
+  /// What can be said of the files below a folder without seeing them, as for a submodule.
+  struct Below {
+    Lists some;  ///< May hold one of them.
+    Lists all;   ///< Hold every one of them.
+  };
+  [[nodiscard]] Below below(std::string_view folder);
+
+private:
+  /// A place in one alternative of one pattern. Its successor is the next in `m_places`.
+  struct Place {
+    Pattern::Token token;
+    std::size_t list;
+    std::size_t pattern;
+    bool subtracts;
+    bool is_end;
+  };
+  using Places = std::vector<std::uint32_t>;
+  struct State {
+    const Places* places;
+    std::size_t path_class;
+  };
+
+  void group_bytes();
+  void restart();
+  void reach(Places& places, std::uint32_t place) const;
+  std::uint32_t state_of(Places places);
+  std::uint32_t add_transition(std::uint32_t from, unsigned char byte);
+  std::uint32_t walk(std::uint32_t state, std::string_view text);
+  [[nodiscard]] Lists last_match_wins(Places matched) const;
+
+  std::vector<Place> m_places;
+  Places m_starts;
+  std::array<std::uint8_t, 256> m_byte_group{};
+  std::size_t m_group_count = 1;
+  std::map<Places, std::uint32_t> m_state_ids;
+  std::vector<State> m_states;
+  std::vector<std::uint32_t> m_transitions;  ///< By state, then by byte group.
+  std::map<Lists, std::size_t> m_class_ids;
+  std::vector<Lists> m_classes;
+};
+
+}  // namespace ci_driver

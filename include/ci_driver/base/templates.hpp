@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace ci_driver {
+
+/// A file of `templates/`, built into the binary.
+struct Embedded {
+  std::string_view path;  ///< Below `templates/`.
+  std::string_view text;
+};
+
+[[nodiscard]] std::span<const Embedded> embedded_templates();
+
+}  // namespace ci_driver

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "ci_driver/yaml/node.hpp"
+
+namespace ci_driver::yaml {
+
+/// A map as block YAML that YAML 1.1 and 1.2 readers agree on. A blank line parts its sections, and
+/// the entries of the maps and lists under the keys in `airy`.
+[[nodiscard]] std::string emit(const Node& map, const Strings& airy = {});
+
+}  // namespace ci_driver::yaml

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ci_driver/base/diagnostics.hpp"
+
+namespace ci_driver::yaml {
+
+struct Entry;
+
+/// A YAML value that keeps a scalar's text and a map's order, and knows where it was written.
+struct Node {
+  enum class Kind { null, scalar, list, map };
+
+  Kind kind = Kind::null;
+  std::string text = {};
+  /// Written without quotes, so that a reader may take it for a number or a boolean.
+  bool bare = false;
+  std::string comment = {};  ///< What followed a scalar on its line, after the `#`.
+  std::vector<Node> items = {};
+  std::vector<Entry> entries = {};
+  Span span = {};
+
+  /// Text that stays text for every reader.
+  [[nodiscard]] static Node of(std::string text);
+  /// A number or a boolean.
+  [[nodiscard]] static Node literal(std::string text);
+  [[nodiscard]] static Node list_of(const Strings& texts);
+  [[nodiscard]] static Node map_of(const StringMap& texts);
+
+  [[nodiscard]] bool is_null() const { return kind == Kind::null; }
+  [[nodiscard]] bool is_scalar() const { return kind == Kind::scalar; }
+  [[nodiscard]] bool is_list() const { return kind == Kind::list; }
+  [[nodiscard]] bool is_map() const { return kind == Kind::map; }
+  /// A bare `true` or `false`.
+  [[nodiscard]] bool is_boolean() const;
+
+  [[nodiscard]] const Node* find(std::string_view key) const;
+  /// The value of `key`, added as null if it is missing. A null node becomes a map.
+  Node& operator[](std::string_view key);
+  void erase(std::string_view key);
+};
+
+struct Entry {
+  std::string name;
+  Span name_span;
+  Node value;
+};
+
+/// Where bytes `offset` to `offset + length` of a scalar's `text` stand in the file, given the
+/// scalar's span. Quoting, folding and indentation make the two differ.
+[[nodiscard]] Span locate(const Span& scalar, std::string_view text, std::size_t offset,
+                          std::size_t length);
+
+}  // namespace ci_driver::yaml

@@ -1,0 +1,45 @@
+#include "ci_driver/base/duration.hpp"
+
+#include <array>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "ci_driver/base/strings.hpp"
+
+namespace ci_driver {
+
+std::optional<Duration> parse_duration(std::string_view text) {
+  constexpr std::string_view units = "smhd";
+  constexpr std::array<double, 4> seconds_in{1, 60, 3600, 86400};
+  constexpr double longest = 3650 * 86400.0;
+  double total = 0;
+  while (!text.empty()) {
+    const auto unit = text.find_first_not_of("0123456789.");
+    const auto amount = parse_decimal(text.substr(0, unit));
+    if (!amount || unit == std::string_view::npos || !has(units, text[unit])) {
+      return std::nullopt;
+    }
+    total += *amount * seconds_in.at(units.find(text[unit]));
+    text.remove_prefix(unit + 1);
+  }
+  return total > 0 && total <= longest ? std::optional(Duration(total)) : std::nullopt;
+}
+
+std::string format_duration(Duration duration) {
+  const long seconds = std::lround(duration.count());
+  if (seconds < 10 && (seconds == 0 || duration.count() != static_cast<double>(seconds))) {
+    return fmt::format("{:.1f}s", duration.count());
+  }
+  const auto two_units = [](long large, char large_unit, long small, char small_unit) {
+    return small == 0 ? fmt::format("{}{}", large, large_unit)
+                      : fmt::format("{}{} {}{}", large, large_unit, small, small_unit);
+  };
+  if (seconds < 60) {
+    return fmt::format("{}s", seconds);
+  }
+  return seconds < 3600 ? two_units(seconds / 60, 'm', seconds % 60, 's')
+                        : two_units(seconds / 3600, 'h', seconds / 60 % 60, 'm');
+}
+
+}  // namespace ci_driver

@@ -1,0 +1,166 @@
+#include "ci_driver/base/files.hpp"
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "ci_driver/base/error.hpp"
+
+namespace ci_driver {
+namespace {
+
+constexpr mode_t k_file_mode = 0666;
+
+[[noreturn]] void cannot_write(const fs::path& path) {
+  throw Fault("cannot write {}: {}", path.string(), errno_text());
+}
+
+Fd create(const fs::path& path, int flags) {
+  std::error_code error;
+  if (path.has_parent_path() && !fs::create_directories(path.parent_path(), error) && error) {
+    throw Fault("cannot make the folder {}: {}", path.parent_path().string(), error.message());
+  }
+  return Fd(::open(path.c_str(), flags | O_CREAT | O_CLOEXEC, k_file_mode));
+}
+
+void make_writable(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(fs::symlink_status(path, ignored))) {
+    fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, ignored);
+    for (const auto& entry : fs::directory_iterator(path, ignored)) {
+      make_writable(entry.path());
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> try_read_file(const fs::path& path, std::size_t limit) {
+  // Opening /dev/stdin fails where standard input is a socket, or another user's pipe.
+  const Fd fd(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                          : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!fd) {
+    return std::nullopt;
+  }
+  std::string bytes;
+  std::array<char, 65536> buffer;
+  while (bytes.size() <= limit) {
+    const ssize_t count = ::read(fd.get(), buffer.data(), buffer.size());
+    if (count == 0) {
+      return bytes;
+    }
+    if (count > 0) {
+      bytes.append(buffer.data(), static_cast<std::size_t>(count));
+    } else if (errno != EINTR) {
+      return std::nullopt;
+    }
+  }
+  errno = EFBIG;
+  return std::nullopt;
+}
+
+std::string read_input(const fs::path& path, std::string_view what, std::size_t limit) {
+  if (auto bytes = try_read_file(path, limit)) {
+    return std::move(*bytes);
+  }
+  if (errno == EFBIG) {
+    throw Mistake("{} {} is larger than the limit of {} MiB", what, path.string(),
+                  limit / k_mebibyte);
+  }
+  throw Mistake("cannot read {} {}: {}", what, path.string(), errno_text());
+}
+
+bool write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(fd, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno == EAGAIN) {  // Node leaves the pipes that it hands down non-blocking.
+      pollfd writable{.fd = fd, .events = POLLOUT, .revents = 0};
+      ::poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Fd open_to_append(const fs::path& path) {
+  Fd fd = create(path, O_WRONLY | O_APPEND);
+  if (!fd) {
+    cannot_write(path);
+  }
+  return fd;
+}
+
+void append_file(const fs::path& path, std::string_view bytes) {
+  if (!write_all(open_to_append(path).get(), bytes)) {
+    cannot_write(path);
+  }
+}
+
+AtomicFile::AtomicFile(fs::path path) : m_path(std::move(path)) {
+  static std::atomic<unsigned> serial;
+  m_temporary = m_path.parent_path() /
+                fmt::format(".{}.{}-{}.tmp", m_path.filename().string(), ::getpid(), serial++);
+  m_fd = create(m_temporary, O_WRONLY | O_TRUNC);
+  if (!m_fd) {
+    cannot_write(m_path);
+  }
+}
+
+AtomicFile::~AtomicFile() {
+  if (m_fd) {
+    ::unlink(m_temporary.c_str());
+  }
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  if (!write_all(fd(), bytes)) {
+    cannot_write(m_path);
+  }
+}
+
+void AtomicFile::commit() {
+  if (::fdatasync(fd()) != 0 || ::rename(m_temporary.c_str(), m_path.c_str()) != 0) {
+    cannot_write(m_path);
+  }
+  m_fd.close();
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+void remove_tree(const fs::path& path) {
+  std::error_code error;
+  fs::remove_all(path, error);
+  if (error) {
+    make_writable(path);
+    fs::remove_all(path, error);
+  }
+  if (error) {
+    throw Fault("cannot remove {}, left by an earlier run: {}", path.string(), error.message());
+  }
+}
+
+std::optional<Fd> try_lock(const fs::path& path) {
+  // Read access is enough to lock, so runners of different users can share the file.
+  Fd fd = create(path, O_RDONLY);
+  if (fd && ::flock(fd.get(), LOCK_EX | LOCK_NB) == 0) {
+    return fd;
+  }
+  if (fd && errno == EWOULDBLOCK) {
+    return std::nullopt;
+  }
+  throw Fault("cannot lock {}: {}", path.string(), errno_text());
+}
+
+}  // namespace ci_driver

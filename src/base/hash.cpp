@@ -1,0 +1,51 @@
+#include "ci_driver/base/hash.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+
+// The EVP interface would load OpenSSL's providers and configuration on each start of `plan`.
+#define OPENSSL_API_COMPAT 10101
+#include <openssl/sha.h>
+
+namespace ci_driver {
+
+struct Hasher::State {
+  SHA256_CTX context;
+};
+
+Hasher::Hasher() : m_state(std::make_unique<State>()) {
+  SHA256_Init(&m_state->context);
+}
+
+Hasher::Hasher(Hasher&&) noexcept = default;
+Hasher& Hasher::operator=(Hasher&&) noexcept = default;
+Hasher::~Hasher() = default;
+
+Hasher& Hasher::add_bytes(std::string_view bytes) {
+  SHA256_Update(&m_state->context, bytes.data(), bytes.size());
+  return *this;
+}
+
+Hasher& Hasher::add(std::string_view name, std::string_view value) {
+  return add_bytes(fmt::format("{}:{}{}:", name.size(), name, value.size())).add_bytes(value);
+}
+
+std::string Hasher::hex() const {
+  SHA256_CTX copy = m_state->context;
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256_Final(digest.data(), &copy);
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text;
+  for (const unsigned char byte : digest) {
+    text += digits[byte >> 4U];
+    text += digits[byte & 0xFU];
+  }
+  return text;
+}
+
+std::string sha256(std::string_view bytes) {
+  return Hasher().add_bytes(bytes).hex();
+}
+
+}  // namespace ci_driver

@@ -1,0 +1,47 @@
+#include "ci_driver/base/log.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+namespace ci_driver::log {
+namespace {
+
+struct Channel {
+  Channel() { logger.set_pattern("%v"); }
+
+  spdlog::logger logger{"ci-driver", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+  Painter paint;
+};
+
+Channel& channel() {
+  static Channel instance;
+  return instance;
+}
+
+spdlog::level::level_enum to_spdlog(Level level) {
+  constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
+                              spdlog::level::err};
+  return levels.at(static_cast<std::size_t>(level));
+}
+
+}  // namespace
+
+void configure(Level least, Painter paint) {
+  channel().logger.set_level(to_spdlog(least));
+  channel().paint = paint;
+}
+
+void write(Level level, std::string_view message) {
+  auto& [logger, paint] = channel();
+  std::string line;
+  if (level == Level::warning) {
+    line = paint(Tone::notice, "warning: ");
+  } else if (level == Level::error) {
+    line = paint(Tone::bad, "error: ");
+  }
+  // An Actions runner obeys `##[command]` anywhere in a line, and messages quote strangers' text.
+  line += replace_all(message, "##[", "## [");
+  logger.log(to_spdlog(level), spdlog::string_view_t(line));
+}
+
+}  // namespace ci_driver::log

@@ -1,0 +1,72 @@
+#include "ci_driver/expr/expression.hpp"
+
+#include "syntax.hpp"
+
+namespace ci_driver::expr {
+namespace {
+
+std::optional<Reference> as_reference(const Node& node) {
+  if (node.kind == Node::Kind::context) {
+    return Reference{{{node.value.text(), node.offset, node.length}}, node.offset + node.length};
+  }
+  if (node.kind != Node::Kind::index || node.operands[1].value.kind() != Value::Kind::string ||
+      node.operands[1].kind != Node::Kind::literal) {
+    return std::nullopt;
+  }
+  auto reference = as_reference(node.operands[0]);
+  if (reference) {
+    const Node& member = node.operands[1];
+    reference->path.push_back({member.value.text(), member.offset, member.length});
+    reference->end = node.end;
+  }
+  return reference;
+}
+
+void collect(const Node& node, std::vector<Reference>& references, std::vector<Name>& calls) {
+  if (auto reference = as_reference(node)) {
+    references.push_back(std::move(*reference));
+    return;
+  }
+  if (node.function && node.function->is_status) {
+    calls.push_back({std::string(node.function->name), node.offset, node.length});
+  }
+  for (const Node& operand : node.operands) {
+    collect(operand, references, calls);
+  }
+}
+
+}  // namespace
+
+Context& Context::set(std::string_view name, Value value) {
+  std::erase_if(names, [&](const auto& entry) { return entry.first == name; });
+  names.emplace_back(name, std::move(value));
+  return *this;
+}
+
+Value Reference::resolve(const Context& context) const {
+  const auto found = std::ranges::find_if(
+      context.names, [&](const auto& entry) { return same_name(entry.first, root().name); });
+  const Value* value = found == context.names.end() ? nullptr : &found->second;
+  for (std::size_t i = 1; value && i < path.size(); ++i) {
+    value = value->member(path[i].name);
+  }
+  return value ? *value : Value();
+}
+
+Expression Expression::parse(std::string_view source, Dialect dialect) {
+  Expression expression;
+  expression.m_source = source;
+  expression.m_root = std::make_shared<const Node>(parse_tree(source, dialect));
+  collect(*expression.m_root, expression.m_references, expression.m_status_calls);
+  return expression;
+}
+
+Value Expression::evaluate(const Context& context) const {
+  return evaluate_tree(*m_root, context);
+}
+
+bool Expression::is_reference() const {
+  return as_reference(*m_root).has_value();
+}
+
+}  // namespace ci_driver::expr

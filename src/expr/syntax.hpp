@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "ci_driver/expr/expression.hpp"
+
+namespace ci_driver::expr {
+
+struct Token {
+  enum class Kind { literal, name, symbol, end };
+
+  Kind kind;
+  std::string_view text;
+  std::size_t offset;
+  Value value = {};  ///< Of a literal.
+};
+
+/// Ends with an `end` token. Throws a SyntaxError.
+[[nodiscard]] std::vector<Token> tokenize(std::string_view source);
+
+/// A call's arguments, evaluated only when asked for.
+struct Arguments {
+  std::span<const Node> nodes;
+  const Context& context;
+
+  [[nodiscard]] std::size_t size() const { return nodes.size(); }
+  [[nodiscard]] Value operator[](std::size_t index) const;
+};
+
+struct Function {
+  enum class Home { both, ours, github };
+
+  std::string_view name;
+  std::size_t least;
+  std::size_t most;
+  Value (*call)(const Arguments&);
+  Home home = Home::both;
+  bool is_status = false;
+  /// Throws a SyntaxError for what is known to be wrong before evaluation.
+  void (*check)(const Node& call) = nullptr;
+};
+
+[[nodiscard]] std::span<const Function> functions();
+
+struct Node {
+  enum class Kind {
+    literal,
+    context,
+    index,
+    every,  ///< `a.*`
+    negate,
+    all,  ///< `a && b && c`
+    any,
+    equal,
+    unequal,
+    less,
+    at_most,
+    greater,
+    at_least,
+    call,
+  };
+
+  Kind kind;
+  std::size_t offset;  ///< Of the token that names it.
+  std::size_t length;
+  Value value = {};  ///< Of a literal, or the name of a context.
+  const Function* function = nullptr;
+  std::vector<Node> operands = {};
+  std::size_t depth = 1;
+  std::size_t end = 0;  ///< Of an index: just past its name or `]`.
+};
+
+/// Throws a SyntaxError.
+[[nodiscard]] Node parse_tree(std::string_view source, Expression::Dialect dialect);
+[[nodiscard]] Value evaluate_tree(const Node& node, const Context& context);
+
+}  // namespace ci_driver::expr
