@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ci_driver/matrix/matrix.hpp"
+
+namespace ci_driver::matrix {
+
+/// `actions/cache` for `actions/cache/restore@v6`.
+[[nodiscard]] std::string action_repository(std::string_view action);
+
+/// The matrix's pin for an action, or else the built-in one.
+[[nodiscard]] std::optional<Pin> find_pin(const Matrix& matrix, std::string_view action);
+
+/// A value of a `setup` or `after` step, in GitHub's dialect. Throws a SyntaxError.
+[[nodiscard]] expr::Template parse_passed_through(std::string_view text, bool is_condition);
+
+}  // namespace ci_driver::matrix

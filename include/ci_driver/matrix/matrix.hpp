@@ -1,0 +1,205 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ci_driver/base/pattern.hpp"
+#include "ci_driver/matrix/stage.hpp"
+#include "ci_driver/yaml/node.hpp"
+
+/// The matrix file as a typed tree. docs/matrix.md says what each key means.
+namespace ci_driver::matrix {
+
+enum class Tier { presubmit, postsubmit, nightly };
+inline constexpr Names<Tier, 3> k_tiers{{"presubmit", "postsubmit", "nightly"}};
+
+/// A way in which a run can be made smaller than the change calls for.
+enum class Narrowing { rules, trailers, disabled };
+inline constexpr Names<Narrowing, 3> k_narrowings{{"rules", "trailers", "disabled"}};
+
+struct PathList {
+  Patterns patterns;
+  std::vector<Span> spans;  ///< One for each pattern.
+};
+
+/// Actions steps, passed through to the workflows.
+using ActionSteps = std::vector<yaml::Node>;
+
+struct Platform {
+  std::string name;
+  Span span;
+  yaml::Node runs_on;
+  std::optional<std::string> gpu;
+  std::size_t gpus = 0;
+  std::optional<std::uint64_t> gpu_memory;  ///< Bytes that must be free on each device.
+  std::string arch = "x86_64";
+  Words tags;
+  StringMap vars;
+  Env env;
+  yaml::Node container;  ///< Null, or a map with an `image`.
+  ActionSteps setup;
+  std::optional<std::string> disabled;
+  double cost = 1;
+};
+
+struct Checkout {
+  std::size_t depth = 1;
+  std::string submodules = "false";
+  bool lfs = false;
+};
+
+struct Cache {
+  Word path;
+  PathList key;
+  std::string salt;
+  bool anywhere = false;  ///< Built on whichever platform needs it.
+};
+
+/// One value for each axis, in the order of the axes.
+using AxisValues = std::vector<std::pair<std::string, std::string>>;
+
+/// A job or a cache as it is on one platform, with that platform's overrides applied.
+struct Job {
+  std::string name;
+  Span span;
+  /// Never null: a `workflow:` job that names none has one with no name.
+  std::shared_ptr<const Platform> platform;
+  std::optional<Cache> cache;
+  std::optional<Word> workflow;
+  yaml::Node with;
+
+  std::vector<Named<Words>> axes;
+  std::vector<AxisValues> excluded;
+  std::size_t shards = 1;
+  std::vector<Tier> when{Tier::presubmit, Tier::postsubmit, Tier::nightly};
+  std::vector<Tier> reuse{Tier::presubmit};
+  Words tags;
+  std::optional<Words> areas;
+  Texts needs;
+  std::vector<Stage> stages;
+  Texts outputs;
+  Env env;
+  std::optional<Duration> timeout;
+  bool allow_failure = false;
+
+  yaml::Node runs_on;
+  Checkout checkout;
+  Words secrets;
+  StringMap permissions;
+  ActionSteps setup;
+  ActionSteps after;
+
+  /// `job@platform`, or a `workflow:` job's name.
+  [[nodiscard]] std::string id() const;
+  /// Its job id in the generated workflow.
+  [[nodiscard]] std::string caller() const;
+  /// For a cache: the file, below the workspace, that says which key lies at its path.
+  [[nodiscard]] std::string stamp_path() const;
+};
+
+struct Wheels {
+  struct FromGitHub {
+    std::string repo;
+    std::string workflow;
+    std::string artifact;
+    std::string ref;
+  };
+
+  std::string name;
+  Span span;
+  Strings packages;
+  std::optional<std::string> python;
+  // Exactly one of these is set.
+  std::optional<Text> job;
+  std::optional<FromGitHub> github;
+  std::optional<Words> requirements;
+  std::optional<std::string> dir;
+};
+
+struct Asset {
+  std::string name;
+  Span span;
+  Words urls;
+  std::string sha256;
+  std::string made_by;
+
+  /// Where it is put, below the workspace.
+  [[nodiscard]] std::string path() const;
+};
+
+struct Rule {
+  std::string name;
+  std::optional<Text> condition;
+  std::optional<PathList> paths;
+  Words add;
+  Words remove;
+};
+
+/// How runners get the binary. Without a `url`, they have it already.
+struct Driver {
+  std::optional<std::string> url;
+  std::optional<std::string> sha256;
+  yaml::Node runs_on;  ///< Of the plan and gate jobs.
+};
+
+struct Pin {
+  std::string commit;
+  std::string version;
+};
+
+/// One job on one platform, with one value for each axis.
+struct Cell {
+  std::string id;
+  std::shared_ptr<const Job> job;
+  AxisValues values;
+  std::size_t shard = 1;
+  std::vector<std::size_t> needs;  ///< Positions in `Matrix::cells`, all before this one.
+  Strings wheels;
+  Strings assets;
+  Strings outputs;  ///< With their expressions evaluated.
+
+  [[nodiscard]] const Platform& platform() const { return *job->platform; }
+  /// What it leaves for the cells that need it.
+  [[nodiscard]] Strings products() const {
+    return job->cache ? Strings{job->cache->path.value} : outputs;
+  }
+  /// A cache is built on its platform's runner, but not with its GPU.
+  [[nodiscard]] bool uses_gpu() const { return platform().gpu && !job->cache; }
+};
+
+struct Matrix {
+  std::string name = "CI";
+  std::string id = "ci";
+  Strings branches{"main"};
+  Strings nightly;
+  Driver driver;
+  std::vector<Named<Pin>> actions;
+  std::string store = "github";
+  bool unknown_trailers_warn = false;
+  std::vector<Narrowing> block_merge;
+  Env env;
+  PathList ignore;
+  std::vector<Named<PathList>> areas;
+  std::vector<std::shared_ptr<const Platform>> platforms;
+  std::vector<Wheels> wheels;
+  std::vector<Asset> assets;
+  std::vector<Recipe> recipes;                   ///< The built-in ones too.
+  std::vector<std::shared_ptr<const Job>> jobs;  ///< Caches first.
+  std::vector<Rule> rules;
+  std::vector<Cell> cells;  ///< In the file's order, except that needs come first.
+
+  [[nodiscard]] const Cell* find_cell(std::string_view cell_id) const;
+  /// `ID.yml`, or `ID-PART.yml`.
+  [[nodiscard]] std::string workflow_file(const std::string& part = "") const;
+};
+
+/// Whether one of two normal, relative paths is the other, or is inside it.
+[[nodiscard]] bool paths_overlap(const std::string& a, const std::string& b);
+
+/// A cell's id as a name for files and artifacts. No two ids share one.
+[[nodiscard]] std::string slug(std::string_view cell_id);
+
+}  // namespace ci_driver::matrix

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ci_driver/matrix/matrix.hpp"
+
+namespace ci_driver::matrix {
+
+/// Whether `selector` picks `cell`: by job, platform, tag or tier; `gpu`; `all`; `job@place`, with
+/// any of its axes. `*` is a wildcard.
+[[nodiscard]] bool selects(std::string_view selector, const Cell& cell);
+
+/// Positions in `matrix.cells`.
+[[nodiscard]] std::vector<std::size_t> select(const Matrix& matrix, std::string_view selector);
+
+/// Whether `selector` means something here. `gpu` and `nightly` do even where they pick nothing.
+[[nodiscard]] bool is_known_selector(const Matrix& matrix, std::string_view selector);
+
+/// "did you mean ...", for a selector that picks nothing.
+[[nodiscard]] std::string suggest_selector(const Matrix& matrix, std::string_view selector);
+
+/// How closely `place` names `platform`: 0 not at all, then `all`, `gpu`, a tag, and its own name.
+[[nodiscard]] int closeness(std::string_view place, const Platform& platform);
+
+/// The platforms and their tags.
+[[nodiscard]] Strings place_names(const Matrix& matrix);
+
+}  // namespace ci_driver::matrix

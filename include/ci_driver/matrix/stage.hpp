@@ -1,0 +1,92 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ci_driver/base/diagnostics.hpp"
+#include "ci_driver/base/duration.hpp"
+#include "ci_driver/base/names.hpp"
+#include "ci_driver/expr/template.hpp"
+
+namespace ci_driver::matrix {
+
+using Word = Located<std::string>;
+using Words = std::vector<Word>;
+/// Text that may have expressions in it.
+using Text = Located<expr::Template>;
+using Texts = std::vector<Text>;
+
+template <typename T>
+struct Named {
+  std::string name;
+  Span span;  ///< Of the name.
+  T value;
+};
+
+/// Later entries replace earlier ones of the same name.
+using Env = std::vector<Named<Text>>;
+
+/// A recipe input's default, or what a stage passes for it.
+struct Argument {
+  enum class Shape { none, text, boolean, list };
+
+  Shape shape = Shape::none;
+  Texts items;  ///< One, unless it is a list.
+  Span span;
+};
+
+/// A number that a stage yields, and its limits.
+struct Metric {
+  enum class From { time, size, output };
+  /// By platform or tag; under an empty name, for every platform.
+  using Limit = std::vector<Named<Text>>;
+
+  From from = From::time;
+  std::optional<Text> file;
+  std::optional<Text> regex;
+  std::string unit;
+  Limit min;
+  Limit max;
+};
+
+inline constexpr Names<Metric::From, 3> k_metric_sources{{"time", "size", "output"}};
+
+/// What bounds a stage. Those of a stage that calls a recipe replace those inside it.
+struct Limits {
+  std::optional<Duration> timeout;
+  std::optional<Duration> idle_timeout;
+  std::optional<std::size_t> retries;
+  std::optional<std::size_t> min_tests;
+  std::optional<bool> allow_failure;
+};
+
+struct Stage {
+  Span span;
+  std::optional<Text> name;
+  std::optional<Text> run;
+  std::optional<Word> recipe;
+  std::vector<Named<Argument>> with;
+  std::optional<Text> condition;
+  /// One nameless list, or named lists to take every combination of.
+  std::vector<Named<Texts>> each;
+  Env env;
+  std::optional<Text> dir;
+  std::optional<std::string> shell;
+  Limits limits;
+  Texts junit;
+  Texts coverage;
+  std::vector<Named<Metric>> metrics;
+};
+
+/// The texts that are evaluated for each item: all but its `name`, `if` and `each`.
+[[nodiscard]] std::vector<const Text*> texts_of(const Stage& stage);
+
+struct Recipe {
+  std::string name;
+  Span span;
+  std::vector<Named<Argument>> inputs;
+  std::vector<Stage> stages;
+};
+
+}  // namespace ci_driver::matrix

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ci_driver/matrix/context.hpp"
+
+namespace ci_driver::matrix {
+
+/// A metric with its expressions evaluated and its limits chosen for the platform.
+struct Measure {
+  std::string name;
+  Metric::From from;
+  std::string subject;  ///< The file or the regex.
+  std::string unit;
+  std::optional<double> min;
+  std::optional<double> max;
+};
+
+/// One command, with nothing left to evaluate.
+struct Invocation {
+  std::string script;
+  std::optional<std::string> shell;
+  std::string dir;  ///< Empty for the workspace.
+  StringMap env;    ///< The stage's own.
+  Strings junit;
+  Strings coverage;
+  std::vector<Measure> measures;
+};
+
+/// A list that `each` goes over: values, and patterns that stand for files.
+struct EachList {
+  std::string name;
+  Strings entries;
+
+  /// One that has a wildcard or subtracts, unless it looks like a flag or JSON.
+  [[nodiscard]] static bool is_pattern(std::string_view entry);
+  /// Throws a Mistake.
+  [[nodiscard]] Patterns patterns() const;
+};
+
+/// One value of `each`.
+struct Item {
+  std::string label;  ///< Empty where the step does not fan out.
+  expr::Value value;
+
+  [[nodiscard]] expr::Context in(expr::Context context) const { return context.set("each", value); }
+};
+
+/// Every combination of the lists' entries. With no lists, one empty item.
+[[nodiscard]] std::vector<Item> combine(const std::vector<EachList>& lists);
+
+/// A stage that has a `run`, with the recipe calls that lead to it. It points into its Matrix.
+class Step {
+public:
+  /// A stage on the way in. The last one has the command, and no recipe.
+  struct Frame {
+    const Stage* stage;
+    const Recipe* recipe;
+  };
+
+  Step(const Platform& platform, std::vector<Frame> frames)
+      : m_platform(&platform), m_frames(std::move(frames)) {}
+
+  /// The name of each stage on the way in; that of a recipe's only stage is left out.
+  [[nodiscard]] Strings names(const expr::Context& context) const;
+  [[nodiscard]] bool applies(const expr::Context& context) const;
+  /// Its `if`s, as they were written.
+  [[nodiscard]] std::string conditions() const;
+  /// Empty unless the step fans out.
+  [[nodiscard]] std::vector<EachList> each(const expr::Context& context) const;
+  [[nodiscard]] Limits limits() const;
+  /// `context` has `each` if the step fans out.
+  [[nodiscard]] Invocation invocation(const expr::Context& context) const;
+
+  /// Calls `visit` with every text of the step and the context that it is evaluated in.
+  void for_each_text(const expr::Context& context,
+                     const std::function<void(const Text&, const expr::Context&)>& visit) const;
+
+private:
+  /// One for each frame: inside a recipe, `inputs` is that call's.
+  [[nodiscard]] std::vector<expr::Context> contexts(const expr::Context& outermost) const;
+  /// Whether the frames inside `frame` are the last stages of their recipes.
+  [[nodiscard]] bool ends(std::size_t frame) const;
+
+  const Platform* m_platform;
+  std::vector<Frame> m_frames;
+};
+
+/// The cell's stages in order, with recipes expanded.
+[[nodiscard]] std::vector<Step> steps_of(const Matrix& matrix, const Cell& cell);
+
+/// The variables of the matrix, the platform and the job; a cache has only its own.
+[[nodiscard]] Env env_of(const Matrix& matrix, const Cell& cell);
+
+}  // namespace ci_driver::matrix

@@ -1,0 +1,28 @@
+#include "ci_driver/matrix/actions.hpp"
+
+#include "ci_driver/yaml/parse.hpp"
+
+namespace ci_driver::matrix {
+
+std::string action_repository(std::string_view action) {
+  action = action.substr(0, action.find('@'));
+  return std::string(action.substr(0, action.find('/', action.find('/') + 1)));
+}
+
+std::optional<Pin> find_pin(const Matrix& matrix, std::string_view action) {
+  const std::string repository = action_repository(action);
+  if (const auto* own = find_named(matrix.actions, repository)) {
+    return own->value;
+  }
+  static const yaml::Node built_in = yaml::parse_template("actions.yaml");
+  const yaml::Node* pin = built_in.find(repository);
+  return pin ? std::optional(Pin{pin->text, pin->comment}) : std::nullopt;
+}
+
+expr::Template parse_passed_through(std::string_view text, bool is_condition) {
+  constexpr auto dialect = expr::Template::Dialect::github;
+  return is_condition ? expr::Template::parse_condition(text, dialect)
+                      : expr::Template::parse(text, dialect);
+}
+
+}  // namespace ci_driver::matrix

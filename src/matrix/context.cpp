@@ -1,0 +1,94 @@
+#include "ci_driver/matrix/context.hpp"
+
+#include "ci_driver/base/error.hpp"
+
+namespace ci_driver::matrix {
+namespace {
+
+expr::Value object_of(const auto& pairs) {
+  return expr::Object(pairs.begin(), pairs.end());
+}
+
+/// A cache's path; a job's first output, or the folder that its wildcard is in.
+std::string delivered_path(const Cell& need, const std::string& workspace) {
+  if (need.job->cache) {
+    return workspace + "/" + need.job->cache->path.value;
+  }
+  std::string path = workspace;
+  for (const std::string& part : words(need.outputs.empty() ? "" : need.outputs[0], "/")) {
+    if (has_wildcard(part)) {
+      break;
+    }
+    path += "/" + part;
+  }
+  return path;
+}
+
+expr::Value needs_value(const Matrix& matrix, const Cell& cell, const Situation& situation) {
+  StringMap paths;
+  for (const std::size_t index : cell.needs) {
+    const Cell& need = matrix.cells[index];
+    paths.try_emplace(need.job->name, delivered_path(need, situation.workspace));
+  }
+  for (const std::string& name : cell.wheels) {
+    paths[name] = situation.venv;
+  }
+  for (const std::string& name : cell.assets) {
+    paths[name] = situation.workspace + "/" + find_named(matrix.assets, name)->path();
+  }
+  expr::Object needs;
+  for (const auto& [name, path] : paths) {
+    needs.emplace_back(name, expr::Object{{"path", path}});
+  }
+  return needs;
+}
+
+}  // namespace
+
+expr::Value platform_value(const Platform& platform) {
+  return expr::Object{{"name", platform.name},
+                      {"gpu", platform.gpu ? expr::Value(*platform.gpu) : expr::Value()},
+                      {"gpus", static_cast<double>(platform.gpus)},
+                      {"arch", platform.arch},
+                      {"tags", values_of(platform.tags)},
+                      {"vars", object_of(platform.vars)}};
+}
+
+expr::Value changed_value(const Matrix& matrix, const Strings& changed_areas) {
+  expr::Object changed;
+  for (const auto& area : matrix.areas) {
+    changed.emplace_back(area.name, has(changed_areas, area.name));
+  }
+  return changed;
+}
+
+expr::Context timeless_context(const Cell& cell) {
+  return {{{"platform", platform_value(cell.platform())},
+           {"matrix", object_of(cell.values)},
+           {"shard", expr::Object{{"index", static_cast<double>(cell.shard)},
+                                  {"count", static_cast<double>(cell.job->shards)}}}}};
+}
+
+expr::Context full_context(const Matrix& matrix, const Cell& cell, const Situation& situation) {
+  return timeless_context(cell)
+      .set("tier", k_tiers(situation.tier))
+      .set("changed", changed_value(matrix, situation.changed_areas))
+      .set("needs", needs_value(matrix, cell, situation))
+      .set("workspace", situation.workspace)
+      .set("scratch", situation.scratch)
+      .set("temp", situation.temp);
+}
+
+expr::Value evaluate(const Text& text, const expr::Context& context) {
+  try {
+    return text.value.evaluate(context);
+  } catch (const Mistake& mistake) {
+    throw Mistake("{}: {}", text.span.where(), mistake.what());
+  }
+}
+
+std::string render(const Text& text, const expr::Context& context) {
+  return expr::interpolate(evaluate(text, context));
+}
+
+}  // namespace ci_driver::matrix

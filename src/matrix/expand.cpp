@@ -1,0 +1,255 @@
+#include <functional>
+#include <map>
+#include <set>
+
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/matrix/context.hpp"
+#include "ci_driver/matrix/selector.hpp"
+#include "passes.hpp"
+#include "reader.hpp"
+
+namespace ci_driver::matrix {
+namespace {
+
+constexpr std::size_t k_most_cells = 4096;
+
+/// Every combination of the job's axes, or nothing if there are too many.
+std::optional<std::vector<AxisValues>> combinations(const Job& job) {
+  std::vector<AxisValues> all(1);
+  for (const Named<Words>& axis : job.axes) {
+    if (all.size() * axis.value.size() > k_most_cells) {
+      return std::nullopt;
+    }
+    for (const AxisValues& start : std::exchange(all, {})) {
+      for (const Word& value : axis.value) {
+        all.emplace_back(start).emplace_back(axis.name, value.value);
+      }
+    }
+  }
+  std::erase_if(all, [&](const AxisValues& values) {
+    return std::ranges::any_of(job.excluded, [&](const AxisValues& exclusion) {
+      return std::ranges::all_of(exclusion, [&](const auto& pair) { return has(values, pair); });
+    });
+  });
+  return all;
+}
+
+Cell make_cell(const std::shared_ptr<const Job>& job, const AxisValues& values, std::size_t shard) {
+  Cell cell;
+  cell.id = job->id();
+  cell.job = job;
+  cell.values = values;
+  cell.shard = shard;
+  for (const auto& [axis, value] : values) {
+    cell.id += fmt::format("/{}={}", axis, value);
+  }
+  if (job->shards > 1) {
+    cell.id += fmt::format("/shard={}", shard);
+  }
+  return cell;
+}
+
+class Expander {
+public:
+  Expander(Matrix& matrix, Diagnostics& diagnostics)
+      : m_matrix(matrix), m_diagnostics(diagnostics) {}
+
+  void expand() {
+    if (!std::ranges::all_of(m_matrix.jobs, [&](const auto& job) { return add_cells(job); })) {
+      m_matrix.cells.clear();
+      return;
+    }
+    for (Cell& cell : m_matrix.cells) {
+      resolve(cell);
+    }
+    for (const auto& job : m_matrix.jobs) {
+      if (!job->cache || !job->cache->anywhere) {
+        visit(job.get());
+      }
+    }
+    for (const Cell& cell : m_matrix.cells) {
+      check_overlaps(cell);
+    }
+    reorder();
+  }
+
+private:
+  bool add_cells(const std::shared_ptr<const Job>& job) {
+    const auto all = combinations(*job);
+    if (!all || m_matrix.cells.size() + (all->size() * job->shards) > k_most_cells) {
+      m_diagnostics.error(job->span,
+                          fmt::format("this makes more cells than the limit of {}", k_most_cells));
+      return false;
+    }
+    if (all->empty()) {
+      m_diagnostics.error(job->span, fmt::format("'exclude' leaves job '{}' no cell", job->name));
+    }
+    for (const AxisValues& values : *all) {
+      for (std::size_t shard = 1; shard <= job->shards; ++shard) {
+        m_matrix.cells.push_back(make_cell(job, values, shard));
+      }
+    }
+    return true;
+  }
+
+  /// Nothing where the text has a mistake, which is then reported.
+  std::string evaluate(const Text& text, const Cell& cell) {
+    try {
+      return text.value.render(timeless_context(cell));
+    } catch (const Mistake& mistake) {
+      m_diagnostics.error(text.span, mistake.what());
+      return "";
+    }
+  }
+
+  void resolve(Cell& cell) {
+    for (const Text& need : cell.job->needs) {
+      const std::string name = evaluate(need, cell);
+      if (const Wheels* wheels = find_named(m_matrix.wheels, name)) {
+        add_unique(cell.wheels, name);
+        if (wheels->job) {
+          need_cells(cell, evaluate(*wheels->job, cell), *wheels->job);
+        }
+      } else if (find_named(m_matrix.assets, name)) {
+        add_unique(cell.assets, name);
+      } else {
+        need_cells(cell, name, need);
+      }
+    }
+    for (const Text& output : cell.job->outputs) {
+      add_output(cell, output);
+    }
+  }
+
+  void add_output(Cell& cell, const Text& output) {
+    const std::string path = evaluate(output, cell);
+    if (path.empty() && !output.value.is_constant()) {
+      return;
+    }
+    std::optional<std::string> why = why_not_inside(path);
+    const std::string normal = join(words(fs::path(path).lexically_normal().native(), "/"), "/");
+    try {
+      std::ignore = Pattern::parse(normal);
+    } catch (const SyntaxError& error) {
+      why = why.value_or(error.what());
+    }
+    if (why) {
+      m_diagnostics.error(output.span, fmt::format("'{}' cannot be an output: {}", path, *why));
+    } else {
+      add_unique(cell.outputs, normal);
+    }
+  }
+
+  void need_cells(Cell& cell, const std::string& name, const Text& need) {
+    if (name.empty() && !need.value.is_constant()) {  // `${{ platform.gpu && 'llvm' || '' }}`
+      return;
+    }
+    std::vector<std::size_t> chosen = select(m_matrix, name);
+    const auto is_beside = [&](std::size_t other) {
+      const Job& job = *m_matrix.cells[other].job;
+      return job.name == name && job.platform == cell.job->platform;
+    };
+    if (std::ranges::any_of(chosen, is_beside)) {
+      std::erase_if(chosen, std::not_fn(is_beside));
+    }
+    if (chosen.empty()) {
+      m_diagnostics.error(need.span, fmt::format("'{}' needs unknown '{}'", cell.job->name, name),
+                          suggest_need(name));
+    }
+    for (const std::size_t other : chosen) {
+      add_unique(cell.needs, other);
+      auto& edges = m_edges[cell.job.get()];
+      const Job* needed = m_matrix.cells[other].job.get();
+      if (std::ranges::count(edges, needed, &Located<const Job*>::value) == 0) {
+        edges.push_back({needed, need.span});
+      }
+    }
+  }
+
+  [[nodiscard]] std::string suggest_need(const std::string& name) const {
+    if (name.find_first_of("@/") != std::string::npos) {
+      return suggest_selector(m_matrix, name);
+    }
+    Strings choices = names_of(m_matrix.wheels);
+    std::ranges::move(names_of(m_matrix.assets), std::back_inserter(choices));
+    for (const auto& job : m_matrix.jobs) {
+      add_unique(choices, job->name);
+    }
+    return suggest(name, choices);
+  }
+
+  /// Orders whole jobs, not cells: in a workflow, a job's cells on a platform start together.
+  void visit(const Job* job) {
+    if (has(m_ordered, job)) {
+      return;
+    }
+    m_path.push_back(job);
+    for (const auto& [needed, span] : m_edges[job]) {
+      if (const auto first = std::ranges::find(m_path, needed); first != m_path.end()) {
+        Strings ids;
+        std::transform(first, m_path.end(), std::back_inserter(ids), std::mem_fn(&Job::name));
+        m_diagnostics.error(
+            span, fmt::format("needs form a cycle: {} -> {}", join(ids, " -> "), needed->name));
+      } else {
+        visit(needed);
+      }
+    }
+    m_path.pop_back();
+    m_ordered.push_back(job);
+  }
+
+  void check_overlaps(const Cell& cell) {
+    std::vector<std::pair<std::string, const Cell*>> delivered;
+    for (const std::size_t index : cell.needs) {
+      const Cell& need = m_matrix.cells[index];
+      for (const std::string& path : need.products()) {
+        const auto other = std::ranges::find_if(delivered, [&](const auto& entry) {
+          return entry.second != &need && paths_overlap(entry.first, path);
+        });
+        if (other != delivered.end() && !path.empty()) {
+          m_diagnostics.error(cell.job->needs.front().span,
+                              fmt::format("'{}' needs {} and {}, whose outputs overlap at '{}'",
+                                          cell.job->name, other->second->id, need.id, path),
+                              "put the axis or platform in the path, or need just one of them");
+          return;
+        }
+        delivered.emplace_back(path, &need);
+      }
+    }
+  }
+
+  /// Also drops the cells of a cache on the platforms where nothing needs it.
+  void reorder() {
+    std::vector<std::size_t> new_position(m_matrix.cells.size());
+    std::vector<Cell> cells;
+    for (const Job* job : m_ordered) {
+      for (std::size_t i = 0; i < m_matrix.cells.size(); ++i) {
+        if (m_matrix.cells[i].job.get() == job) {
+          new_position[i] = cells.size();
+          cells.push_back(m_matrix.cells[i]);
+        }
+      }
+    }
+    for (Cell& cell : cells) {
+      for (std::size_t& need : cell.needs) {
+        need = new_position[need];
+      }
+    }
+    m_matrix.cells = std::move(cells);
+  }
+
+  Matrix& m_matrix;
+  Diagnostics& m_diagnostics;
+  std::map<const Job*, std::vector<Located<const Job*>>> m_edges;
+  std::vector<const Job*> m_path;
+  std::vector<const Job*> m_ordered;
+};
+
+}  // namespace
+
+void expand_cells(Matrix& matrix, Diagnostics& diagnostics) {
+  Expander(matrix, diagnostics).expand();
+}
+
+}  // namespace ci_driver::matrix

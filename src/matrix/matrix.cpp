@@ -1,0 +1,63 @@
+#include "ci_driver/matrix/matrix.hpp"
+
+#include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/hash.hpp"
+
+namespace ci_driver::matrix {
+
+std::string Job::id() const {
+  return workflow ? name : name + "@" + platform->name;
+}
+
+std::string Job::caller() const {
+  const std::string word = replace_all(workflow ? name : name + "-" + platform->name, ".", "_");
+  const bool is_usable =
+      !word.empty() && is_letter(word.front()) && !has(Strings{"plan", "gate"}, lower_ascii(word));
+  return is_usable ? word : "job-" + word;
+}
+
+std::string Job::stamp_path() const {
+  return fs::path(k_state_folder) / "caches" / (name + ".json");
+}
+
+std::string Matrix::workflow_file(const std::string& part) const {
+  return id + (part.empty() ? "" : "-") + part + ".yml";
+}
+
+std::string Asset::path() const {
+  // Tools go by a file's ending, so the URL's own name is kept.
+  const std::string& url = urls.front().value;
+  const std::string file = fs::path(url.substr(0, url.find_first_of("?#"))).filename();
+  const bool usable = is_word(file, "._+-") && !file.starts_with('.');
+  return fs::path(k_state_folder) / "assets" / name / (usable ? file : name);
+}
+
+const Cell* Matrix::find_cell(std::string_view cell_id) const {
+  const auto found = std::ranges::find(cells, cell_id, &Cell::id);
+  return found == cells.end() ? nullptr : &*found;
+}
+
+bool paths_overlap(const std::string& a, const std::string& b) {
+  return a == b || a.starts_with(b + "/") || b.starts_with(a + "/");
+}
+
+std::string slug(std::string_view cell_id) {
+  constexpr std::size_t longest = 64;
+  // `@` comes once, then `/` and `=` in turn, so one dot can stand for each of them.
+  std::string name;
+  bool is_lossy = cell_id.size() > longest;
+  char expected = '@';
+  for (const char c : cell_id.substr(0, longest)) {
+    if (c == expected) {
+      name += '.';
+      expected = c == '/' ? '=' : '/';
+    } else {
+      const bool is_safe = is_word({&c, 1}, "_-");
+      name += is_safe ? c : '_';
+      is_lossy |= !is_safe;
+    }
+  }
+  return is_lossy ? name + "+" + sha256(cell_id).substr(0, 8) : name;
+}
+
+}  // namespace ci_driver::matrix

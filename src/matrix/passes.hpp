@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ci_driver/matrix/matrix.hpp"
+
+// The passes of `load`, in order. Each goes on past the mistakes of those before it, so that one
+// `check` shows them all.
+namespace ci_driver::matrix {
+
+[[nodiscard]] Matrix read_matrix(const yaml::Node& root, Diagnostics& diagnostics);
+void check_names(const Matrix& matrix, Diagnostics& diagnostics);
+void check_recipe_calls(const Matrix& matrix, Diagnostics& diagnostics);
+void check_expressions(const Matrix& matrix, Diagnostics& diagnostics);
+void expand_cells(Matrix& matrix, Diagnostics& diagnostics);
+void check_selectors(const Matrix& matrix, Diagnostics& diagnostics);
+void warn_of_unused(const Matrix& matrix, Diagnostics& diagnostics);
+void warn_of_idle_patterns(const Matrix& matrix, const Strings& files, Diagnostics& diagnostics);
+
+}  // namespace ci_driver::matrix

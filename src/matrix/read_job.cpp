@@ -1,0 +1,319 @@
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/matrix/selector.hpp"
+#include "reader.hpp"
+
+namespace ci_driver::matrix {
+namespace {
+
+void read_exclusion(Reader& reader, const Node& node, Job& job) {
+  AxisValues& values = job.excluded.emplace_back();
+  for (const yaml::Entry& entry : reader.entries(node)) {
+    values.emplace_back(entry.name, entry.value.text);
+    if (const auto* axis = find_named(job.axes, entry.name)) {
+      reader.one_of(entry.value, "value", values_of(axis->value));
+    } else {
+      reader.diagnostics.error(entry.name_span, fmt::format("unknown axis '{}'", entry.name),
+                               suggest(entry.name, names_of(job.axes)));
+    }
+  }
+  if (values.empty()) {
+    job.excluded.pop_back();
+  }
+}
+
+void read_axis(Reader& reader, const yaml::Entry& entry, Job& job) {
+  if (entry.name == "include" || entry.name == "shard") {
+    reader.diagnostics.error(entry.name_span, fmt::format("'{}' cannot be an axis", entry.name),
+                             entry.name == "shard"
+                                 ? "use the job's 'shards'"
+                                 : "use 'exclude', or overrides under 'platforms'");
+    return;
+  }
+  reader.check_name(entry.name, entry.name_span);
+  Words given;
+  if (reader.read(entry.value, given) && given.empty()) {
+    reader.diagnostics.error(entry.name_span, fmt::format("axis '{}' has no values", entry.name));
+  }
+  Words& values = job.axes.emplace_back(Named<Words>{entry.name, entry.name_span, {}}).value;
+  for (const Word& word : given) {
+    if (std::ranges::count(values, word.value, &Word::value) > 0) {
+      reader.diagnostics.error(word.span, fmt::format("repeated value '{}'", word.value));
+    } else {
+      values.push_back(word);
+    }
+  }
+  if (values.empty()) {
+    values.push_back({"", entry.name_span});  // So that the job still has a cell to check.
+  }
+}
+
+void read_axes(Reader& reader, const Node& node, Job& job) {
+  job.axes.clear();
+  job.excluded.clear();
+  for (const yaml::Entry& entry : reader.entries(node)) {
+    if (entry.name != "exclude") {
+      read_axis(reader, entry, job);
+    }
+  }
+  if (const Node* exclusions = node.find("exclude")) {
+    for (const Node& exclusion : Reader::items(*exclusions)) {
+      read_exclusion(reader, exclusion, job);
+    }
+  }
+}
+
+Checkout read_checkout(Reader& reader, const Node& node) {
+  Checkout checkout;
+  Fields fields(reader, node, "'checkout'", node.span);
+  fields.read("depth", checkout.depth);
+  if (const Node* submodules = fields.take("submodules")) {
+    checkout.submodules =
+        reader.one_of(*submodules, "choice", {"true", "false", "recursive"}).value_or("false");
+  }
+  fields.read("lfs", checkout.lfs);
+  fields.finish();
+  return checkout;
+}
+
+StringMap read_permissions(Reader& reader, const Node& node) {
+  StringMap permissions;
+  Fields fields(reader, node, "'permissions'", node.span);
+  for (const char* scope : {"actions", "artifact-metadata", "attestations", "checks", "contents",
+                            "deployments", "discussions", "id-token", "issues", "models",
+                            "packages", "pages", "pull-requests", "security-events", "statuses"}) {
+    if (const Node* level = fields.take(scope)) {
+      permissions[scope] = reader.one_of(*level, "level", {"read", "write", "none"}).value_or("");
+    }
+  }
+  fields.finish();
+  return permissions;
+}
+
+void read_reuse(Reader& reader, const Node& node, Job& job) {
+  if (!node.is_boolean()) {
+    reader.read(node, job.reuse);
+  } else {
+    job.reuse = node.text == "true" ? Job().reuse : std::vector<Tier>();
+  }
+}
+
+/// The keys of every job. Those that are there replace what `job` has.
+void read_selection(Reader& reader, Fields& fields, Job& job) {
+  fields.read("when", job.when);
+  fields.read("tags", job.tags);
+  fields.read("areas", job.areas);
+  fields.read("needs", job.needs);
+  fields.read("allow-failure", job.allow_failure);
+  fields.read("secrets", job.secrets);
+  for (const auto& [name, span] : job.secrets) {
+    reader.check_variable_name(name, span);
+  }
+  if (const Node* permissions = fields.take("permissions")) {
+    job.permissions = read_permissions(reader, *permissions);
+  }
+}
+
+/// The keys that caches share with jobs.
+void read_work(Fields& fields, Job& job) {
+  fields.read("stages", job.stages);
+  fields.read("env", job.env, &Reader::merge_env);
+  fields.read("setup", job.setup, &Reader::read_action_steps);
+  fields.read("timeout", job.timeout);
+}
+
+/// The keys that a platform may override.
+void read_settings(Reader& reader, Fields& fields, Job& job) {
+  read_work(fields, job);
+  read_selection(reader, fields, job);
+  if (const Node* axes = fields.take("matrix")) {
+    read_axes(reader, *axes, job);
+  }
+  fields.read("outputs", job.outputs);
+  fields.read("runs-on", job.runs_on, &Reader::read_runs_on);
+  if (const Node* checkout = fields.take("checkout")) {
+    job.checkout = read_checkout(reader, *checkout);
+  }
+  if (const Node* shards = fields.take("shards")) {
+    reader.read_count(*shards, 1, 256, job.shards);
+  }
+  if (const Node* reuse = fields.take("reuse")) {
+    read_reuse(reader, *reuse, job);
+  }
+  fields.read("after", job.after, &Reader::read_action_steps);
+}
+
+/// An entry of a job's `platforms`.
+struct Placement {
+  Word place;
+  const Node* overrides;
+};
+
+std::vector<Placement> read_placements(Reader& reader, const Node& node, const Matrix& matrix) {
+  std::vector<Placement> placements;
+  for (const Node& item : Reader::items(node)) {
+    if (Word place; !item.is_map() && reader.read(item, place)) {
+      placements.push_back({place, nullptr});
+    }
+    for (const yaml::Entry& entry : item.entries) {
+      placements.push_back({{entry.name, entry.name_span}, &entry.value});
+    }
+  }
+  if (node.items.empty() && node.entries.empty() && (node.is_list() || node.is_map())) {
+    reader.diagnostics.error(node.span, "'platforms' names none",
+                             "use 'when: []' for a job that runs only when asked for");
+  }
+  for (const auto& [place, overrides] : placements) {
+    if (std::ranges::none_of(matrix.platforms, [&place = place](const auto& platform) {
+          return closeness(place.value, *platform) > 0;
+        })) {
+      reader.diagnostics.error(place.span, fmt::format("unknown platform '{}'", place.value),
+                               suggest(place.value, place_names(matrix)));
+    }
+  }
+  return placements;
+}
+
+/// `base` on `platform`, if any placement puts it there.
+std::optional<Job> place(Reader& reader, const Job& base, std::vector<Placement> placements,
+                         const std::shared_ptr<const Platform>& platform) {
+  const auto rank = [&](const Placement& entry) { return closeness(entry.place.value, *platform); };
+  std::erase_if(placements, [&](const Placement& entry) { return rank(entry) == 0; });
+  if (placements.empty()) {
+    return std::nullopt;
+  }
+  std::ranges::stable_sort(placements, {}, rank);
+  Job job = base;
+  job.platform = platform;
+  for (const auto& [where, overrides] : placements) {
+    if (overrides) {
+      Fields fields(reader, *overrides, fmt::format("the overrides for '{}'", where.value),
+                    where.span);
+      read_settings(reader, fields, job);
+      fields.finish();
+    }
+  }
+  return job;
+}
+
+/// For a job with no platform, so that the later passes still find it and check it.
+std::shared_ptr<const Platform> nameless_platform() {
+  return std::make_shared<const Platform>();
+}
+
+std::shared_ptr<const Platform> read_one_platform(Reader& reader, const Node& node,
+                                                  const Matrix& matrix) {
+  Strings names;
+  for (const auto& platform : matrix.platforms) {
+    names.push_back(platform->name);
+  }
+  const auto name = reader.one_of(node.items.size() == 1 ? node.items[0] : node, "platform", names);
+  const auto found = std::ranges::find(matrix.platforms, name, &Platform::name);
+  return found == matrix.platforms.end() ? nameless_platform() : *found;
+}
+
+void read_workflow_job(Reader& reader, Fields& fields, Job job, Matrix& matrix) {
+  fields.read("workflow", job.workflow);
+  std::string& file = job.workflow->value;
+  if (!has(file, '@')) {  // Else it is in another repository.
+    const fs::path given = fs::path(file).lexically_normal();
+    const fs::path path = given.has_parent_path() ? given : ".github/workflows" / given;
+    if (path.parent_path() != ".github/workflows" ||
+        !has(Strings{".yml", ".yaml"}, path.extension())) {
+      reader.diagnostics.error(
+          job.workflow->span, "a workflow is a .yml file in .github/workflows",
+          "one in another repository is OWNER/REPO/.github/workflows/FILE@COMMIT");
+    }
+    file = "./" + path.string();
+  }
+  if (const Node* with = fields.take("with")) {
+    reader.entries(job.with = *with);
+  }
+  const Node* platform = fields.take("platforms");
+  job.platform = platform ? read_one_platform(reader, *platform, matrix) : nameless_platform();
+  read_selection(reader, fields, job);
+  for (const char* key : {"stages", "env", "setup", "timeout", "matrix", "outputs", "runs-on",
+                          "checkout", "shards", "reuse", "after"}) {
+    fields.forbid(key, "cannot stand beside 'workflow', whose file decides that");
+  }
+  fields.finish();
+  matrix.jobs.push_back(std::make_shared<const Job>(std::move(job)));
+}
+
+Job job_named(const yaml::Entry& entry) {
+  Job job;
+  job.name = entry.name;
+  job.span = entry.name_span;
+  return job;
+}
+
+}  // namespace
+
+void read_job(Reader& reader, const yaml::Entry& entry, Matrix& matrix) {
+  Job base = job_named(entry);
+  const std::string what = fmt::format("job '{}'", entry.name);
+  Fields fields(reader, entry.value, what, entry.name_span);
+  if (fields.take("workflow")) {
+    read_workflow_job(reader, fields, std::move(base), matrix);
+    return;
+  }
+  const Node* platforms = fields.take("platforms");
+  read_settings(reader, fields, base);
+  fields.forbid("with", "goes with 'workflow'");
+  fields.finish();
+
+  const std::vector<Placement> placements = platforms ? read_placements(reader, *platforms, matrix)
+                                                      : std::vector{Placement{{"all"}, nullptr}};
+  std::vector<Job> placed;
+  for (const auto& platform : matrix.platforms) {
+    if (auto job = place(reader, base, placements, platform)) {
+      placed.push_back(std::move(*job));
+    }
+  }
+  if (placed.empty()) {
+    placed.push_back(base);
+    placed.back().platform = nameless_platform();
+  }
+  const bool has_any =
+      std::ranges::any_of(placed, [](const Job& job) { return !job.stages.empty(); });
+  for (Job& job : placed) {
+    if (job.stages.empty() && !fields.has_typo_of("stages") && !fields.has_typo_of("workflow")) {
+      reader.diagnostics.error(
+          job.span, what + " has no stages" + (has_any ? " on " + job.platform->name : ""),
+          "give it 'stages', or an existing reusable 'workflow'");
+    }
+    matrix.jobs.push_back(std::make_shared<const Job>(std::move(job)));
+  }
+}
+
+void read_cache(Reader& reader, const yaml::Entry& entry, Matrix& matrix) {
+  Job job = job_named(entry);
+  job.when.clear();
+  Cache& cache = job.cache.emplace();
+  const std::string what = fmt::format("cache '{}'", entry.name);
+  Fields fields(reader, entry.value, what, entry.name_span);
+  if (const Node* path = fields.require("path"); path && reader.read(*path, cache.path)) {
+    const auto why = has_wildcard(path->text) ? "it takes no wildcard" : why_not_inside(path->text);
+    if (why) {
+      reader.diagnostics.error(path->span,
+                               fmt::format("'{}' cannot be a cache's path: {}", path->text, *why));
+    }
+    cache.path.value = join(words(fs::path(path->text).lexically_normal().native(), "/"), "/");
+  }
+  fields.read("key", cache.key);
+  fields.read("salt", cache.salt);
+  const Node* home = fields.take("platform");
+  cache.anywhere = home == nullptr;
+  fields.read("needs", job.needs);
+  read_work(fields, job);
+  fields.finish();
+  if (job.stages.empty() && !fields.has_typo_of("stages")) {
+    reader.diagnostics.error(job.span, what + " has no stages", "they are what builds a miss");
+  }
+  for (const auto& platform :
+       home ? std::vector{read_one_platform(reader, *home, matrix)} : matrix.platforms) {
+    job.platform = platform;
+    matrix.jobs.push_back(std::make_shared<const Job>(job));
+  }
+}
+
+}  // namespace ci_driver::matrix

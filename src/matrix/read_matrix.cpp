@@ -1,0 +1,188 @@
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/base/templates.hpp"
+#include "ci_driver/yaml/parse.hpp"
+#include "passes.hpp"
+#include "reader.hpp"
+
+namespace ci_driver::matrix {
+namespace {
+
+void read_version(Reader& reader, const Node& node) {
+  if (node.text != "1") {
+    reader.wrong_type(node, "version 1", "a later version needs a later ci-driver");
+  }
+}
+
+void read_nightly(Reader& reader, const Node& node, Strings& schedules) {
+  for (const Node& item : Reader::items(node)) {
+    const Strings fields = words(item.text);
+    if (fields.size() == 5 && std::ranges::all_of(fields, [](const std::string& field) {
+          return is_word(field, "*/,-");
+        })) {
+      schedules.push_back(item.text);
+    } else {
+      reader.wrong_type(item, "a cron schedule of five fields",
+                        "\"0 3 * * *\" is 03:00 UTC each day");
+    }
+  }
+}
+
+void read_driver(Reader& reader, const Node& node, Driver& driver) {
+  if (node.is_scalar()) {
+    if (node.text != "installed") {
+      reader.wrong_type(node, "'installed' or a map", "a map takes 'url' with 'sha256'");
+    }
+    return;
+  }
+  Fields fields(reader, node, "'driver'", node.span);
+  fields.read("url", driver.url);
+  if (driver.url) {
+    fields.require("sha256", driver.sha256);
+  } else {
+    fields.forbid("sha256", "goes with 'url'");
+  }
+  if (driver.sha256 && !is_hex(*driver.sha256, 64)) {
+    reader.wrong_type(*node.find("sha256"), "64 hex digits");
+  }
+  fields.read("runs-on", driver.runs_on, &Reader::read_runs_on);
+  fields.finish();
+}
+
+void read_pins(Reader& reader, const Node& node, std::vector<Named<Pin>>& pins) {
+  for (const yaml::Entry& entry : reader.entries(node)) {
+    if (std::ranges::count(entry.name, '/') != 1) {
+      reader.diagnostics.error(entry.name_span, fmt::format("'{}' is not OWNER/REPO", entry.name));
+    }
+    if (!is_hex(entry.value.text, 40)) {
+      reader.wrong_type(entry.value, "a commit of 40 hex digits",
+                        "a tag can be moved; name the version in a comment after the commit");
+    }
+    pins.push_back({entry.name, entry.name_span, {entry.value.text, entry.value.comment}});
+  }
+}
+
+void read_store(Reader& reader, const Node& node, std::string& store) {
+  if (!reader.read(node, store) || store == "github") {
+    return;
+  }
+  if (store.starts_with("s3://") || store.starts_with("https://") || store.starts_with('/')) {
+    reader.diagnostics.warning(node.span, "this version has no remote store but GitHub's own",
+                               "caches go through GitHub's cache, as with 'store: github'");
+  } else {
+    reader.wrong_type(node, "'github', an s3:// or https:// URL, or an absolute folder");
+  }
+}
+
+void read_trailers(Reader& reader, const Node& node, Matrix& matrix) {
+  Fields fields(reader, node, "'trailers'", node.span);
+  if (const Node* unknown = fields.take("unknown")) {
+    matrix.unknown_trailers_warn = reader.one_of(*unknown, "choice", {"error", "warn"}) == "warn";
+  }
+  fields.finish();
+}
+
+Rule read_rule(Reader& reader, const Node& node, std::size_t number) {
+  Rule rule;
+  rule.name = fmt::format("#{}", number);
+  Fields fields(reader, node, "a rule", node.span);
+  fields.read("name", rule.name);
+  fields.read("if", rule.condition, &Reader::read_condition);
+  fields.read("paths", rule.paths);
+  fields.read("add", rule.add);
+  fields.read("remove", rule.remove);
+  fields.finish();
+  const auto lacks = [&](const char* key) { return !node.find(key) && !fields.has_typo_of(key); };
+  if (node.is_map() && lacks("add") && lacks("remove")) {
+    reader.diagnostics.error(node.span, "a rule needs 'add' or 'remove'");
+  }
+  return rule;
+}
+
+/// A recipe of the user's hides a built-in one of the same name.
+void add_built_in_recipes(Reader& reader, Matrix& matrix) {
+  for (const Embedded& file : embedded_templates()) {
+    const fs::path path = file.path;
+    if (path.parent_path() == "recipes" && !find_named(matrix.recipes, path.stem().native())) {
+      const Node root = yaml::parse_template(file.path);
+      matrix.recipes.push_back(read_recipe(reader, path.stem(), root.span, root));
+    }
+  }
+}
+
+void read_settings(Reader& reader, Fields& fields, Matrix& matrix) {
+  if (const Node* version = fields.require("version")) {
+    read_version(reader, *version);
+  }
+  fields.read("name", matrix.name);
+  if (const Node* id = fields.take("id"); id && reader.read(*id, matrix.id)) {
+    reader.check_name(matrix.id, id->span);
+  }
+  if (const Node* branches = fields.take("branches");
+      branches && reader.read(*branches, matrix.branches) && matrix.branches.empty()) {
+    reader.diagnostics.error(branches->span, "'branches' names none");
+  }
+  if (const Node* nightly = fields.take("nightly")) {
+    read_nightly(reader, *nightly, matrix.nightly);
+  }
+  if (const Node* driver = fields.take("driver")) {
+    read_driver(reader, *driver, matrix.driver);
+  }
+  if (const Node* actions = fields.take("actions")) {
+    read_pins(reader, *actions, matrix.actions);
+  }
+  if (const Node* store = fields.take("store")) {
+    read_store(reader, *store, matrix.store);
+  }
+  if (const Node* trailers = fields.take("trailers")) {
+    read_trailers(reader, *trailers, matrix);
+  }
+  fields.read("block-merge", matrix.block_merge);
+  fields.read("env", matrix.env, &Reader::merge_env);
+  fields.read("ignore", matrix.ignore);
+  fields.read("areas", matrix.areas);
+}
+
+}  // namespace
+
+Matrix read_matrix(const Node& root, Diagnostics& diagnostics) {
+  Matrix matrix;
+  Reader reader(diagnostics);
+  Fields fields(reader, root, "the matrix", root.span);
+  read_settings(reader, fields, matrix);
+
+  const auto section = [&](std::string_view key, bool required = false) {
+    const Node* node = required ? fields.require(key) : fields.take(key);
+    if (node && required && node->entries.empty() && (node->is_map() || node->is_null())) {
+      diagnostics.error(node->span, fmt::format("'{}' is empty", key));
+    }
+    return node ? std::span(reader.entries(*node)) : std::span<const yaml::Entry>();
+  };
+  for (const yaml::Entry& entry : section("platforms", true)) {
+    matrix.platforms.push_back(std::make_shared<const Platform>(read_platform(reader, entry)));
+  }
+  for (const yaml::Entry& entry : section("caches")) {
+    read_cache(reader, entry, matrix);
+  }
+  for (const yaml::Entry& entry : section("wheels")) {
+    matrix.wheels.push_back(read_wheels(reader, entry));
+  }
+  for (const yaml::Entry& entry : section("assets")) {
+    matrix.assets.push_back(read_asset(reader, entry));
+  }
+  for (const yaml::Entry& entry : section("recipes")) {
+    matrix.recipes.push_back(read_recipe(reader, entry.name, entry.name_span, entry.value));
+  }
+  add_built_in_recipes(reader, matrix);
+  for (const yaml::Entry& entry : section("jobs", true)) {
+    read_job(reader, entry, matrix);
+  }
+  if (const Node* rules = fields.take("rules"); rules && !rules->is_null()) {
+    for (const Node& rule : Reader::items(*rules)) {
+      matrix.rules.push_back(read_rule(reader, rule, matrix.rules.size() + 1));
+    }
+  }
+  fields.finish();
+  return matrix;
+}
+
+}  // namespace ci_driver::matrix

@@ -1,0 +1,175 @@
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/regex.hpp"
+#include "ci_driver/matrix/step.hpp"
+#include "reader.hpp"
+
+namespace ci_driver::matrix {
+namespace {
+
+/// The patterns among `paths`, where they are known already.
+void check_patterns(Reader& reader, const Texts& paths) {
+  for (const auto& [path, span] : paths) {
+    try {
+      if (path.is_constant() && EachList::is_pattern(path.source()) &&
+          !path.source().starts_with("..")) {
+        std::ignore = Pattern::parse(path.source());
+      }
+    } catch (const SyntaxError& error) {
+      reader.diagnostics.error(yaml::locate(span, path.source(), error.offset, error.length),
+                               fmt::format("bad pattern: {}", error.what()));
+    }
+  }
+}
+
+void read_each(Reader& reader, const Node& node, std::vector<Named<Texts>>& each) {
+  const bool good =
+      node.is_map() ? reader.read(node, each)
+                    : reader.read(node, each.emplace_back(Named<Texts>{"", node.span, {}}).value);
+  const auto is_empty = [](const Named<Texts>& list) { return list.value.empty(); };
+  if (good && (each.empty() || std::ranges::any_of(each, is_empty))) {
+    reader.diagnostics.error(node.span, "'each' has nothing to go over");
+  }
+  for (const Named<Texts>& list : each) {
+    check_patterns(reader, list.value);
+  }
+}
+
+void read_limit(Reader& reader, const Node* node, Metric::Limit& limit) {
+  if (node && node->is_map()) {
+    reader.read(*node, limit);
+  } else if (node) {
+    reader.read(*node, limit.emplace_back(Named<Text>{"", node->span, {}}).value);
+  }
+  for (const Named<Text>& entry : limit) {
+    const expr::Template& number = entry.value.value;
+    if (number.is_constant() && !number.source().empty() && !parse_decimal(number.source())) {
+      reader.diagnostics.error(entry.value.span,
+                               fmt::format("expected a number, found '{}'", number.source()));
+    }
+  }
+}
+
+void check_metric_regex(Reader& reader, const Text& regex) {
+  try {
+    if (regex.value.is_constant() && Regex(regex.value.source()).groups() != 1) {
+      reader.diagnostics.error(regex.span, "the regex must have one group, around the number");
+    }
+  } catch (const Mistake& mistake) {
+    reader.diagnostics.error(regex.span, mistake.what());
+  }
+}
+
+}  // namespace
+
+bool Reader::read(const Node& node, Argument& argument) {
+  argument.span = node.span;
+  if (node.is_null()) {
+    return true;
+  }
+  if (node.is_list()) {
+    argument.shape = Argument::Shape::list;
+  } else {
+    argument.shape = node.is_boolean() ? Argument::Shape::boolean : Argument::Shape::text;
+  }
+  return read(node, argument.items);
+}
+
+bool Reader::read(const Node& node, Metric& metric) {
+  Fields fields(*this, node, "a metric", node.span);
+  const Node* from = fields.require("from");
+  const bool known = from && choose(*from, "source", k_metric_sources, metric.from);
+  const auto read_if = [&](Metric::From source, std::string_view key, std::optional<Text>& value) {
+    if (!known) {
+      fields.read(key, value);
+    } else if (metric.from == source) {
+      fields.require(key, value);
+    } else {
+      fields.forbid(key, fmt::format("goes with 'from: {}'", k_metric_sources(source)));
+    }
+  };
+  read_if(Metric::From::size, "file", metric.file);
+  read_if(Metric::From::output, "regex", metric.regex);
+  if (metric.regex) {
+    check_metric_regex(*this, *metric.regex);
+  }
+  if (metric.from != Metric::From::output) {
+    metric.unit = metric.from == Metric::From::time ? "s" : "bytes";
+    fields.forbid("unit", "goes with 'from: output'");
+  }
+  fields.read("unit", metric.unit);
+  read_limit(*this, fields.take("min"), metric.min);
+  read_limit(*this, fields.take("max"), metric.max);
+  fields.finish();
+  return true;
+}
+
+bool Reader::read(const Node& node, Stage& stage) {
+  stage.span = node.span;
+  if (!node.is_map()) {
+    wrong_type(node, "a stage", "write it like '- run: make test'");
+    return true;
+  }
+  Fields fields(*this, node, "a stage", node.span);
+  fields.read("name", stage.name);
+  fields.read("run", stage.run);
+  fields.read("recipe", stage.recipe);
+  fields.read("with", stage.with);
+  fields.read("if", stage.condition, &Reader::read_condition);
+  if (const Node* each = fields.take("each")) {
+    read_each(*this, *each, stage.each);
+  }
+  fields.read("env", stage.env, &Reader::merge_env);
+  fields.read("dir", stage.dir);
+  fields.read("shell", stage.shell);
+  fields.read("timeout", stage.limits.timeout);
+  fields.read("idle-timeout", stage.limits.idle_timeout);
+  if (const Node* retries = fields.take("retries")) {
+    read_count(*retries, 0, 100, stage.limits.retries.emplace());
+  }
+  fields.read("allow-failure", stage.limits.allow_failure);
+  fields.read("junit", stage.junit);
+  fields.read("min-tests", stage.limits.min_tests);
+  fields.read("coverage", stage.coverage);
+  fields.read("metrics", stage.metrics);
+  check_patterns(*this, stage.junit);
+  check_patterns(*this, stage.coverage);
+
+  if (stage.recipe) {
+    fields.forbid("run", "cannot stand beside 'recipe'");
+    fields.forbid("shell", "goes with 'run'; a recipe chooses its own");
+  } else if (stage.run) {
+    fields.forbid("with", "goes with 'recipe'");
+    if (!node.find("junit") && !fields.has_typo_of("junit")) {
+      fields.forbid("min-tests", "counts the tests of 'junit', and this stage has none");
+    }
+    if (node.find("run")->is_scalar() && trim(node.find("run")->text).empty()) {
+      diagnostics.error(stage.run->span, "'run' has no command");
+    }
+  } else if (!fields.has_typo_of("run") && !fields.has_typo_of("recipe")) {
+    diagnostics.error(node.span, "a stage needs 'run' or 'recipe'",
+                      node.find("uses") ? "Actions steps go under 'setup' or 'after'" : "");
+  }
+  if (stage.shell && trim(*stage.shell).empty() && node.find("shell")->is_scalar()) {
+    diagnostics.error(node.find("shell")->span, "'shell' names no program");
+  }
+  fields.finish();
+  return true;
+}
+
+Recipe read_recipe(Reader& reader, std::string name, const Span& span, const Node& node) {
+  Recipe recipe{.name = std::move(name), .span = span, .inputs = {}, .stages = {}};
+  const std::string what = fmt::format("recipe '{}'", recipe.name);
+  const Node* stages = &node;
+  if (!node.is_list()) {
+    Fields fields(reader, node, what, span);
+    fields.read("inputs", recipe.inputs);
+    stages = fields.require("stages");
+    fields.finish();
+  }
+  if (stages && reader.read(*stages, recipe.stages) && recipe.stages.empty()) {
+    reader.diagnostics.error(span, what + " has no stages");
+  }
+  return recipe;
+}
+
+}  // namespace ci_driver::matrix

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ci_driver/matrix/matrix.hpp"
+
+namespace ci_driver::matrix {
+
+/// The names that an expression may use at some place in the file.
+struct Scope {
+  /// A context of the right shape. A list in it stands for a value whose members are not known.
+  expr::Context shape;
+  bool has_status = false;
+  bool is_cache = false;
+
+  [[nodiscard]] Scope with(std::string_view name, expr::Value value) const;
+  /// The same with only these contexts.
+  [[nodiscard]] Scope only(const Strings& names) const;
+
+  void check(const Text& text, Diagnostics& diagnostics) const;
+};
+
+/// An object with these members, each of this shape.
+[[nodiscard]] expr::Value shape_of(const Strings& members, const expr::Value& member = {});
+[[nodiscard]] expr::Value any_shape();
+
+/// What a stage of any of `jobs` may use. A name that some of them lack is null on those.
+[[nodiscard]] Scope stage_scope(const Matrix& matrix, const std::vector<const Job*>& jobs);
+
+}  // namespace ci_driver::matrix

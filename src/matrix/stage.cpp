@@ -1,0 +1,36 @@
+#include "ci_driver/matrix/stage.hpp"
+
+namespace ci_driver::matrix {
+
+std::vector<const Text*> texts_of(const Stage& stage) {
+  std::vector<const Text*> texts;
+  const auto add_optional = [&](const std::optional<Text>& text) {
+    if (text) {
+      texts.push_back(&*text);
+    }
+  };
+  const auto add_list = [&](const Texts& list) {
+    std::ranges::transform(list, std::back_inserter(texts), [](const Text& text) { return &text; });
+  };
+  const auto add_map = [&](const std::vector<Named<Text>>& map) {
+    std::ranges::transform(map, std::back_inserter(texts),
+                           [](const auto& entry) { return &entry.value; });
+  };
+  add_optional(stage.run);
+  add_optional(stage.dir);
+  add_map(stage.env);
+  add_list(stage.junit);
+  add_list(stage.coverage);
+  for (const Named<Argument>& argument : stage.with) {
+    add_list(argument.value.items);
+  }
+  for (const Named<Metric>& metric : stage.metrics) {
+    add_optional(metric.value.file);
+    add_optional(metric.value.regex);
+    add_map(metric.value.min);
+    add_map(metric.value.max);
+  }
+  return texts;
+}
+
+}  // namespace ci_driver::matrix

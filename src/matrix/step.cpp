@@ -1,0 +1,285 @@
+#include "ci_driver/matrix/step.hpp"
+
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/matrix/selector.hpp"
+
+namespace ci_driver::matrix {
+namespace {
+
+using Shape = Argument::Shape;
+
+/// An entry that evaluates to a list adds its items, and one that evaluates to nothing adds none.
+Strings render_list(const Texts& texts, const expr::Context& context) {
+  Strings list;
+  for (const Text& text : texts) {
+    const expr::Value value = evaluate(text, context);
+    if (value.array()) {
+      std::ranges::transform(*value.array(), std::back_inserter(list), &expr::Value::text);
+    } else if (text.value.is_constant() || !value.text().empty()) {
+      list.push_back(value.text());
+    }
+  }
+  return list;
+}
+
+expr::Value bind(const Argument& given, Shape wanted, const expr::Context& context) {
+  if (wanted == Shape::list || given.shape == Shape::list) {
+    return render_list(given.items, context);
+  }
+  const Text& text = given.items.front();
+  if (given.shape == Shape::boolean && wanted != Shape::text) {
+    return text.value.source() == "true";
+  }
+  const expr::Value value = evaluate(text, context);
+  if (wanted == Shape::boolean) {
+    return value.truthy() && value.text() != "false";  // An axis's `false` is text.
+  }
+  return wanted == Shape::text ? expr::interpolate(value) : value;
+}
+
+const Argument& argument_for(const Named<Argument>& input, const Stage& call) {
+  const auto* given = find_named(call.with, input.name);
+  return given ? given->value : input.value;
+}
+
+std::optional<double> limit_for(const Metric::Limit& limit, const Platform& platform,
+                                const expr::Context& context) {
+  const auto rank = [&](const Named<Text>& entry) {
+    return entry.name.empty() ? 1 : closeness(entry.name, platform);
+  };
+  const auto best = std::ranges::max_element(limit, {}, rank);
+  const std::string text =
+      best != limit.end() && rank(*best) > 0 ? render(best->value, context) : "";
+  const auto number = parse_decimal(text);
+  if (!number && !text.empty()) {
+    throw Mistake("{}: the limit '{}' is not a number", best->value.span.where(), text);
+  }
+  return number;
+}
+
+Measure measure_of(const Named<Metric>& named, const Platform& platform,
+                   const expr::Context& context) {
+  const Metric& metric = named.value;
+  const std::optional<Text>& subject = metric.file ? metric.file : metric.regex;
+  return {.name = named.name,
+          .from = metric.from,
+          .subject = subject ? render(*subject, context) : "",
+          .unit = metric.unit,
+          .min = limit_for(metric.min, platform, context),
+          .max = limit_for(metric.max, platform, context)};
+}
+
+void add_steps(const Matrix& matrix, const Platform& platform, const std::vector<Stage>& stages,
+               std::vector<Step::Frame>& frames, std::vector<Step>& steps) {
+  for (const Stage& stage : stages) {
+    const Recipe* recipe = stage.recipe ? find_named(matrix.recipes, stage.recipe->value) : nullptr;
+    frames.push_back({&stage, recipe});
+    if (recipe) {
+      add_steps(matrix, platform, recipe->stages, frames, steps);
+    } else {
+      steps.emplace_back(platform, frames);
+    }
+    frames.pop_back();
+  }
+}
+
+}  // namespace
+
+bool EachList::is_pattern(std::string_view entry) {
+  return (has_wildcard(entry) || entry.starts_with('!')) && !entry.starts_with('-') &&
+         !has(entry, '"');
+}
+
+Patterns EachList::patterns() const {
+  Patterns found;
+  for (const std::string& entry : entries) {
+    try {
+      if (is_pattern(entry)) {
+        found.push_back(Pattern::parse(entry));
+      }
+    } catch (const SyntaxError& error) {
+      throw Mistake("bad pattern '{}' in 'each': {}", entry, error.what());
+    }
+  }
+  return found;
+}
+
+std::vector<Item> combine(const std::vector<EachList>& lists) {
+  constexpr std::size_t most = 100'000;
+  std::vector<Item> items(1);
+  for (const auto& [name, entries] : lists) {
+    if (items.size() * entries.size() > most) {
+      throw Mistake("'each' makes more items than the limit of {}", most);
+    }
+    for (const Item& start : std::exchange(items, {})) {
+      for (const std::string& entry : entries) {
+        expr::Context members{start.value.object() ? *start.value.object() : expr::Object()};
+        items.push_back({start.label + (start.label.empty() ? "" : ", ") + entry,
+                         name.empty() ? expr::Value(entry) : members.set(name, entry).names});
+      }
+    }
+  }
+  return items;
+}
+
+std::vector<expr::Context> Step::contexts(const expr::Context& outermost) const {
+  std::vector<expr::Context> all{outermost};
+  for (const auto& [stage, recipe] : m_frames) {
+    if (recipe) {
+      expr::Object inputs;
+      for (const Named<Argument>& input : recipe->inputs) {
+        inputs.emplace_back(input.name,
+                            bind(argument_for(input, *stage), input.value.shape, all.back()));
+      }
+      all.push_back(expr::Context(all.back()).set("inputs", std::move(inputs)));
+    }
+  }
+  return all;
+}
+
+bool Step::ends(std::size_t frame) const {
+  for (; frame + 1 < m_frames.size(); ++frame) {
+    if (m_frames[frame + 1].stage != &m_frames[frame].recipe->stages.back()) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Strings Step::names(const expr::Context& context) const {
+  const auto scopes = contexts(context);
+  Strings names;
+  for (std::size_t i = 0; i < m_frames.size(); ++i) {
+    const Stage& stage = *m_frames[i].stage;
+    if (i > 0 && m_frames[i - 1].recipe->stages.size() == 1) {
+      continue;
+    }
+    if (stage.name) {
+      names.push_back(render(*stage.name, scopes[i]));
+    } else if (stage.recipe) {
+      names.push_back(stage.recipe->value);
+    } else {
+      names.push_back(abbreviate(first_line(trim(stage.run->value.source())), 48));
+    }
+  }
+  return names;
+}
+
+bool Step::applies(const expr::Context& context) const {
+  const auto scopes = contexts(context);
+  bool minds_failure = true;
+  for (std::size_t i = 0; i < m_frames.size(); ++i) {
+    if (const std::optional<Text>& condition = m_frames[i].stage->condition) {
+      if (!evaluate(*condition, scopes[i]).truthy()) {
+        return false;
+      }
+      minds_failure &= condition->value.sole_expression()->status_calls().empty();
+    }
+  }
+  return !(context.failed && minds_failure);
+}
+
+std::string Step::conditions() const {
+  Strings sources;
+  for (const Frame& frame : m_frames) {
+    if (frame.stage->condition) {
+      sources.emplace_back(trim(frame.stage->condition->value.sole_expression()->source()));
+    }
+  }
+  return join(sources, ", ");
+}
+
+std::vector<EachList> Step::each(const expr::Context& context) const {
+  const auto scopes = contexts(context);
+  std::vector<EachList> lists;
+  for (std::size_t i = 0; i < m_frames.size(); ++i) {
+    for (const Named<Texts>& list : m_frames[i].stage->each) {
+      lists.push_back({list.name, render_list(list.value, scopes[i])});
+    }
+  }
+  return lists;
+}
+
+Limits Step::limits() const {
+  Limits chosen;
+  for (const Frame& frame : m_frames) {
+    const auto inherit = [&](auto member) {
+      if (!(chosen.*member)) {
+        chosen.*member = frame.stage->limits.*member;
+      }
+    };
+    inherit(&Limits::timeout);
+    inherit(&Limits::idle_timeout);
+    inherit(&Limits::retries);
+    inherit(&Limits::min_tests);
+    inherit(&Limits::allow_failure);
+  }
+  return chosen;
+}
+
+Invocation Step::invocation(const expr::Context& context) const {
+  const auto scopes = contexts(context);
+  Invocation result;
+  result.script = render(*m_frames.back().stage->run, scopes.back());
+  result.shell = m_frames.back().stage->shell;
+  for (std::size_t i = 0; i < m_frames.size(); ++i) {
+    const Stage& stage = *m_frames[i].stage;
+    if (stage.dir) {
+      result.dir = fs::path(result.dir) / render(*stage.dir, scopes[i]);
+    }
+    for (const Named<Text>& variable : stage.env) {
+      result.env.try_emplace(variable.name, render(variable.value, scopes[i]));
+    }
+    // What a calling stage collects is there once the recipe's last stage has run.
+    if (ends(i)) {
+      std::ranges::move(render_list(stage.junit, scopes[i]), std::back_inserter(result.junit));
+      std::ranges::move(render_list(stage.coverage, scopes[i]),
+                        std::back_inserter(result.coverage));
+      for (const Named<Metric>& metric : stage.metrics) {
+        if (!find_named(result.measures, metric.name)) {
+          result.measures.push_back(measure_of(metric, *m_platform, scopes[i]));
+        }
+      }
+    }
+  }
+  return result;
+}
+
+void Step::for_each_text(
+    const expr::Context& context,
+    const std::function<void(const Text&, const expr::Context&)>& visit) const {
+  const auto scopes = contexts(context);
+  for (std::size_t i = 0; i < m_frames.size(); ++i) {
+    for (const Text* text : texts_of(*m_frames[i].stage)) {
+      visit(*text, scopes[i]);
+    }
+    if (const Recipe* recipe = m_frames[i].recipe) {
+      for (const Named<Argument>& input : recipe->inputs) {
+        for (const Text& text : input.value.items) {
+          visit(text, scopes[i]);
+        }
+      }
+    }
+  }
+}
+
+std::vector<Step> steps_of(const Matrix& matrix, const Cell& cell) {
+  std::vector<Step::Frame> frames;
+  std::vector<Step> steps;
+  add_steps(matrix, cell.platform(), cell.job->stages, frames, steps);
+  return steps;
+}
+
+Env env_of(const Matrix& matrix, const Cell& cell) {
+  Env env;
+  if (!cell.job->cache) {
+    env = matrix.env;
+    env.insert(env.end(), cell.platform().env.begin(), cell.platform().env.end());
+  }
+  env.insert(env.end(), cell.job->env.begin(), cell.job->env.end());
+  return env;
+}
+
+}  // namespace ci_driver::matrix

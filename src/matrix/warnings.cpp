@@ -1,0 +1,109 @@
+#include <set>
+
+#include <fmt/core.h>
+
+#include "ci_driver/base/path_matcher.hpp"
+#include "passes.hpp"
+
+namespace ci_driver::matrix {
+namespace {
+
+/// Whether an expression anywhere in the file may read `changed.AREA`.
+bool is_mentioned(const Named<PathList>& area) {
+  const std::string text = lower_ascii(area.span.source->text);
+  const std::string name = lower_ascii(area.name);
+  return contains(text, "changed." + name) || contains(text, "changed['" + name + "']");
+}
+
+}  // namespace
+
+void warn_of_unused(const Matrix& matrix, Diagnostics& diagnostics) {
+  std::set<std::string> areas;
+  std::set<std::string> used;
+  for (const auto& job : matrix.jobs) {
+    for (const Word& area : job->areas.value_or(Words())) {
+      areas.insert(area.value);
+    }
+    if (!job->cache || !job->cache->anywhere) {
+      used.insert(job->platform->name);
+    }
+  }
+  for (const Cell& cell : matrix.cells) {
+    used.insert(cell.wheels.begin(), cell.wheels.end());
+    used.insert(cell.assets.begin(), cell.assets.end());
+    for (const std::size_t need : cell.needs) {
+      used.insert(matrix.cells[need].job->name);
+    }
+  }
+  for (const auto& area : matrix.areas) {
+    if (!areas.contains(area.name) && !is_mentioned(area)) {
+      diagnostics.warning(area.span, fmt::format("nothing uses area '{}'", area.name),
+                          "until a job lists it, a change there runs every job");
+    }
+  }
+  const auto warn_unless_used = [&](const auto& thing, std::string_view kind) {
+    if (!used.contains(thing.name)) {
+      diagnostics.warning(thing.span, fmt::format("nothing uses {} '{}'", kind, thing.name));
+    }
+  };
+  for (const auto& platform : matrix.platforms) {
+    warn_unless_used(*platform, "platform");
+  }
+  for (const Wheels& wheels : matrix.wheels) {
+    warn_unless_used(wheels, "wheel set");
+  }
+  for (const Asset& asset : matrix.assets) {
+    warn_unless_used(asset, "asset");
+  }
+  for (const auto& job : matrix.jobs) {
+    if (job->cache) {
+      warn_unless_used(*job, "cache");
+    }
+  }
+}
+
+void warn_of_idle_patterns(const Matrix& matrix, const Strings& files, Diagnostics& diagnostics) {
+  std::vector<Patterns> singles;
+  std::vector<Span> spans;
+  const auto add = [&](const PathList& paths) {
+    for (std::size_t i = 0; i < paths.patterns.size(); ++i) {
+      const Pattern& pattern = paths.patterns[i];
+      singles.push_back({pattern.adding()});
+      spans.push_back(paths.spans[i]);
+    }
+  };
+  add(matrix.ignore);
+  for (const auto& area : matrix.areas) {
+    add(area.value);
+  }
+  for (const Rule& rule : matrix.rules) {
+    add(rule.paths.value_or(PathList()));
+  }
+  for (const auto& job : matrix.jobs) {
+    add(job->cache ? job->cache->key : PathList());
+    if (job->workflow && job->workflow->value.starts_with("./")) {
+      add({{Pattern::exact(job->workflow->value.substr(2))}, {job->workflow->span}});
+    }
+  }
+  for (const Wheels& wheels : matrix.wheels) {
+    for (const auto& [file, span] : wheels.requirements.value_or(Words())) {
+      add({{Pattern::exact(file)}, {span}});
+    }
+  }
+
+  PathMatcher matcher(singles);
+  std::set<std::size_t> matched;
+  for (const std::string& file : files) {
+    // A submodule is listed with a final slash.
+    const auto lists = file.ends_with('/') ? matcher.below(file.substr(0, file.size() - 1)).some
+                                           : matcher.lists_of(matcher.classify(file));
+    matched.insert(lists.begin(), lists.end());
+  }
+  for (std::size_t i = 0; i < singles.size(); ++i) {
+    if (!matched.contains(i)) {
+      diagnostics.warning(spans[i], fmt::format("'{}' matches no file", singles[i][0].text()));
+    }
+  }
+}
+
+}  // namespace ci_driver::matrix
