@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/github/event.hpp"
+#include "ci_driver/github/rest.hpp"
+#include "ci_driver/plan/reads.hpp"
+#include "ci_driver/plan/replay.hpp"
+
+namespace ci_driver::facts {
+
+/// Where the facts come from: the command line and the environment, already read.
+struct Sources {
+  fs::path workspace;
+  github::Event event;  ///< Nameless on a desk.
+  std::optional<std::string> base;
+  std::optional<std::string> changed_files;  ///< The list's bytes.
+  /// In Actions the commit is what counts, and caches are GitHub's; elsewhere, the work tree.
+  bool in_actions = false;
+  std::string commit;       ///< `GITHUB_SHA`
+  std::string ref;          ///< `GITHUB_REF`
+  std::string base_branch;  ///< `GITHUB_BASE_REF`
+  std::optional<github::Rest> rest;
+  std::string disabled;  ///< `CI_DRIVER_DISABLE`
+};
+
+/// Throws a Mistake for a name that is no event of GitHub's.
+[[nodiscard]] matrix::Tier tier_of(const std::string& event_name);
+
+/// What cannot be learned becomes an unknown change or a warning, never a smaller plan.
+[[nodiscard]] plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,
+                                 plan::Reads& reads);
+
+/// The workspace's files that git does not ignore. A submodule ends in a slash.
+[[nodiscard]] Strings list_files(const fs::path& workspace);
+
+/// Calls `visit(commit, how many there are)` for each commit of `range`, oldest first.
+void for_each_commit(const fs::path& workspace, const std::string& range,
+                     const std::function<void(const plan::PastCommit&, std::size_t)>& visit);
+
+/// A list of paths as `git diff --name-only` or a person writes it. Throws a Mistake.
+[[nodiscard]] Strings parse_path_list(std::string_view bytes, const fs::path& workspace);
+
+}  // namespace ci_driver::facts

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ci_driver/base/strings.hpp"
+
+namespace ci_driver::github {
+
+struct PullRequest {
+  std::uint64_t number = 0;
+  std::string title;
+  std::string body;
+  Strings labels;
+  bool draft = false;
+  bool fork = false;
+  std::string head_branch;
+  std::string head_commit;
+  std::string base_branch;
+  std::string base_commit;
+};
+
+/// What started a workflow. A fact that its payload lacks is empty.
+struct Event {
+  std::string name;
+  std::string repository;
+  std::string default_branch;
+  std::optional<PullRequest> pull_request;
+  /// Of a push or a merge group. `before` is empty for a new branch.
+  std::string before;
+  std::string after;
+  std::string ref;
+  bool forced = false;
+};
+
+/// `payload` may be empty. Throws a Mistake that names `what`.
+[[nodiscard]] Event parse_event(std::string name, std::string_view payload, std::string_view what);
+
+}  // namespace ci_driver::github

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "ci_driver/facts/gather.hpp"
+#include "ci_driver/git/repository.hpp"
+
+namespace ci_driver::facts {
+
+/// A repository, and the state of it that is being planned.
+struct Checkout {
+  git::Repository repository;
+  std::optional<git::Commit> head;
+  git::Edits edits;
+};
+
+/// Throws a Fault that says why, where the change cannot be known for certain.
+[[nodiscard]] plan::Change find_change(const matrix::Matrix& matrix, const Sources& sources,
+                                       const Checkout& checkout);
+
+[[nodiscard]] plan::Change change_of(const git::Differences& differences, std::string origin);
+
+}  // namespace ci_driver::facts

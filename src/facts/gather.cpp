@@ -1,0 +1,224 @@
+#include "ci_driver/facts/gather.hpp"
+
+#include "change.hpp"
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/suggest.hpp"
+#include "ci_driver/matrix/selector.hpp"
+#include "ci_driver/plan/fingerprint.hpp"
+#include "ci_driver/supply/cache.hpp"
+
+namespace ci_driver::facts {
+namespace {
+
+/// What running leaves in a work tree, which is no part of a change.
+Patterns products_of(const matrix::Matrix& matrix) {
+  Patterns products{Pattern::exact(k_state_folder, true)};
+  Strings seen;
+  for (const matrix::Cell& cell : matrix.cells) {
+    if (cell.job->cache) {
+      products.push_back(Pattern::exact(cell.job->cache->path.value, true));
+    }
+    for (const std::string& output : cell.outputs) {
+      if (!has(seen, output)) {
+        seen.push_back(output);
+        products.insert(products.end(),
+                        {Pattern::parse("./" + output), Pattern::parse("./" + output + "/")});
+      }
+    }
+  }
+  return products;
+}
+
+std::optional<Checkout> open_checkout(const fs::path& workspace,
+                                      const std::optional<Patterns>& edits_less) {
+  auto repository = git::Repository::open(workspace);
+  if (!repository) {
+    return std::nullopt;
+  }
+  Checkout checkout{*repository, repository->commit("HEAD"), {}};
+  if (edits_less) {
+    PathMatcher left_out({*edits_less});
+    checkout.edits = repository->edits(left_out);
+  }
+  return checkout;
+}
+
+void for_each_file(const Checkout& checkout, const git::FileVisitor& visit) {
+  checkout.repository.for_each_file(checkout.head ? checkout.head->id : "", checkout.edits, visit);
+}
+
+/// Fills in the digests, and the change unless it was given as a list.
+void read_repository(const matrix::Matrix& matrix, const Sources& sources, plan::Reads& reads,
+                     plan::Facts& facts) {
+  const auto checkout = open_checkout(
+      sources.workspace, sources.in_actions ? std::nullopt : std::optional(products_of(matrix)));
+  if (!checkout) {
+    throw Fault("{} is in no git repository", sources.workspace.string());
+  }
+  plan::TreeDigest digest(reads, matrix.cells.size());
+  for_each_file(*checkout, [&](std::string_view path, std::uint32_t mode, std::string_view id) {
+    const bool is_submodule = mode == git::k_submodule_mode;
+    digest.add(path, mode, id, is_submodule);
+    if (is_submodule &&
+        facts.change.paths) {  // A list cannot say which of its paths are submodules.
+      const auto listed = std::ranges::find(*facts.change.paths, path, &plan::ChangedPath::path);
+      if (listed != facts.change.paths->end()) {
+        listed->is_submodule = true;
+      }
+    }
+  });
+  facts.digests = digest.finish();
+  if (!facts.change.paths) {
+    facts.change = find_change(matrix, sources, *checkout);
+  }
+}
+
+/// A re-run gets the first run's payload, so only REST shows an edited description or label.
+plan::PullRequest read_pull_request(const Sources& sources, Strings& warnings) {
+  github::PullRequest request = *sources.event.pull_request;
+  const auto fall_back = [&](std::string_view why) {
+    warnings.push_back(
+        fmt::format("the pull request's text, labels and draft state are the event payload's, "
+                    "so later edits are not seen: {}",
+                    why));
+  };
+  if (!sources.rest) {
+    fall_back("there is no GITHUB_TOKEN");
+  } else {
+    try {
+      request = sources.rest->pull_request(request.number);
+    } catch (const Fault& fault) {
+      fall_back(fault.what());
+    }
+  }
+  return {request.title,  request.body,  request.head_branch,
+          request.labels, request.draft, request.fork};
+}
+
+Strings stored_caches(const matrix::Matrix& matrix, const Sources& sources, Strings& warnings) {
+  Strings keys;
+  if (!sources.in_actions) {
+    for (const matrix::Cell& cell : matrix.cells) {
+      if (const auto key =
+              cell.job->cache ? supply::key_in_place(sources.workspace, *cell.job) : std::nullopt) {
+        keys.push_back(*key);
+      }
+    }
+    return keys;
+  }
+  if (std::ranges::none_of(matrix.cells,
+                           [](const matrix::Cell& cell) { return cell.job->cache.has_value(); })) {
+    return keys;
+  }
+  try {
+    if (!sources.rest) {
+      throw Fault("there is no GITHUB_TOKEN");
+    }
+    const std::string& branch = sources.event.default_branch.empty() ? matrix.branches.front()
+                                                                     : sources.event.default_branch;
+    for (const auto& [key, ref] : sources.rest->caches(std::string(plan::k_cache_key_prefix))) {
+      if (ref == sources.ref || ref == "refs/heads/" + branch) {
+        keys.push_back(key);
+      }
+    }
+  } catch (const Fault& fault) {
+    warnings.push_back(fmt::format("GitHub's caches cannot be listed, so each counts as a miss: {}",
+                                   fault.what()));
+  }
+  return keys;
+}
+
+/// A stale name in a repository variable must not stop every pull request, so it only warns.
+Strings disabled_platforms(const matrix::Matrix& matrix, const std::string& list,
+                           Strings& warnings) {
+  Strings names;
+  for (const std::string& place : words(list, " \t\r\n,;")) {
+    const std::size_t before = names.size();
+    for (const auto& platform : matrix.platforms) {
+      if (matrix::closeness(place, *platform) > 0) {
+        names.push_back(platform->name);
+      }
+    }
+    if (names.size() == before) {
+      warnings.push_back(fmt::format("CI_DRIVER_DISABLE: unknown platform '{}'; {}", place,
+                                     suggest(place, place_names(matrix))));
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+matrix::Tier tier_of(const std::string& event_name) {
+  const Strings presubmit{"pull_request", "merge_group", "pull_request_target",
+                          "pull_request_review"};
+  const Strings others{"push",         "workflow_dispatch",   "schedule", "workflow_call",
+                       "workflow_run", "repository_dispatch", "release",  "issue_comment"};
+  if (event_name.empty() || has(presubmit, event_name)) {
+    return matrix::Tier::presubmit;
+  }
+  if (!has(others, event_name)) {
+    Strings all = presubmit;
+    all.insert(all.end(), others.begin(), others.end());
+    throw Mistake("unknown event '{}'; {}", event_name, suggest(event_name, all));
+  }
+  return event_name == "schedule" ? matrix::Tier::nightly : matrix::Tier::postsubmit;
+}
+
+plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, plan::Reads& reads) {
+  plan::Facts facts{.tier = tier_of(sources.event.name)};
+  if (sources.changed_files) {
+    facts.change = {std::vector<plan::ChangedPath>(), "from --changed-files"};
+    for (std::string& path : parse_path_list(*sources.changed_files, sources.workspace)) {
+      facts.change.paths->push_back({std::move(path)});
+    }
+  }
+  try {
+    read_repository(matrix, sources, reads, facts);
+  } catch (const Fault& fault) {
+    if (!facts.change.paths) {
+      facts.change.origin = fault.what();
+    }
+    if (!facts.digests && git::Repository::find_root(sources.workspace)) {
+      facts.warnings.push_back(fmt::format("the cells have no fingerprints: {}", fault.what()));
+    }
+  }
+  if (sources.event.pull_request && facts.tier == matrix::Tier::presubmit) {
+    facts.pull_request = read_pull_request(sources, facts.warnings);
+  }
+  facts.disabled = disabled_platforms(matrix, sources.disabled, facts.warnings);
+  facts.stored = stored_caches(matrix, sources, facts.warnings);
+  return facts;
+}
+
+Strings list_files(const fs::path& workspace) {
+  const auto checkout = open_checkout(workspace, Patterns());
+  if (!checkout) {
+    return find_files(workspace, {Pattern::parse("**")});
+  }
+  Strings files;
+  for_each_file(*checkout, [&](std::string_view path, std::uint32_t mode, std::string_view /*id*/) {
+    files.push_back(std::string(path) + (mode == git::k_submodule_mode ? "/" : ""));
+  });
+  return files;
+}
+
+void for_each_commit(const fs::path& workspace, const std::string& range,
+                     const std::function<void(const plan::PastCommit&, std::size_t)>& visit) {
+  const auto repository = git::Repository::open(workspace);
+  if (!repository) {
+    throw Mistake("{} is in no git repository", workspace.string());
+  }
+  const std::vector<git::Commit> commits = repository->history(range);
+  for (const git::Commit& commit : commits) {
+    const bool has_parent = !commit.parents.empty() && repository->commit(commit.parents[0]);
+    visit(
+        {commit.id, commit.message,
+         has_parent ? change_of(repository->diff(commit.parents[0], commit.id), "since its parent")
+                    : plan::Change{std::nullopt, "the commit's parent is not here"}},
+        commits.size());
+  }
+}
+
+}  // namespace ci_driver::facts

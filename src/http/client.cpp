@@ -1,0 +1,140 @@
+#include "ci_driver/http/client.hpp"
+
+#include <array>
+#include <exception>
+
+#include <curl/curl.h>
+
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/base/shared_library.hpp"
+
+namespace ci_driver::http {
+namespace {
+
+constexpr std::size_t k_largest_body = 64 * k_mebibyte;
+
+/// libcurl and the thirty libraries behind it take longer to load than a plan takes to make, and
+/// most calls make no request.
+struct Curl {
+  static SharedLibrary load() {
+    for (const char* name : {"libcurl.so.4", "libcurl-gnutls.so.4"}) {
+      if (auto library = SharedLibrary::open(name)) {
+        return *library;
+      }
+    }
+    throw Fault("libcurl.so.4 is not installed");
+  }
+
+  Curl() { library.function<decltype(curl_global_init)>("curl_global_init")(CURL_GLOBAL_DEFAULT); }
+
+  SharedLibrary library = load();
+  decltype(curl_easy_init)* init = library.function<decltype(curl_easy_init)>("curl_easy_init");
+  decltype(curl_easy_cleanup)* cleanup =
+      library.function<decltype(curl_easy_cleanup)>("curl_easy_cleanup");
+  decltype(curl_easy_setopt)* set =
+      library.function<decltype(curl_easy_setopt)>("curl_easy_setopt");
+  decltype(curl_easy_perform)* perform =
+      library.function<decltype(curl_easy_perform)>("curl_easy_perform");
+  decltype(curl_easy_getinfo)* info =
+      library.function<decltype(curl_easy_getinfo)>("curl_easy_getinfo");
+  decltype(curl_easy_strerror)* explain =
+      library.function<decltype(curl_easy_strerror)>("curl_easy_strerror");
+};
+
+struct Transfer {
+  const Request& request;
+  Response response = {};
+  std::exception_ptr failure = {};  ///< No exception may pass through C.
+};
+
+std::size_t on_body(char* data, std::size_t /*one*/, std::size_t size, void* context) {
+  Transfer& transfer = *static_cast<Transfer*>(context);
+  try {
+    if (transfer.request.sink) {
+      transfer.request.sink({data, size});
+    } else if (transfer.response.body.append(data, size).size() > k_largest_body) {
+      throw Fault("the reply from {} is too large", redact(transfer.request.url));
+    }
+    return size;
+  } catch (...) {
+    transfer.failure = std::current_exception();
+    return 0;
+  }
+}
+
+std::size_t on_header(char* data, std::size_t /*one*/, std::size_t size, void* context) {
+  StringMap& headers = static_cast<Transfer*>(context)->response.headers;
+  const std::string_view line(data, size);
+  if (line.starts_with("HTTP/")) {
+    headers.clear();
+  } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
+    headers[lower_ascii(line.substr(0, colon))] = trim(line.substr(colon + 1));
+  }
+  return size;
+}
+
+int on_progress(void* context, curl_off_t /*total*/, curl_off_t /*now*/, curl_off_t /*up_total*/,
+                curl_off_t /*up_now*/) {
+  const auto& cancelled = static_cast<Transfer*>(context)->request.cancelled;
+  return cancelled && cancelled() ? 1 : 0;
+}
+
+}  // namespace
+
+Response get(const Request& request) {
+  static const Curl curl;
+  const std::unique_ptr<CURL, decltype(curl.cleanup)> handle(curl.init(), curl.cleanup);
+  const auto set = [&](CURLoption option, auto value) { curl.set(handle.get(), option, value); };
+
+  Strings lines = request.headers;
+  std::vector<curl_slist> headers(lines.size());
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    headers[i] = {lines[i].data(), i + 1 < lines.size() ? &headers[i + 1] : nullptr};
+  }
+  Transfer transfer{request};
+  std::array<char, CURL_ERROR_SIZE> detail{};
+  set(CURLOPT_URL, request.url.c_str());
+  set(CURLOPT_HTTPHEADER, headers.data());
+  set(CURLOPT_USERAGENT, "ci-driver");
+  set(CURLOPT_FOLLOWLOCATION, 1L);
+  set(CURLOPT_MAXREDIRS, 10L);
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_CONNECTTIMEOUT, 20L);
+  set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+  set(CURLOPT_LOW_SPEED_TIME, 60L);
+  set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count() * 1000));
+  set(CURLOPT_ERRORBUFFER, detail.data());
+  set(CURLOPT_WRITEFUNCTION, on_body);
+  set(CURLOPT_WRITEDATA, &transfer);
+  set(CURLOPT_HEADERFUNCTION, on_header);
+  set(CURLOPT_HEADERDATA, &transfer);
+  set(CURLOPT_XFERINFOFUNCTION, on_progress);
+  set(CURLOPT_XFERINFODATA, &transfer);
+  set(CURLOPT_NOPROGRESS, 0L);
+
+  const CURLcode code = curl.perform(handle.get());
+  if (transfer.failure) {
+    std::rethrow_exception(transfer.failure);
+  }
+  if (code != CURLE_OK) {
+    throw Fault("cannot get {}: {}", redact(request.url),
+                detail[0] != '\0' ? detail.data() : curl.explain(code));
+  }
+  curl.info(handle.get(), CURLINFO_RESPONSE_CODE, &transfer.response.status);
+  if (request.url.starts_with("file://")) {
+    transfer.response.status = 200;
+  }
+  return std::move(transfer.response);
+}
+
+std::string redact(std::string_view url) {
+  std::string shown(url.substr(0, url.find_first_of("?#")));
+  const std::size_t host = shown.find("//") + 2;
+  if (const std::size_t at = shown.find('@', host); at < shown.find('/', host)) {
+    shown.erase(host, at + 1 - host);
+  }
+  return shown;
+}
+
+}  // namespace ci_driver::http

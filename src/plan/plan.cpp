@@ -1,0 +1,93 @@
+#include "ci_driver/plan/plan.hpp"
+
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/json.hpp"
+#include "ci_driver/base/unicode.hpp"
+
+namespace ci_driver::plan {
+namespace {
+
+constexpr int k_schema = 1;
+
+Json spelled_out(const Strings& texts) {
+  Json list = Json::array();
+  for (const std::string& text : texts) {
+    list.push_back(valid_utf8(text));
+  }
+  return list;
+}
+
+Json cell_to_json(const PlannedCell& cell) {
+  return {{"id", cell.id},
+          {"job", cell.job},
+          {"platform", cell.platform.empty() ? Json() : Json(cell.platform)},
+          {"gpu", text_or_null(cell.gpu)},
+          {"action", k_actions(cell.action)},
+          {"reason", valid_utf8(cell.reason)},
+          {"needs", cell.needs},
+          {"fingerprint", text_or_null(cell.fingerprint)},
+          {"kind", k_kinds(cell.kind)},
+          {"caller", cell.caller},
+          {"allow_failure", cell.allow_failure},
+          {"untested", cell.untested ? Json(k_untested(*cell.untested)) : Json()}};
+}
+
+PlannedCell cell_from_json(const Json& json) {
+  return {.id = json.at("id").get<std::string>(),
+          .job = text_at(json, "/job"),
+          .platform = text_at(json, "/platform"),
+          .gpu = optional_text(json_at(json, "/gpu")),
+          .kind = k_kinds.parse(text_at(json, "/kind")).value_or(Kind::stages),
+          .caller = text_at(json, "/caller"),
+          .allow_failure = json.value("allow_failure", false),
+          .action = k_actions.require(text_at(json, "/action"), "action"),
+          .reason = text_at(json, "/reason"),
+          .untested = k_untested.parse(text_at(json, "/untested")),
+          .needs = json.value("needs", Strings()),
+          .fingerprint = optional_text(json_at(json, "/fingerprint"))};
+}
+
+}  // namespace
+
+const PlannedCell* Plan::find(std::string_view cell_id) const {
+  const auto found = std::ranges::find(cells, cell_id, &PlannedCell::id);
+  return found == cells.end() ? nullptr : &*found;
+}
+
+std::size_t Plan::count(Action action) const {
+  return static_cast<std::size_t>(std::ranges::count(cells, action, &PlannedCell::action));
+}
+
+std::string to_json(const Plan& plan) {
+  Json json{{"schema", k_schema},
+            {"name", plan.name},
+            {"tier", matrix::k_tiers(plan.tier)},
+            {"changed", plan.changed ? spelled_out(*plan.changed) : Json()},
+            {"change_origin", valid_utf8(plan.change_origin)},
+            {"changed_areas", plan.changed_areas},
+            {"warnings", spelled_out(plan.warnings)},
+            {"blockers", spelled_out(plan.blockers)},
+            {"cells", Json::array()}};
+  std::ranges::transform(plan.cells, std::back_inserter(json["cells"]), cell_to_json);
+  return pretty(json);
+}
+
+Plan plan_from_json(std::string_view bytes, std::string_view what) {
+  return read_versioned(bytes, k_schema, what, [](const Json& json) {
+    Plan plan;
+    plan.name = text_at(json, "/name");
+    plan.tier = matrix::k_tiers.require(text_at(json, "/tier"), "tier");
+    if (const Json& changed = json_at(json, "/changed"); !changed.is_null()) {
+      plan.changed = changed.get<Strings>();
+    }
+    plan.change_origin = text_at(json, "/change_origin");
+    plan.changed_areas = json.value("changed_areas", Strings());
+    plan.warnings = json.value("warnings", Strings());
+    plan.blockers = json.value("blockers", Strings());
+    std::ranges::transform(json.at("cells").get_ref<const Json::array_t&>(),
+                           std::back_inserter(plan.cells), cell_from_json);
+    return plan;
+  });
+}
+
+}  // namespace ci_driver::plan

@@ -1,0 +1,311 @@
+#include "ci_driver/plan/planner.hpp"
+
+#include <fmt/core.h>
+
+#include "ci_driver/matrix/selector.hpp"
+#include "ci_driver/matrix/step.hpp"
+#include "ci_driver/plan/fingerprint.hpp"
+#include "ci_driver/plan/trailers.hpp"
+#include "touches.hpp"
+
+namespace ci_driver::plan {
+namespace {
+
+using matrix::Tier;
+
+/// Why a cell may not run even if another needs it.
+struct Bar {
+  Untested cause;
+  std::string reason;
+};
+
+PlannedCell describe(const matrix::Matrix& matrix, const matrix::Cell& cell) {
+  const matrix::Job& job = *cell.job;
+  PlannedCell planned;
+  planned.id = cell.id;
+  planned.job = job.name;
+  planned.platform = job.platform->name;
+  planned.gpu = job.platform->gpu;
+  if (job.cache || job.workflow) {
+    planned.kind = job.cache ? Kind::cache : Kind::workflow;
+  }
+  planned.caller = job.caller();
+  planned.allow_failure = job.allow_failure;
+  for (const std::size_t need : cell.needs) {
+    planned.needs.push_back(matrix.cells[need].id);
+  }
+  return planned;
+}
+
+std::string why_not_in_tier(const matrix::Job& job) {
+  if (job.cache) {
+    return "nothing that runs needs it";
+  }
+  Strings tiers;
+  std::ranges::transform(job.when, std::back_inserter(tiers), matrix::k_tiers);
+  return tiers.empty() ? "runs only when asked for" : "runs on " + join(tiers, " and ") + " only";
+}
+
+expr::Value pull_request_value(const PullRequest& request) {
+  return expr::Object{{"title", request.title},
+                      {"branch", request.branch},
+                      {"labels", request.labels},
+                      {"draft", request.draft},
+                      {"fork", request.fork}};
+}
+
+/// Its functions are the steps of docs/planning.md, in order.
+class Planner {
+public:
+  Planner(const matrix::Matrix& matrix, const Facts& facts, Reads& reads)
+      : m_matrix(matrix),
+        m_facts(facts),
+        m_reads(reads),
+        m_touches(matrix, facts.change, reads),
+        m_bars(matrix.cells.size()) {}
+
+  Plan decide() && {
+    describe_event();
+    start_from_tier_and_change();
+    if (m_facts.tier == Tier::presubmit) {
+      apply_rules();
+      apply_trailers();
+    }
+    skip_disabled();
+    skip_dependants_of_barred();
+    add_needs();
+    block_merge();
+    return std::move(m_plan);
+  }
+
+private:
+  [[nodiscard]] std::size_t size() const { return m_matrix.cells.size(); }
+  [[nodiscard]] bool runs(std::size_t cell) const {
+    return m_plan.cells[cell].action == Action::run;
+  }
+
+  void set(std::size_t cell, Action action, std::string reason,
+           std::optional<Untested> untested = {}) {
+    m_plan.cells[cell].action = action;
+    m_plan.cells[cell].reason = std::move(reason);
+    m_plan.cells[cell].untested = untested;
+  }
+
+  void add(std::size_t cell, const std::string& reason) {
+    m_bars[cell].reset();
+    if (!runs(cell) && !m_idle[cell]) {
+      set(cell, Action::run, reason);
+    }
+  }
+
+  void remove(std::size_t cell, const Bar& bar) {
+    m_bars[cell] = bar;
+    if (runs(cell)) {
+      set(cell, Action::skip, bar.reason, bar.cause);
+    }
+  }
+
+  [[nodiscard]] bool is_stored(std::size_t index) const {
+    const PlannedCell& cell = m_plan.cells[index];
+    if (cell.kind != Kind::cache) {
+      return false;
+    }
+    return cell.fingerprint ? has(m_facts.stored, cache_key(cell.job, *cell.fingerprint))
+                            : m_facts.warm_caches && !m_touches.alters_inputs(index);
+  }
+
+  void describe_event() {
+    m_plan.name = m_matrix.name;
+    m_plan.tier = m_facts.tier;
+    m_plan.change_origin = m_facts.change.origin;
+    m_plan.warnings = m_facts.warnings;
+    const auto& paths = m_facts.change.paths;
+    if (paths) {
+      std::ranges::transform(*paths, std::back_inserter(m_plan.changed.emplace()),
+                             &ChangedPath::path);
+    } else if (m_facts.tier == Tier::presubmit) {
+      m_plan.warnings.push_back("the change is unknown, so it touches every cell: " +
+                                m_facts.change.origin);
+    }
+    for (std::size_t i = 0; i < m_matrix.areas.size(); ++i) {
+      if (!paths || m_facts.tier != Tier::presubmit ||
+          m_touches.in_zone(m_reads.any_area_zone(i))) {
+        m_plan.changed_areas.push_back(m_matrix.areas[i].name);
+      }
+    }
+    const matrix::Situation situation = m_plan.situation();
+    const Strings hashes =
+        m_facts.digests ? fingerprints(m_matrix, situation, m_reads, *m_facts.digests) : Strings();
+    for (std::size_t i = 0; i < size(); ++i) {
+      m_plan.cells.push_back(describe(m_matrix, m_matrix.cells[i]));
+      if (m_facts.digests) {
+        m_plan.cells[i].fingerprint = hashes[i];
+      }
+      m_idle.push_back(!has_work(m_matrix, m_matrix.cells[i], situation));
+    }
+  }
+
+  void start_from_tier_and_change() {
+    for (std::size_t i = 0; i < size(); ++i) {
+      const matrix::Cell& cell = m_matrix.cells[i];
+      if (m_idle[i]) {
+        set(i, Action::skip, "none of its stages applies");
+      } else if (!has(cell.job->when, m_facts.tier)) {
+        set(i, Action::skip, why_not_in_tier(*cell.job));
+      } else if (m_facts.tier != Tier::presubmit) {
+        set(i, Action::run, "runs on every " + matrix::k_tiers(m_facts.tier));
+      } else if (const auto& why = m_touches.of_cell(i)) {
+        set(i, Action::run, *why);
+      } else {
+        set(i, Action::skip, m_touches.why_untouched(cell));
+      }
+    }
+  }
+
+  void for_each_selected(const Strings& selectors, const auto& visit) {
+    for (const std::string& selector : selectors) {
+      for (const std::size_t cell : matrix::select(m_matrix, selector)) {
+        visit(cell, selector);
+      }
+    }
+  }
+
+  void apply_rules() {
+    const expr::Context context{
+        {{"tier", matrix::k_tiers(m_facts.tier)},
+         {"changed", changed_value(m_matrix, m_plan.changed_areas)},
+         {"pr", pull_request_value(m_facts.pull_request.value_or(PullRequest()))}}};
+    for (std::size_t i = 0; i < m_matrix.rules.size(); ++i) {
+      const matrix::Rule& rule = m_matrix.rules[i];
+      const std::string* path = m_touches.in_zone(m_reads.any_rule_zone(i));
+      // With an unknown change its paths may have changed: enough to add, but not to remove.
+      const bool unsure = rule.paths && !m_facts.change.paths;
+      if ((rule.paths && !path && !unsure) ||
+          (rule.condition && !matrix::evaluate(*rule.condition, context).truthy())) {
+        continue;
+      }
+      const std::string by =
+          fmt::format("by rule '{}'{}", rule.name, path ? ": " + *path + " changed" : "");
+      for_each_selected(values_of(rule.add),
+                        [&](std::size_t cell, const std::string&) { add(cell, "added " + by); });
+      if (!unsure) {
+        for_each_selected(values_of(rule.remove), [&](std::size_t cell, const std::string&) {
+          remove(cell, {Untested::rules, "removed " + by});
+        });
+      }
+    }
+  }
+
+  void apply_trailers() {
+    const Trailers trailers =
+        read_trailers(m_facts.pull_request ? m_facts.pull_request->body : "", m_matrix);
+    std::ranges::copy(trailers.warnings, std::back_inserter(m_plan.warnings));
+    if (trailers.skip_ci || trailers.exactly) {
+      const std::string reason = trailers.skip_ci ? "trailer 'skip-ci: " + *trailers.skip_ci + "'"
+                                                  : "not named by the trailer 'ci-exactly'";
+      for (std::size_t i = 0; i < size(); ++i) {
+        if (runs(i)) {
+          set(i, Action::skip, reason, Untested::trailers);
+        }
+      }
+    }
+    for_each_selected(trailers.exactly.value_or(trailers.extra), [&](std::size_t cell,
+                                                                     const std::string& selector) {
+      add(cell,
+          fmt::format("trailer '{}: {}'", trailers.exactly ? "ci-exactly" : "ci-extra", selector));
+    });
+    for_each_selected(trailers.skip, [&](std::size_t cell, const std::string& selector) {
+      remove(cell,
+             {Untested::trailers, fmt::format("removed by the trailer 'ci-skip: {}'", selector)});
+    });
+  }
+
+  void skip_disabled() {
+    for (std::size_t i = 0; i < size(); ++i) {
+      const matrix::Platform& platform = m_matrix.cells[i].platform();
+      if (is_stored(i)) {
+        m_bars[i].reset();
+        if (runs(i) || m_plan.cells[i].untested) {
+          reuse(i);
+        }
+      } else if (!m_bars[i] && (platform.disabled || has(m_facts.disabled, platform.name))) {
+        remove(i, {Untested::disabled,
+                   fmt::format("untested, as {} is disabled: {}", platform.name,
+                               platform.disabled.value_or("CI_DRIVER_DISABLE lists it"))});
+      }
+    }
+  }
+
+  void reuse(std::size_t cell) { set(cell, Action::reuse, "a build with this key is stored"); }
+
+  /// Before needs are added, so that a cell that cannot run brings in none of its other needs.
+  void skip_dependants_of_barred() {
+    for (std::size_t i = 0; i < size(); ++i) {
+      for (const std::size_t need : m_matrix.cells[i].needs) {
+        if (m_bars[i] || is_stored(i) || !m_bars[need] || m_idle[need]) {
+          continue;
+        }
+        const Bar bar{m_bars[need]->cause, fmt::format("it needs {}: {}", m_matrix.cells[need].id,
+                                                       m_bars[need]->reason)};
+        if (runs(i) && bar.cause == Untested::disabled) {
+          m_plan.blockers.push_back(
+              fmt::format("{} cannot run; {}", m_matrix.cells[i].id, bar.reason));
+        }
+        remove(i, bar);
+      }
+    }
+  }
+
+  void add_needs() {
+    for (std::size_t i = size(); i-- > 0;) {
+      for (const std::size_t need :
+           runs(i) ? m_matrix.cells[i].needs : std::vector<std::size_t>()) {
+        if (is_stored(need)) {
+          reuse(need);
+        } else {
+          add(need, "needed by " + m_matrix.cells[i].id);
+        }
+      }
+    }
+  }
+
+  void block_merge() {
+    for (const matrix::Narrowing narrowing : m_matrix.block_merge) {
+      const std::string cause = matrix::k_narrowings(narrowing);
+      Strings ids;
+      for (const PlannedCell& cell : m_plan.cells) {
+        if (cell.kind != Kind::cache && cell.untested == k_untested.parse(cause)) {
+          ids.push_back(cell.id);
+        }
+      }
+      if (!ids.empty()) {
+        m_plan.blockers.push_back(
+            fmt::format("'block-merge: {}' forbids leaving out {}", cause, join_some(ids, 5)));
+      }
+    }
+  }
+
+  const matrix::Matrix& m_matrix;
+  const Facts& m_facts;
+  const Reads& m_reads;
+  Touches m_touches;
+  std::vector<std::optional<Bar>> m_bars;
+  std::vector<bool> m_idle;
+  Plan m_plan;
+};
+
+}  // namespace
+
+Plan make_plan(const matrix::Matrix& matrix, const Facts& facts, Reads& reads) {
+  return Planner(matrix, facts, reads).decide();
+}
+
+bool has_work(const matrix::Matrix& matrix, const matrix::Cell& cell,
+              const matrix::Situation& situation) {
+  const expr::Context context = full_context(matrix, cell, situation);
+  return cell.job->workflow ||
+         std::ranges::any_of(steps_of(matrix, cell),
+                             [&](const matrix::Step& step) { return step.applies(context); });
+}
+
+}  // namespace ci_driver::plan
