@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "ci_driver/base/names.hpp"
+#include "ci_driver/generate/workflows.hpp"
+
+namespace ci_driver::generate {
+
+/// How one file in the workflows' folder stands to what the matrix generates.
+struct Drift {
+  enum class Kind {
+    current,
+    missing,
+    changed,
+    obsolete,  ///< Once generated from this matrix, and no longer.
+    foreign,   ///< In the way, and not ours to overwrite.
+  };
+
+  Kind kind;
+  std::string name;
+  std::string present;
+  std::string wanted;
+};
+
+inline constexpr Names<Drift::Kind, 5> k_drifts{
+    {"current", "missing", "changed", "obsolete", "foreign"}};
+
+/// `is_gone(source)` says that another matrix no longer exists: this one, then, may be it renamed,
+/// and takes over those of its files that it would write.
+[[nodiscard]] std::vector<Drift> find_drift(const std::vector<File>& wanted,
+                                            const std::vector<File>& present,
+                                            const std::function<bool(const std::string&)>& is_gone);
+
+/// The lines for the matrix's `actions` that would keep the pins which someone changed in the
+/// files.
+[[nodiscard]] Strings changed_pins(const std::vector<Drift>& drifts);
+
+}  // namespace ci_driver::generate

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ci_driver/matrix/matrix.hpp"
+
+namespace ci_driver::generate {
+
+inline constexpr std::string_view k_default_matrix = ".github/ci-driver.yaml";
+
+struct File {
+  std::string name;
+  std::string text;
+};
+
+/// The workflow files for a matrix that lies at `source` in its repository: the same bytes for the
+/// same input. Throws a Mistake if they would pass one of GitHub's limits.
+[[nodiscard]] std::vector<File> workflows(const matrix::Matrix& matrix, const std::string& source);
+
+/// The matrix that `file` says it was generated from. Nothing for a person's file, or their copy of
+/// a generated one.
+[[nodiscard]] std::optional<std::string> source_of(const File& file);
+
+}  // namespace ci_driver::generate

@@ -1,0 +1,72 @@
+#include "pieces.hpp"
+
+#include <fmt/core.h>
+
+#include "ci_driver/yaml/parse.hpp"
+
+namespace ci_driver::generate {
+namespace {
+
+auto find_step(Node& job, std::string_view key, std::string_view value) {
+  auto& steps = job["steps"].items;
+  const auto found = std::ranges::find_if(
+      steps, [&](const Node& step) { return step.find(key) && step.find(key)->text == value; });
+  if (found == steps.end()) {
+    throw std::logic_error(fmt::format("the skeleton has no step with '{}: {}'", key, value));
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<Caller> callers_of(const matrix::Matrix& matrix) {
+  std::vector<Caller> callers;
+  for (const matrix::Cell& cell : matrix.cells) {
+    if (callers.empty() || callers.back().job != cell.job.get()) {
+      callers.push_back({cell.job.get(), {}, {}});
+    }
+    Caller& caller = callers.back();
+    caller.gives_outputs |= !cell.outputs.empty();
+    for (const std::size_t index : cell.needs) {
+      const matrix::Cell& need = matrix.cells[index];
+      for (const matrix::Job* further :
+           std::ranges::find(callers, need.job.get(), &Caller::job)->needs) {
+        add_unique(caller.needs, further);
+      }
+      add_unique(caller.needs, need.job.get());
+      caller.takes_outputs |= !need.outputs.empty();
+      if (need.job->cache) {
+        add_unique(caller.caches, need.job->name);
+      }
+    }
+  }
+  return callers;
+}
+
+void insert_steps(Node& job, std::string_view name, const std::vector<Node>& steps) {
+  auto& all = job["steps"].items;
+  all.insert(all.erase(find_step(job, "insert", name)), steps.begin(), steps.end());
+}
+
+Node& step_named(Node& job, std::string_view name) {
+  return *find_step(job, "name", name);
+}
+
+std::vector<Node> driver_steps(const matrix::Driver& driver) {
+  if (!driver.url) {
+    return {};
+  }
+  Node step = yaml::parse_template("workflows/steps.yaml")["driver-from-url"];
+  step["env"] = Node::map_of({{"URL", *driver.url}, {"SHA256", *driver.sha256}});
+  return {step};
+}
+
+Node expression(const std::string& source) {
+  return Node::of("${{ " + source + " }}");
+}
+
+std::string string_literal(std::string_view text) {
+  return "'" + replace_all(text, "'", "''") + "'";
+}
+
+}  // namespace ci_driver::generate

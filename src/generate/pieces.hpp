@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ci_driver/matrix/matrix.hpp"
+
+namespace ci_driver::generate {
+
+using yaml::Node;
+
+/// A job on a platform, which is one job of the main workflow.
+struct Caller {
+  const matrix::Job* job;
+  /// Through others too: a job skipped after a failure looks the same as one the plan skipped.
+  std::vector<const matrix::Job*> needs;
+  Strings caches;  ///< Those that its cells restore.
+  bool takes_outputs = false;
+  bool gives_outputs = false;
+};
+
+/// Needs first.
+[[nodiscard]] std::vector<Caller> callers_of(const matrix::Matrix& matrix);
+
+/// The secrets that a caller hands on: its job's, and those that its Actions steps mention.
+[[nodiscard]] Strings secrets_of(const matrix::Job& job);
+
+/// Where a passed-through value finds `matrix` and `tier` at run time.
+struct Binding {
+  const matrix::Platform& platform;
+  std::string cell;  ///< An expression for the object that has both.
+};
+
+/// `node` with our contexts replaced by what GitHub can evaluate.
+[[nodiscard]] Node translate(Node node, const Binding& binding);
+/// Likewise for steps. With a `guard`, each runs only where that condition holds too.
+[[nodiscard]] std::vector<Node> translate_steps(const matrix::ActionSteps& steps,
+                                                const Binding& binding, const std::string& guard);
+
+/// Replaces the skeleton's `- insert: NAME` step.
+void insert_steps(Node& job, std::string_view name, const std::vector<Node>& steps);
+/// The skeleton's step with this `name`.
+[[nodiscard]] Node& step_named(Node& job, std::string_view name);
+/// The steps that put ci-driver on the PATH.
+[[nodiscard]] std::vector<Node> driver_steps(const matrix::Driver& driver);
+[[nodiscard]] Node expression(const std::string& source);
+[[nodiscard]] std::string string_literal(std::string_view text);
+
+[[nodiscard]] Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& callers);
+[[nodiscard]] Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& platform,
+                                     const std::vector<Caller>& callers);
+
+}  // namespace ci_driver::generate

@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+
+#include "ci_driver/yaml/parse.hpp"
+#include "pieces.hpp"
+
+namespace ci_driver::generate {
+namespace {
+
+bool same_yaml(const Node& a, const Node& b) {
+  return a.kind == b.kind && a.text == b.text && std::ranges::equal(a.items, b.items, same_yaml) &&
+         std::ranges::equal(a.entries, b.entries, [](const yaml::Entry& x, const yaml::Entry& y) {
+           return x.name == y.name && same_yaml(x.value, y.value);
+         });
+}
+
+/// Each job's `setup` or `after`, guarded by its name. Jobs with the same steps share one copy.
+std::vector<Node> guarded_steps(const std::vector<Caller>& callers, const Binding& binding,
+                                matrix::ActionSteps matrix::Job::* member) {
+  std::vector<std::pair<const matrix::ActionSteps*, Strings>> groups;
+  for (const Caller& caller : callers) {
+    const matrix::ActionSteps& steps = caller.job->*member;
+    const auto twin = std::ranges::find_if(groups, [&](const auto& group) {
+      return std::ranges::equal(*group.first, steps, same_yaml);
+    });
+    Strings& tests = (twin != groups.end() ? *twin : groups.emplace_back(&steps, Strings())).second;
+    tests.push_back("inputs.job == " + string_literal(caller.job->name));
+  }
+  std::vector<Node> all;
+  for (const auto& [steps, tests] : groups) {
+    std::ranges::move(translate_steps(*steps, binding, join(tests, " || ")),
+                      std::back_inserter(all));
+  }
+  return all;
+}
+
+Node container_of(const matrix::Platform& platform, const Binding& binding) {
+  Node container = translate(platform.container, binding);
+  if (platform.gpu) {
+    const bool is_amd = platform.gpu->starts_with("gfx");
+    const std::string given = container["options"].text;
+    const bool has_devices = contains(given, is_amd ? "/dev/kfd" : "--gpus");
+    const std::string devices =
+        is_amd ? "--device /dev/kfd --device /dev/dri --group-add video" : "--gpus all";
+    container["options"] = Node::of(has_devices ? given : std::string(trim(devices + " " + given)));
+  }
+  return container;
+}
+
+std::vector<Node> restore_steps(const std::vector<Caller>& callers, const Node& skeleton) {
+  Strings caches;
+  for (const Caller& caller : callers) {
+    for (const std::string& name : caller.caches) {
+      add_unique(caches, name);
+    }
+    if (caller.job->cache) {  // Another run may have saved it since this one was planned.
+      add_unique(caches, caller.job->name);
+    }
+  }
+  std::vector<Node> steps;
+  for (const std::string& name : caches) {
+    const std::string entry = fmt::format("matrix.cell.restore[{}]", string_literal(name));
+    Node& step = steps.emplace_back(skeleton);
+    step["name"] = Node::of("Restore " + name);
+    step["if"] = Node::of(entry);
+    step["with"]["key"] = expression(entry + ".key");
+    step["with"]["path"] = expression(entry + ".path");
+  }
+  return steps;
+}
+
+void fill_secrets(Node& workflow, const std::vector<Caller>& callers) {
+  for (const Caller& caller : callers) {
+    for (const std::string& secret : secrets_of(*caller.job)) {
+      workflow["on"]["workflow_call"]["secrets"][secret]["required"] = Node::literal("false");
+    }
+    // A caller hands on only its own, so the others' are empty; and `run` removes them anyway.
+    for (const matrix::Word& secret : caller.job->secrets) {
+      step_named(workflow["jobs"]["cell"], "Run")["env"][secret.value] =
+          expression("secrets." + secret.value);
+    }
+  }
+}
+
+}  // namespace
+
+Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& platform,
+                       const std::vector<Caller>& callers) {
+  Node workflow = yaml::parse_template("workflows/platform.yaml");
+  Node optional = yaml::parse_template("workflows/steps.yaml");
+  const Binding binding{platform, "matrix.cell"};
+  workflow["name"] = Node::of(fmt::format("{} on {}", matrix.name, platform.name));
+  fill_secrets(workflow, callers);
+
+  Node& job = workflow["jobs"]["cell"];
+  if (platform.container.is_null()) {
+    job.erase("container");
+  } else {
+    job["container"] = container_of(platform, binding);
+  }
+  const auto insert_if_any = [&](const char* name, const auto& wants) {
+    insert_steps(
+        job, name,
+        std::ranges::any_of(callers, wants) ? std::vector{optional[name]} : std::vector<Node>());
+  };
+  insert_steps(job, "platform-setup", translate_steps(platform.setup, binding, ""));
+  insert_steps(job, "job-setup", guarded_steps(callers, binding, &matrix::Job::setup));
+  insert_steps(job, "driver", driver_steps(matrix.driver));
+  insert_steps(job, "restore-caches", restore_steps(callers, optional["restore-cache"]));
+  insert_if_any("download-outputs", &Caller::takes_outputs);
+  insert_if_any("save-cache", [](const Caller& caller) { return caller.job->cache.has_value(); });
+  insert_if_any("upload-outputs", &Caller::gives_outputs);
+  insert_steps(job, "job-after", guarded_steps(callers, binding, &matrix::Job::after));
+  return workflow;
+}
+
+}  // namespace ci_driver::generate

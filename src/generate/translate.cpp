@@ -1,0 +1,208 @@
+// `setup` and `after` steps mix our contexts with GitHub's. `platform` is known here, while
+// `matrix` and `tier` come with each cell from the plan.
+#include <fmt/core.h>
+
+#include "ci_driver/matrix/actions.hpp"
+#include "ci_driver/matrix/context.hpp"
+#include "pieces.hpp"
+
+namespace ci_driver::generate {
+namespace {
+
+using expr::Expression;
+using expr::Reference;
+
+bool is_rooted_at(const Reference& reference, std::string_view name) {
+  return expr::same_name(reference.root().name, name);
+}
+
+bool is_of_cell(const Reference& reference) {
+  return is_rooted_at(reference, "matrix") || is_rooted_at(reference, "tier");
+}
+
+expr::Context known_context(const Binding& binding) {
+  return {{{"platform", matrix::platform_value(binding.platform)}}};
+}
+
+/// Its value, if it depends on the platform alone.
+std::optional<expr::Value> fold(const Expression& expression, const Binding& binding) {
+  const auto& references = expression.references();
+  const bool is_known = !references.empty() && expression.status_calls().empty() &&
+                        !contains(lower_ascii(expression.source()), "hashfiles") &&
+                        std::ranges::all_of(references, [](const Reference& reference) {
+                          return is_rooted_at(reference, "platform");
+                        });
+  return is_known ? std::optional(expression.evaluate(known_context(binding))) : std::nullopt;
+}
+
+std::string literal(const expr::Value& value) {
+  if (value.kind() == expr::Value::Kind::string) {
+    return string_literal(value.text());
+  }
+  Strings lines;
+  for (const std::string& line : words(to_json(value), "\n")) {
+    lines.emplace_back(trim(line));
+  }
+  return value.is_primitive() ? lines.front() : "fromJSON(" + string_literal(join(lines, "")) + ")";
+}
+
+std::string rewrite(const Expression& expression, const Binding& binding) {
+  const std::string& source = expression.source();
+  std::string text;
+  std::size_t at = 0;
+  for (const Reference& reference : expression.references()) {
+    const std::size_t start = reference.root().offset;
+    text += source.substr(at, start - at);
+    at = start;
+    if (is_of_cell(reference)) {
+      text += binding.cell + ".";
+    } else if (is_rooted_at(reference, "platform")) {
+      text += literal(reference.resolve(known_context(binding)));
+      at = reference.end;
+    }
+  }
+  return std::string(trim(text + source.substr(at)));
+}
+
+/// The quote that is open at the end of `script`, or 0.
+char open_quote(std::string_view script) {
+  char quote = 0;
+  for (std::size_t at = 0; at < script.size(); ++at) {
+    const char c = script[at];
+    if (c == '\\' && quote != '\'') {
+      ++at;
+    } else if (c == '#' && quote == 0 &&
+               (at == 0 || script[at - 1] == ' ' || script[at - 1] == '\n')) {
+      at = std::min(script.find('\n', at), script.size());
+    } else if ((c == '\'' || c == '"') && (quote == 0 || quote == c)) {
+      quote = quote == 0 ? c : '\0';
+    }
+  }
+  return quote;
+}
+
+/// With `env`, the text is a shell script, and a cell's values reach it through variables.
+std::string translate_text(const std::string& source, const Binding& binding, Node* env) {
+  std::string text;
+  const expr::Template parsed = matrix::parse_passed_through(source, false);
+  for (const auto& [before, part, offset] : parsed.parts()) {
+    text += before;
+    if (!part) {
+      continue;
+    }
+    if (const auto value = fold(*part, binding)) {
+      text += expr::interpolate(*value);
+    } else if (env && std::ranges::any_of(part->references(), is_of_cell)) {
+      const std::string name = fmt::format("CI_DRIVER_VALUE_{}", env->entries.size() + 1);
+      (*env)[name] = expression(rewrite(*part, binding));
+      const char quote = open_quote(text);
+      text += fmt::format("{0}{1}${{{2}}}{1}{0}", quote == '\'' ? "'" : "",
+                          quote == '"' ? "" : "\"", name);
+    } else {
+      text += expression(rewrite(*part, binding)).text;
+    }
+  }
+  return text;
+}
+
+/// The step's own condition as GitHub is to see it: empty for "always", nothing for "never".
+std::optional<std::string> translate_condition(const Node* condition, const Binding& binding) {
+  if (!condition) {
+    return "";
+  }
+  const expr::Template parsed = matrix::parse_passed_through(condition->text, true);
+  if (const auto value = fold(*parsed.sole_expression(), binding)) {
+    return value->truthy() ? std::optional<std::string>("") : std::nullopt;
+  }
+  return rewrite(*parsed.sole_expression(), binding);
+}
+
+Node translate_step(const Node& step, const Binding& binding, const std::string& condition) {
+  const Node* shell = step.find("shell");
+  const bool is_posix = !shell || shell->text.starts_with("bash") || shell->text.starts_with("sh");
+  Node result;
+  Node values;
+  if (step.find("name")) {
+    result["name"] = {};
+  }
+  if (!condition.empty()) {
+    result["if"] = condition.starts_with('!') ? expression(condition) : Node::of(condition);
+  }
+  for (const yaml::Entry& entry : step.entries) {
+    if (entry.name == "run") {
+      result["run"] =
+          Node::of(translate_text(entry.value.text, binding, is_posix ? &values : nullptr));
+    } else if (entry.name != "if") {
+      result[entry.name] = translate(entry.value, binding);
+    }
+  }
+  for (const yaml::Entry& entry : values.entries) {
+    result["env"][entry.name] = entry.value;
+  }
+  return result;
+}
+
+void collect_secrets(const Node& node, Strings& names) {
+  if (contains(node.text, "${{")) {
+    const expr::Template parsed = matrix::parse_passed_through(node.text, false);
+    for (const expr::Template::Part& part : parsed.parts()) {
+      for (const Reference& reference :
+           part.expression ? part.expression->references() : std::vector<Reference>()) {
+        if (is_rooted_at(reference, "secrets") && reference.path.size() > 1) {
+          add_unique(names, reference.path[1].name);
+        }
+      }
+    }
+  }
+  for (const Node& item : node.items) {
+    collect_secrets(item, names);
+  }
+  for (const yaml::Entry& entry : node.entries) {
+    collect_secrets(entry.value, names);
+  }
+}
+
+}  // namespace
+
+Node translate(Node node, const Binding& binding) {
+  if (contains(node.text, "${{")) {
+    return Node::of(translate_text(node.text, binding, nullptr));
+  }
+  // `3.10` and `ON` keep their text, while `0` and `true` stay what a key like `fetch-depth` wants.
+  const auto number = parse_unsigned(node.text);
+  node.bare = node.is_boolean() || (node.bare && number && std::to_string(*number) == node.text);
+  for (Node& item : node.items) {
+    item = translate(item, binding);
+  }
+  for (yaml::Entry& entry : node.entries) {
+    entry.value = translate(entry.value, binding);
+  }
+  return node;
+}
+
+std::vector<Node> translate_steps(const matrix::ActionSteps& steps, const Binding& binding,
+                                  const std::string& guard) {
+  std::vector<Node> translated;
+  for (const Node& step : steps) {
+    if (const auto own = translate_condition(step.find("if"), binding)) {
+      const bool has_both = !guard.empty() && !own->empty();
+      translated.push_back(translate_step(
+          step, binding, has_both ? fmt::format("({}) && ({})", guard, *own) : guard + *own));
+    }
+  }
+  return translated;
+}
+
+Strings secrets_of(const matrix::Job& job) {
+  Strings names = values_of(job.secrets);
+  if (!job.workflow) {
+    collect_secrets(job.platform->container, names);
+    for (const matrix::ActionSteps* steps : {&job.platform->setup, &job.setup, &job.after}) {
+      collect_secrets({.items = *steps}, names);
+    }
+  }
+  std::erase(names, "GITHUB_TOKEN");  // Every workflow has it, and none may declare it.
+  return names;
+}
+
+}  // namespace ci_driver::generate

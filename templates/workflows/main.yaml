@@ -1,0 +1,82 @@
+# The skeleton of ID.yml. `generate` fills the empty values, replaces each `insert` step, pins the
+# actions, and puts a caller for each job and platform before the gate.
+name:
+
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, ready_for_review]
+  merge_group:
+  push:
+    branches:
+  schedule:
+  workflow_dispatch:
+
+permissions: {}
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.run_id }}
+  cancel-in-progress: true
+
+env:
+
+jobs:
+  plan:
+    name: plan
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions:
+      actions: read # to list the caches
+      contents: read
+      pull-requests: read # to see edits to the description and labels
+    outputs:
+      cells: ${{ steps.plan.outputs.cells }}
+      tier: ${{ steps.plan.outputs.tier }}
+      enabled-jobs: ${{ steps.plan.outputs.enabled-jobs }}
+      is-pr: ${{ steps.plan.outputs.is-pr }}
+      write-caches: ${{ steps.plan.outputs.write-caches }}
+    steps:
+      - name: Check out
+        uses: actions/checkout
+        with:
+          fetch-depth: 2 # the merge commit and its parents
+          persist-credentials: false
+      - insert: driver
+      - name: Plan
+        id: plan
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          CI_DRIVER_DISABLE: ${{ vars.CI_DRIVER_DISABLE }}
+        run: exec ci-driver plan --out "$RUNNER_TEMP/plan/plan.json"
+      - name: Upload the plan
+        uses: actions/upload-artifact
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-plan
+          path: ${{ runner.temp }}/plan
+          if-no-files-found: error
+          overwrite: true
+
+  gate:
+    name:
+    needs:
+    if: always() # a required check that is skipped counts as passed
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions: {}
+    steps:
+      - insert: driver
+      - name: Download the plan
+        if: needs.plan.result == 'success'
+        uses: actions/download-artifact
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-plan
+          path: ${{ runner.temp }}/plan
+      - name: Download the results
+        uses: actions/download-artifact
+        with:
+          pattern: ${{ env.CI_DRIVER_ID }}-result-*
+          path: ${{ runner.temp }}/results
+      - name: Report
+        if: always()
+        env:
+          CI_DRIVER_NEEDS: ${{ toJSON(needs) }}
+        run: exec ci-driver report --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"

@@ -1,0 +1,47 @@
+# Steps that a workflow has only where its matrix calls for them.
+driver-from-url:
+  name: Install ci-driver
+  env:
+  run: |
+    mkdir -p "$RUNNER_TEMP/ci-driver"
+    cd "$RUNNER_TEMP/ci-driver"
+    curl --fail --silent --show-error --location --retry 3 --output ci-driver "$URL"
+    echo "$SHA256  ci-driver" | sha256sum --check --quiet
+    chmod +x ci-driver
+    pwd >> "$GITHUB_PATH"
+
+restore-cache:
+  name:
+  if:
+  uses: actions/cache/restore
+  with:
+    key:
+    path:
+
+save-cache:
+  name: Save the cache
+  if: matrix.cell.save
+  uses: actions/cache/save
+  with:
+    key: ${{ matrix.cell.save.key }}
+    path: ${{ matrix.cell.save.path }}
+
+download-outputs:
+  name: Download the outputs of its needs
+  if: matrix.cell.takes
+  uses: actions/download-artifact
+  with:
+    pattern: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.takes }}
+    path: ${{ runner.temp }}/results/@needs
+
+upload-outputs:
+  name: Upload the outputs
+  if: matrix.cell.outputs
+  uses: actions/upload-artifact
+  with:
+    name: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.slug }}
+    path: |
+      ${{ runner.temp }}/results/${{ matrix.cell.slug }}/result.json
+      ${{ runner.temp }}/results/${{ matrix.cell.slug }}/outputs.tar.zst
+    compression-level: 0
+    overwrite: true
