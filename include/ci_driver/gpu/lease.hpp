@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ci_driver/gpu/demand.hpp"
+
+namespace ci_driver::gpu {
+
+/// Devices that no other ci-driver on this host uses while this lives. They are held by kernel
+/// locks, which end with the process however it dies.
+struct Lease {
+  std::vector<Device> devices;
+  std::vector<Fd> locks;
+};
+
+/// Hands out a host's devices, first come first served.
+struct Lessor {
+  Host host;
+  fs::path folder;
+  /// How long to wait for memory that no lease explains.
+  Duration patience = std::chrono::seconds(30);
+
+  /// Waits while others hold the devices, and tells `on_wait` why, once for each reason. Gives
+  /// nothing if a signal came. Throws a Fault if the demand cannot be met.
+  [[nodiscard]] std::optional<Lease> acquire(
+      const Demand& demand, const std::string& holder,
+      const std::function<void(const std::string&)>& on_wait) const;
+
+  /// Who has leased a device, if anyone has.
+  [[nodiscard]] std::optional<std::string> holder_of(const Device& device) const;
+};
+
+}  // namespace ci_driver::gpu

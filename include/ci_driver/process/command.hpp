@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ci_driver/base/duration.hpp"
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/base/strings.hpp"
+
+namespace ci_driver::process {
+
+struct Command {
+  Strings arguments;  ///< The first is looked for on `env`'s PATH.
+  fs::path dir;
+  StringMap env;  ///< All of it.
+  std::optional<Duration> timeout = {};
+  std::optional<Duration> idle_timeout = {};
+};
+
+struct Outcome {
+  enum class End { exited, signalled, not_started, timed_out, idle, cancelled };
+
+  End end = End::exited;
+  int code = 0;  ///< The exit code, the signal, or the `errno` of starting.
+  /// Some of its processes outlived SIGKILL: they are stuck in a driver, or another user's.
+  bool left_survivors = false;
+
+  [[nodiscard]] bool ok() const { return end == End::exited && code == 0; }
+};
+
+/// Runs a command with no input, and hands its standard output and error to `on_output` as they
+/// come. By the time it returns, or if this process dies first, every descendant of the command has
+/// been ended, detached ones too. Throws a Fault only if the machine cannot start a process.
+Outcome run(const Command& command, const std::function<void(std::string_view)>& on_output);
+
+/// "exit code 2", "killed by SIGSEGV", "timed out after 30m".
+[[nodiscard]] std::string describe(const Outcome& outcome, const Command& command);
+
+[[nodiscard]] std::optional<fs::path> find_program(const std::string& name, const StringMap& env,
+                                                   const fs::path& dir);
+
+}  // namespace ci_driver::process

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ci_driver/plan/plan.hpp"
+#include "ci_driver/results/result.hpp"
+
+namespace ci_driver::report {
+
+enum class State {
+  // These leave the gate green.
+  passed,
+  reused,
+  skipped,
+  untested,
+  tolerated,  ///< It failed, and its job has `allow-failure`.
+  // These turn it red.
+  failed,
+  fault,
+  cancelled,
+  missing,
+  stale,
+  partial,
+};
+inline constexpr Names<State, 11> k_states{{"passed", "reused", "skipped", "untested",
+                                            "allowed to fail", "failed", "fault", "cancelled",
+                                            "no result", "stale", "partial"}};
+
+[[nodiscard]] constexpr bool is_red(State state) {
+  return state >= State::failed;
+}
+
+struct Row {
+  plan::PlannedCell cell;
+  State state;
+  std::string detail;
+  std::optional<results::Stored> stored = {};  ///< Only if it is for this plan.
+};
+
+struct Verdict {
+  std::string name;
+  std::vector<Row> rows;
+  Strings problems;  ///< What turns the gate red besides the rows.
+
+  [[nodiscard]] bool is_green() const;
+  [[nodiscard]] std::size_t count(State state) const;
+};
+
+/// All that the gate is decided from.
+struct Evidence {
+  plan::Plan plan = {};
+  std::vector<results::Stored> results = {};
+  /// In Actions: how each job of the workflow ended, by its id.
+  std::optional<StringMap> callers = {};
+  Strings problems = {};
+};
+
+/// Green only if every cell that the plan runs has a whole, passing result for its fingerprint.
+[[nodiscard]] Verdict judge(Evidence evidence);
+
+/// `Evidence::callers`, from GitHub's `toJSON(needs)`. Throws a Mistake.
+[[nodiscard]] StringMap parse_callers(std::string_view json);
+
+}  // namespace ci_driver::report

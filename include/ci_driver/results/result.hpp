@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/base/names.hpp"
+
+namespace ci_driver::results {
+
+/// From best to worst. Only a stage can be `skipped`.
+enum class Status { skipped, passed, failed, fault, cancelled };
+inline constexpr Names<Status, 5> k_statuses{{"skipped", "passed", "failed", "fault", "cancelled"}};
+
+enum class Outcome { passed, failed, skipped, flaky };
+inline constexpr Names<Outcome, 4> k_outcomes{{"passed", "failed", "skipped", "flaky"}};
+
+struct TestCase {
+  std::string name;
+  Outcome outcome = Outcome::passed;
+  double seconds = 0;
+  std::string message = {};  ///< Why it failed or was skipped.
+  std::string log = {};      ///< For an item of `each`: a file beside the result.
+  std::string file = {};
+  std::size_t line = 0;
+};
+
+struct TestCounts {
+  std::size_t passed = 0;
+  std::size_t failed = 0;
+  std::size_t skipped = 0;
+  std::size_t flaky = 0;
+
+  void add(const std::vector<TestCase>& cases);
+  [[nodiscard]] std::size_t ran() const { return passed + failed + flaky; }
+  /// "880 passed, 2 failed"; empty for none.
+  [[nodiscard]] std::string describe() const;
+};
+
+struct Metric {
+  std::string name;
+  double value = 0;
+  std::string unit;
+  std::optional<double> min;
+  std::optional<double> max;
+
+  [[nodiscard]] bool is_within_limits() const;
+  /// "size is 9000 bytes, over its limit of 8000"
+  [[nodiscard]] std::string describe() const;
+};
+
+struct Stage {
+  std::string name;
+  Status status = Status::skipped;
+  std::string reason = {};
+  double seconds = 0;
+  bool allow_failure = false;
+  std::size_t attempts = 0;
+  std::string log = {};          ///< A file beside the result.
+  std::string gpu_trouble = {};  ///< "GPU hang" or "GPU memory fault".
+  std::string first_error = {};  ///< A compiler's.
+  std::vector<TestCase> cases = {};
+  std::vector<Metric> metrics = {};
+  Strings coverage = {};  ///< Files beside the result.
+};
+
+struct Device {
+  std::string id;
+  std::string target;
+  std::string name;
+  std::string uuid;
+  std::string pci;
+  std::string driver;
+};
+
+/// What became of one cell.
+struct Result {
+  std::string cell;
+  Status status = Status::passed;
+  std::string reason;
+  std::optional<std::string> fingerprint;
+  /// Why it is not the whole cell on the right machine, and so never a pass for the gate.
+  std::optional<std::string> partial;
+  std::size_t attempt = 1;  ///< Of the workflow run.
+  double started = 0;       ///< Seconds since 1970.
+  double seconds = 0;
+  std::string host;
+  std::vector<Device> devices;
+  std::vector<Stage> supplies;  ///< The installing of wheels.
+  std::vector<Stage> stages;
+  StringMap outputs;  ///< What its stages wrote to `GITHUB_OUTPUT`.
+  std::string reproduce;
+  TestCounts tests;
+};
+
+inline constexpr std::string_view k_result_file = "result.json";
+
+[[nodiscard]] std::string to_json(const Result& result);
+/// Throws a Mistake that names `what`.
+[[nodiscard]] Result result_from_json(std::string_view bytes, std::string_view what);
+
+/// A result, and the folder that has its logs and outputs.
+struct Stored {
+  Result result;
+  fs::path folder;
+};
+
+/// The newest result of each cell anywhere below `folder`. Files that cannot be read go to
+/// `damaged`.
+[[nodiscard]] std::vector<Stored> load_results(const fs::path& folder, Strings& damaged);
+
+}  // namespace ci_driver::results

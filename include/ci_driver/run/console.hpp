@@ -1,0 +1,64 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "ci_driver/base/terminal.hpp"
+
+namespace ci_driver::run {
+
+/// Where people watch a run, from any number of threads.
+///
+/// In Actions, all text is written between `stop-commands` markers: the runner would obey a
+/// command that a test printed, anywhere in a line.
+class Console {
+public:
+  struct Options {
+    int fd;
+    Painter paint = {};
+    bool in_actions = false;
+    bool quiet = false;
+  };
+
+  explicit Console(Options options);
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console();
+
+  [[nodiscard]] const Painter& paint() const { return m_options.paint; }
+  /// A child's output, as it is.
+  void write(std::string_view text);
+  /// A line of the driver's own.
+  void say(Tone tone, std::string_view text);
+  /// A workflow command. Outside Actions it is dropped.
+  void command(std::string_view name, std::string_view data = {}, const StringMap& properties = {});
+
+private:
+  void put(std::string_view text);
+  void end_line();
+  void set_commands(bool obeyed);
+
+  Options m_options;
+  std::mutex m_mutex;
+  std::string m_token;
+  bool m_commands_obeyed = true;
+  bool m_at_line_start = true;
+};
+
+/// One child's way to the console. With a label, it writes whole lines alone, each after the label,
+/// so that children can run side by side.
+class Channel {
+public:
+  Channel(Console& console, const std::string& label);
+
+  void write(std::string_view text);
+  void flush();
+
+private:
+  Console& m_console;
+  std::string m_prefix;
+  std::string m_partial;
+};
+
+}  // namespace ci_driver::run

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ci_driver/run/console.hpp"
+#include "ci_driver/run/schedule.hpp"
+
+namespace ci_driver::run {
+
+/// One call of `run`. What it refers to must outlive it.
+struct Run {
+  const matrix::Matrix& matrix;
+  const plan::Plan& plan;
+  const Settings& settings;
+  const Schedule& schedule;
+};
+
+/// This machine, for `make_schedule`. With `trust_results`, earlier results may stand for needs.
+[[nodiscard]] Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan,
+                                   const Settings& settings, bool trust_results);
+
+/// Runs the schedule, and writes each cell's result. A cell that never starts, because a need
+/// failed or a signal came, has none.
+[[nodiscard]] std::vector<results::Stored> execute(const Run& run, Console& console);
+
+/// The commands and environment that `execute` would use, as text or JSON. It changes nothing.
+[[nodiscard]] std::string rehearse(const Run& run, bool as_json);
+
+}  // namespace ci_driver::run

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ci_driver/plan/plan.hpp"
+#include "ci_driver/results/result.hpp"
+#include "ci_driver/run/settings.hpp"
+
+namespace ci_driver::run {
+
+/// What this machine is and has, asked only where it matters.
+struct Machine {
+  /// Why it cannot stand for the cell's platform, if it cannot.
+  std::function<std::optional<std::string>(const matrix::Cell&)> why_unfit;
+  /// Whether a cache with the planned key lies at its path.
+  std::function<bool(std::size_t cell)> has_cache;
+  /// Results that may stand for a need, if they are passes for this plan.
+  std::vector<results::Stored> earlier = {};
+};
+
+/// Cells are positions in the matrix, and so in the plan.
+struct Schedule {
+  std::vector<std::size_t> cells;   ///< Needs first.
+  std::vector<std::size_t> chosen;  ///< Those that are there for their own sake.
+  /// For each need that is not run, the folder of its result. A cache has none.
+  std::map<std::size_t, fs::path> delivered;
+  /// The plan as this run carries it out: what it leaves to others is skipped and untested.
+  plan::Plan record;
+  Strings notes;
+};
+
+/// Throws a Mistake for a selector or stage that is not there, or a plan of another matrix.
+[[nodiscard]] Schedule make_schedule(const matrix::Matrix& matrix, const plan::Plan& plan,
+                                     const Settings& settings, const Machine& machine);
+
+/// Why a machine of this architecture and these GPUs cannot stand for `platform`, if it cannot.
+/// With no survey, the GPU is left out of it.
+[[nodiscard]] std::optional<std::string> why_unfit(const matrix::Platform& platform,
+                                                   const std::string& arch,
+                                                   const gpu::Survey* survey);
+
+/// Whether `--stage` picks the step with these names.
+[[nodiscard]] bool picks_stage(const Strings& wanted, const Strings& names);
+
+[[nodiscard]] gpu::Demand demand_of(const matrix::Platform& platform);
+
+}  // namespace ci_driver::run

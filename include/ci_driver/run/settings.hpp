@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "ci_driver/gpu/lease.hpp"
+
+namespace ci_driver::run {
+
+/// How `run` was called, and where.
+struct Settings {
+  fs::path workspace;
+  fs::path results;
+  StringMap env;  ///< The driver's own, secrets included.
+  gpu::Lessor lessor;
+  std::string arch;
+  std::string host;
+  bool in_actions = false;
+  std::size_t attempt = 1;
+  std::string command;  ///< `ci-driver`, with the options that find this matrix again.
+  std::optional<fs::path> asset_copies;
+
+  Strings selectors;
+  Strings stages;  ///< Of the selected cells, run only these.
+  bool no_gpu_check = false;
+  bool only = false;  ///< Never run a need: it must have been delivered.
+  std::size_t jobs = 1;
+  std::size_t each_jobs = 1;
+};
+
+}  // namespace ci_driver::run

@@ -1,0 +1,110 @@
+#include <unistd.h>
+
+#include "ci_driver/base/json.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/run/schedule.hpp"
+#include "session.hpp"
+
+namespace ci_driver::cli {
+namespace {
+
+struct Fitness {
+  std::string platform;
+  std::optional<std::string> why_not;
+};
+
+/// A runner's owner wants to see the GPUs even where there is no matrix.
+std::vector<Fitness> judge_platforms(const Session& session, const std::string& arch,
+                                     const gpu::Survey& survey) {
+  const MatrixFile file = session.matrix_file();
+  if (!session.options().matrix && !fs::exists(file.path)) {
+    log::info("there is no {}, so no platform is checked", file.shown);
+    return {};
+  }
+  std::vector<Fitness> all;
+  const matrix::Matrix matrix = session.load_matrix(file);
+  for (const auto& platform : matrix.platforms) {
+    all.push_back({platform->name, run::why_unfit(*platform, arch, &survey)});
+  }
+  return all;
+}
+
+Strings holders_of(const gpu::Device& device, const gpu::Lessor& lessor) {
+  Strings holders = device.holders;
+  if (const auto lessee = lessor.holder_of(device)) {
+    holders.insert(holders.begin(), "leased by " + *lessee);
+  }
+  return holders;
+}
+
+std::string to_json(const Host& host, const gpu::Survey& survey, const gpu::Lessor& lessor,
+                    const std::vector<Fitness>& platforms) {
+  const auto bytes = [](std::optional<std::uint64_t> count) {
+    return count ? Json(*count) : Json();
+  };
+  Json json{{"schema", 1},           {"host", host.name},
+            {"arch", host.arch},     {"devices", Json::array()},
+            {"notes", survey.notes}, {"platforms", Json::array()}};
+  for (const gpu::Device& device : survey.devices) {
+    json["devices"].push_back({{"id", device.id},
+                               {"target", device.target},
+                               {"name", device.name},
+                               {"uuid", device.uuid},
+                               {"pci", device.pci},
+                               {"driver", device.driver},
+                               {"memory", bytes(device.memory)},
+                               {"memory_free", bytes(device.memory_free())},
+                               {"holders", holders_of(device, lessor)}});
+  }
+  for (const auto& [name, why_not] : platforms) {
+    json["platforms"].push_back(
+        {{"name", name}, {"fits", !why_not}, {"reason", text_or_null(why_not)}});
+  }
+  return pretty(json);
+}
+
+std::string to_text(const Host& host, const gpu::Survey& survey, const gpu::Lessor& lessor,
+                    const std::vector<Fitness>& platforms, const Painter& paint) {
+  const auto memory = [](std::optional<std::uint64_t> bytes) {
+    return bytes ? gpu::format_memory(*bytes) : "?";
+  };
+  Table devices({"device", "target", "name", "pci", "memory", "free", "holders"});
+  Strings notes = survey.notes;
+  for (const gpu::Device& device : survey.devices) {
+    devices.add({{device.id},
+                 {device.target},
+                 {device.name},
+                 {device.pci},
+                 {memory(device.memory)},
+                 {memory(device.memory_free())},
+                 {join(holders_of(device, lessor), ", ")}});
+    add_unique(notes, "driver: " + device.driver);
+  }
+  std::string text =
+      fmt::format("{}: {}, {}\n", paint(Tone::strong, host.name), host.arch,
+                  survey.devices.empty() ? "no GPU" : count_of(survey.devices.size(), "GPU"));
+  text += notes.empty() ? "" : join(notes, "\n") + "\n";
+  text += survey.devices.empty() ? "" : "\n" + devices.render(paint);
+  Table fits({"platform", "here", "why not"});
+  for (const auto& [name, why_not] : platforms) {
+    fits.add({{name},
+              {why_not ? "no" : "yes", why_not ? Tone::faint : Tone::good},
+              {why_not.value_or("")}});
+  }
+  return text + (platforms.empty() ? "" : "\n" + fits.render(paint));
+}
+
+}  // namespace
+
+int execute(const Session& session, const DoctorOptions& /*options*/) {
+  const Host host = this_host();
+  const gpu::Lessor lessor = session.lessor();
+  const gpu::Survey survey = gpu::probe(lessor.host);
+  const auto platforms = judge_platforms(session, host.arch, survey);
+  session.print(session.options().json
+                    ? to_json(host, survey, lessor, platforms)
+                    : to_text(host, survey, lessor, platforms, session.painter(STDOUT_FILENO)));
+  return exit_with(ExitCode::good);
+}
+
+}  // namespace ci_driver::cli

@@ -1,0 +1,121 @@
+#include <unistd.h>
+
+#include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/json.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/generate/drift.hpp"
+#include "ci_driver/git/unified_diff.hpp"
+#include "session.hpp"
+
+namespace ci_driver::cli {
+namespace {
+
+using generate::Drift;
+
+/// A file that cannot be read has no header, and so counts as someone else's.
+std::vector<generate::File> read_folder(const fs::path& folder) {
+  std::vector<generate::File> files;
+  std::error_code missing;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, missing)) {
+    if (entry.path().extension() == ".yml") {
+      const auto bytes =
+          entry.is_regular_file() ? try_read_file(entry.path(), 4 * k_mebibyte) : std::nullopt;
+      files.push_back({entry.path().filename(), decode_text(bytes.value_or(""))});
+    }
+  }
+  std::ranges::sort(files, {}, &generate::File::name);
+  return files;
+}
+
+std::string explain_foreign(const fs::path& folder, const Drift& drift) {
+  const auto source = generate::source_of({drift.name, drift.present});
+  return fmt::format("{} {}", (folder / drift.name).string(),
+                     source ? "was generated from " + *source : "was not written by ci-driver");
+}
+
+std::string show_drift(const fs::path& folder, const Drift& drift, const Painter& paint) {
+  const std::string path = folder / drift.name;
+  switch (drift.kind) {
+    case Drift::Kind::current: return "";
+    case Drift::Kind::missing: return path + " is missing\n";
+    case Drift::Kind::obsolete: return path + " is no longer generated\n";
+    case Drift::Kind::foreign: return explain_foreign(folder, drift) + "\n";
+    case Drift::Kind::changed: break;
+  }
+  std::string text = paint(Tone::strong, path + " differs") + "\n";
+  for (const std::string& line : words(git::unified_diff(drift.present, drift.wanted), "\n")) {
+    const Tone unless_added = line.starts_with('-') ? Tone::bad : Tone::plain;
+    text += paint(line.starts_with('+') ? Tone::good : unless_added, line) + "\n";
+  }
+  return text;
+}
+
+/// All or nothing: one file in the way stops the writing of the others too.
+std::string apply(const fs::path& folder, const std::vector<Drift>& drifts) {
+  if (const auto foreign = std::ranges::find(drifts, Drift::Kind::foreign, &Drift::kind);
+      foreign != drifts.end()) {
+    throw Mistake("{}, so nothing was written; move it away, or give this matrix another 'id'",
+                  explain_foreign(folder, *foreign));
+  }
+  std::string text;
+  for (const Drift& drift : drifts) {
+    const fs::path path = folder / drift.name;
+    if (drift.kind == Drift::Kind::obsolete) {
+      fs::remove(path);
+      text += fmt::format("removed {}\n", path.string());
+    } else if (drift.kind != Drift::Kind::current) {
+      write_file(path, drift.wanted);
+      text += fmt::format("wrote {}\n", path.string());
+    }
+  }
+  return text;
+}
+
+std::string to_json(const std::vector<Drift>& drifts) {
+  Json files = Json::array();
+  for (const Drift& drift : drifts) {
+    files.push_back({{"name", drift.name}, {"was", generate::k_drifts(drift.kind)}});
+  }
+  return pretty({{"schema", 1}, {"files", files}});
+}
+
+}  // namespace
+
+int execute(const Session& session, const GenerateOptions& options) {
+  const MatrixFile file = session.matrix_file();
+  const matrix::Matrix matrix = session.load_matrix(file);
+  const std::string source = file.in_workspace.value_or(file.path.filename());
+  if (!file.in_workspace) {
+    log::warning("{} is outside the repository; the workflows will look for it as {}", file.shown,
+                 source);
+  }
+  const fs::path folder = options.out.value_or(
+      (session.workspace() / ".github/workflows").lexically_proximate(fs::current_path()));
+  const auto drifts = generate::find_drift(
+      generate::workflows(matrix, source), read_folder(folder),
+      [&](const std::string& other) { return !fs::exists(session.workspace() / other); });
+
+  std::string text = options.check ? "" : apply(folder, drifts);
+  for (const Drift& drift : options.check ? drifts : std::vector<Drift>()) {
+    text += show_drift(folder, drift, session.painter(STDOUT_FILENO));
+  }
+  const bool has_drifted = !text.empty();
+  if (!has_drifted) {
+    text = fmt::format("{} up to date in {}\n", count_of(drifts.size(), "file"), folder.string());
+  }
+  session.print(session.options().json ? to_json(drifts) : text);
+  if (const Strings pins = generate::changed_pins(drifts); !pins.empty()) {
+    log::warning(
+        "pins come from {}; to keep those that the files had, put this in it:\nactions:\n  {}",
+        file.shown, join(pins, "\n  "));
+  }
+  if (options.check && has_drifted) {
+    log::write(log::Level::error,
+               fmt::format("the workflows do not fit {}; run `ci-driver generate`", file.shown));
+    return exit_with(ExitCode::failed);
+  }
+  return exit_with(ExitCode::good);
+}
+
+}  // namespace ci_driver::cli

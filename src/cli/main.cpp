@@ -1,0 +1,40 @@
+#include "ci_driver/cli/main.hpp"
+
+#include "ci_driver/base/log.hpp"
+#include "session.hpp"
+
+namespace ci_driver::cli {
+namespace {
+
+StringMap read_environment(const char* const* entries) {
+  StringMap env;
+  for (; *entries; ++entries) {
+    const std::string_view entry = *entries;
+    if (const std::size_t equals = entry.find('='); equals != std::string_view::npos) {
+      env.emplace(entry.substr(0, equals), entry.substr(equals + 1));
+    }
+  }
+  return env;
+}
+
+}  // namespace
+
+int main(int argc, const char* const* argv, const char* const* environment) {
+  try {
+    const std::optional<Call> call = parse_arguments(argc, argv);
+    if (!call) {
+      return exit_with(ExitCode::good);
+    }
+    const Session session(call->global, read_environment(environment));
+    return std::visit([&](const auto& options) { return execute(session, options); },
+                      call->command);
+  } catch (const Mistake& mistake) {
+    log::write(log::Level::error, mistake.what());
+    return exit_with(ExitCode::mistake);
+  } catch (const std::exception& fault) {
+    log::write(log::Level::error, fault.what());
+    return exit_with(ExitCode::fault);
+  }
+}
+
+}  // namespace ci_driver::cli

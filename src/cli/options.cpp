@@ -1,0 +1,174 @@
+#include "options.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "ci_driver/base/suggest.hpp"
+
+namespace ci_driver::cli {
+namespace {
+
+void add_path(CLI::App& app, const char* flag, std::optional<std::string>& value, const char* type,
+              const char* help) {
+  app.add_option_function<std::string>(
+         flag, [&value](const std::string& given) { value = given; }, help)
+      ->type_name(type);
+}
+
+void add_global(CLI::App& app, GlobalOptions& options) {
+  add_path(app, "-C", options.directory, "DIR", "Work as if started in DIR");
+  add_path(app, "--matrix", options.matrix, "FILE", "The matrix (default .github/ci-driver.yaml)");
+  app.add_flag_callback("--json", [&] { options.json = true; }, "Print the result as JSON");
+  app.add_flag_callback("-v,--verbose", [&] { options.verbose = true; }, "Say more");
+  app.add_flag_callback(
+      "-q,--quiet", [&] { options.quiet = true; }, "Print only results and errors");
+  app.add_option("--color", options.colour, "Colour the output")
+      ->check(CLI::IsMember({"auto", "always", "never"}))
+      ->type_name("WHEN");
+}
+
+void add_event(CLI::App& app, EventOptions& options) {
+  add_path(app, "--event-name", options.event_name, "NAME",
+           "Plan for this event: pull_request, push, schedule, ...");
+  add_path(app, "--event", options.event, "FILE", "The event's payload");
+  add_path(app, "--base", options.base, "REF", "The change is all since the merge base with REF");
+  add_path(app, "--changed-files", options.changed_files, "FILE",
+           "The change is this list: a path a line, - for stdin");
+  app.get_option("--base")->excludes("--changed-files");
+}
+
+void add_files(CLI::App& app, ResultOptions& options) {
+  add_path(app, "--plan", options.plan, "FILE", "What `plan --json` printed");
+  add_path(app, "--results", options.results, "DIR",
+           "The results' folder (default .ci-driver/results)");
+}
+
+void describe(CLI::App& /*app*/, CheckOptions& /*options*/) {}
+void describe(CLI::App& /*app*/, DoctorOptions& /*options*/) {}
+
+void describe(CLI::App& app, PlanOptions& options) {
+  add_event(app, options.event);
+  add_path(app, "--out", options.out, "FILE", "Also write the plan's JSON to FILE");
+}
+
+void describe(CLI::App& app, GenerateOptions& options) {
+  app.add_flag("--check", options.check,
+               "Write nothing; show the drift, and exit with 1 if there is any");
+  add_path(app, "--out", options.out, "DIR", "Where the files go (default .github/workflows)");
+}
+
+void describe(CLI::App& app, RunOptions& options) {
+  const auto some = CLI::Range(1, 1024).description("");
+  app.add_option("selector", options.selectors,
+                 "A job, platform, tag, tier or cell; none means what the plan picks");
+  add_event(app, options.event);
+  add_files(app, options.files);
+  app.add_option("--stage", options.stages,
+                 "Run only this stage of the selected cells; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("NAME");
+  app.add_flag("--no-gpu-check", options.no_gpu_check,
+               "Run without the platform's GPU; never a pass for the gate");
+  app.add_flag("--only", options.only, "Run no need: its outputs or cache must be there already");
+  app.add_flag("--dry-run", options.dry_run,
+               "Print the commands and their environment, and run nothing");
+  app.add_option("-j,--jobs", options.jobs, "Cells to run side by side (default 1)")
+      ->check(some)
+      ->type_name("N");
+  app.add_option_function<std::size_t>(
+         "--each-jobs", [&](std::size_t count) { options.each_jobs = count; },
+         "Items of an `each` to run side by side (default: the CPUs)")
+      ->check(some)
+      ->type_name("N");
+}
+
+void describe(CLI::App& app, ReportOptions& options) {
+  add_files(app, options.files);
+}
+
+void describe(CLI::App& app, ReplayOptions& options) {
+  app.add_option("range", options.range, "The commits, as A..B")->required();
+  add_path(app, "--against", options.against, "FILE",
+           "Another matrix, to show each commit where the two differ");
+}
+
+template <typename Options>
+void add_command(CLI::App& app, Call& call, const char* name, const char* summary,
+                 const char* example) {
+  CLI::App& command =
+      *app.add_subcommand(name, summary)->footer(fmt::format("Example:\n  ci-driver {}", example));
+  const auto options = std::make_shared<Options>();
+  describe(command, *options);
+  add_global(command, call.global);
+  command.callback([&call, options] { call.command = *options; });
+}
+
+std::string explain(const CLI::App& app, const CLI::ParseError& error) {
+  const auto chosen = app.get_subcommands();
+  const Strings unknown = app.remaining(true);
+  const CLI::App& scope = chosen.empty() ? app : *chosen.front();
+  Strings choices;
+  if (!unknown.empty() && unknown.front().starts_with('-')) {
+    for (const CLI::Option* option :
+         scope.get_options([](const CLI::Option* option) { return option->nonpositional(); })) {
+      choices.push_back(option->get_name());
+    }
+    return fmt::format("unknown option '{}'; {}", unknown.front(),
+                       suggest(unknown.front(), choices));
+  }
+  if (!unknown.empty() && chosen.empty()) {
+    for (const CLI::App* command : app.get_subcommands([](const CLI::App*) { return true; })) {
+      choices.push_back(command->get_name());
+    }
+    return fmt::format("unknown command '{}'; {}", unknown.front(),
+                       suggest(unknown.front(), choices));
+  }
+  return fmt::format("{}; see `ci-driver {}--help`", error.what(),
+                     chosen.empty() ? "" : scope.get_name() + " ");
+}
+
+}  // namespace
+
+std::optional<Call> parse_arguments(int argc, const char* const* argv) {
+  Call call;
+  CLI::App app(
+      "Plans, generates, runs and reports the CI of GPU compiler projects, from one matrix file.",
+      "ci-driver");
+  app.set_version_flag("--version", "ci-driver " CI_DRIVER_VERSION);
+  app.require_subcommand(1);
+  add_global(app, call.global);
+  add_command<CheckOptions>(app, call, "check", "Report every mistake in the matrix", "check");
+  add_command<PlanOptions>(app, call, "plan", "Say what runs, and why", "plan --base origin/main");
+  add_command<GenerateOptions>(app, call, "generate",
+                               "Write the workflow files, or show their drift", "generate --check");
+  add_command<RunOptions>(app, call, "run", "Run cells and what they need", "run test@cpu");
+  add_command<ReportOptions>(app, call, "report", "Merge the results; the exit code is the gate",
+                             "report --plan plan.json");
+  add_command<DoctorOptions>(app, call, "doctor",
+                             "Show this machine's GPUs, and the platforms it can stand for",
+                             "doctor");
+  add_command<ReplayOptions>(app, call, "replay",
+                             "Say what the matrix would have run over past commits",
+                             "replay main~100..main");
+  app.footer("Example:\n  ci-driver plan && ci-driver run && ci-driver report");
+
+  // A bare `--color` means always, and must not take the next word for its value.
+  Strings arguments(argv + 1, argv + argc);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i] == "--color" &&
+        (i + 1 == arguments.size() || !has(Strings{"auto", "always", "never"}, arguments[i + 1]))) {
+      arguments[i] += "=always";
+    }
+  }
+  std::ranges::reverse(arguments);
+  try {
+    app.parse(arguments);
+    return call;
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw Mistake("{}", explain(app, error));
+  }
+}
+
+}  // namespace ci_driver::cli

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/strings.hpp"
+
+namespace ci_driver::cli {
+
+struct GlobalOptions {
+  std::optional<std::string> directory;
+  std::optional<std::string> matrix;
+  bool json = false;
+  bool verbose = false;
+  bool quiet = false;
+  std::string colour = "auto";
+};
+
+/// These override the `GITHUB_*` variables.
+struct EventOptions {
+  std::optional<std::string> event_name;
+  std::optional<std::string> event;
+  std::optional<std::string> base;
+  std::optional<std::string> changed_files;
+};
+
+struct ResultOptions {
+  std::optional<std::string> plan;
+  std::optional<std::string> results;
+};
+
+struct CheckOptions {};
+
+struct PlanOptions {
+  EventOptions event;
+  std::optional<std::string> out;
+};
+
+struct GenerateOptions {
+  bool check = false;
+  std::optional<std::string> out;
+};
+
+struct RunOptions {
+  EventOptions event;
+  ResultOptions files;
+  Strings selectors;
+  Strings stages;
+  bool no_gpu_check = false;
+  bool only = false;
+  bool dry_run = false;
+  std::size_t jobs = 1;
+  std::optional<std::size_t> each_jobs;
+};
+
+struct ReportOptions {
+  ResultOptions files;
+};
+
+struct DoctorOptions {};
+
+struct ReplayOptions {
+  std::string range;
+  std::optional<std::string> against;
+};
+
+struct Call {
+  GlobalOptions global;
+  std::variant<CheckOptions, PlanOptions, GenerateOptions, RunOptions, ReportOptions, DoctorOptions,
+               ReplayOptions>
+      command;
+};
+
+/// Nothing if it has printed the help or the version. Throws a Mistake.
+[[nodiscard]] std::optional<Call> parse_arguments(int argc, const char* const* argv);
+
+}  // namespace ci_driver::cli

@@ -1,0 +1,44 @@
+#include <unistd.h>
+
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/progress.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/facts/gather.hpp"
+#include "session.hpp"
+
+namespace ci_driver::cli {
+
+int execute(const Session& session, const ReplayOptions& options) {
+  const MatrixFile file = session.matrix_file();
+  const matrix::Matrix matrix = session.load_matrix(file);
+  plan::Replay replay(matrix, file.shown, file.in_workspace);
+  std::optional<matrix::Matrix> other_matrix;
+  std::optional<plan::Replay> other;
+  if (options.against) {
+    other_matrix = session.load_matrix(session.matrix_file(*options.against));
+    // It is a candidate for the first one's place, so the same edits would have touched it.
+    other.emplace(*other_matrix, *options.against, file.in_workspace);
+  }
+
+  ProgressBar progress("commits", ::isatty(STDERR_FILENO) == 1 && !session.options().quiet);
+  facts::for_each_commit(session.workspace(), options.range,
+                         [&](const plan::PastCommit& commit, std::size_t total) {
+                           replay.add(commit);
+                           if (other) {
+                             other->add(commit);
+                           }
+                           progress.show(replay.rows().size(), total);
+                         });
+  progress.clear();
+
+  for (const std::string& warning : replay.warnings()) {
+    log::warning("{}", printable(warning));
+  }
+  const plan::Replay* against = other ? &*other : nullptr;
+  session.print(session.options().json
+                    ? to_json(replay, against)
+                    : render_table(replay, against, session.painter(STDOUT_FILENO)));
+  return exit_with(ExitCode::good);
+}
+
+}  // namespace ci_driver::cli

@@ -1,0 +1,142 @@
+#include "session.hpp"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/generate/workflows.hpp"
+#include "ci_driver/git/repository.hpp"
+#include "ci_driver/github/runner.hpp"
+#include "ci_driver/matrix/load.hpp"
+
+namespace ci_driver::cli {
+namespace {
+
+fs::path find_workspace() {
+  const fs::path here = fs::current_path();
+  const auto root = git::Repository::find_root(here);
+  std::error_code ignored;
+  for (fs::path folder = here;; folder = folder.parent_path()) {
+    if (fs::exists(folder / generate::k_default_matrix, ignored) || folder == root) {
+      return folder;
+    }
+    if (folder == folder.parent_path()) {
+      return here;
+    }
+  }
+}
+
+Duration duration_from(const Session& session, std::string_view name, Duration fallback) {
+  const auto text = session.variable(name);
+  const auto duration = text ? parse_duration(*text) : fallback;
+  if (!duration) {
+    throw Mistake("{} is '{}'; write a duration like 30s or 5m", name, *text);
+  }
+  return *duration;
+}
+
+}  // namespace
+
+std::string MatrixFile::read() const {
+  return read_input(path, "the matrix", 4 * k_mebibyte);
+}
+
+Session::Session(GlobalOptions options, StringMap env)
+    : m_options(std::move(options)), m_env(std::move(env)) {
+  const log::Level talkative = m_options.verbose ? log::Level::debug : log::Level::info;
+  log::configure(m_options.quiet ? log::Level::error : talkative, painter(STDERR_FILENO));
+  if (m_options.directory && ::chdir(m_options.directory->c_str()) != 0) {
+    throw Mistake("cannot work in {}: {}", *m_options.directory, errno_text());
+  }
+  m_workspace = find_workspace();
+  log::debug("the workspace is {}", m_workspace.string());
+}
+
+std::optional<std::string> Session::variable(std::string_view name) const {
+  std::string value = value_or(m_env, name);
+  return value.empty() ? std::nullopt : std::optional(std::move(value));
+}
+
+Painter Session::painter(int fd) const {
+  if (m_options.colour != "auto") {
+    return {m_options.colour == "always"};
+  }
+  return {::isatty(fd) == 1 && !variable("NO_COLOR") && variable("TERM") != "dumb"};
+}
+
+MatrixFile Session::matrix_file() const {
+  if (m_options.matrix) {
+    return matrix_file(*m_options.matrix);
+  }
+  const fs::path path =
+      m_workspace / variable("CI_DRIVER_MATRIX").value_or(std::string(generate::k_default_matrix));
+  return matrix_file(path.lexically_proximate(fs::current_path()));
+}
+
+MatrixFile Session::matrix_file(const fs::path& path) const {
+  // The folder may be reached through a link, but the file is known to git by its own name.
+  const fs::path absolute = fs::absolute(path);
+  const fs::path relative = (fs::weakly_canonical(absolute.parent_path()) / absolute.filename())
+                                .lexically_relative(m_workspace);
+  const bool is_inside = !relative.empty() && *relative.begin() != "..";
+  return {path, path, is_inside ? std::optional(relative.string()) : std::nullopt};
+}
+
+matrix::Matrix Session::load_matrix(const MatrixFile& file) const {
+  Diagnostics diagnostics;
+  if (auto matrix = matrix::load(file.shown, file.read(), diagnostics)) {
+    return std::move(*matrix);
+  }
+  for (const Diagnostic& finding : diagnostics.all()) {
+    if (finding.severity == Severity::error) {
+      write_all(STDERR_FILENO, render(finding, painter(STDERR_FILENO)));
+    }
+  }
+  throw Mistake("{} has {}", file.shown, count_of(diagnostics.count(Severity::error), "mistake"));
+}
+
+fs::path Session::results_folder(const ResultOptions& files) const {
+  return files.results ? fs::absolute(*files.results).lexically_normal()
+                       : m_workspace / k_state_folder / "results";
+}
+
+gpu::Lessor Session::lessor() const {
+  const fs::path cache =
+      variable("XDG_CACHE_HOME")
+          .value_or(variable("HOME").value_or(m_workspace / k_state_folder) + "/.cache");
+  gpu::Lessor lessor{
+      {variable("CI_DRIVER_SYSROOT").value_or("/"), m_env},
+      fs::absolute(variable("CI_DRIVER_HOME").value_or(cache / "ci-driver")) / "leases"};
+  lessor.host.deadline = duration_from(*this, "CI_DRIVER_PROBE_TIMEOUT", lessor.host.deadline);
+  lessor.patience = duration_from(*this, "CI_DRIVER_MEMORY_WAIT", lessor.patience);
+  return lessor;
+}
+
+void Session::print(std::string_view text) const {
+  // Results quote strangers' text, and an Actions runner obeys `##[command]` anywhere in a line.
+  const std::string safe = in_actions()
+                               ? replace_all(text, "##[", m_options.json ? "##\\u005b" : "## [")
+                               : std::string(text);
+  if (!write_all(STDOUT_FILENO, safe) && errno != EPIPE) {
+    throw Fault("cannot write to standard output: {}", errno_text());
+  }
+}
+
+void Session::add_step_summary(std::string_view markdown) const {
+  try {
+    if (const auto file = variable("GITHUB_STEP_SUMMARY")) {
+      github::append_summary(*file, markdown);
+    }
+  } catch (const Fault& fault) {
+    log::warning("{}", fault.what());
+  }
+}
+
+Host this_host() {
+  utsname names{};
+  ::uname(&names);
+  return {names.nodename, names.machine};
+}
+
+}  // namespace ci_driver::cli

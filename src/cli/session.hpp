@@ -1,0 +1,87 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/gpu/lease.hpp"
+#include "ci_driver/plan/plan.hpp"
+#include "options.hpp"
+
+namespace ci_driver::cli {
+
+/// A matrix file, found but not yet read.
+struct MatrixFile {
+  fs::path path;
+  std::string shown;  ///< As messages name it.
+  /// From the workspace's root, if it is inside.
+  std::optional<std::string> in_workspace;
+
+  [[nodiscard]] std::string read() const;
+};
+
+/// One call of the program: its options, environment and project.
+class Session {
+public:
+  Session(GlobalOptions options, StringMap env);
+
+  [[nodiscard]] const GlobalOptions& options() const { return m_options; }
+  [[nodiscard]] const StringMap& env() const { return m_env; }
+  /// An empty variable counts as unset, as it is what Actions passes for an unset one.
+  [[nodiscard]] std::optional<std::string> variable(std::string_view name) const;
+  [[nodiscard]] bool in_actions() const { return variable("GITHUB_ACTIONS") == "true"; }
+  [[nodiscard]] Painter painter(int fd) const;
+
+  /// The nearest folder up from here with a matrix in its usual place, within the repository; else
+  /// the repository's root; else here.
+  [[nodiscard]] const fs::path& workspace() const { return m_workspace; }
+  [[nodiscard]] MatrixFile matrix_file() const;
+  [[nodiscard]] MatrixFile matrix_file(const fs::path& path) const;
+  /// Prints the mistakes, and throws a Mistake, if the matrix has any.
+  [[nodiscard]] matrix::Matrix load_matrix(const MatrixFile& file) const;
+  [[nodiscard]] fs::path results_folder(const ResultOptions& files) const;
+  [[nodiscard]] gpu::Lessor lessor() const;
+
+  /// A result, for standard output. Throws a Fault if it cannot be written.
+  void print(std::string_view text) const;
+  void add_step_summary(std::string_view markdown) const;
+
+private:
+  GlobalOptions m_options;
+  StringMap m_env;
+  fs::path m_workspace;
+};
+
+struct Planned {
+  plan::Plan plan;
+  bool is_pull_request;
+};
+
+/// Gathers the facts, makes the plan and prints its warnings.
+[[nodiscard]] Planned plan_now(const Session& session, const matrix::Matrix& matrix,
+                               const EventOptions& options);
+[[nodiscard]] plan::Plan read_plan(const fs::path& file);
+
+struct Host {
+  std::string name;
+  std::string arch;
+};
+[[nodiscard]] Host this_host();
+
+// A file for each. They return the exit code.
+[[nodiscard]] int execute(const Session& session, const CheckOptions& options);
+[[nodiscard]] int execute(const Session& session, const PlanOptions& options);
+[[nodiscard]] int execute(const Session& session, const GenerateOptions& options);
+[[nodiscard]] int execute(const Session& session, const RunOptions& options);
+[[nodiscard]] int execute(const Session& session, const ReportOptions& options);
+[[nodiscard]] int execute(const Session& session, const DoctorOptions& options);
+[[nodiscard]] int execute(const Session& session, const ReplayOptions& options);
+
+[[nodiscard]] constexpr int exit_with(ExitCode code) {
+  return static_cast<int>(code);
+}
+
+/// Where `run` leaves the plan that it carried out, in the results' folder.
+inline constexpr std::string_view k_last_run_file = "last-run.json";
+
+}  // namespace ci_driver::cli

@@ -1,0 +1,172 @@
+#include "ci_driver/gpu/lease.hpp"
+
+#include <atomic>
+#include <set>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/process/signals.hpp"
+
+namespace ci_driver::gpu {
+namespace {
+
+constexpr Duration k_poll = std::chrono::milliseconds(50);
+constexpr Duration k_probe_again = std::chrono::milliseconds(500);
+
+/// A place in the queue: a locked file, named by its time, that lists the devices wanted.
+class Ticket {
+public:
+  Ticket(const fs::path& queue, const std::vector<Device>& wanted) {
+    static std::atomic<unsigned> serial;
+    const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+    m_path = queue / fmt::format("{:020}-{}-{}", now, ::getpid(), serial++);
+    // It is locked before it gets its name, or another waiter would take it for a dead one's.
+    const fs::path draft = queue / ("." + m_path.filename().string());
+    m_lock = try_lock(draft);
+    for (const Device& device : wanted) {
+      append_file(draft, device.id + "\n");
+    }
+    fs::rename(draft, m_path);
+  }
+  Ticket(const Ticket&) = delete;
+  Ticket& operator=(const Ticket&) = delete;
+  ~Ticket() { ::unlink(m_path.c_str()); }
+
+  /// The devices that earlier waiters want.
+  [[nodiscard]] std::set<std::string> spoken_for() const {
+    std::set<std::string> ids;
+    for (const fs::directory_entry& entry : fs::directory_iterator(m_path.parent_path())) {
+      if (entry.path() >= m_path || entry.path().filename().native().starts_with('.')) {
+        continue;
+      }
+      if (const auto dead = try_lock(entry.path())) {
+        ::unlink(entry.path().c_str());
+      } else {
+        const Strings wanted = words(try_read_file(entry.path()).value_or(""));
+        ids.insert(wanted.begin(), wanted.end());
+      }
+    }
+    return ids;
+  }
+
+private:
+  fs::path m_path;
+  std::optional<Fd> m_lock;
+};
+
+fs::path lock_file(const fs::path& folder, const Device& device) {
+  return folder / (device.id + ".lock");
+}
+
+/// The lock file binds all who share the folder, across containers. The device's own file binds all
+/// who share `/dev`, whatever their homes.
+bool try_take(const fs::path& folder, const Device& device, Lease& lease) {
+  std::vector<Fd> locks;
+  for (const fs::path& path : {lock_file(folder, device), device.node}) {
+    auto lock = path.empty() || (path == device.node && !fs::exists(path)) ? std::optional(Fd())
+                                                                           : try_lock(path);
+    if (!lock) {
+      return false;
+    }
+    locks.push_back(std::move(*lock));
+  }
+  lease.devices.push_back(device);
+  std::ranges::move(locks, std::back_inserter(lease.locks));
+  return true;
+}
+
+/// For people to read. The file may be another user's, and then it goes without.
+void sign(const fs::path& path, const std::string& holder) {
+  write_all(Fd(::open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC)).get(),
+            fmt::format("{} (pid {})", holder, ::getpid()));
+}
+
+struct Attempt {
+  Lease lease;
+  Strings leased;    ///< Why devices that others hold were passed over.
+  Strings too_full;  ///< Why devices that nobody holds were.
+};
+
+Attempt try_acquire(const Lessor& lessor, const Demand& demand, const Survey& survey,
+                    const Ticket& ticket) {
+  const std::set<std::string> spoken_for = ticket.spoken_for();
+  Attempt attempt;
+  for (const Device& device : demand.candidates(survey)) {
+    const auto too_full = demand.why_too_full(device);
+    Lease passed_over;
+    if (attempt.lease.devices.size() == demand.count) {
+      break;
+    }
+    if (spoken_for.contains(device.id) ||
+        !try_take(lessor.folder, device, too_full ? passed_over : attempt.lease)) {
+      attempt.leased.push_back(device.id + " is taken by " +
+                               lessor.holder_of(device).value_or("an earlier waiter"));
+    } else if (too_full) {
+      attempt.too_full.push_back(*too_full);
+    }
+  }
+  return attempt;
+}
+
+}  // namespace
+
+std::optional<Lease> Lessor::acquire(const Demand& demand, const std::string& holder,
+                                     const std::function<void(const std::string&)>& on_wait) const {
+  const auto look = [&] {
+    Survey survey = probe(host);
+    if (const auto why = demand.why_unmet(survey)) {
+      throw Fault("{}", *why);
+    }
+    return survey;
+  };
+  Survey survey = look();
+  const Ticket ticket(folder / "queue", demand.candidates(survey));
+  Stopwatch since_probe;
+  Stopwatch hopeless;
+  std::set<bool> told;
+  for (bool is_fresh = true;;) {
+    Attempt attempt = try_acquire(*this, demand, survey, ticket);
+    const bool has_enough = attempt.lease.devices.size() == demand.count;
+    if (has_enough && is_fresh) {
+      for (const Device& device : attempt.lease.devices) {
+        sign(lock_file(folder, device), holder);
+      }
+      return std::move(attempt.lease);
+    }
+    const bool leases_would_do =
+        attempt.lease.devices.size() + attempt.leased.size() >= demand.count;
+    attempt.lease = {};  // Holding some while waiting for the rest could deadlock.
+    if (leases_would_do) {
+      hopeless = {};
+    } else if (hopeless.elapsed() > patience) {
+      throw Fault("{}", join_some(attempt.too_full, 3));
+    }
+    if (!has_enough && told.insert(leases_would_do).second) {
+      on_wait(join_some(leases_would_do ? attempt.leased : attempt.too_full, 3));
+    }
+    if (!has_enough && !process::sleep_for(k_poll)) {
+      return std::nullopt;
+    }
+    // The last holder may have left the device full, or broken.
+    is_fresh = has_enough || since_probe.elapsed() > k_probe_again;
+    if (is_fresh) {
+      survey = look();
+      since_probe = {};
+    }
+  }
+}
+
+std::optional<std::string> Lessor::holder_of(const Device& device) const {
+  const fs::path path = lock_file(folder, device);
+  if (fs::exists(path) && !try_lock(path)) {
+    const std::string holder = try_read_file(path, k_mebibyte).value_or("");
+    return holder.empty() ? "another run" : holder;
+  }
+  return fs::exists(device.node) && !try_lock(device.node)
+             ? std::optional("a run with another home")
+             : std::nullopt;
+}
+
+}  // namespace ci_driver::gpu

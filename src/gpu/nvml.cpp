@@ -1,0 +1,115 @@
+// NVIDIA's GPUs, through the stable part of NVML. Its header is not needed to build.
+#include <array>
+
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/shared_library.hpp"
+#include "vendors.hpp"
+
+namespace ci_driver::gpu {
+namespace {
+
+constexpr int k_driver_not_loaded = 9;
+
+struct Memory {
+  unsigned long long total;
+  unsigned long long free;
+  unsigned long long used;
+};
+
+class Nvml {
+public:
+  explicit Nvml(SharedLibrary library) : m_library(std::move(library)) {}
+
+  /// NVML's functions all return a code, which is 0 for success.
+  template <typename... Arguments>
+  int call(const char* name, Arguments... arguments) const {
+    return m_library.function<int(Arguments...)>(name)(arguments...);
+  }
+
+  void require(const char* name, auto... arguments) const {
+    if (const int code = call(name, arguments...); code != 0) {
+      throw Fault("{} failed with code {}", name, code);
+    }
+  }
+
+  std::string text(const char* name, auto... arguments) const {
+    std::array<char, 96> buffer{};
+    require(name, arguments..., buffer.data(), static_cast<unsigned>(buffer.size() - 1));
+    return buffer.data();
+  }
+
+private:
+  SharedLibrary m_library;
+};
+
+/// The driver's version and a device's processes are for people alone, so their absence is no
+/// fault.
+void add_details(const Nvml& nvml, void* handle, Device& device) {
+  struct Process {
+    unsigned pid;
+    unsigned long long memory;
+  };
+  device.driver = "nvidia";
+  try {
+    device.driver += " " + nvml.text("nvmlSystemGetDriverVersion");
+    std::array<Process, 64> processes{};
+    auto count = static_cast<unsigned>(processes.size());
+    nvml.require("nvmlDeviceGetComputeRunningProcesses", handle, &count, processes.data());
+    for (unsigned i = 0; i < count; ++i) {
+      device.holders.push_back(fmt::format("pid {}", processes.at(i).pid));
+    }
+  } catch (const Fault&) {
+    return;
+  }
+}
+
+Device describe(const Nvml& nvml, unsigned index) {
+  void* handle = nullptr;
+  nvml.require("nvmlDeviceGetHandleByIndex_v2", index, &handle);
+  int major = 0;
+  int minor = 0;
+  nvml.require("nvmlDeviceGetCudaComputeCapability", handle, &major, &minor);
+  Device device;
+  device.vendor = Vendor::nvidia;
+  device.target = fmt::format("sm_{}{}", major, minor);
+  device.name = nvml.text("nvmlDeviceGetName", handle);
+  // CUDA numbers devices otherwise than NVML does, so they are picked by UUID.
+  device.id = device.token = device.uuid = nvml.text("nvmlDeviceGetUUID", handle);
+  if (Memory memory{}; nvml.call("nvmlDeviceGetMemoryInfo", handle, &memory) == 0) {
+    device.memory = memory.total;
+    device.memory_used = memory.used;
+  }
+  add_details(nvml, handle, device);
+  return device;
+}
+
+}  // namespace
+
+Survey survey_nvml() {
+  auto library = SharedLibrary::open("libnvidia-ml.so.1");
+  if (!library) {
+    return {};
+  }
+  const Nvml nvml(*library);
+  if (const int code = nvml.call("nvmlInit_v2"); code != 0) {
+    return {{},
+            {code == k_driver_not_loaded ? "NVML is installed, but NVIDIA's driver is not loaded"
+                                         : fmt::format("NVML does not start: code {}", code)}};
+  }
+  Survey survey;
+  unsigned count = 0;
+  if (const int code = nvml.call("nvmlDeviceGetCount_v2", &count); code != 0) {
+    survey.notes.push_back(fmt::format("NVML cannot count the GPUs: code {}", code));
+  }
+  for (unsigned index = 0; index < count; ++index) {
+    try {
+      survey.devices.push_back(describe(nvml, index));
+    } catch (const Fault& fault) {
+      survey.notes.push_back(fmt::format("NVIDIA GPU {} is left out: {}", index, fault.what()));
+    }
+  }
+  nvml.call("nvmlShutdown");
+  return survey;
+}
+
+}  // namespace ci_driver::gpu

@@ -1,0 +1,101 @@
+#include <future>
+#include <thread>
+
+#include "ci_driver/base/error.hpp"
+#include "vendors.hpp"
+
+namespace ci_driver::gpu {
+namespace {
+
+constexpr const char* k_rocr = "ROCR_VISIBLE_DEVICES";
+constexpr const char* k_hip = "HIP_VISIBLE_DEVICES";
+constexpr const char* k_cuda = "CUDA_VISIBLE_DEVICES";
+
+/// By position, or by a prefix of its UUID that no other has.
+const Device* find_device(const std::vector<Device>& devices, std::string_view token) {
+  if (const auto index = parse_unsigned(token)) {
+    return *index < devices.size() ? &devices[*index] : nullptr;
+  }
+  const std::string prefix = lower_ascii(token);
+  const auto fits = [&](const Device& device) {
+    return lower_ascii(device.uuid).starts_with(prefix);
+  };
+  const bool is_unique =
+      prefix.size() > std::string_view("gpu-").size() && std::ranges::count_if(devices, fits) == 1;
+  return is_unique ? &*std::ranges::find_if(devices, fits) : nullptr;
+}
+
+/// As the vendors' runtimes do it: the first bad or repeated token ends the list.
+void restrict(Survey& survey, const StringMap& env, const char* variable) {
+  const auto list = env.find(variable);
+  if (list == env.end()) {
+    return;
+  }
+  std::vector<Device> visible;
+  for (const std::string_view token : split(list->second, ',')) {
+    const Device* device = find_device(survey.devices, trim(token));
+    if (!device || std::ranges::count(visible, device->id, &Device::id) > 0) {
+      break;
+    }
+    visible.push_back(*device);
+  }
+  if (visible.size() < survey.devices.size()) {
+    survey.notes.push_back(fmt::format("{}='{}' hides {}", variable, list->second,
+                                       count_of(survey.devices.size() - visible.size(), "GPU")));
+  }
+  survey.devices = std::move(visible);
+}
+
+Survey survey_all(const Host& host) {
+  Survey amd = survey_kfd(host.sysroot);
+  restrict(amd, host.env, k_rocr);
+  restrict(amd, host.env, host.env.contains(k_hip) ? k_hip : k_cuda);
+  Survey nvidia = survey_nvml();
+  restrict(nvidia, host.env, k_cuda);
+  std::ranges::move(nvidia.devices, std::back_inserter(amd.devices));
+  std::ranges::move(nvidia.notes, std::back_inserter(amd.notes));
+  return amd;
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> Device::memory_free() const {
+  return memory && memory_used ? std::optional(*memory - std::min(*memory, *memory_used))
+                               : std::nullopt;
+}
+
+Survey probe(const Host& host) {
+  // A call into a wedged driver cannot be interrupted, only abandoned.
+  std::packaged_task<Survey()> task([host] { return survey_all(host); });
+  std::future<Survey> answer = task.get_future();
+  std::thread worker(std::move(task));
+  if (answer.wait_for(host.deadline) != std::future_status::ready) {
+    worker.detach();
+    throw Fault("the GPU driver did not answer the probe within {}",
+                format_duration(host.deadline));
+  }
+  worker.join();
+  return answer.get();
+}
+
+void pin(StringMap& env, const std::vector<Device>& devices) {
+  // HIP's variables index what ROCr's leaves, so setting both would hide the device.
+  for (const char* variable : {k_rocr, k_hip, k_cuda, "GPU_DEVICE_ORDINAL"}) {
+    env.erase(variable);
+  }
+  Strings tokens;
+  std::ranges::transform(devices, std::back_inserter(tokens), &Device::token);
+  const bool is_amd = !devices.empty() && devices.front().vendor == Vendor::amd;
+  env[k_rocr] = is_amd ? join(tokens, ",") : "";
+  if (!is_amd) {
+    env[k_cuda] = join(tokens, ",");
+  }
+}
+
+std::string format_memory(std::uint64_t bytes) {
+  const double mebibytes = static_cast<double>(bytes) / k_mebibyte;
+  return mebibytes < 1024 ? fmt::format("{:.0f} MiB", mebibytes)
+                          : fmt::format("{:.1f} GiB", mebibytes / 1024);
+}
+
+}  // namespace ci_driver::gpu

@@ -1,0 +1,61 @@
+#include "ci_driver/process/signals.hpp"
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "ci_driver/base/handle.hpp"
+
+namespace ci_driver::process {
+namespace {
+
+std::atomic<int> first_signal;
+
+void record(int signal) {
+  const int saved = errno;
+  int none = 0;
+  first_signal.compare_exchange_strong(none, signal);
+  ::eventfd_write(cancellation_fd(), 1);
+  errno = saved;
+}
+
+}  // namespace
+
+void catch_signals() {
+  std::ignore = cancellation_fd();  // The handler must not be the first to ask for it.
+  struct sigaction action{};
+  action.sa_flags = SA_RESTART;
+  action.sa_handler = record;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction before{};
+    ::sigaction(signal, &action, &before);
+    if (signal == SIGHUP && before.sa_handler == SIG_IGN) {  // Under nohup.
+      ::sigaction(signal, &before, nullptr);
+    }
+  }
+  action.sa_handler = SIG_IGN;
+  ::sigaction(SIGPIPE, &action, nullptr);
+  // A parent that ignores SIGCHLD hands that down, and exit codes would then be lost.
+  action.sa_handler = SIG_DFL;
+  ::sigaction(SIGCHLD, &action, nullptr);
+}
+
+int caught_signal() {
+  return first_signal;
+}
+
+int cancellation_fd() {
+  static const Fd fd(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  return fd.get();
+}
+
+bool sleep_for(Duration duration) {
+  pollfd cancelled{.fd = cancellation_fd(), .events = POLLIN, .revents = 0};
+  ::poll(&cancelled, 1, static_cast<int>(duration.count() * 1000));
+  return caught_signal() == 0;
+}
+
+}  // namespace ci_driver::process

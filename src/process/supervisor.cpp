@@ -1,0 +1,199 @@
+#include "supervisor.hpp"
+
+#include <array>
+#include <charconv>
+#include <csignal>
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace ci_driver::process {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The Actions runner allows 7.5 seconds between its SIGINT and its next signal.
+constexpr Duration k_time_to_finish = 200ms;
+constexpr Duration k_time_to_terminate = 3s;
+constexpr Duration k_time_to_die = 2s;
+constexpr int k_poll_ms = 20;
+
+void close_between(int first, int last) {
+  if (first > last || ::syscall(SYS_close_range, first, last, 0) == 0) {
+    return;
+  }
+  rlimit limit{};  // Linux before 5.9.
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  for (int fd = first;
+       fd <= last && static_cast<rlim_t>(fd) < std::min<rlim_t>(limit.rlim_cur, 65536); ++fd) {
+    ::close(fd);
+  }
+}
+
+pid_t number_in(std::string_view text) {
+  pid_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+/// From `/proc/PID/stat`: "PID (NAME) STATE PARENT ...", where NAME may hold anything.
+pid_t parent_of(int proc, const char* pid) {
+  const Fd folder(::openat(proc, pid, O_RDONLY | O_DIRECTORY));
+  std::array<char, 256> buffer{};
+  const ssize_t size =
+      ::read(Fd(::openat(folder.get(), "stat", O_RDONLY)).get(), buffer.data(), buffer.size());
+  const std::string_view text(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+  const std::size_t name_end = text.rfind(')');
+  return name_end == std::string_view::npos
+             ? 0
+             : number_in(text.substr(std::min(name_end + 4, text.size())));
+}
+
+void for_each_child(const auto& visit) {
+  const Fd proc(::open("/proc", O_RDONLY | O_DIRECTORY));
+  alignas(dirent64) std::array<char, 8192> buffer{};
+  ssize_t size = 0;
+  while ((size = ::getdents64(proc.get(), buffer.data(), buffer.size())) > 0) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
+      if (const pid_t pid = number_in(entry->d_name);
+          pid > 0 && parent_of(proc.get(), entry->d_name) == ::getpid()) {
+        visit(pid);
+      }
+      at += entry->d_reclen;
+    }
+  }
+}
+
+class Supervisor {
+public:
+  Supervisor(const Launch& launch, pid_t command) : m_launch(launch), m_command(command) {
+    sigset_t exits;
+    ::sigemptyset(&exits);
+    ::sigaddset(&exits, SIGCHLD);
+    m_exits = Fd(::signalfd(-1, &exits, SFD_NONBLOCK));
+  }
+
+  Outcome watch() {
+    const auto interruption = wait_for_command();
+    // What a command leaves may just be finishing, like the `tee` of a process substitution.
+    const bool is_clear = (!interruption && wait_for_all(0, k_time_to_finish)) ||
+                          wait_for_all(SIGTERM, k_time_to_terminate) ||
+                          wait_for_all(SIGKILL, k_time_to_die);
+    if (interruption) {
+      return {*interruption, 0, !is_clear};
+    }
+    return WIFSIGNALED(*m_status)
+               ? Outcome{Outcome::End::signalled, WTERMSIG(*m_status), !is_clear}
+               : Outcome{Outcome::End::exited, WEXITSTATUS(*m_status), !is_clear};
+  }
+
+private:
+  /// Whether any child is left.
+  bool reap() {
+    signalfd_siginfo ignored{};
+    while (::read(m_exits.get(), &ignored, sizeof ignored) > 0) {
+    }
+    int status = 0;
+    pid_t pid = 0;
+    while ((pid = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+      if (pid == m_command && !m_status) {
+        m_status = status;
+      }
+    }
+    return pid == 0;
+  }
+
+  /// Why the wait ended, unless the command did.
+  std::optional<Outcome::End> wait_for_command() {
+    const Stopwatch clock;
+    while (reap() && !m_status) {
+      const Duration left = m_launch.timeout.value_or(Duration::max()) - clock.elapsed();
+      if (left <= 0s) {
+        return Outcome::End::timed_out;
+      }
+      std::array<pollfd, 3> watched{{{m_launch.leash, POLLIN, 0},
+                                     {m_launch.cancellation, POLLIN, 0},
+                                     {m_exits.get(), POLLIN, 0}}};
+      ::poll(watched.data(), watched.size(),
+             static_cast<int>(std::min(left.count(), 60.0) * 1000) + 1);
+      if (watched[0].revents != 0 || watched[1].revents != 0) {
+        return Outcome::End::cancelled;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Only children are signalled, as their ids cannot be reused until they are reaped here. Deeper
+  /// descendants become children when their parents end. The groups that children lead are ours
+  /// too.
+  void send(int signal) {
+    for_each_child([&](pid_t child) {
+      const pid_t group = ::getpgid(child);
+      const pid_t target = group == child || group == m_command ? -group : child;
+      // A second SIGTERM would cut short the clean-up that the first began.
+      if (signal == SIGTERM && (has(m_asked, target) || has(m_asked, -group))) {
+        return;
+      }
+      m_asked.at(m_asked_count++ % m_asked.size()) = target;
+      ::kill(target, signal);
+      ::kill(target, SIGCONT);
+    });
+  }
+
+  /// True once no child is left.
+  bool wait_for_all(int signal, Duration patience) {
+    const Stopwatch clock;
+    while (reap()) {
+      if (clock.elapsed() > patience) {
+        return false;
+      }
+      if (signal != 0) {
+        send(signal);
+      }
+      pollfd exits{m_exits.get(), POLLIN, 0};
+      ::poll(&exits, 1, k_poll_ms);
+    }
+    return true;
+  }
+
+  const Launch& m_launch;
+  pid_t m_command;
+  Fd m_exits;
+  std::optional<int> m_status;
+  std::array<pid_t, 1024> m_asked{};
+  std::size_t m_asked_count = 0;
+};
+
+}  // namespace
+
+void supervise(const Launch& launch) noexcept {
+  sigset_t all;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
+  ::setsid();  // A signal to the driver's process group must leave it to clean up.
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  ::prctl(PR_SET_NAME, "ci-supervisor");
+
+  pid_t command = 0;
+  const int error = ::posix_spawn(&command, launch.program, launch.actions, launch.attributes,
+                                  launch.arguments, launch.environment);
+  // It never calls exec, so it still holds the driver's locks and the pipes of other commands.
+  const auto [low, high] = std::minmax(launch.leash, launch.cancellation);
+  close_between(0, low - 1);
+  close_between(low + 1, high - 1);
+  close_between(high + 1, std::numeric_limits<int>::max() - 1);
+
+  const Outcome outcome =
+      error != 0 ? Outcome{Outcome::End::not_started, error} : Supervisor(launch, command).watch();
+  ::_exit(::write(launch.leash, &outcome, sizeof outcome) > 0 ? 0 : 1);
+}
+
+}  // namespace ci_driver::process

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <spawn.h>
+
+#include "ci_driver/process/command.hpp"
+
+namespace ci_driver::process {
+
+/// All that a supervisor needs, made ready before the fork.
+struct Launch {
+  const char* program;
+  char* const* arguments;
+  char* const* environment;
+  const posix_spawn_file_actions_t* actions;
+  const posix_spawnattr_t* attributes;
+  std::optional<Duration> timeout;
+  int leash;  ///< A socket. The command is ended when its other end shuts; the Outcome goes here.
+  int cancellation;
+};
+
+/// The body of a process forked for one command. It is the command's subreaper, so whatever the
+/// command starts stays its descendant, and nothing else ever is: it can end them all and touch no
+/// other. It is forked from a process with threads, so it allocates nothing.
+[[noreturn]] void supervise(const Launch& launch) noexcept;
+
+}  // namespace ci_driver::process

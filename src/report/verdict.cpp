@@ -1,0 +1,158 @@
+#include "ci_driver/report/verdict.hpp"
+
+#include <map>
+
+#include "ci_driver/base/json.hpp"
+
+namespace ci_driver::report {
+namespace {
+
+using results::Status;
+
+void set(Row& row, State state, std::string detail) {
+  row.state = state == State::failed && row.cell.allow_failure ? State::tolerated : state;
+  row.detail = std::move(detail);
+}
+
+void judge_result(Row& row) {
+  const results::Result& result = row.stored->result;
+  const auto bad = std::ranges::find_if(result.stages, [](const results::Stage& stage) {
+    return stage.status > (stage.allow_failure ? Status::failed : Status::passed);
+  });
+  const std::string reason = result.reason.empty() && bad != result.stages.end()
+                                 ? fmt::format("stage '{}': {}", bad->name, bad->reason)
+                                 : result.reason;
+  if (result.status == Status::fault || result.status == Status::cancelled) {
+    set(row, result.status == Status::fault ? State::fault : State::cancelled, reason);
+  } else if (result.status != Status::passed || bad != result.stages.end()) {
+    set(row, State::failed, reason);
+  } else if (result.partial) {
+    set(row, State::partial, "no pass for the gate: " + *result.partial);
+  } else {
+    set(row, State::passed, reason);
+  }
+}
+
+/// A `workflow:` job leaves no result file: how its caller ended is all there is.
+void judge_workflow(Row& row, const std::string& ending) {
+  if (ending == "success") {
+    set(row, State::passed, "");
+  } else if (ending == "failure") {
+    set(row, State::failed, "its workflow failed");
+  } else if (ending == "cancelled") {
+    set(row, State::cancelled, "its workflow was cancelled");
+  }
+}
+
+std::string why_missing(const Row& row, const std::vector<Row>& earlier,
+                        const std::optional<std::string>& ending) {
+  for (const Row& other : earlier) {
+    if (has(row.cell.needs, other.cell.id) &&
+        (is_red(other.state) || other.state == State::tolerated)) {
+      return fmt::format("did not run: it needs {}", other.cell.id);
+    }
+  }
+  if (!ending) {
+    return "planned, but it left no result";
+  }
+  return ending->empty()
+             ? "planned, but the workflow has no job for it; run `ci-driver generate`"
+             : fmt::format("planned, but it left no result; its job ended as '{}'", *ending);
+}
+
+Row judge_cell(const plan::PlannedCell& cell, std::optional<results::Stored> stored,
+               const std::optional<std::string>& ending, const std::vector<Row>& earlier) {
+  Row row{cell, cell.untested ? State::untested : State::skipped, cell.reason};
+  const bool is_current = stored && stored->result.fingerprint == cell.fingerprint;
+  if (cell.action == plan::Action::reuse) {
+    row.state = State::reused;
+    return row;
+  }
+  // On a desk, a cell that an earlier call ran on these same files still counts.
+  if (is_current &&
+      (cell.action == plan::Action::run || cell.untested == plan::Untested::machine)) {
+    row.stored = std::move(stored);
+    judge_result(row);
+  } else if (cell.action == plan::Action::run && stored) {
+    set(row, State::stale,
+        fmt::format("its result is for fingerprint {:.12}, and the plan's is {:.12}",
+                    stored->result.fingerprint.value_or("null"),
+                    cell.fingerprint.value_or("null")));
+  } else if (cell.action == plan::Action::run) {
+    set(row, State::missing, why_missing(row, earlier, ending));
+    if (cell.kind == plan::Kind::workflow && ending) {
+      judge_workflow(row, *ending);
+    }
+  }
+  return row;
+}
+
+/// A caller can fail where its cells passed: in an `after` step, or an upload.
+void judge_callers(const StringMap& callers, Verdict& verdict) {
+  for (const auto& [caller, ending] : callers) {
+    bool is_planned = caller == "plan";
+    bool is_explained = false;
+    for (const Row& row : verdict.rows) {
+      if (row.cell.caller == caller && row.cell.action == plan::Action::run) {
+        is_planned = true;
+        is_explained |= is_red(row.state) ||
+                        (row.state == State::tolerated && row.cell.kind == plan::Kind::workflow);
+      }
+    }
+    if (ending != "success" && (is_planned || ending != "skipped") && !is_explained) {
+      verdict.problems.push_back(
+          fmt::format("the workflow's job '{}' ended as '{}'", caller, ending));
+    }
+  }
+  for (const Row& row : verdict.rows) {
+    if (row.cell.action == plan::Action::run && !is_red(row.state) &&
+        !callers.contains(row.cell.caller)) {
+      add_unique(
+          verdict.problems,
+          fmt::format("the workflow has no job '{}'; run `ci-driver generate`", row.cell.caller));
+    }
+  }
+}
+
+}  // namespace
+
+bool Verdict::is_green() const {
+  return problems.empty() && std::ranges::none_of(rows, is_red, &Row::state);
+}
+
+std::size_t Verdict::count(State state) const {
+  return static_cast<std::size_t>(std::ranges::count(rows, state, &Row::state));
+}
+
+Verdict judge(Evidence evidence) {
+  Verdict verdict{evidence.plan.name, {}, std::move(evidence.problems)};
+  std::ranges::copy(evidence.plan.blockers, std::back_inserter(verdict.problems));
+  std::map<std::string, std::optional<results::Stored>> by_cell;
+  for (results::Stored& stored : evidence.results) {
+    const std::string id = stored.result.cell;
+    by_cell[id] = std::move(stored);
+  }
+  for (const plan::PlannedCell& cell : evidence.plan.cells) {
+    const auto ending =
+        evidence.callers ? std::optional(value_or(*evidence.callers, cell.caller)) : std::nullopt;
+    verdict.rows.push_back(judge_cell(cell, std::move(by_cell[cell.id]), ending, verdict.rows));
+  }
+  if (evidence.callers) {
+    judge_callers(*evidence.callers, verdict);
+  }
+  return verdict;
+}
+
+StringMap parse_callers(std::string_view json) {
+  const Json needs = parse_json(json, "CI_DRIVER_NEEDS");
+  if (!needs.is_object()) {
+    throw Mistake("CI_DRIVER_NEEDS is not a JSON object");
+  }
+  StringMap callers;
+  for (const auto& [id, job] : needs.items()) {
+    callers[id] = text_at(job, "result");
+  }
+  return callers;
+}
+
+}  // namespace ci_driver::report

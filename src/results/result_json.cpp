@@ -1,0 +1,167 @@
+#include <cmath>
+
+#include "ci_driver/base/json.hpp"
+#include "ci_driver/results/result.hpp"
+
+namespace ci_driver::results {
+namespace {
+
+constexpr int k_schema = 1;
+
+double to_milliseconds(double seconds) {
+  return std::round(seconds * 1000) / 1000;
+}
+
+/// Most cases have little to say, and there may be 100,000 of them.
+template <typename T>
+void put_if_set(Json& json, const char* key, const T& value) {
+  if (value != T()) {
+    json[key] = value;
+  }
+}
+
+template <typename T>
+Json list_to_json(const std::vector<T>& items, Json (*convert)(const T&)) {
+  Json list = Json::array();
+  std::ranges::transform(items, std::back_inserter(list), convert);
+  return list;
+}
+
+template <typename T>
+std::vector<T> list_from_json(const Json& json, const char* key, T (*convert)(const Json&)) {
+  std::vector<T> items;
+  std::ranges::transform(json_at(json, key), std::back_inserter(items), convert);
+  return items;
+}
+
+Json case_to_json(const TestCase& test) {
+  Json json = Json::object();
+  json["name"] = test.name;
+  json["outcome"] = k_outcomes(test.outcome);
+  json["seconds"] = to_milliseconds(test.seconds);
+  put_if_set(json, "message", test.message);
+  put_if_set(json, "log", test.log);
+  put_if_set(json, "file", test.file);
+  put_if_set(json, "line", test.line);
+  return json;
+}
+
+TestCase case_from_json(const Json& json) {
+  return {.name = json.value("name", ""),
+          .outcome = k_outcomes.require(json.value("outcome", ""), "outcome"),
+          .seconds = json.value("seconds", 0.0),
+          .message = json.value("message", ""),
+          .log = json.value("log", ""),
+          .file = json.value("file", ""),
+          .line = json.value("line", std::size_t{0})};
+}
+
+Json metric_to_json(const Metric& metric) {
+  const auto limit = [](std::optional<double> number) { return number ? Json(*number) : Json(); };
+  return {{"name", metric.name},
+          {"value", metric.value},
+          {"unit", metric.unit},
+          {"min", limit(metric.min)},
+          {"max", limit(metric.max)}};
+}
+
+Metric metric_from_json(const Json& json) {
+  const auto limit = [&](const char* key) {
+    const Json& number = json_at(json, key);
+    return number.is_number() ? std::optional(number.get<double>()) : std::nullopt;
+  };
+  return {json.value("name", ""), json.at("value").get<double>(), json.value("unit", ""),
+          limit("min"), limit("max")};
+}
+
+Json stage_to_json(const Stage& stage) {
+  Json json{{"name", stage.name},
+            {"status", k_statuses(stage.status)},
+            {"reason", stage.reason},
+            {"seconds", to_milliseconds(stage.seconds)}};
+  put_if_set(json, "allow_failure", stage.allow_failure);
+  put_if_set(json, "attempts", stage.attempts);
+  put_if_set(json, "log", stage.log);
+  put_if_set(json, "gpu_trouble", stage.gpu_trouble);
+  put_if_set(json, "first_error", stage.first_error);
+  put_if_set(json, "coverage", stage.coverage);
+  json["metrics"] = list_to_json(stage.metrics, metric_to_json);
+  json["cases"] = list_to_json(stage.cases, case_to_json);
+  return json;
+}
+
+Stage stage_from_json(const Json& json) {
+  return {.name = json.value("name", ""),
+          .status = k_statuses.require(json.value("status", ""), "status"),
+          .reason = text_at(json, "reason"),
+          .seconds = json.value("seconds", 0.0),
+          .allow_failure = json.value("allow_failure", false),
+          .attempts = json.value("attempts", std::size_t{0}),
+          .log = json.value("log", ""),
+          .gpu_trouble = json.value("gpu_trouble", ""),
+          .first_error = json.value("first_error", ""),
+          .cases = list_from_json(json, "cases", case_from_json),
+          .metrics = list_from_json(json, "metrics", metric_from_json),
+          .coverage = json.value("coverage", Strings())};
+}
+
+Json device_to_json(const Device& device) {
+  return {{"id", device.id},     {"target", device.target}, {"name", device.name},
+          {"uuid", device.uuid}, {"pci", device.pci},       {"driver", device.driver}};
+}
+
+Device device_from_json(const Json& json) {
+  return {text_at(json, "id"),   text_at(json, "target"), text_at(json, "name"),
+          text_at(json, "uuid"), text_at(json, "pci"),    text_at(json, "driver")};
+}
+
+}  // namespace
+
+std::string to_json(const Result& result) {
+  const TestCounts& tests = result.tests;
+  Json json{{"schema", k_schema},
+            {"cell", result.cell},
+            {"status", k_statuses(result.status)},
+            {"reason", result.reason},
+            {"fingerprint", text_or_null(result.fingerprint)},
+            {"partial", text_or_null(result.partial)},
+            {"attempt", result.attempt},
+            {"started", result.started},
+            {"seconds", to_milliseconds(result.seconds)},
+            {"host", result.host},
+            {"devices", list_to_json(result.devices, device_to_json)},
+            {"reproduce", result.reproduce},
+            {"outputs", result.outputs},
+            {"tests",
+             {{"passed", tests.passed},
+              {"failed", tests.failed},
+              {"skipped", tests.skipped},
+              {"flaky", tests.flaky}}},
+            {"supplies", list_to_json(result.supplies, stage_to_json)}};
+  json["stages"] = list_to_json(result.stages, stage_to_json);
+  return pretty(json);
+}
+
+Result result_from_json(std::string_view bytes, std::string_view what) {
+  return read_versioned(bytes, k_schema, what, [](const Json& json) {
+    const Json tests = json.value("tests", Json::object());
+    const auto count = [&](const char* key) { return tests.value(key, std::size_t{0}); };
+    return Result{.cell = json.at("cell").get<std::string>(),
+                  .status = k_statuses.require(text_at(json, "status"), "status"),
+                  .reason = text_at(json, "reason"),
+                  .fingerprint = optional_text(json_at(json, "fingerprint")),
+                  .partial = optional_text(json_at(json, "partial")),
+                  .attempt = json.value("attempt", std::size_t{1}),
+                  .started = json.value("started", 0.0),
+                  .seconds = json.value("seconds", 0.0),
+                  .host = text_at(json, "host"),
+                  .devices = list_from_json(json, "devices", device_from_json),
+                  .supplies = list_from_json(json, "supplies", stage_from_json),
+                  .stages = list_from_json(json, "stages", stage_from_json),
+                  .outputs = json.value("outputs", Json::object()).get<StringMap>(),
+                  .reproduce = text_at(json, "reproduce"),
+                  .tests = {count("passed"), count("failed"), count("skipped"), count("flaky")}};
+  });
+}
+
+}  // namespace ci_driver::results

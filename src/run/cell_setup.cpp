@@ -1,0 +1,152 @@
+#include "cell_setup.hpp"
+
+#include "ci_driver/base/find_files.hpp"
+
+namespace ci_driver::run {
+namespace {
+
+/// The driver's own credentials, and every secret that any job names.
+Strings secret_names(const matrix::Matrix& matrix, const StringMap& env) {
+  Strings names{"GITHUB_TOKEN",          "GH_TOKEN",
+                "ACTIONS_RUNTIME_TOKEN", "AWS_ACCESS_KEY_ID",
+                "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"};
+  for (const auto& [name, value] : env) {
+    if (name.starts_with("CI_DRIVER_") &&
+        (contains(name, "TOKEN") || contains(name, "SECRET") || contains(name, "KEY"))) {
+      names.push_back(name);
+    }
+  }
+  for (const auto& job : matrix.jobs) {
+    std::ranges::move(values_of(job->secrets), std::back_inserter(names));
+  }
+  return names;
+}
+
+Strings shell_arguments(const std::optional<std::string>& shell, const fs::path& script) {
+  const StringMap known{
+      {"bash", "bash --noprofile --norc -eo pipefail"}, {"sh", "sh -e"}, {"python", "python3"}};
+  const std::string given = shell.value_or("bash");
+  Strings arguments = words(value_or(known, given, given));
+  if (!contains(given, "{0}")) {
+    arguments.emplace_back("{0}");
+  }
+  for (std::string& argument : arguments) {
+    argument = replace_all(argument, "{0}", script.native());
+  }
+  return arguments;
+}
+
+/// The list's values, then its files as a command in `folder` must name them.
+Strings expand(const matrix::EachList& list, const fs::path& workspace, const fs::path& folder) {
+  Strings entries;
+  matrix::EachList from_root;
+  for (const std::string& entry : list.entries) {
+    if (!matrix::EachList::is_pattern(entry)) {
+      entries.push_back(entry);
+    } else if (entry.starts_with('/')) {
+      std::ranges::copy(expand_path(workspace, entry), std::back_inserter(entries));
+    } else {
+      from_root.entries.push_back(entry);
+    }
+  }
+  for (const std::string& file : find_files(workspace, from_root.patterns())) {
+    entries.push_back((workspace / file).lexically_relative(folder));
+  }
+  if (entries.empty()) {
+    throw Mistake("'each' matches nothing: {}",
+                  list.entries.empty() ? "its list is empty" : join(list.entries, ", "));
+  }
+  return entries;
+}
+
+}  // namespace
+
+fs::path result_folder(const Settings& settings, const matrix::Cell& cell) {
+  return settings.results / matrix::slug(cell.id);
+}
+
+CellSetup::CellSetup(const Run& run, std::size_t index)
+    : run(run),
+      settings(run.settings),
+      cell(run.matrix.cells[index]),
+      planned(run.plan.cells[index]),
+      is_chosen(has(run.schedule.chosen, index)),
+      folder(result_folder(settings, cell)),
+      work(settings.workspace / k_state_folder / "work" / matrix::slug(cell.id)),
+      scratch(work / "scratch"),
+      venv(work / "venv"),
+      context(
+          full_context(run.matrix, cell,
+                       {run.plan.tier, run.plan.changed_areas, settings.workspace, scratch, venv})),
+      env(settings.env) {
+  for (const std::string& name : secret_names(run.matrix, settings.env)) {
+    secrets.add(value_or(settings.env, name));
+    if (!has(values_of(cell.job->secrets), name)) {
+      env.erase(name);
+    }
+  }
+  // The driver's own protocol files and matrix are no business of a stage, or of a driver in one.
+  for (const char* name :
+       {"GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "CI_DRIVER_MATRIX"}) {
+    env.erase(name);
+  }
+  env["CI_DRIVER_CELL"] = cell.id;
+  env["GITHUB_WORKSPACE"] = settings.workspace;
+  if (cell.job->cache) {
+    env["CI_DRIVER_CACHE_PATH"] = settings.workspace / cell.job->cache->path.value;
+  }
+  if (!cell.wheels.empty()) {
+    env["VIRTUAL_ENV"] = venv;
+    env.erase("PYTHONHOME");
+    path.push_back(venv / "bin");
+  }
+  for (const auto& variable : env_of(run.matrix, cell)) {
+    env[variable.name] = matrix::render(variable.value, context);
+  }
+  if (!settings.no_gpu_check || !cell.uses_gpu()) {
+    devices.emplace();
+  }
+}
+
+bool CellSetup::leaves_out(const Strings& step_names) const {
+  return !is_whole() && !picks_stage(settings.stages, step_names);
+}
+
+std::vector<matrix::Item> CellSetup::items_of(const matrix::Step& step) const {
+  std::vector<matrix::EachList> lists = step.each(context);
+  const auto samples = matrix::combine(lists);
+  const std::string dir =
+      lists.empty() || samples.empty() ? "" : step.invocation(samples.front().in(context)).dir;
+  for (matrix::EachList& list : lists) {
+    list.entries = expand(list, settings.workspace, (settings.workspace / dir).lexically_normal());
+  }
+  return matrix::combine(lists);
+}
+
+process::Command CellSetup::command_for(const matrix::Invocation& invocation,
+                                        const fs::path& script) const {
+  process::Command command{shell_arguments(invocation.shell, script), settings.workspace, env};
+  if (!invocation.dir.empty()) {
+    command.dir /= invocation.dir;
+  }
+  command.env["PWD"] = command.dir;
+  for (const auto& [name, value] : invocation.env) {
+    command.env[name] = value;
+  }
+  if (!path.empty()) {
+    command.env["PATH"] =
+        join(path, ":") + ":" + value_or(command.env, "PATH", "/usr/local/bin:/usr/bin:/bin");
+  }
+  if (devices) {
+    gpu::pin(command.env, *devices);
+  }
+  return command;
+}
+
+process::Command CellSetup::command_for(Strings arguments) const {
+  process::Command command = command_for(matrix::Invocation(), {});
+  command.arguments = std::move(arguments);
+  return command;
+}
+
+}  // namespace ci_driver::run

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ci_driver/matrix/step.hpp"
+#include "ci_driver/process/command.hpp"
+#include "ci_driver/run/runner.hpp"
+#include "ci_driver/run/secrets.hpp"
+
+namespace ci_driver::run {
+
+inline constexpr std::string_view k_outputs_file = "outputs.tar.zst";
+
+[[nodiscard]] fs::path result_folder(const Settings& settings, const matrix::Cell& cell);
+
+/// A cell's places, names and environment. Making one touches nothing, so a dry run shows just what
+/// a real one uses.
+struct CellSetup {
+  CellSetup(const Run& run, std::size_t index);
+
+  /// Whether `--stage` leaves the step out.
+  [[nodiscard]] bool leaves_out(const Strings& step_names) const;
+  [[nodiscard]] bool is_whole() const { return settings.stages.empty() || !is_chosen; }
+  /// The values of `each`, with patterns turned into files. Throws a Mistake if there are none.
+  [[nodiscard]] std::vector<matrix::Item> items_of(const matrix::Step& step) const;
+  /// The command that runs the file `script`.
+  [[nodiscard]] process::Command command_for(const matrix::Invocation& invocation,
+                                             const fs::path& script) const;
+  [[nodiscard]] process::Command command_for(Strings arguments) const;
+
+  const Run& run;
+  const Settings& settings;
+  const matrix::Cell& cell;
+  const plan::PlannedCell& planned;
+  bool is_chosen;
+  fs::path folder;  ///< Of its result.
+  fs::path work;
+  fs::path scratch;
+  fs::path venv;
+  expr::Context context;
+  Secrets secrets;
+  /// Stages add to these two as they run.
+  StringMap env;
+  Strings path;  ///< Folders to put before PATH, the first first.
+  /// What the stages are pinned to. Nothing with `--no-gpu-check`.
+  std::optional<std::vector<gpu::Device>> devices;
+};
+
+}  // namespace ci_driver::run

@@ -1,0 +1,246 @@
+#include "executor.hpp"
+
+#include <set>
+
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/gpu/trouble.hpp"
+#include "ci_driver/process/signals.hpp"
+#include "ci_driver/results/junit.hpp"
+#include "ci_driver/results/log_lines.hpp"
+#include "evidence.hpp"
+
+namespace ci_driver::run {
+namespace {
+
+using results::Outcome;
+using results::Stage;
+using results::Status;
+
+constexpr std::size_t k_most_annotations = 10;  // GitHub's limit for a step.
+
+std::size_t size_or_zero(const fs::path& file) {
+  std::error_code missing;
+  const std::size_t size = fs::file_size(file, missing);
+  return missing ? 0 : size;
+}
+
+/// What failed on an earlier attempt and passed on the last is flaky. A test that the last attempt
+/// left out, as `pytest --last-failed` does, keeps its earlier outcome.
+void merge_attempts(const Stage& earlier, Stage& last) {
+  std::map<std::string, std::size_t> positions;
+  for (std::size_t i = 0; i < last.cases.size(); ++i) {
+    positions[last.cases[i].name] = i;
+  }
+  for (const results::TestCase& test : earlier.cases) {
+    const bool had_failed = test.outcome == Outcome::failed || test.outcome == Outcome::flaky;
+    const auto found = positions.find(test.name);
+    if (found == positions.end()) {
+      last.cases.push_back(test);
+    } else if (results::TestCase& now = last.cases[found->second];
+               had_failed && now.outcome != Outcome::failed) {
+      now.outcome = now.outcome == Outcome::skipped ? test.outcome : Outcome::flaky;
+      now.message = test.message;
+    }
+  }
+  last.seconds += earlier.seconds;
+  last.attempts = earlier.attempts + 1;
+  last.gpu_trouble = last.gpu_trouble.empty() ? earlier.gpu_trouble : last.gpu_trouble;
+  if (const auto why = judge_tests(last.cases, 0)) {
+    worsen(last, Status::failed, *why);
+  }
+  if (last.status == Status::passed) {
+    last.reason = fmt::format("passed on attempt {}, after: {}", last.attempts, earlier.reason);
+  }
+}
+
+}  // namespace
+
+void worsen(Stage& stage, Status status, std::string reason) {
+  if (status > stage.status) {
+    stage.status = status;
+    stage.reason = std::move(reason);
+  }
+}
+
+std::optional<std::string> Executor::why_stopped() const {
+  const auto& timeout = m_setup.cell.job->timeout;
+  if (process::caught_signal() != 0) {
+    return "the run was cancelled";
+  }
+  if (timeout && m_clock.elapsed() - m_waited >= *timeout) {
+    return fmt::format("the job timed out after {}", format_duration(*timeout));
+  }
+  return m_machine_broken ? std::optional("the machine is at fault") : std::nullopt;
+}
+
+std::string Executor::labelled(const std::string& text) const {
+  return m_setup.settings.jobs > 1 ? std::string(trim(m_setup.cell.id + " " + text)) : text;
+}
+
+Stage Executor::launch(process::Command command, const std::string& name,
+                       const std::string& label) {
+  const auto& job_timeout = m_setup.cell.job->timeout;
+  const Duration left = job_timeout.value_or(Duration::max()) - (m_clock.elapsed() - m_waited);
+  const bool job_ends_first = job_timeout && left < command.timeout.value_or(Duration::max());
+  command.timeout = job_ends_first ? left : command.timeout;
+
+  Stage stage{.name = name, .status = Status::passed, .attempts = 1, .log = name + ".log"};
+  const Fd log = open_to_append(m_setup.folder / stage.log);
+  Channel channel(m_console, labelled(label));
+  MaskedStream stream(
+      m_setup.secrets,
+      [&](std::string_view text) {
+        if (!write_all(log.get(), text)) {
+          throw Fault("cannot write {}: {}", (m_setup.folder / stage.log).string(), errno_text());
+        }
+        channel.write(text);
+      },
+      [&](std::string_view secret) { m_console.command("add-mask", secret); });
+  const Stopwatch clock;
+  const process::Outcome outcome =
+      process::run(command, [&](std::string_view piece) { stream.write(piece); });
+  stream.finish();
+  channel.flush();
+  stage.seconds = clock.elapsed().count();
+
+  using End = process::Outcome::End;
+  if (!outcome.ok()) {
+    const bool is_the_jobs = job_ends_first && outcome.end == End::timed_out;
+    worsen(stage, outcome.end == End::cancelled ? Status::cancelled : Status::failed,
+           is_the_jobs ? "the job timed out after " + format_duration(*job_timeout)
+                       : describe(outcome, command));
+  }
+  if (outcome.left_survivors) {
+    m_machine_broken = true;
+    worsen(stage, Status::fault,
+           "some of its processes cannot be killed: they are stuck in a driver, or another user's");
+  }
+  if (outcome.end == End::idle || outcome.end == End::timed_out) {
+    probe_again(stage);
+  }
+  return stage;
+}
+
+void Executor::probe_again(Stage& stage) {
+  if (!m_setup.devices || m_setup.devices->empty()) {
+    return;
+  }
+  try {
+    const gpu::Survey survey = gpu::probe(m_setup.settings.lessor.host);
+    for (const gpu::Device& device : *m_setup.devices) {
+      if (std::ranges::count(survey.devices, device.id, &gpu::Device::id) == 0) {
+        throw Fault("{} is gone", device.id);
+      }
+    }
+  } catch (const Fault& fault) {
+    m_machine_broken = true;
+    stage.status = std::max(stage.status, Status::fault);
+    stage.reason += fmt::format("; on probing again, {}", fault.what());
+  }
+}
+
+/// The log is read only after a failure, so a pass costs nothing.
+void Executor::diagnose(Stage& stage, std::size_t log_start) {
+  std::optional<gpu::Trouble> trouble;
+  std::string trouble_line;
+  std::set<std::string> errors;
+  results::for_each_line(m_setup.folder / stage.log, log_start, [&](std::string_view line) {
+    const auto seen = m_setup.cell.uses_gpu() && trouble != gpu::Trouble::hang
+                          ? gpu::recognise_trouble(line)
+                          : std::nullopt;
+    if (seen && seen != trouble) {
+      trouble = seen;
+      trouble_line = abbreviate(trim(results::strip_controls(line)), 200);
+    }
+    auto error =
+        errors.size() < k_most_annotations ? results::parse_compiler_error(line) : std::nullopt;
+    if (error && errors.insert(error->text()).second) {
+      if (const std::string root = m_setup.settings.workspace / ""; error->file.starts_with(root)) {
+        error->file.erase(0, root.size());
+      }
+      stage.first_error = stage.first_error.empty() ? error->text() : stage.first_error;
+      StringMap place{{"file", error->file}, {"line", error->line}, {"col", error->column}};
+      std::erase_if(place, [](const auto& entry) { return entry.second.empty(); });
+      m_console.command("error", error->message, place);
+    }
+  });
+  if (trouble) {
+    // A stray access is the kernel's bug. A hang may be, but it leaves the machine in doubt.
+    stage.gpu_trouble = gpu::k_troubles(*trouble);
+    stage.status =
+        std::max(stage.status, trouble == gpu::Trouble::hang ? Status::fault : Status::failed);
+    stage.reason = fmt::format("{} ({}): {}", stage.gpu_trouble, stage.reason, trouble_line);
+    probe_again(stage);
+  }
+}
+
+void Executor::keep_coverage(const std::vector<fs::path>& files, const std::string& name,
+                             Stage& stage) const {
+  for (const fs::path& file : files) {
+    stage.coverage.push_back(fmt::format("{}.coverage-{}{}", name, stage.coverage.size() + 1,
+                                         file.extension().string()));
+    fs::copy_file(file, m_setup.folder / stage.coverage.back(),
+                  fs::copy_options::overwrite_existing);
+  }
+}
+
+Stage Executor::attempt(const Task& task) {
+  const matrix::Invocation& invocation = task.invocation;
+  const StageFiles files(m_setup, task.name);
+  files.create(invocation.script);
+  process::Command command = m_setup.command_for(invocation, files.script());
+  files.announce(command.env);
+  command.timeout = task.limits.timeout;
+  command.idle_timeout = task.limits.idle_timeout;
+  const ExpectedFiles reports(command.dir, invocation.junit);
+  const ExpectedFiles coverage(command.dir, invocation.coverage);
+  const std::size_t log_start = size_or_zero(m_setup.folder / (task.name + ".log"));
+
+  Stage stage = launch(command, task.name, task.label);
+  try {
+    stage.cases = read_reports(reports, m_setup.secrets);
+    if (const auto why = judge_tests(
+            stage.cases, invocation.junit.empty() ? 0 : task.limits.min_tests.value_or(1))) {
+      // The count says more than the exit code that it caused.
+      stage.reason =
+          stage.reason == "exit code 1" && why->ends_with("failed") ? *why : stage.reason;
+      worsen(stage, Status::failed, *why);
+    }
+    keep_coverage(coverage.written("the coverage file"), task.name, stage);
+    for (const matrix::Measure& measure :
+         stage.status == Status::passed ? invocation.measures : std::vector<matrix::Measure>()) {
+      stage.metrics.push_back(take_measure(
+          measure, {command.dir, m_setup.folder / stage.log, log_start, stage.seconds}));
+      if (!stage.metrics.back().is_within_limits()) {
+        worsen(stage, Status::failed, stage.metrics.back().describe());
+      }
+    }
+  } catch (const Mistake& mistake) {
+    worsen(stage, Status::failed, mistake.what());
+  }
+  if (stage.status == Status::failed || stage.status == Status::fault) {
+    diagnose(stage, log_start);
+  }
+  return stage;
+}
+
+Stage Executor::run(const Task& task) {
+  Stage stage = attempt(task);
+  const std::size_t most = task.limits.retries.value_or(0) + 1;
+  while (stage.status != Status::passed && stage.attempts < most && !why_stopped()) {
+    const std::string notice =
+        fmt::format("{}; attempt {} of {} follows", stage.reason, stage.attempts + 1, most);
+    m_console.say(Tone::notice, labelled(task.label.empty() ? notice : task.label + ": " + notice));
+    append_file(m_setup.folder / stage.log, "\n--- " + notice + "\n");
+    Stage next = attempt(task);
+    merge_attempts(stage, next);
+    stage = std::move(next);
+  }
+  return stage;
+}
+
+Stage Executor::run(const Strings& arguments, const std::string& name) {
+  return launch(m_setup.command_for(arguments), name, "");
+}
+
+}  // namespace ci_driver::run

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+
+#include "cell_setup.hpp"
+#include "stage_files.hpp"
+
+namespace ci_driver::run {
+
+/// A command to run, with its retries.
+struct Task {
+  matrix::Invocation invocation;
+  matrix::Limits limits;
+  std::string name;   ///< For its log and other files; unique in the cell.
+  std::string label;  ///< Before each line of its output, where others run beside it.
+};
+
+/// Runs a cell's commands and judges what they leave. Its functions may run side by side.
+class Executor {
+public:
+  Executor(CellSetup& setup, Console& console) : m_setup(setup), m_console(console) {}
+
+  /// What became of the task, in all but its name.
+  [[nodiscard]] results::Stage run(const Task& task);
+  /// A command of the driver's own, such as pip.
+  [[nodiscard]] results::Stage run(const Strings& arguments, const std::string& name);
+
+  /// Why no more commands may start: a signal, the job's timeout, or a broken machine.
+  [[nodiscard]] std::optional<std::string> why_stopped() const;
+  /// Leaves a wait in the GPU's queue out of the job's timeout.
+  void discount(Duration waited) { m_waited += waited; }
+  /// `text` after the cell's id, where cells run side by side.
+  [[nodiscard]] std::string labelled(const std::string& text) const;
+
+private:
+  /// Fills in the status, reason, time and log.
+  results::Stage launch(process::Command command, const std::string& name,
+                        const std::string& label);
+  results::Stage attempt(const Task& task);
+  void diagnose(results::Stage& stage, std::size_t log_start);
+  void probe_again(results::Stage& stage);
+  void keep_coverage(const std::vector<fs::path>& files, const std::string& name,
+                     results::Stage& stage) const;
+
+  CellSetup& m_setup;
+  Console& m_console;
+  Stopwatch m_clock;
+  Duration m_waited{};
+  std::atomic<bool> m_machine_broken = false;
+};
+
+/// Makes the stage at least as bad as `status`. The first reason for its worst status stays.
+void worsen(results::Stage& stage, results::Status status, std::string reason);
+
+}  // namespace ci_driver::run

@@ -1,0 +1,157 @@
+#include "ci_driver/run/runner.hpp"
+
+#include <condition_variable>
+#include <future>
+
+#include "cell_runner.hpp"
+#include "cell_setup.hpp"
+#include "ci_driver/base/find_files.hpp"
+#include "ci_driver/plan/fingerprint.hpp"
+#include "ci_driver/process/signals.hpp"
+#include "ci_driver/supply/cache.hpp"
+
+namespace ci_driver::run {
+namespace {
+
+/// The paths that a cell writes or is given, each with the cell that makes it.
+std::vector<std::pair<std::string, std::size_t>> footprint(const matrix::Matrix& matrix,
+                                                           std::size_t cell) {
+  std::vector<std::size_t> makers = matrix.cells[cell].needs;
+  makers.push_back(cell);
+  std::vector<std::pair<std::string, std::size_t>> paths;
+  for (const std::size_t maker : makers) {
+    for (const std::string& path : matrix.cells[maker].products()) {
+      paths.emplace_back(path, maker);
+    }
+  }
+  return paths;
+}
+
+/// Cells share the workspace, so two that want different files at one path must take turns.
+bool collide(const matrix::Matrix& matrix, std::size_t first, std::size_t second) {
+  const auto others = footprint(matrix, second);
+  return std::ranges::any_of(footprint(matrix, first), [&](const auto& mine) {
+    return std::ranges::any_of(others, [&](const auto& other) {
+      return mine.second != other.second && matrix::paths_overlap(mine.first, other.first);
+    });
+  });
+}
+
+/// Hands out cells as their needs pass.
+class Queue {
+public:
+  Queue(const Run& run, Console& console)
+      : m_run(run), m_console(console), m_waiting(run.schedule.cells) {}
+
+  void work() {
+    while (const auto cell = take()) {
+      try {
+        finish(*cell, run_cell(m_run, *cell, m_console));
+      } catch (...) {
+        finish(*cell, std::nullopt);
+        throw;
+      }
+    }
+  }
+
+  std::vector<results::Stored> results() && {
+    std::vector<results::Stored> all;
+    for (auto& [cell, stored] : m_finished) {
+      all.push_back(std::move(stored));
+    }
+    return all;
+  }
+
+private:
+  [[nodiscard]] bool is_ready(std::size_t cell) const {
+    const auto has_passed = [&](std::size_t need) {
+      const auto found = m_finished.find(need);
+      return found == m_finished.end() ? !has(m_run.schedule.cells, need)
+                                       : found->second.result.status == results::Status::passed;
+    };
+    return std::ranges::all_of(m_run.matrix.cells[cell].needs, has_passed) &&
+           std::ranges::none_of(
+               m_running, [&](std::size_t other) { return collide(m_run.matrix, cell, other); });
+  }
+
+  std::optional<std::size_t> take() {
+    std::unique_lock lock(m_mutex);
+    while (process::caught_signal() == 0) {
+      const auto ready =
+          std::ranges::find_if(m_waiting, [&](std::size_t cell) { return is_ready(cell); });
+      if (ready != m_waiting.end()) {
+        m_running.push_back(*ready);
+        m_waiting.erase(ready);
+        return m_running.back();
+      }
+      if (m_running.empty()) {  // Whatever still waits, waits for a need that failed.
+        break;
+      }
+      m_changed.wait(lock);
+    }
+    return std::nullopt;
+  }
+
+  void finish(std::size_t cell, std::optional<results::Stored> stored) {
+    const std::scoped_lock lock(m_mutex);
+    std::erase(m_running, cell);
+    if (stored) {
+      m_finished.emplace(cell, std::move(*stored));
+    }
+    m_changed.notify_all();
+  }
+
+  const Run& m_run;
+  Console& m_console;
+  std::mutex m_mutex;
+  std::condition_variable m_changed;
+  std::vector<std::size_t> m_waiting;
+  std::vector<std::size_t> m_running;
+  std::map<std::size_t, results::Stored> m_finished;
+};
+
+}  // namespace
+
+Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan, const Settings& settings,
+                     bool trust_results) {
+  Machine machine;
+  machine.why_unfit = [&settings,
+                       survey = std::optional<gpu::Survey>()](const matrix::Cell& cell) mutable {
+    if (cell.uses_gpu() && !settings.no_gpu_check && !survey) {
+      survey = gpu::probe(settings.lessor.host);
+    }
+    return settings.no_gpu_check
+               ? std::nullopt
+               : why_unfit(cell.platform(), settings.arch, cell.uses_gpu() ? &*survey : nullptr);
+  };
+  machine.has_cache = [&](std::size_t cell) {
+    const plan::PlannedCell& planned = plan.cells[cell];
+    return planned.fingerprint &&
+           supply::key_in_place(settings.workspace, *matrix.cells[cell].job) ==
+               plan::cache_key(planned.job, *planned.fingerprint);
+  };
+  if (trust_results) {
+    Strings damaged;  // Such a result simply stands for nothing.
+    machine.earlier = results::load_results(settings.results, damaged);
+  }
+  return machine;
+}
+
+std::vector<results::Stored> execute(const Run& run, Console& console) {
+  if (const fs::path ignore = run.settings.workspace / k_state_folder / ".gitignore";
+      !fs::exists(ignore)) {
+    write_file(ignore, "*\n");
+  }
+  // However this run ends, no earlier result may be taken for its own.
+  for (const std::size_t cell : run.schedule.cells) {
+    remove_tree(result_folder(run.settings, run.matrix.cells[cell]));
+  }
+  Queue queue(run, console);
+  std::vector<std::future<void>> workers(std::min(run.settings.jobs, run.schedule.cells.size()));
+  std::ranges::generate(workers,
+                        [&] { return std::async(std::launch::async, &Queue::work, &queue); });
+  std::ranges::for_each(workers, &std::future<void>::get);
+  return std::move(queue).results();
+}
+
+}  // namespace ci_driver::run

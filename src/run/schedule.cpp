@@ -1,0 +1,216 @@
+#include "ci_driver/run/schedule.hpp"
+
+#include <set>
+
+#include "ci_driver/base/suggest.hpp"
+#include "ci_driver/matrix/selector.hpp"
+#include "ci_driver/matrix/step.hpp"
+#include "ci_driver/plan/planner.hpp"
+
+namespace ci_driver::run {
+namespace {
+
+using plan::Action;
+
+class Scheduler {
+public:
+  Scheduler(const matrix::Matrix& matrix, const plan::Plan& plan, const Settings& settings,
+            const Machine& machine)
+      : m_matrix(matrix), m_plan(plan), m_settings(settings), m_machine(machine) {
+    m_schedule.record = plan;
+  }
+
+  Schedule make() && {
+    if (!std::ranges::equal(m_matrix.cells, m_plan.cells, {}, &matrix::Cell::id,
+                            &plan::PlannedCell::id)) {
+      throw Mistake("the plan has other cells than this matrix has; make it again");
+    }
+    m_schedule.chosen = m_settings.selectors.empty() ? planned_for_here() : selected();
+    keep_those_with_the_stages();
+    for (const std::size_t cell : m_schedule.chosen) {
+      add(cell, "selected for this run");
+    }
+    m_schedule.cells.assign(m_added.begin(), m_added.end());
+    for (std::size_t i = 0; i < m_plan.cells.size(); ++i) {
+      if (m_plan.cells[i].action == Action::run && !m_added.contains(i)) {
+        leave(i);
+      }
+    }
+    return std::move(m_schedule);
+  }
+
+private:
+  [[nodiscard]] bool is_idle(std::size_t cell) const {
+    return !plan::has_work(m_matrix, m_matrix.cells[cell], m_plan.situation());
+  }
+
+  /// The folder of a need that does not have to run.
+  [[nodiscard]] std::optional<fs::path> delivery(std::size_t need) const {
+    const plan::PlannedCell& planned = m_plan.cells[need];
+    if (planned.kind == plan::Kind::cache) {
+      return m_machine.has_cache(need) ? std::optional(fs::path()) : std::nullopt;
+    }
+    for (const auto& [result, folder] : m_machine.earlier) {
+      if (result.cell == planned.id && result.status == results::Status::passed &&
+          !result.partial && result.fingerprint == planned.fingerprint) {
+        return folder;
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::vector<std::size_t> planned_for_here() {
+    std::vector<std::size_t> cells;
+    for (std::size_t i = 0; i < m_plan.cells.size(); ++i) {
+      const matrix::Cell& cell = m_matrix.cells[i];
+      if (m_plan.cells[i].action != Action::run) {
+        continue;
+      }
+      std::optional<std::string> why =
+          cell.job->workflow ? "only GitHub runs a workflow" : m_machine.why_unfit(cell);
+      for (const std::size_t need : cell.needs) {
+        if (!why && m_unfit.contains(need) && !m_matrix.cells[need].job->workflow &&
+            !delivery(need)) {
+          why = fmt::format("it needs {}", m_matrix.cells[need].id);
+        }
+      }
+      if (why) {
+        m_unfit[i] = *why;
+      } else if (!cell.job->cache) {  // Hours of building, unless something here needs it.
+        cells.push_back(i);
+      }
+    }
+    return cells;
+  }
+
+  std::vector<std::size_t> selected() {
+    std::set<std::size_t> cells;
+    for (const std::string& selector : m_settings.selectors) {
+      // An id stands for its cell alone, whatever characters its axis values have.
+      const matrix::Cell* exact = m_matrix.find_cell(selector);
+      const auto found = exact
+                             ? std::vector{static_cast<std::size_t>(exact - m_matrix.cells.data())}
+                             : matrix::select(m_matrix, selector);
+      if (found.empty()) {
+        throw Mistake("'{}' selects no cell; {}", selector, suggest_selector(m_matrix, selector));
+      }
+      if (std::ranges::all_of(found, [&](std::size_t cell) {
+            return m_matrix.cells[cell].job->workflow.has_value();
+          })) {
+        throw Mistake("'{}' is a workflow, which only GitHub can run", selector);
+      }
+      cells.insert(found.begin(), found.end());
+    }
+    std::vector<std::size_t> chosen;
+    for (const std::size_t cell : cells) {
+      if (m_matrix.cells[cell].job->workflow || is_idle(cell)) {
+        m_schedule.notes.push_back(fmt::format(
+            "{} is skipped: {}", m_matrix.cells[cell].id,
+            is_idle(cell) ? "none of its stages applies" : "only GitHub runs a workflow"));
+      } else {
+        chosen.push_back(cell);
+      }
+    }
+    return chosen;
+  }
+
+  void keep_those_with_the_stages() {
+    if (m_settings.stages.empty()) {
+      return;
+    }
+    Strings all_names;
+    Strings unmatched = m_settings.stages;
+    std::erase_if(m_schedule.chosen, [&](std::size_t index) {
+      const matrix::Cell& cell = m_matrix.cells[index];
+      const expr::Context context = full_context(m_matrix, cell, m_plan.situation());
+      bool has_any = false;
+      for (const matrix::Step& step : steps_of(m_matrix, cell)) {
+        if (step.applies(context)) {
+          const Strings names = step.names(context);
+          add_unique(all_names, join(names, " / "));
+          has_any |= picks_stage(m_settings.stages, names);
+          std::erase_if(unmatched,
+                        [&](const std::string& wanted) { return picks_stage({wanted}, names); });
+        }
+      }
+      return !has_any;
+    });
+    if (!unmatched.empty()) {
+      throw Mistake("no stage '{}' applies to these cells; {}", unmatched.front(),
+                    suggest(unmatched.front(), all_names));
+    }
+  }
+
+  void add(std::size_t cell, const std::string& reason) {
+    if (!m_added.insert(cell).second) {
+      return;
+    }
+    if (plan::PlannedCell& recorded = m_schedule.record.cells[cell];
+        recorded.action != Action::run) {
+      recorded.action = Action::run;
+      recorded.reason = reason;
+      recorded.untested.reset();
+    }
+    for (const std::size_t need : m_matrix.cells[cell].needs) {
+      if (m_matrix.cells[need].job->workflow || is_idle(need)) {
+        continue;
+      }
+      // The gate wants a result for a cache that was planned to run, even if it is here by now.
+      const bool owes_result = m_plan.cells[need].kind == plan::Kind::cache &&
+                               m_plan.cells[need].action == Action::run && !m_settings.only;
+      if (const auto folder = delivery(need); folder && !owes_result) {
+        m_schedule.delivered[need] = *folder;
+      } else if (!m_settings.only) {
+        add(need, "needed by " + m_matrix.cells[cell].id);
+      }
+    }
+  }
+
+  void leave(std::size_t cell) {
+    plan::PlannedCell& recorded = m_schedule.record.cells[cell];
+    recorded.action = Action::skip;
+    recorded.untested = plan::Untested::machine;
+    recorded.reason =
+        m_unfit.contains(cell) ? "not run here: " + m_unfit[cell] : "not selected for this run";
+    if (m_unfit.contains(cell)) {
+      m_schedule.notes.push_back(fmt::format("{} is {}", recorded.id, recorded.reason));
+    }
+  }
+
+  const matrix::Matrix& m_matrix;
+  const plan::Plan& m_plan;
+  const Settings& m_settings;
+  const Machine& m_machine;
+  std::set<std::size_t> m_added;
+  std::map<std::size_t, std::string> m_unfit;
+  Schedule m_schedule;
+};
+
+}  // namespace
+
+Schedule make_schedule(const matrix::Matrix& matrix, const plan::Plan& plan,
+                       const Settings& settings, const Machine& machine) {
+  return Scheduler(matrix, plan, settings, machine).make();
+}
+
+std::optional<std::string> why_unfit(const matrix::Platform& platform, const std::string& arch,
+                                     const gpu::Survey* survey) {
+  if (replace_all(platform.arch, "arm64", "aarch64") != arch) {
+    return fmt::format("expected the architecture {}, found {}", platform.arch, arch);
+  }
+  return platform.gpu && survey ? demand_of(platform).why_unmet(*survey) : std::nullopt;
+}
+
+bool picks_stage(const Strings& wanted, const Strings& names) {
+  return std::ranges::any_of(wanted, [&](const std::string& pattern) {
+    return matches_wildcard(pattern, join(names, " / ")) ||
+           std::ranges::any_of(
+               names, [&](const std::string& name) { return matches_wildcard(pattern, name); });
+  });
+}
+
+gpu::Demand demand_of(const matrix::Platform& platform) {
+  return {platform.gpu.value_or(""), platform.gpus, platform.gpu_memory};
+}
+
+}  // namespace ci_driver::run

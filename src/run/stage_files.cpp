@@ -1,0 +1,89 @@
+#include "stage_files.hpp"
+
+#include "ci_driver/github/runner.hpp"
+
+namespace ci_driver::run {
+namespace {
+
+constexpr const char* k_env = "GITHUB_ENV";
+constexpr const char* k_path = "GITHUB_PATH";
+constexpr const char* k_output = "GITHUB_OUTPUT";
+constexpr const char* k_summary = "GITHUB_STEP_SUMMARY";
+constexpr std::array k_variables{k_env, k_path, k_output, k_summary};
+
+StringMap parse(const char* variable, const std::string& text) {
+  try {
+    return github::parse_variables(text);
+  } catch (const Mistake& mistake) {
+    throw Mistake("in {}, {}", variable, mistake.what());
+  }
+}
+
+std::string output_variable(std::string name) {
+  for (char& c : name) {
+    c = is_letter(c) || is_digit(c) ? static_cast<char>(std::toupper(c)) : '_';
+  }
+  return "CI_DRIVER_OUTPUT_" + name;
+}
+
+}  // namespace
+
+void StageFiles::announce(StringMap& env) const {
+  for (const char* variable : k_variables) {
+    env[variable] = file(std::string(".") + variable);
+  }
+}
+
+void StageFiles::create(std::string_view script_text) const {
+  remove_tree(temp());
+  fs::create_directories(temp());
+  fs::remove(script());
+  append_file(script(), std::string(script_text) + (script_text.ends_with('\n') ? "" : "\n"));
+  for (const char* variable : k_variables) {
+    const fs::path path = file(std::string(".") + variable);
+    fs::remove(path);
+    append_file(path, "");
+  }
+}
+
+std::string StageFiles::read(const char* variable) const {
+  const fs::path path = file(std::string(".") + variable);
+  return fs::exists(path) ? read_input(path, variable, 16 * k_mebibyte) : "";
+}
+
+void StageFiles::apply(CellSetup& setup, results::Result& result) const {
+  const auto runners_file = [&](const char* variable) {
+    return value_or(setup.settings.env, variable);
+  };
+  const auto forward = [&](const char* variable, std::string_view text) {
+    if (!runners_file(variable).empty()) {
+      append_file(runners_file(variable), text);
+    }
+  };
+  if (const std::string summary = setup.secrets.mask(read(k_summary)); !summary.empty()) {
+    append_file(setup.folder / "summary.md", summary + "\n");
+    if (!runners_file(k_summary).empty()) {
+      github::append_summary(runners_file(k_summary), summary + "\n");
+    }
+  }
+  for (const std::string& folder : words(read(k_path), "\n")) {
+    setup.path.insert(setup.path.begin(), folder);
+    forward(k_path, folder + "\n");
+  }
+  for (const auto& [name, value] : parse(k_env, read(k_env))) {
+    if (name != "NODE_OPTIONS") {  // The runner refuses it.
+      setup.env[name] = value;
+      forward(k_env, github::format_variable(name, value));
+    }
+  }
+  for (const auto& [name, value] : parse(k_output, read(k_output))) {
+    // Linux starts no program with a variable of more than 128 KiB.
+    if (value.size() < k_mebibyte / 16) {
+      setup.env[output_variable(name)] = value;
+    }
+    result.outputs[setup.secrets.mask(name)] = setup.secrets.mask(value);
+    forward(k_output, github::format_variable(name, value));
+  }
+}
+
+}  // namespace ci_driver::run

@@ -1,0 +1,140 @@
+#include "stage_runner.hpp"
+
+#include <future>
+
+#include "evidence.hpp"
+
+namespace ci_driver::run {
+namespace {
+
+using results::Outcome;
+using results::Stage;
+using results::Status;
+
+results::TestCase as_test_case(const std::string& name, const Stage& run) {
+  results::TestCase test{name, Outcome::failed, run.seconds, run.reason, run.log};
+  if (run.status == Status::passed) {
+    test.outcome = run.attempts > 1 ? Outcome::flaky : Outcome::passed;
+  } else if (!run.first_error.empty()) {
+    test.message += "\n" + run.first_error;
+  }
+  return test;
+}
+
+std::vector<Stage> run_side_by_side(const std::vector<Task>& tasks, Executor& executor,
+                                    std::size_t width) {
+  std::vector<Stage> runs(tasks.size());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < tasks.size(); i = next++) {
+      const auto why = executor.why_stopped();
+      runs[i] = why ? Stage{.name = "", .status = Status::failed, .reason = "not started: " + *why}
+                    : executor.run(tasks[i]);
+    }
+  };
+  std::vector<std::future<void>> workers(std::min(width, tasks.size()));
+  std::ranges::generate(workers, [&] { return std::async(std::launch::async, work); });
+  std::ranges::for_each(workers, &std::future<void>::get);
+  return runs;
+}
+
+void add_item(Stage& stage, const std::string& label, Stage run) {
+  stage.cases.push_back(as_test_case(label, run));
+  std::ranges::move(run.cases, std::back_inserter(stage.cases));
+  std::ranges::move(run.coverage, std::back_inserter(stage.coverage));
+  for (results::Metric& metric : run.metrics) {
+    metric.name += " [" + label + "]";
+    stage.metrics.push_back(std::move(metric));
+  }
+  stage.attempts = std::max(stage.attempts, run.attempts);
+  stage.first_error = stage.first_error.empty() ? run.first_error : stage.first_error;
+  stage.gpu_trouble = stage.gpu_trouble.empty() ? run.gpu_trouble : stage.gpu_trouble;
+  if (run.status > stage.status) {
+    stage.log = run.log;
+    worsen(stage, run.status, label + ": " + run.reason);
+  }
+}
+
+Stage fan_out(std::vector<Task>& tasks, CellSetup& setup, Executor& executor) {
+  // Where all items name the same reports, those are the stage's, and are read once at its end.
+  const matrix::Invocation first = tasks.front().invocation;
+  const bool shares_reports =
+      !first.junit.empty() && tasks.size() > 1 && std::ranges::all_of(tasks, [&](const Task& task) {
+        return task.invocation.junit == first.junit && task.invocation.dir == first.dir;
+      });
+  const ExpectedFiles shared(setup.settings.workspace / first.dir,
+                             shares_reports ? first.junit : Strings());
+  if (shares_reports) {
+    std::ranges::for_each(tasks, [](Task& task) { task.invocation.junit.clear(); });
+  }
+
+  const Stopwatch clock;
+  std::vector<Stage> runs = run_side_by_side(tasks, executor, setup.settings.each_jobs);
+  Stage stage{.name = "", .status = Status::passed, .seconds = clock.elapsed().count()};
+  const auto bad =
+      std::ranges::count_if(runs, [](const Stage& run) { return run.status != Status::passed; });
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    add_item(stage, tasks[i].label, std::move(runs[i]));
+  }
+  if (bad > 0) {
+    stage.reason =
+        fmt::format("{} of {} failed; {}", bad, count_of(tasks.size(), "item"), stage.reason);
+  }
+  try {
+    std::vector<results::TestCase> cases = read_reports(shared, setup.secrets);
+    if (const auto why =
+            judge_tests(cases, shares_reports ? tasks.front().limits.min_tests.value_or(1) : 0)) {
+      worsen(stage, Status::failed, *why);
+    }
+    std::ranges::move(cases, std::back_inserter(stage.cases));
+  } catch (const Mistake& mistake) {
+    worsen(stage, Status::failed, mistake.what());
+  }
+  return stage;
+}
+
+}  // namespace
+
+std::string file_stem(std::size_t number, std::string_view name) {
+  std::string safe(name.substr(0, 48));
+  std::ranges::replace_if(safe, [](char c) { return !is_word({&c, 1}, "_."); }, ' ');
+  return fmt::format("{:02}-{}", number, join(words(safe), "-"));
+}
+
+std::vector<Task> tasks_of(const matrix::Step& step, const std::vector<matrix::Item>& items,
+                           const std::string& stem, const CellSetup& setup) {
+  const bool fans_out = !step.each(setup.context).empty();
+  std::vector<Task> tasks;
+  for (const matrix::Item& item : items) {
+    const std::string name = fans_out ? stem + "/" + file_stem(tasks.size() + 1, item.label) : stem;
+    const expr::Context context =
+        item.in(setup.context).set("temp", StageFiles(setup, name).temp().string());
+    tasks.push_back({step.invocation(context), step.limits(), name, item.label});
+  }
+  return tasks;
+}
+
+Stage run_step(const matrix::Step& step, const std::string& stem, CellSetup& setup,
+               Executor& executor, results::Result& result) {
+  Stage stage;
+  try {
+    std::vector<Task> tasks = tasks_of(step, setup.items_of(step), stem, setup);
+    stage = step.each(setup.context).empty() ? executor.run(tasks.front())
+                                             : fan_out(tasks, setup, executor);
+    // A pass after a retry must show in the counts, even if no report says what had failed.
+    if (stage.status == Status::passed && stage.attempts > 1 &&
+        std::ranges::count(stage.cases, Outcome::flaky, &results::TestCase::outcome) == 0) {
+      stage.cases.push_back(as_test_case(join(step.names(setup.context), " / "), stage));
+    }
+    for (const Task& task : tasks) {
+      StageFiles(setup, task.name).apply(setup, result);
+    }
+  } catch (const Mistake& mistake) {
+    worsen(stage, Status::failed, mistake.what());
+  } catch (const std::exception& fault) {
+    worsen(stage, Status::fault, fault.what());
+  }
+  return stage;
+}
+
+}  // namespace ci_driver::run

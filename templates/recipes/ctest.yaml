@@ -1,0 +1,9 @@
+inputs:
+  build: build
+  args: ""
+stages:
+  - run: |
+      options=(--output-on-failure --no-tests=error --output-junit "${{ temp }}/ctest.xml")
+      ((${{ shard.count }} == 1)) || options+=(-I ${{ shard.index }},,${{ shard.count }})
+      ctest --test-dir "${{ inputs.build }}" "${options[@]}" ${{ inputs.args }}
+    junit: ${{ temp }}/ctest.xml

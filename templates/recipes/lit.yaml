@@ -1,0 +1,13 @@
+inputs:
+  paths: []
+  args: ""
+  command: lit
+stages:
+  - run: |
+      options=(--verbose --xunit-xml-output="${{ temp }}/lit.xml")
+      if ((${{ shard.count }} > 1)); then
+        # lit's usual order depends on what ran before on this machine.
+        options+=(--order=lexical --num-shards=${{ shard.count }} --run-shard=${{ shard.index }})
+      fi
+      ${{ inputs.command }} "${options[@]}" ${{ inputs.paths }} ${{ inputs.args }}
+    junit: ${{ temp }}/lit.xml
