@@ -32,7 +32,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::optional<std::string> closest(std::string_view given, const Strings& choices) {
   const std::string wanted = lower_ascii(given);
-  const std::size_t limit = std::max<std::size_t>(1, (wanted.size() + 1) / 3);
+  const std::size_t limit = wanted.size() < 2 ? 0 : (wanted.size() + 2) / 3;
   std::optional<std::string> best;
   std::size_t best_distance = limit + 1;
   for (const std::string& choice : choices) {

@@ -10,6 +10,7 @@ report::Evidence gather_evidence(const Session& session, const ResultOptions& fi
   const fs::path folder = session.results_folder(files);
   report::Evidence evidence;
   evidence.plan.name = "CI";
+  evidence.counts_unplanned = !files.plan;
   evidence.results = results::load_results(folder, evidence.problems);
   if (const auto needs = session.variable("CI_DRIVER_NEEDS")) {
     evidence.callers = report::parse_callers(*needs);

@@ -9,7 +9,8 @@ namespace ci_driver::expr {
 namespace {
 
 constexpr std::size_t k_most_arguments = 255;
-constexpr std::size_t k_longest_text = std::size_t{512} << 10U;
+/// GitHub allows an evaluation 1 MiB of UTF-16, which two such texts fill.
+constexpr std::size_t k_longest_text = std::size_t{256} << 10U;
 
 /// Nested calls can double a text at each level.
 void limit_size(const std::string& text) {

@@ -85,7 +85,7 @@ std::vector<Token> tokenize(std::string_view source) {
     tokens.push_back(read_token(source, at, tokens.empty() ? nullptr : &tokens.back()));
     at = source.find_first_not_of(k_space, at + tokens.back().text.size());
   }
-  tokens.push_back({Token::Kind::end, "", trim_end(source).size()});
+  tokens.emplace_back().offset = trim_end(source).size();
   return tokens;
 }
 

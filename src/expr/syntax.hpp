@@ -12,9 +12,9 @@ namespace ci_driver::expr {
 struct Token {
   enum class Kind { literal, name, symbol, end };
 
-  Kind kind;
+  Kind kind = Kind::end;
   std::string_view text;
-  std::size_t offset;
+  std::size_t offset = 0;
   Value value = {};  ///< Of a literal.
 };
 

@@ -49,7 +49,8 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
              {"minutes", job.timeout ? static_cast<int>(std::ceil(job.timeout->count() / 60)) +
                                            k_margin_minutes
                                      : k_default_minutes},
-             {"depth", job.checkout.depth},
+             {"environment", job.environment},
+{"depth", job.checkout.depth},
              {"submodules", job.checkout.submodules},
              {"lfs", job.checkout.lfs},
              {"tier", matrix::k_tiers(plan.tier)},
@@ -92,6 +93,7 @@ StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan, boo
       add_unique(jobs, plan.cells[i].job);
     }
   }
+  std::ranges::sort(jobs);
   StringMap outputs{{"cells", compact(cells)},
                     {"tier", matrix::k_tiers(plan.tier)},
                     {"enabled-jobs", compact(jobs)},

@@ -129,6 +129,7 @@ void read_settings(Reader& reader, Fields& fields, Job& job) {
     read_axes(reader, *axes, job);
   }
   fields.read("outputs", job.outputs);
+  fields.read("environment", job.environment);
   fields.read("runs-on", job.runs_on, &Reader::read_runs_on);
   if (const Node* checkout = fields.take("checkout")) {
     job.checkout = read_checkout(reader, *checkout);
@@ -232,7 +233,7 @@ void read_workflow_job(Reader& reader, Fields& fields, Job job, Matrix& matrix) 
   job.platform = platform ? read_one_platform(reader, *platform, matrix) : nameless_platform();
   read_selection(reader, fields, job);
   for (const char* key : {"stages", "env", "setup", "timeout", "matrix", "outputs", "runs-on",
-                          "checkout", "shards", "reuse", "after"}) {
+                          "checkout", "shards", "reuse", "after", "environment"}) {
     fields.forbid(key, "cannot stand beside 'workflow', whose file decides that");
   }
   fields.finish();

@@ -24,6 +24,8 @@ std::optional<std::uint64_t> parse_size(std::string_view text) {
 
 void read_gpu(Reader& reader, Fields& fields, Platform& platform) {
   const Node* gpu = fields.take("gpu");
+  const Node* count = fields.take("gpus");
+  const Node* memory = fields.take("gpu-memory");
   if (gpu && !gpu->is_null()) {
     if (reader.read(*gpu, platform.gpu) && !is_gpu_target(*platform.gpu)) {
       reader.wrong_type(*gpu, "a GPU target", "write it like gfx942 or sm_90");
@@ -33,10 +35,10 @@ void read_gpu(Reader& reader, Fields& fields, Platform& platform) {
     fields.forbid("gpus", "means nothing without 'gpu'");
     fields.forbid("gpu-memory", "means nothing without 'gpu'");
   }
-  if (const Node* count = fields.take("gpus")) {
+  if (count) {
     reader.read_count(*count, 1, 256, platform.gpus);
   }
-  if (const Node* memory = fields.take("gpu-memory")) {
+  if (memory) {
     platform.gpu_memory = parse_size(memory->text);
     if (!platform.gpu_memory) {
       reader.wrong_type(*memory, "a size", "write it like 512M or 16G");

@@ -66,7 +66,8 @@ private:
         .add("gpu", fmt::format("{} {}", platform.gpu.value_or(""), platform.gpus))
         .add("shards", std::to_string(m_job.shards))
         .add("checkout", fmt::format("{} {} {}", checkout.depth, checkout.submodules, checkout.lfs))
-        .add("workflow", m_job.workflow ? m_job.workflow->value : "");
+        .add("environment", m_job.environment)
+.add("workflow", m_job.workflow ? m_job.workflow->value : "");
     add_node("with", m_job.with);
     add_duration("timeout", m_job.timeout);
     add_list("output", m_cell.outputs);

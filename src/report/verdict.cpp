@@ -68,9 +68,7 @@ Row judge_cell(const plan::PlannedCell& cell, std::optional<results::Stored> sto
     row.state = State::reused;
     return row;
   }
-  // On a desk, a cell that an earlier call ran on these same files still counts.
-  if (is_current &&
-      (cell.action == plan::Action::run || cell.untested == plan::Untested::machine)) {
+  if (is_current) {
     row.stored = std::move(stored);
     judge_result(row);
   } else if (cell.action == plan::Action::run && stored) {
@@ -135,6 +133,9 @@ Verdict judge(Evidence evidence) {
   for (const plan::PlannedCell& cell : evidence.plan.cells) {
     const auto ending =
         evidence.callers ? std::optional(value_or(*evidence.callers, cell.caller)) : std::nullopt;
+    if (cell.action != plan::Action::run && !evidence.counts_unplanned) {
+      by_cell[cell.id].reset();
+    }
     verdict.rows.push_back(judge_cell(cell, std::move(by_cell[cell.id]), ending, verdict.rows));
   }
   if (evidence.callers) {

@@ -96,7 +96,8 @@ Stage fan_out(std::vector<Task>& tasks, CellSetup& setup, Executor& executor) {
 }  // namespace
 
 std::string file_stem(std::size_t number, std::string_view name) {
-  std::string safe(name.substr(0, 48));
+  constexpr std::size_t longest = 48;
+  std::string safe(name.substr(name.size() - std::min(name.size(), longest)));
   std::ranges::replace_if(safe, [](char c) { return !is_word({&c, 1}, "_."); }, ' ');
   return fmt::format("{:02}-{}", number, join(words(safe), "-"));
 }
@@ -106,10 +107,12 @@ std::vector<Task> tasks_of(const matrix::Step& step, const std::vector<matrix::I
   const bool fans_out = !step.each(setup.context).empty();
   std::vector<Task> tasks;
   for (const matrix::Item& item : items) {
-    const std::string name = fans_out ? stem + "/" + file_stem(tasks.size() + 1, item.label) : stem;
+    // A label names a test case, which must be the same in every checkout.
+    const std::string label = replace_all(replace_all(item.label, (setup.work / "").native(), ""), (setup.settings.workspace / "").native(), "");
+    const std::string name = fans_out ? stem + "/" + file_stem(tasks.size() + 1, label) : stem;
     const expr::Context context =
         item.in(setup.context).set("temp", StageFiles(setup, name).temp().string());
-    tasks.push_back({step.invocation(context), step.limits(), name, item.label});
+    tasks.push_back({step.invocation(context), step.limits(), name, label});
   }
   return tasks;
 }

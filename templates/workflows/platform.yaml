@@ -24,6 +24,7 @@ jobs:
         cell: ${{ fromJSON(inputs.cells) }}
     runs-on: ${{ matrix.cell.runs-on }}
     container:
+    environment: ${{ matrix.cell.environment }}
     timeout-minutes: ${{ matrix.cell.minutes }}
     defaults:
       run:

@@ -1,0 +1,11 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(unit_tests ${sources})
+target_link_libraries(unit_tests PRIVATE ci_driver_cli GTest::gmock GTest::gtest_main rapidcheck
+                                         LibArchive::LibArchive)
+
+include(GoogleTest)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST
+                     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=20260101 max_success=300")

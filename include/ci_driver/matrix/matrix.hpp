@@ -88,6 +88,7 @@ struct Job {
   yaml::Node runs_on;
   Checkout checkout;
   Words secrets;
+  std::string environment;  ///< GitHub's, which may hold its secrets.
   StringMap permissions;
   ActionSteps setup;
   ActionSteps after;

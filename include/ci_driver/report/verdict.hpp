@@ -55,6 +55,8 @@ struct Evidence {
   /// In Actions: how each job of the workflow ended, by its id.
   std::optional<StringMap> callers = {};
   Strings problems = {};
+  /// On a desk, a cell that an earlier call ran on these same files counts, planned or not.
+  bool counts_unplanned = false;
 };
 
 /// Green only if every cell that the plan runs has a whole, passing result for its fingerprint.

@@ -1,0 +1,30 @@
+"""Prints each figure beside its peer's, measured in the same run. See docs/benchmarks.md."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import planning
+import running
+
+BENCHMARKS = {
+    "plan": planning.against_git,
+    "paths": planning.many_paths,
+    "wave": planning.wave_history,
+    "stages": running.trivial_stages,
+    "output": running.much_output,
+    "junit": running.many_cases,
+}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"unknown benchmark {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")
+    for name in names or BENCHMARKS:
+        with tempfile.TemporaryDirectory() as folder:
+            for line in BENCHMARKS[name](Path(folder)):
+                print(f"{name}: {line}", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

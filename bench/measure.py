@@ -1,0 +1,65 @@
+"""Times whole processes."""
+
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+DRIVER = str(ROOT / "build/release/ci-driver")
+
+
+@dataclass
+class Job:
+    """Commands that run one after another, and count as one."""
+
+    commands: Sequence[Sequence[str]]
+    folder: Path
+    env: dict[str, str] = field(default_factory=dict)
+
+    def start(self, command: Sequence[str], capture: bool = False) -> str:
+        env = {"PATH": os.environ["PATH"], "HOME": str(self.folder.parent), **self.env}
+        output = subprocess.PIPE if capture else subprocess.DEVNULL
+        done = subprocess.run(
+            command, cwd=self.folder, env=env, stdout=output, stderr=subprocess.PIPE, text=True
+        )
+        if done.returncode != 0:
+            raise RuntimeError(f"{command} failed: {done.stderr}")
+        return done.stdout if capture else done.stderr
+
+    def output(self) -> str:
+        return "".join(self.start(command, capture=True) for command in self.commands)
+
+    def seconds(self) -> float:
+        start = time.perf_counter()
+        for command in self.commands:
+            self.start(command)
+        return time.perf_counter() - start
+
+    def megabytes(self) -> float:
+        """The most that any one of its processes had resident."""
+        reports = [self.start(["/usr/bin/time", "--format=%M", *c]) for c in self.commands]
+        return max(int(report.split()[-1]) for report in reports) * 1024 / 1e6
+
+
+def medians(jobs: Sequence[Job], rounds: int) -> list[float]:
+    """The jobs take turns, after a round to warm up, so that noise strikes them alike."""
+    times = [[job.seconds() for job in jobs] for _ in range(rounds + 1)][1:]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def compare(ours: Job, peer: Job, peer_name: str, rounds: int) -> str:
+    mine, theirs = medians([ours, peer], rounds)
+    return (
+        f"{mine * 1000:.0f} ms, {peer_name} {theirs * 1000:.0f} ms, ratio {mine / theirs:.2f}; "
+        f"{ours.megabytes():.0f} MB"
+    )
+
+
+def write(path: Path, text: str) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path

@@ -1,0 +1,180 @@
+# The GPU CI of iree-org/wave. There it would be .github/ci-driver.yaml, with a `driver:` that says
+# where runners download ci-driver. It generates workflows/wave/.
+version: 1
+name: Wave GPU CI
+
+actions:
+  actions-rust-lang/setup-rust-toolchain: a0b538fa0b742a6aa35d6e2c169b4bd06d225a98 # v1.15.3
+
+platforms:
+  cpu:
+    runs-on: ubuntu-22.04
+    setup: &python
+      - uses: actions/setup-python
+        with: {python-version: 3.11}
+  mi325: {runs-on: linux-mi325-1gpu-ossci-iree-org, gpu: gfx942, tags: [cdna], setup: *python}
+  mi35x: {runs-on: linux-mi35x-1gpu-ossci-iree-org, gpu: gfx950, tags: [cdna], setup: *python}
+  rdna4: {runs-on: [rdna4, self-hosted, Linux, X64, shark49], gpu: gfx1201, setup: *python}
+
+ignore: [docs/**, "*.md", LICENSE, .devcontainer/**, .github/workflows/**]
+areas:
+  python:
+    - "{wave_lang,tests,lit_tests,examples,benchmark,build_tools,third_party}/**"
+    - "{setup.py,pyproject.toml}"
+    - "*requirements*"
+  water: [water/**]
+  waveasm: [waveasm/**, water/scripts/**, water/requirements-dev.txt, water/llvm-sha.txt]
+
+wheels:
+  iree: {requirements: requirements-iree-pinned.txt}
+  mlir-tools: {requirements: water/requirements-dev.txt}
+
+caches:
+  llvm: # Water pins an LLVM of its own, apart from IREE's.
+    path: llvm-mlir/_mlir_install
+    key: [water/llvm-sha.txt]
+    platform: mi325
+    needs: [mlir-tools]
+    timeout: 4h
+    env: &clang {CC: clang, CXX: clang++}
+    setup: &toolchain
+      - run: sudo apt-get update && sudo apt-get install -y ninja-build cmake clang lld
+    stages:
+      - recipe: llvm-build
+        with:
+          commit-file: water/llvm-sha.txt
+          projects: [mlir, llvm, lld, clang]
+          targets: [X86, AMDGPU]
+          components: [llvm-headers, llvm-libraries, cmake-exports, FileCheck, count, not,
+                       mlir-headers, mlir-libraries, mlir-cmake-exports, mlir-tblgen,
+                       mlir-python-sources, lld, clang, clang-resource-headers]
+          flags: [-DLLVM_USE_LINKER=lld, -DLLVM_ENABLE_BINDINGS=OFF, -DLLVM_ENABLE_ZSTD=OFF,
+                  -DMLIR_INCLUDE_TESTS=OFF, -DMLIR_ENABLE_BINDINGS_PYTHON=ON]
+          build-first: MLIRPythonModules.extension._mlir.dso._mlir.type_stubs
+
+recipes:
+  mlir-project:
+    inputs: {source: null, shared: OFF, flags: []}
+    stages:
+      - env: *clang
+        run: |
+          cmake -S ${{ inputs.source }} -B "${{ scratch }}/build" -G Ninja -DCMAKE_BUILD_TYPE=Release \
+            -DLLVM_DIR="${{ needs.llvm.path }}/lib/cmake/llvm" \
+            -DMLIR_DIR="${{ needs.llvm.path }}/lib/cmake/mlir" \
+            -DLLVM_EXTERNAL_LIT="${{ workspace }}/water/scripts/runlit.py" \
+            -DBUILD_SHARED_LIBS=${{ inputs.shared }} ${{ inputs.flags }}
+          cmake --build "${{ scratch }}/build"
+
+jobs:
+  test:
+    areas: [python]
+    needs: [iree]
+    timeout: 1h
+    checkout: {depth: 0} # the package's version comes from the tags
+    env: {WAVE_TEST_WATER: 0, WAVE_TEST_DWARFDUMP: 1}
+    platforms:
+      cpu:
+      rdna4: {env: {WAVE_TEST_DWARFDUMP: 0}} # no sudo there, so no dwarfdump
+      cdna:
+        areas: [python, water, waveasm]
+        needs: [iree, llvm]
+        env:
+          WAVE_BUILD_WATER: 1
+          WAVE_BUILD_WAVEASM: 1
+          WAVE_TEST_WATER: 1
+          WAVE_LLVM_DIR: ${{ needs.llvm.path }}
+    setup:
+      - uses: actions-rust-lang/setup-rust-toolchain
+        with: {toolchain: stable}
+      - if: platform.name != 'rdna4'
+        run: sudo apt-get update && sudo apt-get install -y dwarfdump
+    stages:
+      - {name: torch for cpu, if: "!platform.gpu", run: pip install -r pytorch-cpu-requirements.txt}
+      - name: torch for rocm
+        if: platform.gpu && platform.name != 'mi35x'
+        run: |
+          ./gen-pytorch-rocm-requirements.py -o "${{ scratch }}/torch.txt"
+          pip install -r "${{ scratch }}/torch.txt"
+      - name: torch from TheRock
+        if: platform.name == 'mi35x'
+        run: |
+          pip install --index-url https://repo.amd.com/rocm/whl/gfx950-dcgpu/ \
+            "rocm[libraries,devel]" "torch>=2.6,<2.9"
+          root=$(python -m rocm_sdk path --root)
+          echo "ROCM_PATH=$root" >> "$GITHUB_ENV"
+          echo "LD_LIBRARY_PATH=$root/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" >> "$GITHUB_ENV"
+      - {name: install, run: 'pip install -e ".[dev]"'}
+      - {name: unit, recipe: pytest, with: {args: -n 4 --capture=tee-sys -vv tests/unittests}}
+      - {name: iface, recipe: pytest, with: {args: -n 4 --capture=tee-sys -vv tests/mlir_wave_iface}}
+      - {name: lit, recipe: lit, with: {paths: lit_tests}}
+      - name: torch sees the gpu
+        if: platform.gpu
+        run: python -c "import torch; print(torch.cuda.get_device_properties(0).gcnArchName)"
+      - name: runtime
+        if: platform.gpu
+        env: {WAVE_CACHE_ON: 1, WAVE_CACHE_DIR: "${{ scratch }}/wave-cache"}
+        recipe: pytest
+        with: {args: --timeout=300 --capture=tee-sys -vv --run-e2e --durations=100 tests/kernel/runtime}
+      - name: e2e
+        if: platform.gpu
+        env: {WAVE_CACHE_ON: 0}
+        recipe: pytest
+        with:
+          args: >-
+            -n 4 --capture=tee-sys -vv --run-e2e --durations=100 tests/kernel
+            ${{ tier == 'presubmit' && '--timeout=300' || '--timeout=600 --run-expensive-tests' }}
+      - {name: mypy, run: mypy}
+
+  water: &mlir-job
+    platforms: [mi325]
+    matrix: {shared_libs: [ON, OFF]}
+    areas: [water]
+    needs: [llvm, mlir-tools]
+    timeout: 1h
+    setup: *toolchain
+    stages:
+      - name: build
+        recipe: mlir-project
+        with:
+          source: water
+          shared: ${{ matrix.shared_libs }}
+          flags: [-DMLIR_ENABLE_BINDINGS_PYTHON=ON, -DWATER_ENABLE_PYTHON=ON]
+      # Shared libraries over a static LLVM register its options twice, so they are only linked.
+      - name: test
+        if: matrix.shared_libs == 'OFF'
+        run: cmake --build "${{ scratch }}/build" --target check-water
+      - {name: docs, run: 'cmake --build "${{ scratch }}/build" --target mlir-doc'}
+
+  waveasm:
+    <<: *mlir-job
+    areas: [waveasm]
+    stages:
+      - name: build
+        recipe: mlir-project
+        with: {source: waveasm, shared: "${{ matrix.shared_libs }}"}
+      - name: test
+        if: matrix.shared_libs == 'OFF'
+        run: cmake --build "${{ scratch }}/build" --target check-waveasm
+
+  coverage:
+    platforms: [mi35x]
+    areas: [water]
+    needs: [llvm, mlir-tools]
+    timeout: 1h
+    outputs: [coverage-html]
+    setup:
+      - run: sudo apt-get update && sudo apt-get install -y ninja-build cmake clang lld llvm libclang-rt-dev
+    stages:
+      - name: build
+        recipe: mlir-project
+        with:
+          source: water
+          flags: [-DMLIR_ENABLE_BINDINGS_PYTHON=ON, -DWATER_ENABLE_PYTHON=ON, -DWATER_ENABLE_COVERAGE=ON]
+      - name: test
+        env: {LLVM_PROFILE_FILE: "${{ scratch }}/profiles/%p-%m.profraw"}
+        run: cmake --build "${{ scratch }}/build" --target check-water
+      - recipe: llvm-cov
+        with: {binaries: ["${{ scratch }}/build/bin/water-opt"], sources: [water/lib, water/include]}
+
+rules:
+  - {name: drafts spare the GPUs, if: pr.draft, remove: [gpu]}

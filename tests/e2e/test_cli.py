@@ -1,0 +1,63 @@
+import json
+
+import pytest
+
+from support.project import ROOT
+
+COMMANDS = ["check", "plan", "generate", "run", "report", "doctor", "replay"]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_an_example(project, command):
+    assert f"Example:\n  ci-driver {command}" in project(command, "--help").out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["paln"], "did you mean 'plan'"),
+        (["plan", "--evnet-name", "push"], "did you mean '--event-name'"),
+        (["plan", "--event-name", "pull-request"], "did you mean 'pull_request'"),
+        (["plan", "--event", "nowhere.json"], "cannot read the event nowhere.json"),
+        (["plan", "--event", ".github/ci-driver.yaml"], "is not valid JSON"),
+        (["check", "--matrix", "nowhere.yaml"], "cannot read the matrix nowhere.yaml"),
+        (["-C", "nowhere", "plan"], "cannot work in nowhere"),
+        (["run", "tset"], "did you mean 'test'"),
+        (["run", "-j", "0"], "--jobs"),
+        ([], "--help"),
+    ],
+)
+def test_a_mistake_in_the_call_exits_with_2(project, arguments, message):
+    project.stages("- run: make")
+    done = project(*arguments, code=2)
+    assert message in done.err
+    assert done.out == ""
+
+
+def test_global_options_go_before_or_after_the_command(project):
+    project.stages("- run: make")
+    before = project("-C", project.root, "--json", "plan", cwd=project.outside).out
+    assert before == project("plan", "--json", "-C", "project", cwd=project.outside).out
+
+
+def test_colour_is_for_terminals_or_on_request(project):
+    project.stages("- run: make")
+    assert "\x1b" not in project("plan").text
+    assert "\x1b[32mrun" in project("--color", "plan").out
+    assert "\x1b" not in project("plan", "--color", "never").out
+
+
+def test_check_as_json(project):
+    project.stages("- rnu: make")
+    report = json.loads(project("check", "--json", code=2).out)
+    (finding,) = [f for f in report["findings"] if f["severity"] == "error"]
+    assert (report["ok"], finding["line"], finding["column"]) == (False, 11, 9)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_matrix_saved_on_windows_means_the_same(project, encoding):
+    text = (ROOT / "matrices/wave.yaml").read_text()
+    project.commit({".github/ci-driver.yaml": text})
+    expected = project.plan(changed=["water/a"])
+    project.write({".github/ci-driver.yaml": text.replace("\n", "\r\n").encode(encoding)})
+    assert project.plan(changed=["water/a"]) == expected

@@ -1,0 +1,109 @@
+import json
+import shutil
+import subprocess
+
+import pytest
+import yaml
+
+from support.project import RIGS, ROOT
+
+FOLDER = ".github/workflows"
+
+
+def names(project):
+    return sorted(path.name for path in (project.root / FOLDER).iterdir())
+
+
+@pytest.fixture
+def generated(project):
+    project.stages("- run: make", "platforms: [cpu, mi325]")
+    project("generate")
+
+
+def test_it_writes_a_file_for_each_platform_in_use(project, generated):
+    assert names(project) == ["ci-cpu.yml", "ci-mi325.yml", "ci.yml"]
+    assert "from .github/ci-driver.yaml" in project.read(f"{FOLDER}/ci.yml").splitlines()[0]
+    assert "3 files up to date" in project("generate", "--check").out
+
+
+def test_stages_areas_rules_labels_and_disabling_need_no_regenerating(project, generated):
+    project.stages(
+        "- run: other",
+        "platforms: [cpu, mi325]\nareas: a\nmatrix: {n: [1, 2]}\ntimeout: 1h\ncheckout: {depth: 0}",
+        "platforms: {cpu: {runs-on: new}, mi325: {runs-on: new, disabled: down}}\nareas: {a: a}\nrules: [add: all]",
+    )
+    assert "up to date" in project("generate", "--check").out
+
+
+def test_check_shows_drift_and_writes_nothing(project, generated):
+    before = project.read(f"{FOLDER}/ci.yml")
+    project.stages("- run: make", "platforms: [cpu, rdna4]")
+    text = project("generate", "--check", code=1).out
+    assert "+  test-rdna4:" in text and "ci-rdna4.yml is missing" in text
+    assert "ci-mi325.yml is no longer generated" in text
+    assert project.read(f"{FOLDER}/ci.yml") == before
+
+
+def test_a_bumped_pin_names_the_key_to_edit(project, generated):
+    old = "3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1"
+    for name in names(project):
+        project.write({f"{FOLDER}/{name}": project.read(f"{FOLDER}/{name}").replace(old, f"{'a' * 40} # v8")})
+    advice = f"actions:\n  actions/checkout: {'a' * 40} # v8\n"
+    assert advice in project("generate", "--check", code=1).err
+    project.stages("- run: make", "platforms: [cpu, mi325]", advice)
+    project("generate", "--check")
+
+
+def test_it_removes_only_its_own_files(project, generated):
+    project.write({f"{FOLDER}/ci-docs.yml": "name: mine", f"{FOLDER}/copy.yml": project.read(f"{FOLDER}/ci.yml")})
+    project.write({"other.yaml": project.read(".github/ci-driver.yaml") + "\nid: ci-other"})
+    project("generate", "--matrix", "other.yaml")
+    project.stages("- run: make", top="id: new")
+    project("generate")
+    assert names(project) == ["ci-docs.yml", "ci-other-cpu.yml", "ci-other-mi325.yml", "ci-other.yml", "copy.yml", "new-cpu.yml", "new.yml"]
+
+
+def test_it_never_overwrites_anothers_file(project):
+    project.stages("- run: make")
+    project.write({f"{FOLDER}/ci-cpu.yml": "name: mine"})
+    assert "was not written by ci-driver" in project("generate", code=2).err
+    assert (names(project), project.read(f"{FOLDER}/ci-cpu.yml")) == (["ci-cpu.yml"], "name: mine")
+
+
+def test_a_second_matrix_needs_its_own_id_but_a_moved_one_does_not(project, generated):
+    project.write({"moved.yaml": project.read(".github/ci-driver.yaml")})
+    assert "was generated from .github/ci-driver.yaml" in project("generate", "--matrix", "moved.yaml", code=2).err
+    (project.root / ".github/ci-driver.yaml").unlink()
+    project("generate", "--matrix", "moved.yaml")
+    assert "CI_DRIVER_MATRIX: moved.yaml" in project.read(f"{FOLDER}/ci.yml")
+
+
+def test_a_caller_waits_for_its_needs_alone_and_the_gate_for_all():
+    jobs = yaml.safe_load((ROOT / "workflows/wave/ci.yml").read_text())["jobs"]
+    assert jobs["test-cpu"]["needs"] == jobs["test-rdna4"]["needs"] == ["plan"]
+    assert jobs["test-mi35x"]["needs"] == ["plan", "llvm-mi325"]
+    assert (set(jobs["gate"]["needs"]), jobs["gate"]["if"]) == (set(jobs) - {"gate"}, "always()")
+
+
+def test_more_called_files_than_github_allows_are_refused(project):
+    project.matrix("jobs:\n" + "".join(f"  j{n}: {{workflow: w{n}.yml}}\n" for n in range(51)))
+    assert "GitHub allows 50" in project("generate", code=2).err
+
+
+@pytest.mark.rig
+@pytest.mark.parametrize(
+    "matrix",
+    [*sorted(ROOT.glob("matrices/*.yaml")), *sorted(ROOT.glob("examples/*/.github/ci-driver.yaml")), ROOT / "tests/golden/matrices/everything.yaml"],
+    ids=lambda path: str(path.relative_to(ROOT)),
+)
+def test_the_linters_find_nothing(project, matrix):
+    assert shutil.which("shellcheck"), "without it, actionlint silently checks no script"
+    project.commit({".github/ci-driver.yaml": matrix.read_text(), ".github/actionlint.yaml": "self-hosted-runner: {labels: [planner]}"})
+    project("generate")
+    files = [f"{FOLDER}/{name}" for name in names(project)]
+    for command in (
+        [RIGS / "actionlint", "-pyflakes=", "-ignore", "could not read reusable workflow file for .*(ci_|docs)", "-format", "{{json .}}"],
+        [RIGS / "zizmor", "--offline", "--no-config", "--quiet", "--persona=regular", "--format=json"],
+    ):
+        done = subprocess.run([*command, *files], cwd=project.root, env=project.env, capture_output=True, text=True)
+        assert (json.loads(done.stdout), done.returncode) == ([], 0), done.stderr

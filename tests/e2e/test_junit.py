@@ -1,0 +1,62 @@
+import pytest
+
+PASS = "<testcase name='a'/>"
+FAIL = "<testcase name='b'><failure message='wrong'/></testcase>"
+SKIP = "<testcase name='c'><skipped message='no GPU'/></testcase>"
+
+
+def writes(cases, file="r.xml"):
+    return f'echo "<testsuite>{cases}</testsuite>" > {file}'
+
+
+@pytest.mark.parametrize(
+    ("script", "keys", "reason"),
+    [
+        (writes(PASS + SKIP), "", ""),
+        (writes(PASS) + "; exit 2", "", "exit code 2"),
+        (writes(PASS + FAIL), "", "1 test failed"),
+        (writes(FAIL) + "; exit 1", "", "1 test failed"),
+        (writes(SKIP), "", "0 tests ran and 1 skipped, but 'min-tests' is 1"),
+        (writes(SKIP), "min-tests: 0", ""),
+        (writes(PASS), "min-tests: 2", "1 test ran and 0 skipped, but 'min-tests' is 2"),
+        ("rm r.xml", "", "the JUnit report r.xml is missing"),
+        ("true", "", "the JUnit report r.xml is left from an earlier run"),
+        ("truncate --size=20 r.xml", "", "the JUnit report r.xml is not XML"),
+    ],
+)
+def test_a_report_can_fail_a_stage_and_never_save_one(project, script, keys, reason):
+    project.write({"r.xml": f"<testsuite>{PASS}</testsuite>"})
+    project.stages(f"- junit: r.xml\n  {keys}\n  run: |\n    {script}")
+    project("run", code=1 if reason else 0)
+    assert project.result()["stages"][0]["reason"].startswith(reason)
+
+
+def test_patterns_take_only_this_stages_reports_and_skips_keep_their_reasons(project):
+    project.write({"out/old.xml": f"<testsuite>{FAIL}</testsuite>"})
+    project.stages(f"- dir: out\n  junit: '*.xml'\n  run: |\n    {writes(PASS, '1.xml')}; {writes(SKIP, '2.xml')}")
+    project("run")
+    assert project.result()["tests"] == {"passed": 1, "failed": 0, "skipped": 1, "flaky": 0}
+    assert project.result()["stages"][0]["cases"][1]["message"] == "no GPU"
+
+
+@pytest.mark.parametrize(
+    ("second", "code", "counts"),
+    [
+        (PASS + "<testcase name='b'/>", 0, (1, 0, 1)),
+        ("<testcase name='b'/>", 0, (1, 0, 1)),
+        (PASS, 1, (1, 1, 0)),
+        (PASS + "<testcase name='b'><skipped/></testcase>", 1, (1, 1, 0)),
+    ],
+)
+def test_a_retry_makes_a_test_flaky_only_if_it_then_passes(project, second, code, counts):
+    project.stages(f"- junit: r.xml\n  retries: 1\n  run: |\n    if mkdir once; then {writes(PASS + FAIL)}; else {writes(second)}; fi")
+    project("run", code=code)
+    tests = project.result()["tests"]
+    assert (tests["passed"], tests["failed"], tests["flaky"]) == counts
+
+
+@pytest.mark.parametrize("junit", ["${{ each }}.xml", "'*.xml'"])
+def test_the_reports_of_items_count_once(project, junit):
+    project.stages(f"- each: [x, y]\n  junit: {junit}\n  run: |\n    {writes(PASS, '${{ each }}.xml')}")
+    project("run")
+    assert project.result()["tests"]["passed"] == 4  # Two items, and a test of each.

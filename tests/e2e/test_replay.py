@@ -1,0 +1,59 @@
+import json
+import os
+import pty
+
+import pytest
+
+MATRIX = """
+platforms:
+  cpu: {runs-on: x}
+  mi325: {runs-on: x, gpu: gfx942, cost: 10}
+ignore: docs
+areas: {a: a, b: b}
+caches: {llvm: {path: llvm, key: b/pin, platform: mi325, stages: [run: make]}}
+jobs:
+  a: {areas: a, stages: [run: make]}
+  b: {areas: b, platforms: mi325, needs: llvm, stages: [run: make]}
+"""
+
+
+@pytest.fixture(autouse=True)
+def history(project):
+    project.matrix(MATRIX)
+    project.commit()
+    project.commit({"a/x": ""}, "Touch a")
+    project.commit({"b/x": ""}, "Touch b")
+    project.commit({"b/pin": ""}, "Bump the pin")
+    project.commit({"docs/x": ""}, "Write docs")
+    project.commit({"a/y": ""}, "Spare the GPU\n\nci-skip: gpu")
+    project.commit({"a/z": ""}, "Name an old job\n\nci-skip: gone")
+
+
+def test_totals(project):
+    replay = json.loads(project("replay", "HEAD~6..HEAD", "--json").out)
+    assert [commit["cells"] for commit in replay["commits"]] == [2, 1, 2, 0, 1, 2]
+    assert replay["total"] == {"cells": 8, "gpu_cells": 5, "cost": 53}
+    assert replay["jobs"]["llvm"]["cells"] == 1
+    assert replay["platforms"]["cpu"] == {"cells": 3, "gpu_cells": 0, "cost": 3}
+    assert "unknown name 'gone'" in replay["warnings"][0]
+    assert "8 cells, 5 on GPU runners (0.8 a commit), cost 53" in project("replay", "HEAD~6..").out
+
+
+def test_against_shows_each_commit_that_differs(project):
+    project.write({"other.yaml": project.read(".github/ci-driver.yaml").replace("ignore: docs", "")})
+    text = project("replay", "HEAD~6..HEAD", "--against", "other.yaml").out
+    assert "They differ on 1 commit." in text
+    assert "Write docs\n  only other.yaml: a@cpu, a@mi325, b@mi325" in text
+
+
+def test_a_bad_range_is_a_mistake(project):
+    assert "no commit 'nowhere'" in project("replay", "nowhere..HEAD", code=2).err
+
+
+def test_the_progress_bar_is_for_terminals(project):
+    assert "commits\r" not in project("replay", "HEAD~2..").err
+    ours, theirs = pty.openpty()
+    project.start("replay", "HEAD~2..", stderr=theirs).communicate()
+    assert b"] 2/2 commits" in os.read(ours, 4096)
+    os.close(ours)
+    os.close(theirs)

@@ -1,0 +1,50 @@
+"""Options and fixtures for the tests that drive the real binary."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from support.github_api import GitHubApi
+from support.gpus import Gpus
+from support.project import ROOT, Project
+
+
+def pytest_addoption(parser):
+    parser.addoption("--binary", default=ROOT / "build/dev/ci-driver", help="the ci-driver to test")
+    parser.addoption("--update-golden", action="store_true", help="rewrite the expected files")
+
+
+def shared_data():
+    folder = os.environ.get("CI_DRIVER_SHARED")
+    return Path(folder).resolve() / "data" if folder else None
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("conformance") and not shared_data():
+        pytest.skip("CI_DRIVER_SHARED is not set")
+
+
+@pytest.fixture
+def data():
+    return shared_data()
+
+
+@pytest.fixture
+def project(request, tmp_path):
+    """An empty folder, and a ci-driver that sees nothing of this machine but its PATH."""
+    return Project(Path(request.config.getoption("--binary")).resolve(), tmp_path)
+
+
+@pytest.fixture
+def gpus(project):
+    return Gpus(Path(project.env["CI_DRIVER_SYSROOT"]))
+
+
+@pytest.fixture
+def github(project):
+    description = shared_data() and shared_data() / "github/rest-openapi.json"
+    with GitHubApi(description) as api:
+        project.env |= api.env
+        yield api
+    assert api.violations == []

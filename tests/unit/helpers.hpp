@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdlib>
+#include <string>
+#include <string_view>
+
+#include <gtest/gtest.h>
+
+#include "ci_driver/base/files.hpp"
+
+namespace ci_driver {
+
+/// The folder of conformance data, or an empty path.
+inline fs::path shared_data() {
+  const char* folder = std::getenv("CI_DRIVER_SHARED");  // NOLINT(concurrency-mt-unsafe): no test sets it.
+  return folder != nullptr && *folder != '\0' ? fs::path(folder) / "data" : fs::path();
+}
+
+class TemporaryFolder {
+public:
+  TemporaryFolder() {
+    std::string name = testing::TempDir() + "ci-driver-XXXXXX";
+    m_path = ::mkdtemp(name.data());
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    fs::remove_all(m_path, ignored);
+  }
+
+  fs::path operator/(std::string_view name) const { return m_path / name; }
+
+private:
+  fs::path m_path;
+};
+
+}  // namespace ci_driver

@@ -1,0 +1,70 @@
+#include "ci_driver/results/junit.hpp"
+
+#include "ci_driver/base/json.hpp"
+#include "ci_driver/results/log_lines.hpp"
+#include "helpers.hpp"
+
+namespace ci_driver::results {
+namespace {
+
+using namespace std::string_literals;
+
+std::vector<TestCase> read(const std::string& cases) {
+  return read_junit("<testsuite name='s'>" + cases + "</testsuite>", "the report");
+}
+
+TestCounts count(const std::vector<TestCase>& cases) {
+  TestCounts counts;
+  counts.add(cases);
+  return counts;
+}
+
+TEST(Junit, ControlBytesAreCleaned) {
+  const auto cases = read("<testcase name='t'><failure>\x1b[31mred\x1b[0m\0\xFF</failure></testcase>"s);
+  EXPECT_EQ(count(cases).describe(), "1 failed");
+  EXPECT_EQ(cases[0].message, "red \\xff");
+}
+
+TEST(Junit, AttemptsAtOneTestCountOnce) {
+  const std::string pass = "<testcase name='t'/>";
+  const std::string failure = "<testcase name='t'><failure/></testcase>";
+  const std::string error = "<testcase name='t'><error/></testcase>";
+  EXPECT_EQ(count(read(failure + error + pass)).describe(), "1 flaky");
+  EXPECT_EQ(count(read(pass + error)).describe(), "1 failed");
+  EXPECT_EQ(count(read(failure + "<testcase name='t'><skipped/></testcase>")).describe(), "1 failed");
+  EXPECT_EQ(count(read(failure + "<testcase classname='other' name='t'/>")).describe(), "1 passed, 1 failed");
+  EXPECT_EQ(count(read("<testcase name='t'><flakyFailure/></testcase>")).describe(), "1 flaky");
+}
+
+TEST(Junit, AFailureOutsideAnyCaseStillCounts) {
+  EXPECT_EQ(count(read("<testcase name='t'/><error message='crashed'/>")).describe(), "1 passed, 1 failed");
+  EXPECT_EQ(count(read_junit("<testsuites><testsuite errors='1'/></testsuites>", "")).describe(), "1 failed");
+}
+
+TEST(Junit, WhatIsNoReportIsAMistake) {
+  for (const char* bad : {"", "<testsuite><testcase name='t'/>", "<html/>", "{}"}) {
+    EXPECT_THROW(std::ignore = read_junit(bad, "the report"), Mistake) << bad;
+  }
+}
+
+TEST(CompilerErrors, AreToldFromOtherLines) {
+  EXPECT_EQ(parse_compiler_error("\x1b[1ma/b.cpp:3:7: \x1b[31mfatal error: \x1b[0mno file")->text(), "a/b.cpp:3:7: error: no file");
+  EXPECT_EQ(parse_compiler_error("x.py:3: error: bad type")->text(), "x.py:3: error: bad type");
+  EXPECT_FALSE(parse_compiler_error("clang: error: linker command failed"));
+  EXPECT_FALSE(parse_compiler_error("a.cpp:3:7: warning: error: in a string"));
+}
+
+TEST(Conformance, JunitCounts) {
+  if (shared_data().empty()) {
+    GTEST_SKIP() << "CI_DRIVER_SHARED is not set";
+  }
+  const Json expected = parse_json(*try_read_file(shared_data() / "junit/expected.json"), "expected.json");
+  ASSERT_FALSE(expected.empty());
+  for (const auto& [file, wanted] : expected.items()) {
+    const TestCounts counts = count(read_junit(*try_read_file(shared_data() / "junit" / file), file));
+    EXPECT_EQ((Json{{"passed", counts.passed}, {"failed", counts.failed}, {"skipped", counts.skipped}}), wanted) << file;
+  }
+}
+
+}  // namespace
+}  // namespace ci_driver::results

@@ -1,0 +1,52 @@
+#include "ci_driver/run/secrets.hpp"
+
+#include "generators.hpp"
+
+namespace ci_driver::run {
+namespace {
+
+std::string through_a_stream(Secrets& secrets, std::string_view text, const auto& next_size) {
+  std::string seen;
+  MaskedStream stream(secrets, [&](std::string_view piece) { seen += piece; });
+  while (!text.empty()) {
+    const std::string_view piece = text.substr(0, next_size());
+    stream.write(piece);
+    text.remove_prefix(piece.size());
+  }
+  stream.finish();
+  return seen;
+}
+
+RC_GTEST_PROP(Masking, DoesNotDependOnWhereReadsEnd, ()) {
+  Secrets secrets;
+  const Strings values{some_text({"a", "b"}, 2, 5), some_text({"a", "b", "c"}, 2, 5)};
+  std::ranges::for_each(values, [&](const std::string& value) { secrets.add(value); });
+  const std::string text = some_text({"a", "b", "c", "\n", ":", values[0], values[1]}, 0, 20);
+  const std::string seen = through_a_stream(secrets, text, [] { return some_number(1, 6); });
+  RC_ASSERT(seen == secrets.mask(text));
+  RC_ASSERT(!contains(seen, values[0]) && !contains(seen, values[1]));
+}
+
+TEST(Masking, HidesEachLineOfALongSecret) {
+  Secrets secrets;
+  secrets.add("{\n  first line\n  second line\n}");
+  EXPECT_EQ(secrets.mask("> second line {}"), "> *** {}");
+}
+
+TEST(Masking, LearnsFromAddMaskByteByByte) {
+  Secrets secrets;
+  EXPECT_EQ(through_a_stream(secrets, "+ echo '::add-mask::hunter2'\n::add-mask::hunter2\nit is hunter2", [] { return 1U; }),
+            "+ echo '::add-mask::***'\n::add-mask::***\nit is ***");
+}
+
+TEST(Masking, HoldsBackNothingThatCannotBeASecret) {
+  Secrets secrets;
+  secrets.add("secret");
+  std::string seen;
+  MaskedStream stream(secrets, [&](std::string_view piece) { seen += piece; });
+  stream.write("progress... sec");
+  EXPECT_EQ(seen, "progress... ");
+}
+
+}  // namespace
+}  // namespace ci_driver::run
