@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(ci-driver VERSION 0.1.0 LANGUAGES CXX)
 
 option(CI_DRIVER_TESTS "Build the unit tests" OFF)
+option(CI_DRIVER_QUICK_START "Link Debian's static libgit2 and libarchive" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -69,8 +69,16 @@ def against_git(scratch: Path) -> Iterator[str]:
         diff = ["git", "diff", "--name-only", base]
         Job([["sleep", "1"], ["git", "status", "--short"]], folder).seconds()  # Settles the index.
         for place, ours, peer in [
-            ("pull request", Job([[DRIVER, "plan", "--json"]], folder, event), [[*diff, head], tree]),
-            ("desk", Job([[DRIVER, "plan", "--json", "--base", base]], folder), [diff, untracked, tree]),
+            (
+                "pull request",
+                Job([[DRIVER, "plan", "--json"]], folder, event),
+                [[*diff, head], tree],
+            ),
+            (
+                "desk",
+                Job([[DRIVER, "plan", "--json", "--base", base]], folder),
+                [diff, untracked, tree],
+            ),
         ]:
             plan = json.loads(ours.output())
             assert len(plan["changed"]) == 50 and plan["cells"][0]["fingerprint"]
@@ -95,7 +103,9 @@ def wave_history(scratch: Path) -> Iterator[str]:
     lines = Path(shared, "data/wave-history/changes.jsonl").read_text().splitlines()
     changes = [json.loads(line)["paths"] for line in lines]
     first = {".github/ci-driver.yaml": (ROOT / "matrices/wave.yaml").read_text()}
-    ids = import_history(scratch, [first, *(dict.fromkeys(c, str(n)) for n, c in enumerate(changes))])
+    ids = import_history(
+        scratch, [first, *(dict.fromkeys(c, str(n)) for n, c in enumerate(changes))]
+    )
     replay = json.loads(Job([[DRIVER, "replay", "--json", f"{ids[0]}..main"]], scratch).output())
     ours = replay["total"]["gpu_cells"]
     # Eight for every commit, and a ninth for coverage when water/ changed.

@@ -36,7 +36,9 @@ def trivial_stages(scratch: Path) -> Iterator[str]:
 
 
 def much_output(scratch: Path) -> Iterator[str]:
-    command = "head -c 1000000000 < <(yes '[123/456] Building CXX object lib/Dialect: some_file.cpp.o')"
+    command = (
+        "head -c 1000000000 < <(yes '[123/456] Building CXX object lib/Dialect: some_file.cpp.o')"
+    )
     peer = Job([["bash", "-c", f"rm -f log; {command} | tee log"]], scratch)
     for secret in (False, True):
         ours = cell(scratch, [{"run": command}], secret)

@@ -50,7 +50,7 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
                                            k_margin_minutes
                                      : k_default_minutes},
              {"environment", job.environment},
-{"depth", job.checkout.depth},
+             {"depth", job.checkout.depth},
              {"submodules", job.checkout.submodules},
              {"lfs", job.checkout.lfs},
              {"tier", matrix::k_tiers(plan.tier)},

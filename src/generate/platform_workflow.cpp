@@ -97,7 +97,9 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
   } else {
     job["container"] = container_of(platform, binding);
   }
-  if (std::ranges::all_of(callers, [](const Caller& caller) { return caller.job->environment.empty() && secrets_of(*caller.job).empty(); })) {
+  if (std::ranges::all_of(callers, [](const Caller& caller) {
+        return caller.job->environment.empty() && secrets_of(*caller.job).empty();
+      })) {
     job.erase("environment");
   }
   const auto insert_if_any = [&](const char* name, const auto& wants) {

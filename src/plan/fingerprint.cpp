@@ -67,7 +67,7 @@ private:
         .add("shards", std::to_string(m_job.shards))
         .add("checkout", fmt::format("{} {} {}", checkout.depth, checkout.submodules, checkout.lfs))
         .add("environment", m_job.environment)
-.add("workflow", m_job.workflow ? m_job.workflow->value : "");
+        .add("workflow", m_job.workflow ? m_job.workflow->value : "");
     add_node("with", m_job.with);
     add_duration("timeout", m_job.timeout);
     add_list("output", m_cell.outputs);

@@ -13,20 +13,22 @@ std::string normal(const fs::path& path) {
 /// Any word of a command may be a file: `python docs/check.py --config=ci.toml`.
 void add_words(NamedFiles& named, const matrix::Invocation& invocation,
                const std::string& workspace) {
-  const fs::path root = workspace;
-  const fs::path folder =
-      invocation.dir.starts_with(workspace) ? fs::path(invocation.dir) : root / invocation.dir;
+  // The workspace's placeholder is in angle brackets, which also redirect.
+  constexpr std::string_view root = "\x01/";
+  const auto marked = [&](std::string_view text) {
+    return replace_all(text, workspace, root.substr(0, 1));
+  };
   std::string text = invocation.script;
   for (const auto& [name, value] : invocation.env) {
     text += " " + value;
   }
-  // The workspace's placeholder is in angle brackets, which also redirect.
-  for (const std::string& word :
-       words(replace_all(text, workspace, "\x01"), " \t\n'\"`;|&()<>=,@:")) {
-    const bool from_root = word.starts_with("\x01/");
-    const fs::path path = (from_root ? root / word.substr(2) : folder / word).lexically_normal();
-    if (path.native().starts_with(workspace + "/")) {
-      named.paths.insert(path.native().substr(workspace.size() + 1));
+  const std::string folder = invocation.dir.empty() ? "" : marked(invocation.dir) + "/";
+  for (const std::string& word : words(marked(text), " \t\n'\"`;|&()<>=,@:")) {
+    std::string path = word.starts_with(root) ? word : folder + word;
+    path.erase(0, path.starts_with(root) ? root.size() : 0);
+    if (!word.starts_with('/') && !path.starts_with('/') && !path.starts_with('-')) {
+      named.paths.insert(contains(path, "./") || contains(path, "//") ? normal(path)
+                                                                      : std::move(path));
     }
   }
 }

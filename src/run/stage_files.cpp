@@ -30,24 +30,25 @@ std::string output_variable(std::string name) {
 
 void StageFiles::announce(StringMap& env) const {
   for (const char* variable : k_variables) {
-    env[variable] = file(std::string(".") + variable);
+    env[variable] = file(variable);
   }
 }
 
 void StageFiles::create(std::string_view script_text) const {
-  remove_tree(temp());
-  fs::create_directories(temp());
-  fs::remove(script());
+  if (!fs::create_directories(temp())) {  // A retry.
+    remove_tree(temp());
+    fs::create_directory(temp());
+    fs::remove(script());
+    std::ranges::for_each(k_variables, [&](const char* variable) { fs::remove(file(variable)); });
+  }
   append_file(script(), std::string(script_text) + (script_text.ends_with('\n') ? "" : "\n"));
   for (const char* variable : k_variables) {
-    const fs::path path = file(std::string(".") + variable);
-    fs::remove(path);
-    append_file(path, "");
+    append_file(file(variable), "");
   }
 }
 
 std::string StageFiles::read(const char* variable) const {
-  const fs::path path = file(std::string(".") + variable);
+  const fs::path path = file(variable);
   return fs::exists(path) ? read_input(path, variable, 16 * k_mebibyte) : "";
 }
 

@@ -11,9 +11,9 @@ public:
   StageFiles(const CellSetup& setup, const std::string& name)
       : m_stem(setup.work / "commands" / name) {}
 
-  [[nodiscard]] fs::path script() const { return file(".script"); }
+  [[nodiscard]] fs::path script() const { return file("script"); }
   /// What `${{ temp }}` stands for.
-  [[nodiscard]] fs::path temp() const { return file(".temp"); }
+  [[nodiscard]] fs::path temp() const { return file("temp"); }
   /// Names the files in `env`.
   void announce(StringMap& env) const;
   /// Writes the script, and empties the rest.
@@ -23,7 +23,9 @@ public:
   void apply(CellSetup& setup, results::Result& result) const;
 
 private:
-  [[nodiscard]] fs::path file(std::string_view ending) const { return fs::path(m_stem) += ending; }
+  [[nodiscard]] fs::path file(std::string_view ending) const {
+    return fmt::format("{}.{}", m_stem.native(), ending);
+  }
   [[nodiscard]] std::string read(const char* variable) const;
 
   fs::path m_stem;

@@ -108,7 +108,8 @@ std::vector<Task> tasks_of(const matrix::Step& step, const std::vector<matrix::I
   std::vector<Task> tasks;
   for (const matrix::Item& item : items) {
     // A label names a test case, which must be the same in every checkout.
-    const std::string label = replace_all(replace_all(item.label, (setup.work / "").native(), ""), (setup.settings.workspace / "").native(), "");
+    const std::string label = replace_all(replace_all(item.label, (setup.work / "").native(), ""),
+                                          (setup.settings.workspace / "").native(), "");
     const std::string name = fans_out ? stem + "/" + file_stem(tasks.size() + 1, label) : stem;
     const expr::Context context =
         item.in(setup.context).set("temp", StageFiles(setup, name).temp().string());

@@ -44,25 +44,63 @@ def play(project, files):
     head = project.commit(files)
     project.git("switch", "--create", "merge", "main")
     project.git("merge", "--no-ff", "topic")
-    project.pull_request(number=7, base={"sha": base, "ref": "main"}, head={"sha": head, "ref": "topic"})
+    project.pull_request(
+        number=7, base={"sha": base, "ref": "main"}, head={"sha": head, "ref": "topic"}
+    )
 
     workflows = "".join(path.read_text() for path in project.root.glob(".github/workflows/*"))
-    command = [RIGS / "act", "pull_request", "-e", project.outside / "event.json", "-W", ".github/workflows/ci.yml"]
+    command = [
+        RIGS / "act",
+        "pull_request",
+        "-e",
+        project.outside / "event.json",
+        "-W",
+        ".github/workflows/ci.yml",
+    ]
     command += ["--container-daemon-socket", "-", "--action-offline-mode", "--no-cache-server"]
     command += ["--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1"]
-    command += ["-s", "GITHUB_TOKEN=none", "-s", "MODEL_TOKEN=sesame", "--env", f"RIG_STORE={project.outside}"]
+    command += [
+        "-s",
+        "GITHUB_TOKEN=none",
+        "-s",
+        "MODEL_TOKEN=sesame",
+        "--env",
+        f"RIG_STORE={project.outside}",
+    ]
     for name in ("GITHUB_SERVER_URL", "GITHUB_API_URL"):
         command += ["--env", f"{name}=http://127.0.0.1:9"]
     for label in ("ubuntu-24.04", "linux-mi325", "rdna4"):
         command += ["-P", f"{label}=-self-hosted"]
     for action, pin in set(re.findall(r"actions/(cache|\w+-artifact)[/\w]*@(\w+)", workflows)):
-        command += ["--local-repository", f"actions/{action}@{pin}={ROOT}/tests/support/actions/{action}"]
+        command += [
+            "--local-repository",
+            f"actions/{action}@{pin}={ROOT}/tests/support/actions/{action}",
+        ]
 
     (project.outside / "bin").mkdir()
     shutil.copy(project.binary, project.outside / "bin")
-    env = project.env | {"PATH": f"{project.outside}/bin:{project.env['PATH']}", "ACT_DISABLE_VERSION_CHECK": "1", "NO_COLOR": "1"}
-    isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    done = subprocess.run([*isolated, *command], cwd=project.root, env=env, capture_output=True, text=True, timeout=300)
+    env = project.env | {
+        "PATH": f"{project.outside}/bin:{project.env['PATH']}",
+        "ACT_DISABLE_VERSION_CHECK": "1",
+        "NO_COLOR": "1",
+    }
+    isolated = [
+        "unshare",
+        "--map-root-user",
+        "--net",
+        "sh",
+        "-c",
+        'ip link set lo up && exec "$@"',
+        "sh",
+    ]
+    done = subprocess.run(
+        [*isolated, *command],
+        cwd=project.root,
+        env=env,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
     print(done.stdout, done.stderr)
     assert "Skipping unsupported platform" not in done.stdout + done.stderr
     return done.returncode, done.stdout + done.stderr
@@ -88,5 +126,7 @@ def test_a_missing_gpu_fails_the_run_and_leaves_a_result(project):
     assert code == 1
     # act stops at a failure in a called workflow, so the gate's own command is run here.
     artifacts = project.outside / "artifacts"
-    gate = project("report", "--plan", artifacts / "ci-plan/plan.json", "--results", artifacts, code=1)
+    gate = project(
+        "report", "--plan", artifacts / "ci-plan/plan.json", "--results", artifacts, code=1
+    )
     assert "expected 1 gfx1201, found no GPU" in gate.out

@@ -54,9 +54,13 @@ def test_a_desk_counts_commits_and_staged_unstaged_and_untracked_files(project):
     branch(project, {"kernels/committed.py": ""})
     project.write({"kernels/staged.py": "", "kernels/a.py": "b"})
     project.git("add", "kernels/staged.py")
-    project.write({"kernels/new/untracked.py": "", "tools/x.o": "", "out/x": "", ".ci-driver/x": ""})
+    project.write(
+        {"kernels/new/untracked.py": "", "tools/x.o": "", "out/x": "", ".ci-driver/x": ""}
+    )
     plan = project.plan(cwd=project.root / "tools")
-    assert plan["changed"] == [f"kernels/{n}.py" for n in ("a", "committed", "new/untracked", "staged")]
+    assert plan["changed"] == [
+        f"kernels/{n}.py" for n in ("a", "committed", "new/untracked", "staged")
+    ]
     assert plan.jobs == {"kernels"}
 
 
@@ -107,7 +111,8 @@ def test_an_edit_inside_a_submodule_counts(project):
 
 
 @pytest.mark.parametrize(
-    "options", [["--depth=2"], ["--filter=blob:none", "--sparse"], ["--depth=2", "--filter=blob:none"]]
+    "options",
+    [["--depth=2"], ["--filter=blob:none", "--sparse"], ["--depth=2", "--filter=blob:none"]],
 )
 def test_a_merge_commit_is_compared_with_its_real_first_parent(project, base, options):
     branch(project, {"kernels/b.py": ""})
@@ -153,7 +158,9 @@ def test_a_shallow_head_without_the_merge_base_runs_everything(project, base):
 def test_a_merge_queue_compares_the_two_commits_that_it_names(project):
     ahead = project.commit({"tools/someone-elses": ""})
     head = project.commit({"kernels/b.py": ""})
-    plan = project.plan(*project.event("merge_group", {"merge_group": {"base_sha": ahead, "head_sha": head}}))
+    plan = project.plan(
+        *project.event("merge_group", {"merge_group": {"base_sha": ahead, "head_sha": head}})
+    )
     assert (plan["tier"], plan.jobs) == ("presubmit", {"kernels"})
 
 
@@ -223,7 +230,9 @@ def test_a_list_of_changed_files_as_tools_write_it(project, content):
 def random_commit(project, dice):
     for _ in range(dice.randint(1, 4)):
         # These names sort differently as files and as folders.
-        path = project.root.joinpath("x", *dice.choices(["a", "a.b", "a-", "a0", "é"], k=dice.randint(1, 3)))
+        path = project.root.joinpath(
+            "x", *dice.choices(["a", "a.b", "a-", "a0", "é"], k=dice.randint(1, 3))
+        )
         for part in [*reversed(path.parents), path]:
             if part.is_symlink() or part.is_file():
                 part.unlink()
@@ -251,7 +260,9 @@ def test_the_change_is_gits_on_random_histories(project, seed):
     random_commit(project, dice)
     on_the_desk = project.plan()
     project.commit()
-    expected = project.git("diff", "--name-only", "--no-renames", "-z", "main...topic").split("\0")[:-1]
+    expected = project.git("diff", "--name-only", "--no-renames", "-z", "main...topic").split("\0")[
+        :-1
+    ]
 
     committed = project.plan()
     assert on_the_desk["changed"] == committed["changed"] == sorted(expected, key=os.fsencode)

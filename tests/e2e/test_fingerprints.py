@@ -35,7 +35,9 @@ ALL = {"llvm@amd", "build@cpu", "test@amd"}
 @pytest.fixture
 def before(project):
     project.matrix(MATRIX)
-    project.commit({"a/pin": "1", "a/x": "", "b/x.c": "", "docs/requirements.txt": "", "docs/x": ""})
+    project.commit(
+        {"a/pin": "1", "a/x": "", "b/x.c": "", "docs/requirements.txt": "", "docs/x": ""}
+    )
     return project.plan().fingerprints
 
 
@@ -97,5 +99,13 @@ def test_a_caches_key_is_the_same_in_every_tier(project, before):
 
 def test_an_upgrade_does_not_rebuild_llvm(project):
     """If this fails, every user's LLVM is built again. Change the key only on purpose."""
-    project.commit({".github/ci-driver.yaml": (ROOT / "matrices/wave.yaml").read_text(), "water/llvm-sha.txt": "1" * 40})
-    assert project.plan()["llvm@mi325"]["fingerprint"] == "df665118d4702733cde344d8ef259999cc5fe2995aebcb14228767452abc0516"
+    project.commit(
+        {
+            ".github/ci-driver.yaml": (ROOT / "matrices/wave.yaml").read_text(),
+            "water/llvm-sha.txt": "1" * 40,
+        }
+    )
+    assert (
+        project.plan()["llvm@mi325"]["fingerprint"]
+        == "df665118d4702733cde344d8ef259999cc5fe2995aebcb14228767452abc0516"
+    )

@@ -3,8 +3,8 @@ import shutil
 import subprocess
 
 import pytest
-import yaml
 
+import yaml
 from support.project import RIGS, ROOT
 
 FOLDER = ".github/workflows"
@@ -47,7 +47,9 @@ def test_check_shows_drift_and_writes_nothing(project, generated):
 def test_a_bumped_pin_names_the_key_to_edit(project, generated):
     old = "3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1"
     for name in names(project):
-        project.write({f"{FOLDER}/{name}": project.read(f"{FOLDER}/{name}").replace(old, f"{'a' * 40} # v8")})
+        project.write(
+            {f"{FOLDER}/{name}": project.read(f"{FOLDER}/{name}").replace(old, f"{'a' * 40} # v8")}
+        )
     advice = f"actions:\n  actions/checkout: {'a' * 40} # v8\n"
     assert advice in project("generate", "--check", code=1).err
     project.stages("- run: make", "platforms: [cpu, mi325]", advice)
@@ -55,12 +57,25 @@ def test_a_bumped_pin_names_the_key_to_edit(project, generated):
 
 
 def test_it_removes_only_its_own_files(project, generated):
-    project.write({f"{FOLDER}/ci-docs.yml": "name: mine", f"{FOLDER}/copy.yml": project.read(f"{FOLDER}/ci.yml")})
+    project.write(
+        {
+            f"{FOLDER}/ci-docs.yml": "name: mine",
+            f"{FOLDER}/copy.yml": project.read(f"{FOLDER}/ci.yml"),
+        }
+    )
     project.write({"other.yaml": project.read(".github/ci-driver.yaml") + "\nid: ci-other"})
     project("generate", "--matrix", "other.yaml")
     project.stages("- run: make", top="id: new")
     project("generate")
-    assert names(project) == ["ci-docs.yml", "ci-other-cpu.yml", "ci-other-mi325.yml", "ci-other.yml", "copy.yml", "new-cpu.yml", "new.yml"]
+    assert names(project) == [
+        "ci-docs.yml",
+        "ci-other-cpu.yml",
+        "ci-other-mi325.yml",
+        "ci-other.yml",
+        "copy.yml",
+        "new-cpu.yml",
+        "new.yml",
+    ]
 
 
 def test_it_never_overwrites_anothers_file(project):
@@ -72,7 +87,10 @@ def test_it_never_overwrites_anothers_file(project):
 
 def test_a_second_matrix_needs_its_own_id_but_a_moved_one_does_not(project, generated):
     project.write({"moved.yaml": project.read(".github/ci-driver.yaml")})
-    assert "was generated from .github/ci-driver.yaml" in project("generate", "--matrix", "moved.yaml", code=2).err
+    assert (
+        "was generated from .github/ci-driver.yaml"
+        in project("generate", "--matrix", "moved.yaml", code=2).err
+    )
     (project.root / ".github/ci-driver.yaml").unlink()
     project("generate", "--matrix", "moved.yaml")
     assert "CI_DRIVER_MATRIX: moved.yaml" in project.read(f"{FOLDER}/ci.yml")
@@ -93,17 +111,42 @@ def test_more_called_files_than_github_allows_are_refused(project):
 @pytest.mark.rig
 @pytest.mark.parametrize(
     "matrix",
-    [*sorted(ROOT.glob("matrices/*.yaml")), *sorted(ROOT.glob("examples/*/.github/ci-driver.yaml")), ROOT / "tests/golden/matrices/everything.yaml"],
+    [
+        *sorted(ROOT.glob("matrices/*.yaml")),
+        *sorted(ROOT.glob("examples/*/.github/ci-driver.yaml")),
+        ROOT / "tests/golden/matrices/everything.yaml",
+    ],
     ids=lambda path: str(path.relative_to(ROOT)),
 )
 def test_the_linters_find_nothing(project, matrix):
     assert shutil.which("shellcheck"), "without it, actionlint silently checks no script"
-    project.commit({".github/ci-driver.yaml": matrix.read_text(), ".github/actionlint.yaml": "self-hosted-runner: {labels: [planner]}"})
+    project.commit(
+        {
+            ".github/ci-driver.yaml": matrix.read_text(),
+            ".github/actionlint.yaml": "self-hosted-runner: {labels: [planner]}",
+        }
+    )
     project("generate")
     files = [f"{FOLDER}/{name}" for name in names(project)]
     for command in (
-        [RIGS / "actionlint", "-pyflakes=", "-ignore", "could not read reusable workflow file for .*(ci_|docs)", "-format", "{{json .}}"],
-        [RIGS / "zizmor", "--offline", "--no-config", "--quiet", "--persona=regular", "--format=json"],
+        [
+            RIGS / "actionlint",
+            "-pyflakes=",
+            "-ignore",
+            "could not read reusable workflow file for .*(ci_|docs)",
+            "-format",
+            "{{json .}}",
+        ],
+        [
+            RIGS / "zizmor",
+            "--offline",
+            "--no-config",
+            "--quiet",
+            "--persona=regular",
+            "--format=json",
+        ],
     ):
-        done = subprocess.run([*command, *files], cwd=project.root, env=project.env, capture_output=True, text=True)
+        done = subprocess.run(
+            [*command, *files], cwd=project.root, env=project.env, capture_output=True, text=True
+        )
         assert (json.loads(done.stdout), done.returncode) == ([], 0), done.stderr

@@ -33,7 +33,9 @@ def plan(project, **options):
     return project.plan(*project.pull_request(**STALE), changed=["a"], **options)
 
 
-@pytest.mark.parametrize("live", [{"draft": True}, {"labels": [{"name": "no-gpu"}]}, {"body": "ci-skip: rdna4"}])
+@pytest.mark.parametrize(
+    "live", [{"draft": True}, {"labels": [{"name": "no-gpu"}]}, {"body": "ci-skip: rdna4"}]
+)
 def test_the_live_pull_request_beats_the_payload(project, github, live):
     github.pull_request |= live
     result = plan(project)
@@ -51,7 +53,9 @@ def test_passing_trouble_is_tried_again(project, github):
     assert plan(project).running == {"test@cpu", "test@rdna4"}
 
 
-@pytest.mark.parametrize(("refusal", "tries"), [((403, {}), 1), ((429, {"Retry-After": 3600}), 1), ((500, {}), 3)])
+@pytest.mark.parametrize(
+    ("refusal", "tries"), [((403, {}), 1), ((429, {"Retry-After": 3600}), 1), ((500, {}), 3)]
+)
 def test_lasting_trouble_falls_back_to_the_payload(project, github, refusal, tries):
     github.refusals = [refusal] * 9
     result = plan(project)
@@ -61,7 +65,8 @@ def test_lasting_trouble_falls_back_to_the_payload(project, github, refusal, tri
 
 
 @pytest.mark.parametrize(
-    ("ref", "action"), [("refs/heads/main", "reuse"), ("refs/heads/own", "reuse"), ("refs/pull/8/merge", "run")]
+    ("ref", "action"),
+    [("refs/heads/main", "reuse"), ("refs/heads/own", "reuse"), ("refs/pull/8/merge", "run")],
 )
 def test_a_cache_of_main_or_of_this_ref_takes_no_runner(project, github, ref, action):
     def llvm(**env):
@@ -90,7 +95,11 @@ def gitea():
             "[cron.update_checker]\nENABLED=false\n[actions]\nENABLED=false\n[log]\nLEVEL=Warn\n"
         )
         command = [shutil.copy(RIGS / "gitea", folder), "-w", folder, "-c", folder / "app.ini"]
-        how = {"env": {"HOME": name, "USER": "nobody", "PATH": "/usr/bin:/bin"}, "cwd": folder, "text": True}
+        how = {
+            "env": {"HOME": name, "USER": "nobody", "PATH": "/usr/bin:/bin"},
+            "cwd": folder,
+            "text": True,
+        }
         if os.geteuid() == 0:
             how |= {"user": 65534, "group": 65534, "extra_groups": []}
             for path in (folder, folder / "app.ini"):
@@ -120,7 +129,9 @@ def test_editing_a_real_pull_request_changes_the_plan(project, gitea):
 
     def call(method, path, **body):
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-        urllib.request.urlopen(urllib.request.Request(url + path, json.dumps(body).encode(), headers, method=method)).close()
+        urllib.request.urlopen(
+            urllib.request.Request(url + path, json.dumps(body).encode(), headers, method=method)
+        ).close()
 
     call("POST", "/user/repos", name="r", auto_init=True, default_branch="main")
     call("POST", "/repos/ci/r/contents/a", content="aGkK", branch="main", new_branch="topic")

@@ -26,7 +26,11 @@ def doctor(project, **env):
         ([], "gpu: gfx942", "expected 1 gfx942, found no GPU"),
         (["gfx1036"], "gpu: gfx1201", "expected 1 gfx1201, found 1 gfx1036"),
         (["gfx942"], "gpu: gfx942, gpus: 2", "expected 2 gfx942, found 1 gfx942"),
-        (["gfx942"], "gpu: gfx942, gpu-memory: 128G", "with 128.0 GiB, found 1 gfx942 with 100.0 GiB"),
+        (
+            ["gfx942"],
+            "gpu: gfx942, gpu-memory: 128G",
+            "with 128.0 GiB, found 1 gfx942 with 100.0 GiB",
+        ),
         (["gfx942"], "gpu: gfx942, arch: s390x", "expected the architecture s390x"),
     ],
 )
@@ -42,7 +46,9 @@ def test_the_wrong_machine_is_a_fault(project, gpus, present, platform, message)
 
 def test_without_selectors_it_runs_what_this_machine_can_and_names_the_rest(project, gpus):
     gpus.add("gfx1201")
-    project.stages("- run: echo ${{ platform.name }}:$ROCR_VISIBLE_DEVICES >> seen", "platforms: all")
+    project.stages(
+        "- run: echo ${{ platform.name }}:$ROCR_VISIBLE_DEVICES >> seen", "platforms: all"
+    )
     assert "test@mi325 is not run here" in project("run").err
     assert project.read("seen") == "cpu:\nrdna4:0\n"
     assert "2 passed, 1 untested" in project("report").out
@@ -68,7 +74,11 @@ def test_pinning_stays_within_what_was_inherited(project, gpus, inherited, pinne
         gpus.add(target)
     on_gpu(project)
     done = project("run", "test", env=inherited, code=0 if pinned else 3)
-    assert project.read("seen") == f"{pinned}/unset/unset\n" if pinned else "_VISIBLE_DEVICES=" in done.out
+    assert (
+        project.read("seen") == f"{pinned}/unset/unset\n"
+        if pinned
+        else "_VISIBLE_DEVICES=" in done.out
+    )
 
 
 def test_nodes_that_a_container_denies_are_not_counted(project, gpus):
@@ -93,14 +103,20 @@ def test_a_probe_that_never_answers_is_a_fault(project, gpus):
     properties.unlink()
     os.mkfifo(properties)
     on_gpu(project)
-    assert "did not answer" in project("run", "test", env={"CI_DRIVER_PROBE_TIMEOUT": "0.3s"}, code=3).out
+    assert (
+        "did not answer"
+        in project("run", "test", env={"CI_DRIVER_PROBE_TIMEOUT": "0.3s"}, code=3).out
+    )
 
 
 def test_a_full_device_is_passed_over_or_waited_for(project, gpus):
     gpus.add("gfx942", used=92)
     gpus.write("sys/class/kfd/kfd/proc/4242/vram_1001", 92 * GIB)
     on_gpu(project)
-    assert "held by pid 4242 (92.0 GiB)" in project("run", "test", env={"CI_DRIVER_MEMORY_WAIT": "0.2s"}, code=3).out
+    assert (
+        "held by pid 4242 (92.0 GiB)"
+        in project("run", "test", env={"CI_DRIVER_MEMORY_WAIT": "0.2s"}, code=3).out
+    )
 
     with project.start("run", "test") as process:
         while "waiting for a GPU" not in process.stdout.readline():
@@ -140,7 +156,12 @@ def test_runners_with_different_homes_do_not_share_either(project, gpus):
     gpus.add("gfx942")
     gpus.add("gfx942")
     on_gpu(project, HOLD, job="matrix: {n: [a, b]}")
-    runs = [project.start("run", f"test@amd/n={n}", env={"NAME": n, "CI_DRIVER_HOME": project.outside / n}) for n in "ab"]
+    runs = [
+        project.start(
+            "run", f"test@amd/n={n}", env={"NAME": n, "CI_DRIVER_HOME": project.outside / n}
+        )
+        for n in "ab"
+    ]
     wait_until(lambda: project.has("order") and len(project.read("order").split()) == 2)
     project.write({"go-a": "", "go-b": ""})
     for run in runs:
@@ -161,7 +182,11 @@ def test_cells_side_by_side_get_devices_of_their_own(project, gpus):
     ("line", "trouble", "status"),
     [
         ("HW Exception by GPU node-2 (Agent handle: 0x1) reason :GPU Hang", "GPU hang", "fault"),
-        ("Memory access fault by GPU node-2 (Agent handle: 0x1) on address 0x7f", "GPU memory fault", "failed"),
+        (
+            "Memory access fault by GPU node-2 (Agent handle: 0x1) on address 0x7f",
+            "GPU memory fault",
+            "failed",
+        ),
         ("assert 1 == 2", None, "failed"),
     ],
 )
@@ -175,26 +200,49 @@ def test_gpu_trouble_is_told_from_a_failed_test(project, gpus, line, trouble, st
 
 def test_nothing_more_runs_on_a_device_that_a_hang_took_away(project, gpus):
     properties = gpus.add("gfx942")
-    on_gpu(project, f"- {{retries: 3, run: echo GPU Hang; rm {properties}; exit 134}}\n- {{if: always(), run: 'true'}}")
+    on_gpu(
+        project,
+        f"- {{retries: 3, run: echo GPU Hang; rm {properties}; exit 134}}\n- {{if: always(), run: 'true'}}",
+    )
     assert "on probing again, renderD128 is gone" in project("run", code=3).out
     assert project.statuses("test@amd") == ["fault", "skipped"]
     assert project.result("test@amd")["stages"][0]["attempts"] == 1
 
 
 def test_a_compile_stage_runs_without_the_card_but_is_no_pass(project):
-    on_gpu(project, "- {name: compile, run: touch module}\n- {name: e2e, run: exit 1}", job="outputs: other")
+    on_gpu(
+        project,
+        "- {name: compile, run: touch module}\n- {name: e2e, run: exit 1}",
+        job="outputs: other",
+    )
     project("run", "test@amd", "--no-gpu-check", "--stage", "compile")
     assert project.has("module") and project.statuses("test@amd") == ["passed", "skipped"]
     assert "no pass for the gate" in project("report", code=1).out
-    assert "did you mean 'compile'" in project("run", "test", "--no-gpu-check", "--stage", "compiel", code=2).err
+    assert (
+        "did you mean 'compile'"
+        in project("run", "test", "--no-gpu-check", "--stage", "compiel", code=2).err
+    )
 
 
 def test_nvidia_through_nvml(project):
-    subprocess.run(["gcc", "-shared", "-fPIC", ROOT / "tests/support/nvml.c", "-o", project.outside / "libnvidia-ml.so.1"], check=True)
+    subprocess.run(
+        [
+            "gcc",
+            "-shared",
+            "-fPIC",
+            ROOT / "tests/support/nvml.c",
+            "-o",
+            project.outside / "libnvidia-ml.so.1",
+        ],
+        check=True,
+    )
     project.env["LD_LIBRARY_PATH"] = str(project.outside)
     on_gpu(project, platform="gpu: sm_90")
     report = doctor(project)
-    assert [(d["target"], d["memory_free"]) for d in report["devices"]] == [("sm_90", 5 * GIB), ("sm_90", 79 * GIB)]
+    assert [(d["target"], d["memory_free"]) for d in report["devices"]] == [
+        ("sm_90", 5 * GIB),
+        ("sm_90", 79 * GIB),
+    ]
     assert "NVIDIA GPU 2 is left out" in report["notes"][0]
     project("run")
     assert project.read("seen") == "/unset/GPU-00000002-1111-2222-3333-444444444444\n"
@@ -203,7 +251,10 @@ def test_nvidia_through_nvml(project):
 
 def test_doctor_says_which_platforms_fit(project, gpus):
     gpus.add("gfx942", used=25)
-    assert "renderD128  gfx942  AMD 0000, 304 CUs  0000:01:00.0  100.0 GiB  75.0 GiB" in project("doctor").out
+    assert (
+        "renderD128  gfx942  AMD 0000, 304 CUs  0000:01:00.0  100.0 GiB  75.0 GiB"
+        in project("doctor").out
+    )
     project.stages("- run: make")
     assert [p["fits"] for p in doctor(project)["platforms"]] == [True, True, False]
 
@@ -211,7 +262,11 @@ def test_doctor_says_which_platforms_fit(project, gpus):
 @pytest.mark.conformance
 @pytest.mark.parametrize(
     ("name", "target", "count", "units"),
-    [("mi210-8gpu", "gfx90a", 8, 104), ("mi300x-cpx", "gfx942", 63, 38), ("mi308x-cpx", "gfx942", 32, 20)],
+    [
+        ("mi210-8gpu", "gfx90a", 8, 104),
+        ("mi300x-cpx", "gfx942", 63, 38),
+        ("mi308x-cpx", "gfx942", 32, 20),
+    ],
 )
 def test_real_topologies(project, gpus, data, name, target, count, units):
     gpus.write("dev/kfd")
@@ -235,4 +290,8 @@ def test_other_real_gpus(project, gpus, data):
         values = entry["values"] | {"drm_render_minor": 128 + node}
         gpus.node(node, "properties", "".join(f"{key} {value}\n" for key, value in values.items()))
         gpus.write(f"dev/dri/renderD{128 + node}")
-    assert {device["target"] for device in doctor(project)["devices"]} >= {"gfx950", "gfx1100", "gfx1201"}
+    assert {device["target"] for device in doctor(project)["devices"]} >= {
+        "gfx950",
+        "gfx1100",
+        "gfx1201",
+    }

@@ -33,7 +33,9 @@ def test_a_report_can_fail_a_stage_and_never_save_one(project, script, keys, rea
 
 def test_patterns_take_only_this_stages_reports_and_skips_keep_their_reasons(project):
     project.write({"out/old.xml": f"<testsuite>{FAIL}</testsuite>"})
-    project.stages(f"- dir: out\n  junit: '*.xml'\n  run: |\n    {writes(PASS, '1.xml')}; {writes(SKIP, '2.xml')}")
+    project.stages(
+        f"- dir: out\n  junit: '*.xml'\n  run: |\n    {writes(PASS, '1.xml')}; {writes(SKIP, '2.xml')}"
+    )
     project("run")
     assert project.result()["tests"] == {"passed": 1, "failed": 0, "skipped": 1, "flaky": 0}
     assert project.result()["stages"][0]["cases"][1]["message"] == "no GPU"
@@ -49,7 +51,9 @@ def test_patterns_take_only_this_stages_reports_and_skips_keep_their_reasons(pro
     ],
 )
 def test_a_retry_makes_a_test_flaky_only_if_it_then_passes(project, second, code, counts):
-    project.stages(f"- junit: r.xml\n  retries: 1\n  run: |\n    if mkdir once; then {writes(PASS + FAIL)}; else {writes(second)}; fi")
+    project.stages(
+        f"- junit: r.xml\n  retries: 1\n  run: |\n    if mkdir once; then {writes(PASS + FAIL)}; else {writes(second)}; fi"
+    )
     project("run", code=code)
     tests = project.result()["tests"]
     assert (tests["passed"], tests["failed"], tests["flaky"]) == counts
@@ -57,6 +61,8 @@ def test_a_retry_makes_a_test_flaky_only_if_it_then_passes(project, second, code
 
 @pytest.mark.parametrize("junit", ["${{ each }}.xml", "'*.xml'"])
 def test_the_reports_of_items_count_once(project, junit):
-    project.stages(f"- each: [x, y]\n  junit: {junit}\n  run: |\n    {writes(PASS, '${{ each }}.xml')}")
+    project.stages(
+        f"- each: [x, y]\n  junit: {junit}\n  run: |\n    {writes(PASS, '${{ each }}.xml')}"
+    )
     project("run")
     assert project.result()["tests"]["passed"] == 4  # Two items, and a test of each.

@@ -65,11 +65,15 @@ def test_every_cell_says_why(project):
 def test_outside_presubmit_the_change_does_not_matter(project):
     project.matrix(MATRIX + "rules: [remove: all]")
     assert project.plan("--event-name", "push", changed=[]).running == PRESUBMIT
-    assert project.plan("--event-name", "schedule", changed=[]).running == PRESUBMIT | {"soak@rdna4"}
+    assert project.plan("--event-name", "schedule", changed=[]).running == PRESUBMIT | {
+        "soak@rdna4"
+    }
 
 
 def test_cells_come_from_axes_exclusions_and_shards(project):
-    job = "platforms: cpu\nshards: 2\nmatrix: {py: [3.10, 010], libs: [ON, no], exclude: [{py: 010}]}"
+    job = (
+        "platforms: cpu\nshards: 2\nmatrix: {py: [3.10, 010], libs: [ON, no], exclude: [{py: 010}]}"
+    )
     project.stages("- {run: make, if: \"matrix.libs == 'ON'\"}", job)
     plan = project.plan()
     assert plan.running == {"test@cpu/py=3.10/libs=ON/shard=1", "test@cpu/py=3.10/libs=ON/shard=2"}
@@ -105,11 +109,15 @@ def test_rules_apply_in_order(project):
   - {name: tooling, paths: py/tools, add: manual}
 """
     )
-    plan = project.plan(*project.pull_request(draft=True, labels=[{"name": "soak"}]), changed=["py/tools/a"])
+    plan = project.plan(
+        *project.pull_request(draft=True, labels=[{"name": "soak"}]), changed=["py/tools/a"]
+    )
     assert plan.running == {"test@cpu", "soak@rdna4", "manual@cpu"}
     assert plan["test@rdna4"]["reason"] == "removed by rule 'drafts'"
     assert plan["manual@cpu"]["reason"] == "added by rule 'tooling': py/tools/a changed"
-    fork = project.pull_request(head={"repo": {"full_name": "a/r"}}, base={"repo": {"full_name": "o/r"}})
+    fork = project.pull_request(
+        head={"repo": {"full_name": "a/r"}}, base={"repo": {"full_name": "o/r"}}
+    )
     assert project.plan(*fork, changed=["py/a"]).running == {"test@cpu"}
 
 
@@ -156,14 +164,26 @@ def test_block_merge_keeps_the_gate_red_for_its_narrowing_alone(project, kind):
 
 def test_actions_gets_outputs_and_a_summary(project):
     project.matrix(MATRIX)
-    env = {"GITHUB_OUTPUT": project.root / "output", "GITHUB_STEP_SUMMARY": project.root / "summary"}
+    env = {
+        "GITHUB_OUTPUT": project.root / "output",
+        "GITHUB_STEP_SUMMARY": project.root / "summary",
+    }
     path = "water/@team|##[error]x"
-    done = project("plan", *project.pull_request(), "--changed-files", "-", input=path, env=env | {"GITHUB_ACTIONS": "true"})
+    done = project(
+        "plan",
+        *project.pull_request(),
+        "--changed-files",
+        "-",
+        input=path,
+        env=env | {"GITHUB_ACTIONS": "true"},
+    )
     outputs = dict(line.split("=", 1) for line in project.read("output").splitlines())
     assert json.loads(outputs["enabled-jobs"]) == ["build", "e2e", "llvm", "test"]
     assert (outputs["is-pr"], outputs["write-caches"]) == ("true", "0")
     assert json.loads(outputs["cells"])["e2e-rdna4"][0]["runs-on"] == ["self-hosted", "rdna4"]
-    assert 'j0["llvm: 1 of 1"]' in project.read("summary") and "j0 --> j2" in project.read("summary")
+    assert 'j0["llvm: 1 of 1"]' in project.read("summary") and "j0 --> j2" in project.read(
+        "summary"
+    )
     assert "@team" not in project.read("summary")
     assert "##[" not in done.text
 

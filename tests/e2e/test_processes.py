@@ -35,12 +35,17 @@ def survivors(project):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_ends_them_all_and_leaves_a_result(project, number):
     project.stages("- run: 'true'\n- run: source family; wait\n- {if: always(), run: 'true'}")
-    with project.start("run", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as process:
+    with project.start(
+        "run", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    ) as process:
         wait_until(lambda: project.has("ready"))
         process.send_signal(number)
         process.communicate(timeout=60)
     assert (process.returncode, survivors(project)) == (128 + number, [])
-    assert (project.result()["status"], project.statuses()) == ("cancelled", ["passed", "cancelled", "skipped"])
+    assert (project.result()["status"], project.statuses()) == (
+        "cancelled",
+        ["passed", "cancelled", "skipped"],
+    )
 
 
 def test_even_killing_the_driver_ends_them(project):
@@ -78,7 +83,9 @@ def test_output_keeps_the_idle_timeout_away(project):
 
 
 def test_a_stage_may_clean_up_but_exiting_with_0_then_is_no_pass(project):
-    project.stages("- {timeout: 1s, run: \"trap 'sleep 0.2; touch cleaned; exit 0' TERM; sleep 300 & wait\"}")
+    project.stages(
+        "- {timeout: 1s, run: \"trap 'sleep 0.2; touch cleaned; exit 0' TERM; sleep 300 & wait\"}"
+    )
     project("run", code=1)
     assert project.has("cleaned")
 

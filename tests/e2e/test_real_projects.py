@@ -19,20 +19,34 @@ def records(path):
 def test_irees_own_answers(project, data, workflow):
     project.write({".github/ci-driver.yaml": (ROOT / f"matrices/iree-{workflow}.yaml").read_text()})
     for case in records(data / "iree-plans/cases.jsonl"):
-        plan = project.plan(*project.pull_request(title=case["title"], body=case["body"]), changed=case["paths"])
+        plan = project.plan(
+            *project.pull_request(title=case["title"], body=case["body"]), changed=case["paths"]
+        )
         assert plan.jobs == set(case["expect"][workflow]), case["commit"]
 
 
 def waves_readers(path):
-    python = ("wave_lang/", "tests/", "lit_tests/", "examples/", "benchmark/", "build_tools/", "third_party/")
+    python = (
+        "wave_lang/",
+        "tests/",
+        "lit_tests/",
+        "examples/",
+        "benchmark/",
+        "build_tools/",
+        "third_party/",
+    )
     cells = set()
-    if path.startswith((*python, "setup.py", "pyproject.toml")) or ("requirements" in path and "/" not in path):
+    if path.startswith((*python, "setup.py", "pyproject.toml")) or (
+        "requirements" in path and "/" not in path
+    ):
         cells |= {"test@cpu", "test@rdna4", "test@mi325", "test@mi35x"}
     if path.startswith(("water/", "waveasm/")):
         cells |= {"test@mi325", "test@mi35x"}
     if path.startswith("water/"):
         cells |= {"water@mi325/shared_libs=ON", "water@mi325/shared_libs=OFF", "coverage@mi35x"}
-    if path.startswith(("waveasm/", "water/scripts/", "water/requirements-dev.txt", "water/llvm-sha.txt")):
+    if path.startswith(
+        ("waveasm/", "water/scripts/", "water/requirements-dev.txt", "water/llvm-sha.txt")
+    ):
         cells |= {"waveasm@mi325/shared_libs=ON", "waveasm@mi325/shared_libs=OFF"}
     return cells
 

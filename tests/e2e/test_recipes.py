@@ -49,13 +49,18 @@ def counts(project, cell="test@cpu"):
 
 
 def cases(project, cell="test@cpu"):
-    return {case["name"]: case for stage in project.result(cell)["stages"] for case in stage["cases"]}
+    return {
+        case["name"]: case for stage in project.result(cell)["stages"] for case in stage["cases"]
+    }
 
 
 def test_pytest_with_marks_by_platform(project, gpus):
     gpus.add("gfx942")
     project.write({"test_it.py": PYTESTS})
-    project.stages("""- {recipe: pytest, with: {marks: "${{ platform.gpu && 'gpu' || 'not gpu' }}"}}""", "platforms: [cpu, mi325]")
+    project.stages(
+        """- {recipe: pytest, with: {marks: "${{ platform.gpu && 'gpu' || 'not gpu' }}"}}""",
+        "platforms: [cpu, mi325]",
+    )
     assert "test_it::test_on_gpu: assert 1 == 2" in project("run", code=1).out
     assert (counts(project), counts(project, "test@mi325")) == ((5, 0, 1), (0, 1, 0))
     assert cases(project)["test_it::test_skipped"]["message"] == "not today"
@@ -102,8 +107,14 @@ def test_shards_run_every_test_exactly_once(project, stage, total):
 
 
 def test_googletests_own_report(project):
-    project.write({"t.cpp": '#include <gtest/gtest.h>\nTEST(S, Good) {}\nTEST(S, Bad) { FAIL() << "why"; }\nTEST(S, Skip) { GTEST_SKIP() << "no GPU"; }\nTEST(S, DISABLED_Off) {}\n'})
-    project.stages("- {junit: r.xml, run: 'g++ t.cpp -lgtest -lgtest_main && ./a.out --gtest_output=xml:r.xml'}")
+    project.write(
+        {
+            "t.cpp": '#include <gtest/gtest.h>\nTEST(S, Good) {}\nTEST(S, Bad) { FAIL() << "why"; }\nTEST(S, Skip) { GTEST_SKIP() << "no GPU"; }\nTEST(S, DISABLED_Off) {}\n'
+        }
+    )
+    project.stages(
+        "- {junit: r.xml, run: 'g++ t.cpp -lgtest -lgtest_main && ./a.out --gtest_output=xml:r.xml'}"
+    )
     project("run", code=1)
     assert counts(project) == (1, 1, 2)
     assert "no GPU" in cases(project)["S::Skip"]["message"]
@@ -181,8 +192,17 @@ def test_llvm_build_on_a_small_project_with_llvms_layout(project):
 
 @pytest.mark.rig
 def test_llvm_cov(project):
-    project.write({"src/a.c": "int main(int n, char** v) {\n  if (n > 5) {\n    return 1;\n  }\n  return 0;\n}\n", "lib/b.c": "int b(void) { return 0; }"})
-    subprocess.run(["clang-19", "-fprofile-instr-generate", "-fcoverage-mapping", "src/a.c", "lib/b.c"], cwd=project.root, check=True)
+    project.write(
+        {
+            "src/a.c": "int main(int n, char** v) {\n  if (n > 5) {\n    return 1;\n  }\n  return 0;\n}\n",
+            "lib/b.c": "int b(void) { return 0; }",
+        }
+    )
+    subprocess.run(
+        ["clang-19", "-fprofile-instr-generate", "-fcoverage-mapping", "src/a.c", "lib/b.c"],
+        cwd=project.root,
+        check=True,
+    )
     project.stages("""
         - {run: ./a.out, env: {LLVM_PROFILE_FILE: "${{ scratch }}/profiles/%p.profraw"}}
         - {recipe: llvm-cov, with: {binaries: a.out, sources: [src, lib], suffix: "-19"}}
@@ -191,4 +211,6 @@ def test_llvm_cov(project):
     folder = project.result_file().parent
     lcov = (folder / project.result()["stages"][1]["coverage"][0]).read_text()
     assert "DA:3,0\n" in lcov and "DA:5,1\n" in lcov and "lib/b.c" in lcov
-    assert project.has("coverage-html/index.html") and "TOTAL" in (folder / "summary.md").read_text()
+    assert (
+        project.has("coverage-html/index.html") and "TOTAL" in (folder / "summary.md").read_text()
+    )

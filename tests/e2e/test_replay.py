@@ -40,7 +40,9 @@ def test_totals(project):
 
 
 def test_against_shows_each_commit_that_differs(project):
-    project.write({"other.yaml": project.read(".github/ci-driver.yaml").replace("ignore: docs", "")})
+    project.write(
+        {"other.yaml": project.read(".github/ci-driver.yaml").replace("ignore: docs", "")}
+    )
     text = project("replay", "HEAD~6..HEAD", "--against", "other.yaml").out
     assert "They differ on 1 commit." in text
     assert "Write docs\n  only other.yaml: a@cpu, a@mi325, b@mi325" in text

@@ -21,7 +21,9 @@ def plan(project):
 
 def needs(**endings):
     endings = {"plan": "success", "test_cpu": "success", "docs": "skipped"} | endings
-    jobs = {name.replace("_", "-"): {"result": ending} for name, ending in endings.items() if ending}
+    jobs = {
+        name.replace("_", "-"): {"result": ending} for name, ending in endings.items() if ending
+    }
     return {"CI_DRIVER_NEEDS": json.dumps(jobs)}
 
 
@@ -30,7 +32,9 @@ def test_green_needs_a_pass_for_every_planned_cell(project, plan):
     project("run", "--plan", plan, env={"FAIL": 1}, code=1)
     assert "stage 'unit' failed: exit code 1" in project("report", "--plan", plan, code=1).out
     project("run", "--plan", plan)
-    assert project("report", "--plan", plan, env=needs()).out.endswith("The gate is green: 1 passed, 1 skipped\n")
+    assert project("report", "--plan", plan, env=needs()).out.endswith(
+        "The gate is green: 1 passed, 1 skipped\n"
+    )
 
 
 def test_nothing_at_all_is_red(project):
@@ -40,10 +44,15 @@ def test_nothing_at_all_is_red(project):
 def test_a_result_for_another_fingerprint_is_red(project, plan):
     project("run", "--plan", plan)
     project.commit({"edit": ""})
-    assert "stale" in project("report", "--plan", project.save_plan("--event-name", "push"), code=1).out
+    assert (
+        "stale"
+        in project("report", "--plan", project.save_plan("--event-name", "push"), code=1).out
+    )
 
 
-@pytest.mark.parametrize("damage", [lambda text: text[:40], lambda text: text.replace('"schema": 1', '"schema": 9')])
+@pytest.mark.parametrize(
+    "damage", [lambda text: text[:40], lambda text: text.replace('"schema": 1', '"schema": 9')]
+)
 def test_a_result_that_cannot_be_read_is_red(project, plan, damage):
     project("run", "--plan", plan)
     file = project.result_file()
@@ -54,7 +63,15 @@ def test_a_result_that_cannot_be_read_is_red(project, plan, damage):
 @pytest.mark.parametrize("failures", [(1, 0), (0, 1)])
 def test_the_newest_attempt_counts(project, plan, failures):
     for attempt, fail in [(10, failures[1]), (9, failures[0])]:
-        project("run", "--plan", plan, "--results", f"all/{attempt}", env={"FAIL": fail, "GITHUB_RUN_ATTEMPT": attempt}, code=fail)
+        project(
+            "run",
+            "--plan",
+            plan,
+            "--results",
+            f"all/{attempt}",
+            env={"FAIL": fail, "GITHUB_RUN_ATTEMPT": attempt},
+            code=fail,
+        )
     report = project("report", "--plan", plan, "--results", "all", "--json", code=failures[1])
     assert "all/10/" in json.loads(report.out)["cells"][0]["result"]
 
@@ -75,10 +92,15 @@ def test_a_passing_result_does_not_excuse_its_caller(project, plan, endings, mes
 
 
 def test_a_crashed_planner_is_red(project):
-    assert "cannot read the plan" in project("report", "--plan", "none.json", env=needs(plan="failure"), code=1).out
+    assert (
+        "cannot read the plan"
+        in project("report", "--plan", "none.json", env=needs(plan="failure"), code=1).out
+    )
 
 
-@pytest.mark.parametrize(("ending", "code"), [("success", 0), ("failure", 1), ("skipped", 1), ("cancelled", 1)])
+@pytest.mark.parametrize(
+    ("ending", "code"), [("success", 0), ("failure", 1), ("skipped", 1), ("cancelled", 1)]
+)
 def test_a_workflow_job_is_gated_by_how_it_ended(project, plan, ending, code):
     plan = project.save_plan("--event-name", "schedule")
     project("run", "--plan", plan)
@@ -88,7 +110,9 @@ def test_a_workflow_job_is_gated_by_how_it_ended(project, plan, ending, code):
 
 
 def test_on_a_desk_an_earlier_failure_on_the_same_files_still_counts(project):
-    project.matrix("jobs: {bad: {platforms: cpu, stages: [run: 'false']}, good: {platforms: cpu, stages: [run: 'true']}}")
+    project.matrix(
+        "jobs: {bad: {platforms: cpu, stages: [run: 'false']}, good: {platforms: cpu, stages: [run: 'true']}}"
+    )
     project.commit()
     project("run", "bad", code=1)
     project("run", "good")

@@ -32,7 +32,15 @@ def test_after_a_failure_only_stages_that_ask_for_it_run(project):
         - {if: always(), run: "true"}
     """)
     done = project("run", "--event-name", "schedule", code=1)
-    assert project.statuses() == ["failed", "skipped", "failed", "skipped", "passed", "skipped", "passed"]
+    assert project.statuses() == [
+        "failed",
+        "skipped",
+        "failed",
+        "skipped",
+        "passed",
+        "skipped",
+        "passed",
+    ]
     assert project.result()["reason"] == "stage 'broken': exit code 1"
     assert not project.has("unreached")
     assert done.out.endswith("to reproduce: ci-driver run test@cpu --event-name schedule\n")
@@ -117,18 +125,31 @@ def test_recipes_take_typed_inputs_and_their_callers_settings(project):
         """,
     )
     project("run")
-    assert (project.read("sub/inner/list"), project.read("sub/text")) == ("<a b><it's><caller>", "<two><words>")
+    assert (project.read("sub/inner/list"), project.read("sub/text")) == (
+        "<a b><it's><caller>",
+        "<two><words>",
+    )
     stages = project.result("test@cpu/loud=false")["stages"]
-    assert [(s["name"], s["status"]) for s in stages[:3]] == [("call / one", "passed"), ("call / two", "skipped"), ("call / three", "passed")]
+    assert [(s["name"], s["status"]) for s in stages[:3]] == [
+        ("call / one", "passed"),
+        ("call / two", "skipped"),
+        ("call / three", "passed"),
+    ]
     assert {stage["status"] for stage in stages[3:]} == {"skipped"}
 
 
 def test_each_makes_a_test_case_of_every_item(project):
     project.write({"in/a b.txt": "fine", "in/bad.txt": "", "in/skip.txt": "", "in/z.txt": "fine"})
-    project.stages("""- {each: ["in/*.txt", "!in/skip.txt"], dir: in, run: 'grep -H fine "${{ each }}"'}""")
+    project.stages(
+        """- {each: ["in/*.txt", "!in/skip.txt"], dir: in, run: 'grep -H fine "${{ each }}"'}"""
+    )
     assert "[a b.txt] a b.txt:fine" in project("run", code=1).out
     (stage,) = project.result()["stages"]
-    assert [(c["name"], c["outcome"]) for c in stage["cases"]] == [("a b.txt", "passed"), ("bad.txt", "failed"), ("z.txt", "passed")]
+    assert [(c["name"], c["outcome"]) for c in stage["cases"]] == [
+        ("a b.txt", "passed"),
+        ("bad.txt", "failed"),
+        ("z.txt", "passed"),
+    ]
     assert (project.result_file().parent / stage["cases"][2]["log"]).read_text() == "z.txt:fine\n"
     assert stage["reason"] == "1 of 3 items failed; bad.txt: exit code 1"
 
@@ -149,7 +170,9 @@ def test_an_each_that_matches_nothing_fails(project):
 
 
 def test_a_pass_after_a_retry_is_flaky(project):
-    project.stages("- {retries: 2, run: '! mkdir once'}\n- {retries: 2, run: echo x >> tries; false}")
+    project.stages(
+        "- {retries: 2, run: '! mkdir once'}\n- {retries: 2, run: echo x >> tries; false}"
+    )
     project("run", code=1)
     assert (project.statuses(), project.result()["tests"]["flaky"]) == (["passed", "failed"], 1)
     assert project.read("tries") == "x\nx\nx\n"
@@ -166,7 +189,13 @@ def test_metrics_have_limits_by_platform(project):
     """)
     project("run", code=1)
     first, second = project.result()["stages"]
-    assert first["metrics"][1] == {"name": "speed", "value": 25, "unit": "GB/s", "min": 20, "max": None}
+    assert first["metrics"][1] == {
+        "name": "speed",
+        "value": 25,
+        "unit": "GB/s",
+        "min": 20,
+        "max": None,
+    }
     assert first["reason"] == "size is 5 bytes, over its limit of 4"
     assert "no line of the output matches" in second["reason"]
 
@@ -193,9 +222,17 @@ def test_secrets_are_masked_and_go_only_to_the_job_that_names_them(project):
                   echo "x=$OURS" | tee -a "$GITHUB_OUTPUT" "$GITHUB_STEP_SUMMARY"
                   echo "<testsuite><testcase name='$OURS'><failure>$OURS</failure></testcase></testsuite>" > r.xml
     """)
-    env = {"OURS": "open-sesame", "THEIRS": "not-yours", "GITHUB_TOKEN": "driver-token", "AWS_SECRET_ACCESS_KEY": "store-key"}
+    env = {
+        "OURS": "open-sesame",
+        "THEIRS": "not-yours",
+        "GITHUB_TOKEN": "driver-token",
+        "AWS_SECRET_ACCESS_KEY": "store-key",
+    }
     text = project("run", "test", env=env | {"RUNNER_TRACKING_ID": "kept"}, code=1).text
-    assert [value for value in [*env.values(), "kept"] if value in project.read("seen")] == ["open-sesame", "kept"]
+    assert [value for value in [*env.values(), "kept"] if value in project.read("seen")] == [
+        "open-sesame",
+        "kept",
+    ]
     text += project("run", "test", "--dry-run", env=env).text.replace("tnrael", "")
     text += "".join(file.read_text() for file in project.result_file().parent.iterdir())
     assert "***" in text and "sesame" not in text and "learnt" not in text
@@ -221,7 +258,11 @@ def test_in_actions_output_is_grouped_annotated_and_cannot_give_commands(project
         elif line.startswith("::") or "##[" in line:
             obeyed.append(line)
     assert token is None
-    assert obeyed[:3] == ["::group::compile", "::error col=7,file=src/a.cpp,line=3::no such thing", "::endgroup::"]
+    assert obeyed[:3] == [
+        "::group::compile",
+        "::error col=7,file=src/a.cpp,line=3::no such thing",
+        "::endgroup::",
+    ]
     assert obeyed[-1] == "::error file=t.py,line=4,title=t failed on cpu::why"
 
 
@@ -242,9 +283,17 @@ def test_with_json_standard_output_has_only_json(project):
 
 
 def test_a_dry_run_shows_commands_and_changes_nothing(project):
-    project.stages("- {run: 'touch ${{ platform.gpu }}', env: {A: a b}}", "platforms: mi325\nenv: {B: c}")
+    project.stages(
+        "- {run: 'touch ${{ platform.gpu }}', env: {A: a b}}", "platforms: mi325\nenv: {B: c}"
+    )
     text = project("run", "test", "--dry-run").out
-    for part in ("touch gfx942", "export A='a b'", "export B=c", "bash --noprofile --norc -eo pipefail", "ROCR_VISIBLE_DEVICES="):
+    for part in (
+        "touch gfx942",
+        "export A='a b'",
+        "export B=c",
+        "bash --noprofile --norc -eo pipefail",
+        "ROCR_VISIBLE_DEVICES=",
+    ):
         assert part in text
     assert [path.name for path in project.root.iterdir()] == [".github"]
 
@@ -257,7 +306,11 @@ def test_steps_for_actions_are_skipped_with_a_notice(project):
 
 @pytest.mark.parametrize("outputs", [("a", "b"), ("same", "same")])
 def test_cells_run_side_by_side_unless_their_outputs_collide(project, outputs):
-    wait = "until test -e a -a -e b; do sleep 0.01; done" if outputs[0] == "a" else "mkdir busy; sleep 0.2; rmdir busy"
+    wait = (
+        "until test -e a -a -e b; do sleep 0.01; done"
+        if outputs[0] == "a"
+        else "mkdir busy; sleep 0.2; rmdir busy"
+    )
     project.matrix(f"""
         jobs:
           one: {{platforms: cpu, outputs: {outputs[0]}, timeout: 30s, stages: [run: touch {outputs[0]}; {wait}]}}

@@ -43,7 +43,10 @@ def test_a_cell_gets_the_outputs_of_just_the_cell_that_it_needs(project):
 def test_a_failed_need_stops_its_dependants_and_voids_their_old_results(project):
     project.matrix(CHAIN)
     project("run", "test")
-    assert "did not run: it needs build@cpu/target=a" in project("run", "test", env={"FAIL": 1}, code=1).out
+    assert (
+        "did not run: it needs build@cpu/target=a"
+        in project("run", "test", env={"FAIL": 1}, code=1).out
+    )
     assert project.result_file() is None
 
 
@@ -104,13 +107,23 @@ def make_wheel(folder, name, version):
     with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
         wheel.writestr(f"{name}.py", f"print('{name} {version}')")
         info = f"{name}-{version}.dist-info"
-        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
-        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr(
+            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        )
+        wheel.writestr(
+            f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
         wheel.writestr(f"{info}/RECORD", "")
 
 
 def test_wheel_sets_install_in_order_into_a_private_environment(project):
-    for folder, name, version in [("index", "one", "1"), ("index", "two", "1"), ("local", "two", "2"), ("local", "unwanted", "1"), ("made", "three", "3")]:
+    for folder, name, version in [
+        ("index", "one", "1"),
+        ("index", "two", "1"),
+        ("local", "two", "2"),
+        ("local", "unwanted", "1"),
+        ("made", "three", "3"),
+    ]:
         make_wheel(project.root / folder, name, version)
     project.write({"requirements.txt": "--find-links index\none\ntwo\n"})
     project.matrix("""
@@ -142,7 +155,9 @@ def test_wheel_sets_install_in_order_into_a_private_environment(project):
 def test_wheels_that_cannot_be_had(project, source, code, message):
     make_wheel(project.root / "local", "one", "1")
     project.write({"requirements.txt": "no-such-package"})
-    project.stages("- run: touch ran", "platforms: cpu\nneeds: tools", f"wheels: {{tools: {{{source}}}}}")
+    project.stages(
+        "- run: touch ran", "platforms: cpu\nneeds: tools", f"wheels: {{tools: {{{source}}}}}"
+    )
     assert message in project("run", code=code).out
     assert not project.has("ran")
 
@@ -163,11 +178,15 @@ def test_an_asset_comes_from_the_first_mirror_that_has_its_bytes(project, server
     def use(*names):
         urls = ", ".join(f"'{server}/{name}'" for name in names)
         asset = f"assets: {{model: {{url: [{urls}], sha256: {digest}, made-by: export.py}}}}"
-        project.stages("- run: cp ${{ needs.model.path }} seen", "platforms: cpu\nneeds: model", asset)
+        project.stages(
+            "- run: cp ${{ needs.model.path }} seen", "platforms: cpu\nneeds: model", asset
+        )
 
     use("bad.bin")
     text = project("run", code=1).out
-    assert digest in text and hashlib.sha256(b"tampered").hexdigest() in text and "export.py" in text
+    assert (
+        digest in text and hashlib.sha256(b"tampered").hexdigest() in text and "export.py" in text
+    )
     use("gone.bin", "bad.bin", "good.bin")
     assert "answered 404" in project("run", code=3).out
     project.write({"../good.bin": "weights"})

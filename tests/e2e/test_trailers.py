@@ -29,7 +29,10 @@ def plan(project, body, changed="a.c", **fields):
         ("ci-exactly:\n  test_onnx\n  test_pjrt", ONNX | {"test_pjrt"}),
         ("ci-exactly: test_onnx\nci-exactly: test_pjrt", ONNX | {"test_pjrt"}),
         ("ci-exactly: test_onnx test_pjrt unit_test", ONNX | {"test_pjrt", "unit_test"}),
-        ("Some prose.\nci-exactly: test_onnx\nMore prose.\n\nSigned-off-by: A <a@example.invalid>", ONNX),
+        (
+            "Some prose.\nci-exactly: test_onnx\nMore prose.\n\nSigned-off-by: A <a@example.invalid>",
+            ONNX,
+        ),
         ("ci-exactly: test_onnx,\nbecause it is the only one that matters", ONNX),
         ("ci-exactly: test_amd_*", {"build_packages", "test_amd_w7900", "test_amd_r9700"}),
         ("ci-skip: gpu, test_onnx@cpu", PKGCI - {"test_amd_w7900", "test_amd_r9700", "test_onnx"}),

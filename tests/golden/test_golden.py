@@ -42,7 +42,9 @@ def test_waves_matrix_is_a_third_of_its_workflow():
 
 def matrices_in_the_docs():
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
-        for number, text in enumerate(re.findall(r"```yaml\n(version: .*?)```", page.read_text(), re.S)):
+        for number, text in enumerate(
+            re.findall(r"```yaml\n(version: .*?)```", page.read_text(), re.S)
+        ):
             yield pytest.param(text, id=f"{page.name}-{number}")
 
 

@@ -98,7 +98,9 @@ class Handler(BaseHTTPRequestHandler):
             if api.refusals:
                 return self.send(*api.refusals.pop(0), {"message": "Not now"})
             body, headers = api.answer(path, query)
-            self.send(200, headers, api.description.reply(path, query, body) if api.description else body)
+            self.send(
+                200, headers, api.description.reply(path, query, body) if api.description else body
+            )
         except Exception as error:
             api.violations.append(f"{self.path}: {error!r}")
             self.send(400, {}, {})

@@ -23,8 +23,10 @@ void write_tar(const fs::path& file, const std::vector<Member>& members) {
     const Handle<archive_entry, archive_entry_free> entry(archive_entry_new());
     archive_entry_set_pathname(entry.get(), member.path.c_str());
     archive_entry_set_mode(entry.get(), (member.symlink.empty() ? S_IFREG : S_IFLNK) | 0644);
-    archive_entry_set_symlink(entry.get(), member.symlink.empty() ? nullptr : member.symlink.c_str());
-    archive_entry_set_hardlink(entry.get(), member.hardlink.empty() ? nullptr : member.hardlink.c_str());
+    archive_entry_set_symlink(entry.get(),
+                              member.symlink.empty() ? nullptr : member.symlink.c_str());
+    archive_entry_set_hardlink(entry.get(),
+                               member.hardlink.empty() ? nullptr : member.hardlink.c_str());
     ASSERT_EQ(archive_write_header(out.get(), entry.get()), ARCHIVE_OK);
   }
 }
@@ -43,7 +45,8 @@ TEST(Archives, KeepModesLinksTimesAndOddNames) {
   EXPECT_EQ(try_read_file(folder / "to/out/link"), "content");
   EXPECT_TRUE(fs::is_symlink(folder / "to/out/link"));
   EXPECT_EQ(fs::status(folder / "to/out/link").permissions(), fs::perms(0751));
-  EXPECT_TRUE(fs::last_write_time(folder / "to/out/link") == fs::last_write_time(folder / "from/out/link"));
+  EXPECT_TRUE(fs::last_write_time(folder / "to/out/link") ==
+              fs::last_write_time(folder / "from/out/link"));
   EXPECT_TRUE(fs::is_directory(folder / "to/out/empty"));
 }
 

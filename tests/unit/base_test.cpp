@@ -33,7 +33,8 @@ TEST(Text, MarkdownStaysText) {
 }
 
 TEST(Shell, QuotesOnlyWhatNeedsIt) {
-  EXPECT_EQ(shell_join({"-DA=b,c", "two words", "it's", ""}), R"(-DA=b,c 'two words' 'it'\''s' '')");
+  EXPECT_EQ(shell_join({"-DA=b,c", "two words", "it's", ""}),
+            R"(-DA=b,c 'two words' 'it'\''s' '')");
 }
 
 TEST(Suggest, FindsSwapsAndPrefixesButNotStrangers) {
@@ -74,7 +75,8 @@ TEST(Files, ALockHasOneHolder) {
 }
 
 TEST(RunnerProtocol, EscapesCommands) {
-  EXPECT_EQ(github::command("error", "50%\n", {{"title", "a:b,c"}}), "::error title=a%3Ab%2Cc::50%25%0A\n");
+  EXPECT_EQ(github::command("error", "50%\n", {{"title", "a:b,c"}}),
+            "::error title=a%3Ab%2Cc::50%25%0A\n");
 }
 
 TEST(RunnerProtocol, ReadsVariablesAsTheRunnerDoes) {
@@ -95,7 +97,8 @@ TEST(RunnerProtocol, ASummaryStaysUnderTheLimit) {
 }
 
 TEST(Urls, AreShownWithoutTheirSecrets) {
-  EXPECT_EQ(http::redact("https://me:pass@example.invalid/a@b?sig=1"), "https://example.invalid/a@b");
+  EXPECT_EQ(http::redact("https://me:pass@example.invalid/a@b?sig=1"),
+            "https://example.invalid/a@b");
 }
 
 }  // namespace

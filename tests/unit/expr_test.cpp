@@ -8,23 +8,31 @@ namespace ci_driver::expr {
 namespace {
 
 std::string render(std::string_view source) {
-  const Context context{*from_json(R"({"tier": "nightly", "list": ["a b", "c"], "map": {"key": 1.5}})").object()};
+  const Context context{
+      *from_json(R"({"tier": "nightly", "list": ["a b", "c"], "map": {"key": 1.5}})").object()};
   return Template::parse(source).render(context);
 }
 
 TEST(Templates, PutTextInAsItIsAndListsAsWords) {
-  EXPECT_EQ(render("x ${{ tier }} ${{ list }} ${{ MAP.key }}${{ map.none }}"), "x nightly 'a b' c 1.5");
+  EXPECT_EQ(render("x ${{ tier }} ${{ list }} ${{ MAP.key }}${{ map.none }}"),
+            "x nightly 'a b' c 1.5");
   EXPECT_EQ(render("${{ tier != 'presubmit' && '--slow' || '' }}"), "--slow");
   EXPECT_EQ(render("${{ format('{{{0}}}', '}}') }} ${HOME}"), "{}}} ${HOME}");
 }
 
 TEST(Templates, MatchesIsASearchThatMindsCase) {
-  EXPECT_EQ(render("${{ matches(tier, 'g.t') }} ${{ matches(tier, '^N') }} ${{ matches(tier, '(?i)^N') }}"), "true false true");
+  EXPECT_EQ(
+      render(
+          "${{ matches(tier, 'g.t') }} ${{ matches(tier, '^N') }} ${{ matches(tier, '(?i)^N') }}"),
+      "true false true");
 }
 
 TEST(Templates, MistakesKnowTheirPlace) {
-  for (const auto& [source, offset] : std::map<std::string, std::size_t>{
-           {"ab ${{ 1 = 2 }}", 9}, {"ab ${{ x", 3}, {"${{ matches(a, '(') }}", 15}, {"${{ hashFiles('a') }}", 4}}) {
+  for (const auto& [source, offset] :
+       std::map<std::string, std::size_t>{{"ab ${{ 1 = 2 }}", 9},
+                                          {"ab ${{ x", 3},
+                                          {"${{ matches(a, '(') }}", 15},
+                                          {"${{ hashFiles('a') }}", 4}}) {
     try {
       std::ignore = Template::parse(source);
       ADD_FAILURE() << source;
@@ -44,9 +52,13 @@ TEST(Expressions, DeepNestingIsRefused) {
 }
 
 RC_GTEST_PROP(Expressions, AnyTextIsAValueOrAMistake, ()) {
-  const std::string source = some_text({"a", ".", "*", "[", "]", "(", ")", "'", "{0}", "!", "&&", "==", "1", ",", " ", "format(", "fromJSON(", "join(", "case("}, 0, 12);
+  const std::string source =
+      some_text({"a", ".", "*", "[", "]", "(", ")", "'", "{0}", "!", "&&", "==", "1", ",", " ",
+                 "format(", "fromJSON(", "join(", "case("},
+                0, 12);
   try {
-    const Value value = Expression::parse(source).evaluate({{{"a", Array{1.0, Object{{"a", "x"}}}}}});
+    const Value value =
+        Expression::parse(source).evaluate({{{"a", Array{1.0, Object{{"a", "x"}}}}}});
     RC_ASSERT(to_json(from_json(to_json(value))) == to_json(value));
   } catch (const Mistake& mistake) {
     RC_ASSERT(!std::string(mistake.what()).empty());
@@ -78,8 +90,11 @@ TEST(Conformance, GitHubsExpressionVectors) {
   for (const fs::path& file : expand_path(shared_data(), "expressions/*.json")) {
     for (const Json& group : parse_json(*try_read_file(file), file.string())) {
       for (const Json& vector : group) {
-        const Json error = text_at(vector, "err/kind") == "evaluation" ? "error in evaluation" : "error before evaluation";
-        EXPECT_EQ(outcome_of(vector), vector.contains("err") ? error : Json::array({json_at(vector, "result/value")})) << vector["expr"];
+        const Json error = text_at(vector, "err/kind") == "evaluation" ? "error in evaluation"
+                                                                       : "error before evaluation";
+        EXPECT_EQ(outcome_of(vector),
+                  vector.contains("err") ? error : Json::array({json_at(vector, "result/value")}))
+            << vector["expr"];
         ++count;
       }
     }

@@ -12,7 +12,8 @@ namespace ci_driver {
 
 /// The folder of conformance data, or an empty path.
 inline fs::path shared_data() {
-  const char* folder = std::getenv("CI_DRIVER_SHARED");  // NOLINT(concurrency-mt-unsafe): no test sets it.
+  const char* folder =
+      std::getenv("CI_DRIVER_SHARED");  // NOLINT(concurrency-mt-unsafe): no test sets it.
   return folder != nullptr && *folder != '\0' ? fs::path(folder) / "data" : fs::path();
 }
 

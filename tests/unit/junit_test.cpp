@@ -20,7 +20,8 @@ TestCounts count(const std::vector<TestCase>& cases) {
 }
 
 TEST(Junit, ControlBytesAreCleaned) {
-  const auto cases = read("<testcase name='t'><failure>\x1b[31mred\x1b[0m\0\xFF</failure></testcase>"s);
+  const auto cases =
+      read("<testcase name='t'><failure>\x1b[31mred\x1b[0m\0\xFF</failure></testcase>"s);
   EXPECT_EQ(count(cases).describe(), "1 failed");
   EXPECT_EQ(cases[0].message, "red \\xff");
 }
@@ -31,14 +32,18 @@ TEST(Junit, AttemptsAtOneTestCountOnce) {
   const std::string error = "<testcase name='t'><error/></testcase>";
   EXPECT_EQ(count(read(failure + error + pass)).describe(), "1 flaky");
   EXPECT_EQ(count(read(pass + error)).describe(), "1 failed");
-  EXPECT_EQ(count(read(failure + "<testcase name='t'><skipped/></testcase>")).describe(), "1 failed");
-  EXPECT_EQ(count(read(failure + "<testcase classname='other' name='t'/>")).describe(), "1 passed, 1 failed");
+  EXPECT_EQ(count(read(failure + "<testcase name='t'><skipped/></testcase>")).describe(),
+            "1 failed");
+  EXPECT_EQ(count(read(failure + "<testcase classname='other' name='t'/>")).describe(),
+            "1 passed, 1 failed");
   EXPECT_EQ(count(read("<testcase name='t'><flakyFailure/></testcase>")).describe(), "1 flaky");
 }
 
 TEST(Junit, AFailureOutsideAnyCaseStillCounts) {
-  EXPECT_EQ(count(read("<testcase name='t'/><error message='crashed'/>")).describe(), "1 passed, 1 failed");
-  EXPECT_EQ(count(read_junit("<testsuites><testsuite errors='1'/></testsuites>", "")).describe(), "1 failed");
+  EXPECT_EQ(count(read("<testcase name='t'/><error message='crashed'/>")).describe(),
+            "1 passed, 1 failed");
+  EXPECT_EQ(count(read_junit("<testsuites><testsuite errors='1'/></testsuites>", "")).describe(),
+            "1 failed");
 }
 
 TEST(Junit, WhatIsNoReportIsAMistake) {
@@ -48,7 +53,8 @@ TEST(Junit, WhatIsNoReportIsAMistake) {
 }
 
 TEST(CompilerErrors, AreToldFromOtherLines) {
-  EXPECT_EQ(parse_compiler_error("\x1b[1ma/b.cpp:3:7: \x1b[31mfatal error: \x1b[0mno file")->text(), "a/b.cpp:3:7: error: no file");
+  EXPECT_EQ(parse_compiler_error("\x1b[1ma/b.cpp:3:7: \x1b[31mfatal error: \x1b[0mno file")->text(),
+            "a/b.cpp:3:7: error: no file");
   EXPECT_EQ(parse_compiler_error("x.py:3: error: bad type")->text(), "x.py:3: error: bad type");
   EXPECT_FALSE(parse_compiler_error("clang: error: linker command failed"));
   EXPECT_FALSE(parse_compiler_error("a.cpp:3:7: warning: error: in a string"));
@@ -58,11 +64,16 @@ TEST(Conformance, JunitCounts) {
   if (shared_data().empty()) {
     GTEST_SKIP() << "CI_DRIVER_SHARED is not set";
   }
-  const Json expected = parse_json(*try_read_file(shared_data() / "junit/expected.json"), "expected.json");
+  const Json expected =
+      parse_json(*try_read_file(shared_data() / "junit/expected.json"), "expected.json");
   ASSERT_FALSE(expected.empty());
   for (const auto& [file, wanted] : expected.items()) {
-    const TestCounts counts = count(read_junit(*try_read_file(shared_data() / "junit" / file), file));
-    EXPECT_EQ((Json{{"passed", counts.passed}, {"failed", counts.failed}, {"skipped", counts.skipped}}), wanted) << file;
+    const TestCounts counts =
+        count(read_junit(*try_read_file(shared_data() / "junit" / file), file));
+    EXPECT_EQ(
+        (Json{{"passed", counts.passed}, {"failed", counts.failed}, {"skipped", counts.skipped}}),
+        wanted)
+        << file;
   }
 }
 

@@ -45,7 +45,8 @@ TEST(Patterns, MatchAsTheManualSays) {
 }
 
 TEST(Patterns, BadOnesAreRefused) {
-  for (const char* bad : {"", "!", "a[b", "a{b", "a}", "[z-a]", "../a", "a//b", "a\\", "src\\main.c", "[é]"}) {
+  for (const char* bad :
+       {"", "!", "a[b", "a{b", "a}", "[z-a]", "../a", "a//b", "a\\", "src\\main.c", "[é]"}) {
     EXPECT_THROW(std::ignore = Pattern::parse(bad), SyntaxError) << bad;
   }
 }
@@ -65,7 +66,8 @@ TEST(Patterns, SaySomeAndAllOfAnUnseenFolder) {
 }
 
 RC_GTEST_PROP(Patterns, AgreeWithARegex, ()) {
-  const StringMap regex_of{{"a", "a"}, {"*", "[^/]*"}, {"a*", "a[^/]*"}, {"?b", "[^/]b"}, {"{a,bb}", "(a|bb)"}, {"b**", "b.*"}};
+  const StringMap regex_of{{"a", "a"},      {"*", "[^/]*"},       {"a*", "a[^/]*"},
+                           {"?b", "[^/]b"}, {"{a,bb}", "(a|bb)"}, {"b**", "b.*"}};
   std::string pattern;
   std::string regex = "^";
   for (std::size_t left = some_number(0, 3); left > 0; --left) {
@@ -74,8 +76,10 @@ RC_GTEST_PROP(Patterns, AgreeWithARegex, ()) {
     regex += folder == "**" ? "(.*/)?" : regex_of.at(folder) + "/";
   }
   const std::string name = one_of({"*", "a*", "?b", "b**"});
-  const std::string path = some_text({"a/", "b/", "ab/", "bb/"}, 0, 4) + one_of({"a", "b", "ab", "bb"});
-  RC_ASSERT(matcher_for({pattern + name}).any_holds(path) == Regex(regex + regex_of.at(name) + "$").found_in(path));
+  const std::string path =
+      some_text({"a/", "b/", "ab/", "bb/"}, 0, 4) + one_of({"a", "b", "ab", "bb"});
+  RC_ASSERT(matcher_for({pattern + name}).any_holds(path) ==
+            Regex(regex + regex_of.at(name) + "$").found_in(path));
 }
 
 }  // namespace

@@ -30,23 +30,27 @@ ignore: [docs, "**/*.md"]
 areas: {{a: a, b: [b, "!b/pin"], c: "**/pin"}}
 caches: {{llvm: {{path: out, key: c/pin, platform: cpu, stages: [run: make]}}}}
 jobs:
-)", one_of({"false", "false", "broken"}));
+)",
+                                 one_of({"false", "false", "broken"}));
   for (std::size_t i = 0; i < jobs; ++i) {
     const std::string earlier = i == 0 ? "llvm" : fmt::format("j{}", some_number(0, i - 1));
-    text += fmt::format("  j{}: {{platforms: {}, when: {}, needs: [{}], {} stages: [run: {}]}}\n", i,
-                        one_of({"cpu", "amd", "all"}), one_of({"presubmit", "presubmit", "nightly", "[]"}),
-                        one_of({"", "llvm", earlier, earlier}), one_of({"", "areas: a,", "areas: [b, c],"}),
-                        one_of({"make", "cat docs/y.md"}));
+    text += fmt::format(
+        "  j{}: {{platforms: {}, when: {}, needs: [{}], {} stages: [run: {}]}}\n", i,
+        one_of({"cpu", "amd", "all"}), one_of({"presubmit", "presubmit", "nightly", "[]"}),
+        one_of({"", "llvm", earlier, earlier}), one_of({"", "areas: a,", "areas: [b, c],"}),
+        one_of({"make", "cat docs/y.md"}));
   }
   text += "rules:\n";
   for (std::size_t left = some_number(0, 3); left > 0; --left) {
-    text += fmt::format("  - {{paths: {}, {}: {}}}\n", some_path(), one_of({"add", may_remove ? "remove" : "add"}), some_selector(jobs));
+    text += fmt::format("  - {{paths: {}, {}: {}}}\n", some_path(),
+                        one_of({"add", may_remove ? "remove" : "add"}), some_selector(jobs));
   }
   return {text, jobs};
 }
 
 /// `files` maps each path of the repository to its content.
-Plan plan_for(const Project& project, const std::set<std::string>& changed, const std::string& description = "", const StringMap& files = {}) {
+Plan plan_for(const Project& project, const std::set<std::string>& changed,
+              const std::string& description = "", const StringMap& files = {}) {
   Diagnostics diagnostics;
   const matrix::Matrix matrix = matrix::load("test", project.text, diagnostics).value();
   Reads reads(matrix, matrix::Tier::presubmit, std::nullopt);
@@ -54,7 +58,9 @@ Plan plan_for(const Project& project, const std::set<std::string>& changed, cons
   for (const auto& [path, content] : files) {
     digest.add(path, 0100644, content, false);
   }
-  Facts facts{.change = {std::vector<ChangedPath>()}, .pull_request = PullRequest{.body = description}, .digests = digest.finish()};
+  Facts facts{.change = {std::vector<ChangedPath>()},
+              .pull_request = PullRequest{.body = description},
+              .digests = digest.finish()};
   for (const std::string& path : changed) {
     facts.change.paths->push_back({path});
   }
@@ -82,7 +88,9 @@ RC_GTEST_PROP(Planner, OneMorePathNeverRemovesACell, ()) {
 
 RC_GTEST_PROP(Planner, TheNeedsOfWhatRunsAreAlwaysPlanned, ()) {
   const Project project = some_project(true);
-  const Plan plan = plan_for(project, some_paths(), one_of({"", "ci-extra: ", "ci-skip: ", "ci-exactly: "}) + some_selector(project.jobs));
+  const Plan plan = plan_for(
+      project, some_paths(),
+      one_of({"", "ci-extra: ", "ci-skip: ", "ci-exactly: "}) + some_selector(project.jobs));
   for (const PlannedCell& cell : plan.cells) {
     RC_ASSERT(!cell.reason.empty());
     for (const std::string& need : cell.needs) {
@@ -94,14 +102,17 @@ RC_GTEST_PROP(Planner, TheNeedsOfWhatRunsAreAlwaysPlanned, ()) {
 RC_GTEST_PROP(Planner, AFileSelectsJustTheCellsWhoseFingerprintsItChanges, ()) {
   Project project = some_project(false);
   // Tiers, rules and disabling decide whether a touched cell runs; this is about touching alone.
-  project.text = replace_all(replace_all(project.text.substr(0, project.text.find("rules:")), "when: nightly", "when: presubmit"), "when: []", "when: presubmit");
+  project.text = replace_all(replace_all(project.text.substr(0, project.text.find("rules:")),
+                                         "when: nightly", "when: presubmit"),
+                             "when: []", "when: presubmit");
   project.text = replace_all(project.text, "broken", "false");
   const std::string path = some_path();
   const Plan before = plan_for(project, {}, "", {{path, "old"}});
   const Plan after = plan_for(project, {path}, "", {{path, "new"}});
   for (const PlannedCell& cell : after.cells) {
     const bool is_touched = cell.action == Action::run && !cell.reason.starts_with("needed by");
-    RC_ASSERT(cell.kind == Kind::cache || is_touched == (cell.fingerprint != before.find(cell.id)->fingerprint));
+    RC_ASSERT(cell.kind == Kind::cache ||
+              is_touched == (cell.fingerprint != before.find(cell.id)->fingerprint));
   }
 }
 
@@ -114,7 +125,8 @@ RC_GTEST_PROP(Loader, ADamagedMatrixLoadsOrIsReported, ()) {
   std::string text = some_project(true).text;
   for (std::size_t left = some_number(1, 3); left > 0; --left) {
     text.replace(some_number(0, text.size() - 1), some_number(0, 6),
-                 one_of({"", "[", "]", "{}", "[]", ": ", "\n", "null", "'${{ x }}'", "*a", "&a ", ",", "\"\"", "j0"}));
+                 one_of({"", "[", "]", "{}", "[]", ": ", "\n", "null", "'${{ x }}'", "*a", "&a ",
+                         ",", "\"\"", "j0"}));
   }
   Diagnostics diagnostics;
   const bool loaded = matrix::check("test", text, {"a/x.c"}, diagnostics).has_value();
@@ -125,7 +137,15 @@ RC_GTEST_PROP(Loader, ADamagedMatrixLoadsOrIsReported, ()) {
 }
 
 TEST(Slugs, DifferWhereIdsDo) {
-  const Strings ids{"a@b", "a.b", "a@b/x=1", "a@b/x=1.0", "a@b/x=1_0", "a@b.x/y=1", "a@b/x=y/1", "a@b/x=" + std::string(300, 'v') + "1", "a@b/x=" + std::string(300, 'v') + "2"};
+  const Strings ids{"a@b",
+                    "a.b",
+                    "a@b/x=1",
+                    "a@b/x=1.0",
+                    "a@b/x=1_0",
+                    "a@b.x/y=1",
+                    "a@b/x=y/1",
+                    "a@b/x=" + std::string(300, 'v') + "1",
+                    "a@b/x=" + std::string(300, 'v') + "2"};
   std::set<std::string> slugs;
   std::ranges::transform(ids, std::inserter(slugs, slugs.end()), matrix::slug);
   EXPECT_EQ(slugs.size(), ids.size());

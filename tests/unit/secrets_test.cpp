@@ -35,8 +35,10 @@ TEST(Masking, HidesEachLineOfALongSecret) {
 
 TEST(Masking, LearnsFromAddMaskByteByByte) {
   Secrets secrets;
-  EXPECT_EQ(through_a_stream(secrets, "+ echo '::add-mask::hunter2'\n::add-mask::hunter2\nit is hunter2", [] { return 1U; }),
-            "+ echo '::add-mask::***'\n::add-mask::***\nit is ***");
+  EXPECT_EQ(
+      through_a_stream(secrets, "+ echo '::add-mask::hunter2'\n::add-mask::hunter2\nit is hunter2",
+                       [] { return 1U; }),
+      "+ echo '::add-mask::***'\n::add-mask::***\nit is ***");
 }
 
 TEST(Masking, HoldsBackNothingThatCannotBeASecret) {

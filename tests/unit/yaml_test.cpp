@@ -29,17 +29,21 @@ TEST(Yaml, ScalarsKeepTheirText) {
 }
 
 TEST(Yaml, OwnKeysBeatMergedOnesAndEarlierMergesBeatLater) {
-  Node root = read("a: &a {x: 1, y: 1}\nb: &b {<<: *a, y: 2, z: 2}\nc: {x: 3, <<: [*b, {z: 4, w: 4}]}\n");
+  Node root =
+      read("a: &a {x: 1, y: 1}\nb: &b {<<: *a, y: 2, z: 2}\nc: {x: 3, <<: [*b, {z: 4, w: 4}]}\n");
   EXPECT_EQ(emit(root["c"]), "\"y\": 2\n\nz: 2\n\nw: 4\n\nx: 3\n");
 }
 
 TEST(Yaml, RefusesWhatWouldExhaustMemoryOrStack) {
   std::string bomb = "a0: &a0 [x, x, x, x, x, x, x, x]\n";
   for (char level = '1'; level <= '9'; ++level) {
-    bomb += replace_all(replace_all("aN: &aN [*aM, *aM, *aM, *aM, *aM, *aM, *aM, *aM]\n", "N", {&level, 1}), "M", std::string(1, static_cast<char>(level - 1)));
+    bomb += replace_all(
+        replace_all("aN: &aN [*aM, *aM, *aM, *aM, *aM, *aM, *aM, *aM]\n", "N", {&level, 1}), "M",
+        std::string(1, static_cast<char>(level - 1)));
   }
   EXPECT_TRUE(contains(first_mistake(bomb), "limit"));
-  EXPECT_TRUE(contains(first_mistake("a: " + std::string(5000, '[') + std::string(5000, ']')), "limit"));
+  EXPECT_TRUE(
+      contains(first_mistake("a: " + std::string(5000, '[') + std::string(5000, ']')), "limit"));
   EXPECT_TRUE(contains(first_mistake("a: &a [*a]"), "alias"));
   EXPECT_NE(first_mistake(","), "");
 }
@@ -51,7 +55,8 @@ TEST(Yaml, EmitsTextThatLooksTypedInQuotes) {
 }
 
 RC_GTEST_PROP(Yaml, WhatIsEmittedReadsBack, ()) {
-  const Strings pieces{"a", " ", "\n", "\t", ":", "#", "'", "\"", "\\", "-", "*", "!", "${{ x }}", "null", "1", "é", "|", "[", ",", "%"};
+  const Strings pieces{"a", " ", "\n",       "\t",   ":", "#", "'", "\"", "\\", "-",
+                       "*", "!", "${{ x }}", "null", "1", "é", "|", "[",  ",",  "%"};
   const std::string key = some_text(pieces, 1, 3);
   const std::string text = some_text(pieces, 0, 8);
   Node root;
