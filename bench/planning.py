@@ -93,7 +93,7 @@ def many_paths(scratch: Path) -> Iterator[str]:
         jobs.append(Job([[DRIVER, "plan", "--json", "--changed-files", str(listed)]], scratch))
     assert len(json.loads(jobs[0].output())["cells"]) == 256
     few, many = medians(jobs, 5)
-    yield f"256 cells, 100,000 paths {few:.2f} s, 1,000,000 paths {many:.2f} s, ratio {many / few:.1f}"
+    yield f"256 cells, 100,000 paths {few:.2f} s, a million {many:.2f} s, ratio {many / few:.1f}"
 
 
 def wave_history(scratch: Path) -> Iterator[str]:
@@ -110,4 +110,4 @@ def wave_history(scratch: Path) -> Iterator[str]:
     ours = replay["total"]["gpu_cells"]
     # Eight for every commit, and a ninth for coverage when water/ changed.
     theirs = sum(8 + any(path.startswith("water/") for path in change) for change in changes)
-    yield f"{len(changes)} commits, {ours} GPU runners, hand-written {theirs}, ratio {ours / theirs:.2f}"
+    yield f"{ours} GPU runners, hand-written {theirs}, ratio {ours / theirs:.2f}"

@@ -95,7 +95,7 @@ PathMatcher::Lists PathMatcher::last_match_wins(Places matched) const {
 
 std::uint32_t PathMatcher::state_of(Places places) {
   std::ranges::sort(places);
-  places.erase(std::unique(places.begin(), places.end()), places.end());
+  places.erase(std::ranges::unique(places).begin(), places.end());
   const auto [state, is_new] =
       m_state_ids.try_emplace(std::move(places), static_cast<std::uint32_t>(m_states.size()));
   if (is_new) {

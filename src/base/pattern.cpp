@@ -77,7 +77,7 @@ public:
 
   Strings sequence(bool nested) {
     Strings results{""};
-    while (m_at < m_text.size() && !(nested && (m_text[m_at] == ',' || m_text[m_at] == '}'))) {
+    while (m_at < m_text.size() && (!nested || !has(std::string_view(",}"), m_text[m_at]))) {
       const Strings endings = m_text[m_at] == '{' ? group() : Strings{std::string(atom())};
       if (results.size() * endings.size() > k_most_alternatives) {
         throw SyntaxError(0, m_text.size(),
@@ -122,7 +122,8 @@ private:
       parse_class(m_text, m_at);
       m_at = class_end(m_text, m_at);
     } else if (m_text[m_at] == '\\') {
-      if (++m_at == m_text.size() || is_letter(m_text[m_at]) || is_digit(m_text[m_at])) {
+      ++m_at;
+      if (m_at == m_text.size() || is_letter(m_text[m_at]) || is_digit(m_text[m_at])) {
         throw SyntaxError(start, 1, "a backslash escapes a special character; folders take '/'");
       }
     }

@@ -14,7 +14,7 @@ namespace ci_driver::cli {
 namespace {
 
 fs::path find_workspace() {
-  const fs::path here = fs::current_path();
+  fs::path here = fs::current_path();
   const auto root = git::Repository::find_root(here);
   std::error_code ignored;
   for (fs::path folder = here;; folder = folder.parent_path()) {

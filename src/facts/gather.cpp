@@ -173,6 +173,9 @@ plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, plan::R
     for (std::string& path : parse_path_list(*sources.changed_files, sources.workspace)) {
       facts.change.paths->push_back({std::move(path)});
     }
+    if (facts.change.paths->empty()) {  // Which is also what a failed `git diff` leaves.
+      facts.warnings.emplace_back("the list of changed files is empty");
+    }
   }
   try {
     read_repository(matrix, sources, reads, facts);

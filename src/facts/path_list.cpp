@@ -56,7 +56,7 @@ Strings parse_path_list(std::string_view bytes, const fs::path& workspace) {
     }
   }
   std::ranges::sort(paths);
-  paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
+  paths.erase(std::ranges::unique(paths).begin(), paths.end());
   return paths;
 }
 

@@ -1,13 +1,8 @@
 #include "cell_runner.hpp"
 
-#include "ci_driver/base/find_files.hpp"
-#include "ci_driver/plan/fingerprint.hpp"
-#include "ci_driver/plan/planner.hpp"
 #include "ci_driver/process/signals.hpp"
-#include "ci_driver/store/archive.hpp"
-#include "ci_driver/supply/asset.hpp"
 #include "ci_driver/supply/cache.hpp"
-#include "ci_driver/supply/wheels.hpp"
+#include "provisions.hpp"
 #include "stage_runner.hpp"
 
 namespace ci_driver::run {
@@ -17,22 +12,11 @@ using results::Result;
 using results::Stage;
 using results::Status;
 
-/// A signal came while the cell was waiting.
-struct Cancelled : std::exception {};
-
 void worsen(Result& result, Status status, std::string reason) {
   if (status > result.status) {
     result.status = status;
     result.reason = std::move(reason);
   }
-}
-
-/// Whether pip failed for want of a network or a disk, and not for what it was asked to install.
-bool is_machines_doing(const fs::path& log) {
-  const std::string text = try_read_file(log, 16 * k_mebibyte).value_or("");
-  const Strings signs{"NewConnectionError", "ReadTimeoutError", "ConnectTimeoutError",
-                      "ProxyError",         "SSLError",         "No space left on device"};
-  return std::ranges::any_of(signs, [&](const std::string& sign) { return contains(text, sign); });
 }
 
 class CellRunner {
@@ -46,62 +30,38 @@ public:
 
   void run() {
     const Fd lock = lock_work_folder();
-    if (m_job.cache && m_setup.is_whole() && m_setup.planned.fingerprint &&
-        supply::key_in_place(m_settings.workspace, m_job) == cache_key()) {
+    if (m_setup.is_whole() && is_in_place(m_setup.cell, m_setup.planned, m_settings.workspace)) {
       m_result.reason = "a build with this key is already in place";
       return;
     }
     remove_tree(m_setup.work);
     fs::create_directories(m_setup.scratch);
-    give_notices();
+    m_narrator.give_notices();
     check_machine();
-    take_needs();
+    m_provisions.take_needs();
     // The GPU is leased last, so that it does not idle through downloads.
-    install_wheels();
+    m_provisions.install_wheels(m_result);
     const gpu::Lease lease = lease_gpus();
     if (m_job.cache && m_setup.is_whole()) {
       supply::begin_build(m_settings.workspace, m_job);
     }
     run_stages();
     if (m_result.status == Status::passed && m_setup.is_whole()) {
-      keep_products();
+      m_provisions.keep_products();
     }
   }
 
 private:
-  [[nodiscard]] std::string cache_key() const {
-    return plan::cache_key(m_job.name, m_setup.planned.fingerprint.value_or("unknown"));
-  }
-
-  void say(Tone tone, const std::string& text) { m_console.say(tone, m_executor.labelled(text)); }
-
   Fd lock_work_folder() {
     for (bool has_said = false;; has_said = true) {
       if (auto lock = try_lock(fs::path(m_setup.work) += ".lock")) {
         return std::move(*lock);
       }
       if (!has_said) {
-        say(Tone::notice, "waiting for another run of this cell in this workspace");
+        m_narrator.say(Tone::notice, "waiting for another run of this cell in this workspace");
       }
       if (!process::sleep_for(std::chrono::milliseconds(100))) {
         throw Cancelled();
-      }
-    }
-  }
-
-  void give_notices() {
-    const std::size_t steps =
-        m_job.platform->setup.size() + m_job.setup.size() + m_job.after.size();
-    if (steps > 0 && !m_settings.in_actions) {
-      say(Tone::notice, fmt::format("skipping {} of 'setup' and 'after', which only Actions runs",
-                                    count_of(steps, "step")));
-    }
-    if (!m_job.platform->container.is_null() && !m_settings.in_actions) {
-      say(Tone::notice, "running on this machine, not in the platform's container");
-    }
-    for (const matrix::Word& secret : m_job.secrets) {
-      if (value_or(m_settings.env, secret.value).empty()) {
-        say(Tone::notice, fmt::format("the secret {} is not set", secret.value));
       }
     }
   }
@@ -124,7 +84,7 @@ private:
     const Stopwatch waiting;
     auto lease = m_settings.lessor.acquire(
         demand_of(*m_job.platform), m_setup.cell.id,
-        [&](const std::string& why) { say(Tone::notice, "waiting for a GPU: " + why); });
+        [&](const std::string& why) { m_narrator.say(Tone::notice, "waiting for a GPU: " + why); });
     if (!lease) {
       throw Cancelled();
     }
@@ -133,94 +93,10 @@ private:
     for (const gpu::Device& device : lease->devices) {
       m_result.devices.push_back(
           {device.id, device.target, device.name, device.uuid, device.pci, device.driver});
-      say(Tone::faint, fmt::format("on {}: {} ({})", device.id, device.target, device.name));
+      m_narrator.say(Tone::faint,
+                     fmt::format("on {}: {} ({})", device.id, device.target, device.name));
     }
     return std::move(*lease);
-  }
-
-  void take_need(std::size_t index) const {
-    const Run& run = m_setup.run;
-    const matrix::Cell& need = run.matrix.cells[index];
-    const auto delivered = run.schedule.delivered.find(index);
-    const bool ran_here = has(run.schedule.cells, index);
-    if (need.products().empty() || !plan::has_work(run.matrix, need, run.plan.situation())) {
-      return;
-    }
-    if (!ran_here && delivered == run.schedule.delivered.end()) {
-      throw Fault("{} {} did not arrive, though the plan counts on {}; re-run all jobs",
-                  need.job->cache ? "the cache" : "the outputs of", need.id,
-                  need.job->cache ? "it" : "them");
-    }
-    // With `--stage`, a chosen need packs nothing, and its files are simply where it left them.
-    const bool is_packed =
-        !need.job->cache && (m_settings.stages.empty() || !has(run.schedule.chosen, index));
-    if (is_packed) {
-      store::unpack(
-          (ran_here ? result_folder(m_settings, need) : delivered->second) / k_outputs_file,
-          m_settings.workspace);
-    }
-  }
-
-  void take_needs() const {
-    std::ranges::for_each(m_setup.cell.needs, [&](std::size_t index) { take_need(index); });
-    for (const std::string& name : m_setup.cell.assets) {
-      supply::fetch_asset(*find_named(m_setup.run.matrix.assets, name), m_settings.workspace,
-                          m_settings.asset_copies);
-    }
-  }
-
-  /// Runs `work` under a heading, in a log group where cells do not run side by side.
-  Stage under_heading(const std::string& name, const auto& work) {
-    const bool is_grouped = m_settings.in_actions && m_settings.jobs == 1;
-    if (is_grouped) {
-      m_console.command("group", name);
-    } else {
-      say(Tone::accent, "> " + name);
-    }
-    Stage stage = work();
-    stage.name = name;
-    stage.reason = m_setup.secrets.mask(stage.reason);
-    if (is_grouped) {
-      m_console.command("endgroup");
-    }
-    results::TestCounts counts;
-    counts.add(stage.cases);
-    const std::string detail = stage.reason.empty() ? counts.describe() : stage.reason;
-    say(stage.status == Status::passed ? Tone::good : Tone::bad,
-        fmt::format("  {} {} in {}{}{}", name, results::k_statuses(stage.status),
-                    format_duration(Duration(stage.seconds)), detail.empty() ? "" : ": ", detail));
-    return stage;
-  }
-
-  /// Throws unless the command passes. With `blames_machine`, its failure cannot be the change's.
-  void run_supply(const std::string& name, const Strings& command, bool blames_machine) {
-    const std::string stem = "supply-" + file_stem(m_result.supplies.size() + 1, name);
-    const Stage& stage = m_result.supplies.emplace_back(
-        under_heading(name, [&] { return m_executor.run(command, stem); }));
-    if (stage.status == Status::cancelled) {
-      throw Cancelled();
-    }
-    if (stage.status != Status::passed &&
-        (blames_machine || is_machines_doing(m_setup.folder / stage.log))) {
-      throw Fault("{}: {}", name, stage.reason);
-    }
-    if (stage.status != Status::passed) {
-      throw Mistake("{}: {}", name, stage.reason);
-    }
-  }
-
-  void install_wheels() {
-    const matrix::Matrix& matrix = m_setup.run.matrix;
-    if (!m_setup.cell.wheels.empty()) {
-      run_supply("virtual environment",
-                 supply::create_environment(matrix, m_setup.cell, m_setup.venv), true);
-    }
-    for (const std::string& name : m_setup.cell.wheels) {
-      run_supply("wheels " + name,
-                 supply::install_wheels(matrix, m_setup.cell, *find_named(matrix.wheels, name),
-                                        m_settings.workspace, m_setup.venv),
-                 false);
-    }
   }
 
   [[nodiscard]] std::optional<std::string> why_skipped(const matrix::Step& step,
@@ -238,27 +114,6 @@ private:
     return "its 'if' is false: " + step.conditions();
   }
 
-  void annotate(const Stage& stage) {
-    constexpr std::size_t most = 10;  // GitHub's limit for a step.
-    const char* level = stage.allow_failure || m_job.allow_failure ? "warning" : "error";
-    std::size_t written = 0;
-    for (const results::TestCase& test : stage.cases) {
-      if (test.outcome == results::Outcome::failed && written++ < most) {
-        StringMap properties{
-            {"title", fmt::format("{} failed on {}", test.name, m_job.platform->name)}};
-        if (!test.file.empty()) {
-          properties.insert(
-              {{"file", test.file}, {"line", std::to_string(std::max<std::size_t>(test.line, 1))}});
-        }
-        m_console.command(level, test.message.empty() ? test.name : test.message, properties);
-      }
-    }
-    if (written == 0) {
-      m_console.command(level, stage.reason,
-                        {{"title", fmt::format("{}: {}", m_setup.cell.id, stage.name)}});
-    }
-  }
-
   void run_stages() {
     for (const matrix::Step& step : steps_of(m_setup.run.matrix, m_setup.cell)) {
       const Strings names = step.names(m_setup.context);
@@ -272,11 +127,11 @@ private:
         continue;
       }
       const std::string stem = file_stem(m_result.stages.size() + 1, name);
-      Stage stage =
-          under_heading(name, [&] { return run_step(step, stem, m_setup, m_executor, m_result); });
+      Stage stage = m_narrator.under_heading(
+          name, [&] { return run_step(step, stem, m_setup, m_executor, m_result); });
       stage.allow_failure = step.limits().allow_failure.value_or(false);
       if (stage.status != Status::passed) {
-        annotate(stage);
+        m_narrator.annotate(stage);
       }
       if (stage.status > (stage.allow_failure ? Status::failed : Status::passed)) {
         m_setup.context.failed = true;
@@ -291,35 +146,14 @@ private:
     }
   }
 
-  void keep_products() const {
-    const fs::path& workspace = m_settings.workspace;
-    if (m_job.cache && !fs::exists(workspace / m_job.cache->path.value)) {
-      throw Mistake("its stages passed, but left nothing at {}", m_job.cache->path.value);
-    }
-    if (m_job.cache) {
-      supply::finish_build(workspace, m_job, cache_key());
-    }
-    Strings paths;
-    for (const std::string& output : m_setup.cell.outputs) {
-      const auto found = expand_path(workspace, output);
-      if (found.empty()) {
-        throw Mistake("its stages passed, but its output {} is missing", output);
-      }
-      for (const fs::path& path : found) {
-        paths.push_back(path.lexically_relative(workspace));
-      }
-    }
-    if (!paths.empty()) {
-      store::pack(workspace, paths, m_setup.folder / k_outputs_file);
-    }
-  }
-
   CellSetup m_setup;
   const Settings& m_settings;
   const matrix::Job& m_job;
   Console& m_console;
   Result& m_result;
   Executor m_executor{m_setup, m_console};
+  Narrator m_narrator{m_setup, m_console};
+  Provisions m_provisions{m_setup, m_executor, m_narrator};
 };
 
 std::optional<std::string> why_partial(const Run& run, std::size_t index) {

@@ -69,6 +69,7 @@ CellSetup::CellSetup(const Run& run, std::size_t index)
     : run(run),
       settings(run.settings),
       cell(run.matrix.cells[index]),
+      job(*cell.job),
       planned(run.plan.cells[index]),
       is_chosen(has(run.schedule.chosen, index)),
       folder(result_folder(settings, cell)),
@@ -81,7 +82,7 @@ CellSetup::CellSetup(const Run& run, std::size_t index)
       env(settings.env) {
   for (const std::string& name : secret_names(run.matrix, settings.env)) {
     secrets.add(value_or(settings.env, name));
-    if (!has(values_of(cell.job->secrets), name)) {
+    if (!has(values_of(job.secrets), name)) {
       env.erase(name);
     }
   }
@@ -92,8 +93,8 @@ CellSetup::CellSetup(const Run& run, std::size_t index)
   }
   env["CI_DRIVER_CELL"] = cell.id;
   env["GITHUB_WORKSPACE"] = settings.workspace;
-  if (cell.job->cache) {
-    env["CI_DRIVER_CACHE_PATH"] = settings.workspace / cell.job->cache->path.value;
+  if (job.cache) {
+    env["CI_DRIVER_CACHE_PATH"] = settings.workspace / job.cache->path.value;
   }
   if (!cell.wheels.empty()) {
     env["VIRTUAL_ENV"] = venv;
@@ -106,6 +107,10 @@ CellSetup::CellSetup(const Run& run, std::size_t index)
   if (!settings.no_gpu_check || !cell.uses_gpu()) {
     devices.emplace();
   }
+}
+
+std::string CellSetup::labelled(const std::string& text) const {
+  return settings.jobs > 1 ? std::string(trim(cell.id + " " + text)) : text;
 }
 
 bool CellSetup::leaves_out(const Strings& step_names) const {

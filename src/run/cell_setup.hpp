@@ -13,6 +13,9 @@ namespace ci_driver::run {
 
 inline constexpr std::string_view k_outputs_file = "outputs.tar.zst";
 
+/// A signal came before the cell reached its stages.
+struct Cancelled : std::exception {};
+
 [[nodiscard]] fs::path result_folder(const Settings& settings, const matrix::Cell& cell);
 
 /// A cell's places, names and environment. Making one touches nothing, so a dry run shows just what
@@ -20,6 +23,8 @@ inline constexpr std::string_view k_outputs_file = "outputs.tar.zst";
 struct CellSetup {
   CellSetup(const Run& run, std::size_t index);
 
+  /// `text` after the cell's id, where cells run side by side.
+  [[nodiscard]] std::string labelled(const std::string& text) const;
   /// Whether `--stage` leaves the step out.
   [[nodiscard]] bool leaves_out(const Strings& step_names) const;
   [[nodiscard]] bool is_whole() const { return settings.stages.empty() || !is_chosen; }
@@ -33,6 +38,7 @@ struct CellSetup {
   const Run& run;
   const Settings& settings;
   const matrix::Cell& cell;
+  const matrix::Job& job;
   const plan::PlannedCell& planned;
   bool is_chosen;
   fs::path folder;  ///< Of its result.

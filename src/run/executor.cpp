@@ -63,7 +63,7 @@ void worsen(Stage& stage, Status status, std::string reason) {
 }
 
 std::optional<std::string> Executor::why_stopped() const {
-  const auto& timeout = m_setup.cell.job->timeout;
+  const auto& timeout = m_setup.job.timeout;
   if (process::caught_signal() != 0) {
     return "the run was cancelled";
   }
@@ -73,20 +73,16 @@ std::optional<std::string> Executor::why_stopped() const {
   return m_machine_broken ? std::optional("the machine is at fault") : std::nullopt;
 }
 
-std::string Executor::labelled(const std::string& text) const {
-  return m_setup.settings.jobs > 1 ? std::string(trim(m_setup.cell.id + " " + text)) : text;
-}
-
 Stage Executor::launch(process::Command command, const std::string& name,
                        const std::string& label) {
-  const auto& job_timeout = m_setup.cell.job->timeout;
+  const auto& job_timeout = m_setup.job.timeout;
   const Duration left = job_timeout.value_or(Duration::max()) - (m_clock.elapsed() - m_waited);
   const bool job_ends_first = job_timeout && left < command.timeout.value_or(Duration::max());
   command.timeout = job_ends_first ? left : command.timeout;
 
   Stage stage{.name = name, .status = Status::passed, .attempts = 1, .log = name + ".log"};
   const Fd log = open_to_append(m_setup.folder / stage.log);
-  Channel channel(m_console, labelled(label));
+  Channel channel(m_console, m_setup.labelled(label));
   MaskedStream stream(
       m_setup.secrets,
       [&](std::string_view text) {
@@ -230,7 +226,8 @@ Stage Executor::run(const Task& task) {
   while (stage.status != Status::passed && stage.attempts < most && !why_stopped()) {
     const std::string notice =
         fmt::format("{}; attempt {} of {} follows", stage.reason, stage.attempts + 1, most);
-    m_console.say(Tone::notice, labelled(task.label.empty() ? notice : task.label + ": " + notice));
+    m_console.say(Tone::notice,
+                  m_setup.labelled(task.label.empty() ? notice : task.label + ": " + notice));
     append_file(m_setup.folder / stage.log, "\n--- " + notice + "\n");
     Stage next = attempt(task);
     merge_attempts(stage, next);

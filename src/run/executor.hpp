@@ -30,8 +30,6 @@ public:
   [[nodiscard]] std::optional<std::string> why_stopped() const;
   /// Leaves a wait in the GPU's queue out of the job's timeout.
   void discount(Duration waited) { m_waited += waited; }
-  /// `text` after the cell's id, where cells run side by side.
-  [[nodiscard]] std::string labelled(const std::string& text) const;
 
 private:
   /// Fills in the status, reason, time and log.

@@ -6,9 +6,8 @@
 #include "cell_runner.hpp"
 #include "cell_setup.hpp"
 #include "ci_driver/base/find_files.hpp"
-#include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/process/signals.hpp"
-#include "ci_driver/supply/cache.hpp"
+#include "provisions.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -125,10 +124,7 @@ Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan, const
                : why_unfit(cell.platform(), settings.arch, cell.uses_gpu() ? &*survey : nullptr);
   };
   machine.has_cache = [&](std::size_t cell) {
-    const plan::PlannedCell& planned = plan.cells[cell];
-    return planned.fingerprint &&
-           supply::key_in_place(settings.workspace, *matrix.cells[cell].job) ==
-               plan::cache_key(planned.job, *planned.fingerprint);
+    return is_in_place(matrix.cells[cell], plan.cells[cell], settings.workspace);
   };
   if (trust_results) {
     Strings damaged;  // Such a result simply stands for nothing.

@@ -9,7 +9,16 @@
 
 namespace ci_driver::yaml {
 
-struct Entry;
+struct Node;
+
+/// A template only so that a Node can hold a list of them before it is complete itself.
+template <typename Value>
+struct EntryOf {
+  std::string name;
+  Span name_span;
+  Value value;
+};
+using Entry = EntryOf<Node>;
 
 /// A YAML value that keeps a scalar's text and a map's order, and knows where it was written.
 struct Node {
@@ -42,12 +51,6 @@ struct Node {
   /// The value of `key`, added as null if it is missing. A null node becomes a map.
   Node& operator[](std::string_view key);
   void erase(std::string_view key);
-};
-
-struct Entry {
-  std::string name;
-  Span name_span;
-  Node value;
 };
 
 /// Where bytes `offset` to `offset + length` of a scalar's `text` stand in the file, given the
