@@ -21,8 +21,9 @@ std::vector<Fitness> judge_platforms(const Session& session, const std::string& 
     log::info("there is no {}, so no platform is checked", file.shown);
     return {};
   }
-  std::vector<Fitness> all;
   const matrix::Matrix matrix = session.load_matrix(file);
+  std::vector<Fitness> all;
+  all.reserve(matrix.platforms.size());
   for (const auto& platform : matrix.platforms) {
     all.push_back({platform->name, run::why_unfit(*platform, arch, &survey)});
   }

@@ -5,6 +5,7 @@
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/generate/drift.hpp"
+#include "ci_driver/git/repository.hpp"
 #include "ci_driver/git/unified_diff.hpp"
 #include "session.hpp"
 
@@ -89,6 +90,12 @@ int execute(const Session& session, const GenerateOptions& options) {
   if (!file.in_workspace) {
     log::warning("{} is outside the repository; the workflows will look for it as {}", file.shown,
                  source);
+  }
+  if (const auto root = git::Repository::find_root(session.workspace());
+      root && *root != session.workspace()) {
+    log::warning(
+        "these workflows will work only in a repository whose root is this project, not in {}",
+        root->string());
   }
   const fs::path folder = options.out.value_or(
       (session.workspace() / ".github/workflows").lexically_proximate(fs::current_path()));

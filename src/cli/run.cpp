@@ -3,6 +3,7 @@
 
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/facts/gather.hpp"
 #include "ci_driver/generate/workflows.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/report/views.hpp"
@@ -19,9 +20,10 @@ std::size_t usable_cpus() {
              : 1;
 }
 
-run::Settings make_settings(const Session& session, const RunOptions& options) {
+run::Settings make_settings(const Session& session, const matrix::Matrix& matrix,
+                            const RunOptions& options) {
   const MatrixFile file = session.matrix_file();
-  const std::string matrix = file.in_workspace.value_or(fs::absolute(file.path));
+  const std::string source = file.in_workspace.value_or(fs::absolute(file.path));
   const Host host = this_host();
   return {
       .workspace = session.workspace(),
@@ -32,9 +34,10 @@ run::Settings make_settings(const Session& session, const RunOptions& options) {
       .host = host.name,
       .in_actions = session.in_actions(),
       .attempt = parse_unsigned(session.variable("GITHUB_RUN_ATTEMPT").value_or("")).value_or(1),
-      .command = matrix == generate::k_default_matrix ? "ci-driver"
-                                                      : "ci-driver --matrix " + shell_quote(matrix),
+      .command = source == generate::k_default_matrix ? "ci-driver"
+                                                      : "ci-driver --matrix " + shell_quote(source),
       .asset_copies = session.variable("CI_DRIVER_ASSETS"),
+      .tracked_outputs = facts::tracked_outputs(matrix, session.workspace()),
       .selectors = options.selectors,
       .stages = options.stages,
       .no_gpu_check = options.no_gpu_check,
@@ -71,7 +74,7 @@ int execute(const Session& session, const RunOptions& options) {
   const matrix::Matrix matrix = session.load_matrix(session.matrix_file());
   const plan::Plan plan = options.files.plan ? read_plan(*options.files.plan)
                                              : plan_now(session, matrix, options.event).plan;
-  const run::Settings settings = make_settings(session, options);
+  const run::Settings settings = make_settings(session, matrix, options);
   const run::Schedule schedule =
       make_schedule(matrix, plan, settings,
                     this_machine(matrix, plan, settings, options.files.plan || options.only));
@@ -90,11 +93,15 @@ int execute(const Session& session, const RunOptions& options) {
 
   process::catch_signals();
   write_file(settings.results / k_last_run_file, to_json(schedule.record));
-  const report::Verdict verdict = [&] {
-    const int fd = global.json ? STDERR_FILENO : STDOUT_FILENO;
-    run::Console console({fd, session.painter(fd), session.in_actions(), global.quiet});
-    return judge_run(schedule, run::execute(run, console));
-  }();
+  const int fd = global.json ? STDERR_FILENO : STDOUT_FILENO;
+  std::optional<run::Console> console(
+      std::in_place,
+      run::Console::Options{fd, session.painter(fd), session.in_actions(), global.quiet});
+  const report::Verdict verdict = judge_run(schedule, run::execute(run, *console));
+  if (console->is_abandoned()) {
+    return exit_code_of(verdict);
+  }
+  console.reset();
   const Painter paint = session.painter(STDOUT_FILENO);
   session.print(global.json
                     ? to_json(verdict)

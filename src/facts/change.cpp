@@ -90,6 +90,11 @@ private:
   }
 
   [[nodiscard]] plan::Change of_pull_request(const github::PullRequest& request) const {
+    // On this event the checkout is the base branch, unless the workflow asks for another.
+    if (m_event.name == "pull_request_target" && head().id != request.head_commit &&
+        !has(head().parents, request.head_commit)) {
+      throw Fault("HEAD is not the pull request's code");
+    }
     // The payload's base may be older than the commit that GitHub really merged into.
     if (head_is_test_merge(request)) {
       return between(head().parents[0], "", "the merge commit's first parent");

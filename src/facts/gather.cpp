@@ -3,6 +3,7 @@
 #include "change.hpp"
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/log.hpp"
 #include "ci_driver/base/suggest.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
@@ -204,6 +205,28 @@ Strings list_files(const fs::path& workspace) {
   for_each_file(*checkout, [&](std::string_view path, std::uint32_t mode, std::string_view /*id*/) {
     files.push_back(std::string(path) + (mode == git::k_submodule_mode ? "/" : ""));
   });
+  return files;
+}
+
+std::set<std::string> tracked_outputs(const matrix::Matrix& matrix, const fs::path& workspace) {
+  std::set<std::string> files;
+  if (std::ranges::all_of(matrix.cells,
+                          [](const matrix::Cell& cell) { return cell.outputs.empty(); })) {
+    return files;
+  }
+  try {
+    if (const auto checkout = open_checkout(workspace, std::nullopt)) {
+      PathMatcher products({products_of(matrix)});
+      for_each_file(*checkout,
+                    [&](std::string_view path, std::uint32_t /*mode*/, std::string_view /*id*/) {
+                      if (products.any_holds(path)) {
+                        files.emplace(path);
+                      }
+                    });
+    }
+  } catch (const Fault& fault) {
+    log::debug("{}", fault.what());
+  }
   return files;
 }
 

@@ -54,7 +54,7 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
              {"submodules", job.checkout.submodules},
              {"lfs", job.checkout.lfs},
              {"tier", matrix::k_tiers(plan.tier)},
-             {"matrix", StringMap(cell.values.begin(), cell.values.end())},
+             {"matrix", Json::parse(expr::to_json(cell.values))},
              {"outputs", !cell.outputs.empty()}};
   Strings givers;
   for (const std::size_t need : cell.needs) {

@@ -64,6 +64,7 @@ void fill_hosted_job(Node& job, const matrix::Matrix& matrix) {
 Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& callers) {
   Node workflow = yaml::parse_template("workflows/main.yaml");
   workflow["name"] = Node::of(matrix.name);
+  workflow["concurrency"]["group"].text.insert(0, "ci-driver-" + matrix.id + "-");
   fill_triggers(workflow["on"], matrix);
 
   Node& jobs = workflow["jobs"];

@@ -13,21 +13,60 @@ bool same_yaml(const Node& a, const Node& b) {
          });
 }
 
+Strings step_ids(const matrix::Job& job) {
+  Strings ids;
+  for (const matrix::ActionSteps* steps : {&job.setup, &job.after}) {
+    for (const Node& step : *steps) {
+      if (const Node* id = step.find("id")) {
+        ids.push_back(id->text);
+      }
+    }
+  }
+  return ids;
+}
+
+void rename_step(Node& node, const std::string& from, const std::string& to) {
+  node.text = replace_all(node.text, "steps." + from + ".", "steps." + to + ".");
+  node.text = replace_all(node.text, "steps['" + from + "']", "steps['" + to + "']");
+  for (yaml::Entry& entry : node.entries) {
+    rename_step(entry.value, from, to);
+  }
+}
+
+/// The jobs of a platform share one list of steps, in which GitHub allows each id once.
+matrix::ActionSteps with_unique_ids(matrix::ActionSteps steps, const matrix::Job& job,
+                                    const std::vector<Caller>& callers) {
+  for (const std::string& id : step_ids(job)) {
+    if (std::ranges::count_if(
+            callers, [&](const Caller& other) { return has(step_ids(*other.job), id); }) == 1) {
+      continue;
+    }
+    const std::string unique = id + "-" + job.caller();
+    for (Node& step : steps) {
+      rename_step(step, id, unique);
+      if (step.find("id") && step["id"].text == id) {
+        step["id"].text = unique;
+      }
+    }
+  }
+  return steps;
+}
+
 /// Each job's `setup` or `after`, guarded by its name. Jobs with the same steps share one copy.
 std::vector<Node> guarded_steps(const std::vector<Caller>& callers, const Binding& binding,
                                 matrix::ActionSteps matrix::Job::* member) {
-  std::vector<std::pair<const matrix::ActionSteps*, Strings>> groups;
+  std::vector<std::pair<matrix::ActionSteps, Strings>> groups;
   for (const Caller& caller : callers) {
-    const matrix::ActionSteps& steps = caller.job->*member;
+    const matrix::ActionSteps steps = with_unique_ids(caller.job->*member, *caller.job, callers);
     const auto twin = std::ranges::find_if(groups, [&](const auto& group) {
-      return std::ranges::equal(*group.first, steps, same_yaml);
+      return std::ranges::equal(group.first, steps, same_yaml);
     });
-    Strings& tests = (twin != groups.end() ? *twin : groups.emplace_back(&steps, Strings())).second;
+    Strings& tests = (twin != groups.end() ? *twin : groups.emplace_back(steps, Strings())).second;
     tests.push_back("inputs.job == " + string_literal(caller.job->name));
   }
   std::vector<Node> all;
   for (const auto& [steps, tests] : groups) {
-    std::ranges::move(translate_steps(*steps, binding, join(tests, " || ")),
+    std::ranges::move(translate_steps(steps, binding, join(tests, " || ")),
                       std::back_inserter(all));
   }
   return all;

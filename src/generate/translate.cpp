@@ -5,6 +5,7 @@
 #include "ci_driver/matrix/actions.hpp"
 #include "ci_driver/matrix/context.hpp"
 #include "pieces.hpp"
+#include "shell_context.hpp"
 
 namespace ci_driver::generate {
 namespace {
@@ -64,23 +65,6 @@ std::string rewrite(const Expression& expression, const Binding& binding) {
   return std::string(trim(text + source.substr(at)));
 }
 
-/// The quote that is open at the end of `script`, or 0.
-char open_quote(std::string_view script) {
-  char quote = 0;
-  for (std::size_t at = 0; at < script.size(); ++at) {
-    const char c = script[at];
-    if (c == '\\' && quote != '\'') {
-      ++at;
-    } else if (c == '#' && quote == 0 &&
-               (at == 0 || script[at - 1] == ' ' || script[at - 1] == '\n')) {
-      at = std::min(script.find('\n', at), script.size());
-    } else if ((c == '\'' || c == '"') && (quote == 0 || quote == c)) {
-      quote = quote == 0 ? c : '\0';
-    }
-  }
-  return quote;
-}
-
 /// With `env`, the text is a shell script, and a cell's values reach it through variables.
 std::string translate_text(const std::string& source, const Binding& binding, Node* env) {
   std::string text;
@@ -92,12 +76,13 @@ std::string translate_text(const std::string& source, const Binding& binding, No
     }
     if (const auto value = fold(*part, binding)) {
       text += expr::interpolate(*value);
-    } else if (env && std::ranges::any_of(part->references(), is_of_cell)) {
+    } else if (env && quoting_after(text) != Quoting::verbatim &&
+               std::ranges::any_of(part->references(), is_of_cell)) {
       const std::string name = fmt::format("CI_DRIVER_VALUE_{}", env->entries.size() + 1);
       (*env)[name] = expression(rewrite(*part, binding));
-      const char quote = open_quote(text);
-      text += fmt::format("{0}{1}${{{2}}}{1}{0}", quote == '\'' ? "'" : "",
-                          quote == '"' ? "" : "\"", name);
+      const Quoting quoting = quoting_after(text);
+      text += fmt::format("{0}{1}${{{2}}}{1}{0}", quoting == Quoting::single ? "'" : "",
+                          quoting == Quoting::expanding ? "" : "\"", name);
     } else {
       text += expression(rewrite(*part, binding)).text;
     }

@@ -2,7 +2,6 @@
 
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/hash.hpp"
-#include "ci_driver/base/unicode.hpp"
 
 namespace ci_driver::github {
 namespace {
@@ -43,8 +42,7 @@ StringMap parse_variables(std::string_view text) {
     }
     const std::size_t at = std::min(line->find('='), line->find("<<"));
     if (at == std::string_view::npos || at == 0) {
-      throw Mistake("'{}' is neither NAME=VALUE nor NAME<<DELIMITER",
-                    printable(abbreviate(*line, 80)));
+      throw Mistake("line {} is neither NAME=VALUE nor NAME<<DELIMITER", line - lines.begin() + 1);
     }
     std::string& value = variables[std::string(line->substr(0, at))];
     if ((*line)[at] == '=') {
@@ -54,7 +52,7 @@ StringMap parse_variables(std::string_view text) {
     const std::string_view delimiter = line->substr(at + 2);
     const auto end = std::find(line + 1, lines.end(), delimiter);
     if (delimiter.empty() || end == lines.end()) {
-      throw Mistake("the delimiter of '{}' never comes", printable(abbreviate(*line, 80)));
+      throw Mistake("the delimiter of line {} never comes", line - lines.begin() + 1);
     }
     value = join(Strings(line + 1, end), "\n");
     line = end;

@@ -5,10 +5,6 @@
 namespace ci_driver::matrix {
 namespace {
 
-expr::Value object_of(const auto& pairs) {
-  return expr::Object(pairs.begin(), pairs.end());
-}
-
 /// A cache's path; a job's first output, or the folder that its wildcard is in.
 std::string delivered_path(const Cell& need, const std::string& workspace) {
   if (need.job->cache) {
@@ -46,12 +42,16 @@ expr::Value needs_value(const Matrix& matrix, const Cell& cell, const Situation&
 }  // namespace
 
 expr::Value platform_value(const Platform& platform) {
+  expr::Object vars;
+  for (const auto& [name, span, value] : platform.vars) {
+    vars.emplace_back(name, value);
+  }
   return expr::Object{{"name", platform.name},
                       {"gpu", platform.gpu ? expr::Value(*platform.gpu) : expr::Value()},
                       {"gpus", static_cast<double>(platform.gpus)},
                       {"arch", platform.arch},
                       {"tags", values_of(platform.tags)},
-                      {"vars", object_of(platform.vars)}};
+                      {"vars", vars}};
 }
 
 expr::Value changed_value(const Matrix& matrix, const Strings& changed_areas) {
@@ -64,7 +64,7 @@ expr::Value changed_value(const Matrix& matrix, const Strings& changed_areas) {
 
 expr::Context timeless_context(const Cell& cell) {
   return {{{"platform", platform_value(cell.platform())},
-           {"matrix", object_of(cell.values)},
+           {"matrix", cell.values},
            {"shard", expr::Object{{"index", static_cast<double>(cell.shard)},
                                   {"count", static_cast<double>(cell.job->shards)}}}}};
 }

@@ -17,19 +17,23 @@ constexpr std::size_t k_most_cells = 4096;
 /// Every combination of the job's axes, or nothing if there are too many.
 std::optional<std::vector<AxisValues>> combinations(const Job& job) {
   std::vector<AxisValues> all(1);
-  for (const Named<Words>& axis : job.axes) {
+  for (const Named<expr::Array>& axis : job.axes) {
     if (all.size() * axis.value.size() > k_most_cells) {
       return std::nullopt;
     }
     for (const AxisValues& start : std::exchange(all, {})) {
-      for (const Word& value : axis.value) {
-        all.emplace_back(start).emplace_back(axis.name, value.value);
+      for (const expr::Value& value : axis.value) {
+        all.emplace_back(start).emplace_back(axis.name, value);
       }
     }
   }
   std::erase_if(all, [&](const AxisValues& values) {
-    return std::ranges::any_of(job.excluded, [&](const AxisValues& exclusion) {
-      return std::ranges::all_of(exclusion, [&](const auto& pair) { return has(values, pair); });
+    StringMap texts;
+    for (const auto& [axis, value] : values) {
+      texts[axis] = value.text();
+    }
+    return std::ranges::any_of(job.excluded, [&](const StringMap& exclusion) {
+      return std::ranges::includes(texts, exclusion);
     });
   });
   return all;
@@ -42,7 +46,7 @@ Cell make_cell(const std::shared_ptr<const Job>& job, const AxisValues& values, 
   cell.values = values;
   cell.shard = shard;
   for (const auto& [axis, value] : values) {
-    cell.id += fmt::format("/{}={}", axis, value);
+    cell.id += fmt::format("/{}={}", axis, value.text());
   }
   if (job->shards > 1) {
     cell.id += fmt::format("/shard={}", shard);

@@ -22,6 +22,9 @@ std::optional<Matrix> run_passes(std::string file_name, std::string_view bytes,
   if (files) {
     warn_of_idle_patterns(matrix, *files, diagnostics);
   }
+  if (files && !diagnostics.has_errors()) {
+    check_cells(matrix, *files, diagnostics);
+  }
   return diagnostics.has_errors() ? std::nullopt : std::optional(std::move(matrix));
 }
 

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "reader.hpp"
@@ -5,19 +7,25 @@
 namespace ci_driver::matrix {
 namespace {
 
+Strings texts_of(const expr::Array& values) {
+  Strings texts;
+  std::ranges::transform(values, std::back_inserter(texts), &expr::Value::text);
+  return texts;
+}
+
 void read_exclusion(Reader& reader, const Node& node, Job& job) {
-  AxisValues& values = job.excluded.emplace_back();
+  StringMap values;
   for (const yaml::Entry& entry : reader.entries(node)) {
-    values.emplace_back(entry.name, entry.value.text);
+    values[entry.name] = entry.value.text;
     if (const auto* axis = find_named(job.axes, entry.name)) {
-      reader.one_of(entry.value, "value", values_of(axis->value));
+      reader.one_of(entry.value, "value", texts_of(axis->value));
     } else {
       reader.diagnostics.error(entry.name_span, fmt::format("unknown axis '{}'", entry.name),
                                suggest(entry.name, names_of(job.axes)));
     }
   }
-  if (values.empty()) {
-    job.excluded.pop_back();
+  if (!values.empty()) {
+    job.excluded.push_back(std::move(values));
   }
 }
 
@@ -30,21 +38,20 @@ void read_axis(Reader& reader, const yaml::Entry& entry, Job& job) {
     return;
   }
   reader.check_name(entry.name, entry.name_span);
-  Words given;
-  if (reader.read(entry.value, given) && given.empty()) {
+  if (Reader::items(entry.value).empty()) {
     reader.diagnostics.error(entry.name_span, fmt::format("axis '{}' has no values", entry.name));
   }
-  Words& values = job.axes.emplace_back(Named<Words>{entry.name, entry.name_span, {}}).value;
-  for (const Word& word : given) {
-    if (std::ranges::count(values, word.value, &Word::value) > 0) {
-      reader.diagnostics.error(word.span, fmt::format("repeated value '{}'", word.value));
+  expr::Array values;
+  std::set<std::string> seen;
+  for (const Node& item : Reader::items(entry.value)) {
+    if (!seen.insert(item.text).second && item.is_scalar()) {
+      reader.diagnostics.error(item.span, fmt::format("repeated value '{}'", item.text));
     } else {
-      values.push_back(word);
+      reader.read(item, values.emplace_back());
     }
   }
-  if (values.empty()) {
-    values.push_back({"", entry.name_span});  // So that the job still has a cell to check.
-  }
+  values.resize(std::max<std::size_t>(values.size(), 1));  // So that there is a cell to check.
+  job.axes.push_back({entry.name, entry.name_span, std::move(values)});
 }
 
 void read_axes(Reader& reader, const Node& node, Job& job) {
@@ -107,6 +114,9 @@ void read_selection(Reader& reader, Fields& fields, Job& job) {
   fields.read("secrets", job.secrets);
   for (const auto& [name, span] : job.secrets) {
     reader.check_variable_name(name, span);
+    if (name == "inherit") {
+      reader.diagnostics.error(span, "secrets are not inherited", "list those that the job needs");
+    }
   }
   if (const Node* permissions = fields.take("permissions")) {
     job.permissions = read_permissions(reader, *permissions);

@@ -13,16 +13,32 @@ void read_version(Reader& reader, const Node& node) {
   }
 }
 
+bool is_cron(std::string_view text) {
+  constexpr std::array<std::pair<unsigned, unsigned>, 5> ranges{
+      {{0, 59}, {0, 23}, {1, 31}, {1, 12}, {0, 6}}};
+  const Strings fields = words(text);
+  bool good = fields.size() == ranges.size();
+  for (std::size_t i = 0; good && i < fields.size(); ++i) {
+    for (const std::string& item : words(fields[i], ",")) {
+      const std::size_t step = item.find('/');
+      good &= step == std::string::npos || parse_unsigned(item.substr(step + 1)) > 0U;
+      for (const std::string_view bound : split(std::string_view(item).substr(0, step), '-')) {
+        const auto number = parse_unsigned(bound);
+        const bool is_name = i >= 3 && bound.size() == 3 && std::ranges::all_of(bound, is_letter);
+        good &= bound == "*" || is_name ||
+                (number >= ranges.at(i).first && number <= ranges.at(i).second);
+      }
+    }
+  }
+  return good;
+}
+
 void read_nightly(Reader& reader, const Node& node, Strings& schedules) {
   for (const Node& item : Reader::items(node)) {
-    const Strings fields = words(item.text);
-    if (fields.size() == 5 && std::ranges::all_of(fields, [](const std::string& field) {
-          return is_word(field, "*/,-");
-        })) {
+    if (is_cron(item.text)) {
       schedules.push_back(item.text);
     } else {
-      reader.wrong_type(item, "a cron schedule of five fields",
-                        "\"0 3 * * *\" is 03:00 UTC each day");
+      reader.wrong_type(item, "a cron schedule", "\"0 3 * * *\" is 03:00 UTC each day");
     }
   }
 }
@@ -146,6 +162,7 @@ void read_settings(Reader& reader, Fields& fields, Matrix& matrix) {
 
 Matrix read_matrix(const Node& root, Diagnostics& diagnostics) {
   Matrix matrix;
+  matrix.asks_what_changed = contains(lower_ascii(root.span.source->text), "changed");
   Reader reader(diagnostics);
   Fields fields(reader, root, "the matrix", root.span);
   read_settings(reader, fields, matrix);

@@ -123,11 +123,10 @@ bool Reader::read(const Node& node, PathList& paths) {
   return good;
 }
 
-bool Reader::read(const Node& node, StringMap& map) {
-  bool good = true;
-  for (const yaml::Entry& entry : entries(node)) {
-    good &= read(entry.value, map[entry.name]);
-  }
+bool Reader::read(const Node& node, expr::Value& value) {
+  std::string text;
+  const bool good = read(node, text);
+  value = node.is_boolean() ? expr::Value(text == "true") : expr::Value(text);
   return good;
 }
 

@@ -31,7 +31,8 @@ public:
     return choose(node, "narrowing", k_narrowings, kind);
   }
   bool read(const Node& node, PathList& paths);
-  bool read(const Node& node, StringMap& map);
+  /// Text, or a boolean.
+  bool read(const Node& node, expr::Value& value);
   bool read(const Node& node, Argument& argument);
   bool read(const Node& node, Metric& metric);
   bool read(const Node& node, Stage& stage);

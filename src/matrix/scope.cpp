@@ -144,9 +144,7 @@ Scope stage_scope(const Matrix& matrix, const std::vector<const Job*>& jobs) {
   }
   Strings vars;
   for (const auto& platform : matrix.platforms) {
-    for (const auto& [name, value] : platform->vars) {
-      vars.push_back(name);
-    }
+    std::ranges::move(names_of(platform->vars), std::back_inserter(vars));
   }
   Scope scope;
   scope.is_cache = !jobs.empty() &&

@@ -19,7 +19,8 @@ bool names_job(std::string_view name, const Job& job) {
 bool has_axis_value(std::string_view wanted, const Cell& cell) {
   return std::ranges::any_of(cell.values,
                              [&](const auto& value) {
-                               return matches_wildcard(wanted, value.first + "=" + value.second);
+                               return matches_wildcard(wanted,
+                                                       value.first + "=" + value.second.text());
                              }) ||
          (cell.job->shards > 1 && matches_wildcard(wanted, "shard=" + std::to_string(cell.shard)));
 }

@@ -34,7 +34,7 @@ expr::Value bind(const Argument& given, Shape wanted, const expr::Context& conte
   }
   const expr::Value value = evaluate(text, context);
   if (wanted == Shape::boolean) {
-    return value.truthy() && value.text() != "false";  // An axis's `false` is text.
+    return value.truthy() && value.text() != "false";
   }
   return wanted == Shape::text ? expr::interpolate(value) : value;
 }
@@ -270,6 +270,13 @@ std::vector<Step> steps_of(const Matrix& matrix, const Cell& cell) {
   std::vector<Step> steps;
   add_steps(matrix, cell.platform(), cell.job->stages, frames, steps);
   return steps;
+}
+
+bool has_work(const Matrix& matrix, const Cell& cell, const Situation& situation) {
+  const expr::Context context = full_context(matrix, cell, situation);
+  return cell.job->workflow || std::ranges::any_of(steps_of(matrix, cell), [&](const Step& step) {
+           return step.applies(context);
+         });
 }
 
 Env env_of(const Matrix& matrix, const Cell& cell) {

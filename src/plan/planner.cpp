@@ -300,12 +300,4 @@ Plan make_plan(const matrix::Matrix& matrix, const Facts& facts, Reads& reads) {
   return Planner(matrix, facts, reads).decide();
 }
 
-bool has_work(const matrix::Matrix& matrix, const matrix::Cell& cell,
-              const matrix::Situation& situation) {
-  const expr::Context context = full_context(matrix, cell, situation);
-  return cell.job->workflow ||
-         std::ranges::any_of(steps_of(matrix, cell),
-                             [&](const matrix::Step& step) { return step.applies(context); });
-}
-
 }  // namespace ci_driver::plan

@@ -1,7 +1,7 @@
 #include "ci_driver/plan/reads.hpp"
 
+#include "ci_driver/matrix/named_files.hpp"
 #include "ci_driver/matrix/selector.hpp"
-#include "named_files.hpp"
 
 namespace ci_driver::plan {
 namespace {
@@ -86,7 +86,7 @@ Reads::Zones Reads::add_cell(const matrix::Matrix& matrix, const matrix::Cell& c
 
 void Reads::add_named(const matrix::Matrix& matrix, const matrix::Cell& cell, matrix::Tier tier,
                       Zones& zones) {
-  const NamedFiles named = named_files(matrix, cell, tier);
+  const matrix::NamedFiles named = named_files(matrix, cell, tier);
   // Most words of a command name no file, so they go in a table and stay out of the automaton.
   zones.push_back(add_zone(Zone::Kind::named, ""));
   for (const std::string& path : named.paths) {

@@ -27,18 +27,19 @@ std::optional<Line> split_line(std::string_view line) {
   return Line{replace_all(lower_ascii(key), "_", "-"), std::string(trim(line.substr(colon + 1)))};
 }
 
-/// A list goes on after a comma or the colon, and on a line that is indented further.
-bool continues(const std::string& value, std::string_view first, std::string_view next) {
-  const bool is_indented = next.find_first_not_of(" \t") > first.find_first_not_of(" \t");
-  return !trim(next).empty() && !split_line(next) &&
-         (value.empty() || value.ends_with(',') || trim(next).starts_with(',') || is_indented);
+/// What follows the bullet of a Markdown list's item.
+std::optional<std::string_view> list_item(std::string_view line) {
+  line = trim(line);
+  const bool has_bullet =
+      line.starts_with("- ") || line.starts_with("* ") || line.starts_with("+ ");
+  return has_bullet ? std::optional(trim(line.substr(2))) : std::nullopt;
 }
 
 Strings names_in(std::string_view value) {
   Strings names;
   for (std::string name : words(value, " \t,;`")) {
     name.erase(name.find_last_not_of('.') + 1);
-    if (!name.empty() && name != "-" && name != "and") {
+    if (!name.empty() && name != "and") {
       names.push_back(std::move(name));
     }
   }
@@ -54,14 +55,14 @@ public:
     for (std::size_t i = 0; i < lines.size(); ++i) {
       auto line = split_line(lines[i]);
       if (line && has(trailer_keys(), line->key)) {
-        const std::string& first = lines[i];
-        while (i + 1 < lines.size() && continues(line->value, first, lines[i + 1]) &&
-               (line->key == "skip-ci" || !is_prose(lines[i + 1]))) {
-          line->value = trim(line->value + " " + std::string(trim(lines[++i])));
-        }
+        i = unwrap(*line, lines, i);
         add(*line);
       } else if (line) {
         warn_if_misspelt(line->key);
+      } else if (const auto listed = split_line(list_item(lines[i]).value_or(""));
+                 listed && has(trailer_keys(), listed->key)) {
+        m_trailers.warnings.push_back(fmt::format(
+            "'{}:' was ignored: a trailer starts its line, with no bullet", listed->key));
       }
     }
     check_combination();
@@ -82,6 +83,40 @@ private:
       });
       return run.size() >= 3 && static_cast<std::size_t>(plain) * 2 > run.size();
     });
+  }
+
+  /// Whether a line of its own is more names, and not the text that follows a trailer.
+  [[nodiscard]] bool is_more_names(std::string_view text) const {
+    const Strings names = names_in(text);
+    return !is_prose(text) && std::ranges::all_of(names, [](const std::string& name) {
+      return is_word(name, "_-.@/=*");
+    }) && std::ranges::any_of(names, [&](const std::string& name) {
+      return is_known(name) || !is_word(name, "") ||
+             suggest_selector(m_matrix, name).starts_with("did you mean");
+    });
+  }
+
+  /// Adds the lines that `lines[at]` goes on to, and returns the position of the last. Any value
+  /// goes on where the next line is indented; names also after the colon or a comma, and as
+  /// bullets.
+  std::size_t unwrap(Line& line, const Strings& lines, std::size_t at) const {
+    const std::size_t indent = lines[at].find_first_not_of(" \t");
+    for (bool in_bullets = false; at + 1 < lines.size(); ++at) {
+      const std::string& next = lines[at + 1];
+      const auto item = list_item(next);
+      const std::string_view text = item.value_or(trim(next));
+      const bool is_indented = next.find_first_not_of(" \t") > indent;
+      const bool is_open = line.value.empty() || line.value.ends_with(',') ||
+                           text.starts_with(',') || (item && in_bullets);
+      const bool goes_on =
+          line.key == "skip-ci" ? is_indented : (is_indented || is_open) && is_more_names(text);
+      if (!goes_on || text.empty() || split_line(text)) {
+        break;
+      }
+      line.value = trim(line.value + " " + std::string(text));
+      in_bullets = item.has_value();
+    }
+    return at;
   }
 
   void warn_if_misspelt(const std::string& key) {

@@ -69,8 +69,11 @@ pid_t start_supervisor(const Command& command, const fs::path& program, int outp
   ::posix_spawnattr_setflags(
       &attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
 
-  const Launch launch{program.c_str(), argv.data(),     envp.data(), &actions,
-                      &attributes,     command.timeout, leash,       cancellation_fd()};
+  std::vector<int> kept = command.locks;
+  kept.insert(kept.end(), {leash, cancellation_fd()});
+  std::ranges::sort(kept);
+  const Launch launch{program.c_str(), argv.data(), envp.data(),       &actions, &attributes,
+                      command.timeout, leash,       cancellation_fd(), kept};
   const pid_t pid = ::fork();
   if (pid == 0) {
     supervise(launch);
@@ -124,6 +127,7 @@ public:
     }
     Outcome outcome;
     if (::read(m_leash.get(), &outcome, sizeof outcome) != sizeof outcome) {
+      kill_session(m_supervisor);
       throw Fault("the process that supervised the command was killed");
     }
     if (went_idle && outcome.end == Outcome::End::cancelled) {

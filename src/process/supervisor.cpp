@@ -56,16 +56,15 @@ pid_t parent_of(int proc, const char* pid) {
              : number_in(text.substr(std::min(name_end + 4, text.size())));
 }
 
-void for_each_child(const auto& visit) {
+void for_each_process(const auto& visit) {
   const Fd proc(::open("/proc", O_RDONLY | O_DIRECTORY));
   alignas(dirent64) std::array<char, 8192> buffer{};
   ssize_t size = 0;
   while ((size = ::getdents64(proc.get(), buffer.data(), buffer.size())) > 0) {
     for (ssize_t at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
-      if (const pid_t pid = number_in(entry->d_name);
-          pid > 0 && parent_of(proc.get(), entry->d_name) == ::getpid()) {
-        visit(pid);
+      if (const pid_t pid = number_in(entry->d_name); pid > 0) {
+        visit(pid, parent_of(proc.get(), entry->d_name));
       }
       at += entry->d_reclen;
     }
@@ -135,7 +134,10 @@ private:
   /// descendants become children when their parents end. The groups that children lead are ours
   /// too.
   void send(int signal) {
-    for_each_child([&](pid_t child) {
+    for_each_process([&](pid_t child, pid_t parent) {
+      if (parent != ::getpid()) {
+        return;
+      }
       const pid_t group = ::getpgid(child);
       const pid_t target = group == child || group == m_command ? -group : child;
       // A second SIGTERM would cut short the clean-up that the first began.
@@ -174,6 +176,14 @@ private:
 
 }  // namespace
 
+void kill_session(pid_t supervisor) {
+  for_each_process([&](pid_t pid, pid_t /*parent*/) {
+    if (const pid_t group = ::getpgid(pid); group > 1 && ::getsid(pid) == supervisor) {
+      ::kill(-group, SIGKILL);
+    }
+  });
+}
+
 void supervise(const Launch& launch) noexcept {
   sigset_t all;
   ::sigfillset(&all);
@@ -186,10 +196,12 @@ void supervise(const Launch& launch) noexcept {
   const int error = ::posix_spawn(&command, launch.program, launch.actions, launch.attributes,
                                   launch.arguments, launch.environment);
   // It never calls exec, so it still holds the driver's locks and the pipes of other commands.
-  const auto [low, high] = std::minmax(launch.leash, launch.cancellation);
-  close_between(0, low - 1);
-  close_between(low + 1, high - 1);
-  close_between(high + 1, std::numeric_limits<int>::max() - 1);
+  int next = 0;
+  for (const int kept : launch.kept) {
+    close_between(next, kept - 1);
+    next = std::max(next, kept + 1);
+  }
+  close_between(next, std::numeric_limits<int>::max() - 1);
 
   const Outcome outcome =
       error != 0 ? Outcome{Outcome::End::not_started, error} : Supervisor(launch, command).watch();

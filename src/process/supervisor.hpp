@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include <spawn.h>
 
 #include "ci_driver/process/command.hpp"
@@ -16,11 +18,15 @@ struct Launch {
   std::optional<Duration> timeout;
   int leash;  ///< A socket. The command is ended when its other end shuts; the Outcome goes here.
   int cancellation;
+  std::span<const int> kept;  ///< These two and the locks, ascending.
 };
 
 /// The body of a process forked for one command. It is the command's subreaper, so whatever the
 /// command starts stays its descendant, and nothing else ever is: it can end them all and touch no
 /// other. It is forked from a process with threads, so it allocates nothing.
 [[noreturn]] void supervise(const Launch& launch) noexcept;
+
+/// Kills what is left in the session of a supervisor that was itself killed, and is not yet reaped.
+void kill_session(pid_t supervisor);
 
 }  // namespace ci_driver::process

@@ -28,8 +28,7 @@ public:
         m_console(console),
         m_result(result) {}
 
-  void run() {
-    const Fd lock = lock_work_folder();
+  void run(Deliveries& deliveries) {
     if (m_setup.is_whole() && is_in_place(m_setup.cell, m_setup.planned, m_settings.workspace)) {
       m_result.reason = "a build with this key is already in place";
       return;
@@ -38,7 +37,8 @@ public:
     fs::create_directories(m_setup.scratch);
     m_narrator.give_notices();
     check_machine();
-    m_provisions.take_needs();
+    const Outputs outputs(m_setup);
+    m_provisions.take_needs(deliveries);
     // The GPU is leased last, so that it does not idle through downloads.
     m_provisions.install_wheels(m_result);
     const gpu::Lease lease = lease_gpus();
@@ -47,25 +47,11 @@ public:
     }
     run_stages();
     if (m_result.status == Status::passed && m_setup.is_whole()) {
-      m_provisions.keep_products();
+      m_provisions.keep_products(outputs);
     }
   }
 
 private:
-  Fd lock_work_folder() {
-    for (bool has_said = false;; has_said = true) {
-      if (auto lock = try_lock(fs::path(m_setup.work) += ".lock")) {
-        return std::move(*lock);
-      }
-      if (!has_said) {
-        m_narrator.say(Tone::notice, "waiting for another run of this cell in this workspace");
-      }
-      if (!process::sleep_for(std::chrono::milliseconds(100))) {
-        throw Cancelled();
-      }
-    }
-  }
-
   void check_machine() const {
     if (m_settings.no_gpu_check) {
       return;
@@ -90,6 +76,7 @@ private:
     }
     m_executor.discount(waiting.elapsed());
     m_setup.devices = lease->devices;
+    std::ranges::transform(lease->locks, std::back_inserter(m_setup.locks), &Fd::get);
     for (const gpu::Device& device : lease->devices) {
       m_result.devices.push_back(
           {device.id, device.target, device.name, device.uuid, device.pci, device.driver});
@@ -129,7 +116,9 @@ private:
       const std::string stem = file_stem(m_result.stages.size() + 1, name);
       Stage stage = m_narrator.under_heading(
           name, [&] { return run_step(step, stem, m_setup, m_executor, m_result); });
-      stage.allow_failure = step.limits().allow_failure.value_or(false);
+      // A stage's leave to fail does not cover the job's own timeout.
+      stage.allow_failure =
+          step.limits().allow_failure.value_or(false) && !m_executor.why_stopped();
       if (stage.status != Status::passed) {
         m_narrator.annotate(stage);
       }
@@ -156,6 +145,20 @@ private:
   Provisions m_provisions{m_setup, m_executor, m_narrator};
 };
 
+/// Nothing if a signal came first.
+std::optional<Fd> wait_for_cell(const Settings& settings, const matrix::Cell& cell,
+                                Console& console) {
+  std::optional<Fd> lock = try_lock_cell(settings, cell);
+  if (!lock) {
+    console.say(Tone::notice,
+                fmt::format("waiting for another run of {} in this workspace", cell.id));
+  }
+  while (!lock && process::sleep_for(std::chrono::milliseconds(100))) {
+    lock = try_lock_cell(settings, cell);
+  }
+  return lock;
+}
+
 std::optional<std::string> why_partial(const Run& run, std::size_t index) {
   if (run.settings.no_gpu_check && !run.matrix.cells[index].job->cache) {
     return "it ran with --no-gpu-check";
@@ -166,16 +169,31 @@ std::optional<std::string> why_partial(const Run& run, std::size_t index) {
   return std::nullopt;
 }
 
-std::string reproduce_command(const Run& run, const matrix::Cell& cell) {
+std::string reproduce_command(const Run& run, std::size_t index) {
   const std::array events{"", " --event-name push", " --event-name schedule"};
-  return fmt::format("{} run {}{}", run.settings.command, shell_quote(cell.id),
-                     events.at(static_cast<std::size_t>(run.plan.tier)));
+  std::string command =
+      fmt::format("{} run {}{}{}", run.settings.command, shell_quote(run.matrix.cells[index].id),
+                  events.at(static_cast<std::size_t>(run.plan.tier)),
+                  run.settings.no_gpu_check ? " --no-gpu-check" : "");
+  for (const std::string& stage :
+       has(run.schedule.chosen, index) ? run.settings.stages : Strings()) {
+    command += " --stage " + shell_quote(stage);
+  }
+  return command;
 }
 
 }  // namespace
 
-results::Stored run_cell(const Run& run, std::size_t index, Console& console) {
+std::optional<results::Stored> run_cell(const Run& run, std::size_t index, Console& console,
+                                        Deliveries& deliveries) {
   const matrix::Cell& cell = run.matrix.cells[index];
+  const auto lock = wait_for_cell(run.settings, cell, console);
+  if (!lock) {
+    return std::nullopt;
+  }
+  const fs::path folder = result_folder(run.settings, cell);
+  remove_tree(folder);
+
   Result result;
   result.cell = cell.id;
   result.fingerprint = run.plan.cells[index].fingerprint;
@@ -183,7 +201,7 @@ results::Stored run_cell(const Run& run, std::size_t index, Console& console) {
   result.attempt = run.settings.attempt;
   result.started = Duration(std::chrono::system_clock::now().time_since_epoch()).count();
   result.host = run.settings.host;
-  result.reproduce = reproduce_command(run, cell);
+  result.reproduce = reproduce_command(run, index);
 
   console.say(Tone::strong, "== " + cell.id);
   const Stopwatch clock;
@@ -192,7 +210,7 @@ results::Stored run_cell(const Run& run, std::size_t index, Console& console) {
     console.command("error", reason, {{"title", cell.id}});
   };
   try {
-    CellRunner(run, index, console, result).run();
+    CellRunner(run, index, console, result).run(deliveries);
   } catch (const Cancelled&) {
     worsen(result, Status::cancelled, "the run was cancelled");
   } catch (const Mistake& mistake) {
@@ -204,9 +222,8 @@ results::Stored run_cell(const Run& run, std::size_t index, Console& console) {
     worsen(result, Status::cancelled, "the run was cancelled");
   }
   result.seconds = clock.elapsed().count();
-  const fs::path folder = result_folder(run.settings, cell);
   write_file(folder / results::k_result_file, to_json(result));
-  return {std::move(result), folder};
+  return results::Stored{std::move(result), folder};
 }
 
 }  // namespace ci_driver::run

@@ -22,6 +22,10 @@ Strings secret_names(const matrix::Matrix& matrix, const StringMap& env) {
   return names;
 }
 
+fs::path work_folder(const Settings& settings, const matrix::Cell& cell) {
+  return settings.workspace / k_state_folder / "work" / matrix::slug(cell.id);
+}
+
 Strings shell_arguments(const std::optional<std::string>& shell, const fs::path& script) {
   const StringMap known{
       {"bash", "bash --noprofile --norc -eo pipefail"}, {"sh", "sh -e"}, {"python", "python3"}};
@@ -65,6 +69,10 @@ fs::path result_folder(const Settings& settings, const matrix::Cell& cell) {
   return settings.results / matrix::slug(cell.id);
 }
 
+std::optional<Fd> try_lock_cell(const Settings& settings, const matrix::Cell& cell) {
+  return try_lock(work_folder(settings, cell) += ".lock");
+}
+
 CellSetup::CellSetup(const Run& run, std::size_t index)
     : run(run),
       settings(run.settings),
@@ -73,7 +81,7 @@ CellSetup::CellSetup(const Run& run, std::size_t index)
       planned(run.plan.cells[index]),
       is_chosen(has(run.schedule.chosen, index)),
       folder(result_folder(settings, cell)),
-      work(settings.workspace / k_state_folder / "work" / matrix::slug(cell.id)),
+      work(work_folder(settings, cell)),
       scratch(work / "scratch"),
       venv(work / "venv"),
       context(
@@ -134,6 +142,7 @@ process::Command CellSetup::command_for(const matrix::Invocation& invocation,
   if (!invocation.dir.empty()) {
     command.dir /= invocation.dir;
   }
+  command.locks = locks;
   command.env["PWD"] = command.dir;
   for (const auto& [name, value] : invocation.env) {
     command.env[name] = value;

@@ -17,6 +17,8 @@ inline constexpr std::string_view k_outputs_file = "outputs.tar.zst";
 struct Cancelled : std::exception {};
 
 [[nodiscard]] fs::path result_folder(const Settings& settings, const matrix::Cell& cell);
+/// One run of a cell at a time may use its folders in a workspace.
+[[nodiscard]] std::optional<Fd> try_lock_cell(const Settings& settings, const matrix::Cell& cell);
 
 /// A cell's places, names and environment. Making one touches nothing, so a dry run shows just what
 /// a real one uses.
@@ -52,6 +54,7 @@ struct CellSetup {
   Strings path;  ///< Folders to put before PATH, the first first.
   /// What the stages are pinned to. Nothing with `--no-gpu-check`.
   std::optional<std::vector<gpu::Device>> devices;
+  std::vector<int> locks;  ///< Of their lease.
 };
 
 }  // namespace ci_driver::run

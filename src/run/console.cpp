@@ -2,14 +2,23 @@
 
 #include <random>
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/github/runner.hpp"
+#include "ci_driver/process/signals.hpp"
 
 namespace ci_driver::run {
 
 Console::Console(Options options) : m_options(options) {
+  // A pipe of our own opening can be non-blocking without upsetting the others who write to it.
+  const fs::path path = fmt::format("/proc/self/fd/{}", options.fd);
+  if (std::error_code ignored; fs::is_fifo(path, ignored)) {
+    m_unblocked = Fd(::open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+  }
   std::random_device random;
   m_token = fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
 }
@@ -20,9 +29,17 @@ Console::~Console() {
 }
 
 void Console::put(std::string_view text) {
-  if (!text.empty()) {
-    write_all(m_options.fd, text);  // If nobody reads any more, the logs still have it.
-    m_at_line_start = text.ends_with('\n');
+  constexpr int patience_ms = 500;
+  m_at_line_start = text.empty() ? m_at_line_start : text.ends_with('\n');
+  pollfd out{.fd = m_unblocked ? m_unblocked.get() : m_options.fd, .events = POLLOUT, .revents = 0};
+  while (!text.empty() && !m_is_abandoned) {
+    if (const ssize_t count = ::write(out.fd, text.data(), text.size()); count >= 0) {
+      text.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno == EAGAIN) {
+      m_is_abandoned = ::poll(&out, 1, patience_ms) == 0 && process::caught_signal() != 0;
+    } else if (errno != EINTR) {
+      return;  // Nobody reads any more. The logs still have it.
+    }
   }
 }
 

@@ -1,9 +1,6 @@
 #include "provisions.hpp"
 
-#include "ci_driver/base/find_files.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
-#include "ci_driver/plan/planner.hpp"
-#include "ci_driver/store/archive.hpp"
 #include "ci_driver/supply/asset.hpp"
 #include "ci_driver/supply/cache.hpp"
 #include "ci_driver/supply/wheels.hpp"
@@ -32,31 +29,33 @@ bool is_in_place(const matrix::Cell& cell, const plan::PlannedCell& planned,
              plan::cache_key(planned.job, *planned.fingerprint);
 }
 
-void Provisions::take_need(std::size_t index) const {
+void Provisions::take_need(std::size_t index, Deliveries& deliveries) {
   const Run& run = m_setup.run;
   const matrix::Cell& need = run.matrix.cells[index];
   const auto delivered = run.schedule.delivered.find(index);
   const bool ran_here = has(run.schedule.cells, index);
-  if (need.products().empty() || !plan::has_work(run.matrix, need, run.plan.situation())) {
+  if (need.products().empty() || !has_work(run.matrix, need, run.plan.situation())) {
     return;
   }
   if (!ran_here && delivered == run.schedule.delivered.end()) {
-    throw Fault("{} {} did not arrive, though the plan counts on {}; re-run all jobs",
+    throw Fault("{} {} did not arrive, or not for this plan's fingerprint; {}",
                 need.job->cache ? "the cache" : "the outputs of", need.id,
-                need.job->cache ? "it" : "them");
+                m_setup.settings.in_actions ? "re-run all jobs"
+                                            : "leave out --only, or in Actions re-run all jobs");
   }
   // With `--stage`, a chosen need packs nothing, and its files are simply where it left them.
   const bool is_packed =
       !need.job->cache && (m_setup.settings.stages.empty() || !has(run.schedule.chosen, index));
   if (is_packed) {
-    store::unpack(
+    m_uses.push_back(deliveries.unpack(
         (ran_here ? result_folder(m_setup.settings, need) : delivered->second) / k_outputs_file,
-        m_setup.settings.workspace);
+        m_setup.settings.workspace));
   }
 }
 
-void Provisions::take_needs() const {
-  std::ranges::for_each(m_setup.cell.needs, [&](std::size_t index) { take_need(index); });
+void Provisions::take_needs(Deliveries& deliveries) {
+  std::ranges::for_each(m_setup.cell.needs,
+                        [&](std::size_t index) { take_need(index, deliveries); });
   for (const std::string& name : m_setup.cell.assets) {
     supply::fetch_asset(*find_named(m_setup.run.matrix.assets, name), m_setup.settings.workspace,
                         m_setup.settings.asset_copies);
@@ -94,7 +93,7 @@ void Provisions::install_wheels(results::Result& result) {
   }
 }
 
-void Provisions::keep_products() const {
+void Provisions::keep_products(const Outputs& outputs) {
   const fs::path& workspace = m_setup.settings.workspace;
   if (m_setup.job.cache && !fs::exists(workspace / m_setup.job.cache->path.value)) {
     throw Mistake("its stages passed, but left nothing at {}", m_setup.job.cache->path.value);
@@ -104,18 +103,10 @@ void Provisions::keep_products() const {
         workspace, m_setup.job,
         plan::cache_key(m_setup.job.name, m_setup.planned.fingerprint.value_or("unknown")));
   }
-  Strings paths;
-  for (const std::string& output : m_setup.cell.outputs) {
-    const auto found = expand_path(workspace, output);
-    if (found.empty()) {
-      throw Mistake("its stages passed, but its output {} is missing", output);
-    }
-    for (const fs::path& path : found) {
-      paths.push_back(path.lexically_relative(workspace));
-    }
-  }
-  if (!paths.empty()) {
-    store::pack(workspace, paths, m_setup.folder / k_outputs_file);
+  for (const std::string& output : outputs.pack()) {
+    m_narrator.say(
+        Tone::notice,
+        fmt::format("no stage wrote to its output {}: a clean checkout may not have it", output));
   }
 }
 

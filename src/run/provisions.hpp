@@ -2,6 +2,7 @@
 
 #include "executor.hpp"
 #include "narrator.hpp"
+#include "outputs.hpp"
 
 namespace ci_driver::run {
 
@@ -13,13 +14,13 @@ public:
       : m_setup(setup), m_executor(executor), m_narrator(narrator) {}
 
   /// Outputs, caches and assets.
-  void take_needs() const;
+  void take_needs(Deliveries& deliveries);
   void install_wheels(results::Result& result);
   /// Packs its outputs, or stamps its cache.
-  void keep_products() const;
+  void keep_products(const Outputs& outputs);
 
 private:
-  void take_need(std::size_t index) const;
+  void take_need(std::size_t index, Deliveries& deliveries);
   /// With `blames_machine`, the command's failure cannot be the change's.
   void run_supply(results::Result& result, const std::string& name, const Strings& command,
                   bool blames_machine);
@@ -27,6 +28,7 @@ private:
   const CellSetup& m_setup;
   Executor& m_executor;
   Narrator& m_narrator;
+  std::vector<Deliveries::Use> m_uses;
 };
 
 /// Whether `cell` is a cache, and a build with its planned key lies at its path.

@@ -7,45 +7,26 @@
 #include "cell_setup.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/process/signals.hpp"
+#include "footprint.hpp"
 #include "provisions.hpp"
 
 namespace ci_driver::run {
 namespace {
 
-/// The paths that a cell writes or is given, each with the cell that makes it.
-std::vector<std::pair<std::string, std::size_t>> footprint(const matrix::Matrix& matrix,
-                                                           std::size_t cell) {
-  std::vector<std::size_t> makers = matrix.cells[cell].needs;
-  makers.push_back(cell);
-  std::vector<std::pair<std::string, std::size_t>> paths;
-  for (const std::size_t maker : makers) {
-    for (const std::string& path : matrix.cells[maker].products()) {
-      paths.emplace_back(path, maker);
-    }
-  }
-  return paths;
-}
-
-/// Cells share the workspace, so two that want different files at one path must take turns.
-bool collide(const matrix::Matrix& matrix, std::size_t first, std::size_t second) {
-  const auto others = footprint(matrix, second);
-  return std::ranges::any_of(footprint(matrix, first), [&](const auto& mine) {
-    return std::ranges::any_of(others, [&](const auto& other) {
-      return mine.second != other.second && matrix::paths_overlap(mine.first, other.first);
-    });
-  });
-}
-
 /// Hands out cells as their needs pass.
 class Queue {
 public:
   Queue(const Run& run, Console& console)
-      : m_run(run), m_console(console), m_waiting(run.schedule.cells) {}
+      : m_run(run), m_console(console), m_waiting(run.schedule.cells) {
+    for (const std::size_t cell : run.settings.jobs > 1 ? m_waiting : std::vector<std::size_t>()) {
+      m_footprints.try_emplace(cell, run.matrix, run.plan, cell);
+    }
+  }
 
   void work() {
     while (const auto cell = take()) {
       try {
-        finish(*cell, run_cell(m_run, *cell, m_console));
+        finish(*cell, run_cell(m_run, *cell, m_console, m_deliveries));
       } catch (...) {
         finish(*cell, std::nullopt);
         throw;
@@ -69,8 +50,9 @@ private:
                                        : found->second.result.status == results::Status::passed;
     };
     return std::ranges::all_of(m_run.matrix.cells[cell].needs, has_passed) &&
-           std::ranges::none_of(
-               m_running, [&](std::size_t other) { return collide(m_run.matrix, cell, other); });
+           std::ranges::none_of(m_running, [&](std::size_t other) {
+             return m_footprints.at(cell).collides_with(m_footprints.at(other));
+           });
   }
 
   std::optional<std::size_t> take() {
@@ -102,6 +84,8 @@ private:
 
   const Run& m_run;
   Console& m_console;
+  Deliveries m_deliveries;
+  std::map<std::size_t, Footprint> m_footprints;
   std::mutex m_mutex;
   std::condition_variable m_changed;
   std::vector<std::size_t> m_waiting;
@@ -140,7 +124,9 @@ std::vector<results::Stored> execute(const Run& run, Console& console) {
   }
   // However this run ends, no earlier result may be taken for its own.
   for (const std::size_t cell : run.schedule.cells) {
-    remove_tree(result_folder(run.settings, run.matrix.cells[cell]));
+    if (const auto lock = try_lock_cell(run.settings, run.matrix.cells[cell])) {
+      remove_tree(result_folder(run.settings, run.matrix.cells[cell]));
+    }
   }
   Queue queue(run, console);
   std::vector<std::future<void>> workers(std::min(run.settings.jobs, run.schedule.cells.size()));

@@ -5,7 +5,6 @@
 #include "ci_driver/base/suggest.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/matrix/step.hpp"
-#include "ci_driver/plan/planner.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -41,7 +40,7 @@ public:
 
 private:
   [[nodiscard]] bool is_idle(std::size_t cell) const {
-    return !plan::has_work(m_matrix, m_matrix.cells[cell], m_plan.situation());
+    return !has_work(m_matrix, m_matrix.cells[cell], m_plan.situation());
   }
 
   /// The folder of a need that does not have to run.

@@ -100,6 +100,8 @@ std::size_t MaskedStream::learn_secrets(std::string_view text, bool is_last) {
       value.remove_suffix(1);
     }
     m_secrets.add(value);
+    m_secrets.add(
+        replace_all(replace_all(replace_all(value, "%0D", "\r"), "%0A", "\n"), "%25", "%"));
     if (m_on_new_secret && !value.empty()) {
       m_on_new_secret(value);
     }

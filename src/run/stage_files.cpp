@@ -47,9 +47,11 @@ void StageFiles::create(std::string_view script_text) const {
   }
 }
 
-std::string StageFiles::read(const char* variable) const {
+std::string StageFiles::take(const char* variable) const {
   const fs::path path = file(variable);
-  return fs::exists(path) ? read_input(path, variable, 16 * k_mebibyte) : "";
+  std::string text = fs::exists(path) ? read_input(path, variable, 16 * k_mebibyte) : "";
+  fs::remove(path);
+  return text;
 }
 
 void StageFiles::apply(CellSetup& setup, results::Result& result) const {
@@ -61,23 +63,25 @@ void StageFiles::apply(CellSetup& setup, results::Result& result) const {
       append_file(runners_file(variable), text);
     }
   };
-  if (const std::string summary = setup.secrets.mask(read(k_summary)); !summary.empty()) {
+  const std::string variables = take(k_env);
+  const std::string outputs = take(k_output);
+  if (const std::string summary = setup.secrets.mask(take(k_summary)); !summary.empty()) {
     append_file(setup.folder / "summary.md", summary + "\n");
     if (!runners_file(k_summary).empty()) {
       github::append_summary(runners_file(k_summary), summary + "\n");
     }
   }
-  for (const std::string& folder : words(read(k_path), "\n")) {
+  for (const std::string& folder : words(take(k_path), "\n")) {
     setup.path.insert(setup.path.begin(), folder);
     forward(k_path, folder + "\n");
   }
-  for (const auto& [name, value] : parse(k_env, read(k_env))) {
+  for (const auto& [name, value] : parse(k_env, variables)) {
     if (name != "NODE_OPTIONS") {  // The runner refuses it.
       setup.env[name] = value;
       forward(k_env, github::format_variable(name, value));
     }
   }
-  for (const auto& [name, value] : parse(k_output, read(k_output))) {
+  for (const auto& [name, value] : parse(k_output, outputs)) {
     // Linux starts no program with a variable of more than 128 KiB.
     if (value.size() < k_mebibyte / 16) {
       setup.env[output_variable(name)] = value;

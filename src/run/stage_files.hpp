@@ -26,7 +26,8 @@ private:
   [[nodiscard]] fs::path file(std::string_view ending) const {
     return fmt::format("{}.{}", m_stem.native(), ending);
   }
-  [[nodiscard]] std::string read(const char* variable) const;
+  /// Reads a file and removes it, since it may hold a secret.
+  [[nodiscard]] std::string take(const char* variable) const;
 
   fs::path m_stem;
 };

@@ -1,6 +1,7 @@
 #include "stage_runner.hpp"
 
 #include <future>
+#include <set>
 
 #include "evidence.hpp"
 
@@ -55,11 +56,24 @@ void add_item(Stage& stage, const std::string& label, Stage run) {
   }
 }
 
+bool have_a_report_in_common(const std::vector<Task>& tasks) {
+  std::set<fs::path> seen;
+  return std::ranges::any_of(tasks, [&](const Task& task) {
+    const auto is_taken = [&](const std::string& path) {
+      return !seen.insert(fs::path(task.invocation.dir) / path).second;
+    };
+    return std::ranges::any_of(task.invocation.junit, is_taken) ||
+           std::ranges::any_of(task.invocation.coverage, is_taken);
+  });
+}
+
 Stage fan_out(std::vector<Task>& tasks, CellSetup& setup, Executor& executor) {
-  // Where all items name the same reports, those are the stage's, and are read once at its end.
+  // Reports that all items name by one pattern are the stage's, and are read once at its end. Items
+  // that write one and the same file take turns, so that each is judged by its own.
   const matrix::Invocation first = tasks.front().invocation;
   const bool shares_reports =
-      !first.junit.empty() && tasks.size() > 1 && std::ranges::all_of(tasks, [&](const Task& task) {
+      !first.junit.empty() && std::ranges::all_of(first.junit, has_wildcard) &&
+      std::ranges::all_of(tasks, [&](const Task& task) {
         return task.invocation.junit == first.junit && task.invocation.dir == first.dir;
       });
   const ExpectedFiles shared(setup.settings.workspace / first.dir,
@@ -69,7 +83,8 @@ Stage fan_out(std::vector<Task>& tasks, CellSetup& setup, Executor& executor) {
   }
 
   const Stopwatch clock;
-  std::vector<Stage> runs = run_side_by_side(tasks, executor, setup.settings.each_jobs);
+  std::vector<Stage> runs = run_side_by_side(
+      tasks, executor, have_a_report_in_common(tasks) ? 1 : setup.settings.each_jobs);
   Stage stage{.name = "", .status = Status::passed, .seconds = clock.elapsed().count()};
   const auto bad =
       std::ranges::count_if(runs, [](const Stage& run) { return run.status != Status::passed; });

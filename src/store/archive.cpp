@@ -36,8 +36,12 @@ void add_content(archive* out, const fs::path& file) {
   }
 }
 
-void add_tree(archive* out, const fs::path& root, const fs::path& path) {
+void add_tree(archive* out, const fs::path& root, const fs::path& path,
+              const std::function<bool(const fs::path&)>& leaves_out) {
   const fs::path file = root / path;
+  if (leaves_out && leaves_out(file)) {
+    return;
+  }
   struct stat status{};
   if (::lstat(file.c_str(), &status) != 0) {
     throw Fault("cannot read {}: {}", file.string(), errno_text());
@@ -58,7 +62,7 @@ void add_tree(archive* out, const fs::path& root, const fs::path& path) {
     add_content(out, file);
   } else if (S_ISDIR(status.st_mode)) {
     for (const fs::directory_entry& child : fs::directory_iterator(file)) {
-      add_tree(out, root, path / child.path().filename());
+      add_tree(out, root, path / child.path().filename(), leaves_out);
     }
   }
 }
@@ -85,7 +89,8 @@ void copy_content(archive* in, archive* out, const fs::path& subject) {
 
 }  // namespace
 
-void pack(const fs::path& root, const Strings& paths, const fs::path& archive_file) {
+void pack(const fs::path& root, const Strings& paths, const fs::path& archive_file,
+          const std::function<bool(const fs::path&)>& leaves_out) {
   AtomicFile file(archive_file);
   const Writing out(archive_write_new());
   check(out.get(), archive_write_set_format_pax(out.get()), archive_file);
@@ -93,7 +98,7 @@ void pack(const fs::path& root, const Strings& paths, const fs::path& archive_fi
   check(out.get(), archive_write_set_options(out.get(), "hdrcharset=BINARY"), archive_file);
   check(out.get(), archive_write_open_fd(out.get(), file.fd()), archive_file);
   for (const std::string& path : paths) {
-    add_tree(out.get(), root, path);
+    add_tree(out.get(), root, path, leaves_out);
   }
   check(out.get(), archive_write_close(out.get()), archive_file);
   file.commit();

@@ -5,5 +5,8 @@ stages:
   - run: |
       options=(--output-on-failure --no-tests=error --output-junit "${{ temp }}/ctest.xml")
       ((${{ shard.count }} == 1)) || options+=(-I ${{ shard.index }},,${{ shard.count }})
-      ctest --test-dir "${{ inputs.build }}" "${options[@]}" ${{ inputs.args }}
+      options+=(
+        ${{ inputs.args }}
+      )
+      ctest --test-dir "${{ inputs.build }}" "${options[@]}"
     junit: ${{ temp }}/ctest.xml

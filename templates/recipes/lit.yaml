@@ -9,5 +9,8 @@ stages:
         # lit's usual order depends on what ran before on this machine.
         options+=(--order=lexical --num-shards=${{ shard.count }} --run-shard=${{ shard.index }})
       fi
-      ${{ inputs.command }} "${options[@]}" ${{ inputs.paths }} ${{ inputs.args }}
+      options+=(
+        ${{ inputs.args }}
+      )
+      ${{ inputs.command }} "${options[@]}" ${{ inputs.paths }}
     junit: ${{ temp }}/lit.xml

@@ -21,5 +21,8 @@ stages:
         export PYTHONPATH="${{ temp }}${PYTHONPATH:+:$PYTHONPATH}"
         options+=(-p ci_driver_shard)
       fi
-      ${{ inputs.command }} "${options[@]}" ${{ inputs.args }}
+      options+=(
+        ${{ inputs.args }}
+      )
+      ${{ inputs.command }} "${options[@]}"
     junit: ${{ temp }}/pytest.xml

@@ -1,5 +1,5 @@
 # The skeleton of ID.yml. `generate` fills the empty values, replaces each `insert` step, pins the
-# actions, and puts a caller for each job and platform before the gate.
+# actions, puts the id before the concurrency group, and adds a caller for each job and platform.
 name:
 
 on:
@@ -14,7 +14,7 @@ on:
 permissions: {}
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.run_id }}
+  group: ${{ github.event.pull_request.number || github.run_id }}
   cancel-in-progress: true
 
 env:

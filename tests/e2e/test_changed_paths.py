@@ -284,3 +284,14 @@ def test_githubs_own_payloads(project, data):
         plan = project.plan(env={"GITHUB_EVENT_NAME": name, "GITHUB_EVENT_PATH": file})
         assert plan["tier"] == tiers.get(name, "postsubmit")
         assert plan.jobs == EVERYTHING, json.dumps(plan)
+
+
+def test_pull_request_target_does_not_take_mains_last_merge_for_the_change(project, base):
+    branch(project, {"docs/a": ""})
+    merge_commit(project)
+    payload = {"pull_request": {"base": {"sha": base}, "head": {"sha": "1" * 40}}}
+    env = {"GITHUB_SHA": project.git("rev-parse", "HEAD")}
+    assert_unknown(
+        project.plan(*project.event("pull_request_target", payload), env=env),
+        "not the pull request's code",
+    )

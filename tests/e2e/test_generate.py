@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import textwrap
 
 import pytest
 
@@ -150,3 +151,42 @@ def test_the_linters_find_nothing(project, matrix):
             [*command, *files], cwd=project.root, env=project.env, capture_output=True, text=True
         )
         assert (json.loads(done.stdout), done.returncode) == ([], 0), done.stderr
+
+
+def steps_of(project):
+    project("generate")
+    return yaml.safe_load(project.read(f"{FOLDER}/ci-cpu.yml"))["jobs"]["cell"]["steps"]
+
+
+def test_two_jobs_may_use_one_step_id(project):
+    job = "{platforms: cpu, setup: [{id: py, run: make}], after: [{if: steps.py.outputs.x, run: make}], stages: [run: make]}"
+    project.matrix(f"jobs: {{a: {job}, b: {job}}}")
+    steps = [step for step in steps_of(project) if step.get("run") == "make"]
+    assert [step["id"] for step in steps[:2]] == ["py-a-cpu", "py-b-cpu"]
+    assert steps[3]["if"] == "(inputs.job == 'b') && (steps.py-b-cpu.outputs.x)"
+
+
+def test_a_cells_values_reach_a_setup_script_whole_however_it_quotes(project):
+    script = """
+        cat <<END  # don't
+        it's ${{ matrix.v }}
+        END
+        printf '<%s>' ${{ matrix.v }} "-${{ matrix.v }}" '+${{ matrix.v }}' \\'${{ matrix.v }}
+        printf '<%s>' "$(printf '(%s)' "${{ matrix.v }}" ${{ matrix.v }})" $((1 << 2)) ${{ matrix.v }} <<< x
+    """
+    setup = json.dumps([{"name": "Mine", "run": textwrap.dedent(script)}])
+    project.stages("- run: make", f"platforms: cpu\nmatrix: {{v: [x]}}\nsetup: {setup}")
+    (step,) = [step for step in steps_of(project) if step["name"] == "Mine"]
+    output = subprocess.check_output(
+        ["/bin/bash", "-c", step["run"]], env=dict.fromkeys(step["env"], "a *"), text=True
+    )
+    assert output == "it's a *\n<a *><-a *><+a *><'a *><(a *)(a *)><4><a *>"
+
+
+def test_two_matrices_do_not_cancel_each_other(project, generated):
+    project.write({"other.yaml": project.read(".github/ci-driver.yaml") + "\nid: other"})
+    project("generate", "--matrix", "other.yaml")
+    first, second = (
+        yaml.safe_load(project.read(f"{FOLDER}/{id}.yml"))["concurrency"] for id in ("ci", "other")
+    )
+    assert first["group"] != second["group"]

@@ -295,3 +295,14 @@ def test_other_real_gpus(project, gpus, data):
         "gfx1100",
         "gfx1201",
     }
+
+
+def test_a_killed_runs_lease_lasts_until_its_stage_has_gone(project, gpus):
+    gpus.add("gfx942")
+    stage = "- run: if mkdir first; then trap '' TERM; echo $$ > pid; sleep 300; else ! kill -0 $(cat pid); fi"
+    on_gpu(project, stage, job="shards: 2")
+    with project.start("run", "test@amd/shard=1") as first:
+        wait_until(lambda: project.has("pid") and project.read("pid"))
+        first.kill()
+    project("run", "test@amd/shard=2")
+    assert project.statuses("test@amd/shard=2") == ["passed"]

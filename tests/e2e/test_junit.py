@@ -66,3 +66,18 @@ def test_the_reports_of_items_count_once(project, junit):
     )
     project("run")
     assert project.result()["tests"]["passed"] == 4  # Two items, and a test of each.
+
+
+def test_items_that_write_one_report_are_each_judged_by_their_own(project):
+    project.stages(
+        f"- each: [x, y]\n  junit: r.xml\n  run: |\n    if [[ ${{{{ each }}}} == x ]]; then {writes(FAIL)}; else sleep 0.1; {writes(PASS)}; fi; sleep 0.3"
+    )
+    project("run", code=1)
+    assert project.result()["stages"][0]["reason"] == "1 of 2 items failed; x: 1 test failed"
+
+
+def test_cells_side_by_side_never_read_each_others_report(project):
+    script = f"if [[ ${{{{ shard.index }}}} == 1 ]]; then {writes(SKIP)}; sleep 0.5; else sleep 0.2; {writes(PASS)}; fi"
+    project.stages(f"- junit: r.xml\n  run: |\n    {script}", "platforms: cpu\nshards: 2")
+    project("run", "-j", 2, code=1)
+    assert "0 tests ran" in project.result("test@cpu/shard=1")["reason"]

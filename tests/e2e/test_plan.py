@@ -198,3 +198,44 @@ def test_a_plan_past_githubs_limits_is_refused(project):
     assert "258 cells to run, and GitHub allows 256" in project("plan", code=2).err
     project.stages("- run: make", f"platforms: cpu\nshards: 200\nmatrix: {{x: {'v' * 1000}}}")
     assert "characters, and GitHub allows" in project("plan", code=2).err
+
+
+def test_true_and_false_are_booleans_in_axes_and_vars(project):
+    project.matrix("""
+        platforms: {cpu: {runs-on: x, vars: {slow: false}}}
+        jobs:
+          on: {matrix: {asan: [true, false]}, stages: [{if: matrix.asan == true, run: make}]}
+          off: {matrix: {asan: [true, false]}, stages: [{if: "!matrix.asan && !platform.vars.slow", run: make}]}
+          text: {matrix: {asan: ["true"]}, stages: [{if: matrix.asan == 'true', run: make}]}
+          never: {matrix: {asan: [true]}, stages: [{if: matrix.asan == 'true', run: make}]}
+    """)
+    plan = project.plan(env={"GITHUB_OUTPUT": "output"})
+    assert plan.running == {"on@cpu/asan=true", "off@cpu/asan=false", "text@cpu/asan=true"}
+    assert '"matrix":{"asan":false}' in project.read("output")
+    assert "no stage of 'never' ever applies" in project("check").err
+
+
+@pytest.mark.parametrize(
+    ("stage", "keys"),
+    [
+        ("run: bash docs/x.sh", ""),
+        ("run: bash ./docs/../docs/x.sh", ""),
+        ('run: bash "$GITHUB_WORKSPACE/docs/x.sh"', ""),
+        ("run: tool --config=${{ workspace }}/docs/x.sh", ""),
+        ("run: cd docs && bash x.sh", ""),
+        ("{run: bash x.sh, dir: docs}", ""),
+        ("{run: make, shell: 'docs/x.sh {0}'}", ""),
+        ("{run: make, each: docs/*.sh}", ""),
+        ("run: make", "env: {SCRIPT: docs/x.sh}"),
+        ("run: make", "setup: [run: bash docs/x.sh]"),
+        (
+            "run: make",
+            "after: [{uses: actions/setup-python, with: {python-version-file: docs/x.sh}}]",
+        ),
+        ("run: make", "setup: [uses: ./docs]"),
+    ],
+)
+def test_a_file_that_a_definition_names_is_read_even_if_ignored(project, stage, keys):
+    project.stages(f"- {stage}", f"platforms: cpu\n{keys}", "ignore: [docs, other]")
+    assert project.plan(changed=["docs/x.sh"]).running == {"test@cpu"}
+    assert project.plan(changed=["other/x.sh"]).running == set()

@@ -102,3 +102,23 @@ def test_a_closed_output_does_not_stop_the_run(project):
     with project.start("run", stderr=subprocess.DEVNULL) as process:
         process.stdout.close()
     assert (process.returncode, project.statuses()) == (0, ["passed"])
+
+
+def test_a_signal_is_heeded_while_nobody_reads_the_output(project):
+    project.stages("- run: seq 1000000")
+    with project.start("run") as process:
+        wait_until(
+            lambda: any(
+                log.stat().st_size > 32768
+                for log in project.root.glob(".ci-driver/results/*/*.log")
+            )
+        )
+        process.terminate()
+        assert process.wait(timeout=60) == 143
+    assert project.result()["status"] == "cancelled"
+
+
+def test_a_killed_supervisor_is_a_fault_and_its_command_ends(project):
+    project.stages("- run: sleep 300 & echo $! > pid; kill -KILL $PPID; wait")
+    project("run", code=3)
+    wait_until(lambda: not is_alive(project.read("pid")))

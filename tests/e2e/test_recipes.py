@@ -68,7 +68,7 @@ def test_pytest_with_marks_by_platform(project, gpus):
 
 def test_pytest_that_skips_everything_fails(project):
     project.write({"test_it.py": PYTESTS})
-    project.stages("- {recipe: pytest, with: {args: -k skipped}}")
+    project.stages('- {recipe: pytest, with: {args: "-q\\n-k skipped"}}')
     assert "0 tests ran" in project("run", code=1).out
 
 

@@ -95,7 +95,7 @@ def test_the_runners_files_work_between_stages_and_reach_later_steps(project):
     assert project.read("seen") == "two\nlines 3\n"
     assert project.result()["outputs"] == {"my-size": "3"}
     assert (project.read("output"), project.read("summary").strip()) == ("my-size=3\n", "# Heading")
-    assert "in GITHUB_ENV, 'nonsense' is neither" in project.result()["reason"]
+    assert "in GITHUB_ENV, line 1 is neither" in project.result()["reason"]
 
 
 def test_recipes_take_typed_inputs_and_their_callers_settings(project):
@@ -328,3 +328,37 @@ def test_a_killed_run_leaves_no_earlier_pass_behind(project):
         wait_until(lambda: project.has("started"))
         process.kill()
     assert "no result" in project("report", code=1).out
+
+
+def test_no_part_of_a_secret_is_left_in_a_message_or_a_file(project):
+    project.stages(
+        """
+        - run: echo ::add-mask::pa%25$((6 * 7)); echo pa%$((6 * 7))
+        - run: echo "A=$TOKEN" >> "$GITHUB_OUTPUT"; echo "$TOKEN" >> "$GITHUB_ENV"
+        """,
+        "platforms: cpu\nsecrets: TOKEN",
+    )
+    text = project("run", env={"TOKEN": "github_pat_" + "x" * 82}, code=1).text
+    text += "".join(
+        path.read_text() for path in project.root.glob(".ci-driver/**/*") if path.is_file()
+    )
+    assert "github_pat" not in text and "pa%42" not in text
+
+
+def test_a_stage_that_may_fail_does_not_excuse_the_jobs_timeout(project):
+    project.stages("- {run: sleep 60, allow-failure: true}", "platforms: cpu\ntimeout: 0.5s")
+    assert "the job timed out" in project("run", code=1).out
+
+
+def test_a_second_run_of_a_cell_waits_and_leaves_the_first_alone(project):
+    project.stages(
+        "- {run: 'echo rate 5; touch started; until test -e go; do sleep 0.01; done', metrics: {rate: {from: output, regex: 'rate (.)'}}}"
+    )
+    with project.start("run") as first:
+        wait_until(lambda: project.has("started"))
+        with project.start("run") as second:
+            assert "waiting for another run" in second.stdout.readline()
+            project.write({"go": ""})
+            second.communicate()
+        first.communicate()
+    assert (first.returncode, second.returncode) == (0, 0)

@@ -194,3 +194,40 @@ def test_an_asset_comes_from_the_first_mirror_that_has_its_bytes(project, server
     (project.outside / "good.bin").unlink()
     project("run")
     assert project.read("seen") == "weights"
+
+
+def test_unpacking_never_undoes_an_edit_to_a_source_beside_the_outputs(project):
+    project.matrix("""
+        areas: {native: native, package: pkg}
+        jobs:
+          build: {platforms: cpu, areas: native, outputs: pkg, stages: [run: touch pkg/native.so]}
+          test: {platforms: cpu, areas: package, needs: build, stages: [run: source pkg/k.sh]}
+    """)
+    project.commit({"pkg/k.sh": "true"})
+    project("run", "test")
+    project.write({"pkg/k.sh": "false"})
+    project("run", "test", "--only", code=1)
+    assert project.read("pkg/k.sh") == "false"
+
+
+def test_an_output_of_an_earlier_run_does_not_pass_for_this_ones(project):
+    project.stages("- run: touch ${NAME}", "platforms: cpu\noutputs: k.bin")
+    project("run", env={"NAME": "k.bin"})
+    assert "its output k.bin is missing" in project("run", env={"NAME": "renamed"}, code=1).out
+    project.write({"k.bin": "put here by a person"})
+    assert "no stage wrote to its output k.bin" in project("run", env={"NAME": "renamed"}).out
+    assert project.read("k.bin") == "put here by a person"
+
+
+def test_outputs_do_not_change_under_a_running_cell(project):
+    project.matrix("""
+        jobs:
+          build: {platforms: cpu, outputs: out, stages: [run: "mkdir out; touch out/{1..200}"]}
+          test:
+            platforms: cpu
+            needs: build
+            shards: 6
+            stages: [run: 'before=$(ls -i out); sleep 0.${{ shard.index }}; test "$(ls -i out)" = "$before"']
+    """)
+    project("run", "-j", 3)
+    assert "7 passed" in project("report").out

@@ -14,7 +14,7 @@ on:
 permissions: {}
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.run_id }}
+  group: ci-driver-ci-${{ github.event.pull_request.number || github.run_id }}
   cancel-in-progress: true
 
 env:

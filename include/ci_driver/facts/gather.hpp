@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "ci_driver/base/files.hpp"
@@ -36,6 +37,10 @@ struct Sources {
 
 /// The workspace's files that git does not ignore. A submodule ends in a slash.
 [[nodiscard]] Strings list_files(const fs::path& workspace);
+
+/// The files of HEAD that lie among the cells' `outputs`; none if there is no HEAD to read.
+[[nodiscard]] std::set<std::string> tracked_outputs(const matrix::Matrix& matrix,
+                                                    const fs::path& workspace);
 
 /// Calls `visit(commit, how many there are)` for each commit of `range`, oldest first.
 void for_each_commit(const fs::path& workspace, const std::string& range,

@@ -17,7 +17,8 @@ namespace ci_driver::github {
 /// An entry for `GITHUB_OUTPUT` or `GITHUB_ENV`.
 [[nodiscard]] std::string format_variable(std::string_view name, std::string_view value);
 
-/// The entries of such a file. Throws a Mistake where the runner would fail the step.
+/// The entries of such a file. Throws a Mistake where the runner would fail the step; it
+/// quotes nothing, as the line may be a secret.
 [[nodiscard]] StringMap parse_variables(std::string_view text);
 
 /// Adds to a step summary, cut at a line if need be: the runner drops whole one that is too large.

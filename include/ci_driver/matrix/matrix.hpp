@@ -37,7 +37,7 @@ struct Platform {
   std::optional<std::uint64_t> gpu_memory;  ///< Bytes that must be free on each device.
   std::string arch = "x86_64";
   Words tags;
-  StringMap vars;
+  std::vector<Named<expr::Value>> vars;
   Env env;
   yaml::Node container;  ///< Null, or a map with an `image`.
   ActionSteps setup;
@@ -59,7 +59,7 @@ struct Cache {
 };
 
 /// One value for each axis, in the order of the axes.
-using AxisValues = std::vector<std::pair<std::string, std::string>>;
+using AxisValues = expr::Object;
 
 /// A job or a cache as it is on one platform, with that platform's overrides applied.
 struct Job {
@@ -71,8 +71,8 @@ struct Job {
   std::optional<Word> workflow;
   yaml::Node with;
 
-  std::vector<Named<Words>> axes;
-  std::vector<AxisValues> excluded;
+  std::vector<Named<expr::Array>> axes;
+  std::vector<StringMap> excluded;
   std::size_t shards = 1;
   std::vector<Tier> when{Tier::presubmit, Tier::postsubmit, Tier::nightly};
   std::vector<Tier> reuse{Tier::presubmit};
@@ -190,7 +190,8 @@ struct Matrix {
   std::vector<Recipe> recipes;                   ///< The built-in ones too.
   std::vector<std::shared_ptr<const Job>> jobs;  ///< Caches first.
   std::vector<Rule> rules;
-  std::vector<Cell> cells;  ///< In the file's order, except that needs come first.
+  bool asks_what_changed = false;  ///< False if no expression can be using `changed`.
+  std::vector<Cell> cells;         ///< In the file's order, except that needs come first.
 
   [[nodiscard]] const Cell* find_cell(std::string_view cell_id) const;
   /// `ID.yml`, or `ID-PART.yml`.

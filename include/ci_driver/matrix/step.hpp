@@ -92,6 +92,9 @@ private:
 /// The cell's stages in order, with recipes expanded.
 [[nodiscard]] std::vector<Step> steps_of(const Matrix& matrix, const Cell& cell);
 
+/// Whether any of the cell's stages applies.
+[[nodiscard]] bool has_work(const Matrix& matrix, const Cell& cell, const Situation& situation);
+
 /// The variables of the matrix, the platform and the job; a cache has only its own.
 [[nodiscard]] Env env_of(const Matrix& matrix, const Cell& cell);
 

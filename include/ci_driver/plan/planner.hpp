@@ -10,8 +10,4 @@ namespace ci_driver::plan {
 /// `reads` is for this matrix and these facts. Throws a Mistake for a bad trailer or expression.
 [[nodiscard]] Plan make_plan(const matrix::Matrix& matrix, const Facts& facts, Reads& reads);
 
-/// Whether any of the cell's stages applies.
-[[nodiscard]] bool has_work(const matrix::Matrix& matrix, const matrix::Cell& cell,
-                            const matrix::Situation& situation);
-
 }  // namespace ci_driver::plan

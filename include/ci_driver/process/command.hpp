@@ -17,6 +17,8 @@ struct Command {
   StringMap env;  ///< All of it.
   std::optional<Duration> timeout = {};
   std::optional<Duration> idle_timeout = {};
+  /// Descriptors to keep open until all its processes have gone, even if this one dies first.
+  std::vector<int> locks = {};
 };
 
 struct Outcome {

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "ci_driver/base/handle.hpp"
 #include "ci_driver/base/terminal.hpp"
 
 namespace ci_driver::run {
@@ -27,6 +28,8 @@ public:
   ~Console();
 
   [[nodiscard]] const Painter& paint() const { return m_options.paint; }
+  /// Whether a signal came while nobody was reading. All text since was dropped.
+  [[nodiscard]] bool is_abandoned() const { return m_is_abandoned; }
   /// A child's output, as it is.
   void write(std::string_view text);
   /// A line of the driver's own.
@@ -40,6 +43,8 @@ private:
   void set_commands(bool obeyed);
 
   Options m_options;
+  Fd m_unblocked;
+  bool m_is_abandoned = false;
   std::mutex m_mutex;
   std::string m_token;
   bool m_commands_obeyed = true;

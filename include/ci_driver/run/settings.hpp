@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "ci_driver/gpu/lease.hpp"
@@ -20,6 +21,7 @@ struct Settings {
   std::size_t attempt = 1;
   std::string command;  ///< `ci-driver`, with the options that find this matrix again.
   std::optional<fs::path> asset_copies;
+  std::set<std::string> tracked_outputs;  ///< The committed files among the cells' `outputs`.
 
   Strings selectors;
   Strings stages;  ///< Of the selected cells, run only these.

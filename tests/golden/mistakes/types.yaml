@@ -1,5 +1,5 @@
 version: 2
-nightly: daily
+nightly: [daily, "99 3 * * *", "*/30 3 1,15 JAN-MAR 1-5"]
 platforms:
   cpu: {runs-on: [], gpus: 2, cost: cheap}
   amd: {runs-on: x, gpu: MI325, arch: x86}
@@ -15,6 +15,7 @@ jobs:
     timeout: 90
     allow-failure: yes
     shards: 0
+    secrets: inherit
     env: [A=1]
     permissions: {contents: all}
     stages:

@@ -8,9 +8,12 @@ areas:
   unused: [src/*.c]
 wheels:
   iree: {requirements: requirements.txt}
+caches:
+  tools: {path: tools, stages: [run: cc src/main.c]}
 jobs:
   test:
     platforms: cpu
     areas: source
+    needs: tools
     setup: [uses: someone/tool@v1]
     stages: [run: make]

@@ -1,0 +1,60 @@
+#include "footprint.hpp"
+
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/matrix/step.hpp"
+
+namespace ci_driver::run {
+namespace {
+
+/// The reports that a cell's stages write outside its own folders.
+Strings reports_of(const matrix::Matrix& matrix, const matrix::Cell& cell,
+                   const matrix::Situation& situation) {
+  const expr::Context context = full_context(matrix, cell, situation);
+  Strings paths;
+  for (const matrix::Step& step : steps_of(matrix, cell)) {
+    const bool may_run = step.applies(context) || step.applies({context.names, true});
+    for (const matrix::Item& item :
+         may_run ? combine(step.each(context)) : std::vector<matrix::Item>()) {
+      matrix::Invocation invocation = step.invocation(item.in(context));
+      std::ranges::move(invocation.coverage, std::back_inserter(invocation.junit));
+      for (const std::string& report : invocation.junit) {
+        const fs::path path =
+            report.starts_with('<') ? fs::path(report) : fs::path(invocation.dir) / report;
+        const std::string relative = replace_all(path.native(), situation.workspace + "/", "");
+        if (!relative.starts_with('<')) {
+          add_unique(paths, fs::path(relative).lexically_normal().string());
+        }
+      }
+    }
+  }
+  return paths;
+}
+
+bool may_overlap(const std::string& a, const std::string& b) {
+  return matrix::paths_overlap(a, b) || matches_wildcard(a, b) || matches_wildcard(b, a);
+}
+
+}  // namespace
+
+Footprint::Footprint(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_t cell) {
+  std::vector<std::size_t> makers = matrix.cells[cell].needs;
+  makers.push_back(cell);
+  for (const std::size_t maker : makers) {
+    for (const std::string& path : matrix.cells[maker].products()) {
+      m_claims.push_back({path, maker});
+    }
+  }
+  for (const std::string& path : reports_of(matrix, matrix.cells[cell], plan.situation())) {
+    m_claims.push_back({path, cell});
+  }
+}
+
+bool Footprint::collides_with(const Footprint& other) const {
+  return std::ranges::any_of(m_claims, [&](const Claim& mine) {
+    return std::ranges::any_of(other.m_claims, [&](const Claim& theirs) {
+      return mine.maker != theirs.maker && may_overlap(mine.path, theirs.path);
+    });
+  });
+}
+
+}  // namespace ci_driver::run
