@@ -157,23 +157,24 @@ void read_settings(Reader& reader, Fields& fields, Job& job) {
 struct Placement {
   Word place;
   const Node* overrides;
+  std::size_t position;
 };
 
 std::vector<Placement> read_placements(Reader& reader, const Node& node, const Matrix& matrix) {
   std::vector<Placement> placements;
   for (const Node& item : Reader::items(node)) {
     if (Word place; !item.is_map() && reader.read(item, place)) {
-      placements.push_back({place, nullptr});
+      placements.push_back({place, nullptr, placements.size()});
     }
     for (const yaml::Entry& entry : item.entries) {
-      placements.push_back({{entry.name, entry.name_span}, &entry.value});
+      placements.push_back({{entry.name, entry.name_span}, &entry.value, placements.size()});
     }
   }
   if (node.items.empty() && node.entries.empty() && (node.is_list() || node.is_map())) {
     reader.diagnostics.error(node.span, "'platforms' names none",
                              "use 'when: []' for a job that runs only when asked for");
   }
-  for (const auto& [place, overrides] : placements) {
+  for (const auto& [place, overrides, position] : placements) {
     if (std::ranges::none_of(matrix.platforms, [&place = place](const auto& platform) {
           return closeness(place.value, *platform) > 0;
         })) {
@@ -192,10 +193,12 @@ std::optional<Job> place(Reader& reader, const Job& base, std::vector<Placement>
   if (placements.empty()) {
     return std::nullopt;
   }
-  std::ranges::stable_sort(placements, {}, rank);
+  // The closest last, so that it wins; equals in the file's order.
+  std::ranges::sort(placements, {},
+                    [&](const Placement& entry) { return std::pair(rank(entry), entry.position); });
   Job job = base;
   job.platform = platform;
-  for (const auto& [where, overrides] : placements) {
+  for (const auto& [where, overrides, position] : placements) {
     if (overrides) {
       Fields fields(reader, *overrides, fmt::format("the overrides for '{}'", where.value),
                     where.span);
@@ -273,7 +276,7 @@ void read_job(Reader& reader, const yaml::Entry& entry, Matrix& matrix) {
   fields.finish();
 
   const std::vector<Placement> placements = platforms ? read_placements(reader, *platforms, matrix)
-                                                      : std::vector{Placement{{"all"}, nullptr}};
+                                                      : std::vector{Placement{{"all"}, nullptr, 0}};
   std::vector<Job> placed;
   for (const auto& platform : matrix.platforms) {
     if (auto job = place(reader, base, placements, platform)) {

@@ -198,7 +198,7 @@ std::optional<fs::path> find_program(const std::string& name, const StringMap& e
                               ? Strings{""}
                               : words(value_or(env, "PATH", "/usr/local/bin:/usr/bin:/bin"), ":");
   for (const std::string& folder : folders) {
-    const fs::path path = dir / folder / name;
+    fs::path path = dir / folder / name;
     if (std::error_code ignored;
         ::access(path.c_str(), X_OK) == 0 && !fs::is_directory(path, ignored)) {
       return path;

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -32,7 +33,9 @@ void catch_signals() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction before{};
     ::sigaction(signal, &action, &before);
-    if (signal == SIGHUP && before.sa_handler == SIG_IGN) {  // Under nohup.
+    // Under nohup, closing the terminal must not end the run.
+    if (signal == SIGHUP && before.sa_handler == SIG_IGN &&
+        Fd(::open("/dev/tty", O_RDONLY | O_CLOEXEC))) {
       ::sigaction(signal, &before, nullptr);
     }
   }

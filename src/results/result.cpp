@@ -29,8 +29,7 @@ bool Metric::is_within_limits() const {
 }
 
 std::string Metric::describe() const {
-  const std::string text =
-      fmt::format("{} is {:.10g}{}{}", name, value, unit.empty() ? "" : " ", unit);
+  std::string text = fmt::format("{} is {:.10g}{}{}", name, value, unit.empty() ? "" : " ", unit);
   if (is_within_limits()) {
     return text;
   }

@@ -36,6 +36,7 @@ public:
 
   std::vector<results::Stored> results() && {
     std::vector<results::Stored> all;
+    all.reserve(m_finished.size());
     for (auto& [cell, stored] : m_finished) {
       all.push_back(std::move(stored));
     }

@@ -123,7 +123,8 @@ private:
   }
 
   void grow(std::size_t added, std::size_t offset) {
-    if ((m_weight += added) > k_largest_tree) {
+    m_weight += added;
+    if (m_weight > k_largest_tree) {
       throw SyntaxError(
           offset, 1,
           fmt::format("with its aliases expanded, the file passes the limit of {} MiB",

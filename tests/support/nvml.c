@@ -3,8 +3,12 @@
 #include <stdint.h>
 #include <stdio.h>
 
-int nvmlInit_v2(void) { return 0; }
-int nvmlShutdown(void) { return 0; }
+int nvmlInit_v2(void) {
+  return 0;
+}
+int nvmlShutdown(void) {
+  return 0;
+}
 
 int nvmlDeviceGetCount_v2(unsigned* count) {
   *count = 3;
