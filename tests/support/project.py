@@ -68,6 +68,7 @@ class Project:
             # Exit codes 1 to 3 mean something, so a sanitizer must not use them.
             "ASAN_OPTIONS": "exitcode=99",
             "UBSAN_OPTIONS": "exitcode=99",
+            "LSAN_OPTIONS": f"suppressions={ROOT}/tests/support/leaks.txt:print_suppressions=0",
         }
 
     def allow_the_index(self):
