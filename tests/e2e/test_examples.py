@@ -28,7 +28,10 @@ def test_fp8_matmul_passes_and_a_broken_kernel_turns_the_gate_red(project):
     project("run")
     assert "The gate is green: 5 passed, 3 untested" in project("report").out
     for target in ("gfx942", "gfx950", "gfx1201"):
-        assert target.encode() in (project.root / f"build/matmul.{target}.vmfb").read_bytes()
+        assert (
+            f"amdhsa-unknown-{target}".encode()
+            in (project.root / f"build/matmul.{target}.vmfb").read_bytes()
+        )
 
     project.write({"matmul.mlir": kernel.replace("-> (n, k)>", "-> (k, n)>")})
     project("run", "e2e@cpu", code=1)
