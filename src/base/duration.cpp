@@ -42,4 +42,8 @@ std::string format_duration(Duration duration) {
                         : two_units(seconds / 3600, 'h', seconds / 60 % 60, 'm');
 }
 
+double seconds_since_1970() {
+  return Duration(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
 }  // namespace ci_driver

@@ -7,9 +7,11 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/base/hash.hpp"
 
 namespace ci_driver {
 namespace {
@@ -48,6 +50,9 @@ std::optional<std::string> try_read_file(const fs::path& path, std::size_t limit
     return std::nullopt;
   }
   std::string bytes;
+  struct stat status{};
+  ::fstat(fd.get(), &status);
+  bytes.reserve(std::min(static_cast<std::size_t>(status.st_size), limit));
   std::array<char, 65536> buffer;
   while (bytes.size() <= limit) {
     const ssize_t count = ::read(fd.get(), buffer.data(), buffer.size());
@@ -90,6 +95,48 @@ bool write_all(int fd, std::string_view bytes) {
   return true;
 }
 
+bool write_at(int fd, std::uint64_t offset, std::string_view bytes) {
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t count =
+        ::pwrite(fd, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
+    if (count < 0) {
+      return false;
+    }
+    done += static_cast<std::size_t>(count);
+  }
+  return true;
+}
+
+std::uint64_t size_or_zero(const fs::path& file) {
+  std::error_code missing;
+  const std::uint64_t size = fs::file_size(file, missing);
+  return missing ? 0 : size;
+}
+
+std::string sha256_of_file(const fs::path& file) {
+  const Fd fd(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  Hasher hash;
+  std::array<char, 65536> buffer;
+  while (true) {
+    const ssize_t count = fd ? ::read(fd.get(), buffer.data(), buffer.size()) : -1;
+    if (count < 0) {
+      throw Fault("cannot read {}: {}", file.string(), errno_text());
+    }
+    if (count == 0) {
+      return hash.hex();
+    }
+    hash.add_bytes({buffer.data(), static_cast<std::size_t>(count)});
+  }
+}
+
+Fd open_folder(const fs::path& folder) {
+  Fd fd(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!fd) {
+    throw Fault("cannot open {}: {}", folder.string(), errno_text());
+  }
+  return fd;
+}
+
 Fd open_to_append(const fs::path& path) {
   Fd fd = create(path, O_WRONLY | O_APPEND);
   if (!fd) {
@@ -126,38 +173,55 @@ void AtomicFile::write(std::string_view bytes) {
   }
 }
 
-void AtomicFile::commit() {
-  if (::fdatasync(fd()) != 0 || ::rename(m_temporary.c_str(), m_path.c_str()) != 0) {
+void AtomicFile::commit(Durability durability) {
+  if ((durability == Durability::synced && ::fdatasync(fd()) != 0) ||
+      ::rename(m_temporary.c_str(), m_path.c_str()) != 0) {
     cannot_write(m_path);
   }
   m_fd.close();
 }
 
-void write_file(const fs::path& path, std::string_view bytes) {
+void write_file(const fs::path& path, std::string_view bytes, Durability durability) {
   AtomicFile file(path);
   file.write(bytes);
-  file.commit();
+  file.commit(durability);
 }
 
-void remove_tree(const fs::path& path) {
+std::error_code try_remove_tree(const fs::path& path) {
   std::error_code error;
   fs::remove_all(path, error);
   if (error) {
     make_writable(path);
     fs::remove_all(path, error);
   }
-  if (error) {
+  return error;
+}
+
+TemporaryFolder::TemporaryFolder(const fs::path& parent) {
+  fs::create_directories(parent);
+  std::string name = parent / "ci-driver-XXXXXX";
+  if (!::mkdtemp(name.data())) {
+    cannot_write(name);
+  }
+  m_path = name;
+}
+
+void remove_tree(const fs::path& path) {
+  if (const std::error_code error = try_remove_tree(path)) {
     throw Fault("cannot remove {}, left by an earlier run: {}", path.string(), error.message());
   }
 }
 
-std::optional<Fd> try_lock(const fs::path& path) {
+std::optional<Fd> try_lock(const fs::path& path, Lock kind) {
   // Read access is enough to lock, so runners of different users can share the file.
   Fd fd = create(path, O_RDONLY);
-  if (fd && ::flock(fd.get(), LOCK_EX | LOCK_NB) == 0) {
-    return fd;
+  if (fd && ::flock(fd.get(), (kind == Lock::shared ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0) {
+    // The last holder may have removed the file, and a lock on that one would guard nothing.
+    struct stat status{};
+    return ::fstat(fd.get(), &status) == 0 && status.st_nlink == 0 ? try_lock(path, kind)
+                                                                   : std::move(fd);
   }
-  if (fd && errno == EWOULDBLOCK) {
+  if (fd ? errno == EWOULDBLOCK : errno == ENOENT) {
     return std::nullopt;
   }
   throw Fault("cannot lock {}: {}", path.string(), errno_text());

@@ -6,6 +6,7 @@
 
 // The EVP interface would load OpenSSL's providers and configuration on each start of `plan`.
 #define OPENSSL_API_COMPAT 10101
+#include <openssl/hmac.h>
 #include <openssl/sha.h>
 
 namespace ci_driver {
@@ -33,11 +34,24 @@ Hasher& Hasher::add(std::string_view name, std::string_view value) {
 
 std::string Hasher::hex() const {
   SHA256_CTX copy = m_state->context;
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256_Final(digest.data(), &copy);
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  SHA256_Final(reinterpret_cast<unsigned char*>(digest.data()), &copy);
+  return to_hex(digest);
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view message) {
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+       reinterpret_cast<const unsigned char*>(message.data()), message.size(),
+       reinterpret_cast<unsigned char*>(digest.data()), nullptr);
+  return digest;
+}
+
+std::string to_hex(std::string_view bytes) {
   constexpr std::string_view digits = "0123456789abcdef";
   std::string text;
-  for (const unsigned char byte : digest) {
+  for (const char c : bytes) {
+    const auto byte = static_cast<unsigned char>(c);
     text += digits[byte >> 4U];
     text += digits[byte & 0xFU];
   }

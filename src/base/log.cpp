@@ -39,8 +39,7 @@ void write(Level level, std::string_view message) {
   } else if (level == Level::error) {
     line = paint(Tone::bad, "error: ");
   }
-  // An Actions runner obeys `##[command]` anywhere in a line, and messages quote strangers' text.
-  line += replace_all(message, "##[", "## [");
+  line += without_commands(message);
   logger.log(to_spdlog(level), spdlog::string_view_t(line));
 }
 

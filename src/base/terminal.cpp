@@ -78,4 +78,18 @@ std::string escape_markdown(std::string_view text) {
   return escaped;
 }
 
+std::string without_commands(std::string_view text) {
+  Strings lines;
+  for (const std::string_view line : split(text, '\n')) {
+    // The runner looks for `##[` anywhere, and for `::` after any white space, Unicode's included.
+    std::string safe = replace_all(replace_all(line, "##[", "## ["), "\r", " ");
+    const auto first = std::ranges::find_if(safe, [](char c) { return c > ' ' && c <= '~'; });
+    if (std::string_view(first, safe.end()).starts_with("::")) {
+      safe.insert(first + 1, ' ');
+    }
+    lines.push_back(std::move(safe));
+  }
+  return join(lines, "\n");
+}
+
 }  // namespace ci_driver

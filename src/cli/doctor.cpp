@@ -2,6 +2,7 @@
 
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/base/size.hpp"
 #include "ci_driver/run/schedule.hpp"
 #include "session.hpp"
 
@@ -67,7 +68,7 @@ std::string to_json(const Host& host, const gpu::Survey& survey, const gpu::Less
 std::string to_text(const Host& host, const gpu::Survey& survey, const gpu::Lessor& lessor,
                     const std::vector<Fitness>& platforms, const Painter& paint) {
   const auto memory = [](std::optional<std::uint64_t> bytes) {
-    return bytes ? gpu::format_memory(*bytes) : "?";
+    return bytes ? format_size(*bytes) : "?";
   };
   Table devices({"device", "target", "name", "pci", "memory", "free", "holders"});
   Strings notes = survey.notes;

@@ -5,8 +5,10 @@
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/generate/drift.hpp"
+#include "ci_driver/generate/pins.hpp"
 #include "ci_driver/git/repository.hpp"
 #include "ci_driver/git/unified_diff.hpp"
+#include "ci_driver/matrix/load.hpp"
 #include "session.hpp"
 
 namespace ci_driver::cli {
@@ -53,7 +55,7 @@ std::string show_drift(const fs::path& folder, const Drift& drift, const Painter
 }
 
 /// All or nothing: one file in the way stops the writing of the others too.
-std::string apply(const fs::path& folder, const std::vector<Drift>& drifts) {
+std::string write_all_files(const fs::path& folder, const std::vector<Drift>& drifts) {
   if (const auto foreign = std::ranges::find(drifts, Drift::Kind::foreign, &Drift::kind);
       foreign != drifts.end()) {
     throw Mistake("{}, so nothing was written; move it away, or give this matrix another 'id'",
@@ -73,6 +75,25 @@ std::string apply(const fs::path& folder, const std::vector<Drift>& drifts) {
   return text;
 }
 
+/// The matrix is written only once its new text is known to load.
+matrix::Matrix adopt_pins(const MatrixFile& file, const std::vector<generate::Bump>& bumps) {
+  const std::string text = generate::adopt(file.read(), bumps);
+  Diagnostics diagnostics;
+  auto matrix = matrix::load(file.shown, text, diagnostics);
+  if (!matrix) {
+    throw Mistake("the pins cannot be put into {}, so nothing was written: {}", file.shown,
+                  diagnostics.all().front().message);
+  }
+  const fs::path real = fs::canonical(file.path);
+  const fs::perms mode = fs::status(real).permissions();
+  write_file(real, text);
+  fs::permissions(real, mode);
+  for (const generate::Bump& bump : bumps) {
+    log::info("adopted {}", bump.line());
+  }
+  return std::move(*matrix);
+}
+
 std::string to_json(const std::vector<Drift>& drifts) {
   Json files = Json::array();
   for (const Drift& drift : drifts) {
@@ -85,7 +106,7 @@ std::string to_json(const std::vector<Drift>& drifts) {
 
 int execute(const Session& session, const GenerateOptions& options) {
   const MatrixFile file = session.matrix_file();
-  const matrix::Matrix matrix = session.load_matrix(file);
+  matrix::Matrix matrix = session.load_matrix(file);
   const std::string source = file.in_workspace.value_or(file.path.filename());
   if (!file.in_workspace) {
     log::warning("{} is outside the repository; the workflows will look for it as {}", file.shown,
@@ -99,11 +120,19 @@ int execute(const Session& session, const GenerateOptions& options) {
   }
   const fs::path folder = options.out.value_or(
       (session.workspace() / ".github/workflows").lexically_proximate(fs::current_path()));
-  const auto drifts = generate::find_drift(
-      generate::workflows(matrix, source), read_folder(folder),
-      [&](const std::string& other) { return !fs::exists(session.workspace() / other); });
+  const auto find_drift = [&] {
+    return generate::find_drift(
+        generate::workflows(matrix, source), read_folder(folder),
+        [&](const std::string& other) { return !fs::exists(session.workspace() / other); });
+  };
+  auto drifts = find_drift();
+  auto bumps = generate::find_bumps(drifts);
+  if (options.adopt_pins && !bumps.empty()) {
+    matrix = adopt_pins(file, std::exchange(bumps, {}));
+    drifts = find_drift();
+  }
 
-  std::string text = options.check ? "" : apply(folder, drifts);
+  std::string text = options.check ? "" : write_all_files(folder, drifts);
   for (const Drift& drift : options.check ? drifts : std::vector<Drift>()) {
     text += show_drift(folder, drift, session.painter(STDOUT_FILENO));
   }
@@ -112,10 +141,13 @@ int execute(const Session& session, const GenerateOptions& options) {
     text = fmt::format("{} up to date in {}\n", count_of(drifts.size(), "file"), folder.string());
   }
   session.print(session.options().json ? to_json(drifts) : text);
-  if (const Strings pins = generate::changed_pins(drifts); !pins.empty()) {
+  if (!bumps.empty()) {
+    Strings lines;
+    std::ranges::transform(bumps, std::back_inserter(lines), &generate::Bump::line);
     log::warning(
-        "pins come from {}; to keep those that the files had, put this in it:\nactions:\n  {}",
-        file.shown, join(pins, "\n  "));
+        "pins come from {}; to keep those that the files {}put this in it:\nactions:\n  {}",
+        file.shown, options.check ? "have, run `ci-driver generate --adopt-pins`, or " : "had, ",
+        join(lines, "\n  "));
   }
   if (options.check && has_drifted) {
     log::write(log::Level::error,

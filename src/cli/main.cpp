@@ -1,6 +1,7 @@
 #include "ci_driver/cli/main.hpp"
 
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/process/signals.hpp"
 #include "session.hpp"
 
 namespace ci_driver::cli {
@@ -33,7 +34,8 @@ int main(int argc, const char* const* argv, const char* const* environment) {
     return exit_with(ExitCode::mistake);
   } catch (const std::exception& fault) {
     log::write(log::Level::error, fault.what());
-    return exit_with(ExitCode::fault);
+    return process::caught_signal() != 0 ? 128 + process::caught_signal()
+                                         : exit_with(ExitCode::fault);
   }
 }
 

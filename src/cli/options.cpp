@@ -36,6 +36,19 @@ void add_event(CLI::App& app, EventOptions& options) {
   app.get_option("--base")->excludes("--changed-files");
 }
 
+void add_wheels(CLI::App& app, PlanningOptions& options) {
+  app.add_option("--wheels", options.wheels,
+                 "Take a wheel set from run:ID, commit:SHA or dir:PATH; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("NAME=SOURCE");
+}
+
+void add_planning(CLI::App& app, PlanningOptions& options) {
+  add_event(app, options.event);
+  add_wheels(app, options);
+  app.add_flag("--no-reuse", options.no_reuse, "Run cells even if they have passed before");
+}
+
 void add_files(CLI::App& app, ResultOptions& options) {
   add_path(app, "--plan", options.plan, "FILE", "What `plan --json` printed");
   add_path(app, "--results", options.results, "DIR",
@@ -46,13 +59,20 @@ void describe(CLI::App& /*app*/, CheckOptions& /*options*/) {}
 void describe(CLI::App& /*app*/, DoctorOptions& /*options*/) {}
 
 void describe(CLI::App& app, PlanOptions& options) {
-  add_event(app, options.event);
+  add_planning(app, options.planning);
+  add_path(app, "--select", options.select, "SELECTORS",
+           "Plan these cells and their needs, whatever has changed");
+  add_path(app, "--on", options.on, "PLATFORM", "Of the selected cells, only this platform's");
+  app.get_option("--on")->needs("--select");
   add_path(app, "--out", options.out, "FILE", "Also write the plan's JSON to FILE");
 }
 
 void describe(CLI::App& app, GenerateOptions& options) {
   app.add_flag("--check", options.check,
                "Write nothing; show the drift, and exit with 1 if there is any");
+  app.add_flag("--adopt-pins", options.adopt_pins,
+               "First copy into the matrix the pins that were bumped in the files")
+      ->excludes("--check");
   add_path(app, "--out", options.out, "DIR", "Where the files go (default .github/workflows)");
 }
 
@@ -60,7 +80,7 @@ void describe(CLI::App& app, RunOptions& options) {
   const auto some = CLI::Range(1, 1024).description("");
   app.add_option("selector", options.selectors,
                  "A job, platform, tag, tier or cell; none means what the plan picks");
-  add_event(app, options.event);
+  add_planning(app, options.planning);
   add_files(app, options.files);
   app.add_option("--stage", options.stages,
                  "Run only this stage of the selected cells; may be repeated")
@@ -83,6 +103,25 @@ void describe(CLI::App& app, RunOptions& options) {
 
 void describe(CLI::App& app, ReportOptions& options) {
   add_files(app, options.files);
+  app.add_flag("--post", options.post, "Write or update the pull request's comments");
+  add_path(app, "--html", options.html, "DIR", "Write the report as one page, DIR/index.html");
+}
+
+void describe(CLI::App& app, FetchOptions& options) {
+  app.add_option("name", options.name, "A cache, wheel set or asset")->required();
+  add_wheels(app, options.planning);
+  add_path(app, "--plan", options.plan, "FILE", "Take keys from what `plan --json` printed");
+  app.add_flag("--caches", options.for_cell,
+               "NAME is a cell: restore those of its caches that are stored, and build none")
+      ->needs("--plan");
+}
+
+void describe(CLI::App& app, StoreOptions& options) {
+  app.add_option("action", options.action,
+                 "Show the entries, check their digests, or evict down to the budget")
+      ->required()
+      ->check(CLI::IsMember({"list", "verify", "gc"}));
+  add_path(app, "--size", options.size, "SIZE", "The budget for this call, as 20G");
 }
 
 void describe(CLI::App& app, ReplayOptions& options) {
@@ -143,6 +182,10 @@ std::optional<Call> parse_arguments(int argc, const char* const* argv) {
   add_command<RunOptions>(app, call, "run", "Run cells and what they need", "run test@cpu");
   add_command<ReportOptions>(app, call, "report", "Merge the results; the exit code is the gate",
                              "report --plan plan.json");
+  add_command<FetchOptions>(app, call, "fetch", "Put one cache, wheel set or asset in place",
+                            "fetch llvm -v");
+  add_command<StoreOptions>(app, call, "store", "Look after this machine's store",
+                            "store gc --size 20G");
   add_command<DoctorOptions>(app, call, "doctor",
                              "Show this machine's GPUs, and the platforms it can stand for",
                              "doctor");

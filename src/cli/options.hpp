@@ -27,6 +27,12 @@ struct EventOptions {
   std::optional<std::string> changed_files;
 };
 
+struct PlanningOptions {
+  EventOptions event;
+  Strings wheels;
+  bool no_reuse = false;
+};
+
 struct ResultOptions {
   std::optional<std::string> plan;
   std::optional<std::string> results;
@@ -35,17 +41,20 @@ struct ResultOptions {
 struct CheckOptions {};
 
 struct PlanOptions {
-  EventOptions event;
+  PlanningOptions planning;
+  std::optional<std::string> select;
+  std::optional<std::string> on;
   std::optional<std::string> out;
 };
 
 struct GenerateOptions {
   bool check = false;
+  bool adopt_pins = false;
   std::optional<std::string> out;
 };
 
 struct RunOptions {
-  EventOptions event;
+  PlanningOptions planning;
   ResultOptions files;
   Strings selectors;
   Strings stages;
@@ -58,6 +67,20 @@ struct RunOptions {
 
 struct ReportOptions {
   ResultOptions files;
+  bool post = false;
+  std::optional<std::string> html;
+};
+
+struct FetchOptions {
+  PlanningOptions planning;
+  std::string name;
+  std::optional<std::string> plan;
+  bool for_cell = false;
+};
+
+struct StoreOptions {
+  std::string action;
+  std::optional<std::string> size;
 };
 
 struct DoctorOptions {};
@@ -69,8 +92,8 @@ struct ReplayOptions {
 
 struct Call {
   GlobalOptions global;
-  std::variant<CheckOptions, PlanOptions, GenerateOptions, RunOptions, ReportOptions, DoctorOptions,
-               ReplayOptions>
+  std::variant<CheckOptions, PlanOptions, GenerateOptions, RunOptions, ReportOptions, FetchOptions,
+               StoreOptions, DoctorOptions, ReplayOptions>
       command;
 };
 

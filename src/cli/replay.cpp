@@ -20,7 +20,7 @@ int execute(const Session& session, const ReplayOptions& options) {
     other.emplace(*other_matrix, *options.against, file.in_workspace);
   }
 
-  ProgressBar progress("commits", ::isatty(STDERR_FILENO) == 1 && !session.options().quiet);
+  ProgressBar progress("commits", session.shows_progress());
   facts::for_each_commit(session.workspace(), options.range,
                          [&](const plan::PastCommit& commit, std::size_t total) {
                            replay.add(commit);

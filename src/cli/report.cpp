@@ -1,49 +1,260 @@
 #include <unistd.h>
 
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/github/comment.hpp"
+#include "ci_driver/github/runner.hpp"
+#include "ci_driver/matrix/load.hpp"
+#include "ci_driver/report/templates.hpp"
 #include "ci_driver/report/views.hpp"
-#include "session.hpp"
+#include "project.hpp"
 
 namespace ci_driver::cli {
 namespace {
 
-report::Evidence gather_evidence(const Session& session, const ResultOptions& files) {
-  const fs::path folder = session.results_folder(files);
-  report::Evidence evidence;
-  evidence.plan.name = "CI";
-  evidence.counts_unplanned = !files.plan;
-  evidence.results = results::load_results(folder, evidence.problems);
-  if (const auto needs = session.variable("CI_DRIVER_NEEDS")) {
-    evidence.callers = report::parse_callers(*needs);
-  }
-  // Without a plan nobody knows what should have run, and that is never green.
-  const fs::path plan = files.plan.value_or(folder / k_last_run_file);
-  if (!files.plan && session.in_actions()) {
-    throw Mistake("in Actions, the gate needs --plan");
-  }
-  try {
-    evidence.plan = read_plan(plan);
-  } catch (const Mistake& mistake) {
-    const bool has_not_run = !files.plan && !fs::exists(plan);
-    evidence.problems.push_back(
-        has_not_run ? fmt::format("nothing has run into {}; run `ci-driver run`, or give --plan",
-                                  folder.string())
-                    : mistake.what());
-  }
-  return evidence;
+/// Of the 1 MiB that a step summary may have, for each of its two parts.
+constexpr std::size_t k_longest_summary = 400'000;
+
+/// The gate must give its verdict even where the matrix is missing or broken, as the plan is all
+/// that it rests on. The matrix only says where the store is.
+matrix::Matrix settings_of(const Session& session) {
+  const MatrixFile file = session.matrix_file();
+  Diagnostics ignored;
+  auto matrix =
+      matrix::load(file.shown, try_read_file(file.path, 4 * k_mebibyte).value_or(""), ignored)
+          .value_or(matrix::Matrix());
+  matrix.id = session.variable("CI_DRIVER_ID").value_or(matrix.id);
+  return matrix;
 }
+
+/// One call of `report`. On a `workflow_run` event it speaks for that other run, whose plan and
+/// results are a stranger's: who and what is reported on then comes from GitHub alone.
+class Reporter {
+public:
+  Reporter(const Session& session, const ReportOptions& options)
+      : m_session(session),
+        m_options(options),
+        m_matrix(settings_of(session)),
+        m_event(read_event(session, {})),
+        m_run(m_event.run ? m_event.run->id : session.run_id()),
+        m_services(open_services(session, m_matrix, m_event)) {}
+
+  int report() {
+    if (m_event.run && !find_pull_request()) {
+      return exit_with(ExitCode::good);
+    }
+    report::Evidence evidence = gather_evidence();
+    const bool stores_baseline = evidence.plan.tier == matrix::Tier::postsubmit &&
+                                 evidence.plan.wheel_overrides.empty() &&
+                                 !evidence.results.empty() && !m_event.pull_request;
+    report::Links links = find_links(evidence);
+    const report::Report report =
+        make_report(std::move(evidence), fetch_baseline(), std::move(links));
+    show(report);
+    if (stores_baseline) {
+      attempt("the baseline was not stored", [&] { store_baseline(report); });
+    }
+    return exit_with(report.verdict.is_green() ? ExitCode::good : ExitCode::failed);
+  }
+
+private:
+  /// For all that must not change the verdict.
+  void attempt(std::string_view failure, const std::function<void()>& work) const {
+    try {
+      work();
+    } catch (const std::runtime_error& trouble) {
+      log::warning("{}: {}", failure, trouble.what());
+      if (m_session.in_actions()) {
+        write_all(STDERR_FILENO,
+                  github::command("warning", fmt::format("{}: {}", failure, trouble.what())));
+      }
+    }
+  }
+
+  [[nodiscard]] const github::Rest& rest() const {
+    if (!m_services.rest) {
+      throw Fault("there is no GITHUB_TOKEN");
+    }
+    return *m_services.rest;
+  }
+
+  bool find_pull_request() {
+    m_event.pull_request = rest().pull_request_of(*m_event.run);
+    if (!m_event.pull_request) {
+      log::info("no open pull request has {:.10} as its head, so there is nothing to comment on",
+                m_event.run->head_commit);
+      return false;
+    }
+    m_services = open_services(m_session, m_matrix, m_event);
+    return true;
+  }
+
+  [[nodiscard]] report::Evidence gather_evidence() const {
+    const ResultOptions& files = m_options.files;
+    const fs::path folder = m_session.results_folder(files);
+    report::Evidence evidence;
+    evidence.plan.name = m_matrix.name;
+    evidence.counts_unplanned = !files.plan;
+    evidence.results = results::load_results(folder, evidence.problems);
+    if (const auto needs = m_session.variable("CI_DRIVER_NEEDS")) {
+      evidence.callers = report::parse_callers(*needs);
+    }
+    // Without a plan nobody knows what should have run, and that is never green.
+    const fs::path plan = files.plan.value_or(folder / k_last_run_file);
+    if (!files.plan && m_session.in_actions()) {
+      throw Mistake("in Actions, the gate needs --plan");
+    }
+    try {
+      evidence.plan = read_plan(plan);
+    } catch (const Mistake& mistake) {
+      const bool has_not_run = !files.plan && !fs::exists(plan);
+      evidence.problems.push_back(
+          has_not_run ? fmt::format("nothing has run into {}; run `ci-driver run`, or give --plan",
+                                    folder.string())
+                      : mistake.what());
+    }
+    if (const auto& run = m_event.run) {
+      evidence.plan.name = m_matrix.name;
+      evidence.plan.commit = run->head_commit;
+      evidence.conclusion = run->conclusion;
+    } else if (m_event.pull_request && evidence.plan.commit.empty()) {
+      evidence.plan.commit = m_event.pull_request->head_commit;
+    }
+    evidence.carried = fetch_carried(evidence.plan);
+    return evidence;
+  }
+
+  [[nodiscard]] std::vector<results::Stored> fetch_carried(const plan::Plan& plan) const {
+    constexpr std::size_t most = 256;
+    std::vector<results::Stored> carried;
+    std::size_t asked = 0;
+    for (const plan::PlannedCell& cell : plan.cells) {
+      if (cell.action != plan::Action::reuse || !cell.precedent || !cell.fingerprint ||
+          asked == most) {
+        continue;
+      }
+      ++asked;
+      const fs::path folder = m_temporary / std::to_string(asked);
+      Strings damaged;
+      if (m_services.records.fetch(store::pass_record(*cell.fingerprint), cell.precedent->artifact,
+                                   folder)) {
+        std::ranges::move(results::load_results(folder, damaged), std::back_inserter(carried));
+      }
+    }
+    return carried;
+  }
+
+  [[nodiscard]] std::optional<report::Baseline> fetch_baseline() const {
+    std::optional<report::Baseline> baseline;
+    attempt("the baseline cannot be read", [&] {
+      const auto record = m_services.records.find_latest(report::k_baseline_record);
+      if (record && m_services.records.fetch(report::k_baseline_record, record->artifact,
+                                             m_temporary / "baseline")) {
+        baseline = report::read_baseline(m_temporary / "baseline");
+      }
+    });
+    return baseline;
+  }
+
+  /// For another run it also learns how the jobs ended, which only that run's gate is told.
+  report::Links find_links(report::Evidence& evidence) const {
+    const auto repository = m_session.variable("GITHUB_REPOSITORY");
+    report::Links links{
+        repository ? m_session.variable("GITHUB_SERVER_URL").value_or("https://github.com") + "/" +
+                         *repository
+                   : "",
+        m_run,
+        {}};
+    std::vector<github::Job> jobs;
+    try {
+      jobs = m_run == 0 ? jobs : rest().jobs(m_run);
+    } catch (const Fault& fault) {
+      log::debug("cells are linked to the run, and not to their own logs: {}", fault.what());
+    }
+    for (const plan::PlannedCell& cell : evidence.plan.cells) {
+      const std::string name = report::check_name(cell);
+      links.logs[cell.id] = cell.action == plan::Action::run ? links.to_run(m_run) : "";
+      for (const github::Job& job : jobs) {
+        if (job.name != name && !job.name.starts_with(name + " / ")) {
+          continue;
+        }
+        links.logs[cell.id] = job.url;
+        if (std::string& ending = evidence.workflow_endings[cell.id];
+            ending.empty() || ending == "skipped" ||
+            (job.conclusion != "success" && job.conclusion != "skipped")) {
+          ending = job.conclusion;
+        }
+      }
+    }
+    return links;
+  }
+
+  void show(const report::Report& report) const {
+    const auto templates = report::Templates::load(m_session.workspace() / ".github/ci-driver");
+    if (m_session.variable("GITHUB_STEP_SUMMARY")) {
+      m_session.add_step_summary(
+          render_summary(report, templates, k_longest_summary) +
+          (report.coverage ? "\n" + render_coverage(report, templates, k_longest_summary) : ""));
+    }
+    if (m_options.html) {
+      attempt("the page was not written", [&] {
+        write_file(fs::path(*m_options.html) / "index.html", render_page(report, templates));
+      });
+    }
+    if (m_options.post && !m_event.pull_request) {
+      log::info("there is no pull request to comment on");
+    } else if (m_options.post) {
+      attempt("the summary was not posted", [&] {
+        post("summary", render_summary(report, templates, github::k_longest_comment), false);
+        post("coverage", render_coverage(report, templates, github::k_longest_comment),
+             !report.coverage);
+      });
+    }
+    const GlobalOptions& global = m_session.options();
+    m_session.print(global.json
+                        ? to_json(report)
+                        : render_text(report, m_session.painter(STDOUT_FILENO), global.verbose));
+  }
+
+  void post(const std::string& kind, std::string markdown, bool only_replaces) const {
+    const std::array outcomes{"was posted", "was updated", "is up to date",
+                              "is a newer run's, and was left alone"};
+    const github::Posted posted = github::post(
+        rest(), m_event.pull_request->number,
+        {m_matrix.id + "/" + kind, m_run, m_event.run ? m_event.run->attempt : m_session.attempt(),
+         std::move(markdown), only_replaces});
+    if (posted != github::Posted::left_out) {
+      log::info("the {} comment {}", kind, outcomes.at(static_cast<std::size_t>(posted)));
+    }
+  }
+
+  void store_baseline(const report::Report& report) const {
+    if (report.baseline && report.baseline->run > m_run && m_session.in_actions()) {
+      return;  // A later push has finished first.
+    }
+    // An artifact is uploaded by a later step, when this process has gone.
+    const auto kept = m_session.variable("RUNNER_TEMP");
+    const fs::path folder = (kept ? fs::path(*kept) : m_temporary.path()) / "ci-driver-baseline";
+    write_baseline(report.verdict, m_run, report.baseline ? &*report.baseline : nullptr, folder);
+    if (!m_services.records.keep(report::k_baseline_record, folder) && kept) {
+      m_session.set_outputs(
+          {{"baseline", m_services.records.artifact_name(report::k_baseline_record)},
+           {"baseline-path", folder}});
+    }
+  }
+
+  const Session& m_session;
+  const ReportOptions& m_options;
+  matrix::Matrix m_matrix;
+  github::Event m_event;
+  std::uint64_t m_run;
+  supply::Services m_services;
+  TemporaryFolder m_temporary;
+};
 
 }  // namespace
 
 int execute(const Session& session, const ReportOptions& options) {
-  const report::Verdict verdict = report::judge(gather_evidence(session, options.files));
-  session.add_step_summary(render_markdown(verdict));
-  const Painter paint = session.painter(STDOUT_FILENO);
-  const std::string body =
-      render_table(verdict, paint, session.options().verbose) + render_failures(verdict, paint);
-  session.print(session.options().json
-                    ? to_json(verdict)
-                    : body + (body.empty() ? "" : "\n") + render_gate(verdict, paint));
-  return exit_with(verdict.is_green() ? ExitCode::good : ExitCode::failed);
+  return Reporter(session, options).report();
 }
 
 }  // namespace ci_driver::cli

@@ -1,49 +1,38 @@
-#include <sched.h>
 #include <unistd.h>
 
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/base/parallel.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/facts/gather.hpp"
-#include "ci_driver/generate/workflows.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/report/views.hpp"
+#include "ci_driver/run/recording.hpp"
 #include "ci_driver/run/runner.hpp"
-#include "session.hpp"
+#include "project.hpp"
 
 namespace ci_driver::cli {
 namespace {
 
-std::size_t usable_cpus() {
-  cpu_set_t cpus;
-  return ::sched_getaffinity(0, sizeof cpus, &cpus) == 0
-             ? static_cast<std::size_t>(CPU_COUNT(&cpus))
-             : 1;
-}
-
-run::Settings make_settings(const Session& session, const matrix::Matrix& matrix,
+run::Settings make_settings(const Session& session, const Project& project,
                             const RunOptions& options) {
-  const MatrixFile file = session.matrix_file();
-  const std::string source = file.in_workspace.value_or(fs::absolute(file.path));
   const Host host = this_host();
-  return {
-      .workspace = session.workspace(),
-      .results = session.results_folder(options.files),
-      .env = session.env(),
-      .lessor = session.lessor(),
-      .arch = host.arch,
-      .host = host.name,
-      .in_actions = session.in_actions(),
-      .attempt = parse_unsigned(session.variable("GITHUB_RUN_ATTEMPT").value_or("")).value_or(1),
-      .command = source == generate::k_default_matrix ? "ci-driver"
-                                                      : "ci-driver --matrix " + shell_quote(source),
-      .asset_copies = session.variable("CI_DRIVER_ASSETS"),
-      .tracked_outputs = facts::tracked_outputs(matrix, session.workspace()),
-      .selectors = options.selectors,
-      .stages = options.stages,
-      .no_gpu_check = options.no_gpu_check,
-      .only = options.only,
-      .jobs = options.jobs,
-      .each_jobs = options.each_jobs.value_or(std::max<std::size_t>(usable_cpus(), 2))};
+  return {.workspace = session.workspace(),
+          .results = session.results_folder(options.files),
+          .env = session.env(),
+          .lessor = session.lessor(),
+          .arch = host.arch,
+          .host = host.name,
+          .in_actions = session.in_actions(),
+          .attempt = session.attempt(),
+          .command = session.command(),
+          .services = project.services,
+          .tracked_outputs = facts::tracked_outputs(project.matrix, session.workspace()),
+          .selectors = options.selectors,
+          .stages = options.stages,
+          .no_gpu_check = options.no_gpu_check,
+          .only = options.only,
+          .jobs = options.jobs,
+          .each_jobs = options.each_jobs.value_or(std::max<std::size_t>(usable_cpus(), 2))};
 }
 
 /// The cells of this run alone, judged as the gate would judge them.
@@ -53,6 +42,32 @@ report::Verdict judge_run(const run::Schedule& schedule, std::vector<results::St
     own.cells.push_back(schedule.record.cells[cell]);
   }
   return report::judge({std::move(own), std::move(results)});
+}
+
+/// Records the results, and tells the workflow's later steps what is left for them to keep.
+void keep_results(const Session& session, const run::Run& run,
+                  const std::vector<results::Stored>& results) {
+  const auto is_worth_it = [&](const results::Stored& stored) {
+    return run::is_worth_recording(run.plan, stored.result);
+  };
+  // On a desk, the files may have been edited since they were planned.
+  Strings now;
+  if (!session.in_actions() && std::ranges::any_of(results, is_worth_it)) {
+    plan::Reads reads(run.matrix, run.plan.tier, session.matrix_file().in_workspace);
+    now = facts::current_fingerprints(run.matrix, run.plan, session.workspace(), reads);
+  }
+  StringMap outputs{{"ci-driver-record", ""}, {run::k_save_output, ""}};
+  for (const results::Stored& stored : results) {
+    const results::Result& result = stored.result;
+    const bool may_record = session.in_actions() || result.status != results::Status::passed ||
+                            has(now, result.fingerprint);
+    outputs["ci-driver-record"] =
+        may_record && process::caught_signal() == 0 ? run::record(run, stored).value_or("") : "";
+    outputs[run::k_save_output] = value_or(result.outputs, run::k_save_output);
+  }
+  if (session.in_actions()) {
+    session.set_outputs(outputs);
+  }
 }
 
 int exit_code_of(const report::Verdict& verdict) {
@@ -71,10 +86,17 @@ int exit_code_of(const report::Verdict& verdict) {
 }  // namespace
 
 int execute(const Session& session, const RunOptions& options) {
-  const matrix::Matrix matrix = session.load_matrix(session.matrix_file());
-  const plan::Plan plan = options.files.plan ? read_plan(*options.files.plan)
-                                             : plan_now(session, matrix, options.event).plan;
-  const run::Settings settings = make_settings(session, matrix, options);
+  const auto given =
+      options.files.plan ? std::optional(read_plan(*options.files.plan)) : std::nullopt;
+  const Project project = open_project(session, options.planning, given ? &*given : nullptr);
+  return run_cells(session, project, given ? *given : plan_now(session, project, options.planning),
+                   options, STDOUT_FILENO);
+}
+
+int run_cells(const Session& session, const Project& project, const plan::Plan& plan,
+              const RunOptions& options, int fd) {
+  const matrix::Matrix& matrix = project.matrix;
+  const run::Settings settings = make_settings(session, project, options);
   const run::Schedule schedule =
       make_schedule(matrix, plan, settings,
                     this_machine(matrix, plan, settings, options.files.plan || options.only));
@@ -82,7 +104,12 @@ int execute(const Session& session, const RunOptions& options) {
     log::info("{}", printable(note));
   }
   if (schedule.cells.empty()) {
-    log::info("nothing to run here; `ci-driver plan` says why, and a selector runs a cell anyway");
+    const auto reused = std::ranges::count_if(
+        plan.cells, [](const plan::PlannedCell& cell) { return cell.precedent.has_value(); });
+    log::info("nothing to run here{}; `ci-driver plan` says why, and a selector runs a cell anyway",
+              reused == 0 ? ""
+                          : fmt::format(", as {} passed before on these files",
+                                        count_of(static_cast<std::size_t>(reused), "cell")));
   }
   const run::Run run{matrix, plan, settings, schedule};
   const GlobalOptions& global = session.options();
@@ -92,21 +119,29 @@ int execute(const Session& session, const RunOptions& options) {
   }
 
   process::catch_signals();
+  session.prepare_state_folder();
   write_file(settings.results / k_last_run_file, to_json(schedule.record));
-  const int fd = global.json ? STDERR_FILENO : STDOUT_FILENO;
+  const int talk = global.json ? STDERR_FILENO : fd;
   std::optional<run::Console> console(
       std::in_place,
-      run::Console::Options{fd, session.painter(fd), session.in_actions(), global.quiet});
-  const report::Verdict verdict = judge_run(schedule, run::execute(run, *console));
+      run::Console::Options{talk, session.painter(talk), session.in_actions(), global.quiet});
+  std::vector<results::Stored> results = run::execute(run, *console);
+  keep_results(session, run, results);
+  const report::Verdict verdict = judge_run(schedule, std::move(results));
   if (console->is_abandoned()) {
     return exit_code_of(verdict);
   }
   console.reset();
-  const Painter paint = session.painter(STDOUT_FILENO);
-  session.print(global.json
-                    ? to_json(verdict)
-                    : (global.quiet || schedule.cells.empty() ? "" : "\n") +
-                          render_table(verdict, paint, false) + render_failures(verdict, paint));
+
+  const Painter paint = session.painter(fd);
+  const std::string text = (global.quiet || schedule.cells.empty() ? "" : "\n") +
+                           render_table(verdict, paint, false) +
+                           render_failures(verdict, report::examine(verdict, nullptr), paint);
+  if (fd == STDOUT_FILENO) {
+    session.print(global.json ? to_json(verdict) : text);
+  } else {
+    log::info("{}", text);
+  }
   return exit_code_of(verdict);
 }
 

@@ -8,7 +8,9 @@
 #include "ci_driver/generate/workflows.hpp"
 #include "ci_driver/git/repository.hpp"
 #include "ci_driver/github/runner.hpp"
+#include "ci_driver/http/client.hpp"
 #include "ci_driver/matrix/load.hpp"
+#include "ci_driver/process/signals.hpp"
 
 namespace ci_driver::cli {
 namespace {
@@ -49,6 +51,9 @@ Session::Session(GlobalOptions options, StringMap env)
   if (m_options.directory && ::chdir(m_options.directory->c_str()) != 0) {
     throw Mistake("cannot work in {}: {}", *m_options.directory, errno_text());
   }
+  const auto ca_file = variable("CURL_CA_BUNDLE");
+  http::configure({ca_file ? ca_file : variable("SSL_CERT_FILE"), variable("SSL_CERT_DIR"),
+                   [] { return process::caught_signal() != 0; }});
   m_workspace = find_workspace();
   log::debug("the workspace is {}", m_workspace.string());
 }
@@ -101,23 +106,51 @@ fs::path Session::results_folder(const ResultOptions& files) const {
                        : m_workspace / k_state_folder / "results";
 }
 
-gpu::Lessor Session::lessor() const {
+std::uint64_t Session::run_id() const {
+  return parse_unsigned(variable("GITHUB_RUN_ID").value_or("")).value_or(0);
+}
+
+std::size_t Session::attempt() const {
+  return parse_unsigned(variable("GITHUB_RUN_ATTEMPT").value_or("")).value_or(1);
+}
+
+bool Session::shows_progress() const {
+  return ::isatty(STDERR_FILENO) == 1 && !m_options.quiet && variable("TERM") != "dumb";
+}
+
+std::string Session::command() const {
+  const MatrixFile file = matrix_file();
+  const std::string source = file.in_workspace.value_or(fs::absolute(file.path));
+  return source == generate::k_default_matrix ? "ci-driver"
+                                              : "ci-driver --matrix " + shell_quote(source);
+}
+
+void Session::prepare_state_folder() const {
+  if (const fs::path ignore = m_workspace / k_state_folder / ".gitignore";
+      size_or_zero(ignore) == 0) {
+    write_file(ignore, "*\n", Durability::checked_by_digest);
+  }
+}
+
+fs::path Session::home() const {
   const fs::path cache =
       variable("XDG_CACHE_HOME")
           .value_or(variable("HOME").value_or(m_workspace / k_state_folder) + "/.cache");
-  gpu::Lessor lessor{
-      {variable("CI_DRIVER_SYSROOT").value_or("/"), m_env},
-      fs::absolute(variable("CI_DRIVER_HOME").value_or(cache / "ci-driver")) / "leases"};
+  return fs::absolute(variable("CI_DRIVER_HOME").value_or(cache / "ci-driver"));
+}
+
+gpu::Lessor Session::lessor() const {
+  gpu::Lessor lessor{{variable("CI_DRIVER_SYSROOT").value_or("/"), m_env}, home() / "leases"};
   lessor.host.deadline = duration_from(*this, "CI_DRIVER_PROBE_TIMEOUT", lessor.host.deadline);
   lessor.patience = duration_from(*this, "CI_DRIVER_MEMORY_WAIT", lessor.patience);
   return lessor;
 }
 
 void Session::print(std::string_view text) const {
-  // Results quote strangers' text, and an Actions runner obeys `##[command]` anywhere in a line.
-  const std::string safe = in_actions()
-                               ? replace_all(text, "##[", m_options.json ? "##\\u005b" : "## [")
-                               : std::string(text);
+  std::string safe(text);
+  if (in_actions()) {
+    safe = m_options.json ? replace_all(text, "##[", "##\\u005b") : without_commands(text);
+  }
   if (!write_all(STDOUT_FILENO, safe) && errno != EPIPE) {
     throw Fault("cannot write to standard output: {}", errno_text());
   }
@@ -130,6 +163,12 @@ void Session::add_step_summary(std::string_view markdown) const {
     }
   } catch (const Fault& fault) {
     log::warning("{}", fault.what());
+  }
+}
+
+void Session::set_outputs(const StringMap& outputs) const {
+  for (const auto& [name, value] : variable("GITHUB_OUTPUT") ? outputs : StringMap()) {
+    append_file(*variable("GITHUB_OUTPUT"), github::format_variable(name, value));
   }
 }
 

@@ -30,7 +30,10 @@ public:
   /// An empty variable counts as unset, as it is what Actions passes for an unset one.
   [[nodiscard]] std::optional<std::string> variable(std::string_view name) const;
   [[nodiscard]] bool in_actions() const { return variable("GITHUB_ACTIONS") == "true"; }
+  [[nodiscard]] std::uint64_t run_id() const;
+  [[nodiscard]] std::size_t attempt() const;
   [[nodiscard]] Painter painter(int fd) const;
+  [[nodiscard]] bool shows_progress() const;
 
   /// The nearest folder up from here with a matrix in its usual place, within the repository; else
   /// the repository's root; else here.
@@ -40,27 +43,24 @@ public:
   /// Prints the mistakes, and throws a Mistake, if the matrix has any.
   [[nodiscard]] matrix::Matrix load_matrix(const MatrixFile& file) const;
   [[nodiscard]] fs::path results_folder(const ResultOptions& files) const;
+  /// `CI_DRIVER_HOME`
+  [[nodiscard]] fs::path home() const;
   [[nodiscard]] gpu::Lessor lessor() const;
+  /// `ci-driver`, with the options that find this matrix again.
+  [[nodiscard]] std::string command() const;
+  /// Makes `.ci-driver/`, which git is told to ignore.
+  void prepare_state_folder() const;
 
   /// A result, for standard output. Throws a Fault if it cannot be written.
   void print(std::string_view text) const;
   void add_step_summary(std::string_view markdown) const;
+  void set_outputs(const StringMap& outputs) const;
 
 private:
   GlobalOptions m_options;
   StringMap m_env;
   fs::path m_workspace;
 };
-
-struct Planned {
-  plan::Plan plan;
-  bool is_pull_request;
-};
-
-/// Gathers the facts, makes the plan and prints its warnings.
-[[nodiscard]] Planned plan_now(const Session& session, const matrix::Matrix& matrix,
-                               const EventOptions& options);
-[[nodiscard]] plan::Plan read_plan(const fs::path& file);
 
 struct Host {
   std::string name;
@@ -74,6 +74,8 @@ struct Host {
 [[nodiscard]] int execute(const Session& session, const GenerateOptions& options);
 [[nodiscard]] int execute(const Session& session, const RunOptions& options);
 [[nodiscard]] int execute(const Session& session, const ReportOptions& options);
+[[nodiscard]] int execute(const Session& session, const FetchOptions& options);
+[[nodiscard]] int execute(const Session& session, const StoreOptions& options);
 [[nodiscard]] int execute(const Session& session, const DoctorOptions& options);
 [[nodiscard]] int execute(const Session& session, const ReplayOptions& options);
 

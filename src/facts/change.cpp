@@ -1,9 +1,19 @@
 #include "change.hpp"
 
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/matrix/step.hpp"
 
 namespace ci_driver::facts {
 namespace {
+
+constexpr std::size_t k_most_files_compared = 10'000;
+
+bool has_coverage(const matrix::Matrix& matrix) {
+  return std::ranges::any_of(matrix.cells, [&](const matrix::Cell& cell) {
+    return std::ranges::any_of(steps_of(matrix, cell), &matrix::Step::has_coverage);
+  });
+}
 
 class ChangeFinder {
 public:
@@ -59,12 +69,28 @@ private:
     throw Fault("there is no branch '{}' to compare with; name another with --base", name);
   }
 
+  [[nodiscard]] plan::Change compare(const std::string& base, const std::string& tip,
+                                     const git::Edits& edits, std::string origin) const {
+    plan::Change change = change_of(m_git.diff(base, tip, edits), std::move(origin));
+    // It takes the files' contents, which cost time and which a blobless clone may lack.
+    if (change.paths->size() <= k_most_files_compared && has_coverage(m_matrix)) {
+      try {
+        Strings paths;
+        std::ranges::transform(*change.paths, std::back_inserter(paths), &plan::ChangedPath::path);
+        change.lines = m_git.added_lines(base, tip, edits, paths);
+      } catch (const Fault& fault) {
+        log::warning("the changed lines are unknown: {}", fault.what());
+      }
+    }
+    return change;
+  }
+
   [[nodiscard]] plan::Change since_branching(const std::string& other,
                                              const git::Edits& edits = {}) const {
     const std::string base = m_git.merge_base(m_git.commit(other)->id, head().id);
-    return change_of(m_git.diff(base, head().id, edits),
-                     fmt::format("since {:.10}, the merge base with {}", base,
-                                 is_hex(other, 40) ? "the base branch" : other));
+    return compare(base, head().id, edits,
+                   fmt::format("since {:.10}, the merge base with {}", base,
+                               is_hex(other, 40) ? "the base branch" : other));
   }
 
   [[nodiscard]] plan::Change between(const std::string& before, const std::string& after,
@@ -78,7 +104,7 @@ private:
       throw Fault("the clone lacks {}, {:.10}", from ? "the event's commit" : what,
                   from ? after : before);
     }
-    return change_of(m_git.diff(from->id, to->id), fmt::format("since {:.10}, {}", from->id, what));
+    return compare(from->id, to->id, {}, fmt::format("since {:.10}, {}", from->id, what));
   }
 
   /// A branch's own tip may be a merge too, and its first parent would then hide the branch's work.

@@ -7,7 +7,6 @@
 #include "ci_driver/base/suggest.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
-#include "ci_driver/supply/cache.hpp"
 
 namespace ci_driver::facts {
 namespace {
@@ -70,6 +69,9 @@ void read_repository(const matrix::Matrix& matrix, const Sources& sources, plan:
     }
   });
   facts.digests = digest.finish();
+  const auto& request = sources.event.pull_request;
+  facts.commit = checkout->head ? checkout->head->id : "";
+  facts.commit = request && !request->head_commit.empty() ? request->head_commit : facts.commit;
   if (!facts.change.paths) {
     facts.change = find_change(matrix, sources, *checkout);
   }
@@ -95,39 +97,6 @@ plan::PullRequest read_pull_request(const Sources& sources, Strings& warnings) {
   }
   return {request.title,  request.body,  request.head_branch,
           request.labels, request.draft, request.fork};
-}
-
-Strings stored_caches(const matrix::Matrix& matrix, const Sources& sources, Strings& warnings) {
-  Strings keys;
-  if (!sources.in_actions) {
-    for (const matrix::Cell& cell : matrix.cells) {
-      if (const auto key =
-              cell.job->cache ? supply::key_in_place(sources.workspace, *cell.job) : std::nullopt) {
-        keys.push_back(*key);
-      }
-    }
-    return keys;
-  }
-  if (std::ranges::none_of(matrix.cells,
-                           [](const matrix::Cell& cell) { return cell.job->cache.has_value(); })) {
-    return keys;
-  }
-  try {
-    if (!sources.rest) {
-      throw Fault("there is no GITHUB_TOKEN");
-    }
-    const std::string& branch = sources.event.default_branch.empty() ? matrix.branches.front()
-                                                                     : sources.event.default_branch;
-    for (const auto& [key, ref] : sources.rest->caches(std::string(plan::k_cache_key_prefix))) {
-      if (ref == sources.ref || ref == "refs/heads/" + branch) {
-        keys.push_back(key);
-      }
-    }
-  } catch (const Fault& fault) {
-    warnings.push_back(fmt::format("GitHub's caches cannot be listed, so each counts as a miss: {}",
-                                   fault.what()));
-  }
-  return keys;
 }
 
 /// A stale name in a repository variable must not stop every pull request, so it only warns.
@@ -192,8 +161,22 @@ plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, plan::R
     facts.pull_request = read_pull_request(sources, facts.warnings);
   }
   facts.disabled = disabled_platforms(matrix, sources.disabled, facts.warnings);
-  facts.stored = stored_caches(matrix, sources, facts.warnings);
+
   return facts;
+}
+
+Strings current_fingerprints(const matrix::Matrix& matrix, const plan::Plan& plan,
+                             const fs::path& workspace, plan::Reads& reads) {
+  Sources desk;
+  desk.workspace = workspace;
+  plan::Facts facts{.change = {std::vector<plan::ChangedPath>()}};
+  try {
+    read_repository(matrix, desk, reads, facts);
+    return fingerprints(matrix, plan.situation(), reads, *facts.digests, plan.pins);
+  } catch (const Fault& fault) {
+    log::debug("{}", fault.what());
+    return {};
+  }
 }
 
 Strings list_files(const fs::path& workspace) {

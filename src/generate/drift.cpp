@@ -1,25 +1,6 @@
 #include "ci_driver/generate/drift.hpp"
 
-#include "ci_driver/matrix/actions.hpp"
-
 namespace ci_driver::generate {
-namespace {
-
-/// What follows the `@` of each action that a workflow uses, by repository.
-std::multimap<std::string, std::string> pins_in(std::string_view workflow) {
-  constexpr std::string_view key = "uses: ";
-  std::multimap<std::string, std::string> pins;
-  for (const std::string_view line : split(workflow, '\n')) {
-    if (const std::size_t start = line.find(key);
-        start != std::string_view::npos && has(line, '@')) {
-      pins.emplace(matrix::action_repository(line.substr(start + key.size())),
-                   line.substr(line.find('@') + 1));
-    }
-  }
-  return pins;
-}
-
-}  // namespace
 
 std::vector<Drift> find_drift(const std::vector<File>& wanted, const std::vector<File>& present,
                               const std::function<bool(const std::string&)>& is_gone) {
@@ -46,19 +27,6 @@ std::vector<Drift> find_drift(const std::vector<File>& wanted, const std::vector
     }
   }
   return drifts;
-}
-
-Strings changed_pins(const std::vector<Drift>& drifts) {
-  Strings lines;
-  for (const Drift& drift : drifts) {
-    const auto wanted = pins_in(drift.wanted);
-    for (const auto& pin : pins_in(drift.kind == Drift::Kind::changed ? drift.present : "")) {
-      if (wanted.contains(pin.first) && !has(wanted, pin)) {
-        add_unique(lines, pin.first + ": " + pin.second);
-      }
-    }
-  }
-  return lines;
 }
 
 }  // namespace ci_driver::generate

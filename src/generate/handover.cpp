@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "ci_driver/base/json.hpp"
-#include "ci_driver/plan/fingerprint.hpp"
 
 namespace ci_driver::generate {
 namespace {
@@ -33,8 +32,7 @@ Json cache_entry(const matrix::Job& cache, const plan::PlannedCell& planned) {
   if (!planned.fingerprint) {
     return nullptr;
   }
-  return {{"key", plan::cache_key(cache.name, *planned.fingerprint)},
-          {"path", cache.cache->path.value + "\n" + cache.stamp_path()}};
+  return {{"key", planned.cache.github_key}, {"path", cache.handover_path()}};
 }
 
 /// All that a platform's workflow reads as `matrix.cell`.
@@ -43,6 +41,7 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
   const matrix::Job& job = *cell.job;
   const std::size_t axes = cell.id.find('/');
   Json entry{{"id", cell.id},
+             {"job", job.name},
              {"slug", matrix::slug(cell.id)},
              {"name", axes == std::string::npos ? "run" : cell.id.substr(axes + 1)},
              {"runs-on", json_of(job.runs_on.is_null() ? job.platform->runs_on : job.runs_on)},
@@ -70,7 +69,6 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
   }
   if (job.cache) {
     entry["restore"][job.name] = cache_entry(job, plan.cells[index]);
-    entry["save"] = cache_entry(job, plan.cells[index]);
   }
   return entry;
 }
@@ -86,15 +84,20 @@ StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan, boo
         running, k_most_jobs);
   }
   Json cells = Json::object();
+  Json going_stale = Json::object();
   Strings jobs;
   for (std::size_t i = 0; i < plan.cells.size(); ++i) {
     if (plan.cells[i].action == plan::Action::run) {
       cells[plan.cells[i].caller].push_back(cell_entry(matrix, plan, i));
       add_unique(jobs, plan.cells[i].job);
     }
+    if (plan.cells[i].cache.is_going_stale) {
+      going_stale[plan.cells[i].job] = cache_entry(*matrix.cells[i].job, plan.cells[i]);
+    }
   }
   std::ranges::sort(jobs);
   StringMap outputs{{"cells", compact(cells)},
+                    {"going-stale", compact(going_stale)},
                     {"tier", matrix::k_tiers(plan.tier)},
                     {"enabled-jobs", compact(jobs)},
                     {"is-pr", is_pull_request ? "true" : "false"},
@@ -107,6 +110,32 @@ StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan, boo
         size, k_most_output_characters);
   }
   return outputs;
+}
+
+std::string cells_alone(const matrix::Matrix& matrix, const plan::Plan& plan,
+                        const std::vector<std::size_t>& selection) {
+  for (std::size_t i = 0; i < plan.cells.size(); ++i) {
+    if (plan.cells[i].kind == plan::Kind::cache && plan.cells[i].action == plan::Action::run &&
+        !has(selection, i)) {
+      throw Mistake(
+          "{} is not stored; build it first, by dispatching its platform's workflow or the main "
+          "one",
+          plan.cells[i].id);
+    }
+  }
+  Json cells = Json::array();
+  for (const std::size_t index : selection) {
+    if (plan.cells[index].action == plan::Action::run) {
+      cells.push_back(cell_entry(matrix, plan, index));
+      cells.back()["name"] = plan.cells[index].id;
+      cells.back().erase("takes");
+    }
+  }
+  if (cells.empty()) {
+    throw Mistake("there is nothing to run: {}: {}", plan.cells[selection.front()].id,
+                  plan.cells[selection.front()].reason);
+  }
+  return compact(cells);
 }
 
 }  // namespace ci_driver::generate

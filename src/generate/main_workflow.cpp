@@ -36,32 +36,60 @@ Node caller_job(const matrix::Matrix& matrix, const Caller& caller) {
   node["if"] = expression(condition);
   StringMap permissions = job.permissions;
   permissions.try_emplace("contents", "read");
+  // A platform's file asks for these, and GitHub refuses a caller that grants less.
+  for (const std::string& scope : job.workflow ? Strings() : Strings{"actions", "contents"}) {
+    permissions[scope] = value_or(permissions, scope) == "write" ? "write" : "read";
+  }
   node["permissions"] = Node::map_of(permissions);
   node["uses"] =
       Node::of(job.workflow ? job.workflow->value
                             : "./.github/workflows/" + matrix.workflow_file(job.platform->name));
   if (!job.workflow) {
-    node["with"]["job"] = Node::of(job.name);
     node["with"]["cells"] = expression("toJSON(" + cells + ")");
   } else if (!job.with.entries.empty()) {
     node["with"] = translate(job.with, {*job.platform, "needs.plan.outputs"});
   }
-  for (const std::string& secret : secrets_of(job)) {
+  Strings secrets = secrets_of(job);
+  std::ranges::move(job.workflow ? Strings() : store_secrets(matrix), std::back_inserter(secrets));
+  for (const std::string& secret : secrets) {
     node["secrets"][secret] = expression("secrets." + secret);
   }
   return node;
 }
 
-void fill_hosted_job(Node& job, const matrix::Matrix& matrix) {
-  if (!matrix.driver.runs_on.is_null()) {
-    job["runs-on"] = translate(matrix.driver.runs_on, {{}, ""});
+/// A job that only reports needs no more of the repository than the matrix and its templates.
+void fill_reporting_job(Node& job, const matrix::Matrix& matrix, const std::string& source) {
+  fill_hosted_job(job, matrix);
+  const std::string folder = source.substr(0, source.rfind('/') + 1);
+  step_named(job, "Check out the matrix")["with"]["sparse-checkout"] = Node::of(
+      folder.empty() || folder.starts_with(".github/") ? ".github" : ".github\n" + folder + "\n");
+  add_store_keys(step_named(job, "Report"), matrix);
+}
+
+std::vector<Node> keep_alive_steps(const std::vector<Caller>& callers) {
+  Strings caches;
+  for (const Caller& caller : callers) {
+    if (caller.job->cache) {
+      add_unique(caches, caller.job->name);
+    }
   }
-  insert_steps(job, "driver", driver_steps(matrix.driver));
+  std::vector<Node> steps(caches.size(),
+                          yaml::parse_template("workflows/steps.yaml")["keep-cache"]);
+  for (std::size_t i = 0; i < caches.size(); ++i) {
+    const std::string entry =
+        fmt::format("fromJSON(needs.plan.outputs.going-stale)[{}]", string_literal(caches[i]));
+    steps[i]["name"] = Node::of(fmt::format("Keep {} in GitHub's cache", caches[i]));
+    steps[i]["if"] = expression("!cancelled() && needs.plan.result == 'success' && " + entry);
+    steps[i]["with"]["key"] = expression(entry + ".key");
+    steps[i]["with"]["path"] = expression(entry + ".path");
+  }
+  return steps;
 }
 
 }  // namespace
 
-Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& callers) {
+Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& callers,
+                   const std::string& source) {
   Node workflow = yaml::parse_template("workflows/main.yaml");
   workflow["name"] = Node::of(matrix.name);
   workflow["concurrency"]["group"].text.insert(0, "ci-driver-" + matrix.id + "-");
@@ -71,15 +99,29 @@ Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& call
   Node gate = jobs["gate"];
   jobs.erase("gate");
   fill_hosted_job(jobs["plan"], matrix);
+  add_store_keys(step_named(jobs["plan"], "Plan"), matrix);
   Strings everything{"plan"};
   for (const Caller& caller : callers) {
     everything.push_back(caller.job->caller());
     jobs[everything.back()] = caller_job(matrix, caller);
   }
-  fill_hosted_job(gate, matrix);
+  fill_reporting_job(gate, matrix, source);
+  insert_steps(gate, "keep-caches", keep_alive_steps(callers));
   gate["name"] = Node::of(matrix.id + "-gate");
   gate["needs"] = Node::list_of(everything);
   jobs["gate"] = gate;
+  return workflow;
+}
+
+Node report_workflow(const matrix::Matrix& matrix, const std::string& source) {
+  Node workflow = yaml::parse_template("workflows/report.yaml");
+  workflow["name"] = Node::of(matrix.name + " report");
+  std::string pattern;  // GitHub reads the name as one.
+  for (const char c : matrix.name) {
+    pattern += has(std::string_view("\\*?+[]!"), c) ? std::string{'\\', c} : std::string{c};
+  }
+  workflow["on"]["workflow_run"]["workflows"] = Node::list_of({pattern});
+  fill_reporting_job(workflow["jobs"]["comment"], matrix, source);
   return workflow;
 }
 

@@ -62,7 +62,7 @@ std::vector<Node> guarded_steps(const std::vector<Caller>& callers, const Bindin
       return std::ranges::equal(group.first, steps, same_yaml);
     });
     Strings& tests = (twin != groups.end() ? *twin : groups.emplace_back(steps, Strings())).second;
-    tests.push_back("inputs.job == " + string_literal(caller.job->name));
+    tests.push_back("matrix.cell.job == " + string_literal(caller.job->name));
   }
   std::vector<Node> all;
   for (const auto& [steps, tests] : groups) {
@@ -85,7 +85,8 @@ Node container_of(const matrix::Platform& platform, const Binding& binding) {
   return container;
 }
 
-std::vector<Node> restore_steps(const std::vector<Caller>& callers, const Node& skeleton) {
+std::vector<Node> restore_steps(const matrix::Matrix& matrix, const std::vector<Caller>& callers,
+                                Node& optional) {
   Strings caches;
   for (const Caller& caller : callers) {
     for (const std::string& name : caller.caches) {
@@ -96,18 +97,29 @@ std::vector<Node> restore_steps(const std::vector<Caller>& callers, const Node& 
     }
   }
   std::vector<Node> steps;
+  if (!caches.empty()) {
+    add_store_keys(steps.emplace_back(optional["held-caches"]), matrix);
+  }
   for (const std::string& name : caches) {
     const std::string entry = fmt::format("matrix.cell.restore[{}]", string_literal(name));
-    Node& step = steps.emplace_back(skeleton);
+    Node& step = steps.emplace_back(optional["restore-cache"]);
     step["name"] = Node::of("Restore " + name);
-    step["if"] = Node::of(entry);
+    step["if"] =
+        Node::of(fmt::format("contains(fromJSON(steps.ci-driver-held.outputs.missing || '[]'), {})",
+                             string_literal(name)));
     step["with"]["key"] = expression(entry + ".key");
     step["with"]["path"] = expression(entry + ".path");
   }
   return steps;
 }
 
-void fill_secrets(Node& workflow, const std::vector<Caller>& callers) {
+void fill_secrets(Node& workflow, const matrix::Matrix& matrix,
+                  const std::vector<Caller>& callers) {
+  add_store_keys(step_named(workflow["jobs"]["plan"], "Plan"), matrix);
+  add_store_keys(step_named(workflow["jobs"]["cell"], "Run"), matrix);
+  for (const std::string& secret : store_secrets(matrix)) {
+    workflow["on"]["workflow_call"]["secrets"][secret]["required"] = Node::literal("false");
+  }
   for (const Caller& caller : callers) {
     for (const std::string& secret : secrets_of(*caller.job)) {
       workflow["on"]["workflow_call"]["secrets"][secret]["required"] = Node::literal("false");
@@ -128,7 +140,16 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
   Node optional = yaml::parse_template("workflows/steps.yaml");
   const Binding binding{platform, "matrix.cell"};
   workflow["name"] = Node::of(fmt::format("{} on {}", matrix.name, platform.name));
-  fill_secrets(workflow, callers);
+  fill_secrets(workflow, matrix, callers);
+  fill_hosted_job(workflow["jobs"]["plan"], matrix);
+  step_named(workflow["jobs"]["plan"], "Plan")["env"]["PLATFORM"] = Node::of(platform.name);
+  // Naming any here would take from each job what its caller grants besides.
+  if (std::ranges::any_of(callers,
+                          [](const Caller& caller) { return !caller.job->permissions.empty(); })) {
+    workflow["jobs"]["cell"].erase("permissions");
+    workflow["jobs"]["cell"]["name"].comment =
+        "zizmor: ignore[excessive-permissions] its caller sets them";
+  }
 
   Node& job = workflow["jobs"]["cell"];
   if (platform.container.is_null()) {
@@ -149,7 +170,7 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
   insert_steps(job, "platform-setup", translate_steps(platform.setup, binding, ""));
   insert_steps(job, "job-setup", guarded_steps(callers, binding, &matrix::Job::setup));
   insert_steps(job, "driver", driver_steps(matrix.driver));
-  insert_steps(job, "restore-caches", restore_steps(callers, optional["restore-cache"]));
+  insert_steps(job, "restore-caches", restore_steps(matrix, callers, optional));
   insert_if_any("download-outputs", &Caller::takes_outputs);
   insert_if_any("save-cache", [](const Caller& caller) { return caller.job->cache.has_value(); });
   insert_if_any("upload-outputs", &Caller::gives_outputs);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/generate/fit.hpp"
 #include "ci_driver/matrix/actions.hpp"
 #include "ci_driver/yaml/emit.hpp"
 #include "pieces.hpp"
@@ -42,9 +43,10 @@ File finish(std::string name, Node workflow, const matrix::Matrix& matrix,
     workflow["env"]["CI_DRIVER_MATRIX"] = Node::of(source);
   }
   pin_actions(workflow, matrix);
-  std::string text =
-      fmt::format("{}{}\n# Edit that file, then run `ci-driver generate`.\n\n{}",
-                  header_start(name), printable(source), yaml::emit(workflow, {"jobs", "steps"}));
+  std::string text = fmt::format(
+      "{}{}\n# Edit that file, then run `ci-driver generate`.{}\n\n{}", header_start(name),
+      printable(source), name == matrix.workflow_file() ? " It fits " + fit_of(matrix) + "." : "",
+      yaml::emit(workflow, {"jobs", "steps"}));
   if (text.size() > k_largest_file) {
     throw Mistake("{} would have {} bytes, and GitHub starts no workflow of more than {}", name,
                   text.size(), k_largest_file);
@@ -57,7 +59,8 @@ File finish(std::string name, Node workflow, const matrix::Matrix& matrix,
 std::vector<File> workflows(const matrix::Matrix& matrix, const std::string& source) {
   const std::vector<Caller> callers = callers_of(matrix);
   std::vector<File> files{
-      finish(matrix.workflow_file(), main_workflow(matrix, callers), matrix, source)};
+      finish(matrix.workflow_file(), main_workflow(matrix, callers, source), matrix, source),
+      finish(matrix.workflow_file("report"), report_workflow(matrix, source), matrix, source)};
   for (const auto& platform : matrix.platforms) {
     std::vector<Caller> own;
     std::ranges::copy_if(callers, std::back_inserter(own), [&](const Caller& caller) {

@@ -1,13 +1,38 @@
+#include <ctime>
+
 #include "ci_driver/base/error.hpp"
 #include "payloads.hpp"
 
 namespace ci_driver::github {
 
+std::uint64_t number_at(const Json& json, std::string_view pointer) {
+  const Json& number = json_at(json, pointer);
+  return number.is_number_unsigned() ? number.get<std::uint64_t>() : 0;
+}
+
+double time_at(const Json& json, std::string_view pointer) {
+  std::tm time{};
+  const std::string text = text_at(json, pointer);
+  return ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &time) ? static_cast<double>(::timegm(&time))
+                                                              : 0;
+}
+
+Run read_run(const Json& json) {
+  return {.id = number_at(json, "id"),
+          .attempt = std::max<std::size_t>(number_at(json, "run_attempt"), 1),
+          .event = text_at(json, "event"),
+          .conclusion = text_at(json, "conclusion"),
+          .head_repository = text_at(json, "head_repository/full_name"),
+          .head_branch = text_at(json, "head_branch"),
+          .head_commit = text_at(json, "head_sha"),
+          .is_from_fork =
+              text_at(json, "head_repository/full_name") != text_at(json, "repository/full_name"),
+          .created = time_at(json, "created_at")};
+}
+
 PullRequest read_pull_request(const Json& json) {
   PullRequest request;
-  if (const Json& number = json_at(json, "/number"); number.is_number_unsigned()) {
-    request.number = number.get<std::uint64_t>();
-  }
+  request.number = number_at(json, "/number");
   request.title = text_at(json, "/title");
   request.body = text_at(json, "/body");
   for (const Json& label : json_at(json, "/labels")) {
@@ -16,6 +41,7 @@ PullRequest read_pull_request(const Json& json) {
   request.draft = json_at(json, "/draft") == true;
   // The head's repository is null once the fork is deleted.
   request.fork = text_at(json, "/head/repo/full_name") != text_at(json, "/base/repo/full_name");
+  request.head_repository = text_at(json, "/head/repo/full_name");
   request.head_branch = text_at(json, "/head/ref");
   request.head_commit = text_at(json, "/head/sha");
   request.base_branch = text_at(json, "/base/ref");
@@ -34,15 +60,19 @@ Event parse_event(std::string name, std::string_view payload, std::string_view w
   event.default_branch = text_at(json, "/repository/default_branch");
   if (const Json& request = json_at(json, "/pull_request"); request.is_object()) {
     event.pull_request = read_pull_request(request);
-    if (const Json& number = json_at(json, "/number"); number.is_number_unsigned()) {
-      event.pull_request->number = number.get<std::uint64_t>();
-    }
+    event.pull_request->number = std::max(event.pull_request->number, number_at(json, "/number"));
+  }
+  if (const Json& run = json_at(json, "/workflow_run"); run.is_object()) {
+    event.run = read_run(run);
   }
   const bool is_group = json.contains("merge_group");
   event.before = text_at(json, is_group ? "/merge_group/base_sha" : "/before");
   event.after = text_at(json, is_group ? "/merge_group/head_sha" : "/after");
   if (event.before.find_first_not_of('0') == std::string::npos) {
     event.before.clear();
+  }
+  for (const auto& [input, value] : json_at(json, "/inputs").items()) {
+    event.inputs[input] = value.is_number() ? compact(value) : text_at(value, "");
   }
   event.ref = text_at(json, "/ref");
   event.forced = json_at(json, "/forced") == true;

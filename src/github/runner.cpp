@@ -63,9 +63,7 @@ StringMap parse_variables(std::string_view text) {
 void append_summary(const fs::path& file, std::string_view markdown) {
   constexpr std::string_view notice = "\n\n(Cut at GitHub's limit for a step summary.)\n";
   constexpr std::size_t limit = k_mebibyte - notice.size();
-  std::error_code missing;
-  const std::size_t size = fs::file_size(file, missing);
-  const std::size_t used = missing ? 0 : size;
+  const std::size_t used = size_or_zero(file);
   if (used + markdown.size() <= limit) {
     append_file(file, markdown);
   } else if (used <= limit) {

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "ci_driver/base/size.hpp"
+
 namespace ci_driver::gpu {
 
 std::vector<Device> Demand::candidates(const Survey& survey) const {
@@ -24,14 +26,14 @@ std::optional<std::string> Demand::why_unmet(const Survey& survey) const {
   std::map<std::string, std::size_t> kinds;
   for (const Device& device : survey.devices) {
     ++kinds[device.target +
-            (memory && device.memory ? " with " + format_memory(*device.memory) : "")];
+            (memory && device.memory ? " with " + format_size(*device.memory) : "")];
   }
   Strings found;
   for (const auto& [kind, number] : kinds) {
     found.push_back(fmt::format("{} {}", number, kind));
   }
   return fmt::format("expected {} {}{}, found {}{}", count, target,
-                     memory ? " with " + format_memory(*memory) : "",
+                     memory ? " with " + format_size(*memory) : "",
                      found.empty() ? "no GPU" : join(found, " and "),
                      survey.notes.empty() ? "" : " (" + join(survey.notes, "; ") + ")");
 }
@@ -43,8 +45,8 @@ std::optional<std::string> Demand::why_too_full(const Device& device) const {
     return std::nullopt;
   }
   return fmt::format(
-      "expected {} of free memory on {}, found {}{}", format_memory(wanted), device.id,
-      format_memory(*free),
+      "expected {} of free memory on {}, found {}{}", format_size(wanted), device.id,
+      format_size(*free),
       device.holders.empty() ? "" : ", the rest held by " + join_some(device.holders, 3));
 }
 

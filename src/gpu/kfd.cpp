@@ -5,6 +5,7 @@
 #include <fcntl.h>
 
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/base/size.hpp"
 #include "vendors.hpp"
 
 namespace ci_driver::gpu {
@@ -74,7 +75,7 @@ void read_holders(const fs::path& kfd, const std::string& gpu_id, Device& device
   for (const auto& [pid, folder] : numbered_entries(kfd / "proc")) {
     if (const auto bytes = parse_unsigned(read_line(folder / ("vram_" + gpu_id))).value_or(0);
         bytes > 0) {
-      device.holders.push_back(fmt::format("pid {} ({})", pid, format_memory(bytes)));
+      device.holders.push_back(fmt::format("pid {} ({})", pid, format_size(bytes)));
       held += bytes;
     }
   }

@@ -92,10 +92,4 @@ void pin(StringMap& env, const std::vector<Device>& devices) {
   }
 }
 
-std::string format_memory(std::uint64_t bytes) {
-  const double mebibytes = static_cast<double>(bytes) / k_mebibyte;
-  return mebibytes < 1024 ? fmt::format("{:.0f} MiB", mebibytes)
-                          : fmt::format("{:.1f} GiB", mebibytes / 1024);
-}
-
 }  // namespace ci_driver::gpu

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <exception>
+#include <thread>
 
 #include <curl/curl.h>
 
@@ -32,15 +33,23 @@ struct Curl {
   decltype(curl_easy_init)* init = library.function<decltype(curl_easy_init)>("curl_easy_init");
   decltype(curl_easy_cleanup)* cleanup =
       library.function<decltype(curl_easy_cleanup)>("curl_easy_cleanup");
+  decltype(curl_easy_reset)* reset = library.function<decltype(curl_easy_reset)>("curl_easy_reset");
   decltype(curl_easy_setopt)* set =
       library.function<decltype(curl_easy_setopt)>("curl_easy_setopt");
   decltype(curl_easy_perform)* perform =
       library.function<decltype(curl_easy_perform)>("curl_easy_perform");
-  decltype(curl_easy_getinfo)* info =
-      library.function<decltype(curl_easy_getinfo)>("curl_easy_getinfo");
   decltype(curl_easy_strerror)* explain =
       library.function<decltype(curl_easy_strerror)>("curl_easy_strerror");
 };
+
+Options& current_options() {
+  static Options instance;
+  return instance;
+}
+
+bool is_cancelled() {
+  return current_options().cancelled && current_options().cancelled();
+}
 
 struct Transfer {
   const Request& request;
@@ -51,8 +60,8 @@ struct Transfer {
 std::size_t on_body(char* data, std::size_t /*one*/, std::size_t size, void* context) {
   Transfer& transfer = *static_cast<Transfer*>(context);
   try {
-    if (transfer.request.sink) {
-      transfer.request.sink({data, size});
+    if (transfer.request.sink && transfer.response.ok()) {
+      transfer.request.sink(transfer.response, {data, size});
     } else if (transfer.response.body.append(data, size).size() > k_largest_body) {
       throw Fault("the reply from {} is too large", redact(transfer.request.url));
     }
@@ -64,40 +73,70 @@ std::size_t on_body(char* data, std::size_t /*one*/, std::size_t size, void* con
 }
 
 std::size_t on_header(char* data, std::size_t /*one*/, std::size_t size, void* context) {
-  StringMap& headers = static_cast<Transfer*>(context)->response.headers;
+  auto& [status, headers, body] = static_cast<Transfer*>(context)->response;
   const std::string_view line(data, size);
   if (line.starts_with("HTTP/")) {
     headers.clear();
+    status = static_cast<long>(parse_unsigned(line.substr(line.find(' ') + 1, 3)).value_or(0));
   } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
     headers[lower_ascii(line.substr(0, colon))] = trim(line.substr(colon + 1));
   }
   return size;
 }
 
-int on_progress(void* context, curl_off_t /*total*/, curl_off_t /*now*/, curl_off_t /*up_total*/,
-                curl_off_t /*up_now*/) {
-  const auto& cancelled = static_cast<Transfer*>(context)->request.cancelled;
-  return cancelled && cancelled() ? 1 : 0;
+int on_progress(void* /*context*/, curl_off_t /*total*/, curl_off_t /*now*/,
+                curl_off_t /*up_total*/, curl_off_t /*up_now*/) {
+  return is_cancelled() ? 1 : 0;
 }
 
 }  // namespace
 
-Response get(const Request& request) {
+void configure(Options options) {
+  current_options() = std::move(options);
+}
+
+void pause(Duration duration) {
+  for (const Stopwatch clock; clock.elapsed() < duration && !is_cancelled();) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  if (is_cancelled()) {
+    throw Fault("the run was cancelled");
+  }
+}
+
+Response send(const Request& request) {
   static const Curl curl;
-  const std::unique_ptr<CURL, decltype(curl.cleanup)> handle(curl.init(), curl.cleanup);
+  // A handle keeps its connections, so each thread's requests share them.
+  thread_local const std::unique_ptr<CURL, decltype(curl.cleanup)> handle(curl.init(),
+                                                                          curl.cleanup);
+  curl.reset(handle.get());
   const auto set = [&](CURLoption option, auto value) { curl.set(handle.get(), option, value); };
 
   Strings lines = request.headers;
+  lines.emplace_back("Expect:");  // Else a large body waits for the server's leave.
   std::vector<curl_slist> headers(lines.size());
   for (std::size_t i = 0; i < lines.size(); ++i) {
     headers[i] = {lines[i].data(), i + 1 < lines.size() ? &headers[i + 1] : nullptr};
   }
   Transfer transfer{request};
+  transfer.response.status = request.url.starts_with("file://") ? 200 : 0;
   std::array<char, CURL_ERROR_SIZE> detail{};
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_HTTPHEADER, headers.data());
   set(CURLOPT_USERAGENT, "ci-driver");
-  set(CURLOPT_FOLLOWLOCATION, 1L);
+  set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  if (request.method != "GET" && request.method != "DELETE") {
+    set(CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
+    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+  }
+  if (const auto& file = current_options().ca_file) {
+    set(CURLOPT_CAINFO, file->c_str());
+  }
+  if (const auto& folder = current_options().ca_folder) {
+    set(CURLOPT_CAPATH, folder->c_str());
+  }
+  set(CURLOPT_BUFFERSIZE, 256L << 10U);
+  set(CURLOPT_FOLLOWLOCATION, request.follows_redirects ? 1L : 0L);
   set(CURLOPT_MAXREDIRS, 10L);
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_CONNECTTIMEOUT, 20L);
@@ -110,7 +149,7 @@ Response get(const Request& request) {
   set(CURLOPT_HEADERFUNCTION, on_header);
   set(CURLOPT_HEADERDATA, &transfer);
   set(CURLOPT_XFERINFOFUNCTION, on_progress);
-  set(CURLOPT_XFERINFODATA, &transfer);
+
   set(CURLOPT_NOPROGRESS, 0L);
 
   const CURLcode code = curl.perform(handle.get());
@@ -118,12 +157,8 @@ Response get(const Request& request) {
     std::rethrow_exception(transfer.failure);
   }
   if (code != CURLE_OK) {
-    throw Fault("cannot get {}: {}", redact(request.url),
+    throw Fault("cannot reach {}: {}", redact(request.url),
                 detail[0] != '\0' ? detail.data() : curl.explain(code));
-  }
-  curl.info(handle.get(), CURLINFO_RESPONSE_CODE, &transfer.response.status);
-  if (request.url.starts_with("file://")) {
-    transfer.response.status = 200;
   }
   return std::move(transfer.response);
 }
@@ -135,6 +170,16 @@ std::string redact(std::string_view url) {
     shown.erase(host, at + 1 - host);
   }
   return shown;
+}
+
+std::string encode(std::string_view text, std::string_view kept) {
+  std::string encoded;
+  for (const char c : text) {
+    encoded += is_word({&c, 1}, "-._~") || has(kept, c)
+                   ? std::string(1, c)
+                   : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return encoded;
 }
 
 }  // namespace ci_driver::http

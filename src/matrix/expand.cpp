@@ -113,12 +113,12 @@ private:
       if (const Wheels* wheels = find_named(m_matrix.wheels, name)) {
         add_unique(cell.wheels, name);
         if (wheels->job) {
-          need_cells(cell, evaluate(*wheels->job, cell), *wheels->job);
+          cell.wheel_makers[name] = need_cells(cell, evaluate(*wheels->job, cell), *wheels->job);
         }
       } else if (find_named(m_matrix.assets, name)) {
         add_unique(cell.assets, name);
       } else {
-        need_cells(cell, name, need);
+        std::ranges::copy(need_cells(cell, name, need), std::back_inserter(cell.named_needs));
       }
     }
     for (const Text& output : cell.job->outputs) {
@@ -145,9 +145,9 @@ private:
     }
   }
 
-  void need_cells(Cell& cell, const std::string& name, const Text& need) {
+  std::vector<std::size_t> need_cells(Cell& cell, const std::string& name, const Text& need) {
     if (name.empty() && !need.value.is_constant()) {  // `${{ platform.gpu && 'llvm' || '' }}`
-      return;
+      return {};
     }
     std::vector<std::size_t> chosen = select(m_matrix, name);
     const auto is_beside = [&](std::size_t other) {
@@ -169,6 +169,7 @@ private:
         edges.push_back({needed, need.span});
       }
     }
+    return chosen;
   }
 
   [[nodiscard]] std::string suggest_need(const std::string& name) const {
@@ -235,9 +236,16 @@ private:
         }
       }
     }
+    const auto renumber = [&](std::vector<std::size_t>& positions) {
+      for (std::size_t& position : positions) {
+        position = new_position[position];
+      }
+    };
     for (Cell& cell : cells) {
-      for (std::size_t& need : cell.needs) {
-        need = new_position[need];
+      renumber(cell.needs);
+      renumber(cell.named_needs);
+      for (auto& [name, makers] : cell.wheel_makers) {
+        renumber(makers);
       }
     }
     m_matrix.cells = std::move(cells);

@@ -16,12 +16,16 @@ std::string Job::caller() const {
   return is_usable ? word : "job-" + word;
 }
 
-std::string Job::stamp_path() const {
-  return fs::path(k_state_folder) / "caches" / (name + ".json");
+std::string Job::handover_path() const {
+  return fs::path(k_state_folder) / "handover" / name;
 }
 
 std::string Matrix::workflow_file(const std::string& part) const {
   return id + (part.empty() ? "" : "-") + part + ".yml";
+}
+
+std::string Matrix::outputs_artifact(const Cell& cell) const {
+  return id + "-outputs-" + slug(cell.id);
 }
 
 std::string Asset::path() const {
@@ -58,6 +62,23 @@ std::string slug(std::string_view cell_id) {
     }
   }
   return is_lossy ? name + "+" + sha256(cell_id).substr(0, 8) : name;
+}
+
+bool is_store_address(std::string_view address) {
+  if (constexpr std::string_view s3 = "s3://"; address.starts_with(s3)) {
+    const std::string_view place = address.substr(s3.size(), address.find('?') - s3.size());
+    return is_word(place.substr(0, place.find('/')), ".-_") &&
+           std::ranges::all_of(words(address.substr(s3.size() + place.size()), "?&"),
+                               [](const std::string& setting) {
+                                 return setting.starts_with("region=") ||
+                                        setting.starts_with("endpoint=http");
+                               });
+  }
+  // Over plain HTTP, anyone on the way could swap an entry along with its digests.
+  const Strings starts{"https://", "http://127.0.0.1:", "http://localhost:", "/"};
+  return address == "github" || std::ranges::any_of(starts, [&](const std::string& start) {
+           return address.starts_with(start);
+         });
 }
 
 }  // namespace ci_driver::matrix

@@ -78,15 +78,25 @@ void read_pins(Reader& reader, const Node& node, std::vector<Named<Pin>>& pins) 
 }
 
 void read_store(Reader& reader, const Node& node, std::string& store) {
-  if (!reader.read(node, store) || store == "github") {
-    return;
+  if (reader.read(node, store) && !is_store_address(store)) {
+    reader.wrong_type(node, "'github', an s3:// or https:// URL, or an absolute folder",
+                      "a bucket is s3://BUCKET/PREFIX, and may end in ?endpoint=URL&region=NAME");
   }
-  if (store.starts_with("s3://") || store.starts_with("https://") || store.starts_with('/')) {
-    reader.diagnostics.warning(node.span, "this version has no remote store but GitHub's own",
-                               "caches go through GitHub's cache, as with 'store: github'");
-  } else {
-    reader.wrong_type(node, "'github', an s3:// or https:// URL, or an absolute folder");
+}
+
+void read_coverage(Reader& reader, const Node& node, Matrix& matrix) {
+  Fields fields(reader, node, "'coverage'", node.span);
+  for (const char* figure : k_coverage_figures) {
+    if (const Node* least = fields.take(figure)) {
+      const auto percent = parse_decimal(
+          least->text.substr(0, least->text.size() - (least->text.ends_with('%') ? 1 : 0)));
+      if (!percent || *percent < 0 || *percent > 100) {
+        reader.wrong_type(*least, "a percentage from 0 to 100");
+      }
+      matrix.coverage[figure] = percent.value_or(0);
+    }
   }
+  fields.finish();
 }
 
 void read_trailers(Reader& reader, const Node& node, Matrix& matrix) {
@@ -151,6 +161,10 @@ void read_settings(Reader& reader, Fields& fields, Matrix& matrix) {
   }
   if (const Node* trailers = fields.take("trailers")) {
     read_trailers(reader, *trailers, matrix);
+  }
+  fields.read("reuse-for", matrix.reuse_for);
+  if (const Node* coverage = fields.take("coverage")) {
+    read_coverage(reader, *coverage, matrix);
   }
   fields.read("block-merge", matrix.block_merge);
   fields.read("env", matrix.env, &Reader::merge_env);

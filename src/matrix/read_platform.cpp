@@ -1,5 +1,5 @@
-#include <cmath>
 
+#include "ci_driver/base/size.hpp"
 #include "reader.hpp"
 
 namespace ci_driver::matrix {
@@ -9,17 +9,6 @@ bool is_gpu_target(std::string_view name) {
   const std::size_t prefix = 3;
   return (name.starts_with("gfx") || name.starts_with("sm_")) && name.size() > prefix &&
          is_digit(name[prefix]) && is_word(name.substr(prefix), "");
-}
-
-/// `512M`, `16G`, `16GiB`: powers of 1024.
-std::optional<std::uint64_t> parse_size(std::string_view text) {
-  const std::size_t unit = std::min(text.find_first_of("MG"), text.size());
-  const auto amount = parse_decimal(trim(text.substr(0, unit)));
-  if (!amount || *amount < 0 || *amount > 1e9 || unit == text.size() ||
-      !has(Strings{"", "B", "iB"}, text.substr(unit + 1))) {
-    return std::nullopt;
-  }
-  return static_cast<std::uint64_t>(std::ldexp(*amount, text[unit] == 'G' ? 30 : 20));
 }
 
 void read_gpu(Reader& reader, Fields& fields, Platform& platform) {

@@ -11,8 +11,10 @@ Wheels::FromGitHub read_github_source(Reader& reader, const Node& node) {
   fields.require("artifact", source.artifact);
   fields.read("ref", source.ref);
   fields.finish();
-  reader.diagnostics.warning(node.span, "this version cannot fetch wheels from GitHub",
-                             "a cell that needs them ends as a fault");
+  if (const Node* repo = node.find("repo");
+      repo && (!is_word(source.repo, "/._-") || words(source.repo, "/").size() != 2)) {
+    reader.wrong_type(*repo, "OWNER/NAME");
+  }
   return source;
 }
 

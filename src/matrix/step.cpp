@@ -289,4 +289,15 @@ Env env_of(const Matrix& matrix, const Cell& cell) {
   return env;
 }
 
+bool Step::has_coverage() const {
+  return std::ranges::any_of(m_frames,
+                             [](const Frame& frame) { return !frame.stage->coverage.empty(); });
+}
+
+bool measures_coverage(const Matrix& matrix, const Cell& cell, const Situation& situation) {
+  return std::ranges::any_of(steps_of(matrix, cell), [&](const Step& step) {
+    return step.has_coverage() && step.applies(full_context(matrix, cell, situation));
+  });
+}
+
 }  // namespace ci_driver::matrix

@@ -8,17 +8,33 @@
 namespace ci_driver::plan {
 namespace {
 
+/// A Hasher that can also say what it was given.
+struct Ingredients {
+  Hasher hasher;
+  Strings* told;
+
+  Ingredients& add(std::string_view name, std::string_view value) {
+    hasher.add(name, value);
+    if (told && !value.empty()) {
+      told->push_back(fmt::format("{}: {}", name, trim_end(value)));
+    }
+    return *this;
+  }
+};
+
 /// Hashes one cell's definition. For a cache it leaves out all that cannot alter the files built:
 /// a new key costs hours.
 class Definition {
 public:
   Definition(const matrix::Matrix& matrix, const matrix::Cell& cell,
-             const matrix::Situation& situation)
+             const matrix::Situation& situation, const StringMap& pins, Strings* told = nullptr)
       : m_matrix(matrix),
         m_cell(cell),
         m_job(*cell.job),
         m_situation(situation),
-        m_context(full_context(matrix, cell, situation)) {}
+        m_pins(pins),
+        m_context(full_context(matrix, cell, situation)),
+        m_hash{{}, told} {}
 
   Hasher hash() && {
     m_hash.add("fingerprint", "1").add("arch", m_cell.platform().arch);
@@ -39,7 +55,7 @@ public:
       add_step(step);
     }
     add_supplies();
-    return std::move(m_hash);
+    return std::move(m_hash.hasher);
   }
 
 private:
@@ -188,6 +204,12 @@ private:
       if (const auto& source = wheels.github) {
         add_list("github", {source->repo, source->workflow, source->artifact, source->ref});
       }
+      if (wheels.instead) {
+        m_hash.add("instead", *wheels.instead);
+      }
+      if (m_pins.contains(name)) {
+        m_hash.add("pin", m_pins.at(name));
+      }
     }
     for (const std::string& name : m_cell.assets) {
       const matrix::Asset& asset = *find_named(m_matrix.assets, name);
@@ -199,17 +221,18 @@ private:
   const matrix::Cell& m_cell;
   const matrix::Job& m_job;
   const matrix::Situation& m_situation;
+  const StringMap& m_pins;
   expr::Context m_context;
-  Hasher m_hash;
+  Ingredients m_hash;
 };
 
 }  // namespace
 
 Strings fingerprints(const matrix::Matrix& matrix, const matrix::Situation& situation,
-                     const Reads& reads, const Strings& digests) {
+                     const Reads& reads, const Strings& digests, const StringMap& pins) {
   Strings all;
   for (const matrix::Cell& cell : matrix.cells) {
-    Hasher hash = Definition(matrix, cell, situation).hash();
+    Hasher hash = Definition(matrix, cell, situation, pins).hash();
     for (const std::size_t zone : reads.of_cell(all.size())) {
       hash.add("reads", digests[zone]);
     }
@@ -219,6 +242,13 @@ Strings fingerprints(const matrix::Matrix& matrix, const matrix::Situation& situ
     all.push_back(hash.hex());
   }
   return all;
+}
+
+Strings explain_definition(const matrix::Matrix& matrix, const matrix::Cell& cell,
+                           const matrix::Situation& situation, const StringMap& pins) {
+  Strings told;
+  Definition(matrix, cell, situation, pins, &told).hash();
+  return told;
 }
 
 std::string cache_key(std::string_view cache, std::string_view fingerprint) {

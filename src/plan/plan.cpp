@@ -18,18 +18,35 @@ Json spelled_out(const Strings& texts) {
 }
 
 Json cell_to_json(const PlannedCell& cell) {
-  return {{"id", cell.id},
-          {"job", cell.job},
-          {"platform", cell.platform.empty() ? Json() : Json(cell.platform)},
-          {"gpu", text_or_null(cell.gpu)},
-          {"action", k_actions(cell.action)},
-          {"reason", valid_utf8(cell.reason)},
-          {"needs", cell.needs},
-          {"fingerprint", text_or_null(cell.fingerprint)},
-          {"kind", k_kinds(cell.kind)},
-          {"caller", cell.caller},
-          {"allow_failure", cell.allow_failure},
-          {"untested", cell.untested ? Json(k_untested(*cell.untested)) : Json()}};
+  Json json{{"id", cell.id},
+            {"job", cell.job},
+            {"platform", cell.platform.empty() ? Json() : Json(cell.platform)},
+            {"gpu", text_or_null(cell.gpu)},
+            {"action", k_actions(cell.action)},
+            {"reason", valid_utf8(cell.reason)},
+            {"needs", cell.needs},
+            {"fingerprint", text_or_null(cell.fingerprint)},
+            {"kind", k_kinds(cell.kind)},
+            {"caller", cell.caller},
+            {"allow_failure", cell.allow_failure},
+            {"untested", cell.untested ? Json(k_untested(*cell.untested)) : Json()},
+            {"recordable", cell.is_recordable},
+            {"coverage", cell.measures_coverage}};
+  if (const auto& precedent = cell.precedent) {
+    json["passed"] = {{"run", precedent->run},
+                      {"time", precedent->time},
+                      {"artifact", precedent->artifact},
+                      {"has_outputs", precedent->has_outputs},
+                      {"outputs_artifact", precedent->outputs_artifact}};
+  }
+  return json;
+}
+
+std::optional<Precedent> precedent_from_json(const Json& json) {
+  return json.is_null()
+             ? std::nullopt
+             : std::optional(Precedent{json.at("run"), json.at("time"), json.at("artifact"),
+                                       json.at("has_outputs"), json.at("outputs_artifact")});
 }
 
 PlannedCell cell_from_json(const Json& json) {
@@ -44,7 +61,11 @@ PlannedCell cell_from_json(const Json& json) {
           .reason = text_at(json, "/reason"),
           .untested = k_untested.parse(text_at(json, "/untested")),
           .needs = json.value("needs", Strings()),
-          .fingerprint = optional_text(json_at(json, "/fingerprint"))};
+          .fingerprint = optional_text(json_at(json, "/fingerprint")),
+          .is_recordable = json.value("recordable", false),
+          .measures_coverage = json.value("coverage", false),
+          .precedent = precedent_from_json(json_at(json, "/passed")),
+          .cache = {}};
 }
 
 }  // namespace
@@ -67,6 +88,12 @@ std::string to_json(const Plan& plan) {
             {"changed_areas", plan.changed_areas},
             {"warnings", spelled_out(plan.warnings)},
             {"blockers", spelled_out(plan.blockers)},
+            {"commit", plan.commit},
+            {"scope", plan.scope},
+            {"wheel_overrides", plan.wheel_overrides},
+            {"pins", plan.pins},
+            {"least_coverage", plan.least_coverage},
+            {"changed_lines", plan.changed_lines ? Json(*plan.changed_lines) : Json()},
             {"cells", Json::array()}};
   std::ranges::transform(plan.cells, std::back_inserter(json["cells"]), cell_to_json);
   return pretty(json);
@@ -84,6 +111,14 @@ Plan plan_from_json(std::string_view bytes, std::string_view what) {
     plan.changed_areas = json.value("changed_areas", Strings());
     plan.warnings = json.value("warnings", Strings());
     plan.blockers = json.value("blockers", Strings());
+    plan.commit = text_at(json, "/commit");
+    plan.scope = text_at(json, "/scope");
+    plan.wheel_overrides = json.value("wheel_overrides", StringMap());
+    plan.pins = json.value("pins", StringMap());
+    plan.least_coverage = json.value("least_coverage", plan.least_coverage);
+    if (const Json& lines = json_at(json, "/changed_lines"); !lines.is_null()) {
+      plan.changed_lines = lines.get<Lines>();
+    }
     std::ranges::transform(json.at("cells").get_ref<const Json::array_t&>(),
                            std::back_inserter(plan.cells), cell_from_json);
     return plan;

@@ -19,6 +19,9 @@ struct Bar {
   std::string reason;
 };
 
+/// The most that anything asks of a cell.
+enum class Wanted { verdict, outputs, run };
+
 PlannedCell describe(const matrix::Matrix& matrix, const matrix::Cell& cell) {
   const matrix::Job& job = *cell.job;
   PlannedCell planned;
@@ -66,14 +69,17 @@ public:
 
   Plan decide() && {
     describe_event();
+    describe_cells();
     start_from_tier_and_change();
-    if (m_facts.tier == Tier::presubmit) {
+    if (!m_facts.selection.empty()) {
+      select();
+    } else if (m_facts.tier == Tier::presubmit) {
       apply_rules();
       apply_trailers();
     }
     skip_disabled();
     skip_dependants_of_barred();
-    add_needs();
+    add_needs_and_reuse();
     block_merge();
     return std::move(m_plan);
   }
@@ -110,8 +116,19 @@ private:
     if (cell.kind != Kind::cache) {
       return false;
     }
-    return cell.fingerprint ? has(m_facts.stored, cache_key(cell.job, *cell.fingerprint))
+    return cell.fingerprint ? cell.cache.is_stored
                             : m_facts.warm_caches && !m_touches.alters_inputs(index);
+  }
+
+  /// Whether its fingerprint covers all the wheels that it, or what it needs, will get.
+  [[nodiscard]] bool is_pinned(const matrix::Cell& cell) const {
+    const auto is_known = [&](const std::string& name) {
+      const matrix::Wheels& wheels = *find_named(m_matrix.wheels, name);
+      return !wheels.instead && (m_facts.pins.contains(name) || (!wheels.github && !wheels.dir));
+    };
+    return std::ranges::all_of(cell.wheels, is_known) &&
+           std::ranges::all_of(cell.needs,
+                               [&](std::size_t need) -> bool { return m_is_pinned[need]; });
   }
 
   void describe_event() {
@@ -119,6 +136,16 @@ private:
     m_plan.tier = m_facts.tier;
     m_plan.change_origin = m_facts.change.origin;
     m_plan.warnings = m_facts.warnings;
+    m_plan.commit = m_facts.commit;
+    m_plan.scope = m_facts.scope;
+    m_plan.pins = m_facts.pins;
+    m_plan.least_coverage = m_matrix.coverage;
+    m_plan.changed_lines = m_facts.change.lines;
+    for (const matrix::Wheels& wheels : m_matrix.wheels) {
+      if (wheels.instead) {
+        m_plan.wheel_overrides[wheels.name] = *wheels.instead;
+      }
+    }
     const auto& paths = m_facts.change.paths;
     if (paths) {
       std::ranges::transform(*paths, std::back_inserter(m_plan.changed.emplace()),
@@ -133,14 +160,27 @@ private:
         m_plan.changed_areas.push_back(m_matrix.areas[i].name);
       }
     }
+  }
+
+  void describe_cells() {
     const matrix::Situation situation = m_plan.situation();
     const Strings hashes =
-        m_facts.digests ? fingerprints(m_matrix, situation, m_reads, *m_facts.digests) : Strings();
+        m_facts.digests ? fingerprints(m_matrix, situation, m_reads, *m_facts.digests, m_facts.pins)
+                        : Strings();
     for (std::size_t i = 0; i < size(); ++i) {
-      m_plan.cells.push_back(describe(m_matrix, m_matrix.cells[i]));
+      PlannedCell& cell = m_plan.cells.emplace_back(describe(m_matrix, m_matrix.cells[i]));
       if (m_facts.digests) {
-        m_plan.cells[i].fingerprint = hashes[i];
+        cell.fingerprint = hashes[i];
       }
+      if (const auto state = m_facts.caches.find(cell.id); state != m_facts.caches.end()) {
+        cell.cache = state->second;
+      }
+      m_is_pinned.push_back(is_pinned(m_matrix.cells[i]));
+      const matrix::Job& job = *m_matrix.cells[i].job;
+      cell.is_recordable = cell.fingerprint && cell.kind == Kind::stages && !job.reuse.empty() &&
+                           !job.allow_failure && m_is_pinned[i];
+      cell.measures_coverage =
+          has(job.when, m_facts.tier) && measures_coverage(m_matrix, m_matrix.cells[i], situation);
       m_idle.push_back(!has_work(m_matrix, m_matrix.cells[i], situation));
     }
   }
@@ -158,6 +198,16 @@ private:
         set(i, Action::run, *why);
       } else {
         set(i, Action::skip, m_touches.why_untouched(cell));
+      }
+    }
+  }
+
+  void select() {
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (has(m_facts.selection, i)) {
+        add(i, "selected");
+      } else if (runs(i)) {
+        set(i, Action::skip, "not selected", Untested::machine);
       }
     }
   }
@@ -256,17 +306,42 @@ private:
     }
   }
 
-  void add_needs() {
+  /// Dependants first, so that a reused cell brings in none of its needs.
+  void add_needs_and_reuse() {
+    std::vector<Wanted> wanted(size(), Wanted::verdict);
     for (std::size_t i = size(); i-- > 0;) {
-      for (const std::size_t need :
-           runs(i) ? m_matrix.cells[i].needs : std::vector<std::size_t>()) {
+      if (!runs(i) || reuse_precedent(i, wanted[i])) {
+        continue;
+      }
+      const matrix::Cell& cell = m_matrix.cells[i];
+      for (const std::size_t need : cell.needs) {
         if (is_stored(need)) {
           reuse(need);
         } else {
-          add(need, "needed by " + m_matrix.cells[i].id);
+          add(need, "needed by " + cell.id);
         }
+        // A workflow takes what it needs from this run's artifacts, in ways of its own.
+        const Wanted unless_workflow =
+            m_matrix.cells[need].outputs.empty() ? Wanted::verdict : Wanted::outputs;
+        wanted[need] = std::max(wanted[need], cell.job->workflow ? Wanted::run : unless_workflow);
       }
     }
+  }
+
+  bool reuse_precedent(std::size_t index, Wanted wanted) {
+    PlannedCell& cell = m_plan.cells[index];
+    const auto found = m_facts.precedents.find(cell.id);
+    if (found == m_facts.precedents.end() || !cell.is_recordable ||
+        !has(m_matrix.cells[index].job->reuse, m_facts.tier) || wanted == Wanted::run ||
+        (wanted == Wanted::outputs && !found->second.has_outputs)) {
+      return false;
+    }
+    cell.precedent = found->second;
+    set(index, Action::reuse,
+        cell.precedent->run == 0
+            ? "it has passed before, with this fingerprint"
+            : fmt::format("it passed in run {}, with this fingerprint", cell.precedent->run));
+    return true;
   }
 
   void block_merge() {
@@ -291,6 +366,7 @@ private:
   Touches m_touches;
   std::vector<std::optional<Bar>> m_bars;
   std::vector<bool> m_idle;
+  std::vector<bool> m_is_pinned;
   Plan m_plan;
 };
 

@@ -66,6 +66,8 @@ Row judge_cell(const plan::PlannedCell& cell, std::optional<results::Stored> sto
   const bool is_current = stored && stored->result.fingerprint == cell.fingerprint;
   if (cell.action == plan::Action::reuse) {
     row.state = State::reused;
+    row.stored =
+        is_current && stored->result.status == Status::passed ? std::move(stored) : std::nullopt;
     return row;
   }
   if (is_current) {
@@ -123,7 +125,7 @@ std::size_t Verdict::count(State state) const {
 }
 
 Verdict judge(Evidence evidence) {
-  Verdict verdict{evidence.plan.name, {}, std::move(evidence.problems)};
+  Verdict verdict{evidence.plan.name, evidence.plan.commit, {}, std::move(evidence.problems)};
   std::ranges::copy(evidence.plan.blockers, std::back_inserter(verdict.problems));
   std::map<std::string, std::optional<results::Stored>> by_cell;
   for (results::Stored& stored : evidence.results) {
@@ -131,15 +133,27 @@ Verdict judge(Evidence evidence) {
     by_cell[id] = std::move(stored);
   }
   for (const plan::PlannedCell& cell : evidence.plan.cells) {
-    const auto ending =
+    auto ending =
         evidence.callers ? std::optional(value_or(*evidence.callers, cell.caller)) : std::nullopt;
-    if (cell.action != plan::Action::run && !evidence.counts_unplanned) {
+    if (evidence.conclusion && evidence.workflow_endings.contains(cell.id)) {
+      ending = evidence.workflow_endings[cell.id];
+    }
+    if (cell.action == plan::Action::reuse ||
+        (cell.action != plan::Action::run && !evidence.counts_unplanned)) {
       by_cell[cell.id].reset();
+    }
+    for (results::Stored& stored : evidence.carried) {
+      if (cell.action == plan::Action::reuse && stored.result.cell == cell.id) {
+        by_cell[cell.id] = std::exchange(stored, {});
+      }
     }
     verdict.rows.push_back(judge_cell(cell, std::move(by_cell[cell.id]), ending, verdict.rows));
   }
   if (evidence.callers) {
     judge_callers(*evidence.callers, verdict);
+  }
+  if (evidence.conclusion.value_or("success") != "success" && verdict.is_green()) {
+    verdict.problems.push_back(fmt::format("the run ended as '{}'", *evidence.conclusion));
   }
   return verdict;
 }

@@ -1,8 +1,10 @@
 #include "ci_driver/results/result.hpp"
 
 #include <map>
+#include <mutex>
 
 #include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/parallel.hpp"
 
 namespace ci_driver::results {
 
@@ -11,6 +13,14 @@ void TestCounts::add(const std::vector<TestCase>& cases) {
   for (const TestCase& test : cases) {
     ++*counters.at(static_cast<std::size_t>(test.outcome));
   }
+}
+
+TestCounts& TestCounts::operator+=(const TestCounts& other) {
+  passed += other.passed;
+  failed += other.failed;
+  skipped += other.skipped;
+  flaky += other.flaky;
+  return *this;
 }
 
 std::string TestCounts::describe() const {
@@ -38,26 +48,40 @@ std::string Metric::describe() const {
                      is_over ? *max : *min);
 }
 
+std::optional<fs::path> Stored::file(const std::string& name) const {
+  std::error_code error;
+  const fs::path path = fs::canonical(folder / name, error);
+  const bool is_inside =
+      !error && path.native().starts_with((fs::canonical(folder, error) / "").native());
+  return is_inside && fs::is_regular_file(path, error) ? std::optional(path) : std::nullopt;
+}
+
 std::vector<Stored> load_results(const fs::path& folder, Strings& damaged) {
-  const auto age = [](const Result& result) {
-    return std::tie(result.attempt, result.started, result.status);
+  constexpr std::size_t most_readers = 4;
+  const auto age = [](const Stored& stored) {
+    return std::tie(stored.result.attempt, stored.result.started, stored.result.status,
+                    stored.folder);
   };
   std::map<std::string, Stored> newest;
-  for (const std::string& file :
-       find_files(folder, {Pattern::parse(fmt::format("**/{}", k_result_file))})) {
-    const fs::path path = folder / file;
+  const Strings files = find_files(folder, {Pattern::parse(fmt::format("**/{}", k_result_file))});
+  std::mutex mutex;
+  Strings unreadable(files.size());
+  in_parallel(files.size(), std::min(usable_cpus(), most_readers), [&](std::size_t i) {
+    const fs::path path = folder / files[i];
     try {
       Stored stored{
           result_from_json(read_input(path, "the result", 512 * k_mebibyte), path.string()),
           path.parent_path()};
+      const std::scoped_lock lock(mutex);
       const auto other = newest.find(stored.result.cell);
-      if (other == newest.end() || age(other->second.result) < age(stored.result)) {
+      if (other == newest.end() || age(other->second) < age(stored)) {
         newest[stored.result.cell] = std::move(stored);
       }
     } catch (const Mistake& mistake) {
-      damaged.emplace_back(mistake.what());
+      unreadable[i] = mistake.what();
     }
-  }
+  });
+  std::ranges::copy_if(unreadable, std::back_inserter(damaged), std::not_fn(&std::string::empty));
   std::vector<Stored> all;
   all.reserve(newest.size());
   for (auto& [cell, stored] : newest) {

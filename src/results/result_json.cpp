@@ -30,6 +30,7 @@ Json list_to_json(const std::vector<T>& items, Json (*convert)(const T&)) {
 template <typename T>
 std::vector<T> list_from_json(const Json& json, const char* key, T (*convert)(const Json&)) {
   std::vector<T> items;
+  items.reserve(json_at(json, key).size());
   std::ranges::transform(json_at(json, key), std::back_inserter(items), convert);
   return items;
 }
@@ -79,6 +80,7 @@ Json stage_to_json(const Stage& stage) {
             {"status", k_statuses(stage.status)},
             {"reason", stage.reason},
             {"seconds", to_milliseconds(stage.seconds)}};
+  put_if_set(json, "started", to_milliseconds(stage.started));
   put_if_set(json, "allow_failure", stage.allow_failure);
   put_if_set(json, "attempts", stage.attempts);
   put_if_set(json, "log", stage.log);
@@ -95,6 +97,7 @@ Stage stage_from_json(const Json& json) {
           .status = k_statuses.require(json.value("status", ""), "status"),
           .reason = text_at(json, "reason"),
           .seconds = json.value("seconds", 0.0),
+          .started = json.value("started", 0.0),
           .allow_failure = json.value("allow_failure", false),
           .attempts = json.value("attempts", std::size_t{0}),
           .log = json.value("log", ""),
@@ -103,6 +106,14 @@ Stage stage_from_json(const Json& json) {
           .cases = list_from_json(json, "cases", case_from_json),
           .metrics = list_from_json(json, "metrics", metric_from_json),
           .coverage = json.value("coverage", Strings())};
+}
+
+Json package_to_json(const Package& package) {
+  return {{"name", package.name}, {"version", package.version}, {"sha256", package.sha256}};
+}
+
+Package package_from_json(const Json& json) {
+  return {text_at(json, "name"), text_at(json, "version"), text_at(json, "sha256")};
 }
 
 Json device_to_json(const Device& device) {
@@ -130,6 +141,7 @@ std::string to_json(const Result& result) {
             {"seconds", to_milliseconds(result.seconds)},
             {"host", result.host},
             {"devices", list_to_json(result.devices, device_to_json)},
+            {"packages", list_to_json(result.packages, package_to_json)},
             {"reproduce", result.reproduce},
             {"outputs", result.outputs},
             {"tests",
@@ -156,6 +168,7 @@ Result result_from_json(std::string_view bytes, std::string_view what) {
                   .seconds = json.value("seconds", 0.0),
                   .host = text_at(json, "host"),
                   .devices = list_from_json(json, "devices", device_from_json),
+                  .packages = list_from_json(json, "packages", package_from_json),
                   .supplies = list_from_json(json, "supplies", stage_from_json),
                   .stages = list_from_json(json, "stages", stage_from_json),
                   .outputs = json.value("outputs", Json::object()).get<StringMap>(),

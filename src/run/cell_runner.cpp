@@ -29,8 +29,12 @@ public:
         m_result(result) {}
 
   void run(Deliveries& deliveries) {
-    if (m_setup.is_whole() && is_in_place(m_setup.cell, m_setup.planned, m_settings.workspace)) {
-      m_result.reason = "a build with this key is already in place";
+    const auto cache =
+        m_setup.is_whole() ? cache_of(m_setup.cell, m_setup.planned, m_settings) : std::nullopt;
+    const auto claim = cache ? std::optional(wait_for_claim(*cache)) : std::nullopt;
+    if (const auto loan = cache ? cache->restore() : std::nullopt) {
+      m_result.reason = "a build with this key came from " + loan->origin();
+      hand_on(*cache, *loan);
       return;
     }
     remove_tree(m_setup.work);
@@ -38,20 +42,51 @@ public:
     m_narrator.give_notices();
     check_machine();
     const Outputs outputs(m_setup);
-    m_provisions.take_needs(deliveries);
-    // The GPU is leased last, so that it does not idle through downloads.
-    m_provisions.install_wheels(m_result);
-    const gpu::Lease lease = lease_gpus();
-    if (m_job.cache && m_setup.is_whole()) {
-      supply::begin_build(m_settings.workspace, m_job);
+    m_provisions.take_needs(deliveries, [&](std::size_t need) {
+      const auto stored = run_cell(m_setup.run, need, m_console, deliveries);
+      return stored && stored->result.status == Status::passed;
+    });
+    // The GPU is leased last, and given back first, so that it idles through no transfer.
+    m_provisions.install_wheels();
+    if (cache) {
+      cache->begin_build();
     }
-    run_stages();
+    run_stages(lease_gpus());
     if (m_result.status == Status::passed && m_setup.is_whole()) {
-      m_provisions.keep_products(outputs);
+      keep_products(outputs, cache);
     }
   }
 
 private:
+  store::Claim wait_for_claim(const supply::Cache& cache) {
+    const Stopwatch waiting;
+    store::Claim claim = m_settings.services.store.claim(cache.key(), [&] {
+      m_narrator.say(Tone::notice, "waiting for another job on this machine to build it");
+    });
+    m_executor.discount(waiting.elapsed());
+    return claim;
+  }
+
+  void hand_on(const supply::Cache& cache, const store::Loan& loan) {
+    if (cache.hand_on(loan)) {
+      m_result.outputs[k_save_output] = "true";
+    }
+  }
+
+  void keep_products(const Outputs& outputs, const std::optional<supply::Cache>& cache) {
+    if (m_job.cache && !fs::exists(m_settings.workspace / m_job.cache->path.value)) {
+      throw Mistake("its stages passed, but left nothing at {}", m_job.cache->path.value);
+    }
+    if (const auto loan = cache ? cache->finish_build() : std::nullopt) {
+      hand_on(*cache, *loan);
+    }
+    for (const std::string& output : outputs.pack()) {
+      m_narrator.say(
+          Tone::notice,
+          fmt::format("no stage wrote to its output {}: a clean checkout may not have it", output));
+    }
+  }
+
   void check_machine() const {
     if (m_settings.no_gpu_check) {
       return;
@@ -101,7 +136,7 @@ private:
     return "its 'if' is false: " + step.conditions();
   }
 
-  void run_stages() {
+  void run_stages(const gpu::Lease& /*held*/) {
     for (const matrix::Step& step : steps_of(m_setup.run.matrix, m_setup.cell)) {
       const Strings names = step.names(m_setup.context);
       const std::string name = join(names, " / ");
@@ -142,7 +177,7 @@ private:
   Result& m_result;
   Executor m_executor{m_setup, m_console};
   Narrator m_narrator{m_setup, m_console};
-  Provisions m_provisions{m_setup, m_executor, m_narrator};
+  Provisions m_provisions{m_setup, m_executor, m_narrator, m_result};
 };
 
 /// Nothing if a signal came first.
@@ -175,6 +210,9 @@ std::string reproduce_command(const Run& run, std::size_t index) {
       fmt::format("{} run {}{}{}", run.settings.command, shell_quote(run.matrix.cells[index].id),
                   events.at(static_cast<std::size_t>(run.plan.tier)),
                   run.settings.no_gpu_check ? " --no-gpu-check" : "");
+  for (const auto& [name, source] : run.plan.wheel_overrides) {
+    command += " --wheels " + shell_quote(name + "=" + source);
+  }
   for (const std::string& stage :
        has(run.schedule.chosen, index) ? run.settings.stages : Strings()) {
     command += " --stage " + shell_quote(stage);
@@ -199,7 +237,7 @@ std::optional<results::Stored> run_cell(const Run& run, std::size_t index, Conso
   result.fingerprint = run.plan.cells[index].fingerprint;
   result.partial = why_partial(run, index);
   result.attempt = run.settings.attempt;
-  result.started = Duration(std::chrono::system_clock::now().time_since_epoch()).count();
+  result.started = seconds_since_1970();
   result.host = run.settings.host;
   result.reproduce = reproduce_command(run, index);
 

@@ -100,6 +100,7 @@ CellSetup::CellSetup(const Run& run, std::size_t index)
     env.erase(name);
   }
   env["CI_DRIVER_CELL"] = cell.id;
+  env["CI_DRIVER_ARTIFACTS"] = folder / "artifacts";
   env["GITHUB_WORKSPACE"] = settings.workspace;
   if (job.cache) {
     env["CI_DRIVER_CACHE_PATH"] = settings.workspace / job.cache->path.value;
@@ -161,6 +162,10 @@ process::Command CellSetup::command_for(Strings arguments) const {
   process::Command command = command_for(matrix::Invocation(), {});
   command.arguments = std::move(arguments);
   return command;
+}
+
+supply::EnvironmentOrder CellSetup::environment_order() const {
+  return {run.matrix, cell, settings.workspace, venv, env, run.plan.pins};
 }
 
 }  // namespace ci_driver::run

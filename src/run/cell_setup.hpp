@@ -8,10 +8,9 @@
 #include "ci_driver/process/command.hpp"
 #include "ci_driver/run/runner.hpp"
 #include "ci_driver/run/secrets.hpp"
+#include "ci_driver/supply/environment.hpp"
 
 namespace ci_driver::run {
-
-inline constexpr std::string_view k_outputs_file = "outputs.tar.zst";
 
 /// A signal came before the cell reached its stages.
 struct Cancelled : std::exception {};
@@ -36,6 +35,7 @@ struct CellSetup {
   [[nodiscard]] process::Command command_for(const matrix::Invocation& invocation,
                                              const fs::path& script) const;
   [[nodiscard]] process::Command command_for(Strings arguments) const;
+  [[nodiscard]] supply::EnvironmentOrder environment_order() const;
 
   const Run& run;
   const Settings& settings;

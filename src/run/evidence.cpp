@@ -98,6 +98,33 @@ std::vector<results::TestCase> read_reports(const ExpectedFiles& reports, const 
   return cases;
 }
 
+results::Coverage read_coverage(const fs::path& report, const fs::path& dir,
+                                const fs::path& workspace) {
+  const fs::path root = fs::canonical(workspace);
+  std::string stranger;
+  const auto locate = [&](const Strings& candidates) -> std::optional<std::string> {
+    for (const fs::path& base : {dir, workspace, report.parent_path()}) {
+      for (const std::string& candidate : candidates) {
+        std::error_code missing;
+        const fs::path path = fs::canonical(base / candidate, missing).lexically_relative(root);
+        if (!missing && *path.begin() != ".." && *path.begin() != k_state_folder) {
+          return path;
+        }
+      }
+    }
+    stranger = candidates.front();
+    return std::nullopt;
+  };
+  const std::string what = "the coverage file " + report.filename().string();
+  results::Coverage coverage = results::read_coverage(
+      read_input(report, "the coverage file", 1024 * k_mebibyte), what, locate);
+  if (coverage.empty()) {
+    throw Mistake("{} measures no file of the workspace{}", what,
+                  stranger.empty() ? "" : ", only such as " + printable(stranger));
+  }
+  return coverage;
+}
+
 std::optional<std::string> judge_tests(const std::vector<results::TestCase>& cases,
                                        std::size_t min_tests) {
   results::TestCounts counts;

@@ -5,6 +5,7 @@
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/gpu/trouble.hpp"
 #include "ci_driver/process/signals.hpp"
+#include "ci_driver/results/coverage.hpp"
 #include "ci_driver/results/junit.hpp"
 #include "ci_driver/results/log_lines.hpp"
 #include "evidence.hpp"
@@ -17,12 +18,6 @@ using results::Stage;
 using results::Status;
 
 constexpr std::size_t k_most_annotations = 10;  // GitHub's limit for a step.
-
-std::size_t size_or_zero(const fs::path& file) {
-  std::error_code missing;
-  const std::size_t size = fs::file_size(file, missing);
-  return missing ? 0 : size;
-}
 
 /// What failed on an earlier attempt and passed on the last is flaky. A test that the last attempt
 /// left out, as `pytest --last-failed` does, keeps its earlier outcome.
@@ -170,13 +165,15 @@ void Executor::diagnose(Stage& stage, std::size_t log_start) {
   }
 }
 
-void Executor::keep_coverage(const std::vector<fs::path>& files, const std::string& name,
-                             Stage& stage) const {
+void Executor::keep_coverage(const std::vector<fs::path>& files, const fs::path& dir,
+                             const std::string& name, Stage& stage) const {
   for (const fs::path& file : files) {
-    stage.coverage.push_back(fmt::format("{}.coverage-{}{}", name, stage.coverage.size() + 1,
-                                         file.extension().string()));
-    fs::copy_file(file, m_setup.folder / stage.coverage.back(),
+    const std::string stem = fmt::format("{}.coverage-{}", name, stage.coverage.size() + 1);
+    write_file(m_setup.folder / (stem + ".lcov"),
+               to_lcov(read_coverage(file, dir, m_setup.settings.workspace)));
+    fs::copy_file(file, m_setup.folder / (stem + ".original" + file.extension().string()),
                   fs::copy_options::overwrite_existing);
+    stage.coverage.push_back(stem + ".lcov");
   }
 }
 
@@ -202,7 +199,7 @@ Stage Executor::attempt(const Task& task) {
           stage.reason == "exit code 1" && why->ends_with("failed") ? *why : stage.reason;
       worsen(stage, Status::failed, *why);
     }
-    keep_coverage(coverage.written("the coverage file"), task.name, stage);
+    keep_coverage(coverage.written("the coverage file"), command.dir, task.name, stage);
     for (const matrix::Measure& measure :
          stage.status == Status::passed ? invocation.measures : std::vector<matrix::Measure>()) {
       stage.metrics.push_back(take_measure(

@@ -33,7 +33,9 @@ Stage Narrator::under_heading(const std::string& name, const std::function<Stage
   } else {
     say(Tone::accent, "> " + name);
   }
+  const double started = seconds_since_1970();
   Stage stage = work();
+  stage.started = started;
   stage.name = name;
   stage.reason = m_setup.secrets.mask(stage.reason);
   if (is_grouped) {

@@ -81,19 +81,22 @@ Strings Outputs::pack() const {
   }
   if (!paths.empty()) {
     // A source file beside the products is in every checkout, and unpacking it could undo an edit.
-    store::pack(workspace, paths, m_setup.folder / k_outputs_file,
+    store::pack(workspace, paths, m_setup.folder / matrix::k_outputs_file,
                 [&](const fs::path& path) { return is_tracked(path) && !is_fresh(path); });
     write_file(m_record, pretty({{"schema", k_schema}, {"files", made}}));
   }
   return untouched;
 }
 
-Deliveries::Use Deliveries::unpack(const fs::path& archive, const fs::path& workspace) {
-  const std::scoped_lock lock(m_mutex);
-  Use use = m_in_use[archive].lock();
+Deliveries::Use Deliveries::share(const fs::path& place, const std::function<Use()>& deliver) {
+  std::unique_lock all(m_mutex);
+  Place& own = m_places[place];
+  all.unlock();
+  const std::scoped_lock lock(own.mutex);
+  Use use = own.use.lock();
   if (!use) {
-    store::unpack(archive, workspace);
-    m_in_use[archive] = use = std::make_shared<bool>();
+    use = deliver();
+    own.use = use;
   }
   return use;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -26,18 +27,24 @@ private:
   std::pair<std::int64_t, std::int64_t> m_start;  ///< By the file system's clock.
 };
 
-/// Unpacks the outputs of needs for cells that share a workspace. Each cell gets them afresh,
-/// unless another that is still running has them: they must not change under it.
+/// Puts needs in place for cells that share a workspace. Each cell gets them afresh, unless another
+/// that is still running has them: they must not change under it.
 class Deliveries {
 public:
   /// Held for as long as the cell runs.
   using Use = std::shared_ptr<void>;
 
-  [[nodiscard]] Use unpack(const fs::path& archive, const fs::path& workspace);
+  /// Calls `deliver`, which gives null if it fails, unless `place` is in use.
+  [[nodiscard]] Use share(const fs::path& place, const std::function<Use()>& deliver);
 
 private:
+  struct Place {
+    std::mutex mutex;
+    std::weak_ptr<void> use;
+  };
+
   std::mutex m_mutex;
-  std::map<fs::path, std::weak_ptr<void>> m_in_use;
+  std::map<fs::path, Place> m_places;
 };
 
 }  // namespace ci_driver::run

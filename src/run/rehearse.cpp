@@ -1,5 +1,4 @@
 #include "ci_driver/base/json.hpp"
-#include "ci_driver/supply/wheels.hpp"
 #include "stage_runner.hpp"
 
 namespace ci_driver::run {
@@ -49,24 +48,6 @@ Json describe_step(const matrix::Step& step, const std::string& stem, const Cell
   return stage;
 }
 
-Strings describe_supplies(const CellSetup& setup) {
-  const matrix::Matrix& matrix = setup.run.matrix;
-  Strings commands;
-  if (!setup.cell.wheels.empty()) {
-    commands.push_back(shell_join(supply::create_environment(matrix, setup.cell, setup.venv)));
-  }
-  for (const std::string& name : setup.cell.wheels) {
-    try {
-      commands.push_back(
-          shell_join(supply::install_wheels(matrix, setup.cell, *find_named(matrix.wheels, name),
-                                            setup.settings.workspace, setup.venv)));
-    } catch (const std::runtime_error& error) {
-      commands.push_back(fmt::format("# for now, {}", error.what()));
-    }
-  }
-  return commands;
-}
-
 Json describe_cell(const Run& run, std::size_t index) {
   CellSetup setup(run, index);
   if (setup.devices && setup.cell.uses_gpu()) {
@@ -77,11 +58,12 @@ Json describe_cell(const Run& run, std::size_t index) {
     setup.devices->assign(setup.cell.platform().gpus, leased);
   }
   const StringMap env = setup.command_for(Strings()).env;
-  Json cell{{"id", setup.cell.id},
-            {"env", difference(run.settings.env, env, setup.secrets)},
-            {"secrets", values_of(setup.cell.job->secrets)},
-            {"supplies", describe_supplies(setup)},
-            {"stages", Json::array()}};
+  Json cell{
+      {"id", setup.cell.id},
+      {"env", difference(run.settings.env, env, setup.secrets)},
+      {"secrets", values_of(setup.cell.job->secrets)},
+      {"supplies", supply::rehearse_environment(run.settings.services, setup.environment_order())},
+      {"stages", Json::array()}};
   for (const matrix::Step& step : steps_of(run.matrix, setup.cell)) {
     const std::string stem =
         file_stem(cell["stages"].size() + 1, join(step.names(setup.context), " / "));

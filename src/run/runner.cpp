@@ -1,11 +1,11 @@
 #include "ci_driver/run/runner.hpp"
 
 #include <condition_variable>
-#include <future>
 
 #include "cell_runner.hpp"
 #include "cell_setup.hpp"
 #include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/parallel.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "footprint.hpp"
 #include "provisions.hpp"
@@ -109,7 +109,8 @@ Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan, const
                : why_unfit(cell.platform(), settings.arch, cell.uses_gpu() ? &*survey : nullptr);
   };
   machine.has_cache = [&](std::size_t cell) {
-    return is_in_place(matrix.cells[cell], plan.cells[cell], settings.workspace);
+    const auto cache = cache_of(matrix.cells[cell], plan.cells[cell], settings);
+    return cache && (plan.cells[cell].action == plan::Action::reuse || cache->is_stored());
   };
   if (trust_results) {
     Strings damaged;  // Such a result simply stands for nothing.
@@ -119,10 +120,6 @@ Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan, const
 }
 
 std::vector<results::Stored> execute(const Run& run, Console& console) {
-  if (const fs::path ignore = run.settings.workspace / k_state_folder / ".gitignore";
-      !fs::exists(ignore)) {
-    write_file(ignore, "*\n");
-  }
   // However this run ends, no earlier result may be taken for its own.
   for (const std::size_t cell : run.schedule.cells) {
     if (const auto lock = try_lock_cell(run.settings, run.matrix.cells[cell])) {
@@ -130,10 +127,8 @@ std::vector<results::Stored> execute(const Run& run, Console& console) {
     }
   }
   Queue queue(run, console);
-  std::vector<std::future<void>> workers(std::min(run.settings.jobs, run.schedule.cells.size()));
-  std::ranges::generate(workers,
-                        [&] { return std::async(std::launch::async, &Queue::work, &queue); });
-  std::ranges::for_each(workers, &std::future<void>::get);
+  in_parallel(std::min(run.settings.jobs, run.schedule.cells.size()), run.settings.jobs,
+              [&](std::size_t /*worker*/) { queue.work(); });
   return std::move(queue).results();
 }
 

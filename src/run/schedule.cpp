@@ -20,10 +20,7 @@ public:
   }
 
   Schedule make() && {
-    if (!std::ranges::equal(m_matrix.cells, m_plan.cells, {}, &matrix::Cell::id,
-                            &plan::PlannedCell::id)) {
-      throw Mistake("the plan has other cells than this matrix has; make it again");
-    }
+    require_fit(m_matrix, m_plan);
     m_schedule.chosen = m_settings.selectors.empty() ? planned_for_here() : selected();
     keep_those_with_the_stages();
     for (const std::size_t cell : m_schedule.chosen) {
@@ -55,7 +52,9 @@ private:
         return folder;
       }
     }
-    return std::nullopt;
+    const bool is_reused = planned.precedent &&
+                           (planned.precedent->has_outputs || m_matrix.cells[need].outputs.empty());
+    return is_reused ? std::optional(fs::path()) : std::nullopt;
   }
 
   std::vector<std::size_t> planned_for_here() {
@@ -149,6 +148,7 @@ private:
       recorded.action = Action::run;
       recorded.reason = reason;
       recorded.untested.reset();
+      recorded.precedent.reset();
     }
     for (const std::size_t need : m_matrix.cells[cell].needs) {
       if (m_matrix.cells[need].job->workflow || is_idle(need)) {
@@ -186,6 +186,13 @@ private:
 };
 
 }  // namespace
+
+void require_fit(const matrix::Matrix& matrix, const plan::Plan& plan) {
+  if (!std::ranges::equal(matrix.cells, plan.cells, {}, &matrix::Cell::id,
+                          &plan::PlannedCell::id)) {
+    throw Mistake("the plan has other cells than this matrix has; make it again");
+  }
+}
 
 Schedule make_schedule(const matrix::Matrix& matrix, const plan::Plan& plan,
                        const Settings& settings, const Machine& machine) {

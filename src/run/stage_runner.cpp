@@ -1,8 +1,8 @@
 #include "stage_runner.hpp"
 
-#include <future>
 #include <set>
 
+#include "ci_driver/base/parallel.hpp"
 #include "evidence.hpp"
 
 namespace ci_driver::run {
@@ -25,17 +25,11 @@ results::TestCase as_test_case(const std::string& name, const Stage& run) {
 std::vector<Stage> run_side_by_side(const std::vector<Task>& tasks, Executor& executor,
                                     std::size_t width) {
   std::vector<Stage> runs(tasks.size());
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t i = next++; i < tasks.size(); i = next++) {
-      const auto why = executor.why_stopped();
-      runs[i] = why ? Stage{.name = "", .status = Status::failed, .reason = "not started: " + *why}
-                    : executor.run(tasks[i]);
-    }
-  };
-  std::vector<std::future<void>> workers(std::min(width, tasks.size()));
-  std::ranges::generate(workers, [&] { return std::async(std::launch::async, work); });
-  std::ranges::for_each(workers, &std::future<void>::get);
+  in_parallel(tasks.size(), width, [&](std::size_t i) {
+    const auto why = executor.why_stopped();
+    runs[i] = why ? Stage{.name = "", .status = Status::failed, .reason = "not started: " + *why}
+                  : executor.run(tasks[i]);
+  });
   return runs;
 }
 

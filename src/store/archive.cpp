@@ -1,6 +1,7 @@
 #include "ci_driver/store/archive.hpp"
 
 #include <array>
+#include <clocale>
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/base/size.hpp"
 
 namespace ci_driver::store {
 namespace {
@@ -17,6 +19,19 @@ using Reading = Handle<archive, archive_read_free>;
 using Writing = Handle<archive, archive_write_free>;
 
 constexpr std::size_t k_block = std::size_t{128} << 10U;
+
+class Utf8Locale {
+public:
+  Utf8Locale() = default;
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+  ~Utf8Locale() { ::uselocale(m_earlier); }
+
+private:
+  Handle<std::remove_pointer_t<locale_t>, ::freelocale> m_locale{
+      ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)};
+  locale_t m_earlier = ::uselocale(m_locale.get());
+};
 
 void check(archive* handle, la_ssize_t code, const fs::path& subject) {
   if (code < ARCHIVE_WARN || (code < 0 && archive_errno(handle) == ENOSPC)) {
@@ -75,16 +90,22 @@ fs::path inside(const fs::path& root, const char* name, const fs::path& archive_
   return root / path;
 }
 
-void copy_content(archive* in, archive* out, const fs::path& subject) {
+/// Takes what it writes from `room`, and stops where that runs out.
+bool copy_content(archive* in, archive* out, const fs::path& subject, std::uint64_t& room) {
   const void* block = nullptr;
   std::size_t size = 0;
   la_int64_t offset = 0;
   for (int code = 0; (code = archive_read_data_block(in, &block, &size, &offset)) != ARCHIVE_EOF;) {
-    check(in, code, subject);
+    check(in, code < 0 ? ARCHIVE_FATAL : code, subject);  // A bad checksum is only a warning.
+    if (size > room) {
+      return false;
+    }
+    room -= size;
     // Here even a full disk is only a warning.
     check(out, archive_write_data_block(out, block, size, offset) < 0 ? ARCHIVE_FATAL : 0, subject);
   }
   check(out, archive_write_finish_entry(out), subject);
+  return true;
 }
 
 }  // namespace
@@ -104,10 +125,13 @@ void pack(const fs::path& root, const Strings& paths, const fs::path& archive_fi
   file.commit();
 }
 
-void unpack(const fs::path& archive_file, const fs::path& root) {
+void unpack(const fs::path& archive_file, const fs::path& root, std::uint64_t limit) {
   const fs::path real_root = fs::canonical(root);
+  // libarchive converts a zip file's names to the thread's locale, and refuses what does not fit.
+  const Utf8Locale locale;
   const Reading in(archive_read_new());
   archive_read_support_format_tar(in.get());
+  archive_read_support_format_zip_seekable(in.get());
   archive_read_support_filter_zstd(in.get());
   check(in.get(), archive_read_open_filename(in.get(), archive_file.c_str(), k_block),
         archive_file);
@@ -116,6 +140,8 @@ void unpack(const fs::path& archive_file, const fs::path& root) {
                                                 ARCHIVE_EXTRACT_SECURE_SYMLINKS |
                                                 ARCHIVE_EXTRACT_SAFE_WRITES);
   archive_entry* entry = nullptr;
+  std::uint64_t room = limit;
+  std::size_t names = 0;
   for (int code = 0; (code = archive_read_next_header(in.get(), &entry)) != ARCHIVE_EOF;) {
     check(in.get(), code == ARCHIVE_RETRY ? ARCHIVE_FATAL : code, archive_file);
     const fs::path target = inside(real_root, archive_entry_pathname(entry), archive_file);
@@ -123,8 +149,15 @@ void unpack(const fs::path& archive_file, const fs::path& root) {
     if (const char* link = archive_entry_hardlink(entry)) {
       archive_entry_set_hardlink(entry, inside(real_root, link, archive_file).c_str());
     }
-    check(out.get(), archive_write_header(out.get(), entry), target);
-    copy_content(in.get(), out.get(), target);
+    archive_entry_set_perm(entry, archive_entry_perm(entry) & ACCESSPERMS);
+    ++names;
+    const bool may_fit =
+        names <= k_most_nodes && std::cmp_less_equal(archive_entry_size(entry), room);
+    check(out.get(), may_fit ? archive_write_header(out.get(), entry) : ARCHIVE_OK, target);
+    if (!may_fit || !copy_content(in.get(), out.get(), target, room)) {
+      throw Fault("{} unpacks past the limit of {} and {} names", archive_file.string(),
+                  format_size(limit), k_most_nodes);
+    }
   }
   check(out.get(), archive_write_close(out.get()), archive_file);
 }

@@ -1,69 +1,43 @@
 #include "ci_driver/supply/asset.hpp"
 
-#include <array>
-#include <fstream>
-
-#include "ci_driver/base/error.hpp"
-#include "ci_driver/base/hash.hpp"
-#include "ci_driver/http/client.hpp"
-#include "ci_driver/process/signals.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/http/transfer.hpp"
 
 namespace ci_driver::supply {
 namespace {
 
-using Sink = std::function<void(std::string_view)>;
-
-void stream_file(const fs::path& path, const Sink& sink) {
-  std::ifstream stream(path, std::ios::binary);
-  std::array<char, 65536> buffer;
-  while (stream.read(buffer.data(), buffer.size()).gcount() > 0) {
-    sink({buffer.data(), static_cast<std::size_t>(stream.gcount())});
+/// `source` is a URL, or a local file's path. Gives the digest.
+std::string copy_from(const std::string& source, const fs::path& file, const Services& services) {
+  if (contains(source, "://")) {
+    return http::download({[&] { return source; }, fs::path(http::redact(source)).filename(),
+                           services.store.options().shows_progress},
+                          file)
+        .sha256;
   }
+  fs::copy_file(source, file);
+  return sha256_of_file(file);
 }
 
-/// `source` is a URL, or a local file's path.
-void stream_source(const std::string& source, const Sink& sink) {
-  if (!contains(source, "://")) {
-    stream_file(source, sink);
-    return;
-  }
-  const http::Response response = http::get(
-      {.url = source, .sink = sink, .cancelled = [] { return process::caught_signal() != 0; }});
-  if (!response.ok()) {
-    throw Fault("{} answered {}", http::redact(source), response.status);
-  }
-}
-
-}  // namespace
-
-void fetch_asset(const matrix::Asset& asset, const fs::path& workspace,
-                 const std::optional<fs::path>& local_copies) {
-  const fs::path target = workspace / asset.path();
-  Hasher present;
-  stream_file(target, [&](std::string_view bytes) { present.add_bytes(bytes); });
-  if (fs::exists(target) && present.hex() == asset.sha256) {
-    return;
-  }
+void get_from_sources(const Services& services, const matrix::Asset& asset,
+                      const fs::path& target) {
   Strings sources = values_of(asset.urls);
-  if (local_copies && fs::exists(*local_copies / target.filename())) {
-    sources.insert(sources.begin(), *local_copies / target.filename());
+  if (services.asset_copies && fs::exists(*services.asset_copies / target.filename())) {
+    sources.insert(sources.begin(), *services.asset_copies / target.filename());
   }
   Strings problems;
   bool all_answered = true;
   for (const std::string& source : sources) {
+    // The folder is the asset's own, and may hold what a killed download left.
+    remove_tree(target.parent_path());
+    const TemporaryFolder partial(target.parent_path());
     try {
-      AtomicFile file(target);
-      Hasher digest;
-      stream_source(source, [&](std::string_view bytes) {
-        digest.add_bytes(bytes);
-        file.write(bytes);
-      });
-      if (digest.hex() == asset.sha256) {
-        file.commit();
+      const std::string digest = copy_from(source, partial / "file", services);
+      if (digest == asset.sha256) {
+        fs::rename(partial / "file", target);
         return;
       }
-      problems.push_back(fmt::format("{} has sha256 {}, not {}", http::redact(source), digest.hex(),
-                                     asset.sha256));
+      problems.push_back(
+          fmt::format("{} has sha256 {}, not {}", http::redact(source), digest, asset.sha256));
     } catch (const Fault& fault) {
       problems.emplace_back(fault.what());
       all_answered = false;
@@ -76,6 +50,30 @@ void fetch_asset(const matrix::Asset& asset, const fs::path& workspace,
     throw Mistake("{}", message);
   }
   throw Fault("{}", message);
+}
+
+}  // namespace
+
+std::optional<store::Loan> fetch_asset(const Services& services, const matrix::Asset& asset,
+                                       const fs::path& workspace) {
+  const fs::path target = workspace / asset.path();
+  const std::string key = "asset-" + asset.sha256;
+  // Its digest vouches for it, whoever fetched it, so one copy serves every scope.
+  const store::Store store = services.store.in_scope("verified");
+  const store::Claim claim = store.claim(
+      key, [&] { log::info("waiting for another download of asset '{}'", asset.name); });
+  if (auto loan = store.restore(key, {target})) {
+    return loan;
+  }
+  if (!fs::is_regular_file(fs::symlink_status(target)) || sha256_of_file(target) != asset.sha256) {
+    get_from_sources(services, asset, target);
+  }
+  try {
+    return store.save_and_lend(key, target);
+  } catch (const std::runtime_error& trouble) {
+    log::warning("asset '{}' was not stored: {}", asset.name, trouble.what());
+    return std::nullopt;
+  }
 }
 
 }  // namespace ci_driver::supply

@@ -1,49 +1,112 @@
 #include "ci_driver/supply/cache.hpp"
 
+#include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/json.hpp"
+#include "ci_driver/base/log.hpp"
 
 namespace ci_driver::supply {
 namespace {
 
 constexpr int k_schema = 1;
 
-Json read_stamp(const fs::path& workspace, const matrix::Job& cache) {
-  const Json stamp = Json::parse(
-      try_read_file(workspace / cache.stamp_path(), k_mebibyte).value_or(""), nullptr, false);
-  return json_at(stamp, "schema") == k_schema && text_at(stamp, "path") == cache.cache->path.value
-             ? stamp
-             : Json();
-}
-
-void write_stamp(const fs::path& workspace, const matrix::Job& cache, const Json& key,
-                 bool owns_path) {
-  write_file(workspace / cache.stamp_path(), pretty({{"schema", k_schema},
-                                                     {"path", cache.cache->path.value},
-                                                     {"key", key},
-                                                     {"owns_path", owns_path}}));
+/// A stamp says that ci-driver filled a path, and with which key.
+Json read_stamp(const fs::path& file, const std::string& path) {
+  const Json stamp = Json::parse(try_read_file(file, k_mebibyte).value_or(""), nullptr, false);
+  return json_at(stamp, "schema") == k_schema && text_at(stamp, "path") == path ? stamp : Json();
 }
 
 }  // namespace
 
-std::optional<std::string> key_in_place(const fs::path& workspace, const matrix::Job& cache) {
-  std::error_code ignored;
-  return fs::exists(workspace / cache.cache->path.value, ignored)
-             ? optional_text(json_at(read_stamp(workspace, cache), "key"))
-             : std::nullopt;
+Cache::Cache(const Services& services, const fs::path& workspace, const matrix::Job& job,
+             std::string key)
+    : m_store(services.store),
+      m_in_actions(services.in_actions),
+      m_name(job.name),
+      m_key(std::move(key)),
+      m_workspace(workspace),
+      m_path(workspace / job.cache->path.value),
+      m_stamp(workspace / k_state_folder / "caches" / (job.name + ".json")),
+      m_handover(store::open_remote(workspace / job.handover_path())) {}
+
+void Cache::stamp(bool is_whole) const {
+  write_file(m_stamp,
+             pretty({{"schema", k_schema},
+                     {"path", m_path.lexically_relative(m_workspace).string()},
+                     {"key", is_whole ? Json(m_key) : Json()}}),
+             Durability::checked_by_digest);
 }
 
-void begin_build(const fs::path& workspace, const matrix::Job& cache) {
-  const fs::path path = workspace / cache.cache->path.value;
-  const bool owns_path =
-      json_at(read_stamp(workspace, cache), "owns_path") == true || !fs::exists(path);
-  write_stamp(workspace, cache, nullptr, owns_path);  // So that half a build is never a hit.
-  if (owns_path) {
-    remove_tree(path);
+void Cache::move_foreign_aside() const {
+  if (!fs::exists(fs::symlink_status(m_path)) ||
+      !read_stamp(m_stamp, m_path.lexically_relative(m_workspace)).is_null()) {
+    return;
+  }
+  const fs::path folder = m_workspace / k_state_folder / "replaced";
+  fs::path aside = folder / m_name;
+  for (int number = 2; fs::exists(fs::symlink_status(aside)); ++number) {
+    aside = folder / fmt::format("{}-{}", m_name, number);
+  }
+  fs::create_directories(folder);
+  fs::rename(m_path, aside);
+  log::warning("ci-driver did not make {}, so it is now {}", m_path.string(), aside.string());
+}
+
+bool Cache::is_stored() const {
+  return !m_store.find_here(m_key).empty() || !m_store.find_in_remote(m_key).empty();
+}
+
+bool Cache::is_in_place() const {
+  return fs::exists(m_path) &&
+         text_at(read_stamp(m_stamp, m_path.lexically_relative(m_workspace)), "key") == m_key;
+}
+
+std::optional<store::Loan> Cache::restore() const {
+  const store::Destination destination{m_path, [&] {
+                                         move_foreign_aside();
+                                         stamp(false);
+                                       }};
+  auto loan = m_store.restore(m_key, destination);
+  if (!loan) {
+    loan = m_store.download(m_key, destination);
+  }
+  if (!loan && m_in_actions) {
+    loan = m_store.download(m_key, destination, m_handover.get());
+  }
+  if (loan) {
+    stamp(true);
+  }
+  return loan;
+}
+
+void Cache::begin_build() const {
+  move_foreign_aside();
+  stamp(false);
+  remove_tree(m_path);
+}
+
+std::optional<store::Loan> Cache::finish_build() const {
+  stamp(true);
+  try {
+    return m_store.save_and_lend(m_key, m_path, {{store::k_costly_note, "true"}});
+  } catch (const std::runtime_error& trouble) {
+    if (m_in_actions) {  // The cells that need it are on other runners.
+      throw;
+    }
+    log::warning("cache '{}' was built, but not stored: {}", m_name, trouble.what());
+    return std::nullopt;
   }
 }
 
-void finish_build(const fs::path& workspace, const matrix::Job& cache, const std::string& key) {
-  write_stamp(workspace, cache, key, json_at(read_stamp(workspace, cache), "owns_path") == true);
+bool Cache::hand_on(const store::Loan& loan) const {
+  if (loan.origin() == m_handover->address() || !m_store.find_in_remote(m_key).empty() ||
+      m_store.upload(loan.entry()) || !m_in_actions) {
+    return false;
+  }
+  remove_tree(m_handover->address());
+  if (!m_store.upload(loan.entry(), m_handover.get())) {
+    throw Fault("cache '{}' cannot be handed on to other runners", m_name);
+  }
+  return true;
 }
 
 }  // namespace ci_driver::supply

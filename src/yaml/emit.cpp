@@ -126,12 +126,12 @@ private:
   }
 
   void write_scalar(const Node& node, std::size_t indent) {
+    const std::string ending = node.comment.empty() ? "\n" : " # " + node.comment + "\n";
     if (!suits_a_block(node.text)) {
-      m_text += " " + one_line(node.text, node.bare);
-      m_text += node.comment.empty() ? "\n" : " # " + node.comment + "\n";
+      m_text += " " + one_line(node.text, node.bare) + ending;
       return;
     }
-    m_text += node.text.ends_with('\n') ? " |\n" : " |-\n";
+    m_text += (node.text.ends_with('\n') ? " |" : " |-") + ending;
     const std::string_view body =
         std::string_view(node.text).substr(0, node.text.find_last_not_of('\n') + 1);
     for (const std::string_view line : split(body, '\n')) {

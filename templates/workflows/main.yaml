@@ -10,6 +10,10 @@ on:
     branches:
   schedule:
   workflow_dispatch:
+    inputs:
+      artifact_run_id:
+        description: A run to take wheels from
+        type: string
 
 permissions: {}
 
@@ -25,11 +29,12 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:
-      actions: read # to list the caches
+      actions: read # to list caches and earlier passes
       contents: read
       pull-requests: read # to see edits to the description and labels
     outputs:
       cells: ${{ steps.plan.outputs.cells }}
+      going-stale: ${{ steps.plan.outputs.going-stale }}
       tier: ${{ steps.plan.outputs.tier }}
       enabled-jobs: ${{ steps.plan.outputs.enabled-jobs }}
       is-pr: ${{ steps.plan.outputs.is-pr }}
@@ -60,9 +65,17 @@ jobs:
     needs:
     if: always() # a required check that is skipped counts as passed
     runs-on: ubuntu-24.04
-    timeout-minutes: 10
-    permissions: {}
+    timeout-minutes: 15
+    permissions:
+      actions: read # to fetch the baseline and reused results
+      contents: read
+      pull-requests: write
     steps:
+      - name: Check out the matrix
+        uses: actions/checkout
+        with:
+          sparse-checkout:
+          persist-credentials: false
       - insert: driver
       - name: Download the plan
         if: needs.plan.result == 'success'
@@ -76,7 +89,28 @@ jobs:
           pattern: ${{ env.CI_DRIVER_ID }}-result-*
           path: ${{ runner.temp }}/results
       - name: Report
+        id: report
         if: always()
         env:
           CI_DRIVER_NEEDS: ${{ toJSON(needs) }}
-        run: exec ci-driver report --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
+          GITHUB_TOKEN: ${{ github.token }}
+        run: >-
+          exec ci-driver report --post --html "$RUNNER_TEMP/page"
+          --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
+      - name: Upload the page
+        if: always()
+        continue-on-error: true # only the report decides the gate
+        uses: actions/upload-artifact
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-report
+          path: ${{ runner.temp }}/page
+          overwrite: true
+      - name: Upload the baseline
+        if: always() && steps.report.outputs.baseline
+        continue-on-error: true
+        uses: actions/upload-artifact
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.report.outputs.baseline }}
+          path: ${{ steps.report.outputs.baseline-path }}
+          overwrite: true
+      - insert: keep-caches

@@ -10,6 +10,21 @@ driver-from-url:
     chmod +x ci-driver
     pwd >> "$GITHUB_PATH"
 
+held-caches:
+  name: Look for the caches on this machine
+  id: ci-driver-held
+  if: matrix.cell.restore
+  env:
+    CI_DRIVER_CELL: ${{ matrix.cell.id }}
+  run: exec ci-driver fetch --caches "$CI_DRIVER_CELL" --plan "$RUNNER_TEMP/plan/plan.json"
+keep-cache:
+  name:
+  if:
+  continue-on-error: true
+  uses: actions/cache/restore
+  with:
+    key:
+    path:
 restore-cache:
   name:
   if:
@@ -20,11 +35,11 @@ restore-cache:
 
 save-cache:
   name: Save the cache
-  if: matrix.cell.save
+  if: steps.ci-driver.outputs.ci-driver-save
   uses: actions/cache/save
   with:
-    key: ${{ matrix.cell.save.key }}
-    path: ${{ matrix.cell.save.path }}
+    key: ${{ matrix.cell.restore[matrix.cell.job].key }}
+    path: ${{ matrix.cell.restore[matrix.cell.job].path }}
 
 download-outputs:
   name: Download the outputs of its needs

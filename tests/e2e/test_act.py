@@ -1,132 +1,194 @@
 """Executes the generated workflows, unchanged, under act in a loopback-only network namespace."""
 
-import re
-import shutil
-import subprocess
+import json
 
 import pytest
 
-from support.project import RIGS, ROOT
+from support.act import Act, in_a_network_of_its_own
+from support.github_api import timestamp
+from support.wheels import inside, wheel
 
 pytestmark = pytest.mark.rig
 
 MATRIX = """
+platforms:
+  cpu: {runs-on: ubuntu-24.04}
+  mi325: {runs-on: linux-mi325, gpu: gfx942, tags: [cdna]}
+  mi35x: {runs-on: linux-mi35x, gpu: gfx950, tags: [cdna]}
+  rdna4: {runs-on: [self-hosted, rdna4], gpu: gfx1201}
 ignore: docs
-areas: {kernel: kernel, tools: tools}
+areas: {package: package, tests: tests, water: [water, pin]}
 caches:
-  llvm: {path: llvm, key: pin, platform: cpu, stages: [run: mkdir llvm && cp pin llvm/version]}
+  llvm: {path: llvm, key: pin, platform: mi325, stages: [run: "echo building LLVM; mkdir llvm; cp pin llvm/version"]}
+wheels:
+  wave: {job: build}
 jobs:
-  build:
-    platforms: cpu
-    areas: kernel
-    matrix: {part: [a, b]}
-    outputs: ["out/${{ matrix.part }}"]
-    stages: [run: "install -D kernel/program out/${{ matrix.part }}"]
+  build: {platforms: cpu, areas: package, outputs: dist, stages: [run: cp -r package dist]}
   test:
-    platforms: [mi325]
-    areas: kernel
-    needs: [build, llvm]
+    areas: tests
+    needs: wave
+    platforms: {cpu: , rdna4: , cdna: {needs: [wave, llvm]}}
     secrets: [MODEL_TOKEN]
-    setup: [run: "echo FROM_SETUP=${{ tier }}-${{ platform.gpu }} >> $GITHUB_ENV"]
+    setup: [run: "echo FROM_SETUP=${{ tier }}-${{ platform.name }} >> $GITHUB_ENV"]
     stages:
-      - run: out/a && out/b && grep 17 llvm/version
-      - run: test "$FROM_SETUP $MODEL_TOKEN $ROCR_VISIBLE_DEVICES" = "presubmit-gfx942 sesame 0"
-  tools: {platforms: rdna4, areas: tools, stages: [run: exit 1]}
+      - run: test "$FROM_SETUP $MODEL_TOKEN ${GITHUB_TOKEN:-none}" = "${{ tier }}-${{ platform.name }} sesame none"
+      - {if: needs.llvm.path, run: cmp pin llvm/version}
+      - {each: tests/*, run: "wave_tool; ! grep -q ${{ platform.name }} ${{ each }}"}
+  water:
+    platforms: mi325
+    areas: water
+    needs: llvm
+    matrix: {shared: [ON, OFF]}
+    stages: [run: cmp pin llvm/version]
 """
+LLVM, BUILD = {"llvm@mi325"}, {"build@cpu"}
+TESTS = {f"test@{platform}" for platform in ("cpu", "mi325", "mi35x", "rdna4")}
+WATER = {"water@mi325/shared=ON", "water@mi325/shared=OFF"}
 
 
-def play(project, files):
-    """Opens a pull request that changes `files`, and returns act's log."""
+class PullRequest:
+    def __init__(self, project, act):
+        self.project, self.act = project, act
+        self.gpu_runners = []
+        project.git("switch", "--create", "topic")
+
+    def push(self, files, **options):
+        git = self.project.git
+        git("switch", "topic")
+        head = self.project.commit(files)
+        git("switch", "--force-create", "merge", "main")
+        git("merge", "--no-ff", "topic")
+        repository = {"full_name": "o/r"}
+        request = {
+            "number": 1,
+            "base": {"ref": "main", "repo": repository},
+            "head": {"sha": head, "ref": "topic", "repo": repository},
+        }
+        return self.play("pull_request", {"number": 1, "pull_request": request}, **options)
+
+    def merge(self):
+        self.project.git("switch", "main")
+        self.project.git("merge", "--no-ff", "topic")
+        return self.play("push", {"ref": "refs/heads/main"})
+
+    def play(self, *arguments, **options):
+        log = self.act(*arguments, **options)
+        self.gpu_runners.append(sum("@cpu" not in cell for cell in self.act.ran))
+        return log
+
+
+def test_the_life_of_a_pull_request(request, project, gpus):
+    if not in_a_network_of_its_own(request):
+        return
+    github, gitea = map(request.getfixturevalue, ["github", "gitea"])
+    github.gitea = gitea
+    for target in ("gfx942", "gfx950", "gfx1201"):
+        gpus.add(target)
     project.matrix(MATRIX)
     project("generate")
-    base = project.commit({"pin": "17", "kernel/program": "#!/bin/sh\n"})
-    project.git("switch", "--create", "topic")
-    head = project.commit(files)
-    project.git("switch", "--create", "merge", "main")
-    project.git("merge", "--no-ff", "topic")
-    project.pull_request(
-        number=7, base={"sha": base, "ref": "main"}, head={"sha": head, "ref": "topic"}
+    project.commit(
+        {"pin": "17", "tests/gemm": "", "water/ops": ""}
+        | inside("package", wheel("wave_tool", "1"))
     )
+    act = Act(project, github)
+    pull = PullRequest(project, act)
 
-    workflows = "".join(path.read_text() for path in project.root.glob(".github/workflows/*"))
-    command = [
-        RIGS / "act",
-        "pull_request",
-        "-e",
-        project.outside / "event.json",
-        "-W",
-        ".github/workflows/ci.yml",
-    ]
-    command += ["--container-daemon-socket", "-", "--action-offline-mode", "--no-cache-server"]
-    command += ["--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1"]
-    command += [
-        "-s",
-        "GITHUB_TOKEN=none",
-        "-s",
-        "MODEL_TOKEN=sesame",
-        "--env",
-        f"RIG_STORE={project.outside}",
-    ]
-    for name in ("GITHUB_SERVER_URL", "GITHUB_API_URL"):
-        command += ["--env", f"{name}=http://127.0.0.1:9"]
-    for label in ("ubuntu-24.04", "linux-mi325", "rdna4"):
-        command += ["-P", f"{label}=-self-hosted"]
-    for action, pin in set(re.findall(r"actions/(cache|\w+-artifact)[/\w]*@(\w+)", workflows)):
-        command += [
-            "--local-repository",
-            f"actions/{action}@{pin}={ROOT}/tests/support/actions/{action}",
-        ]
+    def comment():
+        (only,) = gitea.comments
+        return only["body"]
 
-    (project.outside / "bin").mkdir()
-    shutil.copy(project.binary, project.outside / "bin")
-    env = project.env | {
-        "PATH": f"{project.outside}/bin:{project.env['PATH']}",
-        "ACT_DISABLE_VERSION_CHECK": "1",
-        "NO_COLOR": "1",
-    }
-    isolated = [
-        "unshare",
-        "--map-root-user",
-        "--net",
-        "sh",
-        "-c",
-        'ip link set lo up && exec "$@"',
-        "sh",
-    ]
-    done = subprocess.run(
-        [*isolated, *command],
-        cwd=project.root,
-        env=env,
-        capture_output=True,
-        text=True,
-        timeout=300,
+    log = pull.push(
+        {"water/ops": "new"} | inside("package", wheel("wave_tool", "1", says="the new wheel"))
     )
-    print(done.stdout, done.stderr)
-    assert "Skipping unsupported platform" not in done.stdout + done.stderr
-    return done.returncode, done.stdout + done.stderr
+    assert act.ran == LLVM | BUILD | TESTS | WATER and "the new wheel" in log
+    assert "the gate is green" in comment() and "There is no baseline" in comment()
+    assert (act.artifacts / "ci-report/index.html").exists()
 
+    pull.push({"docs/page": ""})
+    assert act.ran == set()
+    assert "[run 101]" in comment() and "Tests: 4 passed" in comment()
 
-def test_a_change_goes_through_plan_cache_outputs_gpu_and_gate(project, gpus):
-    gpus.add("gfx942")
-    code, log = play(project, {"kernel/program": "#!/bin/sh\necho the new kernel"})
-    assert code == 0
-    assert "the new kernel" in log
-    assert "The gate is green: 4 passed, 1 skipped" in log
+    log = pull.push(
+        {"water/ops": "newer"}, env={"CI_DRIVER_HOME": project.outside / "a-new-runner"}
+    )
+    assert act.ran == WATER and "downloaded a cache" in log and "building LLVM" not in log
 
-
-def test_a_change_to_docs_takes_no_runner_and_is_green(project):
-    code, log = play(project, {"docs/page": ""})
-    assert code == 0
-    assert "The gate is green: 5 skipped" in log
-    assert "ci-driver run" not in log and "Main Run" not in log
-
-
-def test_a_missing_gpu_fails_the_run_and_leaves_a_result(project):
-    code, log = play(project, {"tools/x": ""})
-    assert code == 1
+    log = pull.push({"tests/gemm": "mi35x"}, code=1)
+    assert "test@mi35x" in act.ran and not act.ran & (BUILD | LLVM | WATER)
+    assert "downloaded a cache" not in log
     # act stops at a failure in a called workflow, so the gate's own command is run here.
-    artifacts = project.outside / "artifacts"
-    gate = project(
-        "report", "--plan", artifacts / "ci-plan/plan.json", "--results", artifacts, code=1
+    gate = project.pull(1, act.run_id) | {"GITHUB_EVENT_PATH": act.event}
+    project(
+        "report",
+        "--post",
+        "--plan",
+        act.artifacts / "ci-plan/plan.json",
+        "--results",
+        act.artifacts,
+        env=gate,
+        code=1,
     )
-    assert "expected 1 gfx1201, found no GPU" in gate.out
+    assert "the gate is red" in comment() and "mi35x (gfx950)" in comment()
+
+    pull.push({"tests/gemm": ""})
+    assert act.ran == set() and "the gate is green" in comment()
+
+    logs = [pull.push({"pin": "18"})]
+    assert act.ran == LLVM | WATER | {"test@mi325", "test@mi35x"}
+    logs.append(pull.merge())
+    assert act.ran == LLVM | BUILD | TESTS | WATER
+    assert [log.count("| building LLVM") for log in logs] == [1, 1]
+    merged = act.run_id
+
+    assert pull.gpu_runners == [6, 0, 2, 3, 0, 5, 6]
+
+    for cache in github.caches:
+        cache["last_accessed_at"] = timestamp(days_ago=5)
+    log = pull.push({"docs/page": "after the merge"})
+    assert f"The baseline is [`{project.git('rev-parse', '--short=7', 'main')}`]" in comment()
+    assert act.ran == set() and "Keep llvm in GitHub's cache" in log and "downloaded a cache" in log
+
+    project.git("switch", "main")
+    project.commit(inside("package", wheel("wave_tool", "1", says="never built")))
+    inputs = {"selector": "test", "artifact_run_id": str(merged)}
+    log = act("workflow_dispatch", {"ref": "refs/heads/main", "inputs": inputs}, "ci-mi35x.yml")
+    assert act.ran == {"test@mi35x"} and "the new wheel" in log and "never built" not in log
+
+    github.pulls = [
+        {
+            "number": 1,
+            "head": {
+                "label": "fork:b",
+                "ref": "b",
+                "sha": "f" * 40,
+                "repo": {"full_name": "fork/r"},
+            },
+        }
+    ]
+    run = {
+        "id": merged,
+        "run_attempt": 9,
+        "event": "pull_request",
+        "conclusion": "success",
+        "head_sha": "f" * 40,
+        "head_branch": "b",
+        "head_repository": {"full_name": "fork/r"},
+    }
+    gitea.call("DELETE", f"/repos/o/r/issues/comments/{gitea.comments[0]['id']}")
+    act("workflow_run", {"workflow_run": run}, "ci-report.yml")
+    assert "fffffff" in comment() and "Cells: 8 passed" in comment()
+
+
+def test_a_missing_gpu_fails_the_run_and_leaves_a_result(request, project):
+    if not in_a_network_of_its_own(request):
+        return
+    act = Act(project, request.getfixturevalue("github"))
+    project.stages("- run: 'true'", "platforms: rdna4")
+    project("generate")
+    project.commit()
+    act("push", {"ref": "refs/heads/main"}, code=1)
+    result = json.loads(next(act.artifacts.glob("ci-result-*/result.json")).read_text())
+    assert (result["status"], result["reason"].endswith("expected 1 gfx1201, found no GPU")) == (
+        "fault",
+        True,
+    )

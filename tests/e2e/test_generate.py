@@ -22,9 +22,9 @@ def generated(project):
 
 
 def test_it_writes_a_file_for_each_platform_in_use(project, generated):
-    assert names(project) == ["ci-cpu.yml", "ci-mi325.yml", "ci.yml"]
+    assert names(project) == ["ci-cpu.yml", "ci-mi325.yml", "ci-report.yml", "ci.yml"]
     assert "from .github/ci-driver.yaml" in project.read(f"{FOLDER}/ci.yml").splitlines()[0]
-    assert "3 files up to date" in project("generate", "--check").out
+    assert "4 files up to date" in project("generate", "--check").out
 
 
 def test_stages_areas_rules_labels_and_disabling_need_no_regenerating(project, generated):
@@ -72,9 +72,11 @@ def test_it_removes_only_its_own_files(project, generated):
         "ci-docs.yml",
         "ci-other-cpu.yml",
         "ci-other-mi325.yml",
+        "ci-other-report.yml",
         "ci-other.yml",
         "copy.yml",
         "new-cpu.yml",
+        "new-report.yml",
         "new.yml",
     ]
 
@@ -163,7 +165,7 @@ def test_two_jobs_may_use_one_step_id(project):
     project.matrix(f"jobs: {{a: {job}, b: {job}}}")
     steps = [step for step in steps_of(project) if step.get("run") == "make"]
     assert [step["id"] for step in steps[:2]] == ["py-a-cpu", "py-b-cpu"]
-    assert steps[3]["if"] == "(inputs.job == 'b') && (steps.py-b-cpu.outputs.x)"
+    assert steps[3]["if"] == "(matrix.cell.job == 'b') && (steps.py-b-cpu.outputs.x)"
 
 
 def test_a_cells_values_reach_a_setup_script_whole_however_it_quotes(project):
@@ -190,3 +192,97 @@ def test_two_matrices_do_not_cancel_each_other(project, generated):
         yaml.safe_load(project.read(f"{FOLDER}/{id}.yml"))["concurrency"] for id in ("ci", "other")
     )
     assert first["group"] != second["group"]
+
+
+OLD_PIN = "3d3c42e5aac5ba805825da76410c181273ba90b1"
+OWN_PIN = "b" * 40
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", "\nactions:\n  actions/checkout: NEW # v8\n"),
+        (
+            "actions: # ours\n    a/b: OWN # v1\n",
+            "actions: # ours\n    actions/checkout: NEW # v8\n    a/b: OWN # v1\n",
+        ),
+        (
+            "actions:\n  actions/checkout:   OLD # v7.0.1\n",
+            "actions:\n  actions/checkout:   NEW # v8\n",
+        ),
+        ("actions: {a/b: OWN}\n", "actions: {actions/checkout: NEW, a/b: OWN}\n"),
+    ],
+)
+def test_one_command_adopts_a_bumped_pin_and_keeps_the_layout(project, before, after, newline):
+    def text(ending):
+        whole = f"# Ours.\nversion: 1\nplatforms: {{cpu: {{runs-on: x}}}}\n\njobs:\n  a:   {{stages: [run: make]}} # why\n{ending}"
+        return (
+            whole.replace("OLD", OLD_PIN)
+            .replace("NEW", "a" * 40)
+            .replace("OWN", OWN_PIN)
+            .replace("\n", newline)
+            .encode()
+        )
+
+    project.write({".github/ci-driver.yaml": text(before)})
+    project("generate")
+    project.write(
+        {
+            f"{FOLDER}/ci.yml": project.read(f"{FOLDER}/ci.yml").replace(
+                f"{OLD_PIN} # v7.0.1", f"{'a' * 40} # v8"
+            )
+        }
+    )
+    project("plan")
+    assert "--adopt-pins" in project("generate", "--check", code=1).err
+    project("generate", "--adopt-pins")
+    assert (project.root / ".github/ci-driver.yaml").read_bytes() == text(after)
+    project("generate", "--check")
+    assert OLD_PIN not in project.read(f"{FOLDER}/ci-cpu.yml")
+
+
+def test_a_pin_in_a_setup_step_is_adopted_where_it_stands(project):
+    project.stages("- run: make", f"platforms: cpu\nsetup:\n  - uses: a/b@{OWN_PIN} # v1")
+    project("generate")
+    before = project.read(".github/ci-driver.yaml")
+    project.write(
+        {
+            f"{FOLDER}/ci-cpu.yml": project.read(f"{FOLDER}/ci-cpu.yml").replace(
+                f"{OWN_PIN} # v1", f"{'c' * 40} # v2"
+            )
+        }
+    )
+    project("generate", "--adopt-pins")
+    assert project.read(".github/ci-driver.yaml") == before.replace(
+        f"{OWN_PIN} # v1", f"{'c' * 40} # v2"
+    )
+
+
+@pytest.mark.parametrize(
+    ("job", "code"),
+    [
+        ("platforms: [cpu, mi325]\ntimeout: 1h\nmatrix: {n: [1, 2]}", 0),
+        ("platforms: [cpu, rdna4]", 1),
+        ("platforms: [cpu, mi325]\nsecrets: [A]", 1),
+        ("platforms: [cpu, mi325]\nsetup: [run: make]", 1),
+        ("platforms: [cpu, mi325]\npermissions: {packages: read}", 1),
+    ],
+)
+def test_plan_fails_with_the_fix_once_the_workflows_no_longer_fit(project, generated, job, code):
+    project.stages("- run: other", job)
+    assert ("run `ci-driver generate`" in project("plan", code=code).err) == bool(code)
+    project("generate", "--check", code=code)
+    project("generate")
+    project("plan")
+
+
+def test_files_of_another_version_still_fit(project, generated):
+    project.write(
+        {
+            f"{FOLDER}/ci.yml": project.read(f"{FOLDER}/ci.yml").replace(
+                "timeout-minutes: 10", "timeout-minutes: 9"
+            )
+        }
+    )
+    project("plan")

@@ -4,16 +4,37 @@ Given GitHub's OpenAPI description, it checks each request against it, fills in 
 reply must have, and checks the reply too.
 """
 
+import hashlib
+import io
+import itertools
 import json
 import re
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import time
+import zipfile
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import jsonschema
 
+from support.file_server import FileServer, Quiet, Server
+
 TOKEN = "stand-in-token"
 PREFIX = "/api/v3"
+BOT = "github-actions[bot]"
+# GitHub has these too, but the part of its description that the tests are given does not.
+UNDESCRIBED = {("GET", "/user"), ("DELETE", "/repos/o/r/issues/comments/N")}
+
+
+def timestamp(days_ago=0):
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - days_ago * 86400))
+
+
+def zipped(files):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as writer:
+        for name, content in files.items():
+            writer.writestr(name, content)
+    return archive.getvalue()
 
 
 class Description:
@@ -45,73 +66,227 @@ class Description:
         blank = {"string": "", "integer": 0, "number": 0, "boolean": False}.get(schema.get("type"))
         return given if given is not None else schema.get("enum", [blank])[0]
 
-    def reply(self, path, query, body):
-        operation = next(
-            item["get"]
-            for template, item in self.document["paths"].items()
-            if re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", template), path)
-        )
-        assert set(query) <= {self.resolve(p)["name"] for p in operation["parameters"]}
-        schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
-        body = self.complete(schema, body)
+    def validate(self, schema, body):
         jsonschema.Draft4Validator(self.document | schema).validate(body)
+
+    def check(self, request, status, body):
+        operation = next(
+            item[request.command.lower()]
+            for template, item in self.document["paths"].items()
+            if re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", template), request.route)
+        )
+        assert set(request.query) <= {self.resolve(p)["name"] for p in operation["parameters"]}
+        if request.body is not None:
+            self.validate(
+                operation["requestBody"]["content"]["application/json"]["schema"], request.body
+            )
+        response = self.resolve(operation["responses"][str(status)])
+        if status >= 300:
+            return body
+        schema = response["content"]["application/json"]["schema"]
+        body = self.complete(schema, body)
+        self.validate(schema, body)
         return body
 
 
-class GitHubApi(ThreadingHTTPServer):
-    def __init__(self, description=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+class GitHubApi(Server):
+    def __init__(self, folder, description=None):
+        super().__init__(Handler)
         self.description = description and Description(description)
-        self.url = f"http://127.0.0.1:{self.server_port}{PREFIX}"
+        self.url += PREFIX
         self.env = {"GITHUB_API_URL": self.url, "GITHUB_REPOSITORY": "o/r", "GITHUB_TOKEN": TOKEN}
+        self.blobs = FileServer(folder)  # Another address, which must never see the token.
+        self.gitea = None  # If set, it answers for comments.
         self.pull_request = {"number": 7, "title": "A change"}
-        self.caches = []
+        self.pulls, self.caches, self.runs, self.artifacts, self.jobs, self.comments = (
+            [],
+            [],
+            [],
+            [],
+            [],
+            [],
+        )
         self.refusals = []  # (status, headers) for the next requests
-        self.requests = []
-        self.violations = []
-        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+        self.may_write = True
+        self.before_creating = lambda: None
+        self.requests, self.writes, self.violations = [], [], []
+        self.ids = itertools.count(1000)
+        self.lock = threading.Lock()
 
     def __exit__(self, *details):
-        self.shutdown()
+        self.violations += [
+            f"the token went to {r.path}" for r in self.blobs.requests if r.headers["Authorization"]
+        ]
+        self.blobs.__exit__(*details)
         super().__exit__(*details)
 
-    def answer(self, path, query):
-        if path == "/repos/o/r/pulls/7":
-            return self.pull_request, {}
-        assert path == "/repos/o/r/actions/caches"
-        found = [cache for cache in self.caches if cache["key"].startswith(query.get("key", ""))]
-        page, size = int(query.get("page", 1)), min(int(query.get("per_page", 30)), 100)
-        body = {"total_count": len(found), "actions_caches": found[(page - 1) * size : page * size]}
-        link = f'<{self.url}{path}?{urlencode(query | {"page": page + 1})}>; rel="next"'
-        return body, {"Link": link} if page * size < len(found) else {}
+    def add_run(
+        self,
+        id,
+        branch="main",
+        event="push",
+        repository="o/r",
+        commit="0" * 40,
+        days_ago=0,
+        workflow="ci.yml",
+    ):
+        run = {
+            "id": id,
+            "head_branch": branch,
+            "event": event,
+            "head_sha": commit,
+            "path": workflow,
+            "created_at": timestamp(days_ago),
+        }
+        self.runs.insert(
+            0,
+            run
+            | {"repository": {"full_name": "o/r"}, "head_repository": {"full_name": repository}},
+        )
+
+    def add_artifact(self, run_id, name, content, expired=False, file_name=None, days_ago=0):
+        """`content` is the files of a zip archive; or with a `file_name`, that file's bytes."""
+        run = next(run for run in self.runs if run["id"] == run_id)
+        payload = content if file_name else zipped(content)
+        origin = {
+            "id": run_id,
+            "repository_id": 1,
+            "head_repository_id": 1 + (run["head_repository"] != run["repository"]),
+            "head_branch": run["head_branch"],
+        }
+        artifact = {
+            "id": next(self.ids),
+            "name": name,
+            "expired": expired,
+            "created_at": timestamp(days_ago),
+            "workflow_run": origin,
+        }
+        self.artifacts.insert(
+            0, artifact | {"digest": "sha256:" + hashlib.sha256(payload).hexdigest()}
+        )
+        (self.blobs.root / str(artifact["id"])).write_bytes(payload)
+        self.blobs.names[str(artifact["id"])] = file_name or f"{name}.zip"
+        return self.artifacts[0]
+
+    def add_comment(self, body, author=BOT):
+        with self.lock:
+            self.comments.append({"id": next(self.ids), "body": body, "user": {"login": author}})
+            return self.comments[-1]
+
+    def page(self, request, items, member=None):
+        number, size = (
+            int(request.query.get("page", 1)),
+            min(int(request.query.get("per_page", 30)), 100),
+        )
+        shown = items[(number - 1) * size : number * size]
+        link = f'<{self.url}{request.route}?{urlencode(request.query | {"page": number + 1})}>; rel="next"'
+        return (
+            200,
+            {"Link": link} if number * size < len(items) else {},
+            {"total_count": len(items), member: shown} if member else shown,
+        )
+
+    def answer(self, request):
+        query = request.query
+        if request.route == "/user":
+            return 403, {}, {"message": "Resource not accessible by integration"}
+        named = [a for a in self.artifacts if query.get("name", a["name"]) == a["name"]]
+        match request.route.split("/")[4:]:
+            case []:
+                return 200, {}, {"default_branch": "main"}
+            case ["pulls"]:
+                return self.page(
+                    request, [p for p in self.pulls if p["head"]["label"] == query["head"]]
+                )
+            case ["pulls", _]:
+                return 200, {}, self.pull_request
+            case ["actions", "caches"]:
+                return self.page(
+                    request,
+                    [c for c in self.caches if c["key"].startswith(query["key"])],
+                    "actions_caches",
+                )
+            case ["actions", "workflows", workflow, "runs"]:
+                wanted = {
+                    "path": workflow,
+                    "head_branch": query.get("branch"),
+                    "event": query.get("event"),
+                    "head_sha": query.get("head_sha"),
+                }
+                return self.page(
+                    request,
+                    [r for r in self.runs if all(v in (None, r[k]) for k, v in wanted.items())],
+                    "workflow_runs",
+                )
+            case ["actions", "runs", run, "artifacts"]:
+                return self.page(
+                    request, [a for a in named if a["workflow_run"]["id"] == int(run)], "artifacts"
+                )
+            case ["actions", "runs", _, "jobs"]:
+                return self.page(request, self.jobs, "jobs")
+            case ["actions", "artifacts"]:
+                return self.page(request, named, "artifacts")
+            case ["actions", "artifacts", id, *download]:
+                (artifact,) = [a for a in self.artifacts if a["id"] == int(id)]
+                if download and artifact["expired"]:
+                    return 410, {}, {"message": "Artifact has expired"}
+                return (
+                    (302, {"Location": f"{self.blobs.url}/{id}?sig=signed"}, {})
+                    if download
+                    else (200, {}, artifact)
+                )
+            case ["issues", *rest]:
+                return self.answer_for_comments(request, rest[-1])
+        raise AssertionError("no such route")
+
+    def answer_for_comments(self, request, id):
+        if request.command == "GET":
+            return self.page(request, list(self.comments))
+        assert len((request.body or {}).get("body", "").encode()) <= 65536
+        self.writes.append((request.command, request.route))
+        if request.command == "POST":
+            self.before_creating()
+            return 201, {}, self.add_comment(request.body["body"])
+        with self.lock:
+            for comment in [c for c in self.comments if c["id"] == int(id)]:
+                comment.update(request.body) if request.body else self.comments.remove(comment)
+                return 200 if request.body else 204, {}, comment if request.body else None
+        return 404, {}, {"message": "Not Found"}
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
+class Handler(Quiet):
+    def handle_any(self):
         api, url = self.server, urlsplit(self.path)
         api.requests.append(self.path)
-        path = url.path.removeprefix(PREFIX)
-        query = {name: values[0] for name, values in parse_qs(url.query).items()}
+        self.route = url.path.removeprefix(PREFIX)
+        self.query = {name: values[0] for name, values in parse_qs(url.query).items()}
+        raw = self.rfile.read(int(self.headers["Content-Length"] or 0))
         try:
+            self.body = json.loads(raw) if raw else None
             assert self.headers["Authorization"] == f"Bearer {TOKEN}"
             assert self.headers["X-GitHub-Api-Version"] and self.headers["User-Agent"]
             if api.refusals:
                 return self.send(*api.refusals.pop(0), {"message": "Not now"})
-            body, headers = api.answer(path, query)
-            self.send(
-                200, headers, api.description.reply(path, query, body) if api.description else body
-            )
+            if self.command != "GET" and not api.may_write:
+                return self.send(403, {}, {"message": "Resource not accessible by integration"})
+            if api.gitea and ("/issues/" in self.route or self.route == "/user"):
+                return self.send(
+                    200, {}, api.gitea.call(self.command, self.route, **self.body or {})
+                )
+            status, headers, body = api.answer(self)
+            if (
+                api.description
+                and (self.command, re.sub(r"\d+$", "N", self.route)) not in UNDESCRIBED
+            ):
+                body = api.description.check(self, status, body)
+            self.send(status, headers, body)
         except Exception as error:
-            api.violations.append(f"{self.path}: {error!r}")
+            api.violations.append(f"{self.path}: {error!r}"[:2000])
             self.send(400, {}, {})
 
-    def send(self, status, headers, body):
-        payload = json.dumps(body).encode()
-        self.send_response(status)
-        for name, value in (headers | {"Content-Length": len(payload)}).items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(payload)
+    do_GET = do_POST = do_PATCH = do_DELETE = handle_any
 
-    def log_message(self, *arguments):
-        pass
+    def send(self, status, headers, body):
+        payload = b"" if body is None else json.dumps(body).encode()
+        self.reply(status, headers | {"Content-Length": len(payload)})
+        self.wfile.write(payload)

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from support.file_server import FileServer
 from support.github_api import GitHubApi
 from support.gpus import Gpus
 from support.project import ROOT, Project
+from support.rigs import running_gitea, running_s3
 
 
 def pytest_addoption(parser):
@@ -44,7 +46,26 @@ def gpus(project):
 @pytest.fixture
 def github(project):
     description = shared_data() and shared_data() / "github/rest-openapi.json"
-    with GitHubApi(description) as api:
+    with GitHubApi(project.outside / "blobs", description) as api:
         project.env |= api.env
         yield api
     assert api.violations == []
+
+
+@pytest.fixture
+def server(project):
+    """Serves the folder `served`, beside the project."""
+    with FileServer(project.outside / "served") as running:
+        yield running
+
+
+@pytest.fixture
+def gitea():
+    with running_gitea() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with running_s3() as running:
+        yield running

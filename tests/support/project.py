@@ -1,5 +1,8 @@
+import copy
+import hashlib
 import json
 import os
+import socket
 import subprocess
 import sys
 import textwrap
@@ -21,6 +24,38 @@ def wait_until(condition, seconds=30):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def snapshot(root):
+    """All that a restored tree must share with the saved one."""
+    found, inodes = {}, {}
+    for path in [root, *sorted(root.rglob("*"))]:
+        status = path.lstat()
+        content = (
+            os.readlink(path)
+            if path.is_symlink()
+            else path.is_file() and hashlib.sha256(path.read_bytes()).digest()
+        )
+        name = str(path.relative_to(root))
+        found[name] = (
+            status.st_mode,
+            status.st_mtime_ns,
+            content,
+            inodes.setdefault(status.st_ino, name),
+        )
+    return found
+
+
+def flip_a_byte(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
 
 
 def is_alive(pid):
@@ -142,6 +177,58 @@ class Project:
 
     def pull_request(self, **fields):
         return self.event("pull_request", {"number": 7, "pull_request": fields})
+
+    def actions(self, name, ref, payload, run):
+        """The variables of a job in Actions."""
+        path = self.outside / f"event-{run}.json"
+        path.write_text(
+            json.dumps({"repository": {"full_name": "o/r", "default_branch": "main"}} | payload)
+        )
+        return {
+            "GITHUB_ACTIONS": "true",
+            "GITHUB_EVENT_NAME": name,
+            "GITHUB_EVENT_PATH": path,
+            "GITHUB_REF": ref,
+            "GITHUB_RUN_ID": run,
+            "GITHUB_REPOSITORY": "o/r",
+        }
+
+    def pull(self, number, run=1, repository="o/r", branch="topic"):
+        request = {
+            "number": number,
+            "head": {"ref": branch, "repo": {"full_name": repository}},
+            "base": {"repo": {"full_name": "o/r"}},
+        }
+        return self.actions(
+            "pull_request", f"refs/pull/{number}/merge", {"pull_request": request}, run
+        )
+
+    def push(self, branch="main", run=1):
+        return self.actions("push", f"refs/heads/{branch}", {}, run)
+
+    def outputs(self, *arguments, env, **options):
+        """What a call writes to GITHUB_OUTPUT."""
+        path = self.outside / "outputs"
+        path.write_text("")
+        self(*arguments, env=env | {"GITHUB_OUTPUT": path}, **options)
+        return dict(line.split("=", 1) for line in path.read_text().splitlines())
+
+    def clone(self, name, same_host=True):
+        """Another workspace, on this machine or on another."""
+        other = copy.copy(self)
+        other.root = self.outside / name
+        other.env = self.env | (
+            {} if same_host else {"CI_DRIVER_HOME": str(self.outside / f"{name}-home")}
+        )
+        self.git("clone", self.root, other.root)
+        return other
+
+    def entries(self):
+        return json.loads(self("store", "list", "--json").out)["entries"]
+
+    @property
+    def store(self):
+        return Path(json.loads(self("store", "list", "--json").out)["folder"])
 
     def plan(self, *arguments, changed=None, **options):
         if changed is not None:

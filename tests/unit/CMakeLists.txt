@@ -6,6 +6,8 @@ add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE ci_driver_cli GTest::gmock GTest::gtest_main rapidcheck
                                          LibArchive::LibArchive)
 
+target_compile_definitions(unit_tests PRIVATE CI_DRIVER_GOLDEN="${PROJECT_SOURCE_DIR}/tests/golden")
+
 include(GoogleTest)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST
                      PROPERTIES ENVIRONMENT "RC_PARAMS=seed=20260101 max_success=300")

@@ -66,6 +66,17 @@ TEST(Archives, NeverWriteOutsideTheirFolder) {
   }
 }
 
+TEST(Archives, OneThatUnpacksPastTheLimitIsRefused) {
+  const TemporaryFolder folder;
+  write_file(folder / "from/a", std::string(600, 'a'));
+  write_file(folder / "from/b", std::string(600, 'b'));
+  pack(folder / "from", {"a", "b"}, folder / "archive");
+  fs::create_directories(folder / "to");
+  EXPECT_THROW(unpack(folder / "archive", folder / "to", 1199), Fault);
+  EXPECT_FALSE(fs::exists(folder / "to/b"));
+  EXPECT_NO_THROW(unpack(folder / "archive", folder / "to", 1200));
+}
+
 TEST(Archives, ACutOneIsAFault) {
   const TemporaryFolder folder;
   std::string content;

@@ -17,23 +17,4 @@ inline fs::path shared_data() {
   return folder != nullptr && *folder != '\0' ? fs::path(folder) / "data" : fs::path();
 }
 
-class TemporaryFolder {
-public:
-  TemporaryFolder() {
-    std::string name = testing::TempDir() + "ci-driver-XXXXXX";
-    m_path = ::mkdtemp(name.data());
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    fs::remove_all(m_path, ignored);
-  }
-
-  fs::path operator/(std::string_view name) const { return m_path / name; }
-
-private:
-  fs::path m_path;
-};
-
 }  // namespace ci_driver

@@ -50,7 +50,8 @@ jobs:
 
 /// `files` maps each path of the repository to its content.
 Plan plan_for(const Project& project, const std::set<std::string>& changed,
-              const std::string& description = "", const StringMap& files = {}) {
+              const std::string& description = "", const StringMap& files = {},
+              const std::map<std::string, Precedent>& precedents = {}) {
   Diagnostics diagnostics;
   const matrix::Matrix matrix = matrix::load("test", project.text, diagnostics).value();
   Reads reads(matrix, matrix::Tier::presubmit, std::nullopt);
@@ -60,7 +61,8 @@ Plan plan_for(const Project& project, const std::set<std::string>& changed,
   }
   Facts facts{.change = {std::vector<ChangedPath>()},
               .pull_request = PullRequest{.body = description},
-              .digests = digest.finish()};
+              .digests = digest.finish(),
+              .precedents = precedents};
   for (const std::string& path : changed) {
     facts.change.paths->push_back({path});
   }
@@ -113,6 +115,33 @@ RC_GTEST_PROP(Planner, AFileSelectsJustTheCellsWhoseFingerprintsItChanges, ()) {
     const bool is_touched = cell.action == Action::run && !cell.reason.starts_with("needed by");
     RC_ASSERT(cell.kind == Kind::cache ||
               is_touched == (cell.fingerprint != before.find(cell.id)->fingerprint));
+  }
+}
+
+RC_GTEST_PROP(Planner, AReusedCellBringsInNothingAndLeavesNoDependantWithoutOutputs, ()) {
+  Project project = some_project(true);
+  project.text = replace_all(project.text, "stages: [run: cat",
+                             "outputs: '${{ platform.name }}', stages: [run: cat");
+  const auto changed = some_paths();
+  Diagnostics diagnostics;
+  const auto matrix = matrix::load("test", project.text, diagnostics);
+  RC_PRE(matrix.has_value());
+  std::map<std::string, Precedent> precedents;
+  for (const matrix::Cell& cell : matrix->cells) {
+    if (some_number(0, 1) == 1) {
+      precedents[cell.id] = {.has_outputs = some_number(0, 1) == 1};
+    }
+  }
+  const Plan fresh = plan_for(project, changed);
+  const Plan plan = plan_for(project, changed, "", {}, precedents);
+  for (const PlannedCell& cell : plan.cells) {
+    RC_ASSERT(cell.action == Action::skip || fresh.find(cell.id)->action == Action::run);
+    for (const std::string& id : cell.action == Action::run ? cell.needs : Strings()) {
+      const PlannedCell& need = *plan.find(id);
+      RC_ASSERT(need.action == Action::run ||
+                (need.precedent &&
+                 (need.precedent->has_outputs || matrix->find_cell(id)->outputs.empty())));
+    }
   }
 }
 

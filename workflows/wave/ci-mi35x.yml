@@ -6,26 +6,67 @@ name: Wave GPU CI on mi35x
 on:
   workflow_call:
     inputs:
-      job:
-        description: The job that the cells belong to
-        type: string
-        required: true
       cells:
         description: The cells to run, as the plan job lists them
         type: string
         required: true
+  workflow_dispatch:
+    inputs:
+      selector:
+        description: The jobs or cells to run on this platform
+        type: string
+        default: all
+      artifact_run_id:
+        description: A run to take wheels from
+        type: string
 
 env:
   CI_DRIVER_ID: ci
   CI_DRIVER_MATRIX: matrices/wave.yaml
 
 jobs:
+  plan:
+    name: dispatch
+    if: ${{ !inputs.cells }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions:
+      actions: read
+      contents: read
+    outputs:
+      selected: ${{ steps.plan.outputs.selected }}
+    steps:
+      - name: Check out
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+
+      - name: Plan
+        id: plan
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          SELECTOR: ${{ inputs.selector }}
+          PLATFORM: mi35x
+        run: exec ci-driver plan --select="$SELECTOR" --on="$PLATFORM" --out "$RUNNER_TEMP/plan/plan.json"
+
+      - name: Upload the plan
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-plan
+          path: ${{ runner.temp }}/plan
+          overwrite: true
+
   cell:
     name: ${{ matrix.cell.name }}
+    needs: plan
+    if: ${{ !cancelled() && (inputs.cells || needs.plan.result == 'success') }}
+    permissions:
+      actions: read # to fetch wheels, and the outputs of reused cells
+      contents: read
     strategy:
       fail-fast: false
       matrix:
-        cell: ${{ fromJSON(inputs.cells) }}
+        cell: ${{ fromJSON(inputs.cells || needs.plan.outputs.selected) }}
     runs-on: ${{ matrix.cell.runs-on }}
     timeout-minutes: ${{ matrix.cell.minutes }}
     defaults:
@@ -44,15 +85,15 @@ jobs:
         with:
           python-version: "3.11"
 
-      - if: inputs.job == 'test'
+      - if: matrix.cell.job == 'test'
         uses: actions-rust-lang/setup-rust-toolchain@a0b538fa0b742a6aa35d6e2c169b4bd06d225a98 # v1.15.3
         with:
           toolchain: stable
 
-      - if: inputs.job == 'test'
+      - if: matrix.cell.job == 'test'
         run: sudo apt-get update && sudo apt-get install -y dwarfdump
 
-      - if: inputs.job == 'coverage'
+      - if: matrix.cell.job == 'coverage'
         run: sudo apt-get update && sudo apt-get install -y ninja-build cmake clang lld llvm libclang-rt-dev
 
       - name: Download the plan
@@ -61,8 +102,15 @@ jobs:
           name: ${{ env.CI_DRIVER_ID }}-plan
           path: ${{ runner.temp }}/plan
 
+      - name: Look for the caches on this machine
+        id: ci-driver-held
+        if: matrix.cell.restore
+        env:
+          CI_DRIVER_CELL: ${{ matrix.cell.id }}
+        run: exec ci-driver fetch --caches "$CI_DRIVER_CELL" --plan "$RUNNER_TEMP/plan/plan.json"
+
       - name: Restore llvm
-        if: matrix.cell.restore['llvm']
+        if: contains(fromJSON(steps.ci-driver-held.outputs.missing || '[]'), 'llvm')
         uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           key: ${{ matrix.cell.restore['llvm'].key }}
@@ -72,7 +120,9 @@ jobs:
         id: ci-driver
         env:
           CI_DRIVER_CELL: ${{ matrix.cell.id }}
-        run: exec ci-driver run "$CI_DRIVER_CELL" --only --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
+          CI_DRIVER_ONLY: ${{ !!inputs.cells }}
+          GITHUB_TOKEN: ${{ github.token }}
+        run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
 
       - name: Upload the outputs
         if: matrix.cell.outputs
@@ -93,3 +143,13 @@ jobs:
           path: |
             ${{ runner.temp }}/results/${{ matrix.cell.slug }}
             !${{ runner.temp }}/results/${{ matrix.cell.slug }}/outputs.tar.zst
+
+      - name: Record it for later runs
+        if: "!cancelled() && steps.ci-driver.outputs.ci-driver-record && (job.status == 'success' || startsWith(steps.ci-driver.outputs.ci-driver-record, 'failure'))"
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-record }}
+          path: |
+            ${{ runner.temp }}/results/${{ matrix.cell.slug }}/result.json
+            ${{ runner.temp }}/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].lcov
+          overwrite: true

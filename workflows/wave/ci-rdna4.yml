@@ -6,26 +6,67 @@ name: Wave GPU CI on rdna4
 on:
   workflow_call:
     inputs:
-      job:
-        description: The job that the cells belong to
-        type: string
-        required: true
       cells:
         description: The cells to run, as the plan job lists them
         type: string
         required: true
+  workflow_dispatch:
+    inputs:
+      selector:
+        description: The jobs or cells to run on this platform
+        type: string
+        default: all
+      artifact_run_id:
+        description: A run to take wheels from
+        type: string
 
 env:
   CI_DRIVER_ID: ci
   CI_DRIVER_MATRIX: matrices/wave.yaml
 
 jobs:
+  plan:
+    name: dispatch
+    if: ${{ !inputs.cells }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions:
+      actions: read
+      contents: read
+    outputs:
+      selected: ${{ steps.plan.outputs.selected }}
+    steps:
+      - name: Check out
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+
+      - name: Plan
+        id: plan
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          SELECTOR: ${{ inputs.selector }}
+          PLATFORM: rdna4
+        run: exec ci-driver plan --select="$SELECTOR" --on="$PLATFORM" --out "$RUNNER_TEMP/plan/plan.json"
+
+      - name: Upload the plan
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-plan
+          path: ${{ runner.temp }}/plan
+          overwrite: true
+
   cell:
     name: ${{ matrix.cell.name }}
+    needs: plan
+    if: ${{ !cancelled() && (inputs.cells || needs.plan.result == 'success') }}
+    permissions:
+      actions: read # to fetch wheels, and the outputs of reused cells
+      contents: read
     strategy:
       fail-fast: false
       matrix:
-        cell: ${{ fromJSON(inputs.cells) }}
+        cell: ${{ fromJSON(inputs.cells || needs.plan.outputs.selected) }}
     runs-on: ${{ matrix.cell.runs-on }}
     timeout-minutes: ${{ matrix.cell.minutes }}
     defaults:
@@ -44,7 +85,7 @@ jobs:
         with:
           python-version: "3.11"
 
-      - if: inputs.job == 'test'
+      - if: matrix.cell.job == 'test'
         uses: actions-rust-lang/setup-rust-toolchain@a0b538fa0b742a6aa35d6e2c169b4bd06d225a98 # v1.15.3
         with:
           toolchain: stable
@@ -59,7 +100,9 @@ jobs:
         id: ci-driver
         env:
           CI_DRIVER_CELL: ${{ matrix.cell.id }}
-        run: exec ci-driver run "$CI_DRIVER_CELL" --only --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
+          CI_DRIVER_ONLY: ${{ !!inputs.cells }}
+          GITHUB_TOKEN: ${{ github.token }}
+        run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
 
       - name: Upload the result
         if: always()
@@ -69,3 +112,13 @@ jobs:
           path: |
             ${{ runner.temp }}/results/${{ matrix.cell.slug }}
             !${{ runner.temp }}/results/${{ matrix.cell.slug }}/outputs.tar.zst
+
+      - name: Record it for later runs
+        if: "!cancelled() && steps.ci-driver.outputs.ci-driver-record && (job.status == 'success' || startsWith(steps.ci-driver.outputs.ci-driver-record, 'failure'))"
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-record }}
+          path: |
+            ${{ runner.temp }}/results/${{ matrix.cell.slug }}/result.json
+            ${{ runner.temp }}/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].lcov
+          overwrite: true

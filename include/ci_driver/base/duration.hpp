@@ -15,6 +15,8 @@ using Duration = std::chrono::duration<double>;
 /// `0.4s`, `12s`, `6m 52s`, `4h`.
 [[nodiscard]] std::string format_duration(Duration duration);
 
+[[nodiscard]] double seconds_since_1970();
+
 class Stopwatch {
 public:
   [[nodiscard]] Duration elapsed() const { return std::chrono::steady_clock::now() - m_start; }

@@ -25,9 +25,20 @@ inline constexpr std::size_t k_mebibyte = std::size_t{1} << 20U;
 /// False (see `errno`) unless all was written.
 bool write_all(int fd, std::string_view bytes);
 
+bool write_at(int fd, std::uint64_t offset, std::string_view bytes);
+
+/// Zero for a file that is not there.
+[[nodiscard]] std::uint64_t size_or_zero(const fs::path& file);
+/// Throws a Fault.
+[[nodiscard]] std::string sha256_of_file(const fs::path& file);
+[[nodiscard]] Fd open_folder(const fs::path& folder);
+
 /// Opens `path` for adding to its end, making it and its folder if needed.
 [[nodiscard]] Fd open_to_append(const fs::path& path);
 void append_file(const fs::path& path, std::string_view bytes);
+
+/// Whether a file must also be whole after the power fails.
+enum class Durability { synced, checked_by_digest };
 
 /// A file that appears whole or not at all, whenever the process dies.
 class AtomicFile {
@@ -39,7 +50,7 @@ public:
 
   [[nodiscard]] int fd() const { return m_fd.get(); }
   void write(std::string_view bytes);
-  void commit();
+  void commit(Durability durability = Durability::synced);
 
 private:
   fs::path m_path;
@@ -47,12 +58,31 @@ private:
   Fd m_fd;
 };
 
-void write_file(const fs::path& path, std::string_view bytes);
+void write_file(const fs::path& path, std::string_view bytes,
+                Durability durability = Durability::synced);
 
 /// Removes a file or a tree, read-only folders included. Throws a Fault if any of it stays.
 void remove_tree(const fs::path& path);
+std::error_code try_remove_tree(const fs::path& path);
+
+/// A new folder, which goes with its owner.
+class TemporaryFolder {
+public:
+  explicit TemporaryFolder(const fs::path& parent = fs::temp_directory_path());
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() { try_remove_tree(m_path); }
+
+  [[nodiscard]] const fs::path& path() const { return m_path; }
+  [[nodiscard]] fs::path operator/(std::string_view name) const { return m_path / name; }
+
+private:
+  fs::path m_path;
+};
+
+enum class Lock { exclusive, shared };
 
 /// Takes the kernel's lock on `path` if it is free. It ends with the descriptor or its process.
-[[nodiscard]] std::optional<Fd> try_lock(const fs::path& path);
+[[nodiscard]] std::optional<Fd> try_lock(const fs::path& path, Lock kind = Lock::exclusive);
 
 }  // namespace ci_driver

@@ -27,4 +27,8 @@ private:
 
 [[nodiscard]] std::string sha256(std::string_view bytes);
 
+/// Raw bytes.
+[[nodiscard]] std::string hmac_sha256(std::string_view key, std::string_view message);
+[[nodiscard]] std::string to_hex(std::string_view bytes);
+
 }  // namespace ci_driver

@@ -38,4 +38,7 @@ private:
 /// One line of Markdown that shows `text` as it is: no markup, link or mention.
 [[nodiscard]] std::string escape_markdown(std::string_view text);
 
+/// `text` with nothing that an Actions runner would obey: results and messages quote strangers.
+[[nodiscard]] std::string without_commands(std::string_view text);
+
 }  // namespace ci_driver

@@ -8,8 +8,10 @@
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/github/event.hpp"
 #include "ci_driver/github/rest.hpp"
+#include "ci_driver/plan/plan.hpp"
 #include "ci_driver/plan/reads.hpp"
 #include "ci_driver/plan/replay.hpp"
+#include "ci_driver/supply/services.hpp"
 
 namespace ci_driver::facts {
 
@@ -25,6 +27,7 @@ struct Sources {
   std::string ref;          ///< `GITHUB_REF`
   std::string base_branch;  ///< `GITHUB_BASE_REF`
   std::optional<github::Rest> rest;
+  bool may_reuse = true;
   std::string disabled;  ///< `CI_DRIVER_DISABLE`
 };
 
@@ -34,6 +37,11 @@ struct Sources {
 /// What cannot be learned becomes an unknown change or a warning, never a smaller plan.
 [[nodiscard]] plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,
                                  plan::Reads& reads);
+
+/// The fingerprints that the plan's cells would have in the work tree as it is now; none if it
+/// cannot be read.
+[[nodiscard]] Strings current_fingerprints(const matrix::Matrix& matrix, const plan::Plan& plan,
+                                           const fs::path& workspace, plan::Reads& reads);
 
 /// The workspace's files that git does not ignore. A submodule ends in a slash.
 [[nodiscard]] Strings list_files(const fs::path& workspace);

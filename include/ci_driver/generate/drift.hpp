@@ -34,8 +34,4 @@ inline constexpr Names<Drift::Kind, 5> k_drifts{
                                             const std::vector<File>& present,
                                             const std::function<bool(const std::string&)>& is_gone);
 
-/// The lines for the matrix's `actions` that would keep the pins which someone changed in the
-/// files.
-[[nodiscard]] Strings changed_pins(const std::vector<Drift>& drifts);
-
 }  // namespace ci_driver::generate

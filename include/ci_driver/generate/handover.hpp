@@ -9,4 +9,10 @@ namespace ci_driver::generate {
 [[nodiscard]] StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan,
                                      bool is_pull_request);
 
+/// The cells for a platform's workflow that was dispatched alone. Each builds for itself the
+/// outputs that it needs. Throws a Mistake if none can run, or if a cache would have to be built
+/// too.
+[[nodiscard]] std::string cells_alone(const matrix::Matrix& matrix, const plan::Plan& plan,
+                                      const std::vector<std::size_t>& selection);
+
 }  // namespace ci_driver::generate

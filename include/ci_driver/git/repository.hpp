@@ -39,6 +39,9 @@ using Edits = std::map<std::string, std::optional<Version>, std::less<>>;
 /// Paths that differ, each with whether it is a submodule on either side.
 using Differences = std::map<std::string, bool, std::less<>>;
 
+using AddedLines =
+    std::map<std::string, std::vector<std::pair<std::uint32_t, std::uint32_t>>, std::less<>>;
+
 using FileVisitor =
     std::function<void(std::string_view path, std::uint32_t mode, std::string_view id)>;
 
@@ -62,6 +65,12 @@ public:
   /// From commit `base` to commit `head` with `edits` laid over it. A rename is its two paths.
   [[nodiscard]] Differences diff(const std::string& base, const std::string& head,
                                  const Edits& edits = {}) const;
+  /// For each of `paths` that has any, the first and last line of each stretch that such a diff
+  /// adds. A
+  /// file that was renamed is compared with its old self, as git does.
+  [[nodiscard]] AddedLines added_lines(const std::string& base, const std::string& head,
+                                       const Edits& edits, const Strings& paths) const;
+
   /// Every file of a commit (none if it is empty) with `edits` laid over it, in the order of paths.
   void for_each_file(const std::string& commit, const Edits& edits, const FileVisitor& visit) const;
   [[nodiscard]] std::optional<Version> version_at(const std::string& commit,

@@ -16,10 +16,24 @@ struct PullRequest {
   Strings labels;
   bool draft = false;
   bool fork = false;
+  std::string head_repository;
   std::string head_branch;
   std::string head_commit;
   std::string base_branch;
   std::string base_commit;
+};
+
+/// A run of a workflow.
+struct Run {
+  std::uint64_t id = 0;
+  std::size_t attempt = 1;
+  std::string event;
+  std::string conclusion;
+  std::string head_repository;
+  std::string head_branch;
+  std::string head_commit;
+  bool is_from_fork = false;
+  double created = 0;  ///< Seconds since 1970.
 };
 
 /// What started a workflow. A fact that its payload lacks is empty.
@@ -28,11 +42,13 @@ struct Event {
   std::string repository;
   std::string default_branch;
   std::optional<PullRequest> pull_request;
+  std::optional<Run> run;  ///< Of a `workflow_run` event: the one that has ended.
   /// Of a push or a merge group. `before` is empty for a new branch.
   std::string before;
   std::string after;
   std::string ref;
   bool forced = false;
+  StringMap inputs;  ///< Of a dispatch.
 };
 
 /// `payload` may be empty. Throws a Mistake that names `what`.

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
+#include <functional>
 
+#include "ci_driver/base/duration.hpp"
 #include "ci_driver/github/event.hpp"
 
 namespace ci_driver::github {
@@ -11,6 +10,14 @@ namespace ci_driver::github {
 struct CacheEntry {
   std::string key;
   std::string ref;
+  double last_used = 0;  ///< Seconds since 1970.
+};
+
+/// One job of a run, as the checks list shows it.
+struct Job {
+  std::string name;
+  std::string conclusion;  ///< Empty until it has ended.
+  std::string url;
 };
 
 /// One repository's REST API. A call that fails after its few tries throws a Fault.
@@ -18,9 +25,19 @@ struct Rest {
   std::string api_url;
   std::string repository;  ///< `owner/name`
   std::string token;
+  /// For a rate limit. Most callers have a safe fallback, which beats holding up the whole run.
+  Duration longest_wait = std::chrono::seconds(10);
 
+  [[nodiscard]] std::string default_branch() const;
   [[nodiscard]] PullRequest pull_request(std::uint64_t number) const;
+  /// The open pull request whose head is what `run` tested, in the same repository.
+  [[nodiscard]] std::optional<PullRequest> pull_request_of(const Run& run) const;
   [[nodiscard]] std::vector<CacheEntry> caches(const std::string& key_prefix) const;
+  /// The runs of a workflow file that fit `filter`, newest first, until `visit` returns false.
+  void for_each_run(const std::string& workflow, const StringMap& filter,
+                    const std::function<bool(const Run&)>& visit) const;
+  /// The latest attempt of each.
+  [[nodiscard]] std::vector<Job> jobs(std::uint64_t run) const;
 };
 
 }  // namespace ci_driver::github

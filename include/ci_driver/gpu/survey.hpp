@@ -49,7 +49,4 @@ struct Host {
 /// Restricts a child's environment to `devices`, or with none, hides every GPU from it.
 void pin(StringMap& env, const std::vector<Device>& devices);
 
-/// "1.5 GiB".
-[[nodiscard]] std::string format_memory(std::uint64_t bytes);
-
 }  // namespace ci_driver::gpu

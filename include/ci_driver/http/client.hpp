@@ -1,25 +1,22 @@
 #pragma once
 
 #include <functional>
-#include <string>
-#include <string_view>
+#include <optional>
 
 #include "ci_driver/base/duration.hpp"
 #include "ci_driver/base/strings.hpp"
 
 namespace ci_driver::http {
 
-struct Request {
-  std::string url;
-  /// `Name: value`. `Authorization` does not follow a redirect to another host.
-  Strings headers = {};
-  /// For the whole transfer; zero for none. One that stalls for a minute ends anyway.
-  Duration timeout = {};
-  /// Takes the body piece by piece instead of `Response::body`. It may throw.
-  std::function<void(std::string_view)> sink = {};
-  /// Asked about once a second; true ends the transfer.
+/// For every request of this process. libcurl reads the proxy variables itself.
+struct Options {
+  std::optional<std::string> ca_file = {};
+  std::optional<std::string> ca_folder = {};
+  /// Asked about once a second; true ends every transfer and wait with a Fault.
   std::function<bool()> cancelled = {};
 };
+
+void configure(Options options);
 
 struct Response {
   long status = 0;    ///< 200 for a `file://` URL.
@@ -29,10 +26,28 @@ struct Response {
   [[nodiscard]] bool ok() const { return status / 100 == 2; }
 };
 
+struct Request {
+  std::string url;
+  std::string method = "GET";
+  Strings headers = {};  ///< `Name: value`
+  std::string_view body = {};
+  /// Off for a request with credentials, which must reach no other address.
+  bool follows_redirects = true;
+  /// For the whole transfer; zero for none. One that stalls for a minute ends anyway.
+  Duration timeout = {};
+  /// Takes a successful reply's body piece by piece, instead of `Response::body`. It may throw.
+  std::function<void(const Response&, std::string_view)> sink = {};
+};
+
 /// Any status is a result. Throws a Fault if there is no whole reply.
-[[nodiscard]] Response get(const Request& request);
+[[nodiscard]] Response send(const Request& request);
+
+/// Throws a Fault if the process is cancelled meanwhile.
+void pause(Duration duration);
 
 /// `url` without its query and password, either of which may be a secret.
 [[nodiscard]] std::string redact(std::string_view url);
+/// Percent-encodes all but letters, digits, `-._~` and the characters of `kept`.
+[[nodiscard]] std::string encode(std::string_view text, std::string_view kept = "");
 
 }  // namespace ci_driver::http

@@ -20,6 +20,11 @@ inline constexpr Names<Tier, 3> k_tiers{{"presubmit", "postsubmit", "nightly"}};
 enum class Narrowing { rules, trailers, disabled };
 inline constexpr Names<Narrowing, 3> k_narrowings{{"rules", "trailers", "disabled"}};
 
+inline constexpr std::array k_coverage_figures{"lines", "functions", "branches", "changed-lines"};
+
+/// A cell's `outputs`, packed, beside its result.
+inline constexpr std::string_view k_outputs_file = "outputs.tar.zst";
+
 struct PathList {
   Patterns patterns;
   std::vector<Span> spans;  ///< One for each pattern.
@@ -97,8 +102,8 @@ struct Job {
   [[nodiscard]] std::string id() const;
   /// Its job id in the generated workflow.
   [[nodiscard]] std::string caller() const;
-  /// For a cache: the file, below the workspace, that says which key lies at its path.
-  [[nodiscard]] std::string stamp_path() const;
+  /// For a cache: the folder, below the workspace, that GitHub's own cache saves and restores.
+  [[nodiscard]] std::string handover_path() const;
 };
 
 struct Wheels {
@@ -118,6 +123,8 @@ struct Wheels {
   std::optional<FromGitHub> github;
   std::optional<Words> requirements;
   std::optional<std::string> dir;
+  /// The source that replaces the matrix's for this call: see `override_wheels`.
+  std::optional<std::string> instead;
 };
 
 struct Asset {
@@ -158,6 +165,9 @@ struct Cell {
   AxisValues values;
   std::size_t shard = 1;
   std::vector<std::size_t> needs;  ///< Positions in `Matrix::cells`, all before this one.
+  /// Why it has them: because it names them, or because they build one of its wheel sets.
+  std::vector<std::size_t> named_needs;
+  std::map<std::string, std::vector<std::size_t>> wheel_makers;
   Strings wheels;
   Strings assets;
   Strings outputs;  ///< With their expressions evaluated.
@@ -179,6 +189,9 @@ struct Matrix {
   Driver driver;
   std::vector<Named<Pin>> actions;
   std::string store = "github";
+  Duration reuse_for = std::chrono::days(7);
+  /// The least percentages that the gate takes, by one of `k_coverage_figures`.
+  std::map<std::string, double> coverage;
   bool unknown_trailers_warn = false;
   std::vector<Narrowing> block_merge;
   Env env;
@@ -196,6 +209,8 @@ struct Matrix {
   [[nodiscard]] const Cell* find_cell(std::string_view cell_id) const;
   /// `ID.yml`, or `ID-PART.yml`.
   [[nodiscard]] std::string workflow_file(const std::string& part = "") const;
+  /// The artifact that carries a cell's outputs.
+  [[nodiscard]] std::string outputs_artifact(const Cell& cell) const;
 };
 
 /// Whether one of two normal, relative paths is the other, or is inside it.
@@ -203,5 +218,8 @@ struct Matrix {
 
 /// A cell's id as a name for files and artifacts. No two ids share one.
 [[nodiscard]] std::string slug(std::string_view cell_id);
+
+/// Whether `store:` may have this value.
+[[nodiscard]] bool is_store_address(std::string_view address);
 
 }  // namespace ci_driver::matrix

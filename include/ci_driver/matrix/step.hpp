@@ -72,6 +72,7 @@ public:
   /// Empty unless the step fans out.
   [[nodiscard]] std::vector<EachList> each(const expr::Context& context) const;
   [[nodiscard]] Limits limits() const;
+  [[nodiscard]] bool has_coverage() const;
   /// `context` has `each` if the step fans out.
   [[nodiscard]] Invocation invocation(const expr::Context& context) const;
 
@@ -94,6 +95,10 @@ private:
 
 /// Whether any of the cell's stages applies.
 [[nodiscard]] bool has_work(const Matrix& matrix, const Cell& cell, const Situation& situation);
+
+/// Whether a stage that applies writes a coverage file.
+[[nodiscard]] bool measures_coverage(const Matrix& matrix, const Cell& cell,
+                                     const Situation& situation);
 
 /// The variables of the matrix, the platform and the job; a cache has only its own.
 [[nodiscard]] Env env_of(const Matrix& matrix, const Cell& cell);

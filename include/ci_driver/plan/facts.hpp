@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ci_driver/matrix/matrix.hpp"
+#include "ci_driver/plan/plan.hpp"
 
 namespace ci_driver::plan {
 
@@ -18,6 +19,7 @@ struct Change {
   std::optional<std::vector<ChangedPath>> paths = {};
   /// What was compared; or why the change is unknown.
   std::string origin = {};
+  std::optional<Lines> lines = {};
 };
 
 struct PullRequest {
@@ -38,8 +40,15 @@ struct Facts {
   Strings disabled = {};
   /// A digest for each zone of `Reads`. Nothing without a repository.
   std::optional<Strings> digests = {};
-  /// The cache keys that can be had, as `cache_key` spells them.
-  Strings stored = {};
+  std::string commit = {};
+  std::string scope = {};
+  /// What each moving wheel set is at this moment.
+  StringMap pins = {};
+  /// Both by cell. The passes are those that have neither expired nor failed since.
+  std::map<std::string, CacheState> caches = {};
+  std::map<std::string, Precedent> precedents = {};
+  /// If there are any, these cells are to run, whatever the event and the change.
+  std::vector<std::size_t> selection = {};
   /// For history, where no store can be asked: a cache is there unless the change touches it.
   bool warm_caches = false;
   Strings warnings = {};

@@ -19,6 +19,26 @@ inline constexpr Names<Kind, 3> k_kinds{{"stages", "cache", "workflow"}};
 enum class Untested { rules, trailers, disabled, machine };
 inline constexpr Names<Untested, 4> k_untested{{"rules", "trailers", "disabled", "machine"}};
 
+/// An earlier pass of a cell's fingerprint.
+struct Precedent {
+  std::uint64_t run = 0;       ///< Zero for a desk's.
+  double time = 0;             ///< Seconds since 1970.
+  std::uint64_t artifact = 0;  ///< Of its result; zero if that is in a store.
+  bool has_outputs = false;
+  std::uint64_t outputs_artifact = 0;
+};
+
+/// What the stores say of a cache's key.
+struct CacheState {
+  bool is_stored = false;
+  std::string github_key = {};  ///< What GitHub's own cache has it under, or is to.
+  bool is_going_stale = false;  ///< GitHub will soon drop it, unless it is read.
+};
+
+/// The first and last line of each stretch, by path.
+using Lines =
+    std::map<std::string, std::vector<std::pair<std::uint32_t, std::uint32_t>>, std::less<>>;
+
 struct PlannedCell {
   std::string id;
   std::string job;
@@ -32,6 +52,11 @@ struct PlannedCell {
   std::optional<Untested> untested;
   Strings needs;
   std::optional<std::string> fingerprint;
+  /// Whether its fingerprint says all about it, so that a pass may stand for a later run.
+  bool is_recordable = false;
+  bool measures_coverage = false;
+  std::optional<Precedent> precedent;  ///< Of a reused job.
+  CacheState cache;
 };
 
 /// It stands alone: the gate needs no matrix.
@@ -42,7 +67,15 @@ struct Plan {
   std::string change_origin;
   Strings changed_areas;
   Strings warnings;
-  Strings blockers;  ///< What keeps the gate red whatever the results are.
+  Strings blockers;    ///< What keeps the gate red whatever the results are.
+  std::string commit;  ///< Empty outside a repository.
+  std::string scope;   ///< Of what its cells store.
+  StringMap wheel_overrides;
+  StringMap pins;  ///< What each moving wheel set was when it was made.
+  std::map<std::string, double> least_coverage;
+  /// The lines that the change adds or alters. Nothing if they are unknown, or no cell has a use
+  /// for them.
+  std::optional<Lines> changed_lines;
   std::vector<PlannedCell> cells;
 
   [[nodiscard]] const PlannedCell* find(std::string_view cell_id) const;

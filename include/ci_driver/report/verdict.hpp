@@ -36,11 +36,13 @@ struct Row {
   plan::PlannedCell cell;
   State state;
   std::string detail;
-  std::optional<results::Stored> stored = {};  ///< Only if it is for this plan.
+  std::optional<results::Stored> stored =
+      {};  ///< Only if it is for this plan; for a reused cell, the earlier one.
 };
 
 struct Verdict {
   std::string name;
+  std::string commit;
   std::vector<Row> rows;
   Strings problems;  ///< What turns the gate red besides the rows.
 
@@ -57,6 +59,12 @@ struct Evidence {
   Strings problems = {};
   /// On a desk, a cell that an earlier call ran on these same files counts, planned or not.
   bool counts_unplanned = false;
+  /// The earlier results of reused cells.
+  std::vector<results::Stored> carried = {};
+  /// For another run than this one, which has no `callers`: how it ended, and by cell how its jobs
+  /// did.
+  std::optional<std::string> conclusion = {};
+  StringMap workflow_endings = {};
 };
 
 /// Green only if every cell that the plan runs has a whole, passing result for its fingerprint.

@@ -35,6 +35,7 @@ struct TestCounts {
   std::size_t flaky = 0;
 
   void add(const std::vector<TestCase>& cases);
+  TestCounts& operator+=(const TestCounts& other);
   [[nodiscard]] std::size_t ran() const { return passed + failed + flaky; }
   /// "880 passed, 2 failed"; empty for none.
   [[nodiscard]] std::string describe() const;
@@ -57,6 +58,7 @@ struct Stage {
   Status status = Status::skipped;
   std::string reason = {};
   double seconds = 0;
+  double started = 0;  ///< Seconds since 1970.
   bool allow_failure = false;
   std::size_t attempts = 0;
   std::string log = {};          ///< A file beside the result.
@@ -64,7 +66,7 @@ struct Stage {
   std::string first_error = {};  ///< A compiler's.
   std::vector<TestCase> cases = {};
   std::vector<Metric> metrics = {};
-  Strings coverage = {};  ///< Files beside the result.
+  Strings coverage = {};  ///< LCOV files beside the result, with paths from the workspace.
 };
 
 struct Device {
@@ -74,6 +76,12 @@ struct Device {
   std::string uuid;
   std::string pci;
   std::string driver;
+};
+
+struct Package {
+  std::string name;
+  std::string version;
+  std::string sha256;
 };
 
 /// What became of one cell.
@@ -89,7 +97,8 @@ struct Result {
   double seconds = 0;
   std::string host;
   std::vector<Device> devices;
-  std::vector<Stage> supplies;  ///< The installing of wheels.
+  std::vector<Package> packages;  ///< Of its virtual environment.
+  std::vector<Stage> supplies;    ///< The restoring of caches, and the installing of wheels.
   std::vector<Stage> stages;
   StringMap outputs;  ///< What its stages wrote to `GITHUB_OUTPUT`.
   std::string reproduce;
@@ -106,6 +115,10 @@ inline constexpr std::string_view k_result_file = "result.json";
 struct Stored {
   Result result;
   fs::path folder;
+
+  /// A file that the result names, unless it is missing or lies elsewhere: a result may be a
+  /// stranger's.
+  [[nodiscard]] std::optional<fs::path> file(const std::string& name) const;
 };
 
 /// The newest result of each cell anywhere below `folder`. Files that cannot be read go to

@@ -9,6 +9,9 @@
 
 namespace ci_driver::run {
 
+/// Among a cache's outputs if only the workflow's own step can hand it on.
+inline constexpr const char* k_save_output = "ci-driver-save";
+
 /// One call of `run`. What it refers to must outlive it.
 struct Run {
   const matrix::Matrix& matrix;

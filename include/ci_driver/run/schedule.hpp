@@ -17,7 +17,7 @@ namespace ci_driver::run {
 struct Machine {
   /// Why it cannot stand for the cell's platform, if it cannot.
   std::function<std::optional<std::string>(const matrix::Cell&)> why_unfit;
-  /// Whether a cache with the planned key lies at its path.
+  /// Whether a cache with the planned key is stored.
   std::function<bool(std::size_t cell)> has_cache;
   /// Results that may stand for a need, if they are passes for this plan.
   std::vector<results::Stored> earlier = {};
@@ -27,12 +27,15 @@ struct Machine {
 struct Schedule {
   std::vector<std::size_t> cells;   ///< Needs first.
   std::vector<std::size_t> chosen;  ///< Those that are there for their own sake.
-  /// For each need that is not run, the folder of its result. A cache has none.
+  /// For each need that is not run, the folder of its result; empty if it comes from a store.
   std::map<std::size_t, fs::path> delivered;
   /// The plan as this run carries it out: what it leaves to others is skipped and untested.
   plan::Plan record;
   Strings notes;
 };
+
+/// Throws a Mistake for a plan of another matrix.
+void require_fit(const matrix::Matrix& matrix, const plan::Plan& plan);
 
 /// Throws a Mistake for a selector or stage that is not there, or a plan of another matrix.
 [[nodiscard]] Schedule make_schedule(const matrix::Matrix& matrix, const plan::Plan& plan,

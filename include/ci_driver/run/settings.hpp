@@ -6,6 +6,7 @@
 #include <string>
 
 #include "ci_driver/gpu/lease.hpp"
+#include "ci_driver/supply/services.hpp"
 
 namespace ci_driver::run {
 
@@ -20,7 +21,7 @@ struct Settings {
   bool in_actions = false;
   std::size_t attempt = 1;
   std::string command;  ///< `ci-driver`, with the options that find this matrix again.
-  std::optional<fs::path> asset_copies;
+  const supply::Services& services;
   std::set<std::string> tracked_outputs;  ///< The committed files among the cells' `outputs`.
 
   Strings selectors;

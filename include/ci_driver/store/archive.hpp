@@ -4,6 +4,7 @@
 
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/strings.hpp"
+#include "ci_driver/store/index.hpp"
 
 /// Trees as zstd-compressed tar files, which keep the modes and links that an artifact would lose.
 namespace ci_driver::store {
@@ -13,8 +14,9 @@ namespace ci_driver::store {
 void pack(const fs::path& root, const Strings& paths, const fs::path& archive_file,
           const std::function<bool(const fs::path&)>& leaves_out = {});
 
-/// Lays the archive over what is in `root`. No entry is written outside it, or through a link.
-/// Throws a Fault.
-void unpack(const fs::path& archive_file, const fs::path& root);
+/// Lays such an archive, or a zip file, over what is in `root`. No entry is written outside it, or
+/// through a link. Throws a Fault, also where it unpacks to more than `limit` bytes.
+void unpack(const fs::path& archive_file, const fs::path& root,
+            std::uint64_t limit = k_largest_tree);
 
 }  // namespace ci_driver::store

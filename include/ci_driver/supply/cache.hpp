@@ -1,21 +1,50 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
-#include "ci_driver/base/files.hpp"
 #include "ci_driver/matrix/matrix.hpp"
+#include "ci_driver/supply/services.hpp"
 
-/// A cache lies at its path in the workspace, and a stamp says which key it was built for. In
-/// Actions the two are saved and restored together.
 namespace ci_driver::supply {
 
-/// The key of the whole build that lies at the cache's path, if one does.
-[[nodiscard]] std::optional<std::string> key_in_place(const fs::path& workspace,
-                                                      const matrix::Job& cache);
+/// One cache, with one key, in one workspace.
+///
+/// In Actions, GitHub's own cache carries what no remote has. Only generated steps can reach it, so
+/// they save and restore a folder, `Job::handover_path`, which serves here as one more remote.
+class Cache {
+public:
+  Cache(const Services& services, const fs::path& workspace, const matrix::Job& job,
+        std::string key);
 
-/// Clears away an earlier build. A folder that ci-driver did not fill is left for the stages.
-void begin_build(const fs::path& workspace, const matrix::Job& cache);
-void finish_build(const fs::path& workspace, const matrix::Job& cache, const std::string& key);
+  [[nodiscard]] const fs::path& path() const { return m_path; }
+  [[nodiscard]] const std::string& key() const { return m_key; }
+
+  /// Whether this machine or the remote has it.
+  [[nodiscard]] bool is_stored() const;
+  /// From the nearest place that has it. Nothing after a miss.
+  [[nodiscard]] std::optional<store::Loan> restore() const;
+
+  /// Clears the path for a build.
+  void begin_build() const;
+  /// Stores what was built. If it cannot, that is a warning: the build can still be used in place.
+  [[nodiscard]] std::optional<store::Loan> finish_build() const;
+  /// Whether a whole build with this key lies at the path, perhaps since written into.
+  [[nodiscard]] bool is_in_place() const;
+
+  /// Sees to it that other machines can have it. True if that takes the step that saves the
+  /// handover folder.
+  [[nodiscard]] bool hand_on(const store::Loan& loan) const;
+
+private:
+  void stamp(bool is_whole) const;
+  void move_foreign_aside() const;
+
+  const store::Store& m_store;
+  bool m_in_actions;
+  std::string m_name;
+  std::string m_key;
+  fs::path m_workspace;
+  fs::path m_path;
+  fs::path m_stamp;
+  std::shared_ptr<const store::Remote> m_handover;
+};
 
 }  // namespace ci_driver::supply

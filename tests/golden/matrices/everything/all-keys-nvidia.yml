@@ -6,10 +6,6 @@ name: Everything on nvidia
 on:
   workflow_call:
     inputs:
-      job:
-        description: The job that the cells belong to
-        type: string
-        required: true
       cells:
         description: The cells to run, as the plan job lists them
         type: string
@@ -19,18 +15,72 @@ on:
         required: false
       CHAT_HOOK:
         required: false
+  workflow_dispatch:
+    inputs:
+      selector:
+        description: The jobs or cells to run on this platform
+        type: string
+        default: all
+      artifact_run_id:
+        description: A run to take wheels from
+        type: string
 
 env:
   CI_DRIVER_ID: all-keys
   CI_DRIVER_MATRIX: tests/golden/matrices/everything.yaml
 
 jobs:
+  plan:
+    name: dispatch
+    if: ${{ !inputs.cells }}
+    runs-on: [self-hosted, planner]
+    timeout-minutes: 10
+    permissions:
+      actions: read
+      contents: read
+    outputs:
+      selected: ${{ steps.plan.outputs.selected }}
+    steps:
+      - name: Check out
+        uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+
+      - name: Install ci-driver
+        env:
+          SHA256: "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+          URL: https://example.invalid/ci-driver
+        run: |
+          mkdir -p "$RUNNER_TEMP/ci-driver"
+          cd "$RUNNER_TEMP/ci-driver"
+          curl --fail --silent --show-error --location --retry 3 --output ci-driver "$URL"
+          echo "$SHA256  ci-driver" | sha256sum --check --quiet
+          chmod +x ci-driver
+          pwd >> "$GITHUB_PATH"
+
+      - name: Plan
+        id: plan
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          SELECTOR: ${{ inputs.selector }}
+          PLATFORM: nvidia
+        run: exec ci-driver plan --select="$SELECTOR" --on="$PLATFORM" --out "$RUNNER_TEMP/plan/plan.json"
+
+      - name: Upload the plan
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-plan
+          path: ${{ runner.temp }}/plan
+          overwrite: true
+
   cell:
-    name: ${{ matrix.cell.name }}
+    name: ${{ matrix.cell.name }} # zizmor: ignore[excessive-permissions] its caller sets them
+    needs: plan
+    if: ${{ !cancelled() && (inputs.cells || needs.plan.result == 'success') }}
     strategy:
       fail-fast: false
       matrix:
-        cell: ${{ fromJSON(inputs.cells) }}
+        cell: ${{ fromJSON(inputs.cells || needs.plan.outputs.selected) }}
     runs-on: ${{ matrix.cell.runs-on }}
     container:
       image: example.invalid/cuda@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
@@ -49,14 +99,14 @@ jobs:
           lfs: ${{ matrix.cell.lfs }}
           persist-credentials: false
 
-      - if: inputs.job == 'test'
+      - if: matrix.cell.job == 'test'
         uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: "3.12"
           check-latest: false
 
       - name: Only some
-        if: (inputs.job == 'test') && ('sm_90' && matrix.cell.tier != 'presubmit' && github.event_name != 'schedule')
+        if: (matrix.cell.job == 'test') && ('sm_90' && matrix.cell.tier != 'presubmit' && github.event_name != 'schedule')
         run: |
           echo "${CI_DRIVER_VALUE_1}" "in ${CI_DRIVER_VALUE_2}" 'as '"${CI_DRIVER_VALUE_3}"' too'
         env:
@@ -89,8 +139,15 @@ jobs:
           pattern: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.takes }}
           path: ${{ runner.temp }}/results/@needs
 
+      - name: Look for the caches on this machine
+        id: ci-driver-held
+        if: matrix.cell.restore
+        env:
+          CI_DRIVER_CELL: ${{ matrix.cell.id }}
+        run: exec ci-driver fetch --caches "$CI_DRIVER_CELL" --plan "$RUNNER_TEMP/plan/plan.json"
+
       - name: Restore tools
-        if: matrix.cell.restore['tools']
+        if: contains(fromJSON(steps.ci-driver-held.outputs.missing || '[]'), 'tools')
         uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           key: ${{ matrix.cell.restore['tools'].key }}
@@ -100,15 +157,17 @@ jobs:
         id: ci-driver
         env:
           CI_DRIVER_CELL: ${{ matrix.cell.id }}
+          CI_DRIVER_ONLY: ${{ !!inputs.cells }}
+          GITHUB_TOKEN: ${{ github.token }}
           MODEL_TOKEN: ${{ secrets.MODEL_TOKEN }}
-        run: exec ci-driver run "$CI_DRIVER_CELL" --only --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
+        run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
 
       - name: Save the cache
-        if: matrix.cell.save
+        if: steps.ci-driver.outputs.ci-driver-save
         uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
-          key: ${{ matrix.cell.save.key }}
-          path: ${{ matrix.cell.save.path }}
+          key: ${{ matrix.cell.restore[matrix.cell.job].key }}
+          path: ${{ matrix.cell.restore[matrix.cell.job].path }}
 
       - name: Upload the result
         if: always()
@@ -119,7 +178,17 @@ jobs:
             ${{ runner.temp }}/results/${{ matrix.cell.slug }}
             !${{ runner.temp }}/results/${{ matrix.cell.slug }}/outputs.tar.zst
 
-      - if: (inputs.job == 'test') && (failure())
+      - if: (matrix.cell.job == 'test') && (failure())
         env:
           HOOK: ${{ secrets.CHAT_HOOK }}
         run: curl "$HOOK"
+
+      - name: Record it for later runs
+        if: "!cancelled() && steps.ci-driver.outputs.ci-driver-record && (job.status == 'success' || startsWith(steps.ci-driver.outputs.ci-driver-record, 'failure'))"
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-record }}
+          path: |
+            ${{ runner.temp }}/results/${{ matrix.cell.slug }}/result.json
+            ${{ runner.temp }}/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].lcov
+          overwrite: true

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/http/client.hpp"
+
+namespace ci_driver::http {
+
+/// How hard to try.
+struct Patience {
+  int tries = 4;
+  /// A server that asks for a longer wait gets no further try.
+  Duration longest_wait = std::chrono::seconds(30);
+};
+
+/// Sends the request again, with back-off, after a broken connection, a server's error or a rate
+/// limit. Gives the last reply; throws a Fault if there was none.
+[[nodiscard]] Response send_patiently(const Request& request, const Patience& patience = {});
+
+struct Download {
+  /// Asked before each try, since a signed URL soon expires.
+  std::function<std::string()> url;
+  std::string label;  ///< For the progress bar.
+  bool shows_progress = false;
+};
+
+struct Downloaded {
+  std::string sha256;
+  StringMap headers;
+};
+
+/// Streams to `file`, in several connections if it is large and the server takes ranges. A broken
+/// connection goes on where it stopped. Throws a Fault.
+Downloaded download(const Download& download, const fs::path& file);
+
+}  // namespace ci_driver::http

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/base/strings.hpp"
+
+namespace ci_driver::results {
+
+struct Ratio {
+  std::size_t hit = 0;
+  std::size_t total = 0;
+
+  /// Nothing where nothing was measured, which is not the same as all of it covered.
+  [[nodiscard]] std::optional<double> percent() const;
+  Ratio& operator+=(const Ratio& other);
+};
+
+/// A line, a function or a branch, and whether it ever ran.
+struct Mark {
+  std::uint32_t line = 0;
+  std::uint32_t branch = 0;  ///< Tells the branches of one line apart.
+  bool is_hit = false;
+
+  auto operator<=>(const Mark&) const = default;
+};
+
+/// In order, with each place once.
+using Marks = std::vector<Mark>;
+
+struct FileCoverage {
+  Marks lines;
+  Marks functions;  ///< By first line, so a template counts once however often it is instantiated.
+  Marks branches;
+
+  /// What ran in either has run.
+  void merge(FileCoverage other);
+};
+
+using Coverage = std::map<std::string, FileCoverage, std::less<>>;
+
+[[nodiscard]] Ratio ratio_of(const Marks& marks);
+void merge(Coverage& into, Coverage other);
+
+/// Given the paths that a report's file may stand for, the one to list it under; or nothing, to
+/// leave it out.
+using Locator = std::function<std::optional<std::string>(const Strings& candidates)>;
+
+/// Reads LCOV or Cobertura. Throws a Mistake that names `what`.
+[[nodiscard]] Coverage read_coverage(std::string bytes, std::string_view what,
+                                     const Locator& locate = {});
+[[nodiscard]] std::string to_lcov(const Coverage& coverage);
+
+}  // namespace ci_driver::results

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/store/entry.hpp"
+#include "ci_driver/store/remote.hpp"
+
+namespace ci_driver::store {
+
+class Pool;
+
+/// A restored tree, for as long as a job has it. Its entry is not evicted meanwhile, and whatever
+/// the job writes into the tree is left out of the next restore.
+class Loan {
+public:
+  Loan(Entry entry, Fd use, std::unique_ptr<Pool> pool, std::string origin);
+  Loan(Loan&&) noexcept;
+  Loan& operator=(Loan&&) noexcept;
+  ~Loan();
+
+  [[nodiscard]] const Entry& entry() const { return m_entry; }
+  /// Where it came from, for people: "this machine's store".
+  [[nodiscard]] const std::string& origin() const { return m_origin; }
+
+private:
+  Entry m_entry;
+  Fd m_use;
+  std::unique_ptr<Pool> m_pool;
+  std::string m_origin;
+};
+
+/// Where a tree is restored to.
+struct Destination {
+  fs::path path;
+  /// Called once the tree is sure to come, just before it replaces what is there.
+  std::function<void()> before = {};
+  /// Called once it is in place. What this changes does not count as the job's doing.
+  std::function<void(const Entry&)> after = {};
+};
+
+/// The right to make one key, which one process on a host has at a time.
+struct Claim {
+  Fd use;
+  Fd lock;
+};
+
+/// Trees by key, on this machine and in a remote. docs/store.md describes both formats.
+///
+/// Trouble with the remote, and damage anywhere, are a warning and a miss. Other trouble, such as a
+/// full disk, is thrown. Threads and processes may share a store.
+class Store {
+public:
+  struct Options {
+    fs::path home;
+    Scopes scopes;
+    std::uint64_t budget;
+    std::shared_ptr<const Remote> remote = {};
+    bool shows_progress = false;
+  };
+
+  explicit Store(Options options);
+
+  [[nodiscard]] const Options& options() const { return m_options; }
+  [[nodiscard]] const fs::path& folder() const { return m_folder; }
+  /// This machine's store, for a reader and writer of one other scope.
+  [[nodiscard]] Store in_scope(const std::string& scope) const;
+
+  /// The entries with this key that may be read, the reader's own first.
+  [[nodiscard]] std::vector<Entry> find_here(const std::string& key) const;
+  [[nodiscard]] std::vector<Entry> find_in_remote(const std::string& key) const;
+
+  /// Waits while another has the claim, and says so once. By then the key may be there.
+  [[nodiscard]] Claim claim(const std::string& key, const std::function<void()>& on_wait) const;
+
+  /// Replaces whatever is at `destination` with the tree; after a miss, it is untouched.
+  [[nodiscard]] std::optional<Loan> restore(const std::string& key,
+                                            const Destination& destination) const;
+  /// Likewise, through this machine's store, from the remote or from `other`.
+  [[nodiscard]] std::optional<Loan> download(const std::string& key, const Destination& destination,
+                                             const Remote* other = nullptr) const;
+  /// A plain copy of an entry that was found here or in the remote. False if it has gone.
+  [[nodiscard]] bool copy(const Entry& entry, const fs::path& destination) const;
+
+  /// Stores the tree at `root` in the reader's own scope, in the place of any earlier one.
+  [[nodiscard]] Entry save(const std::string& key, const fs::path& root,
+                           StringMap notes = {}) const;
+  /// Like `save`; and the tree's own files become the unpacked copy, so no restore is cold.
+  [[nodiscard]] Loan save_and_lend(const std::string& key, const fs::path& root,
+                                   StringMap notes = {}) const;
+  /// Copies an entry of this machine to the remote, or to `other`. False if it did not arrive.
+  [[nodiscard]] bool upload(const Entry& entry, const Remote* other = nullptr) const;
+
+private:
+  [[nodiscard]] const Remote* usable_remote() const;
+  [[nodiscard]] std::optional<Entry> ask(const Remote& remote, const std::string& scope,
+                                         const std::string& key) const;
+  void give_up_on(const Remote& remote, const std::exception& trouble) const;
+
+  Options m_options;
+  fs::path m_folder;
+  std::shared_ptr<std::atomic<bool>> m_is_remote_down = std::make_shared<std::atomic<bool>>();
+};
+
+/// The note that marks an entry as costly to make again. Such entries are evicted last.
+inline constexpr const char* k_costly_note = "costly";
+
+}  // namespace ci_driver::store

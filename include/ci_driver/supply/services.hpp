@@ -1,0 +1,16 @@
+#pragma once
+
+#include "ci_driver/store/records.hpp"
+
+namespace ci_driver::supply {
+
+/// Where things come from, besides the workspace.
+struct Services {
+  store::Store store;
+  store::Records records;
+  std::optional<github::Rest> rest;
+  std::optional<fs::path> asset_copies;
+  bool in_actions = false;
+};
+
+}  // namespace ci_driver::supply

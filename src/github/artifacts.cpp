@@ -1,0 +1,144 @@
+#include "ci_driver/github/artifacts.hpp"
+
+#include "calls.hpp"
+#include "ci_driver/http/transfer.hpp"
+#include "payloads.hpp"
+
+namespace ci_driver::github {
+namespace {
+
+constexpr std::size_t k_most_runs = 50;
+constexpr std::size_t k_most_artifacts = 1000;
+
+Artifact read_artifact(const Json& json) {
+  return {.id = number_at(json, "id"),
+          .name = text_at(json, "name"),
+          .is_expired = json_at(json, "expired") == true,
+          .sha256 = replace_all(text_at(json, "digest"), "sha256:", ""),
+          .created = time_at(json, "created_at"),
+          .run = number_at(json, "workflow_run/id"),
+          .branch = text_at(json, "workflow_run/head_branch"),
+          .is_from_fork = number_at(json, "workflow_run/head_repository_id") !=
+                          number_at(json, "workflow_run/repository_id")};
+}
+
+Artifact find_in_run(const Rest& rest, std::uint64_t run, const std::string& name) {
+  const std::vector<Artifact> all = artifacts_of_run(rest, run);
+  const Artifact* found = find_named(all, name);
+  if (!found) {
+    throw Fault("run {} of {} has no artifact '{}'; it has {}", run, rest.repository, name,
+                all.empty() ? "none" : join_some(names_of(all), 12));
+  }
+  if (found->is_expired) {
+    throw Fault("the artifact '{}' of run {} of {} has expired", name, run, rest.repository);
+  }
+  return *found;
+}
+
+std::string file_name_in(const std::string& disposition) {
+  for (const std::string& part : words(disposition, ";")) {
+    if (trim(part).starts_with("filename=")) {
+      return fs::path(replace_all(part.substr(part.find('=') + 1), "\"", "")).filename();
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+Artifact artifact(const Rest& rest, std::uint64_t id) {
+  return read_artifact(get(rest, fmt::format("/actions/artifacts/{}", id)));
+}
+
+std::vector<Artifact> artifacts_of_run(const Rest& rest, std::uint64_t run,
+                                       const std::string& name) {
+  auto all = all_items(rest,
+                       fmt::format("/actions/runs/{}/artifacts{}", run,
+                                   name.empty() ? "" : "?name=" + http::encode(name)),
+                       "artifacts", read_artifact);
+  std::erase_if(all,
+                [&](const Artifact& artifact) { return !name.empty() && artifact.name != name; });
+  std::ranges::for_each(all, [&](Artifact& artifact) { artifact.run = run; });
+  std::ranges::sort(all, std::greater(), &Artifact::id);
+  return all;
+}
+
+std::optional<Artifact> newest_artifact(const Rest& rest, const std::string& name,
+                                        const std::function<bool(const Artifact&)>& accept) {
+  std::optional<Artifact> found;
+  std::size_t seen = 0;
+  for_each_item(rest, "/actions/artifacts?name=" + http::encode(name), "artifacts",
+                [&](const Json& json) {
+                  if (Artifact artifact = read_artifact(json);
+                      artifact.name == name && !artifact.is_expired && accept(artifact)) {
+                    found = std::move(artifact);
+                  }
+                  ++seen;
+                  return !found && seen < k_most_artifacts;
+                });
+  return found;
+}
+
+Artifact find_artifact(const Rest& rest, const Search& search) {
+  if (search.by == Search::By::run) {
+    return find_in_run(rest, parse_unsigned(search.value).value_or(0), search.name);
+  }
+  const bool by_commit = search.by == Search::By::commit;
+  const std::string value = search.value.empty() ? rest.default_branch() : search.value;
+  std::optional<Artifact> found;
+  std::size_t looked_at = 0;
+  std::size_t expired = 0;
+  std::size_t foreign = 0;
+  rest.for_each_run(
+      search.workflow, {{by_commit ? "head_sha" : "branch", value}}, [&](const Run& run) {
+        // A pull request's branch may have any name, and its run builds a merge.
+        if (run.is_from_fork || (!by_commit && run.event.starts_with("pull_request"))) {
+          ++foreign;
+          return true;
+        }
+        const auto artifacts = artifacts_of_run(rest, run.id, search.name);
+        if (!artifacts.empty() && artifacts.front().is_expired) {
+          ++expired;
+        } else if (!artifacts.empty() && !artifacts.front().is_from_fork) {
+          found = artifacts.front();
+        }
+        ++looked_at;
+        return !found && looked_at < k_most_runs;
+      });
+  if (!found) {
+    throw Fault("no run of {} in {} {} {} has the artifact '{}': of {}, it has expired in {}{}",
+                search.workflow, rest.repository, by_commit ? "for commit" : "on branch", value,
+                search.name, count_of(looked_at, "run"), expired,
+                foreign == 0
+                    ? ""
+                    : fmt::format("; {} of forks or pull requests were passed over", foreign));
+  }
+  return *found;
+}
+
+std::optional<std::string> download(const Rest& rest, const Artifact& artifact,
+                                    const fs::path& file, bool shows_progress) {
+  const auto signed_url = [&] {
+    const std::string url = url_of(rest, fmt::format("/actions/artifacts/{}/zip", artifact.id));
+    std::string location = value_or(send(rest, "GET", url).headers, "location");
+    if (!location.starts_with("http")) {
+      throw Fault("{} did not say where the artifact is", url);
+    }
+    return location;
+  };
+  const http::Downloaded got = http::download({signed_url, artifact.name, shows_progress}, file);
+  if (!artifact.sha256.empty() && got.sha256 != artifact.sha256) {
+    throw Fault("the artifact '{}' of run {} arrived with sha256 {}, not {}", artifact.name,
+                artifact.run, got.sha256, artifact.sha256);
+  }
+  // A wheel is itself a zip file, so only the headers can tell.
+  const std::string name = file_name_in(value_or(got.headers, "content-disposition"));
+  if (name.empty() && artifact.name.ends_with(".whl") &&
+      !contains(value_or(got.headers, "content-type"), "zip")) {
+    return fs::path(artifact.name).filename();
+  }
+  return name.empty() || name.starts_with('.') || name.ends_with(".zip") ? std::nullopt
+                                                                         : std::optional(name);
+}
+
+}  // namespace ci_driver::github

@@ -1,0 +1,174 @@
+#include "ci_driver/http/transfer.hpp"
+
+#include <atomic>
+#include <cmath>
+#include <mutex>
+
+#include <unistd.h>
+
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/hash.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/parallel.hpp"
+#include "ci_driver/base/progress.hpp"
+
+namespace ci_driver::http {
+namespace {
+
+constexpr std::uint64_t k_part = 16 * k_mebibyte;
+constexpr std::size_t k_connections = 8;
+
+Duration back_off(int attempt) {
+  return Duration(0.1 * std::pow(3, attempt - 1));
+}
+
+/// How long to wait before trying again; nothing if that would not help.
+std::optional<Duration> pause_after(const Response& response, int attempt) {
+  const auto number = [&](const char* header) {
+    return parse_unsigned(value_or(response.headers, header));
+  };
+  const bool may_be_limited = response.status == 403 || response.status == 429;
+  if (const auto seconds = number("retry-after");
+      seconds && (may_be_limited || response.status >= 500)) {
+    return Duration(static_cast<double>(*seconds));
+  }
+  if (may_be_limited && number("x-ratelimit-remaining") == 0U) {
+    return Duration(std::max(
+        static_cast<double>(number("x-ratelimit-reset").value_or(0)) - seconds_since_1970(), 1.0));
+  }
+  if (response.status == 403 && contains(response.body, "rate limit")) {
+    return std::chrono::minutes(attempt);
+  }
+  const bool may_pass = response.status == 408 || response.status == 429 || response.status >= 500;
+  return may_pass ? std::optional(back_off(attempt)) : std::nullopt;
+}
+
+class Downloader {
+public:
+  Downloader(const Download& download, const fs::path& file)
+      : m_download(download),
+        m_path(file),
+        m_file(file),
+        m_progress("MiB of " + download.label, download.shows_progress) {}
+
+  Downloaded run() && {
+    // The first part's reply says how large the file is, or else is the whole of it.
+    const Response first = get_part(0);
+    if (first.status == 206) {
+      in_parallel((m_size - 1) / k_part, k_connections,
+                  [&](std::size_t part) { get_part((part + 1) * k_part); });
+    }
+    m_progress.clear();
+    m_file.commit();
+    return {sha256_of_file(m_path), first.headers};
+  }
+
+private:
+  void write(std::uint64_t offset, std::string_view bytes) {
+    if (!write_at(m_file.fd(), offset, bytes)) {
+      throw std::system_error(errno, std::generic_category(), "cannot write " + m_path.string());
+    }
+    const std::scoped_lock lock(m_mutex);
+    m_received += bytes.size();
+    m_progress.show(std::min(m_received, m_size.load()) / k_mebibyte, m_size / k_mebibyte);
+  }
+
+  /// Where a reply's body belongs in the file.
+  std::uint64_t start_of(const Response& response) {
+    const Strings range = words(value_or(response.headers, "content-range"), " -/");
+    const auto start = range.size() == 4 ? parse_unsigned(range[1]) : std::nullopt;
+    const auto size = range.size() == 4 ? parse_unsigned(range[3]) : std::nullopt;
+    if (response.status == 206 && (!start || !size || *start >= *size)) {
+      throw Fault("the server sent a range of no known size");
+    }
+    m_size =
+        size ? *size : parse_unsigned(value_or(response.headers, "content-length")).value_or(0);
+    return response.status == 206 ? *start : 0;
+  }
+
+  /// Moves `at` on as bytes come, so that it is right even after an exception.
+  Response request_rest(std::uint64_t& at, std::uint64_t end) {
+    Request request{.url = m_download.url()};
+    bool has_started = false;
+    request.sink = [&](const Response& response, std::string_view bytes) {
+      at = std::exchange(has_started, true) ? at : start_of(response);
+      write(at, bytes);
+      at += bytes.size();
+    };
+    request.headers = {fmt::format("Range: bytes={}-{}", at, end - 1)};
+    Response response = send(request);
+    if (response.status == 416) {  // An empty file has no range.
+      request.headers.clear();
+      response = send(request);
+    }
+    response.body = redact(request.url);
+    return response;
+  }
+
+  Response get_part(std::uint64_t start) {
+    const Patience patience;
+    const std::uint64_t end = start + k_part;
+    std::uint64_t furthest = start;
+    for (int attempt = 1;; ++attempt) {
+      std::uint64_t at = std::min(furthest, end - 1);
+      std::optional<Duration> wait = back_off(attempt);
+      std::string failure = "the server sent less than was asked for";
+      try {
+        Response response = request_rest(at, end);
+        if (response.ok() && (response.status != 206 || at >= std::min(end, m_size.load()))) {
+          return response;
+        }
+        if (!response.ok()) {
+          failure = fmt::format("{} answered {}", response.body, response.status);
+          wait = pause_after(response, attempt);
+        }
+      } catch (const Fault& fault) {
+        failure = fault.what();
+      }
+      // A connection that keeps breaking, but gets further each time, is worth keeping at.
+      attempt = at > furthest ? 0 : attempt;
+      furthest = std::max(furthest, at);
+      if (!wait || *wait > patience.longest_wait || attempt == patience.tries) {
+        throw Fault("{}", failure);
+      }
+      log::debug("{}; trying again", failure);
+      pause(*wait);
+    }
+  }
+
+  const Download& m_download;
+  fs::path m_path;
+  AtomicFile m_file;
+  std::atomic<std::uint64_t> m_size = 0;
+  std::mutex m_mutex;
+  std::uint64_t m_received = 0;
+  ProgressBar m_progress;
+};
+
+}  // namespace
+
+Response send_patiently(const Request& request, const Patience& patience) {
+  for (int attempt = 1;; ++attempt) {
+    std::optional<Duration> wait = back_off(attempt);
+    try {
+      Response response = send(request);
+      wait = pause_after(response, attempt);
+      if (!wait || *wait > patience.longest_wait || attempt == patience.tries) {
+        return response;
+      }
+      log::debug("{} answered {}; trying again", redact(request.url), response.status);
+    } catch (const Fault& fault) {
+      if (attempt == patience.tries) {
+        throw;
+      }
+      log::debug("{}; trying again", fault.what());
+    }
+    pause(*wait);
+  }
+}
+
+Downloaded download(const Download& download, const fs::path& file) {
+  return Downloader(download, file).run();
+}
+
+}  // namespace ci_driver::http

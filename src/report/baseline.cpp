@@ -1,0 +1,73 @@
+#include "ci_driver/report/baseline.hpp"
+
+#include <span>
+
+#include "ci_driver/base/json.hpp"
+#include "ci_driver/matrix/matrix.hpp"
+
+namespace ci_driver::report {
+namespace {
+
+constexpr int k_schema = 1;
+constexpr const char* k_file = "baseline.json";
+
+void write_slim(const results::Stored& stored, const fs::path& folder) {
+  results::Result result = stored.result;
+  std::size_t files = 0;
+  fs::create_directories(folder);
+  for (results::Stage& stage : result.stages) {
+    std::erase_if(stage.cases, [](const results::TestCase& test) {
+      return test.outcome != results::Outcome::failed;
+    });
+    for (const std::string& name : std::exchange(stage.coverage, {})) {
+      if (const auto file = stored.file(name)) {
+        stage.coverage.push_back(fmt::format("{}.lcov", ++files));
+        fs::copy_file(*file, folder / stage.coverage.back());
+      }
+    }
+  }
+  write_file(folder / results::k_result_file, to_json(result));
+}
+
+}  // namespace
+
+void write_baseline(const Verdict& verdict, std::uint64_t run, const Baseline* earlier,
+                    const fs::path& folder) {
+  remove_tree(folder);
+  for (const Row& row : verdict.rows) {
+    const bool is_telling = row.stored && !row.stored->result.partial &&
+                            row.stored->result.status <= results::Status::failed;
+    const results::Stored* kept = is_telling ? &*row.stored : nullptr;
+    for (const results::Stored& old :
+         earlier && !kept ? std::span(earlier->results) : std::span<const results::Stored>()) {
+      kept = old.result.cell == row.cell.id ? &old : kept;
+    }
+    if (kept) {
+      write_slim(*kept, folder / matrix::slug(row.cell.id));
+    }
+  }
+  write_file(folder / k_file,
+             pretty({{"schema", k_schema}, {"commit", verdict.commit}, {"run", run}}));
+}
+
+Baseline read_baseline(const fs::path& folder) {
+  Strings damaged;
+  Baseline baseline = read_versioned(read_input(folder / k_file, "the baseline", k_mebibyte),
+                                     k_schema, "the baseline", [&](const Json& json) {
+                                       return Baseline{json.at("commit"), json.at("run"),
+                                                       results::load_results(folder, damaged)};
+                                     });
+  if (!damaged.empty()) {
+    throw Mistake("{}", damaged.front());
+  }
+  return baseline;
+}
+
+std::string_view unsharded(std::string_view cell_id) {
+  const std::size_t at = cell_id.rfind("/shard=");
+  return at != std::string_view::npos && parse_unsigned(cell_id.substr(cell_id.rfind('=') + 1))
+             ? cell_id.substr(0, at)
+             : cell_id;
+}
+
+}  // namespace ci_driver::report

@@ -1,0 +1,226 @@
+#include "ci_driver/report/coverage.hpp"
+
+#include <cmath>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "ci_driver/base/error.hpp"
+
+namespace ci_driver::report {
+namespace {
+
+using results::Coverage;
+using results::Mark;
+using results::Ratio;
+
+bool has_coverage(const results::Result& result) {
+  return std::ranges::any_of(result.stages,
+                             [](const results::Stage& stage) { return !stage.coverage.empty(); });
+}
+
+void add_cell(Coverage& into, const results::Stored& stored) {
+  for (const results::Stage& stage : stored.result.stages) {
+    for (const std::string& name : stage.coverage) {
+      const auto file = stored.file(name);
+      if (!file) {
+        throw Mistake("the coverage of {} did not arrive", stored.result.cell);
+      }
+      merge(into, results::read_coverage(read_input(*file, "the coverage", 1024 * k_mebibyte),
+                                         "the coverage of " + stored.result.cell));
+    }
+  }
+}
+
+Totals totals_of(const Coverage& coverage) {
+  Totals totals;
+  for (const auto& [path, file] : coverage) {
+    totals[0] += ratio_of(file.lines);
+    totals[1] += ratio_of(file.functions);
+    totals[2] += ratio_of(file.branches);
+  }
+  return totals;
+}
+
+FileFigures figures_of(const std::string& path, const results::Marks& lines,
+                       const Stretches& within) {
+  FileFigures figures{path, {}, {}};
+  for (const auto& [first, last] : within) {
+    bool is_in_gap = false;
+    for (auto line = std::ranges::lower_bound(lines, first, {}, &Mark::line);
+         line != lines.end() && line->line <= last; ++line) {
+      figures.lines += {line->is_hit ? 1U : 0U, 1};
+      if (!line->is_hit && is_in_gap) {
+        figures.uncovered.back().second = line->line;
+      } else if (!line->is_hit) {
+        figures.uncovered.emplace_back(line->line, line->line);
+      }
+      is_in_gap = !line->is_hit;
+    }
+  }
+  return figures;
+}
+
+/// A header and its source are one kind.
+std::string kind_of(const fs::path& path) {
+  const Strings c_family{".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".h", ".hh", ".hpp"};
+  return has(c_family, path.extension()) ? ".c" : path.extension().string();
+}
+
+void add_changed(CoverageFindings& findings, const Coverage& coverage, const plan::Lines& changed) {
+  std::set<std::string> kinds;
+  for (const auto& [path, file] : coverage) {
+    kinds.insert(kind_of(path));
+  }
+  findings.changed.emplace();
+  for (const auto& [path, stretches] : changed) {
+    if (const auto file = coverage.find(path); file == coverage.end()) {
+      if (kinds.contains(kind_of(path))) {
+        findings.unmeasured.push_back(path);
+      }
+    } else if (FileFigures figures = figures_of(path, file->second.lines, stretches);
+               figures.lines.total > 0) {
+      *findings.changed += figures.lines;
+      findings.changed_files.push_back(std::move(figures));
+    }
+  }
+  std::ranges::sort(findings.changed_files, {}, [](const FileFigures& file) {
+    return std::pair(
+        static_cast<std::ptrdiff_t>(file.lines.hit) - static_cast<std::ptrdiff_t>(file.lines.total),
+        std::string_view(file.path));
+  });
+}
+
+/// The jobs, with all their shards, that have coverage both here and in the baseline.
+std::set<std::string_view> comparable(const Verdict& verdict, const Baseline& baseline) {
+  std::set<std::string_view> jobs;
+  for (const results::Stored& stored : baseline.results) {
+    if (has_coverage(stored.result)) {
+      jobs.insert(unsharded(stored.result.cell));
+    }
+  }
+  std::set<std::string_view> here;
+  for (const Row& row : verdict.rows) {
+    here.insert(unsharded(row.cell.id));
+    if (!row.stored || !has_coverage(row.stored->result)) {
+      jobs.erase(unsharded(row.cell.id));
+    }
+  }
+  std::erase_if(jobs, [&](std::string_view job) { return !here.contains(job); });
+  return jobs;
+}
+
+void judge_threshold(CoverageFindings& findings, const std::string& figure, const Ratio& ratio,
+                     double least) {
+  if (ratio.percent().value_or(-1) < least) {
+    findings.problems.push_back(fmt::format("the coverage of {} is {}, and must be at least {}%",
+                                            replace_all(figure, "-", " "), format_percent(ratio),
+                                            least));
+  }
+}
+
+void judge_thresholds(CoverageFindings& findings, const plan::Plan& plan, bool lacks_touched_cell) {
+  for (const auto& [figure, least] : plan.least_coverage) {
+    const auto position = static_cast<std::size_t>(
+        std::ranges::find(matrix::k_coverage_figures, figure) - matrix::k_coverage_figures.begin());
+    const bool is_total = position < findings.totals.size();
+    if (!is_total && plan.tier != matrix::Tier::presubmit) {
+      continue;
+    }
+    if (is_total ? !findings.absent.empty() : lacks_touched_cell) {
+      findings.notes.push_back(
+          fmt::format("the threshold for {} is not applied, as some cells gave no coverage",
+                      replace_all(figure, "-", " ")));
+    } else if (is_total) {
+      judge_threshold(findings, figure, findings.totals.at(position), least);
+    } else if (!findings.changed) {
+      findings.problems.emplace_back(
+          "the changed lines are unknown, so their threshold cannot be met");
+    } else if (findings.changed->total > 0) {
+      judge_threshold(findings, figure, *findings.changed, least);
+    }
+  }
+}
+
+void compare(CoverageFindings& findings, const Totals& own, const Baseline& baseline,
+             const std::set<std::string_view>& jobs) {
+  Coverage before;
+  try {
+    for (const results::Stored& stored : baseline.results) {
+      if (jobs.contains(unsharded(stored.result.cell))) {
+        add_cell(before, stored);
+      }
+    }
+    findings.against_baseline.emplace(own, totals_of(before));
+  } catch (const Mistake& mistake) {
+    findings.notes.push_back(fmt::format("in the baseline, {}", mistake.what()));
+  }
+}
+
+}  // namespace
+
+std::optional<double> CoverageFindings::change(std::size_t figure) const {
+  const auto now = against_baseline ? against_baseline->first.at(figure).percent() : std::nullopt;
+  const auto before =
+      against_baseline ? against_baseline->second.at(figure).percent() : std::nullopt;
+  return now && before ? std::optional(*now - *before) : std::nullopt;
+}
+
+std::optional<CoverageFindings> examine_coverage(const Verdict& verdict, const plan::Plan& plan,
+                                                 const Baseline* baseline) {
+  CoverageFindings findings;
+  const auto jobs = baseline ? comparable(verdict, *baseline) : std::set<std::string_view>();
+  Coverage compared;
+  Coverage rest;
+  bool lacks_touched_cell = false;
+  for (const Row& row : verdict.rows) {
+    if (row.stored && has_coverage(row.stored->result)) {
+      try {
+        add_cell(jobs.contains(unsharded(row.cell.id)) ? compared : rest, *row.stored);
+      } catch (const Mistake& mistake) {
+        findings.problems.emplace_back(mistake.what());
+      }
+      if (row.state == State::reused) {
+        findings.carried.push_back(row.cell.id);
+      }
+    } else if (row.cell.measures_coverage) {
+      findings.absent.push_back(row.cell.id);
+      lacks_touched_cell |= row.state != State::skipped;
+    }
+  }
+  if (compared.empty() && rest.empty() && findings.problems.empty()) {
+    return std::nullopt;
+  }
+  if (!compared.empty()) {
+    compare(findings, totals_of(compared), *baseline, jobs);
+    findings.is_compared_in_part = !rest.empty() || !findings.absent.empty();
+  }
+  merge(compared, std::move(rest));
+  findings.totals = totals_of(compared);
+  for (const auto& [path, file] : compared) {
+    findings.files.push_back(figures_of(path, file.lines, {{0, UINT32_MAX}}));
+  }
+  if (plan.changed_lines) {
+    add_changed(findings, compared, *plan.changed_lines);
+  }
+  judge_thresholds(findings, plan, lacks_touched_cell);
+  return findings;
+}
+
+std::string format_percent(const Ratio& ratio) {
+  const auto percent = ratio.percent();
+  if (!percent || ratio.hit == 0 || ratio.hit == ratio.total) {
+    return percent ? fmt::format("{}%", *percent) : "not measured";
+  }
+  return fmt::format("{:.1f}%", std::clamp(*percent, 0.1, 99.9));
+}
+
+std::string format_stretches(const Stretches& stretches, std::size_t most) {
+  Strings parts;
+  for (const auto& [first, last] : stretches) {
+    parts.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
+  }
+  return parts.size() > most ? join_some(parts, most) : join(parts, ", ");
+}
+
+}  // namespace ci_driver::report

@@ -1,0 +1,285 @@
+#include "ci_driver/report/findings.hpp"
+
+#include <cmath>
+#include <functional>
+#include <set>
+#include <span>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "ci_driver/base/duration.hpp"
+
+namespace ci_driver::report {
+namespace {
+
+using results::Outcome;
+using results::Stage;
+using results::Status;
+using results::TestCase;
+
+/// Failures in the order of their first sighting, each once.
+class Groups {
+public:
+  void add(const std::string& key, Failure failure) {
+    const auto [position, is_new] = m_positions.try_emplace(key, m_all.size());
+    if (is_new) {
+      m_all.push_back(std::move(failure));
+      return;
+    }
+    add_unique(m_all[position->second].rows, failure.rows.front());
+    m_all[position->second].is_allowed &= failure.is_allowed;
+  }
+
+  std::vector<Failure> take() { return std::move(m_all); }
+
+private:
+  std::unordered_map<std::string, std::size_t> m_positions;
+  std::vector<Failure> m_all;
+};
+
+std::string describe_stage(const Stage& stage) {
+  return fmt::format(
+      "stage '{}' {}{}: {}", stage.name,
+      stage.status == Status::failed ? "failed" : "ended as " + results::k_statuses(stage.status),
+      stage.allow_failure ? ", which is allowed" : "", stage.reason);
+}
+
+/// What is compared with the baseline. A stage is the same failure only for the same reason.
+std::string identity(std::string_view cell, bool is_test, const std::string& name,
+                     const std::string& message) {
+  return fmt::format("{}\n{}\n{}", unsharded(cell), name, is_test ? "" : message);
+}
+
+void for_each_failure(const results::Result& result, const std::function<void(Failure)>& visit) {
+  bool is_explained = false;
+  for (const auto* stages : {&result.supplies, &result.stages}) {
+    for (const Stage& stage : *stages) {
+      bool has_tests = false;
+      for (const TestCase& test :
+           stage.status == Status::failed ? std::span(stage.cases) : std::span<const TestCase>()) {
+        if (test.outcome == Outcome::failed) {
+          visit({test.name,
+                 true,
+                 test.message,
+                 describe_stage(stage),
+                 test.log.empty() ? stage.log : test.log,
+                 {},
+                 stage.allow_failure});
+          has_tests = true;
+        }
+      }
+      if (stage.status > Status::passed && !has_tests) {
+        visit({stage.name,
+               false,
+               stage.first_error.empty() ? stage.reason : stage.first_error,
+               describe_stage(stage),
+               stage.log,
+               {},
+               stage.allow_failure});
+      }
+      is_explained |= stage.status >= result.status && !stage.allow_failure;
+    }
+  }
+  if (result.status > Status::passed && !is_explained) {
+    visit({"", false, result.reason, result.reason, "", {}, false});
+  }
+}
+
+class Examiner {
+public:
+  Examiner(const Verdict& verdict, const Baseline* baseline) : m_rows(verdict.rows) {
+    for (const results::Stored& stored :
+         baseline ? std::span(baseline->results) : std::span<const results::Stored>()) {
+      m_before[stored.result.cell] = &stored.result;
+      for_each_failure(stored.result, [&](const Failure& failure) {
+        m_known.insert(
+            identity(stored.result.cell, failure.is_test, failure.name, failure.message));
+      });
+    }
+  }
+
+  Findings examine() && {
+    for (std::size_t row = 0; row < m_rows.size(); ++row) {
+      add_spending(m_rows[row]);
+      if (m_rows[row].stored) {
+        add_failures(row);
+        add_tests(row);
+        add_metrics(row);
+      }
+    }
+    Findings findings{m_new.take(), m_old.take(),         m_faults.take(), m_flaky.take(),
+                      {},           std::move(m_metrics), m_counts,        m_spending};
+    for (auto* failures : {&findings.failures, &findings.known}) {
+      std::ranges::for_each(*failures, [&](Failure& failure) { add_passes(failure); });
+      std::stable_partition(failures->begin(), failures->end(),
+                            [](const Failure& failure) { return !failure.is_allowed; });
+    }
+    for (const auto& [name, test] : m_tests) {
+      if (test.skipped && !test.has_run) {
+        findings.never_run.emplace_back(name, test.skipped->message);
+      }
+    }
+    std::ranges::sort(findings.never_run);
+    std::ranges::sort(findings.metrics, {}, [](const Measurement& entry) {
+      return std::tuple(entry.metric.is_within_limits(), -std::abs(entry.change().value_or(0)),
+                        entry.row, std::string_view(entry.metric.name));
+    });
+    return findings;
+  }
+
+private:
+  struct Test {
+    const TestCase* skipped = nullptr;
+    bool has_run = false;
+    std::uint64_t passed_on = 0;  ///< A bit for each of the first 64 platforms.
+  };
+
+  void add_failures(std::size_t position) {
+    const Row& row = m_rows[position];
+    const results::Result& result = row.stored->result;
+    for_each_failure(result, [&](Failure failure) {
+      failure.rows = {position};
+      failure.is_allowed |= row.state == State::tolerated;
+      // One compiler error breaks many jobs, while "exit code 1" in two jobs is two failures.
+      const bool is_general =
+          !failure.is_test && (failure.name.empty() || !failure.stage.ends_with(failure.message));
+      const std::string key = is_general ? failure.message
+                                         : fmt::format("{}\n{}\n{}", row.cell.job, failure.name,
+                                                       failure.is_test ? "" : failure.message);
+      if (result.status == Status::fault && !failure.is_test) {
+        m_faults.add(key, std::move(failure));
+      } else if (result.status != Status::cancelled || failure.is_test) {
+        const bool is_known =
+            m_known.contains(identity(row.cell.id, failure.is_test, failure.name, failure.message));
+        (is_known ? m_old : m_new).add(key, std::move(failure));
+      }
+    });
+  }
+
+  void add_tests(std::size_t position) {
+    const Row& row = m_rows[position];
+    add_unique(m_platforms, row.cell.platform);
+    const auto platform = std::ranges::find(m_platforms, row.cell.platform) - m_platforms.begin();
+    for (const Stage& stage : row.stored->result.stages) {
+      m_counts.add(stage.cases);
+      for (const TestCase& test : stage.cases) {
+        Test& seen = m_tests[test.name];
+        seen.has_run |= test.outcome != Outcome::skipped;
+        seen.skipped = test.outcome == Outcome::skipped ? &test : seen.skipped;
+        seen.passed_on |=
+            test.outcome == Outcome::passed && platform < 64 ? std::uint64_t{1} << platform : 0;
+        if (test.outcome == Outcome::flaky) {
+          m_flaky.add(test.name, {test.name, true, test.message, "", stage.log, {position}});
+        }
+      }
+    }
+  }
+
+  void add_passes(Failure& failure) const {
+    const auto seen = failure.is_test ? m_tests.find(failure.name) : m_tests.end();
+    for (std::size_t i = 0;
+         seen != m_tests.end() && i < std::min<std::size_t>(m_platforms.size(), 64); ++i) {
+      const bool fails_there = std::ranges::any_of(failure.rows, [&](std::size_t row) {
+        return m_rows[row].cell.platform == m_platforms[i];
+      });
+      if (((seen->second.passed_on >> i) & 1U) != 0 && !fails_there) {
+        failure.passes_on.push_back(m_platforms[i]);
+      }
+    }
+  }
+
+  void add_metrics(std::size_t position) {
+    std::map<std::string, double> before;
+    if (const auto found = m_before.find(m_rows[position].cell.id); found != m_before.end()) {
+      std::ranges::for_each(metrics_of(*found->second), [&](const results::Metric& metric) {
+        before[metric.name] = metric.value;
+      });
+    }
+    for (const results::Metric& metric : metrics_of(m_rows[position].stored->result)) {
+      m_metrics.push_back(
+          {position, metric,
+           before.contains(metric.name) ? std::optional(before[metric.name]) : std::nullopt});
+    }
+  }
+
+  /// Each named after its stage too.
+  static std::vector<results::Metric> metrics_of(const results::Result& result) {
+    std::vector<results::Metric> metrics;
+    for (const Stage& stage : result.stages) {
+      for (const results::Metric& metric : stage.metrics) {
+        metrics.push_back(metric);
+        metrics.back().name = stage.name + ": " + metric.name;
+      }
+    }
+    return metrics;
+  }
+
+  void add_spending(const Row& row) {
+    const auto gpu_seconds = [](const results::Result& result) {
+      return result.seconds * static_cast<double>(std::max<std::size_t>(result.devices.size(), 1));
+    };
+    const bool is_spared = row.state == State::reused ||
+                           (row.state == State::skipped && row.cell.kind != plan::Kind::cache);
+    if (row.cell.gpu && is_spared) {
+      ++m_spending.spared_cells;
+      const auto before = m_before.find(row.cell.id);
+      const double unless_carried = before == m_before.end() ? 0 : gpu_seconds(*before->second);
+      m_spending.spared_seconds += row.stored ? gpu_seconds(row.stored->result) : unless_carried;
+    } else if (row.cell.gpu && row.stored) {
+      m_spending.gpu_seconds += gpu_seconds(row.stored->result);
+    }
+  }
+
+  const std::vector<Row>& m_rows;
+  std::map<std::string, const results::Result*> m_before;
+  std::set<std::string> m_known;
+  Strings m_platforms;
+  std::unordered_map<std::string_view, Test> m_tests;
+  Groups m_new;
+  Groups m_old;
+  Groups m_faults;
+  Groups m_flaky;
+  std::vector<Measurement> m_metrics;
+  results::TestCounts m_counts;
+  Spending m_spending;
+};
+
+}  // namespace
+
+std::optional<double> Measurement::change() const {
+  return baseline && *baseline != 0
+             ? std::optional(100 * (metric.value - *baseline) / std::abs(*baseline))
+             : std::nullopt;
+}
+
+Findings examine(const Verdict& verdict, const Baseline* baseline) {
+  return Examiner(verdict, baseline).examine();
+}
+
+std::string describe_place(const Verdict& verdict, const Failure& failure) {
+  Strings places;
+  for (const std::size_t row : failure.rows) {
+    const plan::PlannedCell& cell = verdict.rows[row].cell;
+    add_unique(places, cell.platform + (cell.gpu ? " (" + *cell.gpu + ")" : ""));
+  }
+  return (failure.passes_on.empty() ? "on " : "only on ") + join_some(places, 6);
+}
+
+std::string describe(const Spending& spending) {
+  if (spending.gpu_seconds == 0 && spending.spared_cells == 0) {
+    return "";
+  }
+  const auto minutes = [](double seconds) {
+    return fmt::format("{:.{}f}", seconds / 60, seconds > 0 && seconds < 600 ? 1 : 0);
+  };
+  std::string text = minutes(spending.gpu_seconds) + " GPU minutes spent";
+  if (spending.spared_cells > 0) {
+    text += fmt::format("; {} spared", count_of(spending.spared_cells, "GPU cell"));
+  }
+  return text + (spending.spared_seconds >= 6
+                     ? fmt::format(", worth about {} minutes", minutes(spending.spared_seconds))
+                     : "");
+}
+
+}  // namespace ci_driver::report

@@ -1,0 +1,219 @@
+#include <span>
+
+#include <fmt/format.h>
+
+#include "ci_driver/base/duration.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/report/templates.hpp"
+#include "ci_driver/report/views.hpp"
+#include "markdown.hpp"
+
+namespace ci_driver::report {
+namespace {
+
+/// More than this many failures in full is a wall that nobody reads.
+constexpr std::size_t k_most_in_full = 10;
+constexpr std::size_t k_most_in_lists = 50;
+
+std::string icon_of(State state) {
+  const std::array icons{"✅", "♻️", "·", "⚠️", "🟡", "❌", "🔧", "🚫", "❓", "❓", "❓"};
+  return icons.at(static_cast<std::size_t>(state));
+}
+
+std::string short_commit(const std::string& commit) {
+  return is_hex(commit, 40) ? commit.substr(0, 7) : "";
+}
+
+/// Builds the values of templates/report/summary.md.
+class Summary {
+public:
+  Summary(const Report& report, std::size_t most)
+      : m_report(report), m_rows(report.verdict.rows), m_most(most) {}
+
+  [[nodiscard]] Json values() const {
+    const auto& [verdict, baseline, findings, coverage, links] = m_report;
+    const std::string run = links.to_run(links.run);
+    const std::string commit = short_commit(verdict.commit);
+    const Grid grid = grid_of(verdict);
+    return {
+        {"name", prose(verdict.name)},
+        {"green", verdict.is_green()},
+        {"totals", describe_totals(verdict)},
+        {"tests", findings.tests.describe()},
+        {"commit", commit.empty()
+                       ? ""
+                       : link(code(commit), links.repository.empty()
+                                                ? ""
+                                                : links.repository + "/commit/" + verdict.commit)},
+        {"run_url", run},
+        {"page_url", run.empty() ? "" : run + "#artifacts"},
+        {"baseline", baseline ? link(short_commit(baseline->commit).empty()
+                                         ? "the baseline"
+                                         : code(short_commit(baseline->commit)),
+                                     links.to_run(baseline->run))
+                              : ""},
+        {"problems",
+         listing(verdict.problems.size(), std::min(m_most, k_most_in_full),
+                 [&](std::size_t i) { return Json(prose(m_report.verdict.problems[i])); })},
+        {"grid", grid_values(grid)},
+        {"idle", code_list(grid.idle, std::clamp<std::size_t>(m_most, 1, 12))},
+        {"failures", failures(findings.failures, k_most_in_full)},
+        {"known", failures(findings.known, k_most_in_lists)},
+        {"faults", failures(findings.faults, k_most_in_full)},
+        {"flaky", failures(findings.flaky, k_most_in_lists)},
+        {"unfinished", cells_by_detail({State::cancelled, State::missing, State::stale,
+                                        State::partial, State::failed})},
+        {"untested", cells_by_detail({State::untested})},
+        {"reused", reused()},
+        {"never_run", never_run()},
+        {"metrics", listing(findings.metrics.size(), std::min(m_most, k_most_in_lists),
+                            [&](std::size_t i) { return metric(m_report.findings.metrics[i]); })},
+        {"metrics_open",
+         !findings.metrics.empty() && !findings.metrics.front().metric.is_within_limits()},
+        {"spending", describe(findings.spending)}};
+  }
+
+private:
+  [[nodiscard]] std::string log_link(std::size_t row, const std::string& text) const {
+    const plan::PlannedCell& cell = m_rows[row].cell;
+    return link(text, cell.precedent ? m_report.links.to_run(cell.precedent->run)
+                                     : value_or(m_report.links.logs, cell.id));
+  }
+
+  [[nodiscard]] std::string entry_text(const GridEntry& entry) const {
+    Strings parts;
+    if (entry.state == State::failed && entry.tests.failed > 0) {
+      parts.push_back(fmt::format("{} failed", entry.tests.failed));
+    } else if (entry.state != State::passed) {
+      parts.push_back(k_states(entry.state));
+    }
+    if (entry.seconds && entry.state != State::reused) {
+      parts.push_back(format_duration(Duration(*entry.seconds)) +
+                      (entry.shards > 1 ? fmt::format(" in {} shards", entry.shards) : ""));
+    }
+    return entry.state == State::skipped
+               ? "skipped"
+               : icon_of(entry.state) + " " +
+                     log_link(entry.row, parts.empty() ? "passed" : join(parts, ", "));
+  }
+
+  [[nodiscard]] Json grid_values(Grid grid) const {
+    constexpr std::size_t most_columns = 16;
+    grid.platforms.resize(std::min(grid.platforms.size(), most_columns));
+    // If not all lines fit, the red ones must.
+    if (grid.lines.size() > m_most) {
+      std::stable_partition(grid.lines.begin(), grid.lines.end(), [](const Grid::Line& line) {
+        return std::ranges::any_of(line.by_platform,
+                                   [](const auto& entry) { return is_red(entry.second.state); });
+      });
+    }
+    Json values = listing(grid.lines.size(), m_most, [&](std::size_t i) {
+      Strings entries;
+      for (const std::string& platform : grid.platforms) {
+        const auto entry = grid.lines[i].by_platform.find(platform);
+        entries.push_back(entry == grid.lines[i].by_platform.end() ? " "
+                                                                   : entry_text(entry->second));
+      }
+      return Json{{"job", code(grid.lines[i].name, true)}, {"entries", entries}};
+    });
+    for (const std::string& platform : grid.platforms) {
+      values["platforms"].push_back(platform.empty() ? "workflow"
+                                                     : prose(replace_all(platform, "|", "")));
+    }
+    return values;
+  }
+
+  [[nodiscard]] Json failures(const std::vector<Failure>& all, std::size_t most) const {
+    return listing(all.size(), std::min(m_most, most), [&](std::size_t i) {
+      const Failure& failure = all[i];
+      const Row& first = m_rows[failure.rows.front()];
+      Strings cells;
+      for (const std::size_t row :
+           std::span(failure.rows).first(std::min<std::size_t>(failure.rows.size(), 6))) {
+        cells.push_back(log_link(row, code(m_rows[row].cell.id)));
+      }
+      if (failure.rows.size() > cells.size()) {
+        cells.push_back(fmt::format("and {} more", failure.rows.size() - cells.size()));
+      }
+      return Json{
+          {"title", failure.is_test ? code(failure.name)
+                                    : (failure.name.empty() ? code(first.cell.job)
+                                                            : "Stage " + code(failure.name))},
+          {"where", prose(describe_place(m_report.verdict, failure))},
+          {"stands_out", !failure.passes_on.empty()},
+          {"allowed", failure.is_allowed},
+          {"cells", join(cells, ", ")},
+          {"host", code(first.stored->result.host)},
+          {"message", code_block(failure.message, 12)},
+          {"reproduce", code(first.stored->result.reproduce)}};
+    });
+  }
+
+  /// The cells in these states that no failure speaks for, with one line for each reason.
+  [[nodiscard]] Json cells_by_detail(const std::vector<State>& states) const {
+    std::map<std::string, Strings> groups;
+    for (const Row& row : m_rows) {
+      if (has(states, row.state) && (row.state != State::failed || !row.stored)) {
+        groups[row.detail].push_back(row.cell.id);
+      }
+    }
+    return listing(groups.size(), std::min(m_most, k_most_in_lists), [&](std::size_t i) {
+      const auto& [detail, cells] = *std::next(groups.begin(), static_cast<std::ptrdiff_t>(i));
+      return Json{{"cells", code_list(cells, 6)}, {"why", prose(detail)}};
+    });
+  }
+
+  [[nodiscard]] Json reused() const {
+    std::map<std::uint64_t, Strings> by_run;
+    for (const Row& row : m_rows) {
+      if (row.state == State::reused && row.cell.precedent) {
+        by_run[row.cell.precedent->run].push_back(row.cell.id);
+      }
+    }
+    return listing(by_run.size(), std::min(m_most, k_most_in_lists), [&](std::size_t i) {
+      const auto& [run, cells] = *std::next(by_run.begin(), static_cast<std::ptrdiff_t>(i));
+      return Json{{"cells", code_list(cells, 6)},
+                  {"run", run == 0 ? "an earlier run"
+                                   : link(fmt::format("run {}", run), m_report.links.to_run(run))}};
+    });
+  }
+
+  [[nodiscard]] Json never_run() const {
+    const auto& tests = m_report.findings.never_run;
+    return listing(tests.size(), std::min(m_most, k_most_in_lists), [&](std::size_t i) {
+      return Json{{"title", code(tests[i].first)}, {"why", code(first_line(tests[i].second))}};
+    });
+  }
+
+  [[nodiscard]] Json metric(const Measurement& entry) const {
+    const results::Metric& metric = entry.metric;
+    Strings limits;
+    for (const auto& [sign, limit] : {std::pair("≥", metric.min), {"≤", metric.max}}) {
+      if (limit) {
+        limits.push_back(fmt::format("{} {:.6g}", sign, *limit));
+      }
+    }
+    const std::string unit = is_word(metric.unit, "%/") ? metric.unit : code(metric.unit, true);
+    return {{"cell", code(m_rows[entry.row].cell.id, true)},
+            {"title", code(metric.name, true)},
+            {"value", fmt::format("{:.6g} {}", metric.value, unit)},
+            {"within", metric.is_within_limits()},
+            {"limit", join(limits, ", ")},
+            {"change", entry.change() ? fmt::format("{:+.1f}%", *entry.change()) : ""}};
+  }
+
+  const Report& m_report;
+  const std::vector<Row>& m_rows;
+  std::size_t m_most;
+};
+
+}  // namespace
+
+std::string render_summary(const Report& report, const Templates& templates, std::size_t limit) {
+  return fill_within(
+      templates.summary, limit, [&](std::size_t most) { return Summary(report, most).values(); },
+      fmt::format("## The gate is {}\n\n{}.\n", report.verdict.is_green() ? "green" : "red",
+                  describe_totals(report.verdict)));
+}
+
+}  // namespace ci_driver::report

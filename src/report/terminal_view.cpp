@@ -1,0 +1,214 @@
+#include <span>
+
+#include <fmt/format.h>
+
+#include "ci_driver/base/duration.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/report/views.hpp"
+
+namespace ci_driver::report {
+namespace {
+
+constexpr std::size_t k_most_shown = 10;
+
+Tone tone_of(State state) {
+  if (is_red(state)) {
+    return Tone::bad;
+  }
+  const std::array tones{Tone::good, Tone::accent, Tone::faint, Tone::notice, Tone::notice};
+  return tones.at(static_cast<std::size_t>(state));
+}
+
+/// lit opens each message with boilerplate, and pytest with the line that matters.
+std::string headline(const std::string& message) {
+  const Strings lines = words(message, "\n");
+  const auto error = std::ranges::find_if(
+      lines, [](const std::string& line) { return contains(line, "error: "); });
+  return lines.empty()
+             ? ""
+             : ": " + abbreviate(trim(error != lines.end() ? *error : lines.front()), 200);
+}
+
+std::string indented(Strings lines, std::size_t most) {
+  if (const std::size_t more = lines.size() - std::min(most, lines.size()); more > 0) {
+    lines.resize(most);
+    lines.push_back(fmt::format("and {} more", more));
+  }
+  std::string text;
+  for (const std::string& line : lines) {
+    text += "  " + printable(line) + "\n";
+  }
+  return text;
+}
+
+/// Failures of the same stage in the same cells share a heading, a log and a command.
+std::string render_group(const Verdict& verdict, const std::vector<const Failure*>& group,
+                         std::string_view remark, const Painter& paint) {
+  const Failure& first = *group.front();
+  const Row& row = verdict.rows[first.rows.front()];
+  Strings cells;
+  std::ranges::transform(first.rows, std::back_inserter(cells),
+                         [&](std::size_t position) { return verdict.rows[position].cell.id; });
+  Strings details;
+  for (const Failure* failure : group) {
+    if (failure->is_test) {
+      details.push_back(
+          fmt::format("  {}{}{}", failure->name,
+                      failure->passes_on.empty() ? "" : ", " + describe_place(verdict, *failure),
+                      headline(failure->message)));
+    } else if (!failure->stage.ends_with(failure->message)) {
+      details.push_back("  " + failure->message);
+    }
+  }
+  Strings ending;
+  if (!first.log.empty()) {
+    ending.push_back("log: " + (row.stored->folder / first.log).string());
+  }
+  if (!row.stored->result.reproduce.empty()) {
+    ending.push_back("to reproduce: " + row.stored->result.reproduce);
+  }
+  return fmt::format(
+      "\n{}{}\n{}{}{}",
+      paint(first.is_allowed ? Tone::notice : Tone::bad, printable(join_some(cells, 6))), remark,
+      indented({first.stage}, 1), indented(details, k_most_shown), indented(ending, 2));
+}
+
+std::string render_groups(const Verdict& verdict, const std::vector<Failure>& failures,
+                          std::string_view remark, const Painter& paint) {
+  constexpr std::size_t most_groups = 50;
+  std::map<std::pair<std::vector<std::size_t>, std::string_view>, std::size_t> positions;
+  std::vector<std::vector<const Failure*>> groups;
+  for (const Failure& failure : failures) {
+    const std::size_t position =
+        positions.try_emplace({failure.rows, failure.stage}, groups.size()).first->second;
+    groups.resize(std::max(groups.size(), position + 1));
+    groups[position].push_back(&failure);
+  }
+  std::string text;
+  for (const auto& group : std::span(groups).first(std::min(groups.size(), most_groups))) {
+    text += render_group(verdict, group, remark, paint);
+  }
+  return text + (groups.size() > most_groups
+                     ? "\nThere are more; `report --html DIR` shows them all.\n"
+                     : "");
+}
+
+std::string section(std::string_view title, const Strings& lines, std::size_t most,
+                    const Painter& paint) {
+  return lines.empty() ? ""
+                       : fmt::format("\n{}\n{}", paint(Tone::strong, title), indented(lines, most));
+}
+
+Strings coverage_lines(const CoverageFindings& coverage) {
+  Strings lines;
+  for (std::size_t i = 0; i < coverage.totals.size(); ++i) {
+    const auto change = coverage.change(i);
+    lines.push_back(fmt::format(
+        "{}: {}{}", matrix::k_coverage_figures.at(i), format_percent(coverage.totals.at(i)),
+        change ? fmt::format(", {:+.1f} against the baseline", *change) : ""));
+  }
+  if (coverage.changed) {
+    lines.push_back(fmt::format("changed lines: {} ({} of {})", format_percent(*coverage.changed),
+                                coverage.changed->hit, coverage.changed->total));
+  }
+  for (const auto& [what, names] : {std::pair("not measured", &coverage.unmeasured),
+                                    {"carried forward from", &coverage.carried},
+                                    {"none from", &coverage.absent}}) {
+    if (!names->empty()) {
+      lines.push_back(fmt::format("{}: {}", what, join_some(*names, 6)));
+    }
+  }
+  std::ranges::copy(coverage.notes, std::back_inserter(lines));
+  for (const FileFigures& file : coverage.changed_files) {
+    if (!file.uncovered.empty()) {
+      lines.push_back(
+          fmt::format("uncovered in {}: {}", file.path, format_stretches(file.uncovered, 12)));
+    }
+  }
+  return lines;
+}
+
+std::string render_rest(const Report& report, const Painter& paint, std::size_t most) {
+  const auto& [verdict, baseline, findings, coverage, links] = report;
+  Strings flaky;
+  Strings never_run;
+  Strings metrics;
+  for (const Failure& test : findings.flaky) {
+    flaky.push_back(test.name + ", " + describe_place(report.verdict, test));
+  }
+  for (const auto& [name, why] : findings.never_run) {
+    never_run.push_back(name + headline(why));
+  }
+  for (const Measurement& entry : findings.metrics) {
+    metrics.push_back(fmt::format(
+        "{}, {}{}", verdict.rows[entry.row].cell.id, entry.metric.describe(),
+        entry.change() ? fmt::format(", {:+.1f}% against the baseline", *entry.change()) : ""));
+  }
+  Strings ending;
+  if (const std::string spending = describe(findings.spending); !spending.empty()) {
+    ending.push_back(spending + ".\n");
+  }
+  if (!baseline && !findings.failures.empty()) {
+    ending.emplace_back("There is no baseline, so a failure may not be this change's.\n");
+  }
+  return section("Flaky", flaky, most, paint) +
+         section("Skipped on every platform", never_run, most, paint) +
+         section("Metrics", metrics, most, paint) +
+         section("Coverage", coverage ? coverage_lines(*coverage) : Strings(), 3 * most, paint) +
+         (ending.empty() ? "" : "\n" + join(ending, ""));
+}
+
+}  // namespace
+
+std::string describe_totals(const Verdict& verdict) {
+  Strings parts;
+  for (std::size_t i = 0; i < k_states.spellings.size(); ++i) {
+    const auto state = static_cast<State>(i);
+    if (const std::size_t count = verdict.count(state); count > 0) {
+      parts.push_back(
+          fmt::format("{} {}{}", count, state == State::missing ? "with " : "", k_states(state)));
+    }
+  }
+  return parts.empty() ? "no cells" : join(parts, ", ");
+}
+
+std::string render_table(const Verdict& verdict, const Painter& paint, bool verbose) {
+  Table table({"cell", "result", "time", "tests", "detail"});
+  bool has_rows = false;
+  for (const Row& row : verdict.rows) {
+    if (verbose || row.state != State::skipped) {
+      table.add({{row.cell.id},
+                 {k_states(row.state), tone_of(row.state)},
+                 {row.stored ? format_duration(Duration(row.stored->result.seconds)) : ""},
+                 {row.stored ? row.stored->result.tests.describe() : ""},
+                 {abbreviate(row.detail, 200)}});
+      has_rows = true;
+    }
+  }
+  return has_rows ? table.render(paint) : "";
+}
+
+std::string render_failures(const Verdict& verdict, const Findings& findings,
+                            const Painter& paint) {
+  return render_groups(verdict, findings.failures, "", paint) +
+         render_groups(verdict, findings.known, " (the baseline has this too)", paint) +
+         render_groups(verdict, findings.faults, " (the machine's doing)", paint);
+}
+
+std::string render_text(const Report& report, const Painter& paint, bool verbose) {
+  const Verdict& verdict = report.verdict;
+  std::string text = render_table(verdict, paint, verbose) +
+                     render_failures(verdict, report.findings, paint) +
+                     render_rest(report, paint, verbose ? 1000 : k_most_shown);
+  text += text.empty() ? "" : "\n";
+  for (const std::string& problem : verdict.problems) {
+    text += fmt::format("{} {}\n", paint(Tone::bad, "problem:"), printable(problem));
+  }
+  const bool is_green = verdict.is_green();
+  return text + fmt::format("{}: {}\n",
+                            paint(is_green ? Tone::good : Tone::bad,
+                                  is_green ? "The gate is green" : "The gate is red"),
+                            describe_totals(verdict));
+}
+
+}  // namespace ci_driver::report

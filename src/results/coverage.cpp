@@ -1,0 +1,77 @@
+#include "ci_driver/results/coverage.hpp"
+
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "coverage_formats.hpp"
+
+namespace ci_driver::results {
+namespace {
+
+void merge_marks(Marks& into, Marks other) {
+  if (!std::ranges::is_sorted(other)) {
+    std::ranges::sort(other);
+  }
+  if (into.empty()) {
+    into = std::move(other);
+  } else {
+    const auto added = into.insert(into.end(), other.begin(), other.end());
+    std::inplace_merge(into.begin(), added, into.end());
+  }
+  // A hit sorts after a miss, so the last mark of each place is the one to keep.
+  const auto same_place = [](const Mark& a, const Mark& b) {
+    return a.line == b.line && a.branch == b.branch;
+  };
+  into.erase(into.begin(), std::unique(into.rbegin(), into.rend(), same_place).base());
+}
+
+}  // namespace
+
+std::optional<double> Ratio::percent() const {
+  return total == 0 ? std::nullopt
+                    : std::optional(100 * static_cast<double>(hit) / static_cast<double>(total));
+}
+
+Ratio& Ratio::operator+=(const Ratio& other) {
+  hit += other.hit;
+  total += other.total;
+  return *this;
+}
+
+void FileCoverage::merge(FileCoverage other) {
+  merge_marks(lines, std::move(other.lines));
+  merge_marks(functions, std::move(other.functions));
+  merge_marks(branches, std::move(other.branches));
+}
+
+Ratio ratio_of(const Marks& marks) {
+  return {static_cast<std::size_t>(std::ranges::count(marks, true, &Mark::is_hit)), marks.size()};
+}
+
+void merge(Coverage& into, Coverage other) {
+  for (auto& [path, file] : other) {
+    into[path].merge(std::move(file));
+  }
+}
+
+Coverage read_coverage(std::string bytes, std::string_view what, const Locator& locate) {
+  Coverage coverage;
+  const FileSink sink = [&](const Strings& candidates, FileCoverage marks) {
+    if (const auto path = locate ? locate(candidates) : candidates.front()) {
+      coverage[*path].merge(std::move(marks));
+    }
+  };
+  const std::string start = decode_text(bytes.substr(0, 256));
+  try {
+    if (trim(start).starts_with('<')) {
+      read_cobertura(std::move(bytes), sink);
+    } else {
+      // Decoding copies the whole file, and few need it.
+      read_lcov(bytes.starts_with(start) ? bytes : (bytes = decode_text(bytes)), sink);
+    }
+  } catch (const Mistake& mistake) {
+    throw Mistake("{} is neither LCOV nor Cobertura: {}", what, mistake.what());
+  }
+  return coverage;
+}
+
+}  // namespace ci_driver::results

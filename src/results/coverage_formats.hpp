@@ -1,0 +1,20 @@
+#pragma once
+
+#include "ci_driver/results/coverage.hpp"
+
+namespace ci_driver::results {
+
+/// Takes a file's marks in any order, and with repeats.
+using FileSink = std::function<void(const Strings& candidates, FileCoverage marks)>;
+
+// Both throw a Mistake that says what is wrong, but not in which file.
+void read_lcov(std::string_view text, const FileSink& sink);
+void read_cobertura(std::string bytes, const FileSink& sink);
+
+/// Whether a count is above zero. Tools write them past 64 bits, as decimals, and as `-`.
+[[nodiscard]] inline bool is_some(std::string_view count) {
+  return !count.starts_with('-') &&
+         std::ranges::any_of(count, [](char c) { return c >= '1' && c <= '9'; });
+}
+
+}  // namespace ci_driver::results

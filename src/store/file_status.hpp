@@ -1,0 +1,23 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include <sys/stat.h>
+
+namespace ci_driver::store {
+
+inline constexpr std::int64_t k_billion = 1'000'000'000;
+
+[[nodiscard]] inline std::int64_t nanoseconds(const timespec& time) {
+  return (time.tv_sec * k_billion) + time.tv_nsec;
+}
+
+/// For `utimensat`: sets the time of modification alone.
+[[nodiscard]] inline std::array<timespec, 2> modified_at(std::int64_t time) {
+  const std::int64_t fraction = ((time % k_billion) + k_billion) % k_billion;
+  return {timespec{0, UTIME_OMIT},
+          timespec{(time / k_billion) - (time % k_billion < 0 ? 1 : 0), fraction}};
+}
+
+}  // namespace ci_driver::store

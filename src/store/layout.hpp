@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+
+#include "ci_driver/store/index.hpp"
+
+namespace ci_driver::store {
+
+/// A tree on its way to a destination. It is laid out beside it, so the destination is untouched
+/// until the tree is whole. The name is fixed, so the next try clears what a killed one left.
+class Staging {
+public:
+  explicit Staging(fs::path destination);
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+  ~Staging();
+
+  /// An empty folder on the destination's file system.
+  [[nodiscard]] fs::path scratch() const { return m_folder / "files"; }
+  /// Whether files in `folder` can be hard-linked into the destination.
+  [[nodiscard]] bool can_link_from(const fs::path& folder) const;
+  /// Builds the tree from `files`, in which each is named by its position, and puts it in the place
+  /// of whatever is at the destination.
+  void install(const Index& index, const fs::path& files);
+
+private:
+  fs::path m_destination;
+  fs::path m_folder;
+  Fd m_lock;
+};
+
+/// The positions of all the tree's files.
+[[nodiscard]] std::vector<std::size_t> files_of(const Index& index);
+
+/// On a few threads, for work that is one system call a node.
+void for_each_node(const Index& index, const std::function<void(const Node&)>& visit);
+
+}  // namespace ci_driver::store

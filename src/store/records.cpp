@@ -1,0 +1,199 @@
+#include "ci_driver/store/records.hpp"
+
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/parallel.hpp"
+#include "ci_driver/store/archive.hpp"
+
+namespace ci_driver::store {
+namespace {
+
+// Each run costs a request. The default branch runs every cell, so its last few runs have them all.
+constexpr std::size_t k_own_runs = 20;
+constexpr std::size_t k_trunk_runs = 5;
+constexpr std::size_t k_connections = 8;
+constexpr std::uint64_t k_largest_artifact = std::uint64_t{64} << 30U;
+
+Record record_of(const Entry& entry) {
+  return {entry.saved, parse_unsigned(value_or(entry.notes, "run")).value_or(0)};
+}
+
+Record record_of(const github::Artifact& artifact) {
+  return {artifact.created, artifact.run, artifact.id};
+}
+
+std::string scoped(const std::string& name, const std::string& scope) {
+  return name + "-" + path_word(scope);
+}
+
+}  // namespace
+
+std::string pass_record(std::string_view fingerprint) {
+  return fmt::format("pass-{}", fingerprint);
+}
+
+std::string failure_record(std::string_view fingerprint) {
+  return fmt::format("failure-{}", fingerprint);
+}
+
+std::string outputs_record(std::string_view fingerprint) {
+  return fmt::format("outputs-{}", fingerprint);
+}
+
+std::vector<Entry> Records::entries(const std::string& name) const {
+  std::vector<Entry> found = m_store.find_in_remote(name);
+  if (!m_run) {  // What one runner happens to hold, the next would not find.
+    std::ranges::move(m_store.find_here(name), std::back_inserter(found));
+  }
+  std::ranges::sort(found, std::greater(), &Entry::saved);
+  return found;
+}
+
+void Records::list_recent_artifacts(const std::string& scope, double since) const {
+  const Workflow& workflow = *m_workflow;
+  const bool is_trunk = scope == m_store.options().scopes.trunk;
+  const bool is_pull = scope.starts_with("pull/");
+  const std::string& branch = is_trunk ? workflow.trunk : workflow.own_branch;
+  StringMap filter{{"branch", branch}};
+  if (is_pull) {
+    filter["event"] = "pull_request";
+  }
+  std::size_t left = is_trunk ? k_trunk_runs : k_own_runs;
+  // Anyone can upload an artifact of any name, so it is the run that proves whose it is.
+  workflow.rest.for_each_run(workflow.id + ".yml", filter, [&](const github::Run& run) {
+    const bool is_ours = run.head_branch == branch &&
+                         (is_pull ? run.head_repository == workflow.own_repository
+                                  : !run.is_from_fork && !run.event.starts_with("pull_request"));
+    if (is_ours && run.id != m_run) {
+      for (github::Artifact& artifact : artifacts_of_run(workflow.rest, run.id)) {
+        m_recent.emplace_back(scope, std::move(artifact));
+      }
+      --left;
+    }
+    return left > 0 && run.created >= since;
+  });
+  std::erase_if(m_recent, [](const auto& entry) { return entry.second.is_expired; });
+}
+
+std::map<std::string, Record> Records::find(const Strings& names, double since) const {
+  std::vector<std::vector<Entry>> stored(names.size());
+  in_parallel(names.size(), m_store.options().remote ? k_connections : 1,
+              [&](std::size_t i) { stored[i] = entries(names[i]); });
+  try {
+    for (const std::string& scope :
+         m_workflow&& m_recent.empty() ? m_store.options().scopes.readable() : Strings()) {
+      list_recent_artifacts(scope, since);
+    }
+  } catch (const Fault& fault) {
+    log::warning("earlier runs cannot be listed, so none of their artifacts is reused: {}",
+                 fault.what());
+    m_recent.clear();  // The part that is missing may hold a failure.
+  }
+  std::map<std::string, Record> found;
+  const auto offer = [&](const std::string& name, const Record& record) {
+    if (Record& newest = found.try_emplace(name, record).first->second;
+        newest.saved < record.saved) {
+      newest = record;
+    }
+  };
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    for (const Entry& entry : stored[i]) {
+      offer(names[i], record_of(entry));
+    }
+    for (const auto& [scope, artifact] : m_recent) {
+      if (contains(artifact.name, names[i]) &&
+          artifact.name == m_workflow->id + "-" + scoped(names[i], scope)) {
+        offer(names[i], record_of(artifact));
+      }
+    }
+  }
+  return found;
+}
+
+std::optional<Record> Records::find_latest(const std::string& name) const {
+  const std::vector<Entry> stored = entries(name);
+  for (const std::string& scope : m_store.options().scopes.readable()) {
+    if (const auto entry = std::ranges::find(stored, scope, &Entry::scope); entry != stored.end()) {
+      return record_of(*entry);
+    }
+    if (!m_workflow || !scope.starts_with("branch/")) {
+      continue;
+    }
+    try {
+      const auto is_ours = [&](const github::Artifact& artifact) {
+        return !artifact.is_from_fork && "branch/" + artifact.branch == scope;
+      };
+      if (const auto artifact = newest_artifact(
+              m_workflow->rest, m_workflow->id + "-" + scoped(name, scope), is_ours)) {
+        return record_of(*artifact);
+      }
+    } catch (const Fault& fault) {
+      log::warning("cannot look for {}: {}", name, fault.what());
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> Records::artifact_beside(const Record& record,
+                                                      const std::string& artifact) const {
+  for (const auto& [scope, other] : m_recent) {
+    if (other.run == record.run && other.name == artifact) {
+      return other.id;
+    }
+  }
+  return std::nullopt;
+}
+
+bool Records::fetch(const std::string& name, std::uint64_t artifact, const fs::path& folder) const {
+  try {
+    if (artifact == 0) {
+      const std::vector<Entry> found = entries(name);
+      return std::ranges::any_of(found,
+                                 [&](const Entry& entry) { return m_store.copy(entry, folder); });
+    }
+    if (!m_workflow) {
+      throw Fault("there is no GITHUB_TOKEN");
+    }
+    fetch_artifact(m_workflow->rest, github::artifact(m_workflow->rest, artifact), folder,
+                   m_store.options().shows_progress);
+    return true;
+  } catch (const std::runtime_error& trouble) {
+    log::warning("cannot fetch {}: {}", name, trouble.what());
+    return false;
+  }
+}
+
+bool Records::can_keep() const {
+  return !m_run || (m_store.options().remote && m_store.options().remote->is_writable());
+}
+
+bool Records::keep(const std::string& name, const fs::path& folder) const {
+  try {
+    return can_keep() && (m_store.upload(m_store.save(
+                              name, folder, {{"run", std::to_string(m_run.value_or(0))}})) ||
+                          !m_run);
+  } catch (const std::runtime_error& trouble) {
+    log::warning("{} was not saved: {}", name, trouble.what());
+    return false;
+  }
+}
+
+std::string Records::artifact_name(const std::string& name) const {
+  return scoped(name, m_store.options().scopes.own);
+}
+
+void fetch_artifact(const github::Rest& rest, const github::Artifact& artifact,
+                    const fs::path& folder, bool shows_progress) {
+  const fs::path partial = fs::path(folder) += ".partial";
+  remove_tree(partial);
+  fs::create_directories(partial / "files");
+  if (const auto name = download(rest, artifact, partial / "download", shows_progress)) {
+    fs::rename(partial / "download", partial / "files" / *name);
+  } else {
+    unpack(partial / "download", partial / "files", k_largest_artifact);
+  }
+  remove_tree(folder);
+  fs::rename(partial / "files", folder);
+  remove_tree(partial);
+}
+
+}  // namespace ci_driver::store

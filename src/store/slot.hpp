@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/store/entry.hpp"
+
+namespace ci_driver::store {
+
+/// The folder of one key in one scope. It holds an entry exactly when it holds `entry.json`, which
+/// is written last and removed first.
+class Slot {
+public:
+  Slot(const fs::path& store, const std::string& scope, const std::string& key);
+  /// Every one in the store, whole or not.
+  [[nodiscard]] static std::vector<Slot> all_in(const fs::path& store);
+
+  [[nodiscard]] const fs::path& folder() const { return m_folder; }
+  [[nodiscard]] fs::path pools() const { return m_folder / "unpacked"; }
+
+  /// Throws Damaged.
+  [[nodiscard]] std::optional<Entry> read() const;
+  void commit(const Entry& entry) const;
+  /// Makes it a miss. Its blobs stay, since a download can still use the good ones.
+  void withdraw() const;
+  void mark_used() const;
+  [[nodiscard]] double last_used() const;
+
+  /// Nothing if it is missing, or does not match its digest.
+  [[nodiscard]] std::optional<std::string> blob(const std::string& digest) const;
+  void put_blob(const std::string& digest, std::string_view bytes) const;
+  void remove_blobs_but(const Strings& kept) const;
+
+  // Kernel locks, which end with their process. The waits throw a Fault if a signal comes.
+  /// Shared by all who use the folder. It keeps the folder from being removed.
+  [[nodiscard]] Fd use() const;
+  /// For the one who writes the entry.
+  [[nodiscard]] Fd fill(const std::function<void()>& on_wait = {}) const;
+  /// For the one who makes what is to be saved.
+  [[nodiscard]] Fd claim(const std::function<void()>& on_wait) const;
+
+  [[nodiscard]] bool is_in_use() const;
+  /// False if it is in use.
+  [[nodiscard]] bool try_remove() const;
+
+private:
+  explicit Slot(fs::path folder) : m_folder(std::move(folder)) {}
+
+  [[nodiscard]] Fd wait_for(const char* lock, Lock kind,
+                            const std::function<void()>& on_wait) const;
+
+  fs::path m_folder;
+};
+
+}  // namespace ci_driver::store

@@ -1,0 +1,146 @@
+#include "venv.hpp"
+
+#include <set>
+
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/process/command.hpp"
+
+namespace ci_driver::supply {
+namespace {
+
+constexpr int k_deepest_include = 16;
+
+/// A `#!` line takes no space, and only so many characters. This is pip's own way round that.
+std::string with_working_shebang(const std::string& script, const fs::path& venv) {
+  constexpr std::size_t longest = 127;
+  const std::string_view line = first_line(script);
+  if (!line.starts_with("#!" + venv.string()) || (line.size() < longest && !has(line, ' '))) {
+    return script;
+  }
+  return fmt::format("#!/bin/sh\n'''exec' \"{}\" \"$0\" \"$@\"\n' '''{}", line.substr(2),
+                     script.substr(line.size()));
+}
+
+bool names_a_place(const Strings& parts) {
+  return std::ranges::any_of(parts, [](const std::string& part) {
+    const bool is_web = part.starts_with("http://") || part.starts_with("https://");
+    return !is_web && (has(part, '/') || part.starts_with('.') || part.ends_with(".whl") ||
+                       part.ends_with(".gz") || part.ends_with(".zip"));
+  });
+}
+
+/// But for `-i`, these are `-e` and flags with their values joined on.
+bool is_short_flag(std::string_view word) {
+  return word.starts_with('-') && !word.starts_with("--") && word != "-i";
+}
+
+bool add_requirements(const fs::path& file, const fs::path& workspace, int depth,
+                      std::string& all) {
+  const auto bytes =
+      depth < k_deepest_include ? try_read_file(file, 16 * k_mebibyte) : std::nullopt;
+  if (!bytes) {
+    return false;
+  }
+  all += *bytes + '\0';
+  for (const std::string& line : words(decode_text(*bytes), "\n")) {
+    const std::string code = (" " + line).substr(0, (" " + line).find(" #"));
+    const Strings parts = words(code, " \t=@");
+    if (parts.empty()) {
+      continue;
+    }
+    const std::string& flag = parts.front();
+    if (has(Strings{"-r", "-c", "--requirement", "--constraint"}, flag)) {
+      if (!add_requirements(file.parent_path() / parts.back(), workspace, depth + 1, all)) {
+        return false;
+      }
+    } else if (has(Strings{"-f", "--find-links"}, flag)) {
+      // pip looks beside the file first.
+      all += describe_links(parts.back(), file.parent_path()) +
+             describe_links(parts.back(), workspace);
+    } else if (is_short_flag(flag) || flag == "--editable" || names_a_place(parts) ||
+               contains(code, "${")) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Python ask_python(const std::string& program, const fs::path& dir, const StringMap& env) {
+  constexpr const char* script = R"(
+import os, sys
+program = os.path.realpath(sys.executable)
+try: libc = os.confstr("CS_GNU_LIBC_VERSION").split(".")[1]
+except Exception: libc = "musl"
+print("python", sys.implementation.name, sys.version_info[1], "-" + sys.abiflags, os.uname().machine, libc,
+      ascii((sys.executable, program, os.stat(program).st_mtime_ns, sys.version)))
+)";
+  const process::Command command{
+      {program, "-I", "-S", "-c", script}, dir, env, std::chrono::minutes(1)};
+  std::string output;
+  const process::Outcome outcome =
+      process::run(command, [&](std::string_view piece) { output += piece; });
+  const Strings lines = words(output, "\n");
+  const Strings fields = words(lines.empty() ? "" : lines.back());
+  if (!outcome.ok() || fields.size() < 7 || fields[0] != "python") {
+    throw Fault("{} is no working Python 3: {}", program,
+                outcome.ok() ? printable(abbreviate(output, 200)) : describe(outcome, command));
+  }
+  return {fields[1] == "cpython" ? "cp" : "pp",
+          parse_unsigned(fields[2]).value_or(0),
+          has(fields[3], 't'),
+          fields[4],
+          parse_unsigned(fields[5]),
+          lines.back()};
+}
+
+void relocate(const fs::path& venv, const std::string& made_at) {
+  if (made_at == venv) {
+    return;
+  }
+  std::vector<fs::path> files = expand_path(venv, "bin/*");
+  files.push_back(venv / "pyvenv.cfg");
+  std::ranges::move(expand_path(venv, "lib/*/site-packages/*.pth"), std::back_inserter(files));
+  for (const fs::path& file : files) {
+    const fs::file_status status = fs::symlink_status(file);
+    const auto text = fs::is_regular_file(status) ? try_read_file(file, k_mebibyte) : std::nullopt;
+    if (text && !has(*text, '\0') && contains(*text, made_at)) {
+      write_file(file, with_working_shebang(replace_all(*text, made_at, venv.native()), venv),
+                 Durability::checked_by_digest);
+      fs::permissions(file, status.permissions());
+    }
+  }
+}
+
+StringMap installed_versions(const fs::path& venv) {
+  StringMap versions;
+  for (const fs::path& file : expand_path(venv, "lib/*/site-packages/*.dist-info/METADATA")) {
+    const std::string name = file.parent_path().stem();
+    versions[canonical_name(name.substr(0, name.find('-')))] = name.substr(name.find('-') + 1);
+  }
+  return versions;
+}
+
+std::string describe_links(const std::string& place, const fs::path& from) {
+  std::set<std::string> files;
+  std::error_code no_folder;
+  for (const fs::directory_entry& file :
+       fs::directory_iterator(from / replace_all(place, "file://", ""), no_folder)) {
+    files.insert(fmt::format("{} {} {}", file.path().filename().string(), size_or_zero(file),
+                             file.last_write_time(no_folder).time_since_epoch().count()));
+  }
+  return join({files.begin(), files.end()}, "\n");
+}
+
+std::optional<std::string> closed_requirements(const Strings& files, const fs::path& workspace) {
+  std::string all;
+  const bool is_closed = std::ranges::all_of(files, [&](const std::string& file) {
+    return add_requirements(workspace / file, workspace, 0, all);
+  });
+  return is_closed ? std::optional(all) : std::nullopt;
+}
+
+}  // namespace ci_driver::supply

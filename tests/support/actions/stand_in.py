@@ -1,0 +1,64 @@
+"""Stands in for the artifact and cache actions, over the folder RIG_STORE."""
+
+import fnmatch
+import glob
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+STORE = Path(os.environ["RIG_STORE"])
+INPUTS = {
+    name[6:].lower(): value for name, value in os.environ.items() if name.startswith("INPUT_")
+}
+ARTIFACTS = STORE / "runs" / (INPUTS.get("run") or os.environ["GITHUB_RUN_ID"])
+
+
+def upload():
+    lines = INPUTS["path"].split("\n")
+    wanted = [line for line in lines if line and not line.startswith("!")]
+    root = Path(os.path.commonpath([line.split("*")[0] for line in wanted]))
+    for line in wanted:
+        for file in map(
+            Path, glob.glob(line, recursive=True) + glob.glob(f"{line}/**", recursive=True)
+        ):
+            if file.is_file() and f"!{file}" not in lines:
+                target = ARTIFACTS / INPUTS["name"] / file.relative_to(root)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, target)  # Modes are lost, as on GitHub.
+
+
+def download():
+    start, choices = re.fullmatch(
+        r"([^{]*)\{?([^}]*)\}?", INPUTS["name"] or INPUTS["pattern"]
+    ).groups()
+    found = [
+        path
+        for path in ARTIFACTS.glob("*")
+        if any(fnmatch.fnmatch(path.name, start + end) for end in choices.split(","))
+    ]
+    assert found or not INPUTS["name"], "there is no such artifact"
+    for path in found:  # As the real one does, it gives each a folder only where there are several.
+        shutil.copytree(
+            path, Path(INPUTS["path"], path.name * (len(found) > 1)), dirs_exist_ok=True
+        )
+
+
+def cache_of(ref):
+    return STORE / "caches" / ref.replace("/", "+") / INPUTS["key"]
+
+
+def save():
+    shutil.copytree(INPUTS["path"], cache_of(os.environ["GITHUB_REF"]))
+
+
+def restore():
+    for folder in map(cache_of, [os.environ["GITHUB_REF"], "refs/heads/main"]):
+        if folder.exists():
+            shutil.copytree(folder, INPUTS["path"], dirs_exist_ok=True)
+            print("downloaded a cache")
+            return
+
+
+globals()[sys.argv[1]]()

@@ -1,0 +1,65 @@
+#include "ci_driver/results/coverage.hpp"
+
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/report/coverage.hpp"
+#include "generators.hpp"
+
+namespace ci_driver::results {
+namespace {
+
+FileCoverage only_file(const std::string& text, const char* path = "a.c") {
+  const Coverage coverage = read_coverage(text, "the report");
+  EXPECT_EQ(coverage.size(), 1);
+  return coverage.at(path);
+}
+
+TEST(Lcov, RepeatedRecordsMergeByLine) {
+  const FileCoverage file = only_file(
+      "SF:c:/a:b.c\nDA:1,0\nDA:2,0\nend_of_record\nTN:\nSF:c:/"
+      "a:b.c\nDA:3,0\nDA:1,7\nend_of_record\n",
+      "c:/a:b.c");
+  EXPECT_EQ(file.lines, (Marks{{1, 0, true}, {2, 0, false}, {3, 0, false}}));
+}
+
+TEST(Lcov, ChecksumsAndOddCountsAreUnderstood) {
+  const FileCoverage file = only_file(
+      "\xEF\xBB\xBFSF:a.c "
+      "\r\n\r\nDA:1,0,e19\r\nDA:2,0,SF1\r\nDA:3,99999999999999999999999\r\nDA:4,-1\r\nend_of_"
+      "record");
+  EXPECT_EQ(file.lines, (Marks{{1, 0, false}, {2, 0, false}, {3, 0, true}, {4, 0, false}}));
+}
+
+TEST(Lcov, FunctionsCountOnceInEverySpelling) {
+  const FileCoverage file = only_file(
+      "SF:a.c\nFN:1,f<int, int>\nFN:1,f<char>\nFN:5,9,g\nFNDA:0,f<int, "
+      "int>\nFNDA:2,f<char>\nFNDA:0,g\nFNL:0,12,14\nFNA:0,1,h\nFNF:9\n"
+      "BRDA:2,0,0,1\nBRDA:2,0,1,-\nBRDA:2,e0,jump to 3, or 4,0\nend_of_record\n");
+  EXPECT_EQ(file.functions, (Marks{{1, 0, true}, {5, 0, false}, {12, 0, true}}));
+  EXPECT_EQ(ratio_of(file.branches).hit, 1);
+  EXPECT_EQ(ratio_of(file.branches).total, 3);
+}
+
+TEST(Percentages, NeverRoundToAllOrNothing) {
+  EXPECT_EQ(report::format_percent({99'999, 100'000}), "99.9%");
+  EXPECT_EQ(report::format_percent({1, 100'000}), "0.1%");
+  EXPECT_EQ(report::format_percent({3, 3}), "100%");
+  EXPECT_EQ(report::format_percent({0, 0}), "not measured");
+}
+
+RC_GTEST_PROP(Lcov, MergingIsConcatenating, ()) {
+  const auto some_report = [] {
+    return fmt::format("SF:{}\n{}end_of_record\n", one_of({"a", "b"}),
+                       some_text({"DA:1,0\n", "DA:1,1\n", "DA:2,0\n", "DA:9,3\n", "BRDA:1,0,0,0\n",
+                                  "BRDA:1,0,0,1\n", "BRDA:1,0,1,-\n"},
+                                 0, 6));
+  };
+  const std::string first = some_report();
+  const std::string second = some_report();
+  Coverage merged = read_coverage(second, "");
+  merge(merged, read_coverage(first, ""));
+  RC_ASSERT(to_lcov(merged) == to_lcov(read_coverage(first + second, "")));
+}
+
+}  // namespace
+
+}  // namespace ci_driver::results

@@ -1,0 +1,135 @@
+// A model of a project that says, independently of the planner, what each cell can see.
+
+#include <map>
+
+#include "ci_driver/matrix/load.hpp"
+#include "ci_driver/plan/planner.hpp"
+#include "generators.hpp"
+
+namespace ci_driver::plan {
+namespace {
+
+struct Job {
+  std::string areas = one_of({"", "a", "b", "a, b"});
+  std::string script = one_of({"make", "cat docs/data", "echo ${{ platform.vars.v }}"});
+  std::string variable = one_of({"1", "2"});
+  std::string need;
+};
+
+struct World {
+  StringMap files;
+  std::vector<Job> jobs;
+  std::string area_b = "b";
+  std::string top_variable = "1";
+  std::string gpu = "gfx942";
+  std::string platform_variable = "1";
+  std::string flag = "-O1";
+  std::string wheels = "first";
+  std::string label = "x";
+
+  [[nodiscard]] std::string matrix() const {
+    std::string text = fmt::format(R"(
+version: 1
+env: {{TOP: {}}}
+platforms: {{p: {{runs-on: {}, gpu: {}, vars: {{v: {}}}}}}}
+ignore: docs
+areas: {{a: a, b: {}}}
+caches: {{llvm: {{path: out, key: docs/pin, stages: [run: cmake {}]}}}}
+wheels: {{iree: {{github: {{workflow: w.yml, artifact: a}}}}}}
+jobs:
+)",
+                                   top_variable, label, gpu, platform_variable, area_b, flag);
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      const Job& job = jobs[i];
+      text += fmt::format("  j{}: {{{} needs: [{}], env: {{OWN: {}}}, stages: [run: '{}']}}\n", i,
+                          job.areas.empty() ? "" : "areas: [" + job.areas + "],", job.need,
+                          job.variable, job.script);
+    }
+    return text;
+  }
+
+  [[nodiscard]] bool is_in_areas(const Job& job, const std::string& path) const {
+    return (has(job.areas, 'a') && path.starts_with("a/")) ||
+           (has(job.areas, 'b') && path.starts_with(area_b + "/"));
+  }
+
+  [[nodiscard]] bool reads(const Job& job, const std::string& path) const {
+    const bool is_claimed =
+        std::ranges::any_of(jobs, [&](const Job& other) { return is_in_areas(other, path); });
+    return contains(job.script, path) ||
+           (!path.starts_with("docs/") &&
+            (job.areas.empty() || is_in_areas(job, path) || !is_claimed));
+  }
+
+  [[nodiscard]] std::string seen_by(const Job& job) const {
+    std::string seen = join({top_variable, gpu, job.variable,
+                             replace_all(job.script, "${{ platform.vars.v }}", platform_variable)},
+                            " ");
+    for (const auto& [path, content] : files) {
+      seen += reads(job, path) ? fmt::format(" {}={}", path, content) : "";
+    }
+    if (job.need.starts_with('j')) {
+      return seen + " needs " + seen_by(jobs[*parse_unsigned(job.need.substr(1))]);
+    }
+    const StringMap supplies{{"llvm", flag + value_or(files, "docs/pin")}, {"iree", wheels}};
+    return seen + " needs " + value_or(supplies, job.need);
+  }
+
+  void give_some_need(std::size_t job) {
+    jobs[job].need =
+        one_of({"", "llvm", "iree", job == 0 ? "" : fmt::format("j{}", some_number(0, job - 1))});
+  }
+
+  void edit() {
+    const std::string path = one_of({"a/x", "a/y", "b/x", "c/x", "top", "docs/data", "docs/pin"});
+    const std::size_t job = some_number(0, jobs.size() - 1);
+    const std::vector<std::function<void()>> edits{
+        [&] { files[path] = one_of({"1", "2"}); },
+        [&] { files[path] = one_of({"1", "3"}); },
+        [&] { files.erase(path); },
+        [&] { jobs[job] = {.need = jobs[job].need}; },
+        [&] { give_some_need(job); },
+        [&] { area_b = one_of({"b", "c"}); },
+        [&] { (some_number(0, 1) == 0 ? top_variable : platform_variable) = one_of({"1", "2"}); },
+        [&] { gpu = one_of({"gfx942", "gfx950"}); },
+        [&] { (some_number(0, 1) == 0 ? flag : wheels) = one_of({"-O1", "-O2"}); }};
+    edits[some_number(0, edits.size() - 1)]();
+  }
+
+  [[nodiscard]] Plan plan() const {
+    Diagnostics diagnostics;
+    const matrix::Matrix loaded = matrix::load("test", matrix(), diagnostics).value();
+    Reads reads(loaded, matrix::Tier::presubmit, std::nullopt);
+    TreeDigest digest(reads, loaded.cells.size());
+    for (const auto& [path, content] : files) {
+      digest.add(path, 0100644, content, false);
+    }
+    return make_plan(loaded, {.digests = digest.finish(), .pins = {{"iree", wheels}}}, reads);
+  }
+};
+
+RC_GTEST_PROP(Fingerprints, NeverRepeatOverAHistoryUnlessAllThatTheCellSeesDoes, ()) {
+  World world;
+  world.jobs.resize(some_number(1, 3));
+  for (std::size_t job = 0; job < world.jobs.size(); ++job) {
+    world.give_some_need(job);
+  }
+  StringMap seen_under;
+  for (int commit = 0; commit < 8; ++commit) {
+    world.edit();
+    const Plan plan = world.plan();
+    for (std::size_t job = 0; job < world.jobs.size(); ++job) {
+      const std::string seen = world.seen_by(world.jobs[job]);
+      RC_ASSERT(seen_under.try_emplace(*plan.find(fmt::format("j{}@p", job))->fingerprint, seen)
+                    .first->second == seen);
+    }
+  }
+  const std::string before = to_json(world.plan());
+  world.label = "renamed";
+  world.files["docs/page"] = "new";
+  RC_ASSERT(to_json(world.plan()) == before);
+}
+
+}  // namespace
+
+}  // namespace ci_driver::plan
