@@ -5,7 +5,9 @@ import tempfile
 from pathlib import Path
 
 import planning
+import reporting
 import running
+import supplying
 
 BENCHMARKS = {
     "plan": planning.against_git,
@@ -14,6 +16,10 @@ BENCHMARKS = {
     "stages": running.trivial_stages,
     "output": running.much_output,
     "junit": running.many_cases,
+    "llvm": supplying.llvm,
+    "environment": supplying.environment,
+    "report": reporting.many_tests,
+    "coverage": reporting.changed_lines,
 }
 
 

@@ -19,9 +19,12 @@ class Job:
     commands: Sequence[Sequence[str]]
     folder: Path
     env: dict[str, str] = field(default_factory=dict)
+    prepare: Sequence[Sequence[str]] = ()  # Before each time, and not counted.
+    inherits: bool = False  # The whole environment, as pip needs to reach an index.
 
     def start(self, command: Sequence[str], capture: bool = False) -> str:
         env = {"PATH": os.environ["PATH"], "HOME": str(self.folder.parent), **self.env}
+        env |= os.environ if self.inherits else {}
         output = subprocess.PIPE if capture else subprocess.DEVNULL
         done = subprocess.run(
             command, cwd=self.folder, env=env, stdout=output, stderr=subprocess.PIPE, text=True
@@ -30,10 +33,15 @@ class Job:
             raise RuntimeError(f"{command} failed: {done.stderr}")
         return done.stdout if capture else done.stderr
 
+    def get_ready(self) -> None:
+        for command in self.prepare:
+            self.start(command)
+
     def output(self) -> str:
         return "".join(self.start(command, capture=True) for command in self.commands)
 
     def seconds(self) -> float:
+        self.get_ready()
         start = time.perf_counter()
         for command in self.commands:
             self.start(command)
@@ -41,6 +49,7 @@ class Job:
 
     def megabytes(self) -> float:
         """The most that any one of its processes had resident."""
+        self.get_ready()
         reports = [self.start(["/usr/bin/time", "--format=%M", *c]) for c in self.commands]
         return max(int(report.split()[-1]) for report in reports) * 1024 / 1e6
 
@@ -54,7 +63,7 @@ def medians(jobs: Sequence[Job], rounds: int) -> list[float]:
 def compare(ours: Job, peer: Job, peer_name: str, rounds: int) -> str:
     mine, theirs = medians([ours, peer], rounds)
     return (
-        f"{mine * 1000:.0f} ms, {peer_name} {theirs * 1000:.0f} ms, ratio {mine / theirs:.2f}; "
+        f"{mine * 1000:.0f} ms, {peer_name} {theirs * 1000:.0f} ms, ratio {mine / theirs:.3g}; "
         f"{ours.megabytes():.0f} MB"
     )
 
@@ -63,3 +72,9 @@ def write(path: Path, text: str) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
     return path
+
+
+def commit(folder: Path) -> None:
+    author = ["-c", "user.name=b", "-c", "user.email=b@example.invalid"]
+    start = ["git", "init", "--initial-branch=main"]
+    Job([start, ["git", "add", "."], ["git", *author, "commit", "-m."]], folder).seconds()

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from measure import DRIVER, ROOT, Job, compare, write
+from measure import DRIVER, ROOT, Job, commit, compare, write
 
 
 def cell(folder: Path, stages: Sequence[Mapping[str, str]], secret: bool = False) -> Job:
@@ -21,8 +21,7 @@ def trivial_stages(scratch: Path) -> Iterator[str]:
     ours = cell(folder, steps)
     workflow = {"on": "push", "jobs": {"test": {"runs-on": "x", "steps": steps}}}
     write(folder / ".github/workflows/steps.yml", json.dumps(workflow))
-    author = ["-c", "user.name=b", "-c", "user.email=b@example.invalid"]
-    Job([["git", "init"], ["git", "add", "."], ["git", *author, "commit", "-m."]], folder).seconds()
+    commit(folder)
 
     act = [str(ROOT / "build/rigs/bin/act"), "push", "-P", "x=-self-hosted", "-s", "GITHUB_TOKEN=x"]
     act += ["--container-daemon-socket", "-", "--action-offline-mode", "--no-cache-server"]

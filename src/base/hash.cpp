@@ -41,6 +41,7 @@ std::string Hasher::hex() const {
 
 std::string hmac_sha256(std::string_view key, std::string_view message) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);  // It may be another OpenSSL's.
   HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
        reinterpret_cast<const unsigned char*>(message.data()), message.size(),
        reinterpret_cast<unsigned char*>(digest.data()), nullptr);

@@ -1,10 +1,15 @@
 #include "ci_driver/base/shared_library.hpp"
 
 #include <dlfcn.h>
+#include <sys/auxv.h>
 
 #include "ci_driver/base/error.hpp"
 
 namespace ci_driver {
+
+bool is_statically_linked() {
+  return ::getauxval(AT_BASE) == 0;  // No dynamic loader was started.
+}
 
 std::optional<SharedLibrary> SharedLibrary::open(const std::string& name) {
   void* handle = ::dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);

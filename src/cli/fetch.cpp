@@ -147,17 +147,6 @@ void fetch_caches_for(const Session& session, const Project& project, const plan
   session.print(session.options().json ? pretty({{"schema", 1}, {"missing", missing}}) : "");
 }
 
-Strings fetchable_names(const matrix::Matrix& matrix) {
-  Strings names = names_of(matrix.wheels);
-  std::ranges::move(names_of(matrix.assets), std::back_inserter(names));
-  for (const matrix::Cell& cell : matrix.cells) {
-    if (cell.job->cache) {
-      add_unique(names, cell.job->name);
-    }
-  }
-  return names;
-}
-
 }  // namespace
 
 int execute(const Session& session, const FetchOptions& options) {

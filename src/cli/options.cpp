@@ -58,6 +58,20 @@ void add_files(CLI::App& app, ResultOptions& options) {
 void describe(CLI::App& /*app*/, CheckOptions& /*options*/) {}
 void describe(CLI::App& /*app*/, DoctorOptions& /*options*/) {}
 
+void describe(CLI::App& /*app*/, SchemaOptions& /*options*/) {}
+
+void describe(CLI::App& app, InitOptions& options) {
+  app.add_flag("--no-binary", options.no_binary, "Put no copy of this program in the repository");
+}
+
+void describe(CLI::App& app, CompletionOptions& options) {
+  app.add_option("shell", options.shell, "The shell to print a script for")
+      ->required()
+      ->check(CLI::IsMember({"bash", "fish", "zsh"}));
+  add_path(app, "--line", options.line, "TEXT",
+           "For those scripts: print the words that could end TEXT");
+}
+
 void describe(CLI::App& app, PlanOptions& options) {
   add_planning(app, options.planning);
   add_path(app, "--select", options.select, "SELECTORS",
@@ -141,6 +155,36 @@ void add_command(CLI::App& app, Call& call, const char* name, const char* summar
   command.callback([&call, options] { call.command = *options; });
 }
 
+void add_commands(CLI::App& app, Call& call) {
+  app.set_version_flag("--version", "ci-driver " CI_DRIVER_VERSION);
+  app.require_subcommand(1);
+  add_global(app, call.global);
+  add_command<InitOptions>(app, call, "init", "Write a starter matrix that fits this repository",
+                           "init");
+  add_command<CheckOptions>(app, call, "check", "Report every mistake in the matrix", "check");
+  add_command<PlanOptions>(app, call, "plan", "Say what runs, and why", "plan --base origin/main");
+  add_command<GenerateOptions>(app, call, "generate",
+                               "Write the workflow files, or show their drift", "generate --check");
+  add_command<RunOptions>(app, call, "run", "Run cells and what they need", "run test@cpu");
+  add_command<ReportOptions>(app, call, "report", "Merge the results; the exit code is the gate",
+                             "report --plan plan.json");
+  add_command<FetchOptions>(app, call, "fetch", "Put one cache, wheel set or asset in place",
+                            "fetch llvm -v");
+  add_command<StoreOptions>(app, call, "store", "Look after this machine's store",
+                            "store gc --size 20G");
+  add_command<DoctorOptions>(app, call, "doctor",
+                             "Show this machine's GPUs, and the platforms it can stand for",
+                             "doctor");
+  add_command<ReplayOptions>(app, call, "replay",
+                             "Say what the matrix would have run over past commits",
+                             "replay main~100..main");
+  add_command<SchemaOptions>(app, call, "schema", "Print the matrix's JSON Schema, for editors",
+                             "schema > .github/ci-driver.schema.json");
+  add_command<CompletionOptions>(app, call, "completion", "Print a shell's completion script",
+                                 "completion bash >> ~/.bashrc");
+  app.footer("Example:\n  ci-driver plan && ci-driver run && ci-driver report");
+}
+
 std::string explain(const CLI::App& app, const CLI::ParseError& error) {
   const auto chosen = app.get_subcommands();
   const Strings unknown = app.remaining(true);
@@ -172,27 +216,7 @@ std::optional<Call> parse_arguments(int argc, const char* const* argv) {
   CLI::App app(
       "Plans, generates, runs and reports the CI of GPU compiler projects, from one matrix file.",
       "ci-driver");
-  app.set_version_flag("--version", "ci-driver " CI_DRIVER_VERSION);
-  app.require_subcommand(1);
-  add_global(app, call.global);
-  add_command<CheckOptions>(app, call, "check", "Report every mistake in the matrix", "check");
-  add_command<PlanOptions>(app, call, "plan", "Say what runs, and why", "plan --base origin/main");
-  add_command<GenerateOptions>(app, call, "generate",
-                               "Write the workflow files, or show their drift", "generate --check");
-  add_command<RunOptions>(app, call, "run", "Run cells and what they need", "run test@cpu");
-  add_command<ReportOptions>(app, call, "report", "Merge the results; the exit code is the gate",
-                             "report --plan plan.json");
-  add_command<FetchOptions>(app, call, "fetch", "Put one cache, wheel set or asset in place",
-                            "fetch llvm -v");
-  add_command<StoreOptions>(app, call, "store", "Look after this machine's store",
-                            "store gc --size 20G");
-  add_command<DoctorOptions>(app, call, "doctor",
-                             "Show this machine's GPUs, and the platforms it can stand for",
-                             "doctor");
-  add_command<ReplayOptions>(app, call, "replay",
-                             "Say what the matrix would have run over past commits",
-                             "replay main~100..main");
-  app.footer("Example:\n  ci-driver plan && ci-driver run && ci-driver report");
+  add_commands(app, call);
 
   // A bare `--color` means always, and must not take the next word for its value.
   Strings arguments(argv + 1, argv + argc);
@@ -212,6 +236,23 @@ std::optional<Call> parse_arguments(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw Mistake("{}", explain(app, error));
   }
+}
+
+std::map<std::string, Vocabulary> commands_and_options() {
+  Call call;
+  CLI::App app;
+  add_commands(app, call);
+  std::map<std::string, Vocabulary> all;
+  for (const CLI::App* command : app.get_subcommands([](const CLI::App*) { return true; })) {
+    Vocabulary& own = all[command->get_name()];
+    for (const CLI::Option* option : command->get_options(&CLI::Option::nonpositional)) {
+      own.options.push_back(option->get_name());
+      if (option->get_items_expected_max() > 0) {
+        own.options_with_values.push_back(option->get_name());
+      }
+    }
+  }
+  return all;
 }
 
 }  // namespace ci_driver::cli

@@ -38,7 +38,18 @@ struct ResultOptions {
   std::optional<std::string> results;
 };
 
+struct InitOptions {
+  bool no_binary = false;
+};
+
 struct CheckOptions {};
+
+struct SchemaOptions {};
+
+struct CompletionOptions {
+  std::string shell;
+  std::optional<std::string> line;
+};
 
 struct PlanOptions {
   PlanningOptions planning;
@@ -92,12 +103,21 @@ struct ReplayOptions {
 
 struct Call {
   GlobalOptions global;
-  std::variant<CheckOptions, PlanOptions, GenerateOptions, RunOptions, ReportOptions, FetchOptions,
-               StoreOptions, DoctorOptions, ReplayOptions>
+  std::variant<CheckOptions, InitOptions, SchemaOptions, CompletionOptions, PlanOptions,
+               GenerateOptions, RunOptions, ReportOptions, FetchOptions, StoreOptions,
+               DoctorOptions, ReplayOptions>
       command;
 };
 
 /// Nothing if it has printed the help or the version. Throws a Mistake.
 [[nodiscard]] std::optional<Call> parse_arguments(int argc, const char* const* argv);
+
+struct Vocabulary {
+  Strings options;
+  Strings options_with_values;
+};
+
+/// For completion, by command.
+[[nodiscard]] std::map<std::string, Vocabulary> commands_and_options();
 
 }  // namespace ci_driver::cli

@@ -69,6 +69,7 @@ struct Host {
 [[nodiscard]] Host this_host();
 
 // A file for each. They return the exit code.
+[[nodiscard]] int execute(const Session& session, const InitOptions& options);
 [[nodiscard]] int execute(const Session& session, const CheckOptions& options);
 [[nodiscard]] int execute(const Session& session, const PlanOptions& options);
 [[nodiscard]] int execute(const Session& session, const GenerateOptions& options);
@@ -78,6 +79,8 @@ struct Host {
 [[nodiscard]] int execute(const Session& session, const StoreOptions& options);
 [[nodiscard]] int execute(const Session& session, const DoctorOptions& options);
 [[nodiscard]] int execute(const Session& session, const ReplayOptions& options);
+[[nodiscard]] int execute(const Session& session, const SchemaOptions& options);
+[[nodiscard]] int execute(const Session& session, const CompletionOptions& options);
 
 [[nodiscard]] constexpr int exit_with(ExitCode code) {
   return static_cast<int>(code);

@@ -47,6 +47,8 @@ std::string fit_of(const matrix::Matrix& matrix) {
       .add("branches", join(matrix.branches, " "))
       .add("nightly", join(matrix.nightly, ","))
       .add("store", matrix.store.starts_with("s3:") ? "s3" : "");
+  hash.add(matrix::k_driver_kinds(matrix.driver.kind),
+           matrix.driver.source + matrix.driver.sha256 + matrix.driver.ref);
   for (const Caller& caller : callers_of(matrix)) {
     add_caller(hash, caller);
   }

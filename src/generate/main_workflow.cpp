@@ -58,11 +58,18 @@ Node caller_job(const matrix::Matrix& matrix, const Caller& caller) {
 }
 
 /// A job that only reports needs no more of the repository than the matrix and its templates.
-void fill_reporting_job(Node& job, const matrix::Matrix& matrix, const std::string& source) {
-  fill_hosted_job(job, matrix);
-  const std::string folder = source.substr(0, source.rfind('/') + 1);
-  step_named(job, "Check out the matrix")["with"]["sparse-checkout"] = Node::of(
-      folder.empty() || folder.starts_with(".github/") ? ".github" : ".github\n" + folder + "\n");
+void fill_reporting_job(Node& job, const matrix::Matrix& matrix, const std::string& source,
+                        bool is_first_job) {
+  fill_hosted_job(job, matrix, is_first_job);
+  std::string folders = ".github\n";
+  for (const std::string& file :
+       {source, matrix.driver.kind == matrix::Driver::Kind::file ? matrix.driver.source : ""}) {
+    folders += has(file, '/') && !file.starts_with(".github/")
+                   ? file.substr(0, file.rfind('/')) + "\n"
+                   : "";
+  }
+  step_named(job, "Check out the matrix")["with"]["sparse-checkout"] =
+      Node::of(std::string(trim(folders)));
   add_store_keys(step_named(job, "Report"), matrix);
 }
 
@@ -98,14 +105,14 @@ Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& call
   Node& jobs = workflow["jobs"];
   Node gate = jobs["gate"];
   jobs.erase("gate");
-  fill_hosted_job(jobs["plan"], matrix);
+  fill_hosted_job(jobs["plan"], matrix, true);
   add_store_keys(step_named(jobs["plan"], "Plan"), matrix);
   Strings everything{"plan"};
   for (const Caller& caller : callers) {
     everything.push_back(caller.job->caller());
     jobs[everything.back()] = caller_job(matrix, caller);
   }
-  fill_reporting_job(gate, matrix, source);
+  fill_reporting_job(gate, matrix, source, false);
   insert_steps(gate, "keep-caches", keep_alive_steps(callers));
   gate["name"] = Node::of(matrix.id + "-gate");
   gate["needs"] = Node::list_of(everything);
@@ -121,7 +128,7 @@ Node report_workflow(const matrix::Matrix& matrix, const std::string& source) {
     pattern += has(std::string_view("\\*?+[]!"), c) ? std::string{'\\', c} : std::string{c};
   }
   workflow["on"]["workflow_run"]["workflows"] = Node::list_of({pattern});
-  fill_reporting_job(workflow["jobs"]["comment"], matrix, source);
+  fill_reporting_job(workflow["jobs"]["comment"], matrix, source, true);
   return workflow;
 }
 

@@ -52,23 +52,6 @@ Node& step_named(Node& job, std::string_view name) {
   return *find_step(job, "name", name);
 }
 
-std::vector<Node> driver_steps(const matrix::Driver& driver) {
-  if (!driver.url) {
-    return {};
-  }
-  Node step = yaml::parse_template("workflows/steps.yaml")["driver-from-url"];
-  step["env"] = Node::map_of({{"URL", *driver.url}, {"SHA256", *driver.sha256}});
-  step["run"].comment = "zizmor: ignore[github-env] the folder is our own";
-  return {step};
-}
-
-void fill_hosted_job(Node& job, const matrix::Matrix& matrix) {
-  if (!matrix.driver.runs_on.is_null()) {
-    job["runs-on"] = translate(matrix.driver.runs_on, {{}, ""});
-  }
-  insert_steps(job, "driver", driver_steps(matrix.driver));
-}
-
 Strings store_secrets(const matrix::Matrix& matrix) {
   return matrix.store.starts_with("s3:") ? Strings{"CI_DRIVER_S3_KEY_ID", "CI_DRIVER_S3_SECRET"}
                                          : Strings();

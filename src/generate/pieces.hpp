@@ -43,14 +43,14 @@ void insert_steps(Node& job, std::string_view name, const std::vector<Node>& ste
 /// The skeleton's step with this `name`.
 [[nodiscard]] Node& step_named(Node& job, std::string_view name);
 /// For a job that plans or reports: its runner, and the steps that bring ci-driver.
-void fill_hosted_job(Node& job, const matrix::Matrix& matrix);
+void fill_hosted_job(Node& job, const matrix::Matrix& matrix, bool is_first_job);
 /// Gives a step the keys of the matrix's store, if that takes any.
 void add_store_keys(Node& step, const matrix::Matrix& matrix);
 /// The secrets that hold those keys.
 [[nodiscard]] Strings store_secrets(const matrix::Matrix& matrix);
 
-/// The steps that put ci-driver on the PATH.
-[[nodiscard]] std::vector<Node> driver_steps(const matrix::Driver& driver);
+/// The steps that put ci-driver on the PATH. Only a run's first job ever builds it.
+[[nodiscard]] std::vector<Node> driver_steps(const matrix::Driver& driver, bool is_first_job);
 [[nodiscard]] Node expression(const std::string& source);
 [[nodiscard]] std::string string_literal(std::string_view text);
 

@@ -141,7 +141,7 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
   const Binding binding{platform, "matrix.cell"};
   workflow["name"] = Node::of(fmt::format("{} on {}", matrix.name, platform.name));
   fill_secrets(workflow, matrix, callers);
-  fill_hosted_job(workflow["jobs"]["plan"], matrix);
+  fill_hosted_job(workflow["jobs"]["plan"], matrix, true);
   step_named(workflow["jobs"]["plan"], "Plan")["env"]["PLATFORM"] = Node::of(platform.name);
   // Naming any here would take from each job what its caller grants besides.
   if (std::ranges::any_of(callers,
@@ -169,7 +169,7 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
   };
   insert_steps(job, "platform-setup", translate_steps(platform.setup, binding, ""));
   insert_steps(job, "job-setup", guarded_steps(callers, binding, &matrix::Job::setup));
-  insert_steps(job, "driver", driver_steps(matrix.driver));
+  insert_steps(job, "driver", driver_steps(matrix.driver, false));
   insert_steps(job, "restore-caches", restore_steps(matrix, callers, optional));
   insert_if_any("download-outputs", &Caller::takes_outputs);
   insert_if_any("save-cache", [](const Caller& caller) { return caller.job->cache.has_value(); });

@@ -1,8 +1,11 @@
 // NVIDIA's GPUs, through the stable part of NVML. Its header is not needed to build.
 #include <array>
 
+#include <gnu/libc-version.h>
+
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/shared_library.hpp"
+#include "ci_driver/process/command.hpp"
 #include "vendors.hpp"
 
 namespace ci_driver::gpu {
@@ -83,14 +86,17 @@ Device describe(const Nvml& nvml, unsigned index) {
   return device;
 }
 
-}  // namespace
-
-Survey survey_nvml() {
-  auto library = SharedLibrary::open("libnvidia-ml.so.1");
-  if (!library) {
-    return {};
+bool can_load_libraries(const Host& host) {
+  if (!is_statically_linked()) {
+    return true;
   }
-  const Nvml nvml(*library);
+  std::string version;
+  process::run({{"getconf", "GNU_LIBC_VERSION"}, "/", host.env, host.deadline},
+               [&](std::string_view piece) { version += piece; });
+  return trim(version) == fmt::format("glibc {}", ::gnu_get_libc_version());
+}
+
+Survey survey_with(const Nvml& nvml) {
   if (const int code = nvml.call("nvmlInit_v2"); code != 0) {
     return {{},
             {code == k_driver_not_loaded ? "NVML is installed, but NVIDIA's driver is not loaded"
@@ -110,6 +116,14 @@ Survey survey_nvml() {
   }
   nvml.call("nvmlShutdown");
   return survey;
+}
+
+}  // namespace
+
+std::optional<Survey> survey_nvml(const Host& host) {
+  const auto library =
+      can_load_libraries(host) ? SharedLibrary::open("libnvidia-ml.so.1") : std::nullopt;
+  return library ? std::optional(survey_with(Nvml(*library))) : std::nullopt;
 }
 
 }  // namespace ci_driver::gpu

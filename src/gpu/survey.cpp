@@ -50,7 +50,8 @@ Survey survey_all(const Host& host) {
   Survey amd = survey_kfd(host.sysroot);
   restrict(amd, host.env, k_rocr);
   restrict(amd, host.env, host.env.contains(k_hip) ? k_hip : k_cuda);
-  Survey nvidia = survey_nvml();
+  const auto through_nvml = survey_nvml(host);
+  Survey nvidia = through_nvml ? *through_nvml : survey_nvidia_smi(host);
   restrict(nvidia, host.env, k_cuda);
   std::ranges::move(nvidia.devices, std::back_inserter(amd.devices));
   std::ranges::move(nvidia.notes, std::back_inserter(amd.notes));

@@ -5,6 +5,8 @@
 #include <thread>
 
 #include <curl/curl.h>
+#include <nss.h>
+#include <openssl/crypto.h>
 
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/files.hpp"
@@ -15,31 +17,25 @@ namespace {
 
 constexpr std::size_t k_largest_body = 64 * k_mebibyte;
 
-/// libcurl and the thirty libraries behind it take longer to load than a plan takes to make, and
-/// most calls make no request.
-struct Curl {
-  static SharedLibrary load() {
-    for (const char* name : {"libcurl.so.4", "libcurl-gnutls.so.4"}) {
-      if (auto library = SharedLibrary::open(name)) {
-        return *library;
-      }
+using CurlHandle = Handle<CURL, curl_easy_cleanup>;
+
+/// The binary may run on another distribution than the one that built its libraries.
+struct Library {
+  Library() {
+    // The host's OpenSSL settings and name service modules are for the host's own libraries.
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
+    if (is_statically_linked()) {
+      __nss_configure_lookup("hosts", "files dns");
     }
-    throw Fault("libcurl.so.4 is not installed");
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    for (const char* path :
+         {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+          "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+      certificates = !certificates && size_or_zero(path) > 0 ? path : certificates;
+    }
   }
 
-  Curl() { library.function<decltype(curl_global_init)>("curl_global_init")(CURL_GLOBAL_DEFAULT); }
-
-  SharedLibrary library = load();
-  decltype(curl_easy_init)* init = library.function<decltype(curl_easy_init)>("curl_easy_init");
-  decltype(curl_easy_cleanup)* cleanup =
-      library.function<decltype(curl_easy_cleanup)>("curl_easy_cleanup");
-  decltype(curl_easy_reset)* reset = library.function<decltype(curl_easy_reset)>("curl_easy_reset");
-  decltype(curl_easy_setopt)* set =
-      library.function<decltype(curl_easy_setopt)>("curl_easy_setopt");
-  decltype(curl_easy_perform)* perform =
-      library.function<decltype(curl_easy_perform)>("curl_easy_perform");
-  decltype(curl_easy_strerror)* explain =
-      library.function<decltype(curl_easy_strerror)>("curl_easy_strerror");
+  const char* certificates = nullptr;
 };
 
 Options& current_options() {
@@ -105,12 +101,13 @@ void pause(Duration duration) {
 }
 
 Response send(const Request& request) {
-  static const Curl curl;
+  static const Library library;
   // A handle keeps its connections, so each thread's requests share them.
-  thread_local const std::unique_ptr<CURL, decltype(curl.cleanup)> handle(curl.init(),
-                                                                          curl.cleanup);
-  curl.reset(handle.get());
-  const auto set = [&](CURLoption option, auto value) { curl.set(handle.get(), option, value); };
+  thread_local const CurlHandle handle(curl_easy_init());
+  curl_easy_reset(handle.get());
+  const auto set = [&](CURLoption option, auto value) {
+    curl_easy_setopt(handle.get(), option, value);
+  };
 
   Strings lines = request.headers;
   lines.emplace_back("Expect:");  // Else a large body waits for the server's leave.
@@ -129,9 +126,11 @@ Response send(const Request& request) {
     set(CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
   }
-  if (const auto& file = current_options().ca_file) {
-    set(CURLOPT_CAINFO, file->c_str());
-  }
+  set(CURLOPT_PROTOCOLS_STR, "http,https,file");
+  set(CURLOPT_REDIR_PROTOCOLS_STR, "http,https");
+  set(CURLOPT_SOCKS5_AUTH, CURLAUTH_BASIC);
+  set(CURLOPT_CAINFO,
+      current_options().ca_file ? current_options().ca_file->c_str() : library.certificates);
   if (const auto& folder = current_options().ca_folder) {
     set(CURLOPT_CAPATH, folder->c_str());
   }
@@ -152,13 +151,13 @@ Response send(const Request& request) {
 
   set(CURLOPT_NOPROGRESS, 0L);
 
-  const CURLcode code = curl.perform(handle.get());
+  const CURLcode code = curl_easy_perform(handle.get());
   if (transfer.failure) {
     std::rethrow_exception(transfer.failure);
   }
   if (code != CURLE_OK) {
     throw Fault("cannot reach {}: {}", redact(request.url),
-                detail[0] != '\0' ? detail.data() : curl.explain(code));
+                detail[0] != '\0' ? detail.data() : curl_easy_strerror(code));
   }
   return std::move(transfer.response);
 }

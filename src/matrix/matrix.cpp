@@ -81,4 +81,15 @@ bool is_store_address(std::string_view address) {
          });
 }
 
+Strings fetchable_names(const Matrix& matrix) {
+  Strings names = names_of(matrix.wheels);
+  std::ranges::move(names_of(matrix.assets), std::back_inserter(names));
+  for (const Cell& cell : matrix.cells) {
+    if (cell.job->cache) {
+      add_unique(names, cell.job->name);
+    }
+  }
+  return names;
+}
+
 }  // namespace ci_driver::matrix

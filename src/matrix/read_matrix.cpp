@@ -43,25 +43,73 @@ void read_nightly(Reader& reader, const Node& node, Strings& schedules) {
   }
 }
 
+void check_driver_source(Reader& reader, const Node& node, const Driver& driver) {
+  const auto why_not_a_path =
+      driver.kind == Driver::Kind::file ? why_not_inside(driver.source) : std::nullopt;
+  const bool is_pinned = (contains(driver.source, "==") && !has(driver.source, '*')) ||
+                         contains(driver.source, ".whl");
+  if (why_not_a_path) {
+    reader.wrong_type(node, "a path in the repository", *why_not_a_path);
+  } else if (driver.kind == Driver::Kind::pip && !is_pinned) {
+    reader.wrong_type(
+        node, "a pinned requirement",
+        "write NAME==VERSION or a wheel's URL; to build from a repository, use 'git'");
+  } else if (contains(driver.source, "${{")) {
+    reader.wrong_type(node, "text with no expression");
+  }
+}
+
 void read_driver(Reader& reader, const Node& node, Driver& driver) {
+  driver.span = node.span;
   if (node.is_scalar()) {
     if (node.text != "installed") {
-      reader.wrong_type(node, "'installed' or a map", "a map takes 'url' with 'sha256'");
+      reader.wrong_type(node, "'installed' or a map",
+                        "a map takes 'file', 'url' with 'sha256', 'pip', or 'git' with 'ref'");
     }
     return;
   }
+  using Kind = Driver::Kind;
   Fields fields(reader, node, "'driver'", node.span);
-  fields.read("url", driver.url);
-  if (driver.url) {
-    fields.require("sha256", driver.sha256);
-  } else {
-    fields.forbid("sha256", "goes with 'url'");
+  for (const Kind kind : {Kind::file, Kind::url, Kind::pip, Kind::git}) {
+    const Node* source = fields.take(k_driver_kinds.spellings.at(static_cast<std::size_t>(kind)));
+    if (source && driver.kind != Kind::installed) {
+      reader.diagnostics.error(source->span, "'driver' has more than one source");
+    } else if (source && reader.read(*source, driver.source)) {
+      driver.kind = kind;
+      check_driver_source(reader, *source, driver);
+    }
   }
-  if (driver.sha256 && !is_hex(*driver.sha256, 64)) {
+  driver.kind == Kind::url ? fields.require("sha256", driver.sha256)
+                           : fields.forbid("sha256", "goes with 'url'");
+  driver.kind == Kind::git ? fields.require("ref", driver.ref)
+                           : fields.forbid("ref", "goes with 'git'");
+  if (!driver.sha256.empty() && !is_hex(driver.sha256, 64)) {
     reader.wrong_type(*node.find("sha256"), "64 hex digits");
   }
   fields.read("runs-on", driver.runs_on, &Reader::read_runs_on);
   fields.finish();
+}
+
+/// Settings that are good by themselves, but cannot work with the rest.
+void check_settings(const Node& root, const Matrix& matrix, Diagnostics& diagnostics) {
+  const bool is_one_binary =
+      matrix.driver.kind != Driver::Kind::installed && matrix.driver.kind != Driver::Kind::pip;
+  if (is_one_binary && std::ranges::any_of(matrix.platforms, [&](const auto& platform) {
+        return platform->arch != matrix.platforms.front()->arch;
+      })) {
+    diagnostics.warning(matrix.driver.span,
+                        "this gives one binary to platforms of several architectures",
+                        "use 'pip', or 'installed'");
+  }
+  const auto has_coverage = [](const Stage& stage) {
+    return !stage.coverage.empty() || stage.recipe;
+  };
+  if (!matrix.coverage.empty() && std::ranges::none_of(matrix.jobs, [&](const auto& job) {
+        return std::ranges::any_of(job->stages, has_coverage);
+      })) {
+    diagnostics.error(root.find("coverage")->span,
+                      "no stage has 'coverage', so these thresholds could never fail");
+  }
 }
 
 void read_pins(Reader& reader, const Node& node, std::vector<Named<Pin>>& pins) {
@@ -213,6 +261,7 @@ Matrix read_matrix(const Node& root, Diagnostics& diagnostics) {
     }
   }
   fields.finish();
+  check_settings(root, matrix, diagnostics);
   return matrix;
 }
 

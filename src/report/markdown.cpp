@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "ci_driver/base/mustache.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/results/junit.hpp"
-#include "mustache.hpp"
 
 namespace ci_driver::report {
 namespace {
@@ -80,7 +80,7 @@ std::string fill_within(const std::string& text, std::size_t limit,
                         const std::function<Json(std::size_t most)>& values,
                         const std::string& fallback) {
   for (const std::size_t most : {256U, 64U, 16U, 8U, 4U, 1U, 0U}) {
-    if (std::string markdown = fill(text, values(most)); markdown.size() <= limit) {
+    if (std::string markdown = fill_template(text, values(most)); markdown.size() <= limit) {
       return markdown;
     }
   }

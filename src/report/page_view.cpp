@@ -5,12 +5,12 @@
 
 #include <fmt/format.h>
 
+#include "ci_driver/base/mustache.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/report/templates.hpp"
 #include "ci_driver/report/views.hpp"
 #include "ci_driver/results/junit.hpp"
 #include "json_view.hpp"
-#include "mustache.hpp"
 
 namespace ci_driver::report {
 namespace {
@@ -144,9 +144,10 @@ Json data_of(const Report& report) {
 std::string render_page(const Report& report, const Templates& templates) {
   // The data is too large to be copied about by the template engine. Inside a script, only `<` can
   // end it.
-  return replace_all(fill(templates.page, {{"data", k_data_mark},
-                                           {"gate", report.verdict.is_green() ? "green" : "red"}}),
-                     k_data_mark, replace_all(compact(data_of(report)), "<", "\\u003c"));
+  return replace_all(
+      fill_template(templates.page,
+                    {{"data", k_data_mark}, {"gate", report.verdict.is_green() ? "green" : "red"}}),
+      k_data_mark, replace_all(compact(data_of(report)), "<", "\\u003c"));
 }
 
 }  // namespace ci_driver::report

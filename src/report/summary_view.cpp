@@ -87,13 +87,12 @@ private:
     } else if (entry.state != State::passed) {
       parts.push_back(k_states(entry.state));
     }
-    if (entry.seconds && entry.state != State::reused) {
-      parts.push_back(format_duration(Duration(*entry.seconds)) +
-                      (entry.shards > 1 ? fmt::format(" in {} shards", entry.shards) : ""));
+    if (entry.seconds && entry.state != State::reused && entry.state != State::fault) {
+      parts.push_back(format_duration(Duration(*entry.seconds)));
     }
     return entry.state == State::skipped
                ? "skipped"
-               : icon_of(entry.state) + " " +
+               : icon_of(entry.state) + "&nbsp;" +
                      log_link(entry.row, parts.empty() ? "passed" : join(parts, ", "));
   }
 
@@ -114,7 +113,13 @@ private:
         entries.push_back(entry == grid.lines[i].by_platform.end() ? " "
                                                                    : entry_text(entry->second));
       }
-      return Json{{"job", code(grid.lines[i].name, true)}, {"entries", entries}};
+      std::size_t shards = 0;
+      for (const auto& [platform, entry] : grid.lines[i].by_platform) {
+        shards = std::max(shards, entry.shards);
+      }
+      return Json{{"job", code(grid.lines[i].name, true)},
+                  {"shards", shards > 1 ? Json(shards) : Json()},
+                  {"entries", entries}};
     });
     for (const std::string& platform : grid.platforms) {
       values["platforms"].push_back(platform.empty() ? "workflow"

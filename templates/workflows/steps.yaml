@@ -1,15 +1,4 @@
 # Steps that a workflow has only where its matrix calls for them.
-driver-from-url:
-  name: Install ci-driver
-  env:
-  run: |
-    mkdir -p "$RUNNER_TEMP/ci-driver"
-    cd "$RUNNER_TEMP/ci-driver"
-    curl --fail --silent --show-error --location --retry 3 --output ci-driver "$URL"
-    echo "$SHA256  ci-driver" | sha256sum --check --quiet
-    chmod +x ci-driver
-    pwd >> "$GITHUB_PATH"
-
 held-caches:
   name: Look for the caches on this machine
   id: ci-driver-held

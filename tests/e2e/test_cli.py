@@ -1,15 +1,24 @@
 import json
+import os
 
 import pytest
 
 from support.project import ROOT
 
-COMMANDS = ["check", "plan", "generate", "run", "report", "doctor", "replay"]
+
+def test_every_help_has_an_example(project):
+    commands = project("completion", "bash", "--line=ci-driver ").out.split()
+    assert len(commands) == 12
+    for command in commands:
+        assert f"Example:\n  ci-driver {command}" in project(command, "--help").out
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_help_has_an_example(project, command):
-    assert f"Example:\n  ci-driver {command}" in project(command, "--help").out
+@pytest.mark.parametrize(("env", "is_coloured"), [({}, True), ({"NO_COLOR": 1}, False)])
+def test_a_terminal_gets_colour_unless_no_color_is_set(project, env, is_coloured):
+    project.stages("- run: make")
+    reader, writer = os.openpty()
+    project.start("plan", stdout=writer, env=env).communicate()
+    assert (b"\x1b[" in os.read(reader, 65536)) == is_coloured
 
 
 @pytest.mark.parametrize(

@@ -249,6 +249,25 @@ def test_nvidia_through_nvml(project):
     assert len(doctor(project, CUDA_VISIBLE_DEVICES="GPU-00000001")["devices"]) == 1
 
 
+@pytest.mark.parametrize(
+    ("says", "devices", "note"),
+    [
+        (
+            "echo 'GPU-1a, 9.0, 81559, 1000, 550.1, NVIDIA H100, PCIe'; echo 'GPU-2b, 12.0, [N/A], [N/A], 550.1, GB10'",
+            [("sm_90", 80559 << 20), ("sm_120", None)],
+            "driver",
+        ),
+        ("echo 'NVIDIA-SMI has failed'; exit 9", [], "exit code 9"),
+    ],
+)
+def test_without_nvml_it_asks_nvidia_smi(project, says, devices, note):
+    project.write({"../bin/nvidia-smi": f"#!/bin/sh\n{says}"})
+    (project.outside / "bin/nvidia-smi").chmod(0o755)
+    project.env["PATH"] = f"{project.outside}/bin:{project.env['PATH']}"
+    assert [(d["target"], d["memory_free"]) for d in doctor(project)["devices"]] == devices
+    assert note in project("doctor").out
+
+
 def test_doctor_says_which_platforms_fit(project, gpus):
     gpus.add("gfx942", used=25)
     assert (

@@ -60,7 +60,7 @@ def test_it_says_what_broke_where_and_whose_fault_it_is(project, gpus):
         assert fact in markdown and fact in text
     assert markdown.count("undeclared identifier") == 1
     assert project.git("rev-parse", "--short=7", "HEAD") in markdown
-    assert len(re.findall(r"^\| `test.*in 2 shards", markdown, re.M)) == 1
+    assert len(re.findall(r"^\| `test.*2&nbsp;shards", markdown, re.M)) == 1
 
 
 def test_without_a_baseline_it_says_so(project, gpus):
@@ -154,9 +154,7 @@ def test_the_page_shows_it_all_and_its_tests_can_be_searched(project, gpus):
     dom, sections = browse(project, options, env, search)
     assert "<title>Wave GPU CI: the gate is red</title>" in dom and "<img" not in dom
     assert HOSTILE in sections["failures"] and "only on mi35x" in sections["failures"]
-    assert (
-        "in 2 shards" in sections["grid"] and "Most of that time went to: " in sections["timeline"]
-    )
+    assert "in 2 shards" in sections["grid"] and "Most GPU time went to: " in sections["timeline"]
     assert "undeclared identifier" in sections["logs"] and "kernels/gemm.py" in sections["coverage"]
     assert re.findall(r"(passed|failed) +test_gemm", sections["tests"]) == [
         "failed",

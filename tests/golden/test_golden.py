@@ -24,6 +24,8 @@ def test_mistakes(project, request, case):
         ("matrices/wave.yaml", "workflows/wave"),
         ("matrices/iree-ci.yaml", "workflows/iree-ci"),
         ("matrices/iree-pkgci.yaml", "workflows/iree-pkgci"),
+        ("matrices/lighthouse.yaml", "workflows/lighthouse"),
+        (".github/ci-driver.yaml", ".github/workflows"),
         ("tests/golden/matrices/everything.yaml", "tests/golden/matrices/everything"),
     ],
 )

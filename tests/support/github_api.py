@@ -33,7 +33,9 @@ def zipped(files):
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as writer:
         for name, content in files.items():
-            writer.writestr(name, content)
+            member = zipfile.ZipInfo(name)
+            member.external_attr = (0o100755 if "/scripts/" in name else 0o100644) << 16
+            writer.writestr(member, content)
     return archive.getvalue()
 
 

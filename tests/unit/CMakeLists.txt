@@ -4,7 +4,7 @@ find_package(rapidcheck REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE ci_driver_cli GTest::gmock GTest::gtest_main rapidcheck
-                                         LibArchive::LibArchive)
+                                         deps::archive)
 
 target_compile_definitions(unit_tests PRIVATE CI_DRIVER_GOLDEN="${PROJECT_SOURCE_DIR}/tests/golden")
 

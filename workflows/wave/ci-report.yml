@@ -28,9 +28,9 @@ jobs:
       - name: Check out the matrix
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
-          sparse-checkout: |
+          sparse-checkout: |-
             .github
-            matrices/
+            matrices
           persist-credentials: false
 
       - name: Download the plan
@@ -53,5 +53,7 @@ jobs:
       - name: Report
         env:
           GITHUB_TOKEN: ${{ github.token }}
+        shell: bash
         run: |
+          # A red gate is the other run's failure, and not this one's.
           ci-driver report --post --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results" || (($? == 1))

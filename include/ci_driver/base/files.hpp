@@ -48,7 +48,10 @@ public:
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
 
-  [[nodiscard]] int fd() const { return m_fd.get(); }
+  /// Removes what killed writers of `path` left beside it.
+static void clear_leftovers(const fs::path& path);
+
+[[nodiscard]] int fd() const { return m_fd.get(); }
   void write(std::string_view bytes);
   void commit(Durability durability = Durability::synced);
 

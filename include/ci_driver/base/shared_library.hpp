@@ -6,6 +6,9 @@
 
 namespace ci_driver {
 
+/// Then it can load a library only on a host that has its own version of glibc.
+[[nodiscard]] bool is_statically_linked();
+
 /// A library loaded when it is first wanted. It stays for the life of the process.
 class SharedLibrary {
 public:

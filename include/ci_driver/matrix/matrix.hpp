@@ -146,12 +146,19 @@ struct Rule {
   Words remove;
 };
 
-/// How runners get the binary. Without a `url`, they have it already.
+/// How runners get the binary.
 struct Driver {
-  std::optional<std::string> url;
-  std::optional<std::string> sha256;
+  enum class Kind { installed, file, url, pip, git };
+
+  Kind kind = Kind::installed;
+  std::string source;
+  Span span;
+  std::string sha256;  ///< Of a URL's file.
+  std::string ref;     ///< Of a repository.
   yaml::Node runs_on;  ///< Of the plan and gate jobs.
 };
+
+inline constexpr Names<Driver::Kind, 5> k_driver_kinds{{"installed", "file", "url", "pip", "git"}};
 
 struct Pin {
   std::string commit;
@@ -221,5 +228,8 @@ struct Matrix {
 
 /// Whether `store:` may have this value.
 [[nodiscard]] bool is_store_address(std::string_view address);
+
+/// The caches that a job needs, the wheel sets and the assets.
+[[nodiscard]] Strings fetchable_names(const Matrix& matrix);
 
 }  // namespace ci_driver::matrix

@@ -4,6 +4,7 @@ name: Everything
 id: all-keys
 branches: [main, "release/*"]
 nightly: 0 3 * * *
+store: s3://bucket/ci
 driver:
   url: https://example.invalid/ci-driver
   sha256: 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef

@@ -11,6 +11,10 @@ on:
         type: string
         required: true
     secrets:
+      CI_DRIVER_S3_KEY_ID:
+        required: false
+      CI_DRIVER_S3_SECRET:
+        required: false
       MODEL_TOKEN:
         required: false
       CHAT_HOOK:
@@ -47,13 +51,14 @@ jobs:
           persist-credentials: false
 
       - name: Install ci-driver
+        shell: bash
         env:
+          SOURCE: https://example.invalid/ci-driver
           SHA256: "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
-          URL: https://example.invalid/ci-driver
-        run: |
-          mkdir -p "$RUNNER_TEMP/ci-driver"
-          cd "$RUNNER_TEMP/ci-driver"
-          curl --fail --silent --show-error --location --retry 3 --output ci-driver "$URL"
+        run: | # zizmor: ignore[github-env] the folder is our own
+          mkdir -p "$RUNNER_TEMP/ci-driver/bin"
+          cd "$RUNNER_TEMP/ci-driver/bin"
+          curl --fail --silent --show-error --location --retry 3 --output ci-driver "$SOURCE"
           echo "$SHA256  ci-driver" | sha256sum --check --quiet
           chmod +x ci-driver
           pwd >> "$GITHUB_PATH"
@@ -64,6 +69,8 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
           SELECTOR: ${{ inputs.selector }}
           PLATFORM: amd
+          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }}
+          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }}
         run: exec ci-driver plan --select="$SELECTOR" --on="$PLATFORM" --out "$RUNNER_TEMP/plan/plan.json"
 
       - name: Upload the plan
@@ -117,13 +124,14 @@ jobs:
           CI_DRIVER_VALUE_3: ${{ matrix.cell.matrix.mode }}
 
       - name: Install ci-driver
+        shell: bash
         env:
+          SOURCE: https://example.invalid/ci-driver
           SHA256: "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
-          URL: https://example.invalid/ci-driver
-        run: |
-          mkdir -p "$RUNNER_TEMP/ci-driver"
-          cd "$RUNNER_TEMP/ci-driver"
-          curl --fail --silent --show-error --location --retry 3 --output ci-driver "$URL"
+        run: | # zizmor: ignore[github-env] the folder is our own
+          mkdir -p "$RUNNER_TEMP/ci-driver/bin"
+          cd "$RUNNER_TEMP/ci-driver/bin"
+          curl --fail --silent --show-error --location --retry 3 --output ci-driver "$SOURCE"
           echo "$SHA256  ci-driver" | sha256sum --check --quiet
           chmod +x ci-driver
           pwd >> "$GITHUB_PATH"
@@ -146,6 +154,8 @@ jobs:
         if: matrix.cell.restore
         env:
           CI_DRIVER_CELL: ${{ matrix.cell.id }}
+          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }}
+          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }}
         run: exec ci-driver fetch --caches "$CI_DRIVER_CELL" --plan "$RUNNER_TEMP/plan/plan.json"
 
       - name: Restore tools
@@ -161,6 +171,8 @@ jobs:
           CI_DRIVER_CELL: ${{ matrix.cell.id }}
           CI_DRIVER_ONLY: ${{ !!inputs.cells }}
           GITHUB_TOKEN: ${{ github.token }}
+          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }}
+          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }}
           MODEL_TOKEN: ${{ secrets.MODEL_TOKEN }}
         run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
 

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "ci_driver/base/strings.hpp"
+
+namespace ci_driver::starter {
+
+/// Where `init` puts a copy of the binary.
+inline constexpr std::string_view k_driver_file = ".github/ci-driver/ci-driver";
+
+/// What `init` has seen of a repository.
+struct Repository {
+  Strings files;
+  StringMap workflows;  ///< The text of each, by its file's name.
+  std::string default_branch;
+  bool has_driver_file;
+};
+
+struct Starter {
+  std::string id;
+  std::string text;
+  Strings findings;  ///< For people: what the matrix was made from.
+};
+
+/// A commented matrix for the repository.
+[[nodiscard]] Starter write_matrix(const Repository& repository);
+
+}  // namespace ci_driver::starter

@@ -1,0 +1,147 @@
+#include "ci_driver/starter/starter.hpp"
+
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/base/mustache.hpp"
+#include "ci_driver/base/regex.hpp"
+#include "ci_driver/base/templates.hpp"
+#include "ci_driver/yaml/parse.hpp"
+
+namespace ci_driver::starter {
+namespace {
+
+/// A list in YAML's flow style, which JSON is.
+std::string flow(const Strings& texts) {
+  Strings quoted;
+  std::ranges::transform(texts, std::back_inserter(quoted), [](const std::string& text) {
+    return is_word(text, "._-/") ? text : compact(text);
+  });
+  return "[" + join(quoted, ", ") + "]";
+}
+
+/// Runners are named under `runs-on`, or under a matrix's key that it refers to.
+void collect_runners(const yaml::Node& node, bool names_runners, bool in_matrix,
+                     std::vector<Strings>& runners) {
+  const bool is_labels = node.is_list() && std::ranges::all_of(node.items, &yaml::Node::is_scalar);
+  if (names_runners && (node.is_scalar() || (is_labels && !in_matrix))) {
+    Strings labels;
+    std::ranges::transform(node.is_scalar() ? std::vector{node} : node.items,
+                           std::back_inserter(labels), &yaml::Node::text);
+    if (!contains(join(labels, ""), "${{")) {
+      add_unique(runners, labels);
+    }
+    return;
+  }
+  for (const yaml::Node& item : node.items) {
+    collect_runners(item, names_runners, false, runners);
+  }
+  for (const yaml::Entry& entry : node.entries) {
+    const bool is_runner_key = has(Strings{"runs-on", "os", "runner", "runs_on"}, entry.name);
+    collect_runners(entry.value, is_runner_key, entry.name == "matrix" || in_matrix, runners);
+  }
+}
+
+std::vector<Strings> runners_in(const StringMap& workflows) {
+  std::vector<Strings> runners;
+  for (const auto& [name, text] : workflows) {
+    Diagnostics ignored;
+    collect_runners(yaml::parse(name, text, ignored).value_or(yaml::Node()), false, false, runners);
+  }
+  return runners;
+}
+
+void add_platforms(Json& values, const StringMap& workflows, Strings& findings) {
+  const yaml::Node known = yaml::parse_template("starter/gpus.yaml");
+  const Regex hosted(R"(^ubuntu-(\d+\.04|latest)$)");
+  Strings names;
+  for (const Strings& labels : runners_in(workflows)) {
+    const std::string all = lower_ascii(join(labels, " "));
+    const auto gpu = std::ranges::find_if(known.entries, [&](const yaml::Entry& entry) {
+      return Regex(entry.value.find("labels")->text).found_in(all);
+    });
+    if (gpu != known.entries.end() && !has(names, gpu->name) && !contains(all, "windows")) {
+      names.push_back(gpu->name);
+      values["gpus"].push_back({{"name", gpu->name},
+                                {"labels", flow(labels)},
+                                {"target", gpu->value.find("gpu")->text}});
+      findings.push_back(
+          fmt::format("a {} runner: {}", gpu->value.find("gpu")->text, join(labels, ", ")));
+    } else if (hosted.found_in(all) && !values.contains("cpu")) {
+      values["cpu"] = all;
+    }
+  }
+  values.emplace("cpu", "ubuntu-24.04");
+}
+
+Strings matching(const Strings& files, const std::string& pattern) {
+  const Regex regex(pattern);
+  Strings found;
+  std::ranges::copy_if(files, std::back_inserter(found),
+                       [&](const std::string& file) { return regex.found_in(file); });
+  std::ranges::sort(found, {}, [](const std::string& file) {
+    return std::pair(file.size(), std::string_view(file));
+  });
+  return found;
+}
+
+void add_jobs(Json& values, const Strings& all_files, Strings& findings) {
+  Strings files = all_files;
+  std::erase_if(files, [vendored = Regex("(^|/)(third[_-]party|external|vendor)/")](
+                           const std::string& file) { return vendored.found_in(file); });
+  const auto note = [&](const char* key, const Strings& evidence, std::string_view what) {
+    values[key] = !evidence.empty();
+    if (!evidence.empty()) {
+      findings.push_back(fmt::format("{}: {}", what, evidence.front()));
+    }
+    return !evidence.empty();
+  };
+  const bool has_cmake = note("cmake", matching(files, R"(^CMakeLists\.txt$)"), "CMake");
+  const bool has_package =
+      note("package", matching(files, R"(^(pyproject\.toml|setup\.py)$)"), "a Python package");
+  const Strings suites = matching(files, R"((^|/)lit\.cfg(\.py)?$)");
+  // Beside a site configuration that CMake fills in, lit cannot run from the sources.
+  const bool is_configured = has_cmake && !matching(files, R"(lit\.site\.cfg(\.py)?\.in$)").empty();
+  const bool has_lit = note("lit", is_configured ? Strings() : suites, "lit");
+  const bool has_pytest =
+      note("pytest", matching(files, R"((^|/)(test_[^/]*|[^/]*_test)\.py$)"), "pytest");
+  values["lit_paths"] =
+      has_lit ? flow({fs::path("./" + suites.front()).parent_path().lexically_normal()}) : "";
+  values["configured_lit"] = is_configured;
+  values["python"] = has_package || has_lit || has_pytest;
+  values["nothing"] = !has_cmake && !has_package && !has_lit && !has_pytest;
+  if (const Strings requirements = matching(
+          files, R"(^(requirements([-_](test|tests|dev))?|(test|dev)[-_]requirements)\.txt$)");
+      !requirements.empty() && values["python"] == true) {
+    values["requirements"] = flow(requirements);
+  }
+  values["submodules"] = has(files, ".gitmodules");
+  Strings ignored;
+  for (const auto& [regex, pattern] :
+       {std::pair("^docs/", "docs"), {R"(\.md$)", "**/*.md"}, {R"(\.rst$)", "**/*.rst"}}) {
+    if (!matching(files, regex).empty()) {
+      ignored.emplace_back(pattern);
+    }
+  }
+  values["ignore"] = ignored.empty() ? "" : flow(ignored);
+}
+
+}  // namespace
+
+Starter write_matrix(const Repository& repository) {
+  Starter starter{"ci", "", {}};
+  const auto is_in_the_way = [&](const auto& entry) {
+    return entry.first == "ci.yml" || entry.first.starts_with("ci-");
+  };
+  starter.id = std::ranges::any_of(repository.workflows, is_in_the_way) ? "driver" : "ci";
+  Json values{
+      {"id", starter.id == "ci" ? "" : starter.id},
+      {"branch", repository.default_branch == "main" ? "" : flow({repository.default_branch})},
+      {"driver_file", repository.has_driver_file ? k_driver_file : ""},
+      {"gpus", Json::array()}};
+  add_platforms(values, repository.workflows, starter.findings);
+  add_jobs(values, repository.files, starter.findings);
+  values["has_gpus"] = !values["gpus"].empty();
+  starter.text = fill_template(std::string(embedded_template("starter/matrix.yaml")), values);
+  return starter;
+}
+
+}  // namespace ci_driver::starter

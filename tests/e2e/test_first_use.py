@@ -1,0 +1,194 @@
+"""`init`, `schema` and `completion`."""
+
+import copy
+import json
+import re
+import shutil
+import subprocess
+
+import jsonschema
+import pytest
+
+import yaml
+from support.project import ROOT
+from support.wheels import inside, wheel
+
+WORKFLOW = """
+on: push
+jobs:
+  a: {runs-on: ubuntu-22.04}
+  b: {runs-on: [self-hosted, Linux, rdna4]}
+  c: {runs-on: "${{ matrix.os }}", strategy: {matrix: {os: [linux-mi325-1gpu, macos-14]}}}
+"""
+CMAKE = {
+    "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(a NONE)\nenable_testing()\nadd_test(NAME t COMMAND true)"
+}
+PYTHON = {
+    "tests/test_a.py": "def test_a(): pass",
+    "requirements.txt": "--find-links wheels\ndep\n",
+} | inside("wheels", wheel("dep", "1"))
+LIT = {
+    "lit tests/lit.cfg.py": "import lit.formats\nconfig.test_format = lit.formats.ShTest()\nconfig.suffixes = ['.t']",
+    "lit tests/a.t": "RUN: true",
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "jobs"),
+    [
+        ({}, {"test"}),
+        (CMAKE | {"README.md": "", ".gitmodules": "", "third_party/x/test_x.py": ""}, {"cmake"}),
+        (CMAKE | {"test/lit.cfg.py": "", "test/lit.site.cfg.py.in": ""}, {"cmake"}),
+        (CMAKE | PYTHON | LIT | {"pyproject.toml": "", "docs/a.rst": ""}, {"cmake", "python"}),
+    ],
+)
+def test_what_init_writes_passes_check_without_a_warning(project, files, jobs):
+    project.commit(files)
+    assert "ci-driver generate" in project("init").out
+    assert project("check").err == ""
+    assert project.plan("--event-name", "push").jobs == jobs
+    project("generate")
+
+
+@pytest.mark.iree  # It takes pytest and lit from the index.
+def test_from_init_to_a_green_gate(project):
+    project.allow_the_index()
+    project.commit(CMAKE | PYTHON | LIT)
+    project("init")
+    project("run", "cpu")
+    assert [project.result(cell)["tests"]["passed"] for cell in ("cmake@cpu", "python@cpu")] == [
+        1,
+        2,
+    ]
+    project("report")
+
+
+def test_init_reads_runners_from_the_workflows_and_keeps_out_of_their_way(project):
+    project.git("init", "--initial-branch=master")
+    project.commit({".github/workflows/ci.yml": WORKFLOW, ".github/workflows/broken.yml": "{"})
+    assert "driver-gate" in project("init").out
+    matrix = yaml.safe_load(project.read(".github/ci-driver.yaml"))
+    assert matrix["platforms"] == {
+        "cpu": {"runs-on": "ubuntu-22.04"},
+        "rdna4": {"runs-on": ["self-hosted", "Linux", "rdna4"], "gpu": "gfx1201"},
+        "mi325": {"runs-on": ["linux-mi325-1gpu"], "gpu": "gfx942"},
+    }
+    assert matrix["branches"] == ["master"]
+    project("generate")
+    assert project.read(".github/workflows/ci.yml") == WORKFLOW
+
+
+def test_init_never_overwrites_a_matrix(project):
+    project.write({".github/ci-driver.yaml": "mine"})
+    assert "is there already" in project("init", code=2).err
+    assert project.read(".github/ci-driver.yaml") == "mine"
+
+
+@pytest.fixture
+def schema(project):
+    return json.loads(project("schema").out)
+
+
+def test_the_schema_takes_every_matrix_of_this_project_and_refuses_a_typo(schema):
+    jsonschema.Draft7Validator.check_schema(schema)
+    validator = jsonschema.Draft7Validator(schema)
+    texts = [
+        path.read_text()
+        for pattern in (
+            "matrices/*",
+            "examples/*/.github/*.yaml",
+            "tests/golden/matrices/*.yaml",
+            ".github/*.yaml",
+        )
+        for path in ROOT.glob(pattern)
+    ]
+    assert len(texts) > 6
+    for text in texts:
+        validator.validate(yaml.safe_load(text))
+        assert not validator.is_valid(
+            yaml.safe_load(text.replace("stages:", "stagse:").replace("workflow:", "wrokflow:"))
+        )
+
+
+def closed_maps(schema, node, place=()):
+    """Each map with fixed keys: a way to it from the root, and its keys."""
+    node = schema["definitions"]["stage"] if "$ref" in node else node
+    if node.get("additionalProperties") is False:
+        yield place, set(node["properties"])
+    for key, value in node.get("properties", {}).items():
+        yield from closed_maps(schema, value, (*place, key))
+    if isinstance(node.get("additionalProperties"), dict):
+        yield from closed_maps(schema, node["additionalProperties"], (*place, "cpu"))
+    for other in [*node.get("anyOf", []), *[node.get("items")] * ("items" in node)]:
+        yield from closed_maps(schema, other, place)
+
+
+def test_the_schema_has_just_the_keys_that_the_loader_takes(project, schema):
+    def choices(place, **beside):
+        matrix = node = {"version": 1, "platforms": {"cpu": {}}}
+        for key in place:
+            node = node.setdefault(key, {})
+        node |= copy.deepcopy(beside) | {"zzzzzzzz": 0}
+        project.write({".github/ci-driver.yaml": json.dumps(matrix)})
+        (hint,) = [
+            f["hint"]
+            for f in json.loads(project("check", "--json", code=2).out)["findings"]
+            if "zzzzzzzz" in f["message"]
+        ]
+        return set(re.split(r", ", hint.partition("choices: ")[2]))
+
+    # Some keys are valid only beside another.
+    variants = {
+        "driver": [{"url": "u"}, {"git": "g"}],
+        "metrics": [{"from": "size"}, {"from": "output"}],
+        "jobs": [{"workflow": "w.yml"}],
+        "platforms": [{"gpu": "gfx942"}],
+        "stages": [{"recipe": "lit"}],
+    }
+    maps = dict(closed_maps(schema, schema))
+    assert len(maps) > 15
+    for place, keys in maps.items():
+        kind = next((key for key in reversed(place) if key != "cpu"), "")
+        extra = [] if place[:1] == ("jobs",) and kind == "platforms" else variants.get(kind, [])
+        assert (
+            set().union(choices(place), *(choices(place, **beside) for beside in extra)) == keys
+        ), place
+
+
+@pytest.fixture
+def shell(project):
+    project.matrix(
+        "assets: {model: {url: 'https://a/b', sha256: '%s'}}\njobs: {test: {platforms: cpu, matrix: {n: [10, 20]}, stages: [run: make]}}"
+        % ("0" * 64)
+    )
+    env = project.env | {"PATH": f"{project.binary.parent}:{project.env['PATH']}"}
+    return lambda name, script: subprocess.check_output(
+        [shutil.which(name), "-c", script], cwd=project.root, env=env, text=True
+    ).split()
+
+
+@pytest.mark.parametrize(
+    ("line", "piece", "offered"),
+    [
+        ("ci-driver re", "re", ["replay", "report"]),
+        ("ci-driver run test@", "test@", ["test@cpu/n=10", "test@cpu/n=20"]),
+        ("ci-driver -C . run test@cpu/n=2", "2", ["20"]),
+        ("ci-driver run --dr", "--dr", ["--dry-run"]),
+        ("ci-driver run --plan ", "", []),
+        ("ci-driver fetch ", "", ["model"]),
+    ],
+)
+def test_bash_completes_commands_options_and_cells(shell, line, piece, offered):
+    script = f"""eval "$(ci-driver completion bash)"; COMP_LINE='{line}' COMP_POINT={len(line)}; _ci_driver ci-driver '{piece}'; echo "${{COMPREPLY[@]}}" """
+    assert shell("bash", script) == offered
+
+
+@pytest.mark.rig
+def test_fish_and_zsh_complete_cells(shell):
+    cells = ["test@cpu/n=10", "test@cpu/n=20"]
+    assert (
+        shell("fish", "ci-driver completion fish | source; complete -C 'ci-driver run test@'")
+        == cells
+    )
+    editor = "compdef() { :; }; compadd() { print -l -- $@[2,-1]; }; words=(ci-driver run test@) CURRENT=3 PREFIX=test@"
+    assert shell("zsh", f'{editor}; eval "$(ci-driver completion zsh)"; _ci_driver') == cells

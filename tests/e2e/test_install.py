@@ -1,0 +1,161 @@
+"""The self-contained binary, its packages, and the ways for runners to get it."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from support.act import Act, in_a_network_of_its_own
+from support.file_server import FileServer, self_signed
+from support.project import ROOT
+from support.wheels import wheel
+
+pytestmark = pytest.mark.release
+
+
+@pytest.mark.parametrize(
+    "bundle", ["etc/ssl/certs/ca-certificates.crt", "etc/pki/tls/certs/ca-bundle.crt"]
+)
+def test_it_works_in_an_otherwise_empty_root_and_finds_the_certificates(project, bundle):
+    context, certificate = self_signed(project.outside)
+    with FileServer(project.outside / "served", context) as server:
+        project.write({"../served/model": "weights"})
+        url = server.url.replace("127.0.0.1", "localhost")
+        project.stages(
+            "- run: make",
+            "platforms: cpu\nneeds: model",
+            f"assets: {{model: {{url: '{url}/model', sha256: {hashlib.sha256(b'weights').hexdigest()}}}}}",
+        )
+        project.commit()
+        root = project.outside / "root"
+        shutil.copytree(project.root, root / "project")
+        shutil.copy(project.binary, root)
+        project.write(
+            {
+                root / "etc/hosts": "127.0.0.1 localhost\n",
+                root / "etc/nsswitch.conf": "hosts: mdns4_minimal resolve files\n",
+                root / "tmp/x": "",
+            }
+        )
+
+        def inside(*arguments):
+            return subprocess.run(
+                [shutil.which("chroot"), root, "/ci-driver", "-C", "/project", *arguments],
+                env={},
+                capture_output=True,
+                text=True,
+            )
+
+        assert "1 of 1 cell to run" in inside("plan", "--event-name", "push").stdout
+        assert [inside(command).returncode for command in ("generate", "check", "doctor")] == [
+            0,
+            0,
+            0,
+        ]
+        assert "certificate" in inside("fetch", "model").stderr
+        project.write({root / bundle: certificate.read_bytes()})
+        assert inside("fetch", "model").returncode == 0
+        assert (root / "project/.ci-driver/assets/model/model").read_text() == "weights"
+
+
+def runs_a_job(project, binary):
+    project.binary = binary
+    project.stages("- run: echo it ran")
+    assert "it ran" in project("run").out and "green" in project("report").out
+
+
+def pip_install(project, requirement):
+    venv = project.outside / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True)
+    subprocess.run([venv / "bin/pip", "install", "--quiet", requirement], check=True)
+    return venv / "bin/ci-driver"
+
+
+def test_the_packages_and_a_git_url_each_give_a_working_program(project):
+    dist = project.outside / "dist"
+    subprocess.run([ROOT / "scripts/package", dist], check=True)
+    runs_a_job(
+        project, pip_install(project, next(dist.glob("ci_driver-*-py3-none-manylinux*.whl")))
+    )
+    subprocess.run(["dpkg-deb", "--extract", next(dist.glob("*.deb")), dist / "deb"], check=True)
+    runs_a_job(project, dist / "deb/usr/bin/ci-driver")
+    shutil.unpack_archive(next(dist.glob("*.tar.gz")), dist / "tar")
+    runs_a_job(project, next(dist.glob("tar/*/bin/ci-driver")))
+    runs_a_job(project, pip_install(project, f"git+{ROOT.as_uri()}"))
+
+
+@pytest.mark.parametrize("way", ["init", "url", "pip", "git"])
+def test_runners_get_it_in_each_way(request, project, way):
+    if not in_a_network_of_its_own(request):
+        return
+    github, server = map(request.getfixturevalue, ["github", "server"])
+    binary = project.binary.read_bytes()
+    source = project.outside / "source"
+    project.write({"Makefile": "test:\n\techo the job ran", "../served/ci-driver": binary})
+    project.write(
+        {
+            f"../served/{name}": content
+            for name, content in wheel("ci_driver", "1", program=binary).items()
+        }
+    )
+    # Building the real sources is the packages' test. This one only counts the builds.
+    project.write(
+        {
+            source
+            / "scripts/build": f"#!/bin/sh\necho x >> {project.outside}/builds; install -D {project.binary} $1/ci-driver"
+        }
+    )
+    (source / "scripts/build").chmod(0o755)
+    for arguments in ("init --initial-branch=main", "add .", "commit --message=."):
+        project.git(*arguments.split(), cwd=source)
+
+    project("init", *["--no-binary"] * (way != "init"))
+    driver = {
+        "url": f"{{url: '{server.url}/ci-driver', sha256: {hashlib.sha256(binary).hexdigest()}}}",
+        "pip": f"{{pip: '{server.url}/ci_driver-1-py3-none-any.whl'}}",
+        "git": f"{{git: '{source}', ref: main}}",
+    }.get(way, "")
+    project.write(
+        {
+            ".github/ci-driver.yaml": project.read(".github/ci-driver.yaml").replace(
+                "driver: installed", f"driver: {driver}"
+            )
+        }
+    )
+    project("generate")
+    project.commit()
+    act = Act(project, github)
+    shutil.rmtree(act.store / "bin")
+    for _ in range(1 + (way == "git")):
+        log = act("push", {"ref": "refs/heads/main"})
+        assert "the job ran" in log and "The gate is green" in log
+    assert way != "git" or project.read("../builds") == "x\n"
+    if way == "url":
+        project.write({"../served/ci-driver": "tampered"})
+        assert "FAILED" in act("push", {"ref": "refs/heads/main"}, code=1)
+
+
+def test_the_pre_commit_hook_finds_drift(project):
+    hooks = project.outside / "hooks"
+    project.write({hooks / ".pre-commit-hooks.yaml": (ROOT / ".pre-commit-hooks.yaml").read_text()})
+    for arguments in ("init", "add .", "commit --message=."):
+        project.git(*arguments.split(), cwd=hooks)
+    project.stages("- run: make")
+    project.commit()
+    env = project.env | {"PATH": f"{project.binary.parent}{os.pathsep}{project.env['PATH']}"}
+
+    def hook():
+        return subprocess.run(
+            ["pre-commit", "try-repo", hooks, "--all-files"],
+            cwd=project.root,
+            env=env,
+            capture_output=True,
+            text=True,
+        )
+
+    assert (hook().returncode, "ci.yml is missing" in hook().stdout) == (1, True)
+    project("generate")
+    assert hook().returncode == 0
