@@ -30,7 +30,8 @@ def many_tests(scratch: Path) -> Iterator[str]:
     matrix(scratch, {"matrix": {"n": list(range(50))}, "allow-failure": True, "stages": stage})
     Job([[DRIVER, "run"]], scratch).seconds()
     ours = Job([[DRIVER, "report", "--html", "page"]], scratch, {"GITHUB_STEP_SUMMARY": "summary"})
-    load = "import glob, json\nfor f in glob.glob('.ci-driver/results/*/result.json'): json.load(open(f))"
+    files = "glob.glob('.ci-driver/results/*/result.json')"
+    load = f"import glob, json\nfor f in {files}: json.load(open(f))"
     peer = Job([[sys.executable, "-c", load]], scratch)
     yield f"50 cells of 20,000 tests, with the page: {compare(ours, peer, 'json.load', 3)}"
 
@@ -56,7 +57,8 @@ def lcov() -> str:
 def cobertura() -> str:
     lines = "".join(f'<line number="{n}" hits="{n % 3}"/>\n' for n in range(1, LINES // 3))
     files = (f'<class filename="src/{n}.c"><lines>{lines}</lines></class>' for n in range(FILES))
-    return f"<coverage><packages><package><classes>{''.join(files)}</classes></package></packages></coverage>"
+    package = f"<package><classes>{''.join(files)}</classes></package>"
+    return f"<coverage><packages>{package}</packages></coverage>"
 
 
 def changed_lines(scratch: Path) -> Iterator[str]:

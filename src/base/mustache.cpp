@@ -2,10 +2,15 @@
 
 #include <kainjow/mustache.hpp>
 
+#include "ci_driver/base/regex.hpp"
+#include "ci_driver/base/strings.hpp"
+
 namespace ci_driver {
 namespace {
 
 namespace mustache = kainjow::mustache;
+
+constexpr std::string_view k_line_end = "\x01\n";
 
 mustache::data data_of(const Json& json) {
   if (json.is_structured()) {
@@ -23,15 +28,27 @@ mustache::data data_of(const Json& json) {
   return json.is_string() ? json.get<std::string>() : json.dump();
 }
 
+/// A line that holds only a section's tag leaves nothing behind, says the standard. The library
+/// keeps some of those line ends and drops others, so they are taken out here, and the rest are
+/// marked.
+std::string with_exact_lines(const std::string& text) {
+  static const Regex lone_tag(R"(^(\{\{[#^/][\w.]+\}\}|<%[#^/][\w.]+%>)$)");
+  std::string exact;
+  for (const std::string_view line : split(text, '\n')) {
+    exact.append(line).append(lone_tag.found_in(line) ? "" : k_line_end);
+  }
+  return exact.ends_with(k_line_end) ? exact.substr(0, exact.size() - k_line_end.size()) : exact;
+}
+
 }  // namespace
 
 std::string fill_template(const std::string& text, const Json& values) {
-  mustache::mustache parsed(text);
+  mustache::mustache parsed(with_exact_lines(text));
   if (!parsed.is_valid()) {
     throw Mistake("{}", parsed.error_message());
   }
   parsed.set_custom_escape([](const std::string& value) { return value; });
-  return parsed.render(data_of(values));
+  return replace_all(parsed.render(data_of(values)), k_line_end, "\n");
 }
 
 }  // namespace ci_driver

@@ -90,10 +90,11 @@ std::optional<Fetched> fetch_cache(const Session& session, const Project& projec
     options.selectors = {plan.cells[index].id};
     code = run_cells(session, project, plan, options, STDERR_FILENO);
   }
+  if (code != 0) {
+    return std::nullopt;
+  }
   log::info("{}: from {}", plan.cells[index].job, origin);
-  return code == 0 ? std::optional(
-                         Fetched{"cache", cache.path(), {{"key", cache.key()}, {"from", origin}}})
-                   : std::nullopt;
+  return Fetched{"cache", cache.path(), {{"key", cache.key()}, {"from", origin}}};
 }
 
 Fetched fetch_wheels(const Session& session, const Project& project, const std::string& name,

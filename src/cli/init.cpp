@@ -11,14 +11,18 @@ namespace {
 
 std::string default_branch(const fs::path& workspace) {
   const auto repository = git::Repository::open(workspace);
-  for (const char* remote : {"origin/", ""}) {
-    for (const char* name : {"main", "master", "develop", "trunk"}) {
-      if (repository && repository->commit(fmt::format("{}{}", remote, name))) {
-        return name;
-      }
+  if (!repository) {
+    return "main";
+  }
+  if (const auto branch = repository->branch_of("refs/remotes/origin/HEAD")) {
+    return *branch;
+  }
+  for (const char* name : {"main", "master"}) {
+    if (repository->commit(fmt::format("origin/{}", name)) || repository->commit(name)) {
+      return name;
     }
   }
-  return "main";
+  return repository->branch_of("HEAD").value_or("main");
 }
 
 starter::Repository look_at(const fs::path& workspace, bool has_driver_file) {
@@ -30,6 +34,7 @@ starter::Repository look_at(const fs::path& workspace, bool has_driver_file) {
           try_read_file(workspace / file, k_mebibyte).value_or("");
     }
   }
+  repository.pyproject = try_read_file(workspace / "pyproject.toml", k_mebibyte).value_or("");
   return repository;
 }
 
@@ -44,7 +49,7 @@ std::string what_next(const Session& session, const starter::Starter& starter,
       R"(
 Next:
   1. Read the matrix, and make its stages your own.
-  2. Try it here:           {0} run cpu
+  2. Try it here:           {0} run cpu && {0} report
   3. Write the workflows:   {0} generate
   4. {1}
   5. Make `{2}-gate` the required check.

@@ -119,8 +119,30 @@ private:
     } else if (m_event.pull_request && evidence.plan.commit.empty()) {
       evidence.plan.commit = m_event.pull_request->head_commit;
     }
+    if (!files.plan) {
+      warn_of_edits(evidence.plan);
+    }
     evidence.carried = fetch_carried(evidence.plan);
     return evidence;
+  }
+
+  /// It is no more than a warning, since what the stages themselves left behind counts as an edit.
+  void warn_of_edits(const plan::Plan& plan) const {
+    if (plan.cells.empty() || !plan.cells.front().fingerprint || !plan.wheel_overrides.empty()) {
+      return;
+    }
+    plan::Reads reads(m_matrix, plan.tier, m_session.matrix_file().in_workspace);
+    const Strings now = facts::current_fingerprints(m_matrix, plan, m_session.workspace(), reads);
+    Strings outdated;
+    for (const plan::PlannedCell& cell : plan.cells) {
+      if (cell.action != plan::Action::skip && !has(now, cell.fingerprint)) {
+        outdated.push_back(cell.id);
+      }
+    }
+    if (!outdated.empty()) {
+      log::warning("this is the last run's report; since it began, files have changed for {}",
+                   join_some(outdated, 4));
+    }
   }
 
   [[nodiscard]] std::vector<results::Stored> fetch_carried(const plan::Plan& plan) const {

@@ -13,9 +13,20 @@
 namespace ci_driver::cli {
 namespace {
 
-run::Settings make_settings(const Session& session, const Project& project,
+run::Settings make_settings(const Session& session, const Project& project, const plan::Plan& plan,
                             const RunOptions& options) {
   const Host host = this_host();
+  const auto current_fingerprints = [&] {
+    if (session.in_actions()) {
+      Strings planned;
+      std::ranges::transform(
+          plan.cells, std::back_inserter(planned),
+          [](const plan::PlannedCell& cell) { return cell.fingerprint.value_or(""); });
+      return planned;
+    }
+    plan::Reads reads(project.matrix, plan.tier, session.matrix_file().in_workspace);
+    return facts::current_fingerprints(project.matrix, plan, session.workspace(), reads);
+  };
   return {.workspace = session.workspace(),
           .results = session.results_folder(options.files),
           .env = session.env(),
@@ -26,6 +37,7 @@ run::Settings make_settings(const Session& session, const Project& project,
           .attempt = session.attempt(),
           .command = session.command(),
           .services = project.services,
+          .current_fingerprints = current_fingerprints,
           .tracked_outputs = facts::tracked_outputs(project.matrix, session.workspace()),
           .selectors = options.selectors,
           .stages = options.stages,
@@ -50,19 +62,20 @@ void keep_results(const Session& session, const run::Run& run,
   const auto is_worth_it = [&](const results::Stored& stored) {
     return run::is_worth_recording(run.plan, stored.result);
   };
-  // On a desk, the files may have been edited since they were planned.
-  Strings now;
-  if (!session.in_actions() && std::ranges::any_of(results, is_worth_it)) {
-    plan::Reads reads(run.matrix, run.plan.tier, session.matrix_file().in_workspace);
-    now = facts::current_fingerprints(run.matrix, run.plan, session.workspace(), reads);
-  }
+  const Strings now =
+      std::ranges::any_of(results, is_worth_it) ? run.settings.current_fingerprints() : Strings();
   StringMap outputs{{"ci-driver-record", ""}, {run::k_save_output, ""}};
   for (const results::Stored& stored : results) {
     const results::Result& result = stored.result;
-    const bool may_record = session.in_actions() || result.status != results::Status::passed ||
-                            has(now, result.fingerprint);
-    outputs["ci-driver-record"] =
-        may_record && process::caught_signal() == 0 ? run::record(run, stored).value_or("") : "";
+    const bool may_record =
+        result.status != results::Status::passed || has(now, result.fingerprint);
+    if (!may_record && is_worth_it(stored)) {
+      log::info(
+          "the pass of {} will not be reused, as files that it reads changed while it ran; have "
+          "git ignore what its stages leave behind",
+          result.cell);
+    }
+    outputs["ci-driver-record"] = may_record ? run::record(run, stored).value_or("") : "";
     outputs[run::k_save_output] = value_or(result.outputs, run::k_save_output);
   }
   if (session.in_actions()) {
@@ -96,7 +109,7 @@ int execute(const Session& session, const RunOptions& options) {
 int run_cells(const Session& session, const Project& project, const plan::Plan& plan,
               const RunOptions& options, int fd) {
   const matrix::Matrix& matrix = project.matrix;
-  const run::Settings settings = make_settings(session, project, options);
+  const run::Settings settings = make_settings(session, project, plan, options);
   const run::Schedule schedule =
       make_schedule(matrix, plan, settings,
                     this_machine(matrix, plan, settings, options.files.plan || options.only));
@@ -141,6 +154,9 @@ int run_cells(const Session& session, const Project& project, const plan::Plan& 
     session.print(global.json ? to_json(verdict) : text);
   } else {
     log::info("{}", text);
+  }
+  if (!plan.least_coverage.empty() && !session.in_actions() && fd == STDOUT_FILENO) {
+    log::info("`{} report` judges the coverage", session.command());
   }
   return exit_code_of(verdict);
 }

@@ -5,6 +5,7 @@
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/suggest.hpp"
+#include "ci_driver/base/unicode.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 
@@ -99,6 +100,19 @@ plan::PullRequest read_pull_request(const Sources& sources, Strings& warnings) {
           request.labels, request.draft, request.fork};
 }
 
+/// As `echo $FILES` writes them. Taken as one path, they might all count as ignored.
+bool is_several_paths(const std::string& line, const fs::path& workspace) {
+  if (line.find_first_of(" ,") == std::string::npos) {
+    return false;
+  }
+  std::error_code ignored;
+  const auto is_file = [&](const std::string& path) {
+    return fs::is_regular_file(workspace / path, ignored);
+  };
+  const Strings pieces = words(line, " ,");
+  return pieces.size() > 1 && !is_file(line) && std::ranges::all_of(pieces, is_file);
+}
+
 /// A stale name in a repository variable must not stop every pull request, so it only warns.
 Strings disabled_platforms(const matrix::Matrix& matrix, const std::string& list,
                            Strings& warnings) {
@@ -141,6 +155,11 @@ plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, plan::R
   if (sources.changed_files) {
     facts.change = {std::vector<plan::ChangedPath>(), "from --changed-files"};
     for (std::string& path : parse_path_list(*sources.changed_files, sources.workspace)) {
+      if (is_several_paths(path, sources.workspace)) {
+        throw Mistake(
+            "the list of changed files has several paths on one line, '{}'; give each its own",
+            printable(abbreviate(path, 100)));
+      }
       facts.change.paths->push_back({std::move(path)});
     }
     if (facts.change.paths->empty()) {  // Which is also what a failed `git diff` leaves.

@@ -38,9 +38,9 @@ public:
 
   [[nodiscard]] plan::CacheState find(const std::string& key) const {
     // GitHub would hand a pull request its base branch's cache, which it may not take, before the
-    // default branch's. So other branches use keys of their own.
+    // default branch's. So branches and tags use keys of their own.
     const bool is_side_branch =
-        m_scopes.own != m_scopes.trunk && m_scopes.own.starts_with("branch/");
+        m_scopes.own != m_scopes.trunk && !m_scopes.own.starts_with("pull/");
     const std::string own_key =
         is_side_branch ? key + "-" + sha256(m_scopes.own).substr(0, 8) : key;
     if (const auto* entry =

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ci_driver/base/json.hpp"
+#include "ci_driver/yaml/json.hpp"
 
 namespace ci_driver::generate {
 namespace {
@@ -13,20 +14,6 @@ constexpr std::size_t k_most_output_characters = 500'000;
 constexpr int k_default_minutes = 360;
 /// ci-driver's own timeout must strike first, as only it leaves a result. This is for `setup`.
 constexpr int k_margin_minutes = 15;
-
-Json json_of(const yaml::Node& node) {
-  if (node.is_scalar()) {
-    return node.text;
-  }
-  Json json = node.is_list() ? Json::array() : Json::object();
-  for (const yaml::Node& item : node.items) {
-    json.push_back(json_of(item));
-  }
-  for (const yaml::Entry& entry : node.entries) {
-    json[entry.name] = json_of(entry.value);
-  }
-  return json;
-}
 
 Json cache_entry(const matrix::Job& cache, const plan::PlannedCell& planned) {
   if (!planned.fingerprint) {
@@ -44,7 +31,8 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
              {"job", job.name},
              {"slug", matrix::slug(cell.id)},
              {"name", axes == std::string::npos ? "run" : cell.id.substr(axes + 1)},
-             {"runs-on", json_of(job.runs_on.is_null() ? job.platform->runs_on : job.runs_on)},
+             {"runs-on", json_of(job.runs_on.is_null() ? job.platform->runs_on : job.runs_on,
+                                 yaml::Scalars::as_text)},
              {"minutes", job.timeout ? static_cast<int>(std::ceil(job.timeout->count() / 60)) +
                                            k_margin_minutes
                                      : k_default_minutes},

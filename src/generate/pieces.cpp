@@ -60,6 +60,7 @@ Strings store_secrets(const matrix::Matrix& matrix) {
 void add_store_keys(Node& step, const matrix::Matrix& matrix) {
   for (const std::string& name : store_secrets(matrix)) {
     step["env"][name] = expression("secrets." + name);
+    step["env"][name].comment = "zizmor: ignore[secrets-outside-env] every job uses the store";
   }
 }
 

@@ -45,4 +45,14 @@ std::optional<Commit> Repository::commit(const std::string& revision) const {
   return result;
 }
 
+std::optional<std::string> Repository::branch_of(const std::string& reference) const {
+  git_reference* raw = nullptr;
+  git_reference_lookup(&raw, m_handle.get(), reference.c_str());
+  const Handle<git_reference, git_reference_free> found(raw);
+  const char* target = found ? git_reference_symbolic_target(found.get()) : nullptr;
+  return target ? std::optional(replace_all(replace_all(target, "refs/heads/", ""),
+                                            "refs/remotes/origin/", ""))
+                : std::nullopt;
+}
+
 }  // namespace ci_driver::git

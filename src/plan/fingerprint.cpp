@@ -15,7 +15,7 @@ struct Ingredients {
 
   Ingredients& add(std::string_view name, std::string_view value) {
     hasher.add(name, value);
-    if (told && !value.empty()) {
+    if (told && !value.empty() && name != "size") {
       told->push_back(fmt::format("{}: {}", name, trim_end(value)));
     }
     return *this;

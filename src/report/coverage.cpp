@@ -185,6 +185,11 @@ std::optional<CoverageFindings> examine_coverage(const Verdict& verdict, const p
       }
     } else if (row.cell.measures_coverage) {
       findings.absent.push_back(row.cell.id);
+      // It may be the very coverage that turned the last run's gate red.
+      if (row.state == State::reused && !plan.least_coverage.empty()) {
+        findings.problems.push_back(fmt::format(
+            "the coverage of the reused {} cannot be fetched; re-run all jobs", row.cell.id));
+      }
       lacks_touched_cell |= row.state != State::skipped;
     }
   }

@@ -8,6 +8,22 @@
 
 namespace ci_driver::results {
 
+namespace {
+
+/// Whether `file` lies among the artifacts of a result.
+bool is_a_stages_own(const fs::path& folder, const fs::path& file) {
+  fs::path parent = folder;
+  for (const fs::path& part : file) {
+    if (part == k_artifacts_folder && fs::exists(parent / k_result_file)) {
+      return true;
+    }
+    parent /= part;
+  }
+  return false;
+}
+
+}  // namespace
+
 void TestCounts::add(const std::vector<TestCase>& cases) {
   const std::array counters{&passed, &failed, &skipped, &flaky};
   for (const TestCase& test : cases) {
@@ -63,7 +79,8 @@ std::vector<Stored> load_results(const fs::path& folder, Strings& damaged) {
                     stored.folder);
   };
   std::map<std::string, Stored> newest;
-  const Strings files = find_files(folder, {Pattern::parse(fmt::format("**/{}", k_result_file))});
+  Strings files = find_files(folder, {Pattern::parse(fmt::format("**/{}", k_result_file))});
+  std::erase_if(files, [&](const std::string& file) { return is_a_stages_own(folder, file); });
   std::mutex mutex;
   Strings unreadable(files.size());
   in_parallel(files.size(), std::min(usable_cpus(), most_readers), [&](std::size_t i) {

@@ -73,12 +73,24 @@ private:
     }
   }
 
+  void keep_cache(const supply::Cache& cache) {
+    cache.finish_build();
+    if (why_unfit(*m_job.platform, m_settings.arch, nullptr)) {
+      m_narrator.say(Tone::notice, "it is not stored, as its key is another architecture's");
+    } else if (!has(m_settings.current_fingerprints(), m_setup.planned.fingerprint)) {
+      m_narrator.say(Tone::notice,
+                     "it is not stored, as files of its key changed while it was built");
+    } else if (const auto loan = cache.save()) {
+      hand_on(cache, *loan);
+    }
+  }
+
   void keep_products(const Outputs& outputs, const std::optional<supply::Cache>& cache) {
     if (m_job.cache && !fs::exists(m_settings.workspace / m_job.cache->path.value)) {
       throw Mistake("its stages passed, but left nothing at {}", m_job.cache->path.value);
     }
-    if (const auto loan = cache ? cache->finish_build() : std::nullopt) {
-      hand_on(*cache, *loan);
+    if (cache) {
+      keep_cache(*cache);
     }
     for (const std::string& output : outputs.pack()) {
       m_narrator.say(

@@ -100,7 +100,7 @@ CellSetup::CellSetup(const Run& run, std::size_t index)
     env.erase(name);
   }
   env["CI_DRIVER_CELL"] = cell.id;
-  env["CI_DRIVER_ARTIFACTS"] = folder / "artifacts";
+  env["CI_DRIVER_ARTIFACTS"] = folder / results::k_artifacts_folder;
   env["GITHUB_WORKSPACE"] = settings.workspace;
   if (job.cache) {
     env["CI_DRIVER_CACHE_PATH"] = settings.workspace / job.cache->path.value;

@@ -120,10 +120,14 @@ void Provisions::take_needs(Deliveries& deliveries, const RunNeed& run_need) {
     }
     // In CI, that could be hours of building on a runner that was planned for a test.
     if (settings.only || settings.in_actions) {
-      throw Fault("{} {} did not arrive, or not for this plan's fingerprint; {}",
-                  need.job->cache ? "the cache" : "the outputs of", need.id,
-                  settings.in_actions ? "re-run all jobs"
-                                      : "leave out --only, or in Actions re-run all jobs");
+      throw Fault(
+          "{} {} did not arrive, or not for this plan's fingerprint; {}{}",
+          need.job->cache ? "the cache" : "the outputs of", need.id,
+          settings.in_actions ? "re-run all jobs"
+                              : "leave out --only, or in Actions re-run all jobs",
+          need.job->cache && settings.in_actions
+              ? ". If it is in GitHub's cache, see that every runner has zstd, and delete it there"
+              : "");
     }
     const Stopwatch building;
     if (!run_need(index) || !take(true)) {

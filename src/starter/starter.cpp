@@ -101,8 +101,11 @@ void add_jobs(Json& values, const Strings& all_files, Strings& findings) {
   // Beside a site configuration that CMake fills in, lit cannot run from the sources.
   const bool is_configured = has_cmake && !matching(files, R"(lit\.site\.cfg(\.py)?\.in$)").empty();
   const bool has_lit = note("lit", is_configured ? Strings() : suites, "lit");
-  const bool has_pytest =
-      note("pytest", matching(files, R"((^|/)(test_[^/]*|[^/]*_test)\.py$)"), "pytest");
+  // A suite at the root holds every test, those that run pytest too.
+  const bool is_all_lit = has_lit && !has(suites.front(), '/');
+  const bool has_pytest = note(
+      "pytest", is_all_lit ? Strings() : matching(files, R"((^|/)(test_[^/]*|[^/]*_test)\.py$)"),
+      "pytest");
   values["lit_paths"] =
       has_lit ? flow({fs::path("./" + suites.front()).parent_path().lexically_normal()}) : "";
   values["configured_lit"] = is_configured;
@@ -139,6 +142,7 @@ Starter write_matrix(const Repository& repository) {
       {"gpus", Json::array()}};
   add_platforms(values, repository.workflows, starter.findings);
   add_jobs(values, repository.files, starter.findings);
+  values["uv"] = contains(repository.pyproject, "[tool.uv");
   values["has_gpus"] = !values["gpus"].empty();
   starter.text = fill_template(std::string(embedded_template("starter/matrix.yaml")), values);
   return starter;

@@ -129,7 +129,8 @@ void for_each_chunk(std::size_t count, const Pace& pace, const std::string& labe
   std::mutex mutex;
   std::size_t done = 0;
   in_parallel(count, pace.width, [&](std::size_t i) {
-    if (process::caught_signal() != 0) {
+    // A small record is still written: a failure must void the earlier pass, cancelled or not.
+    if (count > 1 && process::caught_signal() != 0) {
       throw Fault("the run was cancelled");
     }
     work(i);

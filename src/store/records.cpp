@@ -78,6 +78,7 @@ std::map<std::string, Record> Records::find(const Strings& names, double since) 
   std::vector<std::vector<Entry>> stored(names.size());
   in_parallel(names.size(), m_store.options().remote ? k_connections : 1,
               [&](std::size_t i) { stored[i] = entries(names[i]); });
+  bool is_complete = true;
   try {
     for (const std::string& scope :
          m_workflow&& m_recent.empty() ? m_store.options().scopes.readable() : Strings()) {
@@ -86,7 +87,12 @@ std::map<std::string, Record> Records::find(const Strings& names, double since) 
   } catch (const Fault& fault) {
     log::warning("earlier runs cannot be listed, so none of their artifacts is reused: {}",
                  fault.what());
-    m_recent.clear();  // The part that is missing may hold a failure.
+    m_recent.clear();
+    is_complete = can_keep();  // Then the failures are in the remote.
+  }
+  // The part that could not be read may hold the failure that voids a pass.
+  if (!is_complete || m_store.is_remote_down()) {
+    return {};
   }
   std::map<std::string, Record> found;
   const auto offer = [&](const std::string& name, const Record& record) {

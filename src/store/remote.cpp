@@ -26,6 +26,11 @@ public:
   }
 
   void put(const std::string& name, std::string_view bytes) const override {
+    // Making it all would turn a share that is not mounted into a folder that no other machine
+    // sees.
+    if (!fs::exists((m_root / "").parent_path().parent_path())) {
+      throw Fault("the folder that should hold it is not there");
+    }
     write_file(m_root / name, bytes, Durability::checked_by_digest);
   }
 

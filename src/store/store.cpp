@@ -120,7 +120,8 @@ std::unique_ptr<Pool> lend(const Slot& slot, const Entry& entry, const BlobSourc
                   : std::nullopt;
   const fs::path files = pool ? pool->folder() : staging.scratch();
   const std::vector<std::size_t> missing = pool ? pool->drop_unfit() : files_of(index);
-  log::debug("{}: unpacking {}", entry.key, count_of(missing.size(), "file"));
+  log::debug("{}: unpacking {}, as the rest are unpacked already", entry.key,
+             count_of(missing.size(), "file"));
   try {
     unpack_chunks(entry, index, missing, files, source, pace);
   } catch (...) {

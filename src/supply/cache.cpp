@@ -1,5 +1,8 @@
 #include "ci_driver/supply/cache.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
@@ -13,6 +16,14 @@ constexpr int k_schema = 1;
 Json read_stamp(const fs::path& file, const std::string& path) {
   const Json stamp = Json::parse(try_read_file(file, k_mebibyte).value_or(""), nullptr, false);
   return json_at(stamp, "schema") == k_schema && text_at(stamp, "path") == path ? stamp : Json();
+}
+
+/// Tells a folder from another that has since taken its place, and perhaps its inode.
+std::string identity_of(const fs::path& path) {
+  struct statx status{};
+  ::statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, &status);
+  return fmt::format("{} {}.{}", +status.stx_ino, +status.stx_btime.tv_sec,
+                     +status.stx_btime.tv_nsec);
 }
 
 }  // namespace
@@ -32,13 +43,19 @@ void Cache::stamp(bool is_whole) const {
   write_file(m_stamp,
              pretty({{"schema", k_schema},
                      {"path", m_path.lexically_relative(m_workspace).string()},
-                     {"key", is_whole ? Json(m_key) : Json()}}),
+                     {"key", is_whole ? Json(m_key) : Json()},
+                     {"identity", is_whole ? Json(identity_of(m_path)) : Json()}}),
              Durability::checked_by_digest);
 }
 
+bool Cache::is_ours() const {
+  const Json stamp = read_stamp(m_stamp, m_path.lexically_relative(m_workspace));
+  return !stamp.is_null() &&
+         (json_at(stamp, "key").is_null() || text_at(stamp, "identity") == identity_of(m_path));
+}
+
 void Cache::move_foreign_aside() const {
-  if (!fs::exists(fs::symlink_status(m_path)) ||
-      !read_stamp(m_stamp, m_path.lexically_relative(m_workspace)).is_null()) {
+  if (!fs::exists(fs::symlink_status(m_path)) || is_ours()) {
     return;
   }
   const fs::path folder = m_workspace / k_state_folder / "replaced";
@@ -56,7 +73,7 @@ bool Cache::is_stored() const {
 }
 
 bool Cache::is_in_place() const {
-  return fs::exists(m_path) &&
+  return is_ours() &&
          text_at(read_stamp(m_stamp, m_path.lexically_relative(m_workspace)), "key") == m_key;
 }
 
@@ -84,8 +101,7 @@ void Cache::begin_build() const {
   remove_tree(m_path);
 }
 
-std::optional<store::Loan> Cache::finish_build() const {
-  stamp(true);
+std::optional<store::Loan> Cache::save() const {
   try {
     return m_store.save_and_lend(m_key, m_path, {{store::k_costly_note, "true"}});
   } catch (const std::runtime_error& trouble) {
@@ -103,6 +119,7 @@ bool Cache::hand_on(const store::Loan& loan) const {
     return false;
   }
   remove_tree(m_handover->address());
+  fs::create_directories(m_handover->address());
   if (!m_store.upload(loan.entry(), m_handover.get())) {
     throw Fault("cache '{}' cannot be handed on to other runners", m_name);
   }

@@ -1,4 +1,5 @@
 # The skeleton of ID-PLATFORM.yml. Its plan job runs only where it is dispatched alone.
+# Paths of several lines are relative, as in a container the runner maps only a value's start.
 name:
 
 on:
@@ -93,8 +94,7 @@ jobs:
           CI_DRIVER_ONLY: ${{ !!inputs.cells }}
           GITHUB_TOKEN: ${{ github.token }}
         run: >-
-          exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY"
-          --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
+          exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json"
       - insert: save-cache
       - insert: upload-outputs
       - name: Upload the result
@@ -103,17 +103,19 @@ jobs:
         with:
           name: ${{ env.CI_DRIVER_ID }}-result-${{ matrix.cell.slug }}-${{ github.run_attempt }}
           path: |
-            ${{ runner.temp }}/results/${{ matrix.cell.slug }}
-            !${{ runner.temp }}/results/${{ matrix.cell.slug }}/outputs.tar.zst
+            .ci-driver/results/${{ matrix.cell.slug }}
+            !.ci-driver/results/${{ matrix.cell.slug }}/outputs.tar.zst
+          include-hidden-files: true
       - insert: job-after
       - name: Record it for later runs
         if: >-
-          !cancelled() && steps.ci-driver.outputs.ci-driver-record &&
-          (job.status == 'success' || startsWith(steps.ci-driver.outputs.ci-driver-record, 'failure'))
+          always() && (startsWith(steps.ci-driver.outputs.ci-driver-record, 'failure') ||
+          (steps.ci-driver.outputs.ci-driver-record && job.status == 'success'))
         uses: actions/upload-artifact
         with:
           name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-record }}
           path: |
-            ${{ runner.temp }}/results/${{ matrix.cell.slug }}/result.json
-            ${{ runner.temp }}/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].lcov
+            .ci-driver/results/${{ matrix.cell.slug }}/result.json
+            .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].lcov
+          include-hidden-files: true
           overwrite: true

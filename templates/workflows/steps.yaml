@@ -36,7 +36,7 @@ download-outputs:
   uses: actions/download-artifact
   with:
     pattern: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.takes }}
-    path: ${{ runner.temp }}/results/@needs
+    path: .ci-driver/results/@needs
 
 upload-outputs:
   name: Upload the outputs
@@ -45,7 +45,8 @@ upload-outputs:
   with:
     name: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.slug }}
     path: |
-      ${{ runner.temp }}/results/${{ matrix.cell.slug }}/result.json
-      ${{ runner.temp }}/results/${{ matrix.cell.slug }}/outputs.tar.zst
+      .ci-driver/results/${{ matrix.cell.slug }}/result.json
+      .ci-driver/results/${{ matrix.cell.slug }}/outputs.tar.zst
+    include-hidden-files: true
     compression-level: 0
     overwrite: true

@@ -282,3 +282,20 @@ def test_a_real_llvm_tree_comes_back_whole(project):
     assert len(restored) > 1000 and restored == snapshot(tree(project))
     for folder in (project.store, tree(project), tree(other)):
         shutil.rmtree(folder)
+
+
+def test_a_folder_that_took_a_restored_ones_place_is_moved_aside_too(project):
+    project("fetch", "llvm")
+    shutil.rmtree(tree(project))
+    project.write({"deps/llvm/mine": "work"})
+    project("fetch", "llvm")
+    assert project.read(".ci-driver/replaced/llvm/mine") == "work"
+
+
+def test_a_build_that_does_not_fit_its_key_is_used_but_not_stored(project):
+    project.write({"build.sh": "echo edited > pin\n" + BUILD})
+    assert "files of its key changed" in project("run", "test").out
+    project.write({"build.sh": BUILD})
+    project.matrix("platforms: {cpu: {runs-on: x}, mi325: {runs-on: x, arch: s390x}}" + CACHE)
+    assert "another architecture's" in project("run", "test", "--no-gpu-check").out
+    assert project.entries() == []

@@ -186,3 +186,11 @@ def test_a_reused_cells_coverage_is_carried_forward(project):
 def test_a_report_that_says_nothing_fails_its_stage(project, content, message):
     project.stages(f"""- {{run: 'printf "{content}" > c', coverage: c}}""")
     assert message in project("run", code=1).out
+
+
+def test_a_threshold_is_not_dodged_by_losing_a_reused_cells_coverage(project):
+    change(project, {"a.py": "0\n"}, "coverage: {changed-lines: 50}")
+    options = ["--plan", project.save_plan(), "--results", "../none"]
+    assert "must be at least 50%" in project("report", *options, code=1).out
+    project("store", "gc", "--size", "0")
+    assert "cannot be fetched" in project("report", *options, code=1).out

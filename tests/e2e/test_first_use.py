@@ -192,3 +192,12 @@ def test_fish_and_zsh_complete_cells(shell):
     )
     editor = "compdef() { :; }; compadd() { print -l -- $@[2,-1]; }; words=(ci-driver run test@) CURRENT=3 PREFIX=test@"
     assert shell("zsh", f'{editor}; eval "$(ci-driver completion zsh)"; _ci_driver') == cells
+
+
+def test_init_in_a_repository_with_no_commit_yet(project):
+    project.git("init", "--initial-branch=trunk")
+    project.write({"pyproject.toml": "[tool.uv]", "lit.cfg.py": "", "test_a.py": ""})
+    project("init")
+    text = project.read(".github/ci-driver.yaml")
+    assert "version: 1\nbranches: [trunk]\n\n#" in text and "\n\n\n" not in text
+    assert "uv pip install" in text and "recipe: pytest" not in text

@@ -75,7 +75,7 @@ TOO_MUCH = {
     ),
     "alternatives": (
         START + "ignore: ['%s']\njobs: {a: {stages: [run: x]}}" % ("{a,b}" * 100),
-        "limit",
+        "more than 1024 alternatives",
     ),
 }
 
@@ -155,3 +155,12 @@ def test_killed_at_200_random_moments_it_loses_and_breaks_nothing(project):
     project("store", "verify")
     project("store", "gc", "--size", "0")
     assert list(store.iterdir()) == []
+
+
+def test_paths_run_together_on_one_line_are_refused(project):
+    project.stages("- run: make", top="ignore: docs")
+    project.write({"docs/a": "", "src/b": ""})
+    assert (
+        "several paths on one line"
+        in project("plan", "--changed-files", "-", input="docs/a src/b", code=2).err
+    )

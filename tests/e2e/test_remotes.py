@@ -198,3 +198,8 @@ def test_progress_is_shown_on_a_terminal_alone(served):
     reader, writer = os.openpty()
     assert served.start("fetch", "llvm", stderr=writer).communicate()[0]
     assert b"5/5 chunks" in os.read(reader, 65536)
+
+
+def test_a_share_that_is_not_mounted_is_not_made(project):
+    use(project, project.outside / "mount/store")
+    assert "was not saved" in project("fetch", "llvm").err and not project.has("../mount")

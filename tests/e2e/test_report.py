@@ -123,3 +123,9 @@ def test_version_1_files_still_open(project):
     shutil.copytree(ROOT / "tests/golden/version-1", project.root, dirs_exist_ok=True)
     text = project("report", "--plan", "plan.json", "--results", ".", code=1).out
     assert "1 passed, 1 failed" in text and "stage 'unit' failed" in text
+
+
+def test_a_stage_may_keep_a_result_json_of_its_own(project):
+    project.stages("- run: mkdir $CI_DRIVER_ARTIFACTS; echo {} > $CI_DRIVER_ARTIFACTS/result.json")
+    project("run")
+    assert "1 passed" in project("report").out

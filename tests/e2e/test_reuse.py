@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from support.project import wait_until
 from support.wheels import inside, wheel
 
 MATRIX = """
@@ -91,7 +92,8 @@ def test_a_failure_is_run_again_and_voids_an_earlier_pass(project, branch):
 
 
 def test_a_pass_on_files_that_were_edited_meanwhile_is_not_recorded(project, branch):
-    project("run", env={"ALSO": "echo edited > tools/b"})
+    assert "will not be reused" in project("run", env={"ALSO": "echo edited > tools/b"}).err
+    assert "files have changed for test@cpu" in project("report").err
     project.git("restore", "tools")
     assert project.plan().running == {"test@cpu"}
 
@@ -211,3 +213,25 @@ def test_with_an_after_step_only_the_workflow_can_record_a_pass(project):
     project.commit()
     assert project.outputs("run", env=project.pull(7))["ci-driver-record"].startswith("pass-")
     assert project.plan(env=project.pull(7, run=2)).running == {"test@cpu"}
+
+
+def test_a_failure_voids_its_pass_even_if_the_run_is_then_cancelled(project):
+    project.matrix(
+        "jobs: {a: {platforms: cpu, stages: [run: 'exit ${FAIL:-0}']}, b: {platforms: cpu, stages: [run: 'test -z $FAIL || { touch ../b; sleep 60; }']}}"
+    )
+    project.commit()
+    project("run", "all")
+    run = project.start("run", "all", env={"FAIL": 1})
+    wait_until(lambda: project.has("../b"))
+    run.terminate()
+    run.communicate()
+    assert project.plan(changed=["x"]).running == {"a@cpu"}
+
+
+def test_nothing_is_reused_if_a_failure_may_have_been_missed(project, server):
+    project.stages("- run: 'true'", top=f"store: {server.url}")
+    project.commit()
+    project("run", "test", env={"CI_DRIVER_STORE": server.root})
+    assert project.plan(changed=["x"]).running == set()
+    server.refuse = lambda name: "failure-" in name and 400
+    assert project.plan(changed=["x"]).running == {"test@cpu"}

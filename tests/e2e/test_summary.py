@@ -139,7 +139,7 @@ def browse(project, options, env, script=""):
     dom = re.sub(r"<script.*?</script>", "", chromium(page.as_uri(), "--dump-dom"), flags=re.S)
     return dom, {
         id: html.unescape(re.sub("<.*?>", " ", body))
-        for id, body in re.findall(r'<section id="(.*?)">(.*?)</section>', dom, re.S)
+        for id, body in re.findall(r'<section[^>]* id="(.*?)">(.*?)</section>', dom, re.S)
     }
 
 

@@ -34,11 +34,11 @@ FAKE = """
 import json, sys
 from xml.sax.saxutils import quoteattr
 platform, shard = sys.argv[1], int(sys.argv[2])
-cases = ""
+cases = []
 for name, outcomes in list(json.load(open("outcomes.json")).items())[shard - 1 :: 2]:
     kind, _, message = outcomes.get(platform, outcomes.get("all", "")).partition(" ")
-    cases += f"<testcase name={quoteattr(name)} time='0.4'>" + (f"<{kind} message={quoteattr(message)}/>" if kind else "") + "</testcase>"
-open("../junit.xml", "w").write(f"<testsuite>{cases}</testsuite>")
+    cases += [f"<testcase name={quoteattr(name)} time='0.4'>" + (f"<{kind} message={quoteattr(message)}/>" if kind else "") + "</testcase>"]
+open("../junit.xml", "w").write(f"<testsuite>{''.join(cases)}</testsuite>")
 lines = "".join(f"DA:{n},{int('rare' not in line)}\\n" for n, line in enumerate(open("kernels/gemm.py"), 1))
 open("../cover.info", "w").write(f"SF:kernels/gemm.py\\nFN:1,gemm\\nFNDA:1,gemm\\n{lines}end_of_record\\n")
 """

@@ -96,7 +96,7 @@ jobs:
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           pattern: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.takes }}
-          path: ${{ runner.temp }}/results/@needs
+          path: .ci-driver/results/@needs
 
       - name: Run
         id: ci-driver
@@ -104,7 +104,7 @@ jobs:
           CI_DRIVER_CELL: ${{ matrix.cell.id }}
           CI_DRIVER_ONLY: ${{ !!inputs.cells }}
           GITHUB_TOKEN: ${{ github.token }}
-        run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
+        run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json"
 
       - name: Upload the result
         if: always()
@@ -112,15 +112,17 @@ jobs:
         with:
           name: ${{ env.CI_DRIVER_ID }}-result-${{ matrix.cell.slug }}-${{ github.run_attempt }}
           path: |
-            ${{ runner.temp }}/results/${{ matrix.cell.slug }}
-            !${{ runner.temp }}/results/${{ matrix.cell.slug }}/outputs.tar.zst
+            .ci-driver/results/${{ matrix.cell.slug }}
+            !.ci-driver/results/${{ matrix.cell.slug }}/outputs.tar.zst
+          include-hidden-files: true
 
       - name: Record it for later runs
-        if: "!cancelled() && steps.ci-driver.outputs.ci-driver-record && (job.status == 'success' || startsWith(steps.ci-driver.outputs.ci-driver-record, 'failure'))"
+        if: always() && (startsWith(steps.ci-driver.outputs.ci-driver-record, 'failure') || (steps.ci-driver.outputs.ci-driver-record && job.status == 'success'))
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-record }}
           path: |
-            ${{ runner.temp }}/results/${{ matrix.cell.slug }}/result.json
-            ${{ runner.temp }}/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].lcov
+            .ci-driver/results/${{ matrix.cell.slug }}/result.json
+            .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].lcov
+          include-hidden-files: true
           overwrite: true

@@ -57,6 +57,8 @@ public:
 
   /// Nothing if there is no such commit here.
   [[nodiscard]] std::optional<Commit> commit(const std::string& revision) const;
+  /// The branch that a symbolic reference, such as `HEAD`, names; it need have no commit yet.
+  [[nodiscard]] std::optional<std::string> branch_of(const std::string& reference) const;
   /// The one best common ancestor. A Fault says why it cannot be known for certain.
   [[nodiscard]] std::string merge_base(const std::string& first, const std::string& second) const;
   /// `A..B`, or all of one revision's history; along first parents, oldest first.

@@ -106,6 +106,8 @@ struct Result {
 };
 
 inline constexpr std::string_view k_result_file = "result.json";
+/// Beside it, for whatever its stages want to keep.
+inline constexpr std::string_view k_artifacts_folder = "artifacts";
 
 [[nodiscard]] std::string to_json(const Result& result);
 /// Throws a Mistake that names `what`.

@@ -22,6 +22,8 @@ struct Settings {
   std::size_t attempt = 1;
   std::string command;  ///< `ci-driver`, with the options that find this matrix again.
   const supply::Services& services;
+  /// The cells' fingerprints at this moment: on a desk, files may be edited during a run.
+  std::function<Strings()> current_fingerprints;
   std::set<std::string> tracked_outputs;  ///< The committed files among the cells' `outputs`.
 
   Strings selectors;

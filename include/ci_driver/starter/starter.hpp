@@ -13,6 +13,7 @@ struct Repository {
   StringMap workflows;  ///< The text of each, by its file's name.
   std::string default_branch;
   bool has_driver_file;
+  std::string pyproject = {};
 };
 
 struct Starter {

@@ -71,6 +71,9 @@ public:
   [[nodiscard]] std::vector<Entry> find_here(const std::string& key) const;
   [[nodiscard]] std::vector<Entry> find_in_remote(const std::string& key) const;
 
+  /// Whether it was given up on, so that a miss may not have been one.
+  [[nodiscard]] bool is_remote_down() const { return *m_is_remote_down; }
+
   /// Waits while another has the claim, and says so once. By then the key may be there.
   [[nodiscard]] Claim claim(const std::string& key, const std::function<void()>& on_wait) const;
 

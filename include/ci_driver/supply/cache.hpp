@@ -24,8 +24,9 @@ public:
 
   /// Clears the path for a build.
   void begin_build() const;
+  void finish_build() const { stamp(true); }
   /// Stores what was built. If it cannot, that is a warning: the build can still be used in place.
-  [[nodiscard]] std::optional<store::Loan> finish_build() const;
+  [[nodiscard]] std::optional<store::Loan> save() const;
   /// Whether a whole build with this key lies at the path, perhaps since written into.
   [[nodiscard]] bool is_in_place() const;
 
@@ -35,6 +36,7 @@ public:
 
 private:
   void stamp(bool is_whole) const;
+  [[nodiscard]] bool is_ours() const;
   void move_foreign_aside() const;
 
   const store::Store& m_store;

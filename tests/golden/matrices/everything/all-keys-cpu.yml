@@ -69,8 +69,8 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
           SELECTOR: ${{ inputs.selector }}
           PLATFORM: cpu
-          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }}
-          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }}
+          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }} # zizmor: ignore[secrets-outside-env] every job uses the store
+          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }} # zizmor: ignore[secrets-outside-env] every job uses the store
         run: exec ci-driver plan --select="$SELECTOR" --on="$PLATFORM" --out "$RUNNER_TEMP/plan/plan.json"
 
       - name: Upload the plan
@@ -145,15 +145,15 @@ jobs:
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           pattern: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.takes }}
-          path: ${{ runner.temp }}/results/@needs
+          path: .ci-driver/results/@needs
 
       - name: Look for the caches on this machine
         id: ci-driver-held
         if: matrix.cell.restore
         env:
           CI_DRIVER_CELL: ${{ matrix.cell.id }}
-          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }}
-          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }}
+          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }} # zizmor: ignore[secrets-outside-env] every job uses the store
+          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }} # zizmor: ignore[secrets-outside-env] every job uses the store
         run: exec ci-driver fetch --caches "$CI_DRIVER_CELL" --plan "$RUNNER_TEMP/plan/plan.json"
 
       - name: Restore tools
@@ -169,10 +169,10 @@ jobs:
           CI_DRIVER_CELL: ${{ matrix.cell.id }}
           CI_DRIVER_ONLY: ${{ !!inputs.cells }}
           GITHUB_TOKEN: ${{ github.token }}
-          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }}
-          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }}
+          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }} # zizmor: ignore[secrets-outside-env] every job uses the store
+          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }} # zizmor: ignore[secrets-outside-env] every job uses the store
           MODEL_TOKEN: ${{ secrets.MODEL_TOKEN }}
-        run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
+        run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json"
 
       - name: Save the cache
         if: steps.ci-driver.outputs.ci-driver-save
@@ -187,8 +187,9 @@ jobs:
         with:
           name: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.slug }}
           path: |
-            ${{ runner.temp }}/results/${{ matrix.cell.slug }}/result.json
-            ${{ runner.temp }}/results/${{ matrix.cell.slug }}/outputs.tar.zst
+            .ci-driver/results/${{ matrix.cell.slug }}/result.json
+            .ci-driver/results/${{ matrix.cell.slug }}/outputs.tar.zst
+          include-hidden-files: true
           compression-level: 0
           overwrite: true
 
@@ -198,8 +199,9 @@ jobs:
         with:
           name: ${{ env.CI_DRIVER_ID }}-result-${{ matrix.cell.slug }}-${{ github.run_attempt }}
           path: |
-            ${{ runner.temp }}/results/${{ matrix.cell.slug }}
-            !${{ runner.temp }}/results/${{ matrix.cell.slug }}/outputs.tar.zst
+            .ci-driver/results/${{ matrix.cell.slug }}
+            !.ci-driver/results/${{ matrix.cell.slug }}/outputs.tar.zst
+          include-hidden-files: true
 
       - if: (matrix.cell.job == 'test') && (failure())
         env:
@@ -207,11 +209,12 @@ jobs:
         run: curl "$HOOK"
 
       - name: Record it for later runs
-        if: "!cancelled() && steps.ci-driver.outputs.ci-driver-record && (job.status == 'success' || startsWith(steps.ci-driver.outputs.ci-driver-record, 'failure'))"
+        if: always() && (startsWith(steps.ci-driver.outputs.ci-driver-record, 'failure') || (steps.ci-driver.outputs.ci-driver-record && job.status == 'success'))
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-record }}
           path: |
-            ${{ runner.temp }}/results/${{ matrix.cell.slug }}/result.json
-            ${{ runner.temp }}/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].lcov
+            .ci-driver/results/${{ matrix.cell.slug }}/result.json
+            .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].lcov
+          include-hidden-files: true
           overwrite: true

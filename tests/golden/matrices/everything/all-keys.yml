@@ -68,8 +68,8 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           CI_DRIVER_DISABLE: ${{ vars.CI_DRIVER_DISABLE }}
-          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }}
-          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }}
+          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }} # zizmor: ignore[secrets-outside-env] every job uses the store
+          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }} # zizmor: ignore[secrets-outside-env] every job uses the store
         run: exec ci-driver plan --out "$RUNNER_TEMP/plan/plan.json"
 
       - name: Upload the plan
@@ -260,8 +260,8 @@ jobs:
         env:
           CI_DRIVER_NEEDS: ${{ toJSON(needs) }}
           GITHUB_TOKEN: ${{ github.token }}
-          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }}
-          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }}
+          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }} # zizmor: ignore[secrets-outside-env] every job uses the store
+          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }} # zizmor: ignore[secrets-outside-env] every job uses the store
         run: exec ci-driver report --post --html "$RUNNER_TEMP/page" --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
 
       - name: Upload the page
