@@ -62,6 +62,10 @@ def medians(jobs: Sequence[Job], rounds: int) -> list[float]:
 
 def compare(ours: Job, peer: Job, peer_name: str, rounds: int) -> str:
     mine, theirs = medians([ours, peer], rounds)
+    return describe(ours, mine, peer_name, theirs)
+
+
+def describe(ours: Job, mine: float, peer_name: str, theirs: float) -> str:
     return (
         f"{mine * 1000:.0f} ms, {peer_name} {theirs * 1000:.0f} ms, ratio {mine / theirs:.3g}; "
         f"{ours.megabytes():.0f} MB"

@@ -2,10 +2,11 @@
 
 import json
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import DRIVER, Job, commit, compare, write
+from measure import DRIVER, Job, commit, compare, describe, medians, write
 
 FILES, LINES = 2000, 2700
 
@@ -78,5 +79,8 @@ def changed_lines(scratch: Path) -> Iterator[str]:
         ours = Job([[DRIVER, "run", "--quiet"], [DRIVER, "report"]], folder)
         diff_cover = str(Path(sys.executable).with_name("diff-cover"))
         peer = Job([[diff_cover, str(report), "--compare-branch=main"]], folder)
-        assert "(1000 of 1500)" in ours.output() and "Missing: 500 lines" in peer.output()
-        yield f"{name}, {len(text) / 1e6:.0f} MB: {compare(ours, peer, 'diff-cover', 3)}"
+        assert "(1000 of 1500)" in ours.output()
+        start = time.perf_counter()  # It is too slow to be run in rounds.
+        assert "Missing: 500 lines" in peer.output()
+        theirs, (mine,) = time.perf_counter() - start, medians([ours], 5)
+        yield f"{name}, {len(text) / 1e6:.0f} MB: {describe(ours, mine, 'diff-cover', theirs)}"

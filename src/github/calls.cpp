@@ -91,7 +91,7 @@ void for_each_item(const Rest& rest, std::string_view path, std::string_view mem
     if (!items.is_array()) {
       throw Fault("the reply from {} is no list", http::redact(url));
     }
-    if (!std::all_of(items.begin(), items.end(), visit)) {
+    if (!std::ranges::all_of(items.get_ref<const Json::array_t&>(), visit)) {
       return;
     }
     url = next_page(response);

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "ci_driver/base/duration.hpp"
+#include "ordering.hpp"
 
 namespace ci_driver::report {
 namespace {
@@ -51,33 +52,37 @@ std::string identity(std::string_view cell, bool is_test, const std::string& nam
   return fmt::format("{}\n{}\n{}", unsharded(cell), name, is_test ? "" : message);
 }
 
+/// Its failed tests; or the stage itself, where no test explains it.
+void for_each_failure(const Stage& stage, const std::function<void(Failure)>& visit) {
+  bool has_tests = false;
+  for (const TestCase& test : stage.cases) {
+    if (stage.status == Status::failed && test.outcome == Outcome::failed) {
+      visit({test.name,
+             true,
+             test.message,
+             describe_stage(stage),
+             test.log.empty() ? stage.log : test.log,
+             {},
+             stage.allow_failure});
+      has_tests = true;
+    }
+  }
+  if (stage.status > Status::passed && !has_tests) {
+    visit({stage.name,
+           false,
+           stage.first_error.empty() ? stage.reason : stage.first_error,
+           describe_stage(stage),
+           stage.log,
+           {},
+           stage.allow_failure});
+  }
+}
+
 void for_each_failure(const results::Result& result, const std::function<void(Failure)>& visit) {
   bool is_explained = false;
   for (const auto* stages : {&result.supplies, &result.stages}) {
     for (const Stage& stage : *stages) {
-      bool has_tests = false;
-      for (const TestCase& test :
-           stage.status == Status::failed ? std::span(stage.cases) : std::span<const TestCase>()) {
-        if (test.outcome == Outcome::failed) {
-          visit({test.name,
-                 true,
-                 test.message,
-                 describe_stage(stage),
-                 test.log.empty() ? stage.log : test.log,
-                 {},
-                 stage.allow_failure});
-          has_tests = true;
-        }
-      }
-      if (stage.status > Status::passed && !has_tests) {
-        visit({stage.name,
-               false,
-               stage.first_error.empty() ? stage.reason : stage.first_error,
-               describe_stage(stage),
-               stage.log,
-               {},
-               stage.allow_failure});
-      }
+      for_each_failure(stage, visit);
       is_explained |= stage.status >= result.status && !stage.allow_failure;
     }
   }
@@ -112,8 +117,7 @@ public:
                       {},           std::move(m_metrics), m_counts,        m_spending};
     for (auto* failures : {&findings.failures, &findings.known}) {
       std::ranges::for_each(*failures, [&](Failure& failure) { add_passes(failure); });
-      std::stable_partition(failures->begin(), failures->end(),
-                            [](const Failure& failure) { return !failure.is_allowed; });
+      move_to_front(*failures, [](const Failure& failure) { return !failure.is_allowed; });
     }
     for (const auto& [name, test] : m_tests) {
       if (test.skipped && !test.has_run) {

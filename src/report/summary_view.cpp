@@ -7,6 +7,7 @@
 #include "ci_driver/report/templates.hpp"
 #include "ci_driver/report/views.hpp"
 #include "markdown.hpp"
+#include "ordering.hpp"
 
 namespace ci_driver::report {
 namespace {
@@ -101,7 +102,7 @@ private:
     grid.platforms.resize(std::min(grid.platforms.size(), most_columns));
     // If not all lines fit, the red ones must.
     if (grid.lines.size() > m_most) {
-      std::stable_partition(grid.lines.begin(), grid.lines.end(), [](const Grid::Line& line) {
+      move_to_front(grid.lines, [](const Grid::Line& line) {
         return std::ranges::any_of(line.by_platform,
                                    [](const auto& entry) { return is_red(entry.second.state); });
       });
@@ -140,17 +141,16 @@ private:
       if (failure.rows.size() > cells.size()) {
         cells.push_back(fmt::format("and {} more", failure.rows.size() - cells.size()));
       }
-      return Json{
-          {"title", failure.is_test ? code(failure.name)
-                                    : (failure.name.empty() ? code(first.cell.job)
-                                                            : "Stage " + code(failure.name))},
-          {"where", prose(describe_place(m_report.verdict, failure))},
-          {"stands_out", !failure.passes_on.empty()},
-          {"allowed", failure.is_allowed},
-          {"cells", join(cells, ", ")},
-          {"host", code(first.stored->result.host)},
-          {"message", code_block(failure.message, 12)},
-          {"reproduce", code(first.stored->result.reproduce)}};
+      const std::string unless_test =
+          failure.name.empty() ? code(first.cell.job) : "Stage " + code(failure.name);
+      return Json{{"title", failure.is_test ? code(failure.name) : unless_test},
+                  {"where", prose(describe_place(m_report.verdict, failure))},
+                  {"stands_out", !failure.passes_on.empty()},
+                  {"allowed", failure.is_allowed},
+                  {"cells", join(cells, ", ")},
+                  {"host", code(first.stored->result.host)},
+                  {"message", code_block(failure.message, 12)},
+                  {"reproduce", code(first.stored->result.reproduce)}};
     });
   }
 

@@ -32,12 +32,12 @@ FileCoverage read_class(const pugi::xml_node& node) {
     }
   }
   for (const pugi::xml_node& method : node.child("methods").children("method")) {
-    const auto lines = method.child("lines").children("line");
+    Marks lines;
+    for (const pugi::xml_node& line : method.child("lines").children("line")) {
+      lines.push_back(mark_of(line));
+    }
     if (!lines.empty()) {
-      const bool is_hit = std::any_of(lines.begin(), lines.end(), [](const pugi::xml_node& line) {
-        return mark_of(line).is_hit;
-      });
-      file.functions.push_back({mark_of(*lines.begin()).line, 0, is_hit});
+      file.functions.push_back({lines.front().line, 0, ratio_of(lines).hit > 0});
     }
   }
   return file;

@@ -14,14 +14,20 @@ void merge_marks(Marks& into, Marks other) {
   if (into.empty()) {
     into = std::move(other);
   } else {
-    const auto added = into.insert(into.end(), other.begin(), other.end());
-    std::inplace_merge(into.begin(), added, into.end());
+    Marks both;
+    both.reserve(into.size() + other.size());
+    std::ranges::merge(into, other, std::back_inserter(both));
+    into = std::move(both);
   }
-  // A hit sorts after a miss, so the last mark of each place is the one to keep.
-  const auto same_place = [](const Mark& a, const Mark& b) {
-    return a.line == b.line && a.branch == b.branch;
-  };
-  into.erase(into.begin(), std::unique(into.rbegin(), into.rend(), same_place).base());
+  std::size_t kept = 0;
+  for (const Mark& mark : into) {
+    // A hit sorts after a miss, so the last mark of each place is the one to keep.
+    const bool is_repeat =
+        kept > 0 && into[kept - 1].line == mark.line && into[kept - 1].branch == mark.branch;
+    kept += is_repeat ? 0 : 1;
+    into[kept - 1] = mark;
+  }
+  into.resize(kept);
 }
 
 }  // namespace

@@ -223,7 +223,7 @@ std::string reproduce_command(const Run& run, std::size_t index) {
                   events.at(static_cast<std::size_t>(run.plan.tier)),
                   run.settings.no_gpu_check ? " --no-gpu-check" : "");
   for (const auto& [name, source] : run.plan.wheel_overrides) {
-    command += " --wheels " + shell_quote(name + "=" + source);
+    command += " --wheels " + shell_quote(fmt::format("{}={}", name, source));
   }
   for (const std::string& stage :
        has(run.schedule.chosen, index) ? run.settings.stages : Strings()) {

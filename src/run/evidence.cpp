@@ -106,7 +106,7 @@ results::Coverage read_coverage(const fs::path& report, const fs::path& dir,
     for (const fs::path& base : {dir, workspace, report.parent_path()}) {
       for (const std::string& candidate : candidates) {
         std::error_code missing;
-        const fs::path path = fs::canonical(base / candidate, missing).lexically_relative(root);
+        fs::path path = fs::canonical(base / candidate, missing).lexically_relative(root);
         if (!missing && *path.begin() != ".." && *path.begin() != k_state_folder) {
           return path;
         }

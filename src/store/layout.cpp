@@ -81,7 +81,7 @@ Staging::Staging(fs::path destination)
 }
 
 Staging::~Staging() {
-  try_remove_tree(m_folder);
+  std::ignore = try_remove_tree(m_folder);
 }
 
 bool Staging::can_link_from(const fs::path& folder) const {

@@ -51,7 +51,7 @@ void Slot::remove_blobs_but(const Strings& kept) const {
 
 void Slot::withdraw() const {
   fs::remove(m_folder / k_entry);
-  try_remove_tree(pools());
+  std::ignore = try_remove_tree(pools());
 }
 
 void Slot::mark_used() const {

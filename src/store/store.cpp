@@ -125,7 +125,7 @@ std::unique_ptr<Pool> lend(const Slot& slot, const Entry& entry, const BlobSourc
   try {
     unpack_chunks(entry, index, missing, files, source, pace);
   } catch (...) {
-    try_remove_tree(files);  // It may be what filled the disk.
+    std::ignore = try_remove_tree(files);  // It may be what filled the disk.
     throw;
   }
   if (destination.before) {

@@ -49,9 +49,9 @@ public:
   ~AtomicFile();
 
   /// Removes what killed writers of `path` left beside it.
-static void clear_leftovers(const fs::path& path);
+  static void clear_leftovers(const fs::path& path);
 
-[[nodiscard]] int fd() const { return m_fd.get(); }
+  [[nodiscard]] int fd() const { return m_fd.get(); }
   void write(std::string_view bytes);
   void commit(Durability durability = Durability::synced);
 
@@ -74,7 +74,7 @@ public:
   explicit TemporaryFolder(const fs::path& parent = fs::temp_directory_path());
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() { try_remove_tree(m_path); }
+  ~TemporaryFolder() { try_remove_tree(m_path); }  // NOLINT(bugprone-unused-return-value)
 
   [[nodiscard]] const fs::path& path() const { return m_path; }
   [[nodiscard]] fs::path operator/(std::string_view name) const { return m_path / name; }
