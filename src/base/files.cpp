@@ -168,12 +168,14 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::clear_leftovers(const fs::path& path) {
-const std::string start = fmt::format(".{}.", path.filename().string());
-std::error_code ignored;
-for (const fs::directory_entry& entry : fs::directory_iterator(path.parent_path(), ignored)) {
-const std::string name = entry.path().filename();
-if (name.starts_with(start) && name.ends_with(".tmp")) { fs::remove(entry.path(), ignored); }
-}
+  const std::string start = fmt::format(".{}.", path.filename().string());
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path.parent_path(), ignored)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(start) && name.ends_with(".tmp")) {
+      fs::remove(entry.path(), ignored);
+    }
+  }
 }
 
 void AtomicFile::write(std::string_view bytes) {

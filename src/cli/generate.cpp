@@ -61,8 +61,10 @@ std::string write_all_files(const fs::path& folder, const std::vector<Drift>& dr
     throw Mistake("{}, so nothing was written; move it away, or give this matrix another 'id'",
                   explain_foreign(folder, *foreign));
   }
-  std::string text; for (const Drift& drift : drifts) { AtomicFile::clear_leftovers(folder / drift.name);
- const fs::path path = folder / drift.name;
+  std::string text;
+  for (const Drift& drift : drifts) {
+    AtomicFile::clear_leftovers(folder / drift.name);
+    const fs::path path = folder / drift.name;
     if (drift.kind == Drift::Kind::obsolete) {
       fs::remove(path);
       text += fmt::format("removed {}\n", path.string());

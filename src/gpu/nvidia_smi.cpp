@@ -1,9 +1,10 @@
 // NVIDIA's GPUs, through the program that comes with their driver.
 
+#include <fmt/format.h>
+
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/process/command.hpp"
 #include "vendors.hpp"
-#include <fmt/format.h>
 
 namespace ci_driver::gpu {
 namespace {

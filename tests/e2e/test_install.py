@@ -70,7 +70,11 @@ def runs_a_job(project, binary):
 def pip_install(project, requirement):
     venv = project.outside / "venv"
     subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True)
-    subprocess.run([venv / "bin/pip", "install", "--quiet", requirement], check=True, env={"CXX": "c++"} | os.environ)
+    subprocess.run(
+        [venv / "bin/pip", "install", "--quiet", requirement],
+        check=True,
+        env={"CXX": "c++"} | os.environ,
+    )
     return venv / "bin/ci-driver"
 
 
