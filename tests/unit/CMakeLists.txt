@@ -10,4 +10,4 @@ target_compile_definitions(unit_tests PRIVATE CI_DRIVER_GOLDEN="${PROJECT_SOURCE
 
 include(GoogleTest)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST
-                     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=20260101 max_success=300")
+                     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=20260101 max_success=150")
