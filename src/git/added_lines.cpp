@@ -53,7 +53,7 @@ std::string earlier_self(const std::string& text, const std::vector<Removed>& re
 }
 
 Stretches added_stretches(const std::string& before, const std::string& after) {
-  git_diff_options options{};
+  git_diff_options options;
   git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
   options.context_lines = 0;
   options.flags = GIT_DIFF_INDENT_HEURISTIC;

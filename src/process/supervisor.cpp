@@ -31,8 +31,8 @@ void close_between(int first, int last) {
   }
   rlimit limit{};  // Linux before 5.9.
   ::getrlimit(RLIMIT_NOFILE, &limit);
-  for (int fd = first;
-       fd <= last && static_cast<rlim_t>(fd) < std::min<rlim_t>(limit.rlim_cur, 65536); ++fd) {
+  const int most = static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 65536));
+  for (int fd = first; fd <= last && fd < most; ++fd) {
     ::close(fd);
   }
 }
