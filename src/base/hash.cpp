@@ -2,10 +2,9 @@
 
 #include <array>
 
-#include <fmt/core.h>
-
 // The EVP interface would load OpenSSL's providers and configuration on each start of `plan`.
 #define OPENSSL_API_COMPAT 10101
+#include <fmt/format.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 
@@ -29,7 +28,10 @@ Hasher& Hasher::add_bytes(std::string_view bytes) {
 }
 
 Hasher& Hasher::add(std::string_view name, std::string_view value) {
-  return add_bytes(fmt::format("{}:{}{}:", name.size(), name, value.size())).add_bytes(value);
+  for (const std::string_view field : {name, value}) {
+    add_bytes(fmt::format_int(field.size()).c_str()).add_bytes(":").add_bytes(field);
+  }
+  return *this;
 }
 
 std::string Hasher::hex() const {

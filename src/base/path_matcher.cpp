@@ -59,6 +59,8 @@ void PathMatcher::restart() {
   m_state_ids.clear();
   m_states.clear();
   m_transitions.clear();
+  m_folder.clear();
+  m_folder_state = k_start;
   state_of(m_starts);
 }
 
@@ -139,7 +141,15 @@ std::size_t PathMatcher::classify(std::string_view path) {
   if (m_states.size() > k_most_states) {
     restart();
   }
-  const std::uint32_t state = walk(k_start, path);
+  if (!path.starts_with(m_folder)) {
+    m_folder.clear();
+    m_folder_state = k_start;
+  }
+  const std::string_view rest = path.substr(m_folder.size());
+  const std::string_view deeper = rest.substr(0, rest.rfind('/') + 1);
+  m_folder_state = walk(m_folder_state, deeper);
+  m_folder += deeper;
+  const std::uint32_t state = walk(m_folder_state, rest.substr(deeper.size()));
   return m_states[state].path_class;
 }
 

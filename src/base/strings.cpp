@@ -1,7 +1,10 @@
 #include "ci_driver/base/strings.hpp"
 
+#include <bitset>
 #include <charconv>
 #include <cmath>
+#include <cstring>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -41,6 +44,14 @@ bool is_hex(std::string_view text, std::size_t digits) {
 
 bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
+}
+
+std::size_t find_quickly(std::string_view text, std::string_view part, std::size_t from) {
+  const void* found = from < text.size()
+                          ? ::memmem(&text[from], text.size() - from, part.data(), part.size())
+                          : nullptr;
+  return found ? static_cast<std::size_t>(static_cast<const char*>(found) - text.data())
+               : std::string_view::npos;
 }
 
 std::string_view trim_end(std::string_view text) {
@@ -85,12 +96,16 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 Strings words(std::string_view text, std::string_view separators) {
+  std::bitset<256> table;
+  for (const char c : separators) {
+    table.set(static_cast<unsigned char>(c));
+  }
+  const auto separates = [&](char c) -> bool { return table[static_cast<unsigned char>(c)]; };
   Strings found;
-  auto start = text.find_first_not_of(separators);
-  while (start != std::string_view::npos) {
-    const auto end = text.find_first_of(separators, start);
-    found.emplace_back(text.substr(start, end - start));
-    start = text.find_first_not_of(separators, end);
+  for (const char* at = text.begin();
+       (at = std::find_if_not(at, text.end(), separates)) != text.end();) {
+    const char* const start = std::exchange(at, std::find_if(at, text.end(), separates));
+    found.emplace_back(start, at);
   }
   return found;
 }

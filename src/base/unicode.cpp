@@ -108,9 +108,13 @@ std::string printable(std::string_view bytes) {
 std::string fold_case(std::string_view text) {
   std::string folded;
   for_each_character(text, [&](CodePoint point, std::string_view bytes) {
+    if (point >= 0 && point < 0x80) {
+      folded += static_cast<char>(point >= 'a' && point <= 'z' ? point - 'a' + 'A' : point);
+      return;
+    }
     const CodePoint upper = point == k_stray_byte ? point : utf8proc_toupper(point);
     // Nothing outside ASCII folds into it: the Turkish dotless i is not an I.
-    if (upper == point || (point >= 0x80 && upper < 0x80)) {
+    if (upper == point || upper < 0x80) {
       folded += bytes;
     } else {
       append_character(folded, upper);

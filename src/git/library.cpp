@@ -4,7 +4,7 @@
 
 #include "ci_driver/base/error.hpp"
 
-// With CI_DRIVER_QUICK_START, the linker puts this in place of libgit2's loading of certificates.
+// In the static build, the linker puts this in place of libgit2's loading of certificates.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" int __wrap_git_mbedtls_stream_global_init() {
   return 0;

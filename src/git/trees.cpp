@@ -1,5 +1,6 @@
 #include "ci_driver/git/repository.hpp"
 #include "library.hpp"
+#include "read_ahead.hpp"
 
 namespace ci_driver::git {
 namespace {
@@ -146,19 +147,21 @@ void Repository::for_each_file(const std::string& commit, const Edits& edits,
     }
     ++edit;
   };
-  const Trees trees(m_handle.get());
-  std::string path;
-  trees.walk(trees.of(commit, m_prefix).get(), path,
-             [&](std::string_view file, std::uint32_t mode, std::string_view id) {
-               bool is_replaced = false;
-               while (edit != edits.end() && edit->first <= file) {
-                 is_replaced = edit->first == file;
-                 visit_edit();
-               }
-               if (!is_replaced) {
-                 visit(file, mode, id);
-               }
-             });
+  const auto list = [&](const FileVisitor& take) {
+    const Trees trees(m_handle.get());
+    std::string path;
+    trees.walk(trees.of(commit, m_prefix).get(), path, take);
+  };
+  read_ahead(list, [&](std::string_view file, std::uint32_t mode, std::string_view id) {
+    bool is_replaced = false;
+    while (edit != edits.end() && edit->first <= file) {
+      is_replaced = edit->first == file;
+      visit_edit();
+    }
+    if (!is_replaced) {
+      visit(file, mode, id);
+    }
+  });
   while (edit != edits.end()) {
     visit_edit();
   }

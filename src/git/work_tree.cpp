@@ -2,7 +2,9 @@
 
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/git/repository.hpp"
+#include "ignore_rules.hpp"
 #include "library.hpp"
+#include "quick_scan.hpp"
 
 namespace ci_driver::git {
 namespace {
@@ -33,8 +35,11 @@ Version submodule_version(const fs::path& folder) {
 /// `path` is from the work tree's root.
 std::optional<Version> version_on_disk(git_repository* repository, git_index* index,
                                        const std::string& path) {
-  const fs::path file = fs::path(git_repository_workdir(repository)) / path;
+  const fs::path file = fs::canonical(git_repository_workdir(repository)) / path;
   std::error_code ignored;
+  if (fs::weakly_canonical(file.parent_path(), ignored) != file.parent_path()) {
+    return std::nullopt;  // A folder above it has become a link, which git does not follow.
+  }
   const fs::file_status status = fs::symlink_status(file, ignored);
   if (fs::is_symlink(status)) {
     return hash_bytes(GIT_FILEMODE_LINK, fs::read_symlink(file).native());
@@ -59,17 +64,20 @@ std::optional<Version> version_on_disk(git_repository* repository, git_index* in
   return std::nullopt;
 }
 
-/// The paths that may differ from HEAD, from the work tree's root.
-std::set<std::string> suspects(git_repository* repository, std::string prefix) {
+/// Adds what git's status shows for these files and folders; with none, for all.
+void add_status(git_repository* repository, git_status_show_t side, Strings places,
+                std::set<std::string>& paths) {
   git_status_options options;
   git_status_options_init(&options, GIT_STATUS_OPTIONS_VERSION);
+  options.show = side;
   options.flags = GIT_STATUS_OPT_INCLUDE_UNTRACKED | GIT_STATUS_OPT_RECURSE_UNTRACKED_DIRS |
                   GIT_STATUS_OPT_DISABLE_PATHSPEC_MATCH;
-  char* folder = prefix.data();
-  options.pathspec = {&folder, prefix.empty() ? 0U : 1U};
+  std::vector<char*> texts;
+  std::ranges::transform(places, std::back_inserter(texts),
+                         [](std::string& place) { return place.data(); });
+  options.pathspec = {texts.data(), texts.size()};
   const auto list = acquire<Handle<git_status_list, git_status_list_free>>(
       "compare the work tree with HEAD", git_status_list_new, repository, &options);
-  std::set<std::string> paths;
   for (std::size_t i = 0; i < git_status_list_entrycount(list.get()); ++i) {
     const git_status_entry* entry = git_status_byindex(list.get(), i);
     std::string path =
@@ -78,6 +86,18 @@ std::set<std::string> suspects(git_repository* repository, std::string prefix) {
       path.pop_back();
     }
     paths.insert(std::move(path));
+  }
+}
+
+/// The paths that may differ from HEAD, from the work tree's root.
+std::set<std::string> suspects(git_repository* repository, git_index* index,
+                               const std::string& prefix) {
+  std::set<std::string> paths;
+  add_status(repository, GIT_STATUS_SHOW_INDEX_ONLY, prefix.empty() ? Strings() : Strings{prefix},
+             paths);
+  if (Strings doubtful = quick_scan(repository, index, prefix); !doubtful.empty()) {
+    restore_negations(repository, index);
+    add_status(repository, GIT_STATUS_SHOW_WORKDIR_ONLY, std::move(doubtful), paths);
   }
   return paths;
 }
@@ -89,7 +109,7 @@ Edits Repository::edits(PathMatcher& left_out) const {
       "read the index", git_repository_index, m_handle.get());
   const std::string head = commit("HEAD").value_or(Commit()).id;
   Edits found;
-  for (const std::string& full_path : suspects(m_handle.get(), m_prefix)) {
+  for (const std::string& full_path : suspects(m_handle.get(), index.get(), m_prefix)) {
     const std::string path = full_path.substr(std::min(m_prefix.size(), full_path.size()));
     const bool is_tracked = git_index_get_bypath(index.get(), full_path.c_str(), 0) != nullptr;
     if (!full_path.starts_with(m_prefix) || (!is_tracked && left_out.any_holds(path))) {

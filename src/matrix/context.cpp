@@ -56,6 +56,7 @@ expr::Value platform_value(const Platform& platform) {
 
 expr::Value changed_value(const Matrix& matrix, const Strings& changed_areas) {
   expr::Object changed;
+  changed.reserve(matrix.areas.size());
   for (const auto& area : matrix.areas) {
     changed.emplace_back(area.name, has(changed_areas, area.name));
   }

@@ -1,7 +1,5 @@
 #include "ci_driver/run/secrets.hpp"
 
-#include <cstring>
-
 namespace ci_driver::run {
 namespace {
 
@@ -13,21 +11,12 @@ struct Range {
   std::size_t end;
 };
 
-/// Several times faster than `string_view::find` where the first byte is a common one.
-std::size_t locate(std::string_view text, std::string_view part, std::size_t from) {
-  const void* found = from < text.size()
-                          ? ::memmem(&text[from], text.size() - from, part.data(), part.size())
-                          : nullptr;
-  return found ? static_cast<std::size_t>(static_cast<const char*>(found) - text.data())
-               : std::string_view::npos;
-}
-
 /// Sorted, with overlapping ones joined.
 std::vector<Range> find_secrets(std::string_view text, const Strings& secrets) {
   std::vector<Range> ranges;
   for (const std::string& secret : secrets) {
-    for (auto at = locate(text, secret, 0); at != std::string_view::npos;
-         at = locate(text, secret, at + 1)) {
+    for (auto at = find_quickly(text, secret, 0); at != std::string_view::npos;
+         at = find_quickly(text, secret, at + 1)) {
       ranges.push_back({at, at + secret.size()});
     }
   }
@@ -88,8 +77,8 @@ std::string Secrets::mask(std::string_view text) const {
 }
 
 std::size_t MaskedStream::learn_secrets(std::string_view text, bool is_last) {
-  for (auto at = locate(text, k_add_mask, 0); at != std::string_view::npos;
-       at = locate(text, k_add_mask, at + 1)) {
+  for (auto at = find_quickly(text, k_add_mask, 0); at != std::string_view::npos;
+       at = find_quickly(text, k_add_mask, at + 1)) {
     const std::string_view rest = text.substr(at + k_add_mask.size());
     if (!is_last && !has(rest, '\n')) {
       return at;

@@ -2,6 +2,8 @@ import json
 import os
 import random
 import shutil
+import subprocess
+import time
 
 import pytest
 
@@ -62,6 +64,47 @@ def test_a_desk_counts_commits_and_staged_unstaged_and_untracked_files(project):
         f"kernels/{n}.py" for n in ("a", "committed", "new/untracked", "staged")
     ]
     assert plan.jobs == {"kernels"}
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "true",
+        "touch kernels/a.py",
+        "cp -p kernels/a.py ../old; printf b > kernels/a.py; touch -r ../old kernels/a.py",
+        "chmod +x kernels/deep/er/b.py",
+        "rm -r kernels/deep",
+        "rm -r kernels/deep; echo > kernels/deep",
+        "mv kernels/deep ../moved; ln -s ../../moved kernels/deep",
+        "rm kernels/a.py; mkdir kernels/a.py; echo > kernels/a.py/x",
+        "ln -sf deep kernels/link",
+        "touch kernels/{x.o,deep/x.o,deep/kept.o,deep.py,'[a].py'}",
+        "mkdir -p kernels/new/{empty,full}; touch kernels/new/full/{x,x.o}",
+        "mkdir kernels/deep/made.o; touch kernels/deep/{made.o/{x,x.o},only.o,er/{only,kept,made}.o} tools/kept.o",
+        "git rm --cached kernels/a.py",
+        "echo > kernels/later.py; git add --intent-to-add kernels/later.py",
+        "echo > kernels/a.py; git add kernels/a.py; printf a > kernels/a.py",
+    ],
+)
+def test_edits_count_as_they_do_once_committed(project, edit):
+    (project.root / "kernels/link").symlink_to("a.py")
+    project.commit(
+        {
+            "kernels/deep/er/b.py": "b",
+            "kernels/deep/.gitignore": "!kept.o\n!/er/only.o\n!made.o/",
+            "kernels/deep-c.py": "c",
+        }
+    )
+    project.git("switch", "--create", "topic")
+    # Files as young as the index are always read, so only an older one is judged by its status.
+    time.sleep(1.01)
+    os.utime(project.root / ".git/index")
+    subprocess.run(["bash", "-ec", edit], cwd=project.root, env=project.env, check=True)
+    on_the_desk = project.plan()
+    project.commit()
+    committed = project.plan("--base", "main", env=ACTIONS)
+    assert on_the_desk["changed"] == committed["changed"]
+    assert on_the_desk.fingerprints == committed.fingerprints
 
 
 def test_an_edit_that_undoes_a_commit_is_no_change(project):

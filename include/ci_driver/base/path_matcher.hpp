@@ -66,6 +66,10 @@ private:
   std::vector<std::uint32_t> m_transitions;  ///< By state, then by byte group.
   std::map<Lists, std::size_t> m_class_ids;
   std::vector<Lists> m_classes;
+
+  /// The folder of the last path, and the state after it: paths come in order.
+  std::string m_folder;
+  std::uint32_t m_folder_state = 0;
 };
 
 }  // namespace ci_driver

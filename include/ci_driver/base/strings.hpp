@@ -54,6 +54,9 @@ void add_unique(auto& list, const auto& value) {
 [[nodiscard]] bool is_word(std::string_view text, std::string_view others);
 [[nodiscard]] bool is_hex(std::string_view text, std::size_t digits);
 [[nodiscard]] bool contains(std::string_view text, std::string_view part);
+/// Several times faster than `text.find` in a long text, where the first byte is a common one.
+[[nodiscard]] std::size_t find_quickly(std::string_view text, std::string_view part,
+                                       std::size_t from = 0);
 [[nodiscard]] std::string_view trim(std::string_view text);
 [[nodiscard]] std::string_view trim_end(std::string_view text);
 [[nodiscard]] std::string_view first_line(std::string_view text);

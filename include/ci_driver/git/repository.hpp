@@ -68,8 +68,7 @@ public:
   [[nodiscard]] Differences diff(const std::string& base, const std::string& head,
                                  const Edits& edits = {}) const;
   /// For each of `paths` that has any, the first and last line of each stretch that such a diff
-  /// adds. A
-  /// file that was renamed is compared with its old self, as git does.
+  /// adds. A file that was renamed is compared with its old self, as git does.
   [[nodiscard]] AddedLines added_lines(const std::string& base, const std::string& head,
                                        const Edits& edits, const Strings& paths) const;
 

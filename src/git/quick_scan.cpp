@@ -1,0 +1,115 @@
+#include "quick_scan.hpp"
+
+#include <algorithm>
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/base/parallel.hpp"
+
+namespace ci_driver::git {
+namespace {
+
+constexpr std::size_t k_most_threads = 8;
+
+/// What the index has directly in one folder.
+struct Folder {
+  std::string_view path;  ///< Empty, or ending in a slash.
+  std::vector<const git_index_entry*> files = {};
+  std::vector<std::string_view> names = {};  ///< Of its files and folders.
+};
+
+/// The index is sorted by path, so each folder's entries follow one another.
+std::vector<Folder> folders_of(git_index* index, std::string_view prefix) {
+  std::vector<Folder> folders{{prefix}};
+  std::vector<std::size_t> open{0};
+  for (std::size_t i = 0; i < git_index_entrycount(index); ++i) {
+    const git_index_entry* entry = git_index_get_byindex(index, i);
+    const std::string_view path = entry->path;
+    if (!path.starts_with(prefix)) {
+      continue;
+    }
+    while (!path.starts_with(folders[open.back()].path)) {
+      open.pop_back();
+    }
+    std::size_t start = folders[open.back()].path.size();
+    for (std::size_t slash = 0; (slash = path.find('/', start)) != std::string_view::npos;
+         start = slash + 1) {
+      folders[open.back()].names.push_back(path.substr(start, slash - start));
+      open.push_back(folders.size());
+      folders.push_back({path.substr(0, slash + 1)});
+    }
+    folders[open.back()].names.push_back(path.substr(start));
+    folders[open.back()].files.push_back(entry);
+  }
+  return folders;
+}
+
+bool is_same_time(const git_index_time& recorded, const timespec& time) {
+  return recorded.seconds == time.tv_sec && recorded.nanoseconds == time.tv_nsec;
+}
+
+/// A file that was written in the same tick as the index may since have changed unseen.
+bool is_as_recorded(const git_index_entry& entry, const struct stat& status,
+                    const timespec& index_written) {
+  constexpr mode_t compared = S_IFMT | S_IXUSR;
+  const bool has_mode = S_ISLNK(entry.mode)
+                            ? S_ISLNK(status.st_mode)
+                            : (entry.mode & compared) == (status.st_mode & compared);
+  return has_mode && git_index_entry_stage(&entry) == 0 && entry.flags_extended == 0 &&
+         entry.file_size == static_cast<std::uint32_t>(status.st_size) &&
+         entry.ino == static_cast<std::uint32_t>(status.st_ino) &&
+         is_same_time(entry.mtime, status.st_mtim) && is_same_time(entry.ctime, status.st_ctim) &&
+         std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec) <
+             std::pair(index_written.tv_sec, index_written.tv_nsec);
+}
+
+Strings scan_folder(const Folder& folder, int root, const timespec& index_written) {
+  const std::string path(folder.path.substr(0, folder.path.size() - 1));
+  const int fd = ::openat(root, path.empty() ? "." : path.c_str(),
+                          O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  const Handle<DIR, ::closedir> listing(fd < 0 ? nullptr : ::fdopendir(fd));
+  if (!listing) {
+    return {path};
+  }
+  Strings found;
+  for (const git_index_entry* entry : folder.files) {
+    struct stat status{};
+    if (::fstatat(fd, entry->path + folder.path.size(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        !is_as_recorded(*entry, status, index_written)) {
+      found.emplace_back(entry->path);
+    }
+  }
+  std::vector<std::string_view> known = folder.names;
+  known.insert(known.end(), {".", "..", ".git"});
+  std::ranges::sort(known);
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): each thread has its own listing.
+  while (const dirent* child = ::readdir(listing.get())) {
+    if (!std::ranges::binary_search(known, std::string_view(child->d_name))) {
+      found.push_back(std::string(folder.path) + child->d_name);
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+Strings quick_scan(git_repository* repository, git_index* index, const std::string& prefix) {
+  struct stat index_file{};
+  ::stat(git_index_path(index), &index_file);
+  const Fd root = open_folder(git_repository_workdir(repository));
+  const std::vector<Folder> folders = folders_of(index, prefix);
+  std::vector<Strings> by_folder(folders.size());
+  in_parallel(folders.size(), std::min(usable_cpus(), k_most_threads), [&](std::size_t i) {
+    by_folder[i] = scan_folder(folders[i], root.get(), index_file.st_mtim);
+  });
+  Strings found;
+  for (Strings& paths : by_folder) {
+    std::ranges::move(paths, std::back_inserter(found));
+  }
+  return found;
+}
+
+}  // namespace ci_driver::git
