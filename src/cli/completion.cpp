@@ -1,5 +1,4 @@
 #include "ci_driver/base/templates.hpp"
-#include "ci_driver/matrix/load.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "session.hpp"
 
@@ -13,10 +12,7 @@ Strings arguments_for(const Session& session, const std::string& command, const 
     options.directory = line[i - 1] == "-C" ? line[i] : options.directory;
     options.matrix = line[i - 1] == "--matrix" ? line[i] : options.matrix;
   }
-  const MatrixFile file = Session(options, session.env()).matrix_file();
-  Diagnostics ignored;
-  const auto matrix = matrix::load(file.shown, try_read_file(file.path).value_or(""), ignored)
-                          .value_or(matrix::Matrix());
+  const matrix::Matrix matrix = Session(options, session.env()).matrix_or_empty();
   if (command == "fetch") {
     return matrix::fetchable_names(matrix);
   }

@@ -132,8 +132,7 @@ void describe(CLI::App& app, FetchOptions& options) {
 
 void describe(CLI::App& app, StoreOptions& options) {
   app.add_option("action", options.action,
-                 "Show the entries, check their digests, or evict down to the budget")
-      ->required()
+                 "Show the entries (the default), check their digests, or evict down to the budget")
       ->check(CLI::IsMember({"list", "verify", "gc"}));
   add_path(app, "--size", options.size, "SIZE", "The budget for this call, as 20G");
 }
@@ -204,6 +203,10 @@ std::string explain(const CLI::App& app, const CLI::ParseError& error) {
     }
     return fmt::format("unknown command '{}'; {}", unknown.front(),
                        suggest(unknown.front(), choices));
+  }
+  if (!unknown.empty() && scope.get_name() == "plan") {
+    return fmt::format("`plan` takes no argument; to plan chosen cells, write --select {}",
+                       shell_quote(unknown.front()));
   }
   return fmt::format("{}; see `ci-driver {}--help`", error.what(),
                      chosen.empty() ? "" : scope.get_name() + " ");

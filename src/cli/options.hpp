@@ -90,7 +90,7 @@ struct FetchOptions {
 };
 
 struct StoreOptions {
-  std::string action;
+  std::string action = "list";
   std::optional<std::string> size;
 };
 

@@ -3,7 +3,6 @@
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/github/comment.hpp"
 #include "ci_driver/github/runner.hpp"
-#include "ci_driver/matrix/load.hpp"
 #include "ci_driver/report/templates.hpp"
 #include "ci_driver/report/views.hpp"
 #include "project.hpp"
@@ -17,11 +16,7 @@ constexpr std::size_t k_longest_summary = 400'000;
 /// The gate must give its verdict even where the matrix is missing or broken, as the plan is all
 /// that it rests on. The matrix only says where the store is.
 matrix::Matrix settings_of(const Session& session) {
-  const MatrixFile file = session.matrix_file();
-  Diagnostics ignored;
-  auto matrix =
-      matrix::load(file.shown, try_read_file(file.path, 4 * k_mebibyte).value_or(""), ignored)
-          .value_or(matrix::Matrix());
+  matrix::Matrix matrix = session.matrix_or_empty();
   matrix.id = session.variable("CI_DRIVER_ID").value_or(matrix.id);
   return matrix;
 }

@@ -15,6 +15,8 @@
 namespace ci_driver::cli {
 namespace {
 
+constexpr std::size_t k_largest_matrix = 4 * k_mebibyte;
+
 fs::path find_workspace() {
   fs::path here = fs::current_path();
   const auto root = git::Repository::find_root(here);
@@ -41,7 +43,7 @@ Duration duration_from(const Session& session, std::string_view name, Duration f
 }  // namespace
 
 std::string MatrixFile::read() const {
-  return read_input(path, "the matrix", 4 * k_mebibyte);
+  return read_input(path, "the matrix", k_largest_matrix);
 }
 
 Session::Session(GlobalOptions options, StringMap env)
@@ -99,6 +101,13 @@ matrix::Matrix Session::load_matrix(const MatrixFile& file) const {
     }
   }
   throw Mistake("{} has {}", file.shown, count_of(diagnostics.count(Severity::error), "mistake"));
+}
+
+matrix::Matrix Session::matrix_or_empty() const {
+  const MatrixFile file = matrix_file();
+  Diagnostics ignored;
+  return matrix::load(file.shown, try_read_file(file.path, k_largest_matrix).value_or(""), ignored)
+      .value_or(matrix::Matrix());
 }
 
 fs::path Session::results_folder(const ResultOptions& files) const {

@@ -42,6 +42,8 @@ public:
   [[nodiscard]] MatrixFile matrix_file(const fs::path& path) const;
   /// Prints the mistakes, and throws a Mistake, if the matrix has any.
   [[nodiscard]] matrix::Matrix load_matrix(const MatrixFile& file) const;
+  /// For those who must go on without it: an empty one, if it is missing or has mistakes.
+  [[nodiscard]] matrix::Matrix matrix_or_empty() const;
   [[nodiscard]] fs::path results_folder(const ResultOptions& files) const;
   /// `CI_DRIVER_HOME`
   [[nodiscard]] fs::path home() const;

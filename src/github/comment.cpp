@@ -40,6 +40,18 @@ std::string own_login(const Rest& rest) {
   }
 }
 
+/// GitHub asks for a second between writes, on pain of its secondary rate limit.
+http::Response write(const Rest& rest, const std::string& method, const std::string& url,
+                     const Json& body = {}) {
+  static std::optional<Stopwatch> since_last;
+  if (since_last) {
+    http::pause(std::chrono::seconds(1) - since_last->elapsed());
+  }
+  http::Response response = send(rest, method, url, body);
+  since_last.emplace();
+  return response;
+}
+
 class Writer {
 public:
   Writer(const Rest& rest, std::uint64_t pull_request, const StickyComment& comment)
@@ -58,8 +70,8 @@ public:
       return Posted::left_out;
     }
     // The reply says for certain who the writer is, and a second look shows a race.
-    m_wanted.author = read_comment(body_of(send(m_rest, "POST", url_of(m_rest, m_path),
-                                                {{"body", m_wanted.body}})))
+    m_wanted.author = read_comment(body_of(write(m_rest, "POST", url_of(m_rest, m_path),
+                                                 {{"body", m_wanted.body}})))
                           .author;
     const std::vector<Comment> ours = find_ours();
     return ours.size() > 1 && settle(ours) == Posted::outdated ? Posted::outdated : Posted::created;
@@ -87,11 +99,11 @@ private:
     const std::string& body = is_outdated ? newest.body : m_wanted.body;
     const bool differs = trim(ours.front().body) != trim(body);
     if (differs) {
-      std::ignore = send(m_rest, "PATCH", url_for(ours.front()), {{"body", body}});
+      std::ignore = write(m_rest, "PATCH", url_for(ours.front()), {{"body", body}});
     }
     for (const Comment& extra : std::span(ours).subspan(1)) {
       try {
-        std::ignore = send(m_rest, "DELETE", url_for(extra));
+        std::ignore = write(m_rest, "DELETE", url_for(extra));
       } catch (const Fault& fault) {
         log::debug("{}", fault.what());  // The other writer was quicker.
       }

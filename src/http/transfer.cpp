@@ -16,7 +16,6 @@ namespace ci_driver::http {
 namespace {
 
 constexpr std::uint64_t k_part = 16 * k_mebibyte;
-constexpr std::size_t k_connections = 8;
 
 Duration back_off(int attempt) {
   return Duration(0.1 * std::pow(3, attempt - 1));
@@ -36,7 +35,7 @@ std::optional<Duration> pause_after(const Response& response, int attempt) {
     return Duration(std::max(
         static_cast<double>(number("x-ratelimit-reset").value_or(0)) - seconds_since_1970(), 1.0));
   }
-  if (response.status == 403 && contains(response.body, "rate limit")) {
+  if (may_be_limited && contains(response.body, "rate limit")) {
     return std::chrono::minutes(attempt);
   }
   const bool may_pass = response.status == 408 || response.status == 429 || response.status >= 500;

@@ -76,13 +76,13 @@ bool is_known_selector(const Matrix& matrix, std::string_view selector) {
          !select(matrix, selector).empty();
 }
 
-std::string suggest_selector(const Matrix& matrix, std::string_view selector) {
+Strings selectors_like(const Matrix& matrix, std::string_view selector) {
   Strings choices;
   if (selector.find_first_of("@/") != std::string_view::npos) {
     for (const Cell& cell : matrix.cells) {
       add_unique(choices, has(selector, '/') ? cell.id : cell.job->id());
     }
-    return suggest(selector, choices);
+    return choices;
   }
   for (const auto& job : matrix.jobs) {
     add_unique(choices, job->name);
@@ -95,7 +95,11 @@ std::string suggest_selector(const Matrix& matrix, std::string_view selector) {
       add_unique(choices, name);
     }
   }
-  return suggest(selector, choices);
+  return choices;
+}
+
+std::string suggest_selector(const Matrix& matrix, std::string_view selector) {
+  return suggest(selector, selectors_like(matrix, selector));
 }
 
 Strings place_names(const Matrix& matrix) {

@@ -91,8 +91,7 @@ private:
     return !is_prose(text) && std::ranges::all_of(names, [](const std::string& name) {
       return is_word(name, "_-.@/=*");
     }) && std::ranges::any_of(names, [&](const std::string& name) {
-      return is_known(name) || !is_word(name, "") ||
-             suggest_selector(m_matrix, name).starts_with("did you mean");
+      return is_known(name) || !is_word(name, "") || closest(name, selectors_like(m_matrix, name));
     });
   }
 

@@ -21,7 +21,7 @@ void write_slim(const results::Stored& stored, const fs::path& folder) {
     });
     for (const std::string& name : std::exchange(stage.coverage, {})) {
       if (const auto file = stored.file(name)) {
-        stage.coverage.push_back(fmt::format("{}.lcov", ++files));
+        stage.coverage.push_back(fmt::format("coverage-{}.json", ++files));
         fs::copy_file(*file, folder / stage.coverage.back());
       }
     }

@@ -26,8 +26,8 @@ void add_cell(Coverage& into, const results::Stored& stored) {
       if (!file) {
         throw Mistake("the coverage of {} did not arrive", stored.result.cell);
       }
-      merge(into, results::read_coverage(read_input(*file, "the coverage", 1024 * k_mebibyte),
-                                         "the coverage of " + stored.result.cell));
+      merge(into, results::coverage_from_json(read_input(*file, "the coverage", 1024 * k_mebibyte),
+                                              "the coverage of " + stored.result.cell));
     }
   }
 }
@@ -49,7 +49,8 @@ FileFigures figures_of(const std::string& path, const results::Marks& lines,
     bool is_in_gap = false;
     for (auto line = std::ranges::lower_bound(lines, first, {}, &Mark::line);
          line != lines.end() && line->line <= last; ++line) {
-      figures.lines += {line->is_hit ? 1U : 0U, 1};
+      ++figures.lines.total;
+      figures.lines.hit += line->is_hit ? 1 : 0;
       if (!line->is_hit && is_in_gap) {
         figures.uncovered.back().second = line->line;
       } else if (!line->is_hit) {

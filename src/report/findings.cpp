@@ -74,7 +74,9 @@ void for_each_failure(const Stage& stage, const std::function<void(Failure)>& vi
            describe_stage(stage),
            stage.log,
            {},
-           stage.allow_failure});
+           stage.allow_failure,
+           {},
+           !stage.first_error.empty()});
   }
 }
 
@@ -147,7 +149,7 @@ private:
       failure.is_allowed |= row.state == State::tolerated;
       // One compiler error breaks many jobs, while "exit code 1" in two jobs is two failures.
       const bool is_general =
-          !failure.is_test && (failure.name.empty() || !failure.stage.ends_with(failure.message));
+          !failure.is_test && (failure.name.empty() || failure.is_compiler_error);
       const std::string key = is_general ? failure.message
                                          : fmt::format("{}\n{}\n{}", row.cell.job, failure.name,
                                                        failure.is_test ? "" : failure.message);

@@ -56,7 +56,7 @@ std::string render_group(const Verdict& verdict, const std::vector<const Failure
           fmt::format("  {}{}{}", failure->name,
                       failure->passes_on.empty() ? "" : ", " + describe_place(verdict, *failure),
                       headline(failure->message)));
-    } else if (!failure->stage.ends_with(failure->message)) {
+    } else if (failure->is_compiler_error) {
       details.push_back("  " + failure->message);
     }
   }

@@ -1,6 +1,7 @@
 #include <pugixml.hpp>
 
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/base/parallel.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "coverage_formats.hpp"
 
@@ -43,27 +44,59 @@ FileCoverage read_class(const pugi::xml_node& node) {
   return file;
 }
 
+void parse(pugi::xml_document& document, std::string_view xml) {
+  if (const auto parsed = document.load_buffer(xml.data(), xml.size()); !parsed) {
+    throw Mistake(
+        "{}, near '{}'", lower_ascii(parsed.description()),
+        printable(xml.substr(std::min(static_cast<std::size_t>(parsed.offset), xml.size()), 40)));
+  }
+}
+
+/// A report with its `<class>` elements cut out. Parsed whole, it would take six times its size.
+struct Pieces {
+  std::string frame;
+  std::vector<std::string_view> classes;
+};
+
+Pieces cut_out_classes(std::string_view xml) {
+  constexpr std::string_view end_tag = "</class>";
+  Pieces pieces;
+  for (auto end = find_quickly(xml, end_tag); end != std::string_view::npos;
+       end = find_quickly(xml, end_tag)) {
+    const std::string_view stretch = xml.substr(0, end + end_tag.size());
+    const std::size_t start = std::min(stretch.rfind("<class"), end);
+    pieces.frame += stretch.substr(0, start);
+    pieces.classes.push_back(stretch.substr(start));
+    xml.remove_prefix(stretch.size());
+  }
+  pieces.frame += xml;
+  return pieces;
+}
+
 }  // namespace
 
-void read_cobertura(std::string bytes, const FileSink& sink) {
-  pugi::xml_document document;
-  if (const auto parsed = document.load_buffer_inplace(bytes.data(), bytes.size()); !parsed) {
-    throw Mistake("{}, at byte {}", lower_ascii(parsed.description()), parsed.offset);
-  }
-  const pugi::xml_node root = document.child("coverage");
+void read_cobertura(std::string_view xml, const FileSink& sink) {
+  const Pieces pieces = cut_out_classes(xml);
+  pugi::xml_document frame;
+  parse(frame, pieces.frame);
+  const pugi::xml_node root = frame.child("coverage");
   if (!root.child("packages")) {
     throw Mistake("it has no <coverage> with <packages>");
   }
-  for (const pugi::xml_node& package : root.child("packages").children("package")) {
-    for (const pugi::xml_node& node : package.child("classes").children("class")) {
-      const std::string_view name = node.attribute("filename").value();
-      Strings candidates;
-      for (const pugi::xml_node& source : root.child("sources").children("source")) {
-        candidates.push_back(fs::path(trim(source.child_value())) / name);
-      }
-      candidates.emplace_back(name);
-      sink(candidates, read_class(node));
+  std::vector<std::pair<std::string, FileCoverage>> files(pieces.classes.size());
+  in_parallel(files.size(), usable_cpus(), [&](std::size_t i) {
+    pugi::xml_document document;
+    parse(document, pieces.classes[i]);
+    const pugi::xml_node node = document.child("class");
+    files[i] = {node.attribute("filename").value(), read_class(node)};
+  });
+  for (auto& [name, marks] : files) {
+    Strings candidates;
+    for (const pugi::xml_node& source : root.child("sources").children("source")) {
+      candidates.push_back(fs::path(trim(source.child_value())) / name);
     }
+    candidates.push_back(name);
+    sink(candidates, std::move(marks));
   }
 }
 

@@ -8,17 +8,20 @@ namespace ci_driver::results {
 namespace {
 
 void merge_marks(Marks& into, Marks other) {
+  const auto is_out_of_place = [](const Mark& a, const Mark& b) {
+    return std::pair(a.line, a.branch) >= std::pair(b.line, b.branch);
+  };
+  if (into.empty() && std::ranges::adjacent_find(other, is_out_of_place) == other.end()) {
+    into = std::move(other);
+    return;
+  }
   if (!std::ranges::is_sorted(other)) {
     std::ranges::sort(other);
   }
-  if (into.empty()) {
-    into = std::move(other);
-  } else {
-    Marks both;
-    both.reserve(into.size() + other.size());
-    std::ranges::merge(into, other, std::back_inserter(both));
-    into = std::move(both);
-  }
+  Marks both;
+  both.reserve(into.size() + other.size());
+  std::ranges::merge(into, other, std::back_inserter(both));
+  into = std::move(both);
   std::size_t kept = 0;
   for (const Mark& mark : into) {
     // A hit sorts after a miss, so the last mark of each place is the one to keep.
@@ -66,14 +69,13 @@ Coverage read_coverage(std::string bytes, std::string_view what, const Locator& 
       coverage[*path].merge(std::move(marks));
     }
   };
+  // Decoding copies the whole file, and few need it.
   const std::string start = decode_text(bytes.substr(0, 256));
+  if (!bytes.starts_with(start)) {
+    bytes = decode_text(bytes);
+  }
   try {
-    if (trim(start).starts_with('<')) {
-      read_cobertura(std::move(bytes), sink);
-    } else {
-      // Decoding copies the whole file, and few need it.
-      read_lcov(bytes.starts_with(start) ? bytes : (bytes = decode_text(bytes)), sink);
-    }
+    (trim(start).starts_with('<') ? read_cobertura : read_lcov)(bytes, sink);
   } catch (const Mistake& mistake) {
     throw Mistake("{} is neither LCOV nor Cobertura: {}", what, mistake.what());
   }

@@ -9,7 +9,7 @@ using FileSink = std::function<void(const Strings& candidates, FileCoverage mark
 
 // Both throw a Mistake that says what is wrong, but not in which file.
 void read_lcov(std::string_view text, const FileSink& sink);
-void read_cobertura(std::string bytes, const FileSink& sink);
+void read_cobertura(std::string_view xml, const FileSink& sink);
 
 /// Whether a count is above zero. Tools write them past 64 bits, as decimals, and as `-`.
 [[nodiscard]] inline bool is_some(std::string_view count) {

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "coverage_formats.hpp"
 
@@ -18,6 +19,19 @@ std::string_view take(std::string_view& rest, char separator) {
   return piece;
 }
 
+/// For `block,branch`. Either may be a text, and the second may itself have commas.
+std::uint32_t branch_number(std::string_view name) {
+  constexpr std::uint32_t per_block = 1000;
+  std::string_view rest = name;
+  const std::uint64_t block = parse_unsigned(take(rest, ',')).value_or(per_block);
+  const std::uint64_t branch = parse_unsigned(rest).value_or(per_block);
+  if (std::max(block, branch) < per_block) {
+    return static_cast<std::uint32_t>((block * per_block) + branch);
+  }
+  // Results of other builds are merged by this number, which std::hash does not promise to keep.
+  return static_cast<std::uint32_t>(*parse_unsigned(sha256(name).substr(0, 8), 16));
+}
+
 class LcovReader {
 public:
   explicit LcovReader(const FileSink& sink) : m_sink(sink) {}
@@ -26,6 +40,9 @@ public:
     bool has_any = false;
     while (!text.empty()) {
       ++m_number;
+      if (take_plain_line(text)) {
+        continue;
+      }
       std::string_view line = take(text, '\n');
       line = !line.empty() && (line.front() <= ' ' || line.back() <= ' ') ? trim(line) : line;
       const std::string_view tag = take(line, ':');
@@ -41,17 +58,38 @@ public:
   }
 
 private:
+  /// Nearly all of a report is `DA:line,count`, so that is read in one pass over its bytes.
+  bool take_plain_line(std::string_view& text) {
+    if (!m_path || !text.starts_with("DA:")) {
+      return false;
+    }
+    std::uint32_t line = 0;
+    const auto [comma, error] = std::from_chars(text.begin() + 3, text.end(), line);
+    if (error != std::errc() || comma == text.end() || *comma != ',') {
+      return false;
+    }
+    bool is_hit = false;
+    const char* at = comma + 1;
+    for (; at != text.end() && is_digit(*at); ++at) {
+      is_hit |= *at != '0';
+    }
+    if (at == text.end() || *at != '\n') {
+      return false;
+    }
+    m_marks.lines.push_back({line, 0, is_hit});
+    text = {at + 1, text.end()};
+    return true;
+  }
+
   void read_line(std::string_view tag, std::string_view rest) {
     if (tag == "DA") {
       const std::uint32_t line = take_line(rest);
       m_marks.lines.push_back({line, 0, is_some(take(rest, ','))});
     } else if (tag == "BRDA") {
-      // The branch is a number or a text, which may itself have commas.
       const std::uint32_t line = take_line(rest);
       const std::size_t last = rest.rfind(',');
-      const auto branch =
-          static_cast<std::uint32_t>(std::hash<std::string_view>()(rest.substr(0, last)));
-      m_marks.branches.push_back({line, branch, is_some(rest.substr(last + 1))});
+      m_marks.branches.push_back(
+          {line, branch_number(rest.substr(0, last)), is_some(rest.substr(last + 1))});
     } else if (tag.starts_with("FN")) {
       read_function(tag, rest);
     } else if (tag == "SF" || tag == "end_of_record") {
@@ -96,9 +134,11 @@ private:
       m_marks.functions.push_back(mark);
     }
     if (m_path) {
-      m_sink({*m_path}, std::move(m_marks));
+      m_sink({*m_path}, m_marks);  // The copy has no room to spare, and this keeps its own.
     }
-    m_marks = {};
+    for (Marks* marks : {&m_marks.lines, &m_marks.functions, &m_marks.branches}) {
+      marks->clear();
+    }
   }
 
   const FileSink& m_sink;
@@ -112,29 +152,6 @@ private:
 
 void read_lcov(std::string_view text, const FileSink& sink) {
   LcovReader(sink).read(text);
-}
-
-std::string to_lcov(const Coverage& coverage) {
-  std::string text;
-  const auto put = [&](std::string_view before, std::uint32_t number, std::string_view after) {
-    const fmt::format_int digits(number);
-    text.append(before).append(digits.data(), digits.size()).append(after);
-  };
-  for (const auto& [path, file] : coverage) {
-    text += fmt::format("SF:{}\n", replace_all(path, "\n", " "));
-    for (const Mark& function : file.functions) {
-      text += fmt::format("FN:{0},at_{0}\nFNDA:{1:d},at_{0}\n", function.line, function.is_hit);
-    }
-    for (const Mark& branch : file.branches) {
-      put("BRDA:", branch.line, ",0,");
-      put("", branch.branch, branch.is_hit ? ",1\n" : ",0\n");
-    }
-    for (const Mark& line : file.lines) {
-      put("DA:", line.line, line.is_hit ? ",1\n" : ",0\n");
-    }
-    text += "end_of_record\n";
-  }
-  return text;
 }
 
 }  // namespace ci_driver::results

@@ -12,13 +12,6 @@ using results::Result;
 using results::Stage;
 using results::Status;
 
-void worsen(Result& result, Status status, std::string reason) {
-  if (status > result.status) {
-    result.status = status;
-    result.reason = std::move(reason);
-  }
-}
-
 class CellRunner {
 public:
   CellRunner(const Run& run, std::size_t index, Console& console, Result& result)
@@ -30,7 +23,7 @@ public:
 
   void run(Deliveries& deliveries) {
     const auto cache =
-        m_setup.is_whole() ? cache_of(m_setup.cell, m_setup.planned, m_settings) : std::nullopt;
+        m_setup.is_whole ? cache_of(m_setup.cell, m_setup.planned, m_settings) : std::nullopt;
     const auto claim = cache ? std::optional(wait_for_claim(*cache)) : std::nullopt;
     if (const auto loan = cache ? cache->restore() : std::nullopt) {
       m_result.reason = "a build with this key came from " + loan->origin();
@@ -52,7 +45,7 @@ public:
       cache->begin_build();
     }
     run_stages(lease_gpus());
-    if (m_result.status == Status::passed && m_setup.is_whole()) {
+    if (m_result.status == Status::passed && m_setup.is_whole) {
       keep_products(outputs, cache);
     }
   }
@@ -210,7 +203,7 @@ std::optional<std::string> why_partial(const Run& run, std::size_t index) {
   if (run.settings.no_gpu_check && !run.matrix.cells[index].job->cache) {
     return "it ran with --no-gpu-check";
   }
-  if (!run.settings.stages.empty() && has(run.schedule.chosen, index)) {
+  if (run.is_narrowed(index)) {
     return "it ran with --stage";
   }
   return std::nullopt;
@@ -225,8 +218,7 @@ std::string reproduce_command(const Run& run, std::size_t index) {
   for (const auto& [name, source] : run.plan.wheel_overrides) {
     command += " --wheels " + shell_quote(fmt::format("{}={}", name, source));
   }
-  for (const std::string& stage :
-       has(run.schedule.chosen, index) ? run.settings.stages : Strings()) {
+  for (const std::string& stage : run.is_narrowed(index) ? run.settings.stages : Strings()) {
     command += " --stage " + shell_quote(stage);
   }
   return command;

@@ -79,7 +79,7 @@ CellSetup::CellSetup(const Run& run, std::size_t index)
       cell(run.matrix.cells[index]),
       job(*cell.job),
       planned(run.plan.cells[index]),
-      is_chosen(has(run.schedule.chosen, index)),
+      is_whole(!run.is_narrowed(index)),
       folder(result_folder(settings, cell)),
       work(work_folder(settings, cell)),
       scratch(work / "scratch"),
@@ -123,7 +123,7 @@ std::string CellSetup::labelled(const std::string& text) const {
 }
 
 bool CellSetup::leaves_out(const Strings& step_names) const {
-  return !is_whole() && !picks_stage(settings.stages, step_names);
+  return !is_whole && !picks_stage(settings.stages, step_names);
 }
 
 std::vector<matrix::Item> CellSetup::items_of(const matrix::Step& step) const {

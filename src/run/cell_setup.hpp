@@ -28,7 +28,7 @@ struct CellSetup {
   [[nodiscard]] std::string labelled(const std::string& text) const;
   /// Whether `--stage` leaves the step out.
   [[nodiscard]] bool leaves_out(const Strings& step_names) const;
-  [[nodiscard]] bool is_whole() const { return settings.stages.empty() || !is_chosen; }
+
   /// The values of `each`, with patterns turned into files. Throws a Mistake if there are none.
   [[nodiscard]] std::vector<matrix::Item> items_of(const matrix::Step& step) const;
   /// The command that runs the file `script`.
@@ -42,7 +42,7 @@ struct CellSetup {
   const matrix::Cell& cell;
   const matrix::Job& job;
   const plan::PlannedCell& planned;
-  bool is_chosen;
+  bool is_whole;    ///< Not narrowed by `--stage`.
   fs::path folder;  ///< Of its result.
   fs::path work;
   fs::path scratch;

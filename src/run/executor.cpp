@@ -3,6 +3,7 @@
 #include <set>
 
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/github/runner.hpp"
 #include "ci_driver/gpu/trouble.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/results/coverage.hpp"
@@ -16,8 +17,6 @@ namespace {
 using results::Outcome;
 using results::Stage;
 using results::Status;
-
-constexpr std::size_t k_most_annotations = 10;  // GitHub's limit for a step.
 
 /// What failed on an earlier attempt and passed on the last is flaky. A test that the last attempt
 /// left out, as `pytest --last-failed` does, keeps its earlier outcome.
@@ -50,13 +49,6 @@ void merge_attempts(const Stage& earlier, Stage& last) {
 
 }  // namespace
 
-void worsen(Stage& stage, Status status, std::string reason) {
-  if (status > stage.status) {
-    stage.status = status;
-    stage.reason = std::move(reason);
-  }
-}
-
 std::optional<std::string> Executor::why_stopped() const {
   const auto& timeout = m_setup.job.timeout;
   if (process::caught_signal() != 0) {
@@ -68,8 +60,8 @@ std::optional<std::string> Executor::why_stopped() const {
   return m_machine_broken ? std::optional("the machine is at fault") : std::nullopt;
 }
 
-Stage Executor::launch(process::Command command, const std::string& name,
-                       const std::string& label) {
+Executor::Launched Executor::launch(process::Command command, const std::string& name,
+                                    const std::string& label) {
   const auto& job_timeout = m_setup.job.timeout;
   const Duration left = job_timeout.value_or(Duration::max()) - (m_clock.elapsed() - m_waited);
   const bool job_ends_first = job_timeout && left < command.timeout.value_or(Duration::max());
@@ -109,7 +101,7 @@ Stage Executor::launch(process::Command command, const std::string& name,
   if (outcome.end == End::idle || outcome.end == End::timed_out) {
     probe_again(stage);
   }
-  return stage;
+  return {std::move(stage), outcome};
 }
 
 void Executor::probe_again(Stage& stage) {
@@ -143,8 +135,8 @@ void Executor::diagnose(Stage& stage, std::size_t log_start) {
       trouble = seen;
       trouble_line = abbreviate(trim(results::strip_controls(line)), 200);
     }
-    auto error =
-        errors.size() < k_most_annotations ? results::parse_compiler_error(line) : std::nullopt;
+    auto error = errors.size() < github::k_most_annotations ? results::parse_compiler_error(line)
+                                                            : std::nullopt;
     if (error && errors.insert(error->text()).second) {
       if (const std::string root = m_setup.settings.workspace / ""; error->file.starts_with(root)) {
         error->file.erase(0, root.size());
@@ -169,11 +161,11 @@ void Executor::keep_coverage(const std::vector<fs::path>& files, const fs::path&
                              const std::string& name, Stage& stage) const {
   for (const fs::path& file : files) {
     const std::string stem = fmt::format("{}.coverage-{}", name, stage.coverage.size() + 1);
-    write_file(m_setup.folder / (stem + ".lcov"),
-               to_lcov(read_coverage(file, dir, m_setup.settings.workspace)));
+    write_file(m_setup.folder / (stem + ".json"),
+               to_json(read_coverage(file, dir, m_setup.settings.workspace)));
     fs::copy_file(file, m_setup.folder / (stem + ".original" + file.extension().string()),
                   fs::copy_options::overwrite_existing);
-    stage.coverage.push_back(stem + ".lcov");
+    stage.coverage.push_back(stem + ".json");
   }
 }
 
@@ -189,14 +181,17 @@ Stage Executor::attempt(const Task& task) {
   const ExpectedFiles coverage(command.dir, invocation.coverage);
   const std::size_t log_start = size_or_zero(m_setup.folder / (task.name + ".log"));
 
-  Stage stage = launch(command, task.name, task.label);
+  auto [stage, outcome] = launch(command, task.name, task.label);
   try {
     stage.cases = read_reports(reports, m_setup.secrets);
     if (const auto why = judge_tests(
             stage.cases, invocation.junit.empty() ? 0 : task.limits.min_tests.value_or(1))) {
       // The count says more than the exit code that it caused.
-      stage.reason =
-          stage.reason == "exit code 1" && why->ends_with("failed") ? *why : stage.reason;
+      const bool is_the_cause =
+          stage.status == Status::failed && outcome.end == process::Outcome::End::exited &&
+          outcome.code == 1 &&
+          std::ranges::count(stage.cases, Outcome::failed, &results::TestCase::outcome) > 0;
+      stage.reason = is_the_cause ? *why : stage.reason;
       worsen(stage, Status::failed, *why);
     }
     keep_coverage(coverage.written("the coverage file"), command.dir, task.name, stage);
@@ -214,7 +209,7 @@ Stage Executor::attempt(const Task& task) {
   if (stage.status == Status::failed || stage.status == Status::fault) {
     diagnose(stage, log_start);
   }
-  return stage;
+  return std::move(stage);
 }
 
 Stage Executor::run(const Task& task) {
@@ -234,7 +229,7 @@ Stage Executor::run(const Task& task) {
 }
 
 Stage Executor::run(const Strings& arguments, const std::string& name) {
-  return launch(m_setup.command_for(arguments), name, "");
+  return launch(m_setup.command_for(arguments), name, "").stage;
 }
 
 }  // namespace ci_driver::run

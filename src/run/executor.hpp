@@ -32,9 +32,12 @@ public:
   void discount(Duration waited) { m_waited += waited; }
 
 private:
-  /// Fills in the status, reason, time and log.
-  results::Stage launch(process::Command command, const std::string& name,
-                        const std::string& label);
+  struct Launched {
+    results::Stage stage;  ///< With its status, reason, time and log.
+    process::Outcome outcome;
+  };
+
+  Launched launch(process::Command command, const std::string& name, const std::string& label);
   results::Stage attempt(const Task& task);
   void diagnose(results::Stage& stage, std::size_t log_start);
   void probe_again(results::Stage& stage);
@@ -47,8 +50,5 @@ private:
   Duration m_waited{};
   std::atomic<bool> m_machine_broken = false;
 };
-
-/// Makes the stage at least as bad as `status`. The first reason for its worst status stays.
-void worsen(results::Stage& stage, results::Status status, std::string reason);
 
 }  // namespace ci_driver::run

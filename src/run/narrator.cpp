@@ -1,5 +1,7 @@
 #include "narrator.hpp"
 
+#include "ci_driver/github/runner.hpp"
+
 namespace ci_driver::run {
 
 using results::Stage;
@@ -51,11 +53,10 @@ Stage Narrator::under_heading(const std::string& name, const std::function<Stage
 }
 
 void Narrator::annotate(const Stage& stage) {
-  constexpr std::size_t most = 10;  // GitHub's limit for a step.
   const char* level = stage.allow_failure || m_setup.job.allow_failure ? "warning" : "error";
   std::size_t written = 0;
   for (const results::TestCase& test : stage.cases) {
-    if (test.outcome == results::Outcome::failed && written++ < most) {
+    if (test.outcome == results::Outcome::failed && written++ < github::k_most_annotations) {
       StringMap properties{
           {"title", fmt::format("{} failed on {}", test.name, m_setup.job.platform->name)}};
       if (!test.file.empty()) {

@@ -32,7 +32,7 @@ Outputs::Outputs(const CellSetup& setup)
     : m_setup(setup),
       m_record(fs::path(setup.work) += ".made.json"),
       m_start(change_time(setup.scratch)) {
-  if (!setup.is_whole()) {
+  if (!setup.is_whole) {
     return;
   }
   const Json record = Json::parse(try_read_file(m_record).value_or(""), nullptr, false);

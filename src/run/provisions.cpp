@@ -57,9 +57,7 @@ void Provisions::note(const std::string& name, const std::string& what, const St
 bool Provisions::take_cache(std::size_t index, bool ran_here, Deliveries& deliveries) {
   const auto cache =
       cache_of(m_setup.run.matrix.cells[index], m_setup.run.plan.cells[index], m_setup.settings);
-  const bool is_partial =
-      ran_here && !m_setup.settings.stages.empty() && has(m_setup.run.schedule.chosen, index);
-  if (!cache || is_partial) {
+  if (!cache || (ran_here && m_setup.run.is_narrowed(index))) {
     return ran_here;
   }
   m_uses.push_back(deliveries.share(cache->path(), [&]() -> Deliveries::Use {
@@ -77,7 +75,7 @@ bool Provisions::take_outputs(std::size_t index, bool ran_here, Deliveries& deli
   const Run& run = m_setup.run;
   const plan::PlannedCell& planned = run.plan.cells[index];
   // With `--stage`, a chosen need packs nothing, and its files are simply where it left them.
-  if (ran_here && !run.settings.stages.empty() && has(run.schedule.chosen, index)) {
+  if (ran_here && run.is_narrowed(index)) {
     return true;
   }
   const fs::path own = result_folder(run.settings, run.matrix.cells[index]);

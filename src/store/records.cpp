@@ -2,6 +2,7 @@
 
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/parallel.hpp"
+#include "ci_driver/http/transfer.hpp"
 #include "ci_driver/store/archive.hpp"
 
 namespace ci_driver::store {
@@ -10,7 +11,7 @@ namespace {
 // Each run costs a request. The default branch runs every cell, so its last few runs have them all.
 constexpr std::size_t k_own_runs = 20;
 constexpr std::size_t k_trunk_runs = 5;
-constexpr std::size_t k_connections = 8;
+
 constexpr std::uint64_t k_largest_artifact = std::uint64_t{64} << 30U;
 
 Record record_of(const Entry& entry) {
@@ -76,7 +77,7 @@ void Records::list_recent_artifacts(const std::string& scope, double since) cons
 
 std::map<std::string, Record> Records::find(const Strings& names, double since) const {
   std::vector<std::vector<Entry>> stored(names.size());
-  in_parallel(names.size(), m_store.options().remote ? k_connections : 1,
+  in_parallel(names.size(), m_store.options().remote ? http::k_connections : 1,
               [&](std::size_t i) { stored[i] = entries(names[i]); });
   bool is_complete = true;
   try {

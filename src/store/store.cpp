@@ -8,6 +8,7 @@
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/parallel.hpp"
+#include "ci_driver/http/transfer.hpp"
 #include "ci_driver/store/upkeep.hpp"
 #include "layout.hpp"
 #include "pool.hpp"
@@ -19,7 +20,7 @@ namespace {
 constexpr const char* k_version = "v1";
 constexpr const char* k_here = "this machine's store";
 /// With a chunk and its blob for each, this also bounds the memory.
-constexpr std::size_t k_connections = 8;
+constexpr std::size_t k_most_threads = http::k_connections;
 
 /// A fault of the remote, and so not of this machine.
 class RemoteFault : public Fault {
@@ -44,11 +45,11 @@ std::string blob_name(const Entry& entry, const std::string& digest) {
 }
 
 Pace local_pace(const Store& store) {
-  return {std::min(usable_cpus(), k_connections), store.options().shows_progress};
+  return {std::min(usable_cpus(), k_most_threads), store.options().shows_progress};
 }
 
 Pace remote_pace(const Store& store) {
-  return {k_connections, store.options().shows_progress};
+  return {k_most_threads, store.options().shows_progress};
 }
 
 BlobSource blobs_in(const Slot& slot) {
@@ -340,6 +341,16 @@ Loan Store::save_and_lend(const std::string& key, const fs::path& root, StringMa
   evict(*this);
   return {std::move(entry), std::move(use),
           pool ? std::make_unique<Pool>(std::move(*pool)) : nullptr, k_here};
+}
+
+std::optional<Loan> Store::try_save_and_lend(std::string_view what, const std::string& key,
+                                             const fs::path& root, StringMap notes) const {
+  try {
+    return save_and_lend(key, root, std::move(notes));
+  } catch (const std::runtime_error& trouble) {
+    log::warning("{} was not stored: {}", what, trouble.what());
+    return std::nullopt;
+  }
 }
 
 bool Store::upload(const Entry& entry, const Remote* other) const {

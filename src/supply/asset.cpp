@@ -68,12 +68,7 @@ std::optional<store::Loan> fetch_asset(const Services& services, const matrix::A
   if (!fs::is_regular_file(fs::symlink_status(target)) || sha256_of_file(target) != asset.sha256) {
     get_from_sources(services, asset, target);
   }
-  try {
-    return store.save_and_lend(key, target);
-  } catch (const std::runtime_error& trouble) {
-    log::warning("asset '{}' was not stored: {}", asset.name, trouble.what());
-    return std::nullopt;
-  }
+  return store.try_save_and_lend(fmt::format("asset '{}'", asset.name), key, target);
 }
 
 }  // namespace ci_driver::supply

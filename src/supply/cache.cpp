@@ -102,15 +102,11 @@ void Cache::begin_build() const {
 }
 
 std::optional<store::Loan> Cache::save() const {
-  try {
-    return m_store.save_and_lend(m_key, m_path, {{store::k_costly_note, "true"}});
-  } catch (const std::runtime_error& trouble) {
-    if (m_in_actions) {  // The cells that need it are on other runners.
-      throw;
-    }
-    log::warning("cache '{}' was built, but not stored: {}", m_name, trouble.what());
-    return std::nullopt;
-  }
+  const StringMap notes{{store::k_costly_note, "true"}};
+  // In Actions, the cells that need it are on other runners.
+  return m_in_actions ? m_store.save_and_lend(m_key, m_path, notes)
+                      : m_store.try_save_and_lend(fmt::format("the build of cache '{}'", m_name),
+                                                  m_key, m_path, notes);
 }
 
 bool Cache::hand_on(const store::Loan& loan) const {

@@ -204,13 +204,10 @@ Environment provide_environment(const Services& services, const EnvironmentOrder
   remove_tree(order.venv);
   std::ranges::for_each(recipe.steps(), install);
   Environment environment{recipe.packages()};
-  try {
-    if (key) {
-      environment.loan = services.store.save_and_lend(
-          *key, order.venv, {{"made-at", order.venv}, {"packages", to_note(environment.packages)}});
-    }
-  } catch (const std::runtime_error& trouble) {
-    log::warning("the environment was not stored: {}", trouble.what());
+  if (key) {
+    environment.loan = services.store.try_save_and_lend(
+        "the environment", *key, order.venv,
+        {{"made-at", order.venv}, {"packages", to_note(environment.packages)}});
   }
   return environment;
 }

@@ -82,11 +82,8 @@ void bring(const Services& services, const github::Rest& rest, Search search,
     store::unpack(outputs, folder);
     fs::remove(outputs);
   }
-  try {
-    std::ignore = services.store.save_and_lend(key, folder);
-  } catch (const std::runtime_error& trouble) {
-    log::warning("the artifact '{}' was not stored: {}", search.name, trouble.what());
-  }
+  std::ignore =
+      services.store.try_save_and_lend(fmt::format("the artifact '{}'", search.name), key, folder);
 }
 
 std::vector<std::size_t> makers_of(const WheelOrder& order) {

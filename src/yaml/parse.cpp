@@ -211,6 +211,23 @@ private:
   Node m_root;
 };
 
+constexpr std::string_view k_no_break_space = "\u00a0";
+
+/// The first one that indents a line, or follows the mark of a key or of an item.
+std::size_t find_no_break_indent(std::string_view text) {
+  for (auto at = text.find(k_no_break_space); at != std::string_view::npos;
+       at = text.find(k_no_break_space, at + 1)) {
+    std::string_view before = text.substr(0, at);
+    before.remove_prefix(before.rfind('\n') + 1);
+    before.remove_prefix(std::min(before.find_first_not_of(" -"), before.size()));
+    if (before.empty() ||
+        (before.ends_with(':') && is_word(before.substr(0, before.size() - 1), "_-"))) {
+      return at;
+    }
+  }
+  return std::string_view::npos;
+}
+
 /// The usual causes behind yaml-cpp's terse messages.
 std::string guess_cause(const Span& span, std::string_view message) {
   const std::string_view text = span.source->text;
@@ -241,6 +258,12 @@ std::optional<Node> parse(std::string name, std::string_view bytes, Diagnostics&
     diagnostics.error({source, stray, 1}, "this is not UTF-8 text", "save the file as UTF-8");
     return std::nullopt;
   }
+  if (const std::size_t at = find_no_break_indent(source->text); at != std::string::npos) {
+    diagnostics.error({source, at, k_no_break_space.size()},
+                      "this is a no-break space, which YAML takes for a letter",
+                      "it comes with text copied from a web page; type a plain space");
+    return std::nullopt;
+  }
   try {
     // Without a final newline, yaml-cpp drops the last one of a block scalar.
     std::istringstream stream(source->text.ends_with('\n') ? source->text : source->text + "\n");
@@ -263,14 +286,10 @@ std::optional<Node> parse(std::string name, std::string_view bytes, Diagnostics&
 }
 
 Node parse_template(std::string_view path) {
-  const auto files = embedded_templates();
-  const auto file = std::ranges::find(files, path, &Embedded::path);
   Diagnostics diagnostics;
-  auto root = file == files.end()
-                  ? std::nullopt
-                  : parse(fmt::format("<built-in>/{}", path), file->text, diagnostics);
+  auto root = parse(fmt::format("<built-in>/{}", path), embedded_template(path), diagnostics);
   if (!root || diagnostics.has_errors()) {
-    throw std::logic_error(fmt::format("the built-in template {} is missing or broken", path));
+    throw std::logic_error(fmt::format("the built-in template {} is broken", path));
   }
   return std::move(*root);
 }

@@ -167,7 +167,10 @@ def test_a_write_that_fails_leaves_no_half_entry_and_the_build_is_still_used(pro
             "build.sh": "mkdir -p deps/llvm; cd deps/llvm; echo v > version; for n in 1 2 3; do head -c 900000 /dev/urandom > $n; done"
         }
     )
-    assert "built, but not stored" in project("run", "test", **small_disk(1_000_000)).err
+    assert (
+        "the build of cache 'llvm' was not stored"
+        in project("run", "test", **small_disk(1_000_000)).err
+    )
     assert (project.entries(), blobs(project), list(project.store.rglob("*.tmp"))) == ([], [], [])
 
 

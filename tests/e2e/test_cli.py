@@ -33,6 +33,8 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(project, env, is_coloured
         (["-C", "nowhere", "plan"], "cannot work in nowhere"),
         (["run", "tset"], "did you mean 'test'"),
         (["run", "-j", "0"], "--jobs"),
+        (["plan", "test"], "write --select test"),
+        (["store", "clean"], "{list,verify,gc}"),
         ([], "--help"),
     ],
 )
@@ -70,3 +72,15 @@ def test_a_matrix_saved_on_windows_means_the_same(project, encoding):
     expected = project.plan(changed=["water/a"])
     project.write({".github/ci-driver.yaml": text.replace("\n", "\r\n").encode(encoding)})
     assert project.plan(changed=["water/a"]) == expected
+
+
+@pytest.mark.parametrize("stage", ["\u00a0 - run: make", "-\u00a0run: make", "- run:\u00a0make"])
+def test_a_no_break_space_in_the_layout_is_named(project, stage):
+    project.stages(stage)
+    assert "no-break space" in project("check", code=2).err
+    project.stages("- run: 'echo a:\u00a0b'")
+    project("check")
+
+
+def test_store_alone_lists(project):
+    assert project("store").out == project("store", "list").out

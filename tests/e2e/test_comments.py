@@ -160,3 +160,11 @@ def test_a_fork_cannot_call_a_failed_run_green(project, post, github):
 def test_a_run_that_a_later_push_has_replaced_gets_no_comment(project, post, github):
     assert "nothing to comment on" in post(env=from_a_fork(project, github, head="a" * 40)).err
     assert github.writes == []
+
+
+def test_writes_are_a_second_apart(post, github):
+    post()
+    github.add_comment(github.comments[0]["body"])
+    post(6)
+    assert [method for method, _ in github.writes] == ["POST", "PATCH", "DELETE"]
+    assert github.write_times[2] - github.write_times[1] >= 1

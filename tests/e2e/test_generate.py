@@ -287,3 +287,18 @@ def test_files_of_another_version_still_fit(project, generated):
         }
     )
     project("plan")
+
+
+def test_the_plan_hands_each_cell_its_checkout(project):
+    project.stages(
+        "- run: make", "platforms: cpu\ncheckout: {depth: 0, submodules: recursive, lfs: true}"
+    )
+    project("generate")
+    (cell,) = json.loads(project.outputs("plan", env=project.push())["cells"])["test-cpu"]
+    step = yaml.safe_load(project.read(f"{FOLDER}/ci-cpu.yml"))["jobs"]["cell"]["steps"][0]
+    for key, setting, value in [
+        ("depth", "fetch-depth", 0),
+        ("submodules", "submodules", "recursive"),
+        ("lfs", "lfs", True),
+    ]:
+        assert (cell[key], step["with"][setting]) == (value, f"${{{{ matrix.cell.{key} }}}}")

@@ -46,6 +46,14 @@ def test_passing_trouble_is_tried_again(project, github):
     assert plan(project).running == {"test@cpu", "test@rdna4"}
 
 
+@pytest.mark.parametrize("status", [403, 429])
+def test_a_secondary_rate_limit_is_not_tried_again_at_once(project, github, status):
+    github.refusals = [(status, {})]
+    github.refusal_message = "You have exceeded a secondary rate limit"
+    assert "secondary rate limit" in plan(project)["warnings"][0]
+    assert len(github.requests) == 1
+
+
 @pytest.mark.parametrize(
     ("refusal", "tries"), [((403, {}), 1), ((429, {"Retry-After": 3600}), 1), ((500, {}), 3)]
 )

@@ -10,22 +10,36 @@ import pytest
 
 from support.act import Act, in_a_network_of_its_own
 from support.file_server import FileServer, self_signed
-from support.project import ROOT
+from support.project import RIGS, ROOT
 from support.wheels import wheel
 
 pytestmark = pytest.mark.release
 
 
+def add_manylinux_libc(root):
+    sysroot = RIGS.parent / "x86_64-conda-linux-gnu/sysroot"
+    for folder in ("etc", "lib64", "usr/bin"):
+        bulk = shutil.ignore_patterns("locale", "*.a")
+        shutil.copytree(sysroot / folder, root / folder, True, bulk, dirs_exist_ok=True)
+    (root / "usr/lib64").symlink_to("../lib64")
+
+
 @pytest.mark.parametrize(
-    "bundle", ["etc/ssl/certs/ca-certificates.crt", "etc/pki/tls/certs/ca-bundle.crt"]
+    ("add_system", "bundle"),
+    [
+        (None, "etc/ssl/certs/ca-certificates.crt"),
+        (add_manylinux_libc, "etc/pki/tls/certs/ca-bundle.crt"),
+    ],
 )
-def test_it_works_in_an_otherwise_empty_root_and_finds_the_certificates(project, bundle):
+def test_it_works_in_an_empty_or_foreign_root_and_finds_the_certificates(
+    project, add_system, bundle
+):
     context, certificate = self_signed(project.outside)
     with FileServer(project.outside / "served", context) as server:
         project.write({"../served/model": "weights"})
         url = server.url.replace("127.0.0.1", "localhost")
         project.stages(
-            "- run: make",
+            "- {run: the stage ran, shell: '/usr/bin/iconv {0}'}",
             "platforms: cpu\nneeds: model",
             f"assets: {{model: {{url: '{url}/model', sha256: {hashlib.sha256(b'weights').hexdigest()}}}}}",
         )
@@ -38,13 +52,30 @@ def test_it_works_in_an_otherwise_empty_root_and_finds_the_certificates(project,
                 root / "etc/hosts": "127.0.0.1 localhost\n",
                 root / "etc/nsswitch.conf": "hosts: mdns4_minimal resolve files\n",
                 root / "tmp/x": "",
+                root / "dev/x": "",
+                root / "proc/x": "",
             }
         )
+        if add_system:
+            add_system(root)
 
         def inside(*arguments):
+            enter = 'mount --rbind /dev dev && mount --rbind /proc proc && exec chroot . "$@"'
             return subprocess.run(
-                [shutil.which("chroot"), root, "/ci-driver", "-C", "/project", *arguments],
-                env={},
+                [
+                    "unshare",
+                    "--mount",
+                    "sh",
+                    "-c",
+                    enter,
+                    "sh",
+                    "/ci-driver",
+                    "-C",
+                    "/project",
+                    *arguments,
+                ],
+                cwd=root,
+                env={"PATH": project.env["PATH"]},
                 capture_output=True,
                 text=True,
             )
@@ -59,6 +90,9 @@ def test_it_works_in_an_otherwise_empty_root_and_finds_the_certificates(project,
         project.write({root / bundle: certificate.read_bytes()})
         assert inside("fetch", "model").returncode == 0
         assert (root / "project/.ci-driver/assets/model/model").read_text() == "weights"
+        if add_system:
+            assert "the stage ran" in inside("run", "test").stdout
+            assert "The gate is green" in inside("report").stdout
 
 
 def runs_a_job(project, binary):

@@ -1,5 +1,6 @@
 """Each built-in recipe, against its real tool."""
 
+import json
 import subprocess
 
 import pytest
@@ -209,8 +210,10 @@ def test_llvm_cov(project):
     """)
     project("run")
     folder = project.result_file().parent
-    lcov = (folder / project.result()["stages"][1]["coverage"][0]).read_text()
-    assert "DA:3,0\n" in lcov and "DA:5,1\n" in lcov and "lib/b.c" in lcov
+    kept = json.loads((folder / project.result()["stages"][1]["coverage"][0]).read_text())
+    assert [file["path"] for file in kept["files"]] == ["lib/b.c", "src/a.c"]
+    lcov = next(folder.glob("*.original.lcov")).read_text()
+    assert "DA:3,0\n" in lcov and "DA:5,1\n" in lcov
     assert (
         project.has("coverage-html/index.html") and "TOTAL" in (folder / "summary.md").read_text()
     )

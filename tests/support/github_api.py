@@ -109,9 +109,10 @@ class GitHubApi(Server):
             [],
         )
         self.refusals = []  # (status, headers) for the next requests
+        self.refusal_message = "Not now"
         self.may_write = True
         self.before_creating = lambda: None
-        self.requests, self.writes, self.violations = [], [], []
+        self.requests, self.writes, self.write_times, self.violations = [], [], [], []
         self.ids = itertools.count(1000)
         self.lock = threading.Lock()
 
@@ -246,6 +247,7 @@ class GitHubApi(Server):
             return self.page(request, list(self.comments))
         assert len((request.body or {}).get("body", "").encode()) <= 65536
         self.writes.append((request.command, request.route))
+        self.write_times.append(time.monotonic())
         if request.command == "POST":
             self.before_creating()
             return 201, {}, self.add_comment(request.body["body"])
@@ -268,7 +270,7 @@ class Handler(Quiet):
             assert self.headers["Authorization"] == f"Bearer {TOKEN}"
             assert self.headers["X-GitHub-Api-Version"] and self.headers["User-Agent"]
             if api.refusals:
-                return self.send(*api.refusals.pop(0), {"message": "Not now"})
+                return self.send(*api.refusals.pop(0), {"message": api.refusal_message})
             if self.command != "GET" and not api.may_write:
                 return self.send(403, {}, {"message": "Resource not accessible by integration"})
             if api.gitea and ("/issues/" in self.route or self.route == "/user"):

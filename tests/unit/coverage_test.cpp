@@ -1,6 +1,7 @@
 #include "ci_driver/results/coverage.hpp"
 
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/report/baseline.hpp"
 #include "ci_driver/report/coverage.hpp"
 #include "generators.hpp"
 
@@ -39,6 +40,36 @@ TEST(Lcov, FunctionsCountOnceInEverySpelling) {
   EXPECT_EQ(ratio_of(file.branches).total, 3);
 }
 
+TEST(Cobertura, IsCheckedInsideAndOutsideItsClasses) {
+  const std::string report =
+      "<coverage><packages><package><classes><class filename='empty'/>"
+      "<class\nfilename='a.c'><lines><line number='2' hits='1'/></lines></class>"
+      "</classes></package></packages></coverage>";
+  EXPECT_EQ(only_file(report).lines, (Marks{{2, 0, true}}));
+  for (const char* part : {"</coverage>", "</lines>", "</class>", "<class\nfilename='a.c'>"}) {
+    EXPECT_THROW(only_file(replace_all(report, part, "")), Mistake) << part;
+  }
+}
+
+TEST(KeptCoverage, RefusesMarksThatAreBrokenOrOutOfOrder) {
+  for (const char* marks : {"x", "3", "h.", "h0m", "h4294967295h", "99999999999h", ".2h0.1h"}) {
+    const std::string json = fmt::format(
+        R"({{"schema":1,"files":[{{"path":"a","lines":"{}","functions":"","branches":""}}]}})",
+        marks);
+    EXPECT_THROW(std::ignore = coverage_from_json(json, "it"), Mistake) << marks;
+  }
+}
+
+TEST(Baselines, OpenVersion1WithTheirCoverage) {
+  const report::Baseline baseline = report::read_baseline(CI_DRIVER_GOLDEN "/version-1/baseline");
+  EXPECT_EQ(baseline.run, 7);
+  const Stored& stored = baseline.results.at(0);
+  const fs::path file = *stored.file(stored.result.stages.at(0).coverage.at(0));
+  const FileCoverage expected{
+      {{1, 0, true}, {2, 0, false}, {10, 0, true}}, {{1, 0, true}}, {{2, 0, true}, {2, 1, false}}};
+  EXPECT_EQ(coverage_from_json(*try_read_file(file), "it"), (Coverage{{"a.c", expected}}));
+}
+
 TEST(Percentages, NeverRoundToAllOrNothing) {
   EXPECT_EQ(report::format_percent({99'999, 100'000}), "99.9%");
   EXPECT_EQ(report::format_percent({1, 100'000}), "0.1%");
@@ -57,7 +88,8 @@ RC_GTEST_PROP(Lcov, MergingIsConcatenating, ()) {
   const std::string second = some_report();
   Coverage merged = read_coverage(second, "");
   merge(merged, read_coverage(first, ""));
-  RC_ASSERT(to_lcov(merged) == to_lcov(read_coverage(first + second, "")));
+  RC_ASSERT(merged == read_coverage(first + second, ""));
+  RC_ASSERT(merged == coverage_from_json(to_json(merged), ""));
 }
 
 }  // namespace

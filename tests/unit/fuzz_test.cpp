@@ -87,6 +87,13 @@ RC_GTEST_PROP(Fuzz, CoverageAndJunit, ()) {
                     RC_ASSERT(std::ranges::is_sorted(file.lines));
                   }
                 });
+  fuzz<Mistake>(
+      {R"({"schema":1,"files":[{"path":"a","lines":"hm8h","functions":"h","branches":"2h0.1m"}]})"},
+      [](const std::string& text) {
+        for (const auto& [path, file] : results::coverage_from_json(text, "it")) {
+          RC_ASSERT(std::ranges::is_sorted(file.branches));
+        }
+      });
   fuzz<Mistake>({"<testsuite failures='1'><testcase name='a' time='1'><failure "
                  "message='m'>\x1b[1mx</failure></testcase></testsuite>"},
                 [](const std::string& text) { std::ignore = results::read_junit(text, "it"); });

@@ -10,6 +10,9 @@
 /// The Actions runner's protocol: workflow commands, and the files behind `GITHUB_OUTPUT` and kin.
 namespace ci_driver::github {
 
+/// Of each level, in one step.
+inline constexpr std::size_t k_most_annotations = 10;
+
 /// `::name key=value::data`, with its newline.
 [[nodiscard]] std::string command(std::string_view name, std::string_view data = {},
                                   const StringMap& properties = {});

@@ -5,6 +5,9 @@
 
 namespace ci_driver::http {
 
+/// How many requests to one server are made side by side.
+inline constexpr std::size_t k_connections = 8;
+
 /// How hard to try.
 struct Patience {
   int tries = 4;

@@ -19,6 +19,9 @@ namespace ci_driver::matrix {
 /// Whether `selector` means something here. `gpu` and `nightly` do even where they pick nothing.
 [[nodiscard]] bool is_known_selector(const Matrix& matrix, std::string_view selector);
 
+/// The selectors that are of one form with `selector`: names, `job@place` or cell ids.
+[[nodiscard]] Strings selectors_like(const Matrix& matrix, std::string_view selector);
+
 /// "did you mean ...", for a selector that picks nothing.
 [[nodiscard]] std::string suggest_selector(const Matrix& matrix, std::string_view selector);
 

@@ -15,6 +15,7 @@ struct Failure {
   bool is_allowed = true;
   /// The platforms where the same test passed.
   Strings passes_on = {};
+  bool is_compiler_error = false;  ///< Of a stage: then that is its message.
 };
 
 struct Measurement {

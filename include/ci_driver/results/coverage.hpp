@@ -37,6 +37,8 @@ struct FileCoverage {
 
   /// What ran in either has run.
   void merge(FileCoverage other);
+
+  bool operator==(const FileCoverage&) const = default;
 };
 
 using Coverage = std::map<std::string, FileCoverage, std::less<>>;
@@ -51,6 +53,9 @@ using Locator = std::function<std::optional<std::string>(const Strings& candidat
 /// Reads LCOV or Cobertura. Throws a Mistake that names `what`.
 [[nodiscard]] Coverage read_coverage(std::string bytes, std::string_view what,
                                      const Locator& locate = {});
-[[nodiscard]] std::string to_lcov(const Coverage& coverage);
+/// As a result keeps it, at about a byte a line. docs/reports.md has the format.
+[[nodiscard]] std::string to_json(const Coverage& coverage);
+/// Throws a Mistake that names `what`.
+[[nodiscard]] Coverage coverage_from_json(std::string_view bytes, std::string_view what);
 
 }  // namespace ci_driver::results

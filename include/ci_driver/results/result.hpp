@@ -66,7 +66,7 @@ struct Stage {
   std::string first_error = {};  ///< A compiler's.
   std::vector<TestCase> cases = {};
   std::vector<Metric> metrics = {};
-  Strings coverage = {};  ///< LCOV files beside the result, with paths from the workspace.
+  Strings coverage = {};  ///< Files beside the result, for `coverage_from_json`.
 };
 
 struct Device {
@@ -104,6 +104,14 @@ struct Result {
   std::string reproduce;
   TestCounts tests;
 };
+
+/// Makes a Stage or a Result at least as bad as `status`. The first reason for its worst stays.
+void worsen(auto& subject, Status status, std::string_view reason) {
+  if (status > subject.status) {
+    subject.status = status;
+    subject.reason = reason;
+  }
+}
 
 inline constexpr std::string_view k_result_file = "result.json";
 /// Beside it, for whatever its stages want to keep.

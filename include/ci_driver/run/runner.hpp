@@ -18,6 +18,11 @@ struct Run {
   const plan::Plan& plan;
   const Settings& settings;
   const Schedule& schedule;
+
+  /// Whether `--stage` applies to the cell, which then keeps no cache and packs no outputs.
+  [[nodiscard]] bool is_narrowed(std::size_t cell) const {
+    return !settings.stages.empty() && has(schedule.chosen, cell);
+  }
 };
 
 /// This machine, for `make_schedule`. With `trust_results`, earlier results may stand for needs.

@@ -92,6 +92,10 @@ public:
   /// Like `save`; and the tree's own files become the unpacked copy, so no restore is cold.
   [[nodiscard]] Loan save_and_lend(const std::string& key, const fs::path& root,
                                    StringMap notes = {}) const;
+  /// For a tree that can be had again: any trouble is only a warning about `what`.
+  [[nodiscard]] std::optional<Loan> try_save_and_lend(std::string_view what, const std::string& key,
+                                                      const fs::path& root,
+                                                      StringMap notes = {}) const;
   /// Copies an entry of this machine to the remote, or to `other`. False if it did not arrive.
   [[nodiscard]] bool upload(const Entry& entry, const Remote* other = nullptr) const;
 

@@ -203,6 +203,6 @@ jobs:
           name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-record }}
           path: |
             .ci-driver/results/${{ matrix.cell.slug }}/result.json
-            .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].lcov
+            .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].json
           include-hidden-files: true
           overwrite: true
