@@ -27,6 +27,16 @@ std::string encode(const Marks& marks) {
   return text;
 }
 
+std::uint32_t take_number(const char*& at, const char* end) {
+  std::uint32_t number = 0;
+  const auto [rest, error] = std::from_chars(at, end, number);
+  if (error != std::errc()) {
+    throw Mistake("a list of marks has a bad number");
+  }
+  at = rest;
+  return number;
+}
+
 Marks decode(const Json& json) {
   const auto& text = json.get_ref<const std::string&>();
   Marks marks;
@@ -35,14 +45,8 @@ Marks decode(const Json& json) {
   std::uint32_t line = 0;
   // Text that ends after a number fails by its final NUL, which is no letter.
   for (const char* at = text.data(); at != end; ++at) {
-    std::uint32_t step = 1;
-    std::uint32_t branch = 0;
-    if (is_digit(*at)) {
-      at = std::from_chars(at, end, step).ptr;
-    }
-    if (*at == '.') {
-      at = std::from_chars(at + 1, end, branch).ptr;
-    }
+    const std::uint32_t step = is_digit(*at) ? take_number(at, end) : 1;
+    const std::uint32_t branch = *at == '.' ? take_number(++at, end) : 0;
     const bool is_in_order =
         step == 0 ? marks.empty() || marks.back().branch < branch : line + step > line;
     if ((*at != 'h' && *at != 'm') || !is_in_order) {
