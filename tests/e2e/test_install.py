@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -93,6 +94,27 @@ def test_it_works_in_an_empty_or_foreign_root_and_finds_the_certificates(
         if add_system:
             assert "the stage ran" in inside("run", "test").stdout
             assert "The gate is green" in inside("report").stdout
+
+
+def test_the_build_takes_nothing_that_a_bare_debian_would_lack():
+    def words(*command):
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+
+    listed = re.search(r"packages=\((.*?)\)", (ROOT / "scripts/install-deps").read_text(), re.S)[1]
+    weak = [
+        f"--no-{kind}" for kind in "recommends suggests conflicts breaks replaces enhances".split()
+    ]
+    brought = set(words("apt-cache", "depends", "--recurse", "--installed", *weak, *listed.split()))
+    ninja = ["ninja", "-C", ROOT / "build/release", "-t"]
+    used = {
+        os.path.normpath(word)
+        for word in words(*ninja, "deps") + words(*ninja, "commands", "ci-driver")
+        if word.startswith(("/usr/include/", "/usr/lib/")) and os.path.isfile(word)
+    }
+    owners = {
+        word.split(":")[0] for word in words("dpkg-query", "--search", *used) if word.endswith(":")
+    }
+    assert {"libgit2-dev", "libcli11-dev"} <= owners <= brought
 
 
 def runs_a_job(project, binary):
