@@ -22,6 +22,24 @@ std::string to_json(const Diagnostics& diagnostics) {
   return pretty({{"schema", 1}, {"ok", !diagnostics.has_errors()}, {"findings", findings}});
 }
 
+void warn_of_caches_over_sources(const matrix::Matrix& matrix, const fs::path& workspace,
+                                 Diagnostics& diagnostics) {
+  Strings seen;
+  for (const auto& job : matrix.jobs) {
+    if (!job->cache || has(seen, job->cache->path.value)) {
+      continue;
+    }
+    const auto& [path, span] = job->cache->path;
+    seen.push_back(path);
+    if (const auto files = facts::committed_files(workspace, {Pattern::exact(path, true)});
+        !files.empty()) {
+      diagnostics.warning(
+          span, fmt::format("{} is committed, and this cache would replace it", *files.begin()),
+          "give the cache a folder of its own");
+    }
+  }
+}
+
 }  // namespace
 
 int execute(const Session& session, const CheckOptions& /*options*/) {
@@ -30,6 +48,9 @@ int execute(const Session& session, const CheckOptions& /*options*/) {
   Diagnostics diagnostics;
   const auto matrix =
       matrix::check(file.shown, bytes, facts::list_files(session.workspace()), diagnostics);
+  if (matrix) {
+    warn_of_caches_over_sources(*matrix, session.workspace(), diagnostics);
+  }
   const int code = exit_with(matrix ? ExitCode::good : ExitCode::mistake);
   if (session.options().json) {
     session.print(to_json(diagnostics));

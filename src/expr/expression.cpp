@@ -35,6 +35,26 @@ void collect(const Node& node, std::vector<Reference>& references, std::vector<N
   }
 }
 
+void collect_comparisons(const Node& node, std::vector<Comparison>& found) {
+  const bool is_search = node.function != nullptr && node.function->name == "contains";
+  const auto try_pair = [&](const Node& subject, const Node& literal) {
+    auto reference = as_reference(subject);
+    if (reference && literal.kind == Node::Kind::literal) {
+      found.push_back(
+          {std::move(*reference), literal.value, literal.offset, literal.length, is_search});
+    }
+  };
+  if (node.kind == Node::Kind::equal || node.kind == Node::Kind::unequal) {
+    try_pair(node.operands[0], node.operands[1]);
+    try_pair(node.operands[1], node.operands[0]);
+  } else if (is_search) {
+    try_pair(node.operands[0], node.operands[1]);
+  }
+  for (const Node& operand : node.operands) {
+    collect_comparisons(operand, found);
+  }
+}
+
 }  // namespace
 
 Context& Context::set(std::string_view name, Value value) {
@@ -63,6 +83,12 @@ Expression Expression::parse(std::string_view source, Dialect dialect) {
 
 Value Expression::evaluate(const Context& context) const {
   return evaluate_tree(*m_root, context);
+}
+
+std::vector<Comparison> Expression::comparisons() const {
+  std::vector<Comparison> found;
+  collect_comparisons(*m_root, found);
+  return found;
 }
 
 bool Expression::is_reference() const {

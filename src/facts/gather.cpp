@@ -210,18 +210,14 @@ Strings list_files(const fs::path& workspace) {
   return files;
 }
 
-std::set<std::string> tracked_outputs(const matrix::Matrix& matrix, const fs::path& workspace) {
+std::set<std::string> committed_files(const fs::path& workspace, const Patterns& patterns) {
   std::set<std::string> files;
-  if (std::ranges::all_of(matrix.cells,
-                          [](const matrix::Cell& cell) { return cell.outputs.empty(); })) {
-    return files;
-  }
   try {
     if (const auto checkout = open_checkout(workspace, std::nullopt)) {
-      PathMatcher products({products_of(matrix)});
+      PathMatcher wanted({patterns});
       for_each_file(*checkout,
                     [&](std::string_view path, std::uint32_t /*mode*/, std::string_view /*id*/) {
-                      if (products.any_holds(path)) {
+                      if (wanted.any_holds(path)) {
                         files.emplace(path);
                       }
                     });
@@ -230,6 +226,12 @@ std::set<std::string> tracked_outputs(const matrix::Matrix& matrix, const fs::pa
     log::debug("{}", fault.what());
   }
   return files;
+}
+
+std::set<std::string> tracked_outputs(const matrix::Matrix& matrix, const fs::path& workspace) {
+  const bool has_outputs = std::ranges::any_of(
+      matrix.cells, [](const matrix::Cell& cell) { return !cell.outputs.empty(); });
+  return has_outputs ? committed_files(workspace, products_of(matrix)) : std::set<std::string>();
 }
 
 void for_each_commit(const fs::path& workspace, const std::string& range,

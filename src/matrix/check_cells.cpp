@@ -54,7 +54,7 @@ void check_cells(const Matrix& matrix, const Strings& files, Diagnostics& diagno
     if (!works[cell.job->name]) {
       diagnostics.warning(cell.job->span,
                           fmt::format("no stage of '{}' ever applies", cell.job->name),
-                          "look at each 'if': true is not the text 'true'");
+                          "look at each 'if'");
     }
   }
 }

@@ -3,6 +3,7 @@
 
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/matrix/actions.hpp"
+#include "known_values.hpp"
 #include "passes.hpp"
 #include "scope.hpp"
 
@@ -13,12 +14,26 @@ expr::Value each_shape(const Stage& stage) {
   return stage.each.front().name.empty() ? expr::Value() : shape_of(names_of(stage.each));
 }
 
+bool reads_shard(const Text& text) {
+  return std::ranges::any_of(text.value.parts(), [](const expr::Template::Part& part) {
+    return part.expression &&
+           std::ranges::any_of(part.expression->references(), [](const expr::Reference& reference) {
+             return expr::same_name(reference.root().name, "shard");
+           });
+  });
+}
+
 class ExpressionChecker {
 public:
   ExpressionChecker(const Matrix& matrix, Diagnostics& diagnostics)
-      : m_matrix(matrix), m_diagnostics(diagnostics) {}
+      : m_matrix(matrix), m_known(matrix), m_diagnostics(diagnostics) {}
 
-  void check(const Scope& scope, const Text& text) { scope.check(text, m_diagnostics); }
+  void check(const Scope& scope, const Text& text) {
+    scope.check(text, m_diagnostics);
+    m_known.check(text, m_diagnostics);
+    m_reads_shard |= reads_shard(text);
+  }
+
   void check(const Scope& scope, const Argument& argument) { check(scope, argument.items); }
 
   template <typename T>
@@ -70,6 +85,7 @@ public:
 
   void check_job(const std::vector<const Job*>& variants) {
     m_visited.clear();
+    m_reads_shard = false;
     const Scope scope = stage_scope(m_matrix, variants);
     // The workflows are generated from these, before any event.
     const Scope timeless = scope.only({"platform", "matrix", "shard"});
@@ -81,6 +97,9 @@ public:
       check_steps(scope, job->setup);
       check_steps(scope, job->after);
       check_passed_through(scope, job->with, false);
+    }
+    for (const Job* job : variants) {
+      warn_of_equal_shards(*job);
     }
   }
 
@@ -120,6 +139,17 @@ public:
   }
 
 private:
+  void warn_of_equal_shards(const Job& job) {
+    const auto tells = [](const Env& env) {
+      return std::ranges::any_of(env, reads_shard, &Named<Text>::value);
+    };
+    if (job.shards > 1 && !m_reads_shard && !tells(m_matrix.env) && !tells(job.platform->env)) {
+      m_diagnostics.warning(
+          job.span, fmt::format("each shard of '{}' does all the work", job.name),
+          "use the pytest, lit or ctest recipe, or give a command ${{ shard.index }}");
+    }
+  }
+
   void check_pin(const yaml::Node& uses) {
     const std::string& action = uses.text;
     if (action.starts_with("./") || action.starts_with("docker://")) {
@@ -136,8 +166,10 @@ private:
   }
 
   const Matrix& m_matrix;
+  KnownValues m_known;
   Diagnostics& m_diagnostics;
   std::set<std::string> m_visited;
+  bool m_reads_shard = false;  ///< Whether a text of the job in hand does.
 };
 
 }  // namespace

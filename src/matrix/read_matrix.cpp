@@ -1,3 +1,5 @@
+#include <set>
+
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/templates.hpp"
 #include "ci_driver/yaml/parse.hpp"
@@ -90,6 +92,19 @@ void read_driver(Reader& reader, const Node& node, Driver& driver) {
   fields.finish();
 }
 
+bool has_coverage(const Matrix& matrix, const std::vector<Stage>& stages,
+                  std::set<std::string>& seen_recipes) {
+  return std::ranges::any_of(stages, [&](const Stage& stage) {
+    if (!stage.coverage.empty() || !stage.recipe) {
+      return !stage.coverage.empty();
+    }
+    // An unknown recipe is a mistake of its own, and gets the benefit of the doubt here.
+    const Recipe* recipe = find_named(matrix.recipes, stage.recipe->value);
+    return !recipe || (seen_recipes.insert(recipe->name).second &&
+                       has_coverage(matrix, recipe->stages, seen_recipes));
+  });
+}
+
 /// Settings that are good by themselves, but cannot work with the rest.
 void check_settings(const Node& root, const Matrix& matrix, Diagnostics& diagnostics) {
   const bool is_one_binary =
@@ -101,11 +116,9 @@ void check_settings(const Node& root, const Matrix& matrix, Diagnostics& diagnos
                         "this gives one binary to platforms of several architectures",
                         "use 'pip', or 'installed'");
   }
-  const auto has_coverage = [](const Stage& stage) {
-    return !stage.coverage.empty() || stage.recipe;
-  };
+  std::set<std::string> seen_recipes;
   if (!matrix.coverage.empty() && std::ranges::none_of(matrix.jobs, [&](const auto& job) {
-        return std::ranges::any_of(job->stages, has_coverage);
+        return has_coverage(matrix, job->stages, seen_recipes);
       })) {
     diagnostics.error(root.find("coverage")->span,
                       "no stage has 'coverage', so these thresholds could never fail");
@@ -140,6 +153,10 @@ void read_coverage(Reader& reader, const Node& node, Matrix& matrix) {
           least->text.substr(0, least->text.size() - (least->text.ends_with('%') ? 1 : 0)));
       if (!percent || *percent < 0 || *percent > 100) {
         reader.wrong_type(*least, "a percentage from 0 to 100");
+      } else if (*percent > 0 && *percent < 1 && !least->text.ends_with('%')) {
+        reader.diagnostics.warning(
+            least->span, fmt::format("this asks for {}%", least->text),
+            fmt::format("write {:.4g}, or {}% if that is meant", *percent * 100, least->text));
       }
       matrix.coverage[figure] = percent.value_or(0);
     }

@@ -73,6 +73,9 @@ void warn_of_idle_patterns(const Matrix& matrix, const Strings& files, Diagnosti
     }
   };
   add(matrix.ignore);
+  if (matrix.driver.kind == Driver::Kind::file) {
+    add({{Pattern::exact(matrix.driver.source)}, {matrix.driver.span}});
+  }
   for (const auto& area : matrix.areas) {
     add(area.value);
   }

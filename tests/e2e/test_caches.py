@@ -302,3 +302,16 @@ def test_a_build_that_does_not_fit_its_key_is_used_but_not_stored(project):
     project.matrix("platforms: {cpu: {runs-on: x}, mi325: {runs-on: x, arch: s390x}}" + CACHE)
     assert "another architecture's" in project("run", "test", "--no-gpu-check").out
     assert project.entries() == []
+
+
+def test_check_warns_of_a_cache_that_would_replace_committed_files(project):
+    project.stages(
+        "- run: make",
+        "platforms: cpu\nneeds: tools",
+        "caches: {tools: {path: tools, stages: [run: make]}}",
+    )
+    project.commit()
+    project.write({"tools/built": ""})
+    assert "is committed" not in project("check").err
+    project.commit()
+    assert "tools/built is committed" in project("check").err

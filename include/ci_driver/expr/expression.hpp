@@ -36,6 +36,15 @@ struct Reference {
   [[nodiscard]] Value resolve(const Context& context) const;
 };
 
+/// A reference beside a literal, in `==`, `!=` or `contains`.
+struct Comparison {
+  Reference reference;
+  Value literal;
+  std::size_t offset;  ///< Of the literal.
+  std::size_t length;
+  bool is_search;  ///< `contains(reference, literal)`
+};
+
 struct Node;
 
 /// What stands between `${{` and `}}`.
@@ -55,6 +64,7 @@ public:
   [[nodiscard]] const std::vector<Reference>& references() const { return m_references; }
   /// Its calls of `always`, `failure`, `success` and `cancelled`.
   [[nodiscard]] const std::vector<Name>& status_calls() const { return m_status_calls; }
+  [[nodiscard]] std::vector<Comparison> comparisons() const;
   /// Whether it is one reference and nothing else.
   [[nodiscard]] bool is_reference() const;
 

@@ -46,7 +46,11 @@ struct Sources {
 /// The workspace's files that git does not ignore. A submodule ends in a slash.
 [[nodiscard]] Strings list_files(const fs::path& workspace);
 
-/// The files of HEAD that lie among the cells' `outputs`; none if there is no HEAD to read.
+/// The files of HEAD that match; none if there is no HEAD to read.
+[[nodiscard]] std::set<std::string> committed_files(const fs::path& workspace,
+                                                    const Patterns& patterns);
+
+/// The committed files among the cells' `outputs`.
 [[nodiscard]] std::set<std::string> tracked_outputs(const matrix::Matrix& matrix,
                                                     const fs::path& workspace);
 

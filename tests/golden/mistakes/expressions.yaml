@@ -22,3 +22,4 @@ jobs:
       - run: echo ${{ startWith(tier, "pre") }}
       - run: echo ${{ startWith(tier, 'pre') }}
       - {if: "${{ tier == 'nightly' }} && true", run: "echo ${{ tier"}
+      - {if: tier == 'presumbit', run: make}

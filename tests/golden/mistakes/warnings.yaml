@@ -1,7 +1,7 @@
 version: 1
 store: s3://bucket/prefix
 platforms:
-  cpu: {runs-on: x}
+  cpu: {runs-on: x, tags: fast}
   spare: {runs-on: x}
 areas:
   source: [src/**, lib/**]
@@ -17,3 +17,18 @@ jobs:
     needs: tools
     setup: [uses: someone/tool@v1]
     stages: [run: make]
+  typos:
+    platforms: cpu
+    matrix: {mode: [debug, release], lto: [true, false]}
+    shards: 2
+    stages:
+      - {if: matrix.mode == 'relaese' || matrix.lto == 'true', run: make, coverage: a.lcov}
+      - {if: "'gfx942' != platform.gpu && contains(platform.tags, 'fats')", run: make}
+      - if: matrix.mode == 'DEBUG' && matrix.mode != '' && contains(platform.name, 'pu')
+        run: echo ${{ contains(platform.tags, 'fast') }}
+  sharded:
+    platforms: cpu
+    shards: 2
+    stages: [{if: shard.index == 1, run: make}]
+coverage: {lines: 0.8, branches: 0.5%}
+driver: {file: bin/ci-driver}
