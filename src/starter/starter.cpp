@@ -2,6 +2,7 @@
 
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/mustache.hpp"
+#include "ci_driver/base/path_matcher.hpp"
 #include "ci_driver/base/regex.hpp"
 #include "ci_driver/base/templates.hpp"
 #include "ci_driver/yaml/parse.hpp"
@@ -117,14 +118,38 @@ void add_jobs(Json& values, const Strings& all_files, Strings& findings) {
     values["requirements"] = flow(requirements);
   }
   values["submodules"] = has(files, ".gitmodules");
+}
+
+void add_ignored(Json& values, const Repository& repository) {
   Strings ignored;
+  Patterns patterns;
   for (const auto& [regex, pattern] :
        {std::pair("^docs/", "docs"), {R"(\.md$)", "**/*.md"}, {R"(\.rst$)", "**/*.rst"}}) {
-    if (!matching(files, regex).empty()) {
+    if (!matching(repository.files, regex).empty()) {
       ignored.emplace_back(pattern);
+      patterns.push_back(Pattern::parse(pattern));
     }
   }
+  // A package does not build without its readme.
+  const auto readme = Regex(R"((?m)^readme *= *(?:\{[^}]*file *= *)?["']([\w./-]+)["'])")
+                          .capture(repository.pyproject);
+  if (readme && has(repository.files, *readme) && PathMatcher({patterns}).any_holds(*readme)) {
+    ignored.push_back("!" + *readme);
+  }
   values["ignore"] = ignored.empty() ? "" : flow(ignored);
+}
+
+/// What pip is to install: the package, with the extra that its tests most likely need.
+std::string package_with_extra(const std::string& pyproject) {
+  const std::string extras = Regex(R"((?ms)^\[project\.optional-dependencies\](.*?)(?:^\[|\z))")
+                                 .capture(pyproject)
+                                 .value_or("");
+  for (const char* name : {"test", "tests", "testing", "dev"}) {
+    if (Regex(fmt::format(R"((?m)^\s*"?{}"?\s*=)", name)).found_in(extras)) {
+      return fmt::format("'.[{}]'", name);
+    }
+  }
+  return ".";
 }
 
 }  // namespace
@@ -142,6 +167,8 @@ Starter write_matrix(const Repository& repository) {
       {"gpus", Json::array()}};
   add_platforms(values, repository.workflows, starter.findings);
   add_jobs(values, repository.files, starter.findings);
+  add_ignored(values, repository);
+  values["editable"] = package_with_extra(repository.pyproject);
   values["uv"] = contains(repository.pyproject, "[tool.uv");
   values["has_gpus"] = !values["gpus"].empty();
   starter.text = fill_template(std::string(embedded_template("starter/matrix.yaml")), values);

@@ -70,7 +70,7 @@ jobs:
         run: python3 -m venv "${{ scratch }}/venv" && echo "${{ scratch }}/venv/bin" >> "$GITHUB_PATH"
 <%/requirements%>
       - name: install # Add the extras that your tests need.
-        run: <%#uv%>pip install uv && uv pip install --python "$(command -v python)"<%/uv%><%^uv%>pip install<%/uv%><%#package%> --editable .<%/package%><%#pytest%> pytest<%/pytest%><%#lit%> lit<%/lit%>
+        run: <%#uv%>pip install uv && uv pip install --python "$(command -v python)"<%/uv%><%^uv%>pip install<%/uv%><%#package%> --editable <%editable%><%/package%><%#pytest%> pytest<%/pytest%><%#lit%> lit<%/lit%>
 <%#pytest%>
       - {name: pytest, recipe: pytest} # Choose tests with `with: {args: tests/unit}`.
 <%/pytest%>

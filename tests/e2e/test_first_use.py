@@ -78,6 +78,18 @@ def test_init_reads_runners_from_the_workflows_and_keeps_out_of_their_way(projec
     assert project.read(".github/workflows/ci.yml") == WORKFLOW
 
 
+@pytest.mark.parametrize("readme", ['"README.md"', "{file = 'README.md', content-type = 'x'}"])
+def test_init_reads_the_readme_and_the_tests_extra_from_pyproject(project, readme):
+    extras = "[project.optional-dependencies]\ndocs = []\ndev = [\n  'a',\n]\n[tool.x]\ntest = 1"
+    pyproject = f"[project]\nreadme = {readme}\n{extras}"
+    project.commit({"pyproject.toml": pyproject, "README.md": "", "NEWS.md": ""})
+    project("init")
+    assert project("check").err == ""
+    assert project.plan(changed=["README.md"]).running == {"python@cpu"}
+    assert project.plan(changed=["NEWS.md"]).running == set()
+    assert "--editable '.[dev]'" in project("run", "--dry-run").out
+
+
 def test_init_never_overwrites_a_matrix(project):
     project.write({".github/ci-driver.yaml": "mine"})
     assert "is there already" in project("init", code=2).err
