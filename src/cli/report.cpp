@@ -115,16 +115,16 @@ private:
       evidence.plan.commit = m_event.pull_request->head_commit;
     }
     if (!files.plan) {
-      warn_of_edits(evidence.plan);
+      evidence.outdated = warn_of_edits(evidence.plan);
     }
     evidence.carried = fetch_carried(evidence.plan);
     return evidence;
   }
 
   /// It is no more than a warning, since what the stages themselves left behind counts as an edit.
-  void warn_of_edits(const plan::Plan& plan) const {
+  [[nodiscard]] Strings warn_of_edits(const plan::Plan& plan) const {
     if (plan.cells.empty() || !plan.cells.front().fingerprint || !plan.wheel_overrides.empty()) {
-      return;
+      return {};
     }
     plan::Reads reads(m_matrix, plan.tier, m_session.matrix_file().in_workspace);
     const Strings now = facts::current_fingerprints(m_matrix, plan, m_session.workspace(), reads);
@@ -138,6 +138,7 @@ private:
       log::warning("this is the last run's report; since it began, files have changed for {}",
                    join_some(outdated, 4));
     }
+    return outdated;
   }
 
   [[nodiscard]] std::vector<results::Stored> fetch_carried(const plan::Plan& plan) const {

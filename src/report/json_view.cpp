@@ -75,6 +75,7 @@ Json json_of(const Report& report) {
   const auto& [verdict, baseline, findings, coverage, links] = report;
   Json json = json_of(verdict);
   json["commit"] = verdict.commit;
+  json["outdated"] = verdict.outdated;
   json["baseline"] = baseline ? Json{{"commit", baseline->commit}, {"run", baseline->run}} : Json();
   json["tests"] = {{"passed", findings.tests.passed},
                    {"failed", findings.tests.failed},

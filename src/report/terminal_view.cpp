@@ -19,11 +19,11 @@ Tone tone_of(State state) {
   return tones.at(static_cast<std::size_t>(state));
 }
 
-/// lit opens each message with boilerplate, and pytest with the line that matters.
+/// A compiler's error inside a message says more than the exception that carries it.
 std::string headline(const std::string& message) {
   const Strings lines = words(message, "\n");
   const auto error = std::ranges::find_if(
-      lines, [](const std::string& line) { return contains(line, "error: "); });
+      lines, [](const std::string& line) { return contains(line, ": error: "); });
   return lines.empty()
              ? ""
              : ": " + abbreviate(trim(error != lines.end() ? *error : lines.front()), 200);

@@ -60,6 +60,17 @@ std::string why_missing(const Row& row, const std::vector<Row>& earlier,
              : fmt::format("planned, but it left no result; its job ended as '{}'", *ending);
 }
 
+/// An earlier call's result stands only if it says whether the files are good.
+void judge_unplanned(Row& row, results::Stored stored) {
+  Row judged{row.cell, row.state, "", std::move(stored)};
+  judge_result(judged);
+  if (judged.state == State::passed || judged.state == State::failed ||
+      judged.state == State::tolerated) {
+    row = std::move(judged);
+    row.detail = row.detail.empty() ? "in an earlier run" : "in an earlier run, " + row.detail;
+  }
+}
+
 Row judge_cell(const plan::PlannedCell& cell, std::optional<results::Stored> stored,
                const std::optional<std::string>& ending, const std::vector<Row>& earlier) {
   Row row{cell, cell.untested ? State::untested : State::skipped, cell.reason};
@@ -70,7 +81,9 @@ Row judge_cell(const plan::PlannedCell& cell, std::optional<results::Stored> sto
         is_current && stored->result.status == Status::passed ? std::move(stored) : std::nullopt;
     return row;
   }
-  if (is_current) {
+  if (is_current && cell.action != plan::Action::run) {
+    judge_unplanned(row, std::move(*stored));
+  } else if (is_current) {
     row.stored = std::move(stored);
     judge_result(row);
   } else if (cell.action == plan::Action::run && stored) {
@@ -125,7 +138,11 @@ std::size_t Verdict::count(State state) const {
 }
 
 Verdict judge(Evidence evidence) {
-  Verdict verdict{evidence.plan.name, evidence.plan.commit, {}, std::move(evidence.problems)};
+  Verdict verdict{evidence.plan.name,
+                  evidence.plan.commit,
+                  {},
+                  std::move(evidence.problems),
+                  std::move(evidence.outdated)};
   std::ranges::copy(evidence.plan.blockers, std::back_inserter(verdict.problems));
   std::map<std::string, std::optional<results::Stored>> by_cell;
   for (results::Stored& stored : evidence.results) {

@@ -5,6 +5,7 @@
 #include <pugixml.hpp>
 
 #include "ci_driver/base/unicode.hpp"
+#include "failure_message.hpp"
 
 namespace ci_driver::results {
 namespace {
@@ -65,9 +66,13 @@ public:
   std::vector<TestCase> take() { return std::move(m_cases); }
 
 private:
-  [[nodiscard]] std::string clean(std::string_view text) const {
+  [[nodiscard]] std::string censored(std::string_view text) const {
     const std::string plain = strip_controls(trim(text));
-    return abbreviate(valid_utf8(m_censor ? m_censor(plain) : plain), k_longest_message);
+    return valid_utf8(m_censor ? m_censor(plain) : plain);
+  }
+
+  [[nodiscard]] std::string clean(std::string_view text) const {
+    return abbreviate(censored(text), k_longest_message);
   }
 
   static std::string text_of(const pugi::xml_node& node) {
@@ -78,13 +83,19 @@ private:
     return text;
   }
 
-  [[nodiscard]] std::string message_of(const pugi::xml_node& node) const {
-    const std::string_view headline = trim(attribute(node, "message"));
-    const std::string body = text_of(node);
-    if (trim(body).starts_with(headline)) {
-      return clean(body);
+  /// CTest says only in the test's `output` why it failed, and at times writes no `failure`.
+  [[nodiscard]] std::string message_of(const pugi::xml_node& failure,
+                                       const pugi::xml_node& output = {}) const {
+    const std::string body = text_of(failure);
+    const std::string_view headline = trim(attribute(failure, "message"));
+    std::string message(trim(body));
+    if (!message.starts_with(headline)) {
+      message = fmt::format("{}\n{}", headline, message);
     }
-    return clean(fmt::format("{}\n{}", headline, trim(body)));
+    if (const std::string printed = text_of(output); !trim(printed).empty()) {
+      message = fmt::format("{}\n{}", message.empty() ? "Failed" : trim(message), trim(printed));
+    }
+    return keep_ends(lead_with_cause(censored(message)), k_longest_message);
   }
 
   std::size_t add_suite_failure(const pugi::xml_node& suite, std::string message) {
@@ -105,11 +116,13 @@ private:
       test.outcome = Outcome::skipped;
       test.message = status == "disabled" || result == "suppressed" ? "disabled" : "";
     }
+    pugi::xml_node failure;
     for (const pugi::xml_node& child : node.children()) {
       const std::string_view element = child.name();
       if (is_failure(element)) {
         test.outcome = Outcome::failed;
         test.message = message_of(child);
+        failure = child;
         break;
       }
       if (element == "skipped" && test.outcome != Outcome::failed) {
@@ -122,7 +135,7 @@ private:
       }
     }
     if (test.outcome == Outcome::failed && (test.message.empty() || status == "fail")) {
-      test.message = clean(test.message + "\n" + text_of(node.child("system-out")));
+      test.message = message_of(failure, node.child("system-out"));
     }
   }
 

@@ -107,6 +107,45 @@ def test_shards_run_every_test_exactly_once(project, stage, total):
     assert first and second and len(first | second) == len(first) + len(second) == total
 
 
+def test_a_ctest_shard_with_no_tests_does_not_run_the_others(project):
+    project.write({"CMakeLists.txt": CMAKE})
+    project.stages(
+        "- run: cmake -B build -G Ninja\n- {recipe: ctest, with: {args: -R ^a$}}",
+        "platforms: cpu\nshards: 2",
+    )
+    project("run", code=1)
+    assert [set(cases(project, f"test@cpu/shard={n}")) for n in (1, 2)] == [{"a"}, set()]
+
+
+@pytest.mark.parametrize(
+    ("files", "stage", "cause"),
+    [
+        ({"test_it.py": "import absent"}, "recipe: pytest", "ModuleNotFoundError: No module named"),
+        (
+            LIT | {"test_it.py": "def test_a(): assert 1 == 2"},
+            "{recipe: lit, with: {paths: lit/python.test}}",
+            "assert 1 == 2",
+        ),
+        (
+            LIT | {"lit/bad.test": "// RUN: cc -fsyntax-only -x c %s\nint a = b;"},
+            "{recipe: lit, with: {paths: lit/bad.test}}",
+            "bad.test:2:9: error: ",
+        ),
+        (
+            {"CMakeLists.txt": CMAKE.replace("echo the reason", "seq 3; echo Assertion x failed")},
+            "run: cmake -B build -G Ninja\n- recipe: ctest",
+            "Assertion x failed",
+        ),
+    ],
+)
+def test_a_failure_opens_with_its_cause(project, files, stage, cause):
+    project.write(files)
+    project.stages(f"- {stage}")
+    project("run", code=1)
+    (failure,) = json.loads(project("report", "--json", code=1).out)["failures"]
+    assert cause in failure["message"].splitlines()[0]
+
+
 def test_googletests_own_report(project):
     project.write(
         {

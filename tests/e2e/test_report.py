@@ -119,6 +119,24 @@ def test_on_a_desk_an_earlier_failure_on_the_same_files_still_counts(project):
     assert "1 passed, 1 failed" in project("report", code=1).out
 
 
+def test_on_a_desk_an_earlier_fault_says_nothing_of_the_files(project):
+    project.stages("- run: 'true'", "platforms: [cpu, mi325]")
+    project.commit()
+    project.write({"edited": ""})
+    project("run", "test@mi325", code=3)
+    project("run", "test@cpu")
+    assert "1 passed, 1 untested" in project("report").out
+
+
+def test_on_a_desk_the_json_names_the_cells_whose_files_changed_since(project):
+    project.stages("- run: 'true'")
+    project.commit({"a": "1"})
+    project("run", "test")
+    assert json.loads(project("report", "--json").out)["outdated"] == []
+    project.write({"a": "2"})
+    assert json.loads(project("report", "--json").out)["outdated"] == ["test@cpu"]
+
+
 def test_version_1_files_still_open(project):
     shutil.copytree(ROOT / "tests/golden/version-1", project.root, dirs_exist_ok=True)
     text = project("report", "--plan", "plan.json", "--results", ".", code=1).out

@@ -26,6 +26,18 @@ TEST(Junit, ControlBytesAreCleaned) {
   EXPECT_EQ(cases[0].message, "red \\xff");
 }
 
+TEST(Junit, ALongMessageKeepsBothEnds) {
+  std::string middle;
+  for (int i = 0; i < 5000; ++i) {
+    middle += "é";
+  }
+  const std::string message =
+      read("<testcase name='t'><failure>start" + middle + "end</failure></testcase>")[0].message;
+  EXPECT_TRUE(message.starts_with("starté") && message.ends_with("éend"));
+  EXPECT_TRUE(contains(message, "é...\né"));
+  EXPECT_LE(message.size(), 4000U);
+}
+
 TEST(Junit, AttemptsAtOneTestCountOnce) {
   const std::string pass = "<testcase name='t'/>";
   const std::string failure = "<testcase name='t'><failure/></testcase>";

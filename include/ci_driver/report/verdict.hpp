@@ -44,7 +44,8 @@ struct Verdict {
   std::string name;
   std::string commit;
   std::vector<Row> rows;
-  Strings problems;  ///< What turns the gate red besides the rows.
+  Strings problems;       ///< What turns the gate red besides the rows.
+  Strings outdated = {};  ///< On a desk: the cells whose files have changed since they ran.
 
   [[nodiscard]] bool is_green() const;
   [[nodiscard]] std::size_t count(State state) const;
@@ -57,7 +58,7 @@ struct Evidence {
   /// In Actions: how each job of the workflow ended, by its id.
   std::optional<StringMap> callers = {};
   Strings problems = {};
-  /// On a desk, a cell that an earlier call ran on these same files counts, planned or not.
+  /// On a desk, an earlier call's pass or failure on these same files counts, planned or not.
   bool counts_unplanned = false;
   /// The earlier results of reused cells.
   std::vector<results::Stored> carried = {};
@@ -65,6 +66,7 @@ struct Evidence {
   /// did.
   std::optional<std::string> conclusion = {};
   StringMap workflow_endings = {};
+  Strings outdated = {};
 };
 
 /// Green only if every cell that the plan runs has a whole, passing result for its fingerprint.
