@@ -119,6 +119,12 @@ int execute(const Session& session, const GenerateOptions& options) {
         "these workflows will work only in a repository whose root is this project, not in {}",
         root->string());
   }
+  if (!options.check && matrix.driver.kind == matrix::Driver::Kind::installed &&
+      matrix.driver.runs_on.is_null()) {
+    log::warning(
+        "the plan and gate jobs run on GitHub's runners, which have no ci-driver; give `driver` a "
+        "source, or a `runs-on`");
+  }
   const fs::path folder = options.out.value_or(
       (session.workspace() / ".github/workflows").lexically_proximate(fs::current_path()));
   const auto find_drift = [&] {

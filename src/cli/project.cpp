@@ -105,6 +105,18 @@ void apply_overrides(const Session& session, const PlanningOptions& options,
   }
 }
 
+/// The plan job has a later attempt after "Re-run all jobs", and after a wait for approval.
+bool is_rerun(const Session& session, const supply::Services& services) {
+  if (session.attempt() == 2 && services.rest) {
+    try {
+      return !services.rest->waited_for_approval(session.run_id());
+    } catch (const Fault& fault) {
+      log::debug("this counts as a re-run: {}", fault.what());
+    }
+  }
+  return session.attempt() > 1;
+}
+
 facts::Sources read_sources(const Session& session, const Project& project,
                             const PlanningOptions& options) {
   facts::Sources sources;
@@ -120,8 +132,7 @@ facts::Sources read_sources(const Session& session, const Project& project,
   sources.ref = session.variable("GITHUB_REF").value_or("");
   sources.base_branch = session.variable("GITHUB_BASE_REF").value_or("");
   sources.rest = project.services.rest;
-  // The plan job has a later attempt only after "Re-run all jobs".
-  sources.may_reuse = !options.no_reuse && session.attempt() == 1;
+  sources.may_reuse = !options.no_reuse && !is_rerun(session, project.services);
   sources.disabled = session.variable("CI_DRIVER_DISABLE").value_or("");
   return sources;
 }

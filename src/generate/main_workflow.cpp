@@ -58,9 +58,7 @@ Node caller_job(const matrix::Matrix& matrix, const Caller& caller) {
 }
 
 /// A job that only reports needs no more of the repository than the matrix and its templates.
-void fill_reporting_job(Node& job, const matrix::Matrix& matrix, const std::string& source,
-                        bool is_first_job) {
-  fill_hosted_job(job, matrix, is_first_job);
+std::string reporting_folders(const matrix::Matrix& matrix, const std::string& source) {
   std::string folders = ".github\n";
   for (const std::string& file :
        {source, matrix.driver.kind == matrix::Driver::Kind::file ? matrix.driver.source : ""}) {
@@ -68,8 +66,20 @@ void fill_reporting_job(Node& job, const matrix::Matrix& matrix, const std::stri
                    ? file.substr(0, file.rfind('/')) + "\n"
                    : "";
   }
-  step_named(job, "Check out the matrix")["with"]["sparse-checkout"] =
-      Node::of(std::string(trim(folders)));
+  return std::string(trim(folders));
+}
+
+void fill_reporting_job(Node& job, const matrix::Matrix& matrix, const std::string& source,
+                        bool is_first_job) {
+  fill_hosted_job(job, matrix, is_first_job);
+  Node& checkout = step_named(job, "Check out the matrix")["with"];
+  // A sparse checkout leaves a clone blobless, and a runner of one's own keeps it for the next
+  // plan.
+  if (matrix.driver.runs_on.is_null()) {
+    checkout["sparse-checkout"] = Node::of(reporting_folders(matrix, source));
+  } else {
+    checkout.erase("sparse-checkout");
+  }
   add_store_keys(step_named(job, "Report"), matrix);
 }
 

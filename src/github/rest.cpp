@@ -57,6 +57,11 @@ void Rest::for_each_run(const std::string& workflow, const StringMap& filter,
       "workflow_runs", [&](const Json& run) { return visit(read_run(run)); });
 }
 
+bool Rest::waited_for_approval(std::uint64_t run) const {
+  return text_at(get(*this, fmt::format("/actions/runs/{}/attempts/1", run)), "conclusion") ==
+         "action_required";
+}
+
 std::vector<Job> Rest::jobs(std::uint64_t run) const {
   return all_items(*this, fmt::format("/actions/runs/{}/jobs", run), "jobs", read_job);
 }

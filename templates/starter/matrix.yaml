@@ -87,4 +87,5 @@ jobs:
 
 rules:
   - {name: drafts spare the GPUs, if: pr.draft, remove: [gpu]}
+block-merge: [rules] # So a draft's gate is red, and cannot let it merge the moment that it is ready.
 <%/has_gpus%>

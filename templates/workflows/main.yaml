@@ -43,7 +43,7 @@ jobs:
       - name: Check out
         uses: actions/checkout
         with:
-          fetch-depth: 2 # the merge commit and its parents
+          fetch-depth: ${{ github.event_name == 'merge_group' && 101 || 2 }} # the commits that a queue rebased, or a merge's parents
           persist-credentials: false
       - insert: driver
       - name: Plan

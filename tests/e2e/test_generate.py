@@ -302,3 +302,14 @@ def test_the_plan_hands_each_cell_its_checkout(project):
         ("lfs", "lfs", True),
     ]:
         assert (cell[key], step["with"][setting]) == (value, f"${{{{ matrix.cell.{key} }}}}")
+
+
+@pytest.mark.parametrize(
+    ("driver", "warns", "is_sparse"),
+    [("installed", True, True), ("{runs-on: own}", False, False), ("{pip: a==1}", False, True)],
+)
+def test_the_planner_has_a_driver_and_keeps_no_blobless_clone(project, driver, warns, is_sparse):
+    project.stages("- run: make", top=f"driver: {driver}")
+    assert ("have no ci-driver" in project("generate").err) == warns
+    for name in ("ci.yml", "ci-report.yml"):
+        assert ("sparse-checkout" in project.read(f".github/workflows/{name}")) == is_sparse

@@ -101,9 +101,8 @@ def test_the_build_takes_nothing_that_a_bare_debian_would_lack():
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
 
     listed = re.search(r"packages=\((.*?)\)", (ROOT / "scripts/install-deps").read_text(), re.S)[1]
-    weak = [
-        f"--no-{kind}" for kind in "recommends suggests conflicts breaks replaces enhances".split()
-    ]
+    kinds = ("recommends", "suggests", "conflicts", "breaks", "replaces", "enhances")
+    weak = [f"--no-{kind}" for kind in kinds]
     brought = set(words("apt-cache", "depends", "--recurse", "--installed", *weak, *listed.split()))
     ninja = ["ninja", "-C", ROOT / "build/release", "-t"]
     used = {

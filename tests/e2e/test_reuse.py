@@ -189,6 +189,14 @@ def test_with_github_alone_only_mains_passes_and_its_own_count(
     assert project.plan(env=project.pull(7, run=2) | {"GITHUB_RUN_ATTEMPT": 2}).running == BOTH
 
 
+def test_the_wait_for_approval_is_no_rerun(project, branch, github):
+    upload(project, github, 1, project.pull(7), **OWN)
+    github.first_attempt["conclusion"] = "action_required"
+    env = project.pull(7, run=2)
+    assert project.plan(env=env | {"GITHUB_RUN_ATTEMPT": 2}).running == set()
+    assert project.plan(env=env | {"GITHUB_RUN_ATTEMPT": 3}).running == BOTH
+
+
 def test_with_github_alone_outputs_and_tests_come_from_the_earlier_run(project, branch, github):
     upload(project, github, 1, project.pull(7), **OWN)
     env = project.pull(7, run=2) | {"GITHUB_STEP_SUMMARY": project.outside / "summary"}

@@ -111,6 +111,7 @@ class GitHubApi(Server):
         self.refusals = []  # (status, headers) for the next requests
         self.refusal_message = "Not now"
         self.may_write = True
+        self.first_attempt = {"conclusion": "failure"}
         self.before_creating = lambda: None
         self.requests, self.writes, self.write_times, self.violations = [], [], [], []
         self.ids = itertools.count(1000)
@@ -225,6 +226,8 @@ class GitHubApi(Server):
                 return self.page(
                     request, [a for a in named if a["workflow_run"]["id"] == int(run)], "artifacts"
                 )
+            case ["actions", "runs", _, "attempts", "1"]:
+                return 200, {}, self.first_attempt
             case ["actions", "runs", _, "jobs"]:
                 return self.page(request, self.jobs, "jobs")
             case ["actions", "artifacts"]:

@@ -45,7 +45,7 @@ jobs:
       - name: Check out
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
-          fetch-depth: 2 # the merge commit and its parents
+          fetch-depth: ${{ github.event_name == 'merge_group' && 101 || 2 }} # the commits that a queue rebased, or a merge's parents
           persist-credentials: false
 
       - name: Plan

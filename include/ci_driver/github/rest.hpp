@@ -36,6 +36,8 @@ struct Rest {
   /// The runs of a workflow file that fit `filter`, newest first, until `visit` returns false.
   void for_each_run(const std::string& workflow, const StringMap& filter,
                     const std::function<bool(const Run&)>& visit) const;
+  /// Whether the run's first attempt was no more than its wait for a maintainer's approval.
+  [[nodiscard]] bool waited_for_approval(std::uint64_t run) const;
   /// The latest attempt of each.
   [[nodiscard]] std::vector<Job> jobs(std::uint64_t run) const;
 };

@@ -28,9 +28,6 @@ jobs:
       - name: Check out the matrix
         uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
-          sparse-checkout: |-
-            .github
-            tests/golden/matrices
           persist-credentials: false
 
       - name: Install ci-driver

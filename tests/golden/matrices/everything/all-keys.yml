@@ -47,7 +47,7 @@ jobs:
       - name: Check out
         uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
-          fetch-depth: 2 # the merge commit and its parents
+          fetch-depth: ${{ github.event_name == 'merge_group' && 101 || 2 }} # the commits that a queue rebased, or a merge's parents
           persist-credentials: false
 
       - name: Install ci-driver
@@ -223,9 +223,6 @@ jobs:
       - name: Check out the matrix
         uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
-          sparse-checkout: |-
-            .github
-            tests/golden/matrices
           persist-credentials: false
 
       - name: Install ci-driver
