@@ -66,21 +66,28 @@ bool is_as_recorded(const git_index_entry& entry, const struct stat& status,
              std::pair(index_written.tv_sec, index_written.tv_nsec);
 }
 
-Strings scan_folder(const Folder& folder, int root, const timespec& index_written) {
+Scan scan_folder(const Folder& folder, int root, const timespec& index_written) {
   const std::string path(folder.path.substr(0, folder.path.size() - 1));
   const int fd = ::openat(root, path.empty() ? "." : path.c_str(),
                           O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
   const Handle<DIR, ::closedir> listing(fd < 0 ? nullptr : ::fdopendir(fd));
-  if (!listing) {
-    return {path};
-  }
-  Strings found;
+  Scan found;
   for (const git_index_entry* entry : folder.files) {
     struct stat status{};
-    if (::fstatat(fd, entry->path + folder.path.size(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-        !is_as_recorded(*entry, status, index_written)) {
-      found.emplace_back(entry->path);
+    const bool is_there = listing && ::fstatat(fd, entry->path + folder.path.size(), &status,
+                                               AT_SYMLINK_NOFOLLOW) == 0;
+    const bool is_left_out = (entry->flags_extended & GIT_INDEX_ENTRY_SKIP_WORKTREE) != 0;
+    if (is_there ? is_as_recorded(*entry, status, index_written) : is_left_out) {
+      continue;
     }
+    const bool is_overlooked = is_left_out || entry->mode == GIT_FILEMODE_COMMIT ||
+                               (entry->flags & GIT_INDEX_ENTRY_VALID) != 0;
+    (is_overlooked ? found.overlooked : found.doubtful).emplace_back(entry->path);
+  }
+  if (!listing) {
+    // With only `a` in its list, libgit2 misses `a/b` once it has passed an `a.c`.
+    found.doubtful.insert(found.doubtful.end(), {path, std::string(folder.path)});
+    return found;
   }
   std::vector<std::string_view> known = folder.names;
   known.insert(known.end(), {".", "..", ".git"});
@@ -88,7 +95,7 @@ Strings scan_folder(const Folder& folder, int root, const timespec& index_writte
   // NOLINTNEXTLINE(concurrency-mt-unsafe): each thread has its own listing.
   while (const dirent* child = ::readdir(listing.get())) {
     if (!std::ranges::binary_search(known, std::string_view(child->d_name))) {
-      found.push_back(std::string(folder.path) + child->d_name);
+      found.doubtful.push_back(std::string(folder.path) + child->d_name);
     }
   }
   return found;
@@ -96,18 +103,19 @@ Strings scan_folder(const Folder& folder, int root, const timespec& index_writte
 
 }  // namespace
 
-Strings quick_scan(git_repository* repository, git_index* index, const std::string& prefix) {
+Scan quick_scan(git_repository* repository, git_index* index, const std::string& prefix) {
   struct stat index_file{};
   ::stat(git_index_path(index), &index_file);
   const Fd root = open_folder(git_repository_workdir(repository));
   const std::vector<Folder> folders = folders_of(index, prefix);
-  std::vector<Strings> by_folder(folders.size());
+  std::vector<Scan> by_folder(folders.size());
   in_parallel(folders.size(), std::min(usable_cpus(), k_most_threads), [&](std::size_t i) {
     by_folder[i] = scan_folder(folders[i], root.get(), index_file.st_mtim);
   });
-  Strings found;
-  for (Strings& paths : by_folder) {
-    std::ranges::move(paths, std::back_inserter(found));
+  Scan found;
+  for (Scan& scan : by_folder) {
+    std::ranges::move(scan.doubtful, std::back_inserter(found.doubtful));
+    std::ranges::move(scan.overlooked, std::back_inserter(found.overlooked));
   }
   return found;
 }

@@ -95,10 +95,15 @@ std::set<std::string> suspects(git_repository* repository, git_index* index,
   std::set<std::string> paths;
   add_status(repository, GIT_STATUS_SHOW_INDEX_ONLY, prefix.empty() ? Strings() : Strings{prefix},
              paths);
-  if (Strings doubtful = quick_scan(repository, index, prefix); !doubtful.empty()) {
-    restore_negations(repository, index);
-    add_status(repository, GIT_STATUS_SHOW_WORKDIR_ONLY, std::move(doubtful), paths);
+  const Scan scan = quick_scan(repository, index, prefix);
+  if (!scan.doubtful.empty()) {
+    Negations negations(repository, index);
+    // A second look is for what an untracked `.gitignore` brings to light.
+    for (bool looks = true; looks; looks = negations.restore_from(paths)) {
+      add_status(repository, GIT_STATUS_SHOW_WORKDIR_ONLY, scan.doubtful, paths);
+    }
   }
+  paths.insert(scan.overlooked.begin(), scan.overlooked.end());
   return paths;
 }
 

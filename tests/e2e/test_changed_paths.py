@@ -338,3 +338,37 @@ def test_pull_request_target_does_not_take_mains_last_merge_for_the_change(proje
         project.plan(*project.event("pull_request_target", payload), env=env),
         "not the pull request's code",
     )
+
+
+@pytest.mark.parametrize(
+    ("before", "edit", "changed"),
+    [
+        ("touch tools.py tools.o", "rm -r tools", ["tools/t.sh"]),
+        ("touch tools.py tools.o", "rm -r tools; touch tools", ["tools", "tools/t.sh"]),
+        ("", "git update-index --assume-unchanged tools/t.sh; echo >tools/t.sh", ["tools/t.sh"]),
+        ("", "git update-index --assume-unchanged tools/t.sh; rm -r tools", ["tools/t.sh"]),
+        ("", "git sparse-checkout set .github; mkdir tools; echo >tools/t.sh", ["tools/t.sh"]),
+        ("", "echo '!k.o' >tools/.gitignore; touch tools/k.o", ["tools/.gitignore", "tools/k.o"]),
+        (r"echo '!k\[1\].o' >tools/.gitignore", "touch 'tools/k[1].o'", ["tools/k[1].o"]),
+        (
+            "echo '*.log' >../ignored; git config core.excludesFile $PWD/../ignored",
+            "echo '!k.log' >.git/info/exclude; touch k.log j.log",
+            ["k.log"],
+        ),
+        (
+            "git init s; touch s/f; git -C s add f; git -C s commit -m f; git submodule add ./s s;"
+            "git config -f .gitmodules submodule.s.ignore all",
+            "echo >s/f",
+            ["s"],
+        ),
+    ],
+)
+def test_edits_that_libgit2_would_overlook(project, before, edit, changed):
+    def shell(script):
+        subprocess.run(["bash", "-ec", script], cwd=project.root, env=project.env, check=True)
+
+    shell(before)
+    project.commit()
+    assert project.plan()["changed"] == []
+    shell(edit)
+    assert project.plan()["changed"] == changed
