@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include <pugixml.hpp>
 
 #include "ci_driver/base/error.hpp"
@@ -15,8 +17,10 @@ void add_branches(std::string_view conditions, std::uint32_t line, Marks& branch
   const Strings numbers = words(conditions, "% (/)");
   const std::uint64_t hit = numbers.size() == 3 ? parse_unsigned(numbers[1]).value_or(0) : 0;
   const std::uint64_t total = numbers.size() == 3 ? parse_unsigned(numbers[2]).value_or(0) : 0;
-  for (std::uint32_t i = 0; i < std::min(total, k_most_branches); ++i) {
-    branches.push_back({line, i, i < hit});
+  const std::uint64_t kept = std::min(total, k_most_branches);
+  const std::uint64_t kept_hit = kept == total || hit >= total ? hit : hit * kept / total;
+  for (std::uint32_t i = 0; i < kept; ++i) {
+    branches.push_back({line, i, i < kept_hit});
   }
 }
 
@@ -44,15 +48,37 @@ FileCoverage read_class(const pugi::xml_node& node) {
   return file;
 }
 
-void parse(pugi::xml_document& document, std::string_view xml) {
+struct Report {
+  Strings sources;
+  std::vector<std::pair<std::string, FileCoverage>> files;
+};
+
+Report read_document(const pugi::xml_document& document) {
+  const pugi::xml_node root = document.child("coverage");
+  if (!root.child("packages")) {
+    throw Mistake("it has no <coverage> with <packages>");
+  }
+  Report report;
+  for (const pugi::xml_node& source : root.child("sources").children("source")) {
+    report.sources.emplace_back(trim(source.child_value()));
+  }
+  for (const pugi::xpath_node& found : root.select_nodes(".//class")) {
+    report.files.emplace_back(found.node().attribute("filename").value(), read_class(found.node()));
+  }
+  return report;
+}
+
+Report read_whole(std::string_view xml) {
+  pugi::xml_document document;
   if (const auto parsed = document.load_buffer(xml.data(), xml.size()); !parsed) {
     throw Mistake(
         "{}, near '{}'", lower_ascii(parsed.description()),
         printable(xml.substr(std::min(static_cast<std::size_t>(parsed.offset), xml.size()), 40)));
   }
+  return read_document(document);
 }
 
-/// A report with its `<class>` elements cut out. Parsed whole, it would take six times its size.
+/// A report with a `<cut/>` for each `<class>`. Parsed whole, it would take six times its size.
 struct Pieces {
   std::string frame;
   std::vector<std::string_view> classes;
@@ -65,7 +91,7 @@ Pieces cut_out_classes(std::string_view xml) {
        end = find_quickly(xml, end_tag)) {
     const std::string_view stretch = xml.substr(0, end + end_tag.size());
     const std::size_t start = std::min(stretch.rfind("<class"), end);
-    pieces.frame += stretch.substr(0, start);
+    pieces.frame.append(stretch.substr(0, start)).append("<cut/>");
     pieces.classes.push_back(stretch.substr(start));
     xml.remove_prefix(stretch.size());
   }
@@ -73,27 +99,43 @@ Pieces cut_out_classes(std::string_view xml) {
   return pieces;
 }
 
+/// Nothing unless each cut proves to have been around an element: it may have hit a comment.
+std::optional<Report> read_in_pieces(std::string_view xml) {
+  const Pieces pieces = cut_out_classes(xml);
+  pugi::xml_document frame;
+  const auto parsed = frame.load_buffer(pieces.frame.data(), pieces.frame.size());
+  if (!parsed || parsed.encoding != pugi::encoding_utf8 ||
+      frame.select_nodes("/coverage/packages/package/classes/cut").size() !=
+          pieces.classes.size()) {
+    return std::nullopt;
+  }
+  Report report = read_document(frame);
+  const std::size_t first = report.files.size();
+  report.files.resize(first + pieces.classes.size());
+  std::atomic<bool> is_sound = true;
+  in_parallel(pieces.classes.size(), usable_cpus(), [&](std::size_t i) {
+    pugi::xml_document document;
+    if (!document.load_buffer(pieces.classes[i].data(), pieces.classes[i].size())) {
+      is_sound = false;
+    }
+    const pugi::xml_node node = document.child("class");
+    report.files[first + i] = {node.attribute("filename").value(), read_class(node)};
+  });
+  return is_sound ? std::optional(std::move(report)) : std::nullopt;
+}
+
 }  // namespace
 
 void read_cobertura(std::string_view xml, const FileSink& sink) {
-  const Pieces pieces = cut_out_classes(xml);
-  pugi::xml_document frame;
-  parse(frame, pieces.frame);
-  const pugi::xml_node root = frame.child("coverage");
-  if (!root.child("packages")) {
-    throw Mistake("it has no <coverage> with <packages>");
-  }
-  std::vector<std::pair<std::string, FileCoverage>> files(pieces.classes.size());
-  in_parallel(files.size(), usable_cpus(), [&](std::size_t i) {
-    pugi::xml_document document;
-    parse(document, pieces.classes[i]);
-    const pugi::xml_node node = document.child("class");
-    files[i] = {node.attribute("filename").value(), read_class(node)};
-  });
-  for (auto& [name, marks] : files) {
+  auto in_pieces = read_in_pieces(xml);
+  Report report = in_pieces ? std::move(*in_pieces) : read_whole(xml);
+  for (auto& [name, marks] : report.files) {
+    if (marks.lines.empty() && report.sources.size() > 1) {
+      continue;  // Each source has its `__init__.py`, and it matters not which this is.
+    }
     Strings candidates;
-    for (const pugi::xml_node& source : root.child("sources").children("source")) {
-      candidates.push_back(fs::path(trim(source.child_value())) / name);
+    for (const std::string& source : report.sources) {
+      candidates.push_back(fs::path(source) / name);
     }
     candidates.push_back(name);
     sink(candidates, std::move(marks));

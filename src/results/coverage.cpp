@@ -77,7 +77,7 @@ Coverage read_coverage(std::string bytes, std::string_view what, const Locator& 
   try {
     (trim(start).starts_with('<') ? read_cobertura : read_lcov)(bytes, sink);
   } catch (const Mistake& mistake) {
-    throw Mistake("{} is neither LCOV nor Cobertura: {}", what, mistake.what());
+    throw Mistake("{} cannot be read as LCOV or Cobertura: {}", what, mistake.what());
   }
   return coverage;
 }

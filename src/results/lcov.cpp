@@ -32,6 +32,12 @@ std::uint32_t branch_number(std::string_view name) {
   return static_cast<std::uint32_t>(*parse_unsigned(sha256(name).substr(0, 8), 16));
 }
 
+/// Whether a record starts on this line. After a part that was cut short, it may start anywhere.
+bool starts_record(std::string_view line) {
+  const std::size_t at = line.rfind("SF:");
+  return at != std::string_view::npos && !line.substr(at).starts_with("SF::");  // A C++ name.
+}
+
 class LcovReader {
 public:
   explicit LcovReader(const FileSink& sink) : m_sink(sink) {}
@@ -45,6 +51,9 @@ public:
       }
       std::string_view line = take(text, '\n');
       line = !line.empty() && (line.front() <= ' ' || line.back() <= ' ') ? trim(line) : line;
+      if (m_path && starts_record(line)) {
+        throw Mistake("the record before line {} is cut short", m_number);
+      }
       const std::string_view tag = take(line, ':');
       has_any |= tag == "SF";
       read_line(tag, line);

@@ -178,7 +178,7 @@ def test_a_reused_cells_coverage_is_carried_forward(project):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("<html/>", "neither LCOV nor Cobertura"),
+        ("<html/>", "cannot be read as LCOV or Cobertura"),
         ("SF:a.py\\nDA:1,1", "ends in the middle of a record"),
         ("SF:/usr/include/x.h\\nend_of_record", "measures no file of the workspace"),
     ],
@@ -194,3 +194,13 @@ def test_a_threshold_is_not_dodged_by_losing_a_reused_cells_coverage(project):
     assert "must be at least 50%" in project("report", *options, code=1).out
     project("store", "gc", "--size", "0")
     assert "cannot be fetched" in project("report", *options, code=1).out
+
+
+def test_a_name_that_two_source_folders_have_is_not_guessed_at(project):
+    project.write({"a/__init__.py": "", "b/__init__.py": "", "a/u.py": "x = 1", "b/v.py": "x = 1"})
+    project.write({".coveragerc": "[run]\nsource = a,b"})
+    project.stages("- {run: 'coverage run b/*[uv].py && coverage xml', coverage: coverage.xml}")
+    project("run")
+    assert coverage_of(project)["lines"]["percent"] == 50
+    (project.root / "b/v.py").rename(project.root / "b/u.py")
+    assert "'u.py' may be a/u.py or b/u.py" in project("run", code=1).out

@@ -45,9 +45,40 @@ TEST(Cobertura, IsCheckedInsideAndOutsideItsClasses) {
       "<coverage><packages><package><classes><class filename='empty'/>"
       "<class\nfilename='a.c'><lines><line number='2' hits='1'/></lines></class>"
       "</classes></package></packages></coverage>";
-  EXPECT_EQ(only_file(report).lines, (Marks{{2, 0, true}}));
+  EXPECT_EQ(read_coverage(report, "it"),
+            (Coverage{{"empty", {}}, {"a.c", {{{2, 0, true}}, {}, {}}}}));
   for (const char* part : {"</coverage>", "</lines>", "</class>", "<class\nfilename='a.c'>"}) {
     EXPECT_THROW(only_file(replace_all(report, part, "")), Mistake) << part;
+  }
+}
+
+TEST(Cobertura, CountsJustWhatTheXmlSays) {
+  const auto in_report = [](const std::string& classes) {
+    return "<coverage><packages><package><classes>" + classes +
+           "</classes></package></packages></coverage>";
+  };
+  const std::string open = "<class filename='a.c'><lines><line number='1' hits='0e1'/></lines>";
+  const std::string hit =
+      "<class filename='a.c'><lines><line number='1' hits='1'/></lines></class>";
+  for (const std::string& classes :
+       {open + "</class><!--" + hit + "-->", open + "</class><![CDATA[" + hit + "]]>",
+        open + "</class >", open + "<!-- <class x> --></class>",
+        open + "<!-- </class> --></class>"}) {
+    EXPECT_EQ(only_file(in_report(classes)).lines, (Marks{{1, 0, false}})) << classes;
+  }
+  const std::string latin =
+      "<?xml version='1.0' encoding='ISO-8859-1'?>" + in_report(replace_all(hit, "a.c", "\xE9.c"));
+  EXPECT_EQ(only_file(latin, "é.c").lines.size(), 1);
+  const std::string half = replace_all(hit, "hits", "condition-coverage='50% (1024/2048)' hits");
+  EXPECT_EQ(ratio_of(only_file(in_report(half)).branches).percent(), 50);
+}
+
+TEST(Lcov, APartThatWasCutShortIsRefusedThoughAnotherFollows) {
+  const std::string part =
+      "SF:a.c\nFN:1,MSF::read\nFNDA:0,MSF::read\nDA:1,0\nBRDA:1,0,0,0\nend_of_record\n";
+  EXPECT_EQ(only_file(part + part).functions.size(), 1);
+  for (std::size_t length = part.find('\n') + 1; length < part.size() - 1; ++length) {
+    EXPECT_THROW(only_file(part.substr(0, length) + part), Mistake) << length;
   }
 }
 

@@ -46,8 +46,8 @@ using Coverage = std::map<std::string, FileCoverage, std::less<>>;
 [[nodiscard]] Ratio ratio_of(const Marks& marks);
 void merge(Coverage& into, Coverage other);
 
-/// Given the paths that a report's file may stand for, the one to list it under; or nothing, to
-/// leave it out.
+/// Given a file's name below each of the report's source folders and then by itself, the path to
+/// list it under; or nothing, to leave it out.
 using Locator = std::function<std::optional<std::string>(const Strings& candidates)>;
 
 /// Reads LCOV or Cobertura. Throws a Mistake that names `what`.
