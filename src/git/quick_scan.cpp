@@ -1,6 +1,7 @@
 #include "quick_scan.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -48,19 +49,19 @@ std::vector<Folder> folders_of(git_index* index, std::string_view prefix) {
 }
 
 bool is_same_time(const git_index_time& recorded, const timespec& time) {
-  return recorded.seconds == time.tv_sec && recorded.nanoseconds == time.tv_nsec;
+  return recorded.seconds == time.tv_sec && std::cmp_equal(recorded.nanoseconds, time.tv_nsec);
 }
 
 /// A file that was written in the same tick as the index may since have changed unseen.
 bool is_as_recorded(const git_index_entry& entry, const struct stat& status,
                     const timespec& index_written) {
   constexpr mode_t compared = S_IFMT | S_IXUSR;
+  const auto short_size = static_cast<std::uint32_t>(status.st_size);  // As the index keeps it.
   const bool has_mode = S_ISLNK(entry.mode)
                             ? S_ISLNK(status.st_mode)
                             : (entry.mode & compared) == (status.st_mode & compared);
   return has_mode && git_index_entry_stage(&entry) == 0 && entry.flags_extended == 0 &&
-         entry.file_size == static_cast<std::uint32_t>(status.st_size) &&
-         entry.ino == static_cast<std::uint32_t>(status.st_ino) &&
+         entry.file_size == short_size && entry.ino == static_cast<std::uint32_t>(status.st_ino) &&
          is_same_time(entry.mtime, status.st_mtim) && is_same_time(entry.ctime, status.st_ctim) &&
          std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec) <
              std::pair(index_written.tv_sec, index_written.tv_nsec);

@@ -1,6 +1,7 @@
 #include "read_ahead.hpp"
 
 #include <future>
+#include <thread>
 #include <utility>
 
 namespace ci_driver::git {
@@ -44,7 +45,7 @@ void produce(const std::function<void(const FileVisitor&)>& list,
 void read_ahead(const std::function<void(const FileVisitor&)>& list, const FileVisitor& visit) {
   std::promise<std::unique_ptr<Batch>> first;
   auto next = first.get_future();
-  const auto producer = std::async(std::launch::async, produce, std::cref(list), std::move(first));
+  const std::jthread producer(produce, std::cref(list), std::move(first));
   while (next.valid()) {
     const std::unique_ptr<Batch> batch = next.get();
     std::string_view rest = batch->bytes;

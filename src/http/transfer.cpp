@@ -75,14 +75,17 @@ private:
   /// Where a reply's body belongs in the file.
   std::uint64_t start_of(const Response& response) {
     const Strings range = words(value_or(response.headers, "content-range"), " -/");
-    const auto start = range.size() == 4 ? parse_unsigned(range[1]) : std::nullopt;
-    const auto size = range.size() == 4 ? parse_unsigned(range[3]) : std::nullopt;
-    if (response.status == 206 && (!start || !size || *start >= *size)) {
+    const auto number = [&](std::size_t at, std::uint64_t otherwise) {
+      return range.size() == 4 ? parse_unsigned(range[at]).value_or(otherwise) : otherwise;
+    };
+    const std::uint64_t size = number(3, 0);
+    const std::uint64_t start = number(1, size);
+    if (response.status == 206 && start >= size) {
       throw Fault("the server sent a range of no known size");
     }
     m_size =
-        size ? *size : parse_unsigned(value_or(response.headers, "content-length")).value_or(0);
-    return response.status == 206 ? *start : 0;
+        size > 0 ? size : parse_unsigned(value_or(response.headers, "content-length")).value_or(0);
+    return response.status == 206 ? start : 0;
   }
 
   /// Moves `at` on as bytes come, so that it is right even after an exception.

@@ -13,7 +13,7 @@ void read_cobertura(std::string_view xml, const FileSink& sink);
 
 /// Whether a count is above zero. Tools write them past 64 bits, as decimals, and as `-`.
 [[nodiscard]] inline bool is_some(std::string_view count) {
-  const auto digit = std::ranges::find_if(
+  const auto* const digit = std::ranges::find_if(
       count, [](char c) { return (c >= '1' && c <= '9') || c == 'e' || c == 'E'; });
   return digit != count.end() && is_digit(*digit) && !count.starts_with('-');
 }

@@ -60,11 +60,11 @@ TEST(Cobertura, CountsJustWhatTheXmlSays) {
   const std::string open = "<class filename='a.c'><lines><line number='1' hits='0e1'/></lines>";
   const std::string hit =
       "<class filename='a.c'><lines><line number='1' hits='1'/></lines></class>";
-  for (const std::string& classes :
-       {open + "</class><!--" + hit + "-->", open + "</class><![CDATA[" + hit + "]]>",
-        open + "</class >", open + "<!-- <class x> --></class>",
-        open + "<!-- </class> --></class>"}) {
-    EXPECT_EQ(only_file(in_report(classes)).lines, (Marks{{1, 0, false}})) << classes;
+  for (const char* ending : {"</class><!--HIT-->", "</class><![CDATA[HIT]]>", "</class >",
+                             "<!-- <class x> --></class>", "<!-- </class> --></class>"}) {
+    EXPECT_EQ(only_file(in_report(open + replace_all(ending, "HIT", hit))).lines,
+              (Marks{{1, 0, false}}))
+        << ending;
   }
   const std::string latin =
       "<?xml version='1.0' encoding='ISO-8859-1'?>" + in_report(replace_all(hit, "a.c", "\xE9.c"));
