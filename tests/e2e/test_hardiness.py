@@ -94,6 +94,7 @@ def test_past_a_limit_it_refuses_within_a_cap_on_memory_and_time(project, what):
 
 
 MATRIX = """
+driver: {runs-on: own}
 name: %s
 store: %s
 caches:
