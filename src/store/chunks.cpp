@@ -64,8 +64,11 @@ std::string compress(std::string_view plain) {
   thread_local const Handle<ZSTD_CCtx, ZSTD_freeCCtx> context(ZSTD_createCCtx());
   thread_local std::string buffer;
   buffer.resize(std::max(buffer.size(), ZSTD_compressBound(plain.size())));
-  const std::size_t size = ZSTD_compressCCtx(context.get(), buffer.data(), buffer.size(),
-                                             plain.data(), plain.size(), k_level);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, k_level);
+  // Libraries repeat one another at a greater distance than this level looks by itself.
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_enableLongDistanceMatching, 1);
+  const std::size_t size =
+      ZSTD_compress2(context.get(), buffer.data(), buffer.size(), plain.data(), plain.size());
   if (ZSTD_isError(size) != 0) {
     throw Fault("cannot compress: {}", ZSTD_getErrorName(size));
   }
