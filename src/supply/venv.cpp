@@ -19,8 +19,46 @@ std::string with_working_shebang(const std::string& script, const fs::path& venv
   if (!line.starts_with("#!" + venv.string()) || (line.size() < longest && !has(line, ' '))) {
     return script;
   }
-  return fmt::format("#!/bin/sh\n'''exec' \"{}\" \"$0\" \"$@\"\n' '''{}", line.substr(2),
+  return fmt::format("#!/bin/sh\n'''exec' {} \"$0\" \"$@\"\n' '''{}", shell_quote(line.substr(2)),
                      script.substr(line.size()));
+}
+
+/// How a shell script must spell `path` after the character `before`, which may open a quotation.
+std::string spelled_after(char before, const std::string& path) {
+  if (before == '\'') {
+    return replace_all(path, "'", R"('"'"')");
+  }
+  if (before != '"') {
+    return shell_quote(path);
+  }
+  std::string escaped;
+  for (const char c : path) {
+    if (has(std::string_view(R"(\"$`)"), c)) {
+      escaped += '\\';
+    }
+    escaped += c;
+  }
+  return escaped;
+}
+
+/// Python and pip quote the path in one of three ways, by their version and by what is in it.
+std::string moved_in_shell(std::string script, const std::string& from, const std::string& to) {
+  script = replace_all(script, spelled_after('\'', from), from);
+  for (std::size_t at = script.find(from); at != std::string::npos; at = script.find(from, at)) {
+    const std::string path = spelled_after(at == 0 ? ' ' : script[at - 1], to);
+    script.replace(at, from.size(), path);
+    at += path.size();
+  }
+  return script;
+}
+
+std::string moved(const fs::path& file, const std::string& text, const std::string& from,
+                  const fs::path& venv) {
+  const bool is_shell =
+      text.starts_with("#!/bin/sh\n") ||
+      has(Strings{"activate", "activate.csh", "activate.fish"}, file.filename().string());
+  return is_shell ? moved_in_shell(text, from, venv)
+                  : with_working_shebang(replace_all(text, from, venv.native()), venv);
 }
 
 bool names_a_place(const Strings& parts) {
@@ -107,9 +145,11 @@ void relocate(const fs::path& venv, const std::string& made_at) {
   for (const fs::path& file : files) {
     const fs::file_status status = fs::symlink_status(file);
     const auto text = fs::is_regular_file(status) ? try_read_file(file, k_mebibyte) : std::nullopt;
-    if (text && !has(*text, '\0') && contains(*text, made_at)) {
-      write_file(file, with_working_shebang(replace_all(*text, made_at, venv.native()), venv),
-                 Durability::checked_by_digest);
+    if (!text || has(*text, '\0')) {
+      continue;
+    }
+    if (const std::string now = moved(file, *text, made_at, venv); now != *text) {
+      write_file(file, now, Durability::checked_by_digest);
       fs::permissions(file, status.permissions());
     }
   }

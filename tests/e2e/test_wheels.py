@@ -112,6 +112,28 @@ def test_a_warm_environment_works_anywhere_and_a_jobs_pip_never_leaks(project):
     assert project.read("seen") == "rebuilt\n"
 
 
+@pytest.mark.parametrize(
+    ("python", "made_in"),
+    [
+        (sys.executable, "plain"),
+        # Debian's Python quotes the path in `activate` only if it has to, as new releases do.
+        ("/usr/bin/python3", "long" * 30),
+        ("/usr/bin/python3", "it's here"),
+    ],
+    ids=["ours", "unquoted", "quoted"],
+)
+def test_a_moved_environment_is_right_however_its_scripts_quote_its_path(project, python, made_in):
+    check = 'one > seen; . "$VIRTUAL_ENV/bin/activate"; echo "$VIRTUAL_ENV" >> seen'
+    use(project, f"dir: local, python: {python}", check)
+    project.commit(inside("local", wheel("one", "1")))
+    project.clone(made_in)("run", "test")
+    for name in ("short", "two words", """it's "$5" `now`"""):
+        workspace = project.clone(name)
+        workspace("run", "test")
+        assert is_warm(workspace)
+        assert workspace.read("seen") == f"one 1\n{workspace.root}/.ci-driver/work/test.cpu/venv\n"
+
+
 def test_an_environment_follows_included_requirements_and_local_paths(project, server):
     project.write(inside("../served", wheel("one", "1") | wheel("one", "2")))
     project.write({"requirements.txt": "-r more/pins.txt # why"})
