@@ -9,7 +9,7 @@
 namespace ci_driver::results {
 namespace {
 
-constexpr int k_schema = 1;
+constexpr int k_coverage_schema = 1;
 
 std::string encode(const Marks& marks) {
   std::string text;
@@ -68,11 +68,11 @@ std::string to_json(const Coverage& coverage) {
                      {"functions", encode(file.functions)},
                      {"branches", encode(file.branches)}});
   }
-  return compact({{"schema", k_schema}, {"files", std::move(files)}});
+  return compact({{"schema", k_coverage_schema}, {"files", std::move(files)}});
 }
 
 Coverage coverage_from_json(std::string_view bytes, std::string_view what) {
-  return read_versioned(bytes, k_schema, what, [](const Json& json) {
+  return read_versioned(bytes, k_coverage_schema, what, [](const Json& json) {
     Coverage coverage;
     for (const Json& file : json.at("files")) {
       coverage[file.at("path")] = {decode(file.at("lines")), decode(file.at("functions")),

@@ -6,7 +6,7 @@
 namespace ci_driver::results {
 namespace {
 
-constexpr int k_schema = 1;
+constexpr int k_result_schema = 1;
 
 double to_milliseconds(double seconds) {
   return std::round(seconds * 1000) / 1000;
@@ -130,7 +130,7 @@ Device device_from_json(const Json& json) {
 
 std::string to_json(const Result& result) {
   const TestCounts& tests = result.tests;
-  Json json{{"schema", k_schema},
+  Json json{{"schema", k_result_schema},
             {"cell", result.cell},
             {"status", k_statuses(result.status)},
             {"reason", result.reason},
@@ -155,7 +155,7 @@ std::string to_json(const Result& result) {
 }
 
 Result result_from_json(std::string_view bytes, std::string_view what) {
-  return read_versioned(bytes, k_schema, what, [](const Json& json) {
+  return read_versioned(bytes, k_result_schema, what, [](const Json& json) {
     const Json tests = json.value("tests", Json::object());
     const auto count = [&](const char* key) { return tests.value(key, std::size_t{0}); };
     return Result{.cell = json.at("cell").get<std::string>(),
