@@ -141,7 +141,7 @@ def test_runners_never_share_a_device_and_wait_in_turn(project, gpus):
         while not re.search("waiting for a GPU|^> ", runs[name].stdout.readline()):
             assert runs[name].poll() is None
     assert "leased by test@amd/n=a" in doctor(project)["devices"][0]["holders"][0]
-    wait_until(lambda: project.has("order"))
+    wait_until(lambda: project.has("order") and project.read("order"))
 
     runs["c"].kill()  # A dead waiter holds nobody up,
     runs["a"].kill()  # and neither does a dead holder.

@@ -105,7 +105,13 @@ jobs:
 """
 
 
-@pytest.mark.release  # It is 400 calls.
+def assert_whole_and_collectable(project):
+    project("store", "verify")
+    project("store", "gc", "--size", "0")
+    assert list(project.store.glob("*")) == []  # After `generate` alone, there is no such folder.
+
+
+@pytest.mark.release  # It is 700 calls.
 def test_killed_at_200_random_moments_it_loses_and_breaks_nothing(project):
     dice = random.Random(8)
     shared = project.outside / "shared"
@@ -128,6 +134,8 @@ def test_killed_at_200_random_moments_it_loses_and_breaks_nothing(project):
     while killed < 200:
         command = dice.choice(commands)
         gone = dice.choice([[], [store], [store, shared], [project.root / "llvm"]])
+        if store in gone:
+            assert_whole_and_collectable(project)
         for folder in gone:
             shutil.rmtree(folder, ignore_errors=True)
         project.matrix(MATRIX % (dice.choice("AB"), shared))
@@ -153,9 +161,7 @@ def test_killed_at_200_random_moments_it_loses_and_breaks_nothing(project):
         assert command[0] != "fetch" or snapshot(project.root / "llvm") == whole
         assert not list(project.root.glob(".github/workflows/.*")) or command[0] != "generate"
 
-    project("store", "verify")
-    project("store", "gc", "--size", "0")
-    assert list(store.iterdir()) == []
+    assert_whole_and_collectable(project)
 
 
 def test_paths_run_together_on_one_line_are_refused(project):

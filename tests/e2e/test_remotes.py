@@ -7,7 +7,8 @@ import uuid
 import pytest
 
 from support.file_server import FileServer, self_signed
-from support.project import flip_a_byte, free_port, snapshot
+from support.project import flip_a_byte, snapshot
+from support.rigs import free_port
 
 MATRIX = """
 store: %s
@@ -195,9 +196,7 @@ def test_a_proxy_is_used(served, server):
 
 def test_progress_is_shown_on_a_terminal_alone(served):
     assert "chunks" not in served.clone("a", same_host=False)("fetch", "llvm").err
-    reader, writer = os.openpty()
-    assert served.start("fetch", "llvm", stderr=writer).communicate()[0]
-    assert b"5/5 chunks" in os.read(reader, 65536)
+    assert "5/5 chunks" in served.on_a_terminal("stderr", "fetch", "llvm")
 
 
 def test_a_share_that_is_not_mounted_is_not_made(project):

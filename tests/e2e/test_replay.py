@@ -1,6 +1,4 @@
 import json
-import os
-import pty
 
 import pytest
 
@@ -54,8 +52,4 @@ def test_a_bad_range_is_a_mistake(project):
 
 def test_the_progress_bar_is_for_terminals(project):
     assert "commits\r" not in project("replay", "HEAD~2..").err
-    ours, theirs = pty.openpty()
-    project.start("replay", "HEAD~2..", stderr=theirs).communicate()
-    assert b"] 2/2 commits" in os.read(ours, 4096)
-    os.close(ours)
-    os.close(theirs)
+    assert "] 2/2 commits" in project.on_a_terminal("stderr", "replay", "HEAD~2..")

@@ -1,8 +1,8 @@
+import contextlib
 import copy
 import hashlib
 import json
 import os
-import socket
 import subprocess
 import sys
 import textwrap
@@ -24,12 +24,6 @@ def wait_until(condition, seconds=30):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def snapshot(root):
@@ -168,6 +162,20 @@ class Project:
         process.text = process.out + process.err
         assert process.returncode == code, process.text
         return process
+
+    def on_a_terminal(self, stream, *arguments, **options):
+        """All that a call shows when `stream`, "stdout" or "stderr", is a terminal."""
+        reader, writer = os.openpty()
+        with open(reader, "rb", buffering=0) as terminal:
+            with open(writer, "wb") as theirs:
+                process = self.start(*arguments, **options, **{stream: theirs})
+            shown = b""
+            with contextlib.suppress(OSError):  # A terminal ends with EIO.
+                while piece := terminal.read(65536):
+                    shown += piece
+        process.communicate(timeout=900)
+        assert process.returncode == 0, shown
+        return shown.decode()
 
     def event(self, name, payload):
         """The options that make a call see this event."""

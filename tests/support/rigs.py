@@ -11,12 +11,20 @@ import tempfile
 import urllib.request
 from pathlib import Path
 
-from support.project import RIGS, free_port, wait_until
+from support.project import RIGS, wait_until
 
 
 def is_listening(port):
     with socket.socket() as client:
         return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+def free_port(offsets=(0,)):
+    """It is below the kernel's own range, so no other test is handed it in the meantime."""
+    while True:
+        port = random.randrange(10000, 20000)
+        if not any(is_listening(port + offset) for offset in offsets):
+            return port
 
 
 @contextlib.contextmanager
@@ -104,12 +112,7 @@ def running_gitea():
 @contextlib.contextmanager
 def running_s3():
     """SeaweedFS with the bucket `bucket`. Gives the variables for a writer; `reader` may only read."""
-    # It also takes each port + 10000, so they are chosen below the kernel's own range.
-    first = next(
-        p
-        for p in iter(lambda: random.randrange(10000, 20000), 0)
-        if not any(is_listening(p + n) for n in (0, 1, 2, 3, 10000, 10001, 10002, 10003))
-    )
+    first = free_port([0, 1, 2, 3, 10000, 10001, 10002, 10003])  # Each has a twin, for gRPC.
     url = f"http://127.0.0.1:{first}"
     with tempfile.TemporaryDirectory() as folder:
         identities = [
