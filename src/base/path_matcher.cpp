@@ -80,6 +80,13 @@ void PathMatcher::reach(Places& places, std::uint32_t place) const {
   }
 }
 
+PathMatcher::Places PathMatcher::ends_among(const Places& places) const {
+  Places ends;
+  std::ranges::copy_if(places, std::back_inserter(ends),
+                       [&](std::uint32_t place) { return m_places[place].is_end; });
+  return ends;
+}
+
 PathMatcher::Lists PathMatcher::last_match_wins(Places matched) const {
   std::ranges::sort(matched);  // Places are in the order of their patterns.
   Lists lists;
@@ -101,11 +108,8 @@ std::uint32_t PathMatcher::state_of(Places places) {
   const auto [state, is_new] =
       m_state_ids.try_emplace(std::move(places), static_cast<std::uint32_t>(m_states.size()));
   if (is_new) {
-    Places ends;
-    std::ranges::copy_if(state->first, std::back_inserter(ends),
-                         [&](std::uint32_t place) { return m_places[place].is_end; });
     const auto [path_class, is_new_class] =
-        m_class_ids.try_emplace(last_match_wins(std::move(ends)), m_classes.size());
+        m_class_ids.try_emplace(last_match_wins(ends_among(state->first)), m_classes.size());
     if (is_new_class) {
       m_classes.push_back(path_class->first);
     }
@@ -154,16 +158,18 @@ std::size_t PathMatcher::classify(std::string_view path) {
 }
 
 PathMatcher::Below PathMatcher::below(std::string_view folder) {
-  const std::uint32_t itself = walk(k_start, folder);
-  const std::uint32_t inside = walk(itself, "/");
-  Places for_some;
-  Places for_all;
-  for (const std::uint32_t index : *m_states[itself].places) {
-    if (m_places[index].is_end) {
-      for_some.push_back(index);
-      for_all.push_back(index);
-    }
-  }
+  return judge_below(folder, {});
+}
+
+PathMatcher::Below PathMatcher::below_submodule(std::string_view path) {
+  const std::uint32_t itself = walk(k_start, path);
+  return judge_below(path, ends_among(*m_states[itself].places));
+}
+
+PathMatcher::Below PathMatcher::judge_below(std::string_view folder, const Places& matched_whole) {
+  const std::uint32_t inside = walk(walk(k_start, folder), "/");
+  Places for_some = matched_whole;
+  Places for_all = matched_whole;
   for (const std::uint32_t index : *m_states[inside].places) {
     const Place& place = m_places[index];
     const bool takes_all = place.token.bytes.all() && m_places[index + 1].is_end;

@@ -98,8 +98,9 @@ void warn_of_idle_patterns(const Matrix& matrix, const Strings& files, Diagnosti
   std::set<std::size_t> matched;
   for (const std::string& file : files) {
     // A submodule is listed with a final slash.
-    const auto lists = file.ends_with('/') ? matcher.below(file.substr(0, file.size() - 1)).some
-                                           : matcher.lists_of(matcher.classify(file));
+    const auto lists = file.ends_with('/')
+                           ? matcher.below_submodule(file.substr(0, file.size() - 1)).some
+                           : matcher.lists_of(matcher.classify(file));
     matched.insert(lists.begin(), lists.end());
   }
   for (std::size_t i = 0; i < singles.size(); ++i) {

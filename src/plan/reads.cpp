@@ -124,7 +124,7 @@ Reads::Zones Reads::zones_for(const PathMatcher::Lists& may_hold,
 
 const Reads::Zones& Reads::locate(std::string_view path, bool is_submodule) {
   if (is_submodule) {
-    const PathMatcher::Below below = m_matcher->below(path);
+    const PathMatcher::Below below = m_matcher->below_submodule(path);
     m_located = zones_for(below.some, below.all);
     for (const auto& [file, zones] : m_named_files) {
       if ((file + "/").starts_with(std::string(path) + "/")) {

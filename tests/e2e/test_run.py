@@ -164,6 +164,14 @@ def test_each_runs_combinations_side_by_side(project):
     assert project.result()["tests"]["passed"] == 4
 
 
+def test_each_keeps_the_files_of_a_folder_whose_name_alone_is_subtracted(project):
+    project.write(dict.fromkeys(["t/a.mlir", "t/a_slow.mlir", "t/was_slow/b.mlir"], ""))
+    project.stages("- {each: ['t/**/*.mlir', '!**/*_slow*'], run: 'true'}")
+    project("run")
+    cases = project.result()["stages"][0]["cases"]
+    assert [case["name"] for case in cases] == ["t/a.mlir", "t/was_slow/b.mlir"]
+
+
 def test_an_each_that_matches_nothing_fails(project):
     project.stages("- {each: '*.mlir', run: 'true'}")
     assert "'each' matches nothing: *.mlir" in project("run", code=1).out

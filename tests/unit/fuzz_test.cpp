@@ -54,16 +54,14 @@ RC_GTEST_PROP(Fuzz, Expressions, ()) {
 }
 
 RC_GTEST_PROP(Fuzz, Patterns, ()) {
-  fuzz<Mistake>(
-      {"src/**/{a,b{c,}}*.[a-z]?", "![!0-9]\\*/**", "*/tests/"}, [](const std::string& text) {
-        PathMatcher matcher({{Pattern::parse("**"), Pattern::parse(text)}});
-        const auto below = matcher.below("src");
-        const bool is_consistent =
-            matcher.any_holds("src/x/a.cc") ? !below.some.empty() : below.all.empty();
-        // A pattern that matches the folder's own name speaks for all of it, as for a submodule.
-        const bool names_folder = PathMatcher({{Pattern::parse(text).adding()}}).any_holds("src");
-        RC_ASSERT(is_consistent || names_folder);
-      });
+  fuzz<Mistake>({"src/**/{a,b{c,}}*.[a-z]?", "![!0-9]\\*/**", "*/tests/"},
+                [](const std::string& text) {
+                  PathMatcher matcher({{Pattern::parse("**"), Pattern::parse(text)}});
+                  const auto below = matcher.below("src");
+                  const bool is_consistent =
+                      matcher.any_holds("src/x/a.cc") ? !below.some.empty() : below.all.empty();
+                  RC_ASSERT(is_consistent);
+                });
 }
 
 RC_GTEST_PROP(Fuzz, Trailers, ()) {

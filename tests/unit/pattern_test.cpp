@@ -51,9 +51,9 @@ TEST(Patterns, BadOnesAreRefused) {
   }
 }
 
-TEST(Patterns, SaySomeAndAllOfAnUnseenFolder) {
+TEST(Patterns, SaySomeAndAllOfASubmodule) {
   const auto verdict = [](const Strings& patterns) {
-    const PathMatcher::Below below = matcher_for(patterns).below("third_party/llvm");
+    const PathMatcher::Below below = matcher_for(patterns).below_submodule("third_party/llvm");
     return below.some.size() + below.all.size();
   };
   EXPECT_EQ(verdict({"docs/**"}), 0);
@@ -62,7 +62,22 @@ TEST(Patterns, SaySomeAndAllOfAnUnseenFolder) {
   EXPECT_EQ(verdict({"third_party/**", "!**/*.md"}), 1);
   EXPECT_EQ(verdict({"third_party/**"}), 2);
   EXPECT_EQ(verdict({"third_party/llvm"}), 2);
+  EXPECT_EQ(verdict({"third_party/*"}), 2);
   EXPECT_EQ(verdict({"**", "!third_party/**"}), 0);
+}
+
+RC_GTEST_PROP(Patterns, NeverRuleOutAFolderWithAFileThatTheyHold, ()) {
+  Strings patterns{"**"};
+  for (std::size_t left = some_number(1, 3); left > 0; --left) {
+    patterns.push_back(one_of({"", "!"}) + some_text({"a/", "*/", "**/"}, 0, 2) +
+                       one_of({"a", "*", "b*", "**"}));
+  }
+  PathMatcher matcher = matcher_for(patterns);
+  const std::string folder = some_text({"a/", "b/"}, 0, 1) + one_of({"a", "b"});
+  const std::string file = folder + some_text({"/a", "/b"}, 1, 2);
+  const PathMatcher::Below below = matcher.below(folder);
+  const bool is_consistent = matcher.any_holds(file) ? !below.some.empty() : below.all.empty();
+  RC_ASSERT(is_consistent);
 }
 
 RC_GTEST_PROP(Patterns, AgreeWithARegex, ()) {

@@ -27,12 +27,14 @@ public:
   }
   [[nodiscard]] bool any_holds(std::string_view path) { return !lists_of(classify(path)).empty(); }
 
-  /// What can be said of the files below a folder without seeing them, as for a submodule.
+  /// What can be said of the files below a folder without seeing them.
   struct Below {
     Lists some;  ///< May hold one of them.
     Lists all;   ///< Hold every one of them.
   };
   [[nodiscard]] Below below(std::string_view folder);
+  /// Git lists a submodule as a file, so a pattern that matches its path speaks for all of it.
+  [[nodiscard]] Below below_submodule(std::string_view path);
 
 private:
   /// A place in one alternative of one pattern. Its successor is the next in `m_places`.
@@ -55,7 +57,9 @@ private:
   std::uint32_t state_of(Places places);
   std::uint32_t add_transition(std::uint32_t from, unsigned char byte);
   std::uint32_t walk(std::uint32_t state, std::string_view text);
+  [[nodiscard]] Places ends_among(const Places& places) const;
   [[nodiscard]] Lists last_match_wins(Places matched) const;
+  Below judge_below(std::string_view folder, const Places& matched_whole);
 
   std::vector<Place> m_places;
   Places m_starts;
