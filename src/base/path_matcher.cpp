@@ -158,16 +158,17 @@ std::size_t PathMatcher::classify(std::string_view path) {
 }
 
 PathMatcher::Below PathMatcher::below(std::string_view folder) {
-  return judge_below(folder, {});
+  return judge_below(walk(k_start, folder), {});
 }
 
 PathMatcher::Below PathMatcher::below_submodule(std::string_view path) {
   const std::uint32_t itself = walk(k_start, path);
-  return judge_below(path, ends_among(*m_states[itself].places));
+  return judge_below(itself, ends_among(*m_states[itself].places));
 }
 
-PathMatcher::Below PathMatcher::judge_below(std::string_view folder, const Places& matched_whole) {
-  const std::uint32_t inside = walk(walk(k_start, folder), "/");
+PathMatcher::Below PathMatcher::judge_below(std::uint32_t folder_state,
+                                            const Places& matched_whole) {
+  const std::uint32_t inside = walk(folder_state, "/");
   Places for_some = matched_whole;
   Places for_all = matched_whole;
   for (const std::uint32_t index : *m_states[inside].places) {

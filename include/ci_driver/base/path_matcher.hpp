@@ -59,7 +59,7 @@ private:
   std::uint32_t walk(std::uint32_t state, std::string_view text);
   [[nodiscard]] Places ends_among(const Places& places) const;
   [[nodiscard]] Lists last_match_wins(Places matched) const;
-  Below judge_below(std::string_view folder, const Places& matched_whole);
+  Below judge_below(std::uint32_t folder_state, const Places& matched_whole);
 
   std::vector<Place> m_places;
   Places m_starts;
