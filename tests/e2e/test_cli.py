@@ -15,7 +15,7 @@ def test_every_help_has_an_example(project):
 @pytest.mark.parametrize(("env", "is_coloured"), [({}, True), ({"NO_COLOR": 1}, False)])
 def test_a_terminal_gets_colour_unless_no_color_is_set(project, env, is_coloured):
     project.stages("- run: make")
-    assert ("\x1b[" in project.on_a_terminal("stdout", "plan", env=env)) == is_coloured
+    assert ("\x1b[" in project.on_a_terminal("stdout", "plan", env=env).shown) == is_coloured
 
 
 @pytest.mark.parametrize(

@@ -196,7 +196,8 @@ def test_a_proxy_is_used(served, server):
 
 def test_progress_is_shown_on_a_terminal_alone(served):
     assert "chunks" not in served.clone("a", same_host=False)("fetch", "llvm").err
-    assert "5/5 chunks" in served.on_a_terminal("stderr", "fetch", "llvm")
+    done = served.on_a_terminal("stderr", "fetch", "llvm")
+    assert done.out and "5/5 chunks" in done.shown
 
 
 def test_a_share_that_is_not_mounted_is_not_made(project):

@@ -52,4 +52,4 @@ def test_a_bad_range_is_a_mistake(project):
 
 def test_the_progress_bar_is_for_terminals(project):
     assert "commits\r" not in project("replay", "HEAD~2..").err
-    assert "] 2/2 commits" in project.on_a_terminal("stderr", "replay", "HEAD~2..")
+    assert "] 2/2 commits" in project.on_a_terminal("stderr", "replay", "HEAD~2..").shown

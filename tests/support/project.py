@@ -164,7 +164,7 @@ class Project:
         return process
 
     def on_a_terminal(self, stream, *arguments, **options):
-        """All that a call shows when `stream`, "stdout" or "stderr", is a terminal."""
+        """Runs ci-driver with `stream`, "stdout" or "stderr", on a terminal. `shown` has all of it."""
         reader, writer = os.openpty()
         with open(reader, "rb", buffering=0) as terminal:
             with open(writer, "wb") as theirs:
@@ -173,9 +173,10 @@ class Project:
             with contextlib.suppress(OSError):  # A terminal ends with EIO.
                 while piece := terminal.read(65536):
                     shown += piece
-        process.communicate(timeout=900)
-        assert process.returncode == 0, shown
-        return shown.decode()
+        process.out, process.err = process.communicate(timeout=900)
+        process.shown = shown.decode()
+        assert process.returncode == 0, process.shown
+        return process
 
     def event(self, name, payload):
         """The options that make a call see this event."""
