@@ -345,7 +345,8 @@ private:
   }
 
   void block_merge() {
-    for (const matrix::Narrowing narrowing : m_matrix.block_merge) {
+    for (const matrix::Narrowing narrowing :
+         m_matrix.block_merge.value_or(std::vector<matrix::Narrowing>())) {
       const std::string cause = matrix::k_narrowings(narrowing);
       Strings ids;
       for (const PlannedCell& cell : m_plan.cells) {

@@ -150,6 +150,8 @@ std::string to_json(const Result& result) {
               {"skipped", tests.skipped},
               {"flaky", tests.flaky}}},
             {"supplies", list_to_json(result.supplies, stage_to_json)}};
+  put_if_set(json, "outputs_digest", result.outputs_digest);
+  put_if_set(json, "needs", result.needs);
   json["stages"] = list_to_json(result.stages, stage_to_json);
   return pretty(json);
 }
@@ -173,7 +175,9 @@ Result result_from_json(std::string_view bytes, std::string_view what) {
                   .stages = list_from_json(json, "stages", stage_from_json),
                   .outputs = json.value("outputs", Json::object()).get<StringMap>(),
                   .reproduce = text_at(json, "reproduce"),
-                  .tests = {count("passed"), count("failed"), count("skipped"), count("flaky")}};
+                  .tests = {count("passed"), count("failed"), count("skipped"), count("flaky")},
+                  .outputs_digest = text_at(json, "outputs_digest"),
+                  .needs = json.value("needs", Json::object()).get<StringMap>()};
   });
 }
 

@@ -46,28 +46,6 @@ double last_number(const matrix::Measure& measure, const Trace& trace) {
                 printable(abbreviate(*last, 40)));
 }
 
-/// The one of `candidates` that is a file of the workspace at `root`: see `results::Locator`.
-std::optional<std::string> find_measured_file(const Strings& candidates, const fs::path& base,
-                                              const fs::path& root) {
-  std::optional<std::string> found;
-  for (const std::string& candidate : candidates) {
-    if (found && &candidate == &candidates.back()) {
-      break;
-    }
-    std::error_code missing;
-    const fs::path path = fs::canonical(base / candidate, missing).lexically_relative(root);
-    if (missing || *path.begin() == ".." || *path.begin() == k_state_folder) {
-      continue;
-    }
-    if (found && *found != path.native()) {
-      throw Mistake("'{}' may be {} or {}; write LCOV, or measure from one source folder",
-                    printable(candidates.back()), printable(*found), printable(path.native()));
-    }
-    found = path.native();
-  }
-  return found;
-}
-
 }  // namespace
 
 ExpectedFiles::Stamp ExpectedFiles::stamp_of(const fs::path& file) {
@@ -118,29 +96,6 @@ std::vector<results::TestCase> read_reports(const ExpectedFiles& reports, const 
         std::back_inserter(cases));
   }
   return cases;
-}
-
-results::Coverage read_coverage(const fs::path& report, const fs::path& dir,
-                                const fs::path& workspace) {
-  const fs::path root = fs::canonical(workspace);
-  std::string stranger;
-  const auto locate = [&](const Strings& candidates) -> std::optional<std::string> {
-    for (const fs::path& base : {dir, workspace, report.parent_path()}) {
-      if (auto path = find_measured_file(candidates, base, root)) {
-        return path;
-      }
-    }
-    stranger = candidates.front();
-    return std::nullopt;
-  };
-  const std::string what = "the coverage file " + report.filename().string();
-  results::Coverage coverage = results::read_coverage(
-      read_input(report, "the coverage file", 1024 * k_mebibyte), what, locate);
-  if (coverage.empty()) {
-    throw Mistake("{} measures no file of the workspace{}", what,
-                  stranger.empty() ? "" : ", only such as " + printable(stranger));
-  }
-  return coverage;
 }
 
 std::optional<std::string> judge_tests(const std::vector<results::TestCase>& cases,

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "ci_driver/matrix/step.hpp"
-#include "ci_driver/results/coverage.hpp"
 #include "ci_driver/results/result.hpp"
 #include "ci_driver/run/secrets.hpp"
 
@@ -32,11 +31,6 @@ private:
 
 [[nodiscard]] std::vector<results::TestCase> read_reports(const ExpectedFiles& reports,
                                                           const Secrets& secrets);
-
-/// The part of a report that is about the workspace's own files, by their paths from its root. The
-/// command that wrote it ran in `dir`.
-[[nodiscard]] results::Coverage read_coverage(const fs::path& report, const fs::path& dir,
-                                              const fs::path& workspace);
 
 /// Why the tests fail their stage, if they do.
 [[nodiscard]] std::optional<std::string> judge_tests(const std::vector<results::TestCase>& cases,

@@ -9,6 +9,7 @@
 #include "ci_driver/results/coverage.hpp"
 #include "ci_driver/results/junit.hpp"
 #include "ci_driver/results/log_lines.hpp"
+#include "coverage_files.hpp"
 #include "evidence.hpp"
 
 namespace ci_driver::run {
@@ -157,18 +158,6 @@ void Executor::diagnose(Stage& stage, std::size_t log_start) {
   }
 }
 
-void Executor::keep_coverage(const std::vector<fs::path>& files, const fs::path& dir,
-                             const std::string& name, Stage& stage) const {
-  for (const fs::path& file : files) {
-    const std::string stem = fmt::format("{}.coverage-{}", name, stage.coverage.size() + 1);
-    write_file(m_setup.folder / (stem + ".json"),
-               to_json(read_coverage(file, dir, m_setup.settings.workspace)));
-    fs::copy_file(file, m_setup.folder / (stem + ".original" + file.extension().string()),
-                  fs::copy_options::overwrite_existing);
-    stage.coverage.push_back(stem + ".json");
-  }
-}
-
 Stage Executor::attempt(const Task& task) {
   const matrix::Invocation& invocation = task.invocation;
   const StageFiles files(m_setup, task.name);
@@ -194,7 +183,7 @@ Stage Executor::attempt(const Task& task) {
       stage.reason = is_the_cause ? *why : stage.reason;
       worsen(stage, Status::failed, *why);
     }
-    keep_coverage(coverage.written("the coverage file"), command.dir, task.name, stage);
+    keep_coverage(m_setup, coverage.written("the coverage file"), command.dir, task.name, stage);
     for (const matrix::Measure& measure :
          stage.status == Status::passed ? invocation.measures : std::vector<matrix::Measure>()) {
       stage.metrics.push_back(take_measure(

@@ -41,8 +41,6 @@ private:
   results::Stage attempt(const Task& task);
   void diagnose(results::Stage& stage, std::size_t log_start);
   void probe_again(results::Stage& stage);
-  void keep_coverage(const std::vector<fs::path>& files, const fs::path& dir,
-                     const std::string& name, results::Stage& stage) const;
 
   CellSetup& m_setup;
   Console& m_console;

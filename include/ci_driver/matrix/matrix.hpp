@@ -200,7 +200,7 @@ struct Matrix {
   /// The least percentages that the gate takes, by one of `k_coverage_figures`.
   std::map<std::string, double> coverage;
   bool unknown_trailers_warn = false;
-  std::vector<Narrowing> block_merge;
+  std::optional<std::vector<Narrowing>> block_merge;
   Env env;
   PathList ignore;
   std::vector<Named<PathList>> areas;

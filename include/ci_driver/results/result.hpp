@@ -103,6 +103,8 @@ struct Result {
   StringMap outputs;  ///< What its stages wrote to `GITHUB_OUTPUT`.
   std::string reproduce;
   TestCounts tests;
+  std::string outputs_digest = {};  ///< Of the names, modes and bytes of its `outputs`.
+  StringMap needs = {};             ///< By cell: the `outputs_digest` of what it was given.
 };
 
 /// Makes a Stage or a Result at least as bad as `status`. The first reason for its worst stays.

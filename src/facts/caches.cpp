@@ -1,0 +1,83 @@
+#include "caches.hpp"
+
+#include "ci_driver/base/hash.hpp"
+#include "ci_driver/plan/fingerprint.hpp"
+
+namespace ci_driver::facts {
+namespace {
+
+/// GitHub drops a cache after seven unread days, and warm runners never read theirs.
+constexpr Duration k_longest_unread = std::chrono::hours(72);
+
+std::vector<github::CacheEntry> github_caches(const supply::Services& services, Strings& warnings) {
+  try {
+    if (services.rest) {
+      return services.rest->caches(std::string(plan::k_cache_key_prefix));
+    }
+    if (!services.store.options().remote) {
+      throw Fault("there is no GITHUB_TOKEN");
+    }
+  } catch (const Fault& fault) {
+    warnings.push_back(fmt::format("GitHub's caches cannot be listed, so each counts as a miss: {}",
+                                   fault.what()));
+  }
+  return {};
+}
+
+class CacheFinder {
+public:
+  CacheFinder(const Sources& sources, const supply::Services& services, Strings& warnings)
+      : m_sources(sources),
+        m_store(services.store),
+        m_scopes(m_store.options().scopes),
+        m_listed(sources.in_actions ? github_caches(services, warnings)
+                                    : std::vector<github::CacheEntry>()) {}
+
+  [[nodiscard]] plan::CacheState find(const std::string& key) const {
+    // GitHub would hand a pull request its base branch's cache, which it may not take, before the
+    // default branch's. So branches and tags use keys of their own.
+    const bool is_side_branch =
+        m_scopes.own != m_scopes.trunk && !m_scopes.own.starts_with("pull/");
+    const std::string own_key =
+        is_side_branch ? key + "-" + sha256(m_scopes.own).substr(0, 8) : key;
+    if (const auto* entry =
+            listed(key, "refs/heads/" + m_scopes.trunk.substr(m_scopes.trunk.find('/') + 1))) {
+      return {true, key, seconds_since_1970() - entry->last_used > k_longest_unread.count()};
+    }
+    // In Actions, what the planner's own machine holds is of no use to the cells' runners.
+    return {listed(own_key, m_sources.ref) ||
+                (!m_sources.in_actions && !m_store.find_here(key).empty()) ||
+                !m_store.find_in_remote(key).empty(),
+            own_key};
+  }
+
+private:
+  [[nodiscard]] const github::CacheEntry* listed(const std::string& key,
+                                                 const std::string& ref) const {
+    const auto found = std::ranges::find_if(
+        m_listed, [&](const auto& entry) { return entry.key == key && entry.ref == ref; });
+    return found == m_listed.end() ? nullptr : &*found;
+  }
+
+  const Sources& m_sources;
+  const store::Store& m_store;
+  const store::Scopes& m_scopes;
+  std::vector<github::CacheEntry> m_listed;
+};
+
+}  // namespace
+
+void find_caches(const Sources& sources, const supply::Services& services, const plan::Plan& draft,
+                 plan::Facts& facts) {
+  std::optional<CacheFinder> finder;
+  for (const plan::PlannedCell& cell : draft.cells) {
+    if (cell.kind == plan::Kind::cache && cell.fingerprint) {
+      if (!finder) {
+        finder.emplace(sources, services, facts.warnings);
+      }
+      facts.caches[cell.id] = finder->find(plan::cache_key(cell.job, *cell.fingerprint));
+    }
+  }
+}
+
+}  // namespace ci_driver::facts
