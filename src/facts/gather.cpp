@@ -51,9 +51,11 @@ void for_each_file(const Checkout& checkout, const git::FileVisitor& visit) {
 
 /// Fills in the digests, and the change unless it was given as a list.
 void read_repository(const matrix::Matrix& matrix, const Sources& sources, plan::Reads& reads,
-                     plan::Facts& facts) {
-  const auto checkout = open_checkout(
-      sources.workspace, sources.in_actions ? std::nullopt : std::optional(products_of(matrix)));
+                     plan::Facts& facts, const Patterns& left_out = {}) {
+  Patterns made = products_of(matrix);
+  made.insert(made.end(), left_out.begin(), left_out.end());
+  const auto checkout =
+      open_checkout(sources.workspace, sources.in_actions ? std::nullopt : std::optional(made));
   if (!checkout) {
     throw Fault("{} is in no git repository", sources.workspace.string());
   }
@@ -185,12 +187,13 @@ plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, plan::R
 }
 
 Strings current_fingerprints(const matrix::Matrix& matrix, const plan::Plan& plan,
-                             const fs::path& workspace, plan::Reads& reads) {
+                             const fs::path& workspace, plan::Reads& reads,
+                             const Patterns& left_out) {
   Sources desk;
   desk.workspace = workspace;
   plan::Facts facts{.change = {std::vector<plan::ChangedPath>()}};
   try {
-    read_repository(matrix, desk, reads, facts);
+    read_repository(matrix, desk, reads, facts, left_out);
     return fingerprints(matrix, plan.situation(), reads, *facts.digests, plan.pins);
   } catch (const Fault& fault) {
     log::debug("{}", fault.what());

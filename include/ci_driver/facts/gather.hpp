@@ -39,9 +39,10 @@ struct Sources {
                                  plan::Reads& reads);
 
 /// The fingerprints that the plan's cells would have in the work tree as it is now; none if it
-/// cannot be read.
+/// cannot be read. Untracked paths that `left_out` holds do not count, just as the cells' products.
 [[nodiscard]] Strings current_fingerprints(const matrix::Matrix& matrix, const plan::Plan& plan,
-                                           const fs::path& workspace, plan::Reads& reads);
+                                           const fs::path& workspace, plan::Reads& reads,
+                                           const Patterns& left_out = {});
 
 /// The workspace's files that git does not ignore. A submodule ends in a slash.
 [[nodiscard]] Strings list_files(const fs::path& workspace);
