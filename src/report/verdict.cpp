@@ -100,6 +100,41 @@ Row judge_cell(const plan::PlannedCell& cell, std::optional<results::Stored> sto
   return row;
 }
 
+/// Why a pass no longer speaks for the cell, if it does not.
+std::optional<std::string> why_stale(const Row& row, const Strings& outdated,
+                                     const StringMap& outputs_digests) {
+  if (has(outdated, row.cell.id)) {
+    return "files that it reads have changed since it ran";
+  }
+  if (!row.stored) {
+    return std::nullopt;
+  }
+  for (const auto& [need, given] : row.stored->result.needs) {
+    const std::string current = value_or(outputs_digests, need);
+    if (!given.empty() && !current.empty() && given != current) {
+      return fmt::format("it needs {}, which has since made other outputs", need);
+    }
+  }
+  return std::nullopt;
+}
+
+void mark_stale_passes(Verdict& verdict) {
+  StringMap outputs_digests;
+  for (const Row& row : verdict.rows) {
+    if (row.stored) {
+      outputs_digests[row.cell.id] = row.stored->result.outputs_digest;
+    }
+  }
+  for (Row& row : verdict.rows) {
+    if (row.state != State::passed && row.state != State::reused) {
+      continue;
+    }
+    if (auto why = why_stale(row, verdict.outdated, outputs_digests)) {
+      set(row, State::stale, std::move(*why));
+    }
+  }
+}
+
 /// A caller can fail where its cells passed: in an `after` step, or an upload.
 void judge_callers(const StringMap& callers, Verdict& verdict) {
   for (const auto& [caller, ending] : callers) {
@@ -166,6 +201,7 @@ Verdict judge(Evidence evidence) {
     }
     verdict.rows.push_back(judge_cell(cell, std::move(by_cell[cell.id]), ending, verdict.rows));
   }
+  mark_stale_passes(verdict);
   if (evidence.callers) {
     judge_callers(*evidence.callers, verdict);
   }

@@ -50,13 +50,19 @@ void merge_attempts(const Stage& earlier, Stage& last) {
 
 }  // namespace
 
+std::optional<Duration> Executor::time_left() const {
+  if (!m_setup.job.timeout) {
+    return std::nullopt;
+  }
+  return std::max(*m_setup.job.timeout - (m_clock.elapsed() - m_waited), Duration::zero());
+}
+
 std::optional<std::string> Executor::why_stopped() const {
-  const auto& timeout = m_setup.job.timeout;
   if (process::caught_signal() != 0) {
     return "the run was cancelled";
   }
-  if (timeout && m_clock.elapsed() - m_waited >= *timeout) {
-    return fmt::format("the job timed out after {}", format_duration(*timeout));
+  if (time_left() == Duration::zero()) {
+    return fmt::format("the job timed out after {}", format_duration(*m_setup.job.timeout));
   }
   return m_machine_broken ? std::optional("the machine is at fault") : std::nullopt;
 }
@@ -64,8 +70,8 @@ std::optional<std::string> Executor::why_stopped() const {
 Executor::Launched Executor::launch(process::Command command, const std::string& name,
                                     const std::string& label) {
   const auto& job_timeout = m_setup.job.timeout;
-  const Duration left = job_timeout.value_or(Duration::max()) - (m_clock.elapsed() - m_waited);
-  const bool job_ends_first = job_timeout && left < command.timeout.value_or(Duration::max());
+  const std::optional<Duration> left = time_left();
+  const bool job_ends_first = left && *left < command.timeout.value_or(Duration::max());
   command.timeout = job_ends_first ? left : command.timeout;
 
   Stage stage{.name = name, .status = Status::passed, .attempts = 1, .log = name + ".log"};

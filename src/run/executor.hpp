@@ -28,6 +28,8 @@ public:
 
   /// Why no more commands may start: a signal, the job's timeout, or a broken machine.
   [[nodiscard]] std::optional<std::string> why_stopped() const;
+  /// What remains of the job's timeout, if it has one. Zero once it has passed.
+  [[nodiscard]] std::optional<Duration> time_left() const;
   /// Leaves a wait in the GPU's queue out of the job's timeout.
   void discount(Duration waited) { m_waited += waited; }
 
