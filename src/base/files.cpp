@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <random>
 
 #include <fcntl.h>
 #include <poll.h>
@@ -10,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/hash.hpp"
 
@@ -118,6 +120,7 @@ std::string sha256_of_file(const fs::path& file) {
   Hasher hash;
   std::array<char, 65536> buffer;
   while (true) {
+    throw_if_interrupted();
     const ssize_t count = fd ? ::read(fd.get(), buffer.data(), buffer.size()) : -1;
     if (count < 0) {
       throw Fault("cannot read {}: {}", file.string(), errno_text());
@@ -152,9 +155,10 @@ void append_file(const fs::path& path, std::string_view bytes) {
 }
 
 AtomicFile::AtomicFile(fs::path path) : m_path(std::move(path)) {
-  static std::atomic<unsigned> serial;
-  m_temporary = m_path.parent_path() /
-                fmt::format(".{}.{}-{}.tmp", m_path.filename().string(), ::getpid(), serial++);
+  // Not the process id, which writers in other containers or on other hosts may have too.
+  static std::atomic<std::uint64_t> serial = std::uint64_t{std::random_device()()} << 32U;
+  m_temporary =
+      m_path.parent_path() / fmt::format(".{}.{:x}.tmp", m_path.filename().string(), serial++);
   m_fd = create(m_temporary, O_WRONLY | O_TRUNC);
   if (!m_fd) {
     cannot_write(m_path);

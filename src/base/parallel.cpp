@@ -7,6 +7,8 @@
 
 #include <sched.h>
 
+#include "ci_driver/base/deadline.hpp"
+
 namespace ci_driver {
 
 std::size_t usable_cpus() {
@@ -19,7 +21,8 @@ std::size_t usable_cpus() {
 void in_parallel(std::size_t count, std::size_t width,
                  const std::function<void(std::size_t)>& work) {
   std::atomic<std::size_t> next = 0;
-  const auto take_turns = [&] {
+  const auto take_turns = [&, callers = Deadline::current()] {
+    const Deadline deadline(callers);
     try {
       for (std::size_t i = next++; i < count; i = next++) {
         work(i);

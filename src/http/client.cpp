@@ -2,12 +2,12 @@
 
 #include <array>
 #include <exception>
-#include <thread>
 
 #include <curl/curl.h>
 #include <nss.h>
 #include <openssl/crypto.h>
 
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/shared_library.hpp"
@@ -43,10 +43,6 @@ Options& current_options() {
   return instance;
 }
 
-bool is_cancelled() {
-  return current_options().cancelled && current_options().cancelled();
-}
-
 struct Transfer {
   const Request& request;
   Response response = {};
@@ -80,9 +76,15 @@ std::size_t on_header(char* data, std::size_t /*one*/, std::size_t size, void* c
   return size;
 }
 
-int on_progress(void* /*context*/, curl_off_t /*total*/, curl_off_t /*now*/,
-                curl_off_t /*up_total*/, curl_off_t /*up_now*/) {
-  return is_cancelled() ? 1 : 0;
+int on_progress(void* context, curl_off_t /*total*/, curl_off_t /*now*/, curl_off_t /*up_total*/,
+                curl_off_t /*up_now*/) {
+  try {
+    throw_if_interrupted();
+    return 0;
+  } catch (const Interrupted&) {
+    static_cast<Transfer*>(context)->failure = std::current_exception();
+    return 1;
+  }
 }
 
 }  // namespace
@@ -92,12 +94,7 @@ void configure(Options options) {
 }
 
 void pause(Duration duration) {
-  for (const Stopwatch clock; clock.elapsed() < duration && !is_cancelled();) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
-  if (is_cancelled()) {
-    throw Fault("the run was cancelled");
-  }
+  sleep_unless_interrupted(duration);
 }
 
 Response send(const Request& request) {
@@ -148,7 +145,7 @@ Response send(const Request& request) {
   set(CURLOPT_HEADERFUNCTION, on_header);
   set(CURLOPT_HEADERDATA, &transfer);
   set(CURLOPT_XFERINFOFUNCTION, on_progress);
-
+  set(CURLOPT_XFERINFODATA, &transfer);
   set(CURLOPT_NOPROGRESS, 0L);
 
   const CURLcode code = curl_easy_perform(handle.get());

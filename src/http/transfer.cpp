@@ -6,6 +6,7 @@
 
 #include <unistd.h>
 
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/log.hpp"
@@ -134,7 +135,7 @@ private:
         throw Fault("{}", failure);
       }
       log::debug("{}; trying again", failure);
-      pause(*wait);
+      sleep_unless_interrupted(*wait);
     }
   }
 
@@ -165,7 +166,7 @@ Response send_patiently(const Request& request, const Patience& patience) {
       }
       log::debug("{}; trying again", fault.what());
     }
-    pause(*wait);
+    sleep_unless_interrupted(*wait);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/handle.hpp"
 
 namespace ci_driver::process {
@@ -19,6 +20,7 @@ void record(int signal) {
   const int saved = errno;
   int none = 0;
   first_signal.compare_exchange_strong(none, signal);
+  interrupt_all();
   ::eventfd_write(cancellation_fd(), 1);
   errno = saved;
 }

@@ -39,10 +39,10 @@ struct Request {
   std::function<void(const Response&, std::string_view)> sink = {};
 };
 
-/// Any status is a result. Throws a Fault if there is no whole reply.
+/// Any status is a result. Throws a Fault if there is no whole reply, or Interrupted.
 [[nodiscard]] Response send(const Request& request);
 
-/// Throws a Fault if the process is cancelled meanwhile.
+/// Throws Interrupted.
 void pause(Duration duration);
 
 /// `url` without its query and password, either of which may be a secret.
