@@ -3,6 +3,7 @@
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/size.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/store/eviction.hpp"
 #include "ci_driver/store/upkeep.hpp"
 #include "project.hpp"
 
@@ -25,21 +26,20 @@ Json to_json(const std::vector<Holding>& holdings) {
   return list;
 }
 
-std::string total_of(const std::vector<Holding>& holdings) {
-  std::uint64_t total = 0;
-  for (const Holding& holding : holdings) {
-    total += holding.disk;
-  }
-  return fmt::format("{} {}, {}", holdings.size(), holdings.size() == 1 ? "entry" : "entries",
-                     format_size(total));
+std::string total_of(const store::Contents& contents) {
+  const std::size_t count = contents.holdings.size();
+  return fmt::format("{} {}, {}", count, count == 1 ? "entry" : "entries",
+                     format_size(contents.disk));
 }
 
 void show(const Session& session, const store::Store& store) {
-  const std::vector<Holding> holdings = list(store);
+  const store::Contents contents = list(store);
+  const std::vector<Holding>& holdings = contents.holdings;
   if (session.options().json) {
     session.print(pretty({{"schema", 1},
                           {"folder", store.folder().string()},
                           {"budget", store.options().budget},
+                          {"disk", contents.disk},
                           {"entries", to_json(holdings)}}));
     return;
   }
@@ -55,7 +55,7 @@ void show(const Session& session, const store::Store& store) {
   session.print(fmt::format(
       "{}{} of {}, in {}\n",
       holdings.empty() ? "" : table.render(session.painter(STDOUT_FILENO)) + "\n",
-      total_of(holdings), format_size(store.options().budget), store.folder().string()));
+      total_of(contents), format_size(store.options().budget), store.folder().string()));
 }
 
 bool check(const Session& session, const store::Store& store) {
@@ -71,11 +71,12 @@ bool check(const Session& session, const store::Store& store) {
 }
 
 void collect(const Session& session, const store::Store& store) {
-  const std::vector<Holding> evicted = evict(store);
-  sweep(store, Duration::min());
-  session.print(session.options().json ? pretty({{"schema", 1}, {"evicted", to_json(evicted)}})
-                                       : fmt::format("evicted {}; kept {}\n", total_of(evicted),
-                                                     total_of(list(store))));
+  sweep(store);
+  const store::Contents evicted = evict(store);
+  session.print(
+      session.options().json
+          ? pretty({{"schema", 1}, {"evicted", to_json(evicted.holdings)}})
+          : fmt::format("evicted {}; kept {}\n", total_of(evicted), total_of(list(store))));
 }
 
 }  // namespace

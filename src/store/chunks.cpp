@@ -8,11 +8,11 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/base/progress.hpp"
 #include "ci_driver/base/size.hpp"
-#include "ci_driver/process/signals.hpp"
 #include "file_status.hpp"
 
 namespace ci_driver::store {
@@ -133,8 +133,8 @@ void for_each_chunk(std::size_t count, const Pace& pace, const std::string& labe
   std::size_t done = 0;
   in_parallel(count, pace.width, [&](std::size_t i) {
     // A small record is still written: a failure must void the earlier pass, cancelled or not.
-    if (count > 1 && process::caught_signal() != 0) {
-      throw Fault("the run was cancelled");
+    if (count > 1) {
+      throw_if_interrupted();
     }
     work(i);
     const std::scoped_lock lock(mutex);

@@ -23,7 +23,7 @@ struct Pace {
   bool shows_progress;
 };
 
-/// Calls `work` for each number below `count`. Throws a Fault if a signal comes.
+/// Calls `work` for each number below `count`. Throws Interrupted.
 void for_each_chunk(std::size_t count, const Pace& pace, const std::string& label,
                     const std::function<void(std::size_t)>& work);
 

@@ -1,5 +1,6 @@
 #include "ci_driver/store/entry.hpp"
 
+#include "ci_driver/base/duration.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/json.hpp"
 
@@ -7,6 +8,7 @@ namespace ci_driver::store {
 namespace {
 
 constexpr int k_schema = 1;
+constexpr std::string_view k_voidable_prefix = "pass-";
 
 }  // namespace
 
@@ -16,6 +18,26 @@ Strings Entry::blobs() const {
     add_unique(all, chunk);
   }
   return all;
+}
+
+std::optional<std::string> voided_key(std::string_view key) {
+  for (const std::string_view prefix : {"failure-", "running-"}) {
+    if (key.starts_with(prefix)) {
+      return fmt::format("{}{}", k_voidable_prefix, key.substr(prefix.size()));
+    }
+  }
+  return std::nullopt;
+}
+
+bool is_voidable(std::string_view key) {
+  return key.starts_with(k_voidable_prefix);
+}
+
+std::optional<Entry> unreadable_entry(const std::string& key, const std::string& scope) {
+  if (!voided_key(key)) {
+    return std::nullopt;
+  }
+  return Entry{.key = key, .scope = scope, .saved = seconds_since_1970(), .is_unreadable = true};
 }
 
 std::string to_json(const Entry& entry) {
@@ -33,12 +55,12 @@ Entry entry_from_json(std::string_view bytes) {
   } catch (const Mistake& mistake) {
     throw Damaged("{}", mistake.what());
   }
+  if (const Json& schema = json_at(json, "schema"); schema.is_number() && schema > k_schema) {
+    throw TooNew("a later ci-driver stored it");
+  }
   const std::string check = text_at(json, "check");
   if (check.empty() || json.erase("check") == 0 || check != sha256(compact(json))) {
     throw Damaged("its description does not match its digest");
-  }
-  if (json_at(json, "schema") != k_schema) {
-    throw Fault("a later ci-driver stored it");
   }
   try {
     Entry entry{json.at("key"),         json.at("scope"),

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <filesystem>
 
 #include <sys/stat.h>
 
@@ -11,6 +12,13 @@ inline constexpr std::int64_t k_billion = 1'000'000'000;
 
 [[nodiscard]] inline std::int64_t nanoseconds(const timespec& time) {
   return (time.tv_sec * k_billion) + time.tv_nsec;
+}
+
+/// Since 1970; or zero for a file that is not there.
+[[nodiscard]] inline double seconds_modified(const std::filesystem::path& path) {
+  struct stat status{};
+  ::stat(path.c_str(), &status);
+  return static_cast<double>(nanoseconds(status.st_mtim)) / k_billion;
 }
 
 /// For `utimensat`: sets the time of modification alone.

@@ -6,6 +6,7 @@
 
 #include <sys/stat.h>
 
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/size.hpp"
 #include "ci_driver/store/entry.hpp"
 #include "file_status.hpp"
@@ -26,6 +27,10 @@ public:
 
 private:
   void add(const std::string& path) {
+    // A small record is still scanned after a signal.
+    if (constexpr std::size_t small = 256; m_index.size() > small) {
+      throw_if_interrupted();
+    }
     Node node{.path = path, .content = m_index.size()};
     const fs::path file = node.in(m_root);
     struct stat status{};

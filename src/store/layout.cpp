@@ -1,5 +1,6 @@
 #include "layout.hpp"
 
+#include <cerrno>
 #include <cstdio>
 #include <ranges>
 
@@ -7,6 +8,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/parallel.hpp"
 #include "file_status.hpp"
@@ -23,14 +25,14 @@ void check(int code, const std::string& path) {
 }
 
 void lay_out(const Index& index, const fs::path& files, const fs::path& parent,
-             const std::string& root) {
+             const std::string& root, TimeFloor floor) {
   const Fd from = open_folder(files);
   const Fd into = open_folder(parent);
   const auto name_of = [&](const Node& node) {
     return node.path.empty() ? root : root + "/" + node.path;
   };
   const auto set_time = [&](const Node& node, const std::string& name) {
-    check(::utimensat(into.get(), name.c_str(), modified_at(node.modified).data(),
+    check(::utimensat(into.get(), name.c_str(), modified_at(lifted_time(node, floor)).data(),
                       AT_SYMLINK_NOFOLLOW),
           name);
   };
@@ -64,9 +66,26 @@ void for_each_node(const Index& index, const std::function<void(const Node&)>& v
   constexpr std::size_t most_threads = 4;
   in_parallel((index.size() + batch - 1) / batch, std::min(usable_cpus(), most_threads),
               [&](std::size_t turn) {
+                if (turn > 0) {
+                  throw_if_interrupted();
+                }
                 std::ranges::for_each(
                     index | std::views::drop(turn * batch) | std::views::take(batch), visit);
               });
+}
+
+void set_file_times(const Index& index, const fs::path& files, TimeFloor from, TimeFloor to) {
+  if (!from && !to) {
+    return;
+  }
+  const Fd folder = open_folder(files);
+  for_each_node(index, [&](const Node& node) {
+    if (node.kind == Kind::file && node.modified < std::max(from, to)) {
+      check(::utimensat(folder.get(), std::to_string(node.content).c_str(),
+                        modified_at(lifted_time(node, to)).data(), 0),
+            node.path);
+    }
+  });
 }
 
 Staging::Staging(fs::path destination)
@@ -75,7 +94,9 @@ Staging::Staging(fs::path destination)
                fmt::format(".{}.ci-driver", m_destination.filename().string())) {
   fs::create_directories(m_destination.parent_path());
   m_lock = open_folder(m_destination.parent_path());
-  ::flock(m_lock.get(), LOCK_EX);
+  while (::flock(m_lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    sleep_unless_interrupted(std::chrono::milliseconds(5));
+  }
   remove_tree(m_folder);
   fs::create_directories(scratch());
 }
@@ -93,8 +114,8 @@ bool Staging::can_link_from(const fs::path& folder) const {
   return ::link(probe.c_str(), link.c_str()) == 0 && ::unlink(link.c_str()) == 0;
 }
 
-void Staging::install(const Index& index, const fs::path& files) {
-  lay_out(index, files, m_folder, "tree");
+void Staging::install(const Index& index, const fs::path& files, TimeFloor floor) {
+  lay_out(index, files, m_folder, "tree", floor);
   const fs::path tree = m_folder / "tree";
   if (::renameat2(AT_FDCWD, tree.c_str(), AT_FDCWD, m_destination.c_str(), RENAME_EXCHANGE) != 0) {
     remove_tree(m_destination);

@@ -6,6 +6,16 @@
 
 namespace ci_driver::store {
 
+/// A time to which older times of modification are lifted, in nanoseconds since 1970.
+using TimeFloor = std::optional<std::int64_t>;
+
+[[nodiscard]] inline std::int64_t lifted_time(const Node& node, TimeFloor floor) {
+  return std::max(node.modified, floor.value_or(node.modified));
+}
+
+/// Moves the times of `files`, in which each is named by its position, from one floor to another.
+void set_file_times(const Index& index, const fs::path& files, TimeFloor from, TimeFloor to);
+
 /// A tree on its way to a destination. It is laid out beside it, so the destination is untouched
 /// until the tree is whole. The name is fixed, so the next try clears what a killed one left.
 class Staging {
@@ -20,8 +30,8 @@ public:
   /// Whether files in `folder` can be hard-linked into the destination.
   [[nodiscard]] bool can_link_from(const fs::path& folder) const;
   /// Builds the tree from `files`, in which each is named by its position, and puts it in the place
-  /// of whatever is at the destination.
-  void install(const Index& index, const fs::path& files);
+  /// of whatever is at the destination. `floor` is for the folders and links that it makes.
+  void install(const Index& index, const fs::path& files, TimeFloor floor = {});
 
 private:
   fs::path m_destination;

@@ -6,15 +6,21 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "ci_driver/base/hash.hpp"
 #include "file_status.hpp"
 #include "layout.hpp"
+#include "locked_folder.hpp"
 
 namespace ci_driver::store {
 namespace {
 
 constexpr std::size_t k_most_copies = 16;
-/// Says that the last loan ended well. It holds the boot's id, as the files are never synced.
+constexpr const char* k_pool_lock = "lock";
+/// Says that the last loan ended well, and of which entry. It also holds the boot's id, as the
+/// files are never synced.
 constexpr const char* k_settled = "settled";
+/// Holds the floor under the files' times, if they have one.
+constexpr const char* k_floor = "time-floor";
 
 std::string boot_id() {
   return try_read_file("/proc/sys/kernel/random/boot_id").value_or("");
@@ -27,19 +33,25 @@ struct stat status_of(int folder, const std::string& name) {
   return status;
 }
 
-bool looks_like(const struct stat& status, const Node& node) {
+bool looks_like(const struct stat& status, const Node& node, TimeFloor floor) {
   return status.st_mode == (S_IFREG | node.mode) && std::cmp_equal(status.st_size, node.size) &&
-         nanoseconds(status.st_mtim) == node.modified && status.st_uid == ::geteuid();
+         nanoseconds(status.st_mtim) == lifted_time(node, floor) && status.st_uid == ::geteuid();
 }
 
 }  // namespace
 
-std::optional<Pool> Pool::take(const fs::path& folder, const Index& index,
+Pool::Pool(fs::path folder, Fd lock, const Entry& entry)
+    : m_folder(std::move(folder)),
+      m_opened(open_folder(m_folder)),
+      m_lock(std::move(lock)),
+      m_seal(boot_id() + sha256(entry.index + join(entry.chunks, ""))) {}
+
+std::optional<Pool> Pool::take(const fs::path& folder, const Entry& entry, const Index& index,
                                const fs::path& destination) {
   for (std::size_t number = 0; number < k_most_copies; ++number) {
     const fs::path copy = folder / std::to_string(number);
-    if (auto lock = try_lock(copy / "lock")) {
-      if (Pool pool(copy, std::move(*lock)); pool.inspect(index, destination)) {
+    if (auto lock = try_lock(copy / k_pool_lock)) {
+      if (Pool pool(copy, std::move(*lock), entry); pool.inspect(index, destination)) {
         return pool;
       }
     }
@@ -51,18 +63,47 @@ void Pool::distrust(const fs::path& folder) {
   fs::remove(folder / k_settled);
 }
 
+bool Pool::try_remove(const fs::path& folder) {
+  const auto lock = fs::exists(folder) ? try_lock(folder / k_pool_lock) : std::nullopt;
+  if (lock) {
+    distrust(folder);
+    remove_locked_folder(folder / k_pool_lock);
+  }
+  return lock.has_value();
+}
+
+double Pool::last_used(const fs::path& folder) {
+  return seconds_modified(folder / k_pool_lock);
+}
+
 bool Pool::inspect(const Index& index, const fs::path& destination) {
   m_files = files_of(index);
-  if (try_read_file(m_folder / k_settled) != boot_id()) {
+  const bool is_settled = try_read_file(m_folder / k_settled) == m_seal;
+  if (!is_settled) {
+    distrust(m_folder);
+    empty_locked_folder(m_folder / k_pool_lock);
+  }
+  m_checksums = Checksums(m_folder, index);
+  if (!is_settled) {
     m_unfit = m_files;
     return true;
   }
 
+  if (const auto floor = parse_unsigned(try_read_file(m_folder / k_floor).value_or(""))) {
+    m_floor = static_cast<std::int64_t>(*floor);
+  }
   const std::int64_t settled = nanoseconds(status_of(m_opened.get(), k_settled).st_mtim);
   std::vector<struct stat> statuses(index.size());
   for_each_node(index, [&](const Node& node) {
-    if (node.kind == Node::Kind::file) {
-      statuses[node.content] = status_of(m_opened.get(), std::to_string(node.content));
+    if (node.kind != Node::Kind::file) {
+      return;
+    }
+    const struct stat status = status_of(m_opened.get(), std::to_string(node.content));
+    // Unlinking moves the time of change too, so for a file that has lost its link only the bytes
+    // tell.
+    const bool may_be_edited = status.st_nlink == 1 && nanoseconds(status.st_ctim) >= settled;
+    if (!may_be_edited || m_checksums.matches(node.content)) {
+      statuses[node.content] = status;
     }
   });
   // The destination is about to be replaced, so its own links do not count.
@@ -78,10 +119,9 @@ bool Pool::inspect(const Index& index, const fs::path& destination) {
   for (const std::size_t file : m_files) {
     const struct stat& status = statuses[file];
     const bool is_lent = status.st_nlink > 1 + own_links[file];
-    // Unlinking moves the time of change too, so it tells only while the link is still there.
     const bool was_changed = own_links[file] > 0 && nanoseconds(status.st_ctim) >= settled;
     lent += is_lent ? 1 : 0;
-    if (is_lent || was_changed || !looks_like(status, index[file])) {
+    if (is_lent || was_changed || !looks_like(status, index[file], m_floor)) {
       m_unfit.push_back(file);
     }
   }
@@ -92,6 +132,7 @@ std::vector<std::size_t> Pool::drop_unfit() {
   distrust(m_folder);
   for (const std::size_t file : m_unfit) {
     fs::remove(m_folder / std::to_string(file));
+    m_checksums.forget(file);
   }
   return std::exchange(m_unfit, {});
 }
@@ -111,7 +152,18 @@ void Pool::adopt(const Index& index, const fs::path& root) {
   }
 }
 
+void Pool::lift_times(const Index& index, TimeFloor floor) {
+  set_file_times(index, m_folder, m_floor, floor);
+  if (!floor) {
+    fs::remove(m_folder / k_floor);
+  } else if (floor != m_floor) {
+    write_file(m_folder / k_floor, std::to_string(*floor), Durability::checked_by_digest);
+  }
+  m_floor = floor;
+}
+
 void Pool::watch() {
+  m_checksums.complete();
   const auto tick = [&] {
     struct stat status{};
     return ::futimens(m_lock.get(), nullptr) == 0 && ::fstat(m_lock.get(), &status) == 0
@@ -137,7 +189,7 @@ void Pool::settle() noexcept {
   write_all(
       Fd(::openat(m_opened.get(), k_settled, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE))
           .get(),
-      boot_id());
+      m_seal);
 }
 
 }  // namespace ci_driver::store

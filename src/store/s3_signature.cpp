@@ -15,6 +15,9 @@ Strings sign_for_s3(const S3Access& access, std::string_view method, std::string
   StringMap headers{{"host", std::string(rest.substr(0, path))},
                     {"x-amz-content-sha256", payload},
                     {"x-amz-date", time}};
+  if (method == "PUT") {  // Else libcurl adds a form's, and Ceph refuses one that is not signed.
+    headers["content-type"] = "application/octet-stream";
+  }
   if (!access.session_token.empty()) {
     headers["x-amz-security-token"] = access.session_token;
   }

@@ -1,18 +1,25 @@
 #include "slot.hpp"
 
+#include <cerrno>
+
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "chunks.hpp"
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/hash.hpp"
-#include "ci_driver/process/signals.hpp"
+#include "ci_driver/base/log.hpp"
 #include "file_status.hpp"
+#include "locked_folder.hpp"
+#include "pool.hpp"
 
 namespace ci_driver::store {
 namespace {
 
 constexpr const char* k_entry = "entry.json";
 constexpr const char* k_use = "use.lock";
+constexpr const char* k_fill = "fill.lock";
 
 }  // namespace
 
@@ -30,28 +37,88 @@ std::vector<Slot> Slot::all_in(const fs::path& store) {
   return slots;
 }
 
+std::vector<fs::path> Slot::copies() const {
+  std::error_code missing;
+  return {fs::directory_iterator(pools(), missing), fs::directory_iterator()};
+}
+
+bool Slot::has_entry() const {
+  return ::access((m_folder / k_entry).c_str(), F_OK) == 0;
+}
+
 std::optional<Entry> Slot::read() const {
   const auto bytes = try_read_file(m_folder / k_entry, k_largest_blob);
+  if (!bytes && errno != ENOENT && errno != ENOTDIR) {
+    const std::string why = errno_text();
+    if (has_entry()) {
+      throw Damaged("its description cannot be read: {}", why);
+    }
+  }
   return bytes ? std::optional(entry_from_json(*bytes)) : std::nullopt;
 }
 
 void Slot::commit(const Entry& entry) const {
   write_file(m_folder / k_entry, to_json(entry));
+  if (voided_key(entry.key)) {
+    sync();
+  }
   remove_blobs_but(entry.blobs());
+  remove_idle_copies();
+}
+
+void Slot::sync() const {
+  ::fsync(Fd(::open(m_folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
+}
+
+bool Slot::is_blob_or_draft(const std::string& name) {
+  return is_hex(name, 64) || name.ends_with(".tmp");
 }
 
 void Slot::remove_blobs_but(const Strings& kept) const {
-  for (const fs::directory_entry& child : fs::directory_iterator(m_folder)) {
-    const std::string name = child.path().filename();
-    if (name.ends_with(".tmp") || (is_hex(name, 64) && !has(kept, name))) {
-      fs::remove(child);
+  std::error_code gone;
+  for (const fs::directory_entry& child : fs::directory_iterator(m_folder, gone)) {
+    if (const std::string name = child.path().filename();
+        is_blob_or_draft(name) && !has(kept, name)) {
+      fs::remove(child, gone);
     }
   }
 }
 
+void Slot::remove_stray_blobs() const {
+  try {
+    if (const auto no_writer = try_lock(m_folder / k_fill)) {
+      const auto entry = read();
+      remove_blobs_but(entry ? entry->blobs() : Strings());
+    }
+  } catch (const Fault& fault) {
+    log::debug("the blobs in {} stay: {}", m_folder.string(), fault.what());
+  }
+}
+
+/// One that a job has stays, and no later entry trusts it.
+void Slot::remove_idle_copies() const {
+  std::ranges::for_each(copies(), Pool::try_remove);
+}
+
 void Slot::withdraw() const {
-  fs::remove(m_folder / k_entry);
-  std::ignore = try_remove_tree(pools());
+  if (fs::remove(m_folder / k_entry)) {
+    sync();
+  }
+  remove_idle_copies();
+}
+
+void Slot::withdraw_unless_replaced(const std::optional<Entry>& damaged) const {
+  const auto no_writer = try_lock(m_folder / k_fill);
+  if (!no_writer) {
+    return;
+  }
+  try {
+    if (const auto current = read(); current && current == damaged) {
+      withdraw();
+    }
+  } catch (const Damaged&) {
+    withdraw();
+  }
 }
 
 void Slot::mark_used() const {
@@ -59,9 +126,7 @@ void Slot::mark_used() const {
 }
 
 double Slot::last_used() const {
-  struct stat status{};
-  ::stat((m_folder / k_entry).c_str(), &status);
-  return static_cast<double>(nanoseconds(status.st_mtim)) / k_billion;
+  return seconds_modified(has_entry() ? m_folder / k_entry : m_folder);
 }
 
 std::optional<std::string> Slot::blob(const std::string& digest) const {
@@ -81,9 +146,7 @@ Fd Slot::wait_for(const char* lock, Lock kind, const std::function<void()>& on_w
     if (is_first && on_wait) {
       on_wait();
     }
-    if (!process::sleep_for(std::chrono::milliseconds(20))) {
-      throw Fault("the run was cancelled");
-    }
+    sleep_unless_interrupted(std::chrono::milliseconds(20));
   }
 }
 
@@ -92,7 +155,7 @@ Fd Slot::use() const {
 }
 
 Fd Slot::fill(const std::function<void()>& on_wait) const {
-  return wait_for("fill.lock", Lock::exclusive, on_wait);
+  return wait_for(k_fill, Lock::exclusive, on_wait);
 }
 
 Fd Slot::claim(const std::function<void()>& on_wait) const {
@@ -104,20 +167,16 @@ bool Slot::is_in_use() const {
 }
 
 bool Slot::try_remove() const {
+  return try_remove([&] { return !has_entry(); });
+}
+
+bool Slot::try_remove(const std::function<bool()>& may_go) const {
   const auto lock = try_lock(m_folder / k_use);
-  if (!lock) {
+  if (!lock || !may_go()) {
     return false;
   }
   fs::remove(m_folder / k_entry);
-  // The lock goes last: once it has gone, another process may be filling the folder again.
-  for (const fs::directory_entry& child : fs::directory_iterator(m_folder)) {
-    if (child.path().filename() != k_use) {
-      remove_tree(child.path());
-    }
-  }
-  std::error_code refilled;
-  fs::remove(m_folder / k_use);
-  fs::remove(m_folder, refilled);
+  remove_locked_folder(m_folder / k_use);
   return true;
 }
 

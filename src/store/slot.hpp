@@ -18,21 +18,31 @@ public:
 
   [[nodiscard]] const fs::path& folder() const { return m_folder; }
   [[nodiscard]] fs::path pools() const { return m_folder / "unpacked"; }
+  /// The folders of its unpacked copies.
+  [[nodiscard]] std::vector<fs::path> copies() const;
 
-  /// Throws Damaged.
+  /// Readable or not.
+  [[nodiscard]] bool has_entry() const;
+  /// Throws Damaged or TooNew.
   [[nodiscard]] std::optional<Entry> read() const;
+  /// Replaces the entry in one step, and then removes what was the earlier one's.
   void commit(const Entry& entry) const;
   /// Makes it a miss. Its blobs stay, since a download can still use the good ones.
   void withdraw() const;
+  /// Likewise, if it still holds `damaged`; or without that, a description that cannot be read.
+  void withdraw_unless_replaced(const std::optional<Entry>& damaged) const;
   void mark_used() const;
+  /// Seconds since 1970. Without an entry, when it was last written to.
   [[nodiscard]] double last_used() const;
 
   /// Nothing if it is missing, or does not match its digest.
   [[nodiscard]] std::optional<std::string> blob(const std::string& digest) const;
   void put_blob(const std::string& digest, std::string_view bytes) const;
-  void remove_blobs_but(const Strings& kept) const;
+  [[nodiscard]] static bool is_blob_or_draft(const std::string& name);
+  /// Removes the blobs that its entry does not name, unless a writer is at work.
+  void remove_stray_blobs() const;
 
-  // Kernel locks, which end with their process. The waits throw a Fault if a signal comes.
+  // Kernel locks, which end with their process. The waits throw Interrupted.
   /// Shared by all who use the folder. It keeps the folder from being removed.
   [[nodiscard]] Fd use() const;
   /// For the one who writes the entry.
@@ -41,12 +51,17 @@ public:
   [[nodiscard]] Fd claim(const std::function<void()>& on_wait) const;
 
   [[nodiscard]] bool is_in_use() const;
-  /// False if it is in use.
+  /// Removes it if nobody uses it and it has no entry.
   [[nodiscard]] bool try_remove() const;
+  /// Removes it if nobody uses it and `may_go`, which is asked once nobody can start to.
+  [[nodiscard]] bool try_remove(const std::function<bool()>& may_go) const;
 
 private:
   explicit Slot(fs::path folder) : m_folder(std::move(folder)) {}
 
+  void remove_blobs_but(const Strings& kept) const;
+  void remove_idle_copies() const;
+  void sync() const;
   [[nodiscard]] Fd wait_for(const char* lock, Lock kind,
                             const std::function<void()>& on_wait) const;
 

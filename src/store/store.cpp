@@ -1,47 +1,35 @@
 #include "ci_driver/store/store.hpp"
 
+#include <cmath>
+
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "chunks.hpp"
 #include "ci_driver/base/duration.hpp"
-#include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/http/transfer.hpp"
-#include "ci_driver/store/upkeep.hpp"
+#include "ci_driver/store/eviction.hpp"
 #include "layout.hpp"
+#include "local_entries.hpp"
 #include "pool.hpp"
-#include "slot.hpp"
+#include "remote_entries.hpp"
 
 namespace ci_driver::store {
 namespace {
 
-constexpr const char* k_version = "v1";
-constexpr const char* k_here = "this machine's store";
 /// With a chunk and its blob for each, this also bounds the memory.
 constexpr std::size_t k_most_threads = http::k_connections;
-
-/// A fault of the remote, and so not of this machine.
-class RemoteFault : public Fault {
-public:
-  using Fault::Fault;
-};
+/// What a file or a folder may take on disk beyond its bytes.
+constexpr std::uint64_t k_disk_block = 4096;
 
 /// Only a file's owner may link to it, so users who share a home each get a store.
 fs::path folder_in(const fs::path& home) {
+  const fs::path first = home / "store";
+  ::mkdir(first.c_str(), ACCESSPERMS);  // This settles whose it is, if two users start together.
   struct stat status{};
-  const bool is_anothers =
-      ::stat((home / "store").c_str(), &status) == 0 && status.st_uid != ::geteuid();
-  return home / (is_anothers ? fmt::format("store-{}", ::geteuid()) : "store") / k_version;
-}
-
-std::string entry_name(const std::string& scope, const std::string& key) {
-  return fmt::format("{}/{}/entries/{}.json", k_version, path_word(scope), path_word(key));
-}
-
-std::string blob_name(const Entry& entry, const std::string& digest) {
-  return fmt::format("{}/{}/blobs/{}", k_version, path_word(entry.scope), digest);
+  const bool is_anothers = ::stat(first.c_str(), &status) == 0 && status.st_uid != ::geteuid();
+  return (is_anothers ? home / fmt::format("store-{}", ::geteuid()) : first) / k_version;
 }
 
 Pace local_pace(const Store& store) {
@@ -52,87 +40,67 @@ Pace remote_pace(const Store& store) {
   return {k_most_threads, store.options().shows_progress};
 }
 
-BlobSource blobs_in(const Slot& slot) {
-  return [&slot](const std::string& digest) {
-    if (auto blob = slot.blob(digest)) {
-      return std::move(*blob);
-    }
-    throw Damaged("blob {:.12} is missing, or does not match its digest", digest);
-  };
+/// Its blobs, its description and its folder.
+std::uint64_t disk_for(const Entry& entry) {
+  return entry.stored_size + ((entry.chunks.size() + 3) * k_disk_block);
 }
 
-BlobSource blobs_in(const Remote& remote, const Entry& entry) {
-  return [&](const std::string& digest) {
-    for (int attempt = 0; attempt < 2; ++attempt) {  // It may have been damaged on the way.
-      try {
-        if (auto blob = remote.get(blob_name(entry, digest)); blob && sha256(*blob) == digest) {
-          return std::move(*blob);
-        }
-      } catch (const Fault& fault) {
-        throw RemoteFault("{}", fault.what());
-      }
-    }
-    throw Damaged("blob {:.12} is missing, or does not match its digest", digest);
-  };
-}
-
-void drop(const Slot& slot, const std::string& key, const Damaged& damage) {
-  log::warning("dropping {} from {}: {}", key, k_here, damage.what());
-  slot.withdraw();
-}
-
-/// Else every later plan would count on it again.
-void drop(const Remote& remote, const std::string& scope, const std::string& key,
-          const Damaged& damage) {
-  log::warning("{} in {} is damaged: {}", key, remote.address(), damage.what());
-  try {
-    if (remote.is_writable()) {
-      remote.remove(entry_name(scope, key));
-    }
-  } catch (const Fault& fault) {
-    log::warning("{}", fault.what());
+std::uint64_t disk_for(const Index& index, const std::vector<std::size_t>& files) {
+  std::uint64_t bytes = 0;
+  for (const std::size_t file : files) {
+    bytes += index[file].size + k_disk_block;
   }
+  return bytes;
 }
 
-std::optional<Entry> read_or_drop(const Slot& slot, const std::string& key) {
-  try {
-    return slot.read();
-  } catch (const Damaged& damage) {
-    drop(slot, key, damage);
-    return std::nullopt;
-  }
-}
-
-void unpack_copy(const Entry& entry, const BlobSource& source, const Pace& pace,
+void unpack_copy(const Store& store, const Entry& entry, const BlobSource& source, const Pace& pace,
                  const fs::path& destination) {
   const Index index = read_index(entry, source);
-  Staging staging(destination);
-  unpack_chunks(entry, index, files_of(index), staging.scratch(), source, pace);
-  staging.install(index, staging.scratch());
+  retry_when_full(store, destination.parent_path(), entry.size, [&] {
+    Staging staging(destination);
+    unpack_chunks(entry, index, files_of(index), staging.scratch(), source, pace);
+    staging.install(index, staging.scratch());
+  });
+}
+
+TimeFloor floor_of(const Destination& destination) {
+  // Rounded up to whole microseconds, which are all that a double holds.
+  return destination.not_before
+             ? TimeFloor(static_cast<std::int64_t>(std::ceil(*destination.not_before * 1e6)) * 1000)
+             : std::nullopt;
 }
 
 /// Null where the tree had to be a copy of its own.
-std::unique_ptr<Pool> lend(const Slot& slot, const Entry& entry, const BlobSource& source,
-                           const Pace& pace, const Destination& destination) {
+std::unique_ptr<Pool> lend_once(const Store& store, const Slot& slot, const Entry& entry,
+                                const BlobSource& source, const Pace& pace,
+                                const Destination& destination) {
   const Index index = read_index(entry, source);
   Staging staging(destination.path);
   auto pool = staging.can_link_from(slot.folder())
-                  ? Pool::take(slot.pools(), index, destination.path)
+                  ? Pool::take(slot.pools(), entry, index, destination.path)
                   : std::nullopt;
   const fs::path files = pool ? pool->folder() : staging.scratch();
   const std::vector<std::size_t> missing = pool ? pool->drop_unfit() : files_of(index);
   log::debug("{}: unpacking {}, as the rest are unpacked already", entry.key,
              count_of(missing.size(), "file"));
+  const std::uint64_t growth = pool ? disk_for(index, missing) : 0;
+  expect_growth(store, growth);
   try {
     unpack_chunks(entry, index, missing, files, source, pace);
   } catch (...) {
     std::ignore = try_remove_tree(files);  // It may be what filled the disk.
     throw;
   }
+  const TimeFloor floor = floor_of(destination);
+  if (pool) {
+    pool->lift_times(index, floor);
+  } else {
+    set_file_times(index, files, std::nullopt, floor);
+  }
   if (destination.before) {
     destination.before();
   }
-  staging.install(index, files);
+  staging.install(index, files, floor);
   if (destination.after) {
     destination.after(entry);
   }
@@ -140,7 +108,26 @@ std::unique_ptr<Pool> lend(const Slot& slot, const Entry& entry, const BlobSourc
     return nullptr;
   }
   pool->watch();
+  if (growth > 0) {
+    account_for_growth(store, growth);
+  }
   return std::make_unique<Pool>(std::move(*pool));
+}
+
+std::unique_ptr<Pool> lend(const Store& store, const Slot& slot, const Entry& entry,
+                           const BlobSource& source, const Pace& pace,
+                           const Destination& destination) {
+  std::unique_ptr<Pool> pool;
+  retry_when_full(store, destination.path.parent_path(), entry.size,
+                  [&] { pool = lend_once(store, slot, entry, source, pace, destination); });
+  return pool;
+}
+
+/// Like `Slot::use`, whose folder may be the first thing that a full disk refuses.
+Fd use_slot(const Store& store, const Slot& slot) {
+  Fd use;
+  retry_when_full(store, store.folder(), 0, [&] { use = slot.use(); });
+  return use;
 }
 
 Entry pack_into(const Store& store, const Slot& slot, const std::string& key, const fs::path& root,
@@ -149,16 +136,45 @@ Entry pack_into(const Store& store, const Slot& slot, const std::string& key, co
               .scope = store.options().scopes.own,
               .saved = seconds_since_1970(),
               .notes = std::move(notes)};
-  const Fd filling = slot.fill();
-  slot.withdraw();
-  try {
-    pack_chunks(root, index, entry, std::bind_front(&Slot::put_blob, &slot), local_pace(store));
-    slot.commit(entry);
-  } catch (...) {
-    slot.remove_blobs_but({});
-    throw;
-  }
+  const std::uint64_t at_most = disk_for(index, files_of(index));
+  expect_growth(store, at_most);
+  retry_when_full(store, store.folder(), at_most, [&] {
+    try {
+      const Fd filling = slot.fill();
+      pack_chunks(root, index, entry, std::bind_front(&Slot::put_blob, &slot), local_pace(store));
+      slot.commit(entry);
+    } catch (...) {
+      slot.remove_stray_blobs();
+      throw;
+    }
+  });
   return entry;
+}
+
+/// Makes the files of a tree that was just saved its unpacked copy, where links allow that.
+std::unique_ptr<Pool> adopt_tree(const Slot& slot, const Entry& entry, const Index& index,
+                                 const fs::path& root) {
+  auto pool = Staging(root).can_link_from(slot.folder())
+                  ? Pool::take(slot.pools(), entry, index, root)
+                  : std::nullopt;
+  if (!pool) {
+    return nullptr;
+  }
+  pool->adopt(index, root);
+  pool->watch();
+  return std::make_unique<Pool>(std::move(*pool));
+}
+
+bool forget_here(const Slot& slot, const std::string& key) {
+  try {
+    if (slot.has_entry()) {
+      slot.withdraw();
+      std::ignore = slot.try_remove();
+    }
+  } catch (const std::runtime_error& trouble) {
+    log::warning("cannot remove {} from {}: {}", key, k_here, trouble.what());
+  }
+  return !slot.has_entry();
 }
 
 }  // namespace
@@ -195,27 +211,28 @@ void Store::give_up_on(const Remote& remote, const std::exception& trouble) cons
   }
 }
 
+void Store::check_presence(const Remote& remote) const {
+  if (&remote == m_options.remote.get()) {
+    remote.check_presence(fs::path(m_folder) += ".remote-" + path_word(remote.address()));
+  }
+}
+
 std::optional<Entry> Store::ask(const Remote& remote, const std::string& scope,
                                 const std::string& key) const {
   try {
-    const auto bytes = remote.get(entry_name(scope, key));
-    auto entry = bytes ? std::optional(entry_from_json(*bytes)) : std::nullopt;
-    if (entry && (entry->key != key || entry->scope != scope)) {
-      throw Damaged("it is another key's or another scope's");
-    }
+    auto entry = read_entry(remote, scope, key);
+    check_presence(remote);
     return entry;
-  } catch (const Damaged& damage) {
-    drop(remote, scope, key, damage);
   } catch (const Fault& fault) {
     give_up_on(remote, fault);
+    return std::nullopt;
   }
-  return std::nullopt;
 }
 
 std::vector<Entry> Store::find_here(const std::string& key) const {
   std::vector<Entry> found;
   for (const std::string& scope : m_options.scopes.readable()) {
-    if (auto entry = read_or_drop(Slot(m_folder, scope, key), key)) {
+    if (auto entry = read_entry(Slot(m_folder, scope, key), scope, key)) {
       found.push_back(std::move(*entry));
     }
   }
@@ -234,24 +251,24 @@ std::vector<Entry> Store::find_in_remote(const std::string& key) const {
 
 Claim Store::claim(const std::string& key, const std::function<void()>& on_wait) const {
   const Slot slot(m_folder, m_options.scopes.own, key);
-  return {slot.use(), slot.claim(on_wait)};
+  return {use_slot(*this, slot), slot.claim(on_wait)};
 }
 
 std::optional<Loan> Store::restore(const std::string& key, const Destination& destination) const {
-  for (const Entry& found : find_here(key)) {
-    const Slot slot(m_folder, found.scope, key);
-    Fd use = slot.use();
-    try {
-      if (const auto entry = slot.read()) {  // It may have been evicted before the lock was taken.
-        slot.mark_used();
-        return Loan(*entry, std::move(use),
-                    lend(slot, *entry, blobs_in(slot), local_pace(*this), destination), k_here);
-      }
-    } catch (const Damaged& damage) {
-      drop(slot, key, damage);
+  std::optional<Loan> loan;
+  for (const std::string& scope : m_options.scopes.readable()) {
+    const Slot slot(m_folder, scope, key);
+    if (loan || !slot.has_entry()) {
+      continue;
     }
+    Fd use = use_slot(*this, slot);
+    std::ignore = with_entry(slot, scope, key, [&](const Entry& entry) {
+      slot.mark_used();
+      auto pool = lend(*this, slot, entry, blobs_in(slot), local_pace(*this), destination);
+      loan.emplace(entry, std::move(use), std::move(pool), k_here);
+    });
   }
-  return std::nullopt;
+  return loan;
 }
 
 std::optional<Loan> Store::download(const std::string& key, const Destination& destination,
@@ -259,11 +276,11 @@ std::optional<Loan> Store::download(const std::string& key, const Destination& d
   for (const std::string& scope : m_options.scopes.readable()) {
     const Remote* remote = other ? other : usable_remote();
     const auto entry = remote ? ask(*remote, scope, key) : std::nullopt;
-    if (!entry) {
+    if (!entry || entry->is_unreadable) {
       continue;
     }
     const Slot slot(m_folder, scope, key);
-    Fd use = slot.use();
+    Fd use = use_slot(*this, slot);
     const Fd filling = slot.fill([&] { log::info("waiting for another download of {}", key); });
     if (auto loan = restore(key, destination)) {
       return loan;
@@ -279,13 +296,15 @@ std::optional<Loan> Store::download(const std::string& key, const Destination& d
     };
     try {
       slot.withdraw();
+      expect_growth(*this, disk_for(*entry));
       Loan loan(*entry, std::move(use),
-                lend(slot, *entry, keeping, remote_pace(*this), destination), remote->address());
-      slot.commit(*entry);
-      evict(*this);
+                lend(*this, slot, *entry, keeping, remote_pace(*this), destination),
+                remote->address());
+      retry_when_full(*this, m_folder, 0, [&] { slot.commit(*entry); });
+      account_for_growth(*this, disk_for(*entry));
       return loan;
     } catch (const Damaged& damage) {
-      drop(*remote, scope, key, damage);
+      drop_if_current(*remote, *entry, damage);
     } catch (const RemoteFault& fault) {
       give_up_on(*remote, fault);
     }
@@ -294,53 +313,56 @@ std::optional<Loan> Store::download(const std::string& key, const Destination& d
 }
 
 bool Store::copy(const Entry& entry, const fs::path& destination) const {
+  if (entry.is_unreadable) {
+    return false;
+  }
   const Slot slot(m_folder, entry.scope, entry.key);
-  if (const auto here = read_or_drop(slot, entry.key); here && here->blobs() == entry.blobs()) {
-    try {
-      const Fd use = slot.use();
+  const auto copy_from_here = [&] {
+    const Fd use = use_slot(*this, slot);
+    return with_entry(slot, entry.scope, entry.key, [&](const Entry& current) {
       slot.mark_used();
-      unpack_copy(entry, blobs_in(slot), local_pace(*this), destination);
-      return true;
-    } catch (const Damaged& damage) {
-      drop(slot, entry.key, damage);
-    }
+      unpack_copy(*this, current, blobs_in(slot), local_pace(*this), destination);
+    });
+  };
+  const auto here = read_entry(slot, entry.scope, entry.key);
+  if (here && here->blobs() == entry.blobs() && copy_from_here()) {
+    return true;
   }
   const Remote* remote = usable_remote();
   try {
     if (remote) {
-      unpack_copy(entry, blobs_in(*remote, entry), remote_pace(*this), destination);
+      unpack_copy(*this, entry, blobs_in(*remote, entry), remote_pace(*this), destination);
       return true;
     }
   } catch (const Damaged& damage) {
-    drop(*remote, entry.scope, entry.key, damage);
+    drop_if_current(*remote, entry, damage);
   } catch (const RemoteFault& fault) {
     give_up_on(*remote, fault);
   }
-  return false;
+  return here && here->saved > entry.saved && copy_from_here();
 }
 
 Entry Store::save(const std::string& key, const fs::path& root, StringMap notes) const {
   const Slot slot(m_folder, m_options.scopes.own, key);
-  const Fd use = slot.use();
+  const Fd use = use_slot(*this, slot);
   Entry entry = pack_into(*this, slot, key, root, scan(root), std::move(notes));
-  evict(*this);
+  account_for_growth(*this, disk_for(entry));
   return entry;
 }
 
 Loan Store::save_and_lend(const std::string& key, const fs::path& root, StringMap notes) const {
   const Slot slot(m_folder, m_options.scopes.own, key);
-  Fd use = slot.use();
+  Fd use = use_slot(*this, slot);
   const Index index = scan(root);
   Entry entry = pack_into(*this, slot, key, root, index, std::move(notes));
-  auto pool = Staging(root).can_link_from(slot.folder()) ? Pool::take(slot.pools(), index, root)
-                                                         : std::nullopt;
-  if (pool) {
-    pool->adopt(index, root);
-    pool->watch();
+  std::unique_ptr<Pool> pool;
+  retry_when_full(*this, root.parent_path(), 0,
+                  [&] { pool = adopt_tree(slot, entry, index, root); });
+  account_for_growth(*this, disk_for(entry) + (pool ? disk_for(index, files_of(index)) : 0));
+  if (entry.notes.contains(k_costly_note)) {
+    keep_free(*this, root, entry.size);  // Its next build is a stage, which nothing tries again.
   }
-  evict(*this);
-  return {std::move(entry), std::move(use),
-          pool ? std::make_unique<Pool>(std::move(*pool)) : nullptr, k_here};
+  return {std::move(entry), std::move(use), std::move(pool), k_here};
 }
 
 std::optional<Loan> Store::try_save_and_lend(std::string_view what, const std::string& key,
@@ -359,23 +381,41 @@ bool Store::upload(const Entry& entry, const Remote* other) const {
     return false;
   }
   const Slot slot(m_folder, entry.scope, entry.key);
-  // An entry of the default branch's may be handed on, but only as the writer's own.
-  Entry own = entry;
-  own.scope = m_options.scopes.own;
   try {
-    const Fd use = slot.use();
-    const Strings blobs = entry.blobs();
-    for_each_chunk(blobs.size(), remote_pace(*this), "sent", [&](std::size_t i) {
-      remote->put(blob_name(own, blobs[i]), blobs_in(slot)(blobs[i]));
+    check_presence(*remote);
+    const Fd use = use_slot(*this, slot);
+    return with_entry(slot, entry.scope, entry.key, [&](Entry own) {
+      // An entry of the default branch's may be handed on, but only as the writer's own.
+      own.scope = m_options.scopes.own;
+      const Strings blobs = own.blobs();
+      for_each_chunk(blobs.size(), remote_pace(*this), "sent", [&](std::size_t i) {
+        remote->put(blob_name(own, blobs[i]), blobs_in(slot)(blobs[i]));
+      });
+      remote->put(entry_name(own.scope, own.key), to_json(own));
     });
-    remote->put(entry_name(own.scope, own.key), to_json(own));
-    return true;
-  } catch (const Damaged& damage) {
-    drop(slot, entry.key, damage);
   } catch (const Fault& fault) {
     log::warning("{} was not saved in {}: {}", entry.key, remote->address(), fault.what());
+    return false;
   }
-  return false;
+}
+
+bool Store::forget(const std::string& key) const {
+  const bool is_gone_here = forget_here(Slot(m_folder, m_options.scopes.own, key), key);
+  const Remote* remote = usable_remote();
+  if (!remote) {
+    return is_gone_here && !m_options.remote;
+  }
+  const std::string name = entry_name(m_options.scopes.own, key);
+  try {
+    check_presence(*remote);
+    if (remote->is_writable()) {
+      remote->remove(name);
+    }
+    return is_gone_here && (remote->is_writable() || !remote->get(name));
+  } catch (const std::exception& trouble) {
+    log::warning("cannot remove {} from {}: {}", key, remote->address(), trouble.what());
+    return false;
+  }
 }
 
 }  // namespace ci_driver::store

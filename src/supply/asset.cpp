@@ -1,28 +1,69 @@
 #include "ci_driver/supply/asset.hpp"
 
+#include <charconv>
+
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/base/share.hpp"
 #include "ci_driver/http/transfer.hpp"
+#include "ci_driver/store/eviction.hpp"
 
 namespace ci_driver::supply {
 namespace {
 
+/// Of a source that is a path or a `file://` URL, which libcurl would read beyond interruption.
+std::optional<fs::path> path_of(std::string_view source) {
+  if (!contains(source, "://")) {
+    return source;
+  }
+  if (!source.starts_with("file:///") && !source.starts_with("file://localhost/")) {
+    return std::nullopt;
+  }
+  std::string_view rest = source.substr(source.find('/', std::string_view("file://").size()));
+  rest = rest.substr(0, rest.find_first_of("?#"));
+  std::string path;
+  while (!rest.empty()) {
+    unsigned byte = static_cast<unsigned char>(rest.front());
+    const bool is_escape = byte == '%' && is_hex(lower_ascii(rest.substr(1, 2)), 2);
+    if (is_escape) {
+      std::from_chars(&rest[1], rest.data() + 3, byte, 16);
+    }
+    path += static_cast<char>(byte);
+    rest.remove_prefix(is_escape ? 3 : 1);
+  }
+  return path;
+}
+
 /// `source` is a URL, or a local file's path. Gives the digest.
 std::string copy_from(const std::string& source, const fs::path& file, const Services& services) {
-  if (contains(source, "://")) {
+  const std::optional<fs::path> path = path_of(source);
+  if (!path) {
     return http::download({[&] { return source; }, fs::path(http::redact(source)).filename(),
                            services.store.options().shows_progress},
                           file)
         .sha256;
   }
-  fs::copy_file(source, file);
+  copy_from_share(*path, file);
   return sha256_of_file(file);
+}
+
+std::optional<fs::path> local_copy(const Services& services, const fs::path& name) {
+  if (!services.asset_copies) {
+    return std::nullopt;
+  }
+  const fs::path copy = *services.asset_copies / name;
+  try {
+    return ask_share([copy] { return fs::exists(copy); }) ? std::optional(copy) : std::nullopt;
+  } catch (const std::runtime_error& trouble) {
+    log::warning("going on without {}: {}", copy.string(), trouble.what());
+    return std::nullopt;
+  }
 }
 
 void get_from_sources(const Services& services, const matrix::Asset& asset,
                       const fs::path& target) {
   Strings sources = values_of(asset.urls);
-  if (services.asset_copies && fs::exists(*services.asset_copies / target.filename())) {
-    sources.insert(sources.begin(), *services.asset_copies / target.filename());
+  if (const auto copy = local_copy(services, target.filename())) {
+    sources.insert(sources.begin(), *copy);
   }
   Strings problems;
   bool all_answered = true;
@@ -66,7 +107,9 @@ std::optional<store::Loan> fetch_asset(const Services& services, const matrix::A
     return loan;
   }
   if (!fs::is_regular_file(fs::symlink_status(target)) || sha256_of_file(target) != asset.sha256) {
-    get_from_sources(services, asset, target);
+    // Its size is not known, and each try starts the download again, so it frees much at a time.
+    retry_when_full(store, target, 1024 * k_mebibyte,
+                    [&] { get_from_sources(services, asset, target); });
   }
   return store.try_save_and_lend(fmt::format("asset '{}'", asset.name), key, target);
 }

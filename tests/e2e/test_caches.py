@@ -241,7 +241,7 @@ def test_the_least_recently_used_go_first_and_those_in_use_stay(project):
     def keys():
         return [entry["key"] for entry in project.entries()]
 
-    project.env["CI_DRIVER_STORE_SIZE"] = "40M"  # Each takes 18 MB, with its unpacked copy.
+    project.env["CI_DRIVER_STORE_SIZE"] = "30M"  # Each takes 9 MB, and so does the copy in use.
     first, _, _, third = map(key_of, "1213")
     assert keys() == [third, first]
 
@@ -260,7 +260,7 @@ def test_small_entries_never_push_a_cache_out(project):
     project.matrix(
         "jobs: {make: {platforms: cpu, matrix: {n: [1, 2, 3]}, outputs: out, stages: [run: head -c 2000000 /dev/urandom > out]}}"
     )
-    project("run", "make", env={"CI_DRIVER_STORE_SIZE": "20M"})
+    project("run", "make", env={"CI_DRIVER_STORE_SIZE": "11M"})
     keys = [entry["key"].rsplit("-", 1)[0] for entry in project.entries()]
     assert "ci-driver-llvm" in keys and keys.count("outputs") == 1
 

@@ -1,6 +1,11 @@
 #include "ci_driver/store/store.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/parallel.hpp"
+#include "ci_driver/store/eviction.hpp"
 #include "ci_driver/store/index.hpp"
 #include "ci_driver/store/upkeep.hpp"
 #include "generators.hpp"
@@ -82,6 +87,115 @@ TEST(Stores, OpenVersion1) {
   EXPECT_EQ(scan(folder / "other"), scan(folder / "tree"));
 }
 
+class StoredRecords : public testing::Test {
+protected:
+  Entry save(const std::string& key, std::string_view text = "record") {
+    write_file(m_folder / "record", text);
+    return m_store.save(key, m_folder / "record");
+  }
+
+  [[nodiscard]] fs::path description_of(const std::string& key) const {
+    for (const fs::directory_entry& slot : fs::directory_iterator(m_store.folder())) {
+      if (contains(try_read_file(slot.path() / "entry.json").value_or(""), key)) {
+        return slot.path() / "entry.json";
+      }
+    }
+    return {};
+  }
+
+  TemporaryFolder m_folder;
+  Store m_store{
+      {m_folder / "home", {"local", "local"}, k_largest_tree, open_remote(m_folder / "remote")}};
+};
+
+TEST_F(StoredRecords, AreForgottenHereAndInTheRemote) {
+  ASSERT_TRUE(m_store.upload(save("pass-1")));
+  EXPECT_TRUE(m_store.forget("pass-1"));
+  EXPECT_TRUE(m_store.find_here("pass-1").empty());
+  EXPECT_TRUE(m_store.find_in_remote("pass-1").empty());
+}
+
+TEST_F(StoredRecords, OutliveASaveOverThemThatFails) {
+  const Entry first = save("failure-1");
+  ::mkfifo((m_folder / "pipe").c_str(), S_IRWXU);
+  EXPECT_THROW(std::ignore = m_store.save("failure-1", m_folder / "pipe"), Fault);
+  EXPECT_TRUE(m_store.copy(first, m_folder / "copy"));
+}
+
+TEST_F(StoredRecords, AreNotTakenForDamagedOnceReplaced) {
+  const Entry stale = save("pass-1", "first");
+  const Entry current = save("pass-1", "second");
+  ASSERT_TRUE(m_store.upload(stale));
+  ASSERT_TRUE(m_store.copy(stale, m_folder / "copy"));
+  EXPECT_EQ(try_read_file(m_folder / "copy"), "second");
+  EXPECT_EQ(m_store.find_here("pass-1"), std::vector{current});
+  EXPECT_EQ(m_store.find_in_remote("pass-1"), std::vector{current});
+}
+
+TEST_F(StoredRecords, AreAlwaysThereWhileOthersReplaceThem) {
+  save("pass-1");
+  in_parallel(40, 4, [&](std::size_t turn) {
+    const fs::path own = m_folder / std::to_string(turn);
+    write_file(own, own.native(), Durability::checked_by_digest);
+    const Entry entry = m_store.save("pass-1", own);
+    EXPECT_EQ(m_store.find_here("pass-1").size(), 1);
+    EXPECT_TRUE(m_store.restore(entry.key, {own}));
+  });
+}
+
+TEST_F(StoredRecords, NeverLoseAFailureAndKeepItsPass) {
+  save("pass-1");
+  save("pass-2");
+  save("failure-1");
+  fs::last_write_time(description_of("failure-1"),
+                      fs::file_time_type::clock::now() - std::chrono::days(400));
+  Store::Options tight = m_store.options();
+  tight.budget = list(m_store).disk;
+  evict(Store(tight));
+  EXPECT_TRUE(m_store.find_here("failure-1").empty());
+  EXPECT_TRUE(m_store.find_here("pass-1").empty());
+  EXPECT_FALSE(m_store.find_here("pass-2").empty());
+}
+
+TEST_F(StoredRecords, CountADamagedFailureUntilItsPassHasGone) {
+  save("pass-1");
+  save("failure-1");
+  write_file(description_of("failure-1"), "{");
+  EXPECT_TRUE(m_store.find_here("failure-1").at(0).is_unreadable);
+  EXPECT_EQ(verify(m_store).dropped.size(), 1);
+  EXPECT_TRUE(m_store.find_here("pass-1").empty());
+}
+
+TEST_F(StoredRecords, AreNotReadToSaveAnother) {
+  save("pass-1");
+  const fs::path leftover = m_store.folder() / std::string(32, 'a');
+  fs::create_directory(leftover);
+  fs::last_write_time(leftover, fs::file_time_type::clock::now() - std::chrono::days(2));
+  save("pass-2");
+  EXPECT_TRUE(fs::exists(leftover));
+  evict(m_store);
+  EXPECT_FALSE(fs::exists(leftover));
+}
+
+TEST(Stores, LiftOlderTimesWithoutUnpackingAgain) {
+  const TemporaryFolder folder;
+  write_file(folder / "saved/old", "content");
+  const Store store = store_in(folder);
+  std::ignore = store.save("key", folder / "saved");
+  const auto restored_times = [&](std::optional<double> not_before) {
+    EXPECT_TRUE(store.restore("key", {.path = folder / "tree", .not_before = not_before}));
+    const Index index = scan(folder / "tree");
+    return std::pair(index.front().modified, index.back().modified);
+  };
+  const auto saved = restored_times({});
+  const Fd file(::open((folder / "tree/old").c_str(), O_RDONLY | O_CLOEXEC));
+  constexpr std::int64_t later = 4'000'000'000'000'000'000;
+  EXPECT_EQ(restored_times(4e9), std::pair(later, later));
+  EXPECT_EQ(restored_times(1), saved);
+  EXPECT_EQ(restored_times({}), saved);
+  EXPECT_TRUE(fs::equivalent(fmt::format("/proc/self/fd/{}", file.get()), folder / "tree/old"));
+}
+
 TEST(S3, SignsAsBotocoreDoes) {
   const S3Access access{
       .region = "eu-west-1", .key_id = "id", .secret = "secret", .session_token = "token"};
@@ -89,8 +203,8 @@ TEST(S3, SignsAsBotocoreDoes) {
                         "20260102T030405Z")
                 .back(),
             "Authorization: AWS4-HMAC-SHA256 Credential=id/20260102/eu-west-1/s3/aws4_request, "
-            "SignedHeaders=host;x-amz-content-sha256;x-amz-date;x-amz-security-token, "
-            "Signature=b4d659995de086a2f7810a99712b5600eecfca2547cf74e3ff3a9927678126e8");
+            "SignedHeaders=content-type;host;x-amz-content-sha256;x-amz-date;x-amz-security-token, "
+            "Signature=aee13a61bb6d42c030913333425412b614cca7f6ce5568b32649ea91175a745b");
 }
 
 TEST(PathWords, DifferWhereScopesDo) {

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/strings.hpp"
 
 namespace ci_driver::store {
+
+/// The folder, here and in a remote, of all that is stored in this format.
+inline constexpr const char* k_version = "v1";
 
 /// The scope of all that is stored outside Actions.
 inline constexpr std::string_view k_local_scope = "local";
@@ -30,8 +34,10 @@ struct Entry {
   std::string index = {};         ///< The blob that lists the tree.
   Strings chunks = {};            ///< The blobs that hold its files' bytes, end to end.
   StringMap notes = {};           ///< For whoever saved it.
+  bool is_unreadable = false;     ///< See `unreadable_entry`.
 
   [[nodiscard]] Strings blobs() const;
+  bool operator==(const Entry&) const = default;
 };
 
 /// Stored bytes are not what their digest or their format says.
@@ -40,8 +46,24 @@ public:
   using Fault::Fault;
 };
 
+/// A later version stored the entry.
+class TooNew : public Fault {
+public:
+  using Fault::Fault;
+};
+
+/// The key whose entries an entry of `key` overrules: `pass-X`, for `failure-X` and `running-X`.
+/// Losing such an entry would bring the pass back, so the store never loses it alone.
+[[nodiscard]] std::optional<std::string> voided_key(std::string_view key);
+[[nodiscard]] bool is_voidable(std::string_view key);
+
+/// What a reader finds in the place of an entry that it cannot read. That is a miss, unless the key
+/// voids another: then it is an entry without files, saved just now.
+[[nodiscard]] std::optional<Entry> unreadable_entry(const std::string& key,
+                                                    const std::string& scope);
+
 [[nodiscard]] std::string to_json(const Entry& entry);
-/// Throws Damaged; or a plain Fault for the entry of a later version.
+/// Throws Damaged or TooNew.
 [[nodiscard]] Entry entry_from_json(std::string_view bytes);
 
 /// A key or a scope as one safe word of a path. No two texts share one.

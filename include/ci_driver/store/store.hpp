@@ -38,6 +38,9 @@ struct Destination {
   std::function<void()> before = {};
   /// Called once it is in place. What this changes does not count as the job's doing.
   std::function<void(const Entry&)> after = {};
+  /// Older times of modification are lifted to this one, in seconds since 1970. Build tools would
+  /// else take older content, put in the place of newer, for what they have already built from.
+  std::optional<double> not_before = {};
 };
 
 /// The right to make one key, which one process on a host has at a time.
@@ -49,7 +52,8 @@ struct Claim {
 /// Trees by key, on this machine and in a remote. docs/store.md describes both formats.
 ///
 /// Trouble with the remote, and damage anywhere, are a warning and a miss. Other trouble, such as a
-/// full disk, is thrown. Threads and processes may share a store.
+/// disk that stays full after eviction, is thrown, and so is Interrupted. Threads and processes may
+/// share a store.
 class Store {
 public:
   struct Options {
@@ -67,7 +71,7 @@ public:
   /// This machine's store, for a reader and writer of one other scope.
   [[nodiscard]] Store in_scope(const std::string& scope) const;
 
-  /// The entries with this key that may be read, the reader's own first.
+  /// The entries with this key that may be read, the reader's own first. See `unreadable_entry`.
   [[nodiscard]] std::vector<Entry> find_here(const std::string& key) const;
   [[nodiscard]] std::vector<Entry> find_in_remote(const std::string& key) const;
 
@@ -83,10 +87,12 @@ public:
   /// Likewise, through this machine's store, from the remote or from `other`.
   [[nodiscard]] std::optional<Loan> download(const std::string& key, const Destination& destination,
                                              const Remote* other = nullptr) const;
-  /// A plain copy of an entry that was found here or in the remote. False if it has gone.
+  /// A plain copy of an entry that was found here or in the remote, or of the one that has
+  /// replaced it here. False if it has gone.
   [[nodiscard]] bool copy(const Entry& entry, const fs::path& destination) const;
 
-  /// Stores the tree at `root` in the reader's own scope, in the place of any earlier one.
+  /// Stores the tree at `root` in the reader's own scope, in the place of any earlier one. Readers
+  /// see one or the other, and after a failure the earlier one stays.
   [[nodiscard]] Entry save(const std::string& key, const fs::path& root,
                            StringMap notes = {}) const;
   /// Like `save`; and the tree's own files become the unpacked copy, so no restore is cold.
@@ -98,11 +104,15 @@ public:
                                                       StringMap notes = {}) const;
   /// Copies an entry of this machine to the remote, or to `other`. False if it did not arrive.
   [[nodiscard]] bool upload(const Entry& entry, const Remote* other = nullptr) const;
+  /// Withdraws the entry of the reader's own scope, here and from a writable remote. It needs no
+  /// free disk. False if a copy may remain.
+  [[nodiscard]] bool forget(const std::string& key) const;
 
 private:
   [[nodiscard]] const Remote* usable_remote() const;
   [[nodiscard]] std::optional<Entry> ask(const Remote& remote, const std::string& scope,
                                          const std::string& key) const;
+  void check_presence(const Remote& remote) const;
   void give_up_on(const Remote& remote, const std::exception& trouble) const;
 
   Options m_options;
@@ -110,7 +120,7 @@ private:
   std::shared_ptr<std::atomic<bool>> m_is_remote_down = std::make_shared<std::atomic<bool>>();
 };
 
-/// The note that marks an entry as costly to make again. Such entries are evicted last.
+/// The note that marks an entry as costly to make again. Such entries are kept longer.
 inline constexpr const char* k_costly_note = "costly";
 
 }  // namespace ci_driver::store

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "ci_driver/base/duration.hpp"
 #include "ci_driver/store/store.hpp"
 
 namespace ci_driver::store {
@@ -13,15 +12,15 @@ struct Holding {
   bool is_in_use = false;
 };
 
-/// Of every scope, the most recently used first.
-[[nodiscard]] std::vector<Holding> list(const Store& store);
+struct Contents {
+  std::vector<Holding> holdings = {};  ///< Of every scope, the most recently used first.
+  std::uint64_t disk = 0;              ///< With leftovers, and entries that cannot be read.
+};
 
-/// Removes entries until the store fits its budget: the least recently used first, costly ones
-/// last, and none that is in use. Gives what it removed.
-std::vector<Holding> evict(const Store& store);
+[[nodiscard]] Contents list(const Store& store);
 
 /// Removes what killed processes and broken downloads left.
-void sweep(const Store& store, Duration older_than);
+void sweep(const Store& store);
 
 struct Verified {
   std::size_t whole = 0;

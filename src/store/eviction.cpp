@@ -1,0 +1,204 @@
+#include "ci_driver/store/eviction.hpp"
+
+#include <cerrno>
+#include <cmath>
+#include <limits>
+
+#include <sys/stat.h>
+
+#include "ci_driver/base/deadline.hpp"
+#include "ci_driver/base/log.hpp"
+#include "inventory.hpp"
+#include "tally.hpp"
+
+namespace ci_driver::store {
+namespace {
+
+constexpr double k_day = 24 * 60 * 60;
+
+// Things go in the order of their last use, but each kind counts as this much younger than an
+// unpacked copy, which takes only seconds to make again.
+constexpr double k_entry_credit = 14 * k_day;
+constexpr double k_costly_credit = k_entry_credit + (3 * k_day);
+/// A failure may hide a pass in the remote too, where eviction does not reach.
+constexpr double k_voiding_credit = k_entry_credit + (30 * k_day);
+
+/// Eviction goes this far below the budget for each slot, so that the saves which fit before the
+/// next measurement grow in number as its cost does.
+constexpr std::uint64_t k_slack_per_slot = 4096;
+/// Idle entries make way before the disk has less than this free, or a twentieth of itself.
+constexpr std::uint64_t k_disk_reserve = 1024 * k_mebibyte;
+constexpr double k_low_disk_interval = 10 * 60;
+
+/// A whole slot, or one of its unpacked copies.
+struct Victim {
+  const Stock* stock;
+  const UnpackedCopy* copy;
+  double rank;   ///< The lowest goes first.
+  bool is_idle;  ///< Spare, or not used for a day.
+};
+
+double credit_of(const Stock& stock) {
+  if (stock.may_void()) {
+    return k_voiding_credit;
+  }
+  if (!stock.entry) {
+    return 0;
+  }
+  return stock.entry->notes.contains(k_costly_note) ? k_costly_credit : k_entry_credit;
+}
+
+std::vector<Victim> in_eviction_order(const std::vector<Stock>& stocks, double now) {
+  std::vector<Victim> victims;
+  for (const Stock& stock : stocks) {
+    const double used = std::min(stock.last_used, now);
+    const bool is_idle = now - used > k_day;
+    for (const UnpackedCopy& copy : stock.copies) {
+      const bool is_spare = &copy != &stock.copies.front();
+      victims.push_back(
+          {&stock, &copy, is_spare ? copy.last_used - now : used, is_spare || is_idle});
+    }
+    victims.push_back({&stock, nullptr, used + credit_of(stock), is_idle});
+  }
+  std::ranges::sort(victims, {}, &Victim::rank);
+  return victims;
+}
+
+/// How much of the disk to free, whatever the budget.
+struct Shortage {
+  std::uint64_t from_any = 0;
+  std::uint64_t from_idle = 0;
+};
+
+bool try_evict(Inventory& inventory, const Victim& victim) {
+  try {
+    return victim.copy ? inventory.try_remove(*victim.copy) : inventory.try_remove(*victim.stock);
+  } catch (const std::runtime_error& trouble) {
+    log::warning("cannot evict {}: {}", victim.stock->slot.folder().string(), trouble.what());
+    return false;
+  }
+}
+
+struct Evicted {
+  Contents removed;
+  std::uint64_t freed = 0;  ///< Less than was removed, where workspaces link to copies.
+};
+
+Evicted measure_and_evict(const Store& store, const Shortage& shortage) {
+  const Tally tally(store.folder());
+  const auto before = tally.add(0);
+  Inventory inventory(store.folder());
+  const std::uint64_t slack = inventory.stocks().size() * k_slack_per_slot;
+  const std::uint64_t measured = inventory.bytes();
+  std::vector<Holding> entries;
+  for (const Victim& victim : in_eviction_order(inventory.stocks(), seconds_since_1970())) {
+    throw_if_interrupted();
+    const Stock& stock = *victim.stock;
+    const bool is_wanted = inventory.bytes() + slack > store.options().budget ||
+                           inventory.freed() < shortage.from_any ||
+                           (victim.is_idle && (inventory.freed() < shortage.from_idle ||
+                                               stock.state == Stock::State::leftover));
+    if (is_wanted && try_evict(inventory, victim) && !victim.copy && stock.entry) {
+      log::debug("evicted {}", stock.entry->key);
+      entries.push_back({*stock.entry, stock.bytes(), stock.last_used});
+    } else if (!victim.copy && stock.has_stray_blobs) {
+      stock.slot.remove_stray_blobs();
+    }
+  }
+  tally.correct(before, inventory.bytes());
+  return {{std::move(entries), measured - inventory.bytes()}, inventory.freed()};
+}
+
+/// All is "unlimited" where the disk does not say.
+fs::space_info space_of(const Store& store) {
+  std::error_code unknown;
+  const fs::space_info space = fs::space(store.options().home, unknown);
+  constexpr auto unlimited = std::numeric_limits<std::uintmax_t>::max();
+  return space.capacity == 0 ? fs::space_info{unlimited, unlimited, unlimited} : space;
+}
+
+std::uint64_t missing_from(const fs::space_info& space, std::uint64_t wanted) {
+  return wanted - std::min<std::uint64_t>(wanted, space.available);
+}
+
+std::uint64_t missing_reserve(const Store& store) {
+  const fs::space_info space = space_of(store);
+  return missing_from(space, std::min<std::uint64_t>(space.capacity / 20, k_disk_reserve));
+}
+
+/// Errors come from several libraries, and share only the operating system's words.
+bool tells_of_a_full_disk(const std::exception& error) {
+  return contains(error.what(), std::generic_category().message(ENOSPC)) ||
+         contains(error.what(), std::generic_category().message(EDQUOT));
+}
+
+/// Of the nearest folder that exists.
+dev_t device_under(fs::path path) {
+  struct stat status{};
+  while (::stat(path.c_str(), &status) != 0 && path.has_relative_path()) {
+    path = path.parent_path();
+  }
+  return status.st_dev;
+}
+
+/// What was stored stays stored, however the upkeep after it ends.
+void evict_if_possible(const Store& store, const Shortage& shortage) {
+  try {
+    measure_and_evict(store, shortage);
+  } catch (const std::runtime_error& trouble) {
+    log::warning("cannot evict from {}: {}", store.folder().string(), trouble.what());
+  } catch (const Interrupted&) {
+    log::debug("eviction is left to the next save");
+  }
+}
+
+}  // namespace
+
+Contents evict(const Store& store) {
+  return measure_and_evict(store, {.from_idle = missing_reserve(store)}).removed;
+}
+
+void expect_growth(const Store& store, std::uint64_t bytes) {
+  std::ignore = Tally(store.folder()).add(bytes);
+}
+
+void account_for_growth(const Store& store, std::uint64_t bytes) {
+  const auto balance = Tally(store.folder()).add(bytes);
+  const double age =
+      balance ? std::abs(seconds_since_1970() - static_cast<double>(balance->counted)) : 0;
+  const std::uint64_t missing = missing_reserve(store);
+  if (!balance || balance->bytes > store.options().budget || age > k_day ||
+      (missing > 0 && (bytes >= k_mebibyte || age > k_low_disk_interval))) {
+    evict_if_possible(store, {.from_idle = missing});
+  }
+}
+
+void keep_free(const Store& store, const fs::path& where, std::uint64_t bytes) {
+  if (const std::uint64_t missing = missing_from(space_of(store), bytes);
+      missing > 0 && device_under(where) == device_under(store.folder())) {
+    evict_if_possible(store, {.from_any = missing});
+  }
+}
+
+void retry_when_full(const Store& store, const fs::path& where, std::uint64_t bytes,
+                     const std::function<void()>& write) {
+  // Compression may shrink what is written by far, so it frees a part first.
+  for (std::uint64_t wanted = std::max<std::uint64_t>(bytes / 4, k_mebibyte / 4);; wanted *= 2) {
+    try {
+      write();
+      return;
+    } catch (const std::runtime_error& error) {
+      const bool may_be_the_stores = device_under(where) == device_under(store.folder()) ||
+                                     contains(error.what(), store.folder().native());
+      if (!tells_of_a_full_disk(error) || !may_be_the_stores) {
+        throw;
+      }
+      const Evicted evicted = measure_and_evict(store, {.from_any = wanted});
+      if (evicted.freed == 0 && evicted.removed.holdings.empty()) {
+        throw;
+      }
+    }
+  }
+}
+
+}  // namespace ci_driver::store

@@ -1,0 +1,132 @@
+#include "inventory.hpp"
+
+#include <ranges>
+
+#include <sys/stat.h>
+
+#include "ci_driver/base/deadline.hpp"
+#include "pool.hpp"
+
+namespace ci_driver::store {
+namespace {
+
+/// A file that has gone meanwhile counts for nothing.
+void add_file(const fs::path& path, Usage& usage) {
+  constexpr std::uint64_t block = 512;
+  if (struct stat status{}; ::lstat(path.c_str(), &status) == 0) {
+    const std::uint64_t bytes = static_cast<std::uint64_t>(status.st_blocks) * block;
+    usage.bytes += bytes;
+    usage.unshared += S_ISDIR(status.st_mode) || status.st_nlink == 1 ? bytes : 0;
+  }
+}
+
+UnpackedCopy measure_copy(const fs::path& folder) {
+  UnpackedCopy copy{folder, {}, Pool::last_used(folder)};
+  add_file(folder, copy.usage);
+  std::error_code gone;
+  for (const fs::directory_entry& file : fs::directory_iterator(folder, gone)) {
+    add_file(file.path(), copy.usage);
+  }
+  return copy;
+}
+
+Stock measure_slot(const Slot& slot) {
+  Stock stock{.slot = slot, .last_used = slot.last_used()};
+  try {
+    stock.entry = slot.read();
+    stock.state = stock.entry ? Stock::State::whole : Stock::State::leftover;
+  } catch (const Fault&) {
+    stock.state = Stock::State::unreadable;
+  }
+  add_file(slot.folder(), stock.packed);
+  std::size_t blobs = 0;
+  std::error_code gone;
+  for (const fs::directory_entry& child : fs::directory_iterator(slot.folder(), gone)) {
+    add_file(child.path(), stock.packed);
+    blobs += Slot::is_blob_or_draft(child.path().filename()) ? 1U : 0U;
+  }
+  stock.has_stray_blobs = stock.entry && blobs > stock.entry->blobs().size();
+  std::ranges::transform(slot.copies(), std::back_inserter(stock.copies), measure_copy);
+  std::ranges::sort(stock.copies, std::greater(), &UnpackedCopy::last_used);
+  return stock;
+}
+
+}  // namespace
+
+std::uint64_t Stock::bytes() const {
+  std::uint64_t total = packed.bytes;
+  for (const UnpackedCopy& copy : copies) {
+    total += copy.usage.bytes;
+  }
+  return total;
+}
+
+bool Stock::may_void() const {
+  return entry ? voided_key(entry->key).has_value() : state == State::unreadable;
+}
+
+Inventory::Inventory(const fs::path& store) {
+  for (const Slot& slot : Slot::all_in(store)) {
+    throw_if_interrupted();
+    m_bytes += m_stocks.emplace_back(measure_slot(slot)).bytes();
+  }
+  for (const Stock& stock : m_stocks) {
+    if (stock.entry && is_voidable(stock.entry->key)) {
+      m_voidable.emplace(stock.entry->key, &stock);
+    }
+  }
+}
+
+void Inventory::withdraw_voided_by(const Stock& stock) {
+  if (!stock.may_void()) {
+    return;
+  }
+  // An unreadable entry does not say which key it had, so it may hide any pass.
+  const auto [first, last] = stock.entry ? m_voidable.equal_range(*voided_key(stock.entry->key))
+                                         : std::pair(m_voidable.begin(), m_voidable.end());
+  for (const auto& [key, voided] : std::ranges::subrange(first, last)) {
+    voided->slot.withdraw();
+    if (voided->slot.try_remove()) {
+      count_as_removed(voided->packed);
+    }
+  }
+  m_voidable.erase(first, last);
+}
+
+bool Inventory::try_remove(const Stock& stock) {
+  const bool is_removed = fs::exists(stock.slot.folder()) && stock.slot.try_remove([&] {
+    const bool is_unchanged = stock.state == Stock::State::leftover
+                                  ? !stock.slot.has_entry()
+                                  : stock.slot.last_used() == stock.last_used;
+    if (is_unchanged) {
+      withdraw_voided_by(stock);
+    }
+    return is_unchanged;
+  });
+  if (!is_removed) {
+    return false;
+  }
+  count_as_removed(stock.packed);
+  for (const UnpackedCopy& copy : stock.copies) {
+    if (m_removed_copies.insert(&copy).second) {
+      count_as_removed(copy.usage);
+    }
+  }
+  return true;
+}
+
+bool Inventory::try_remove(const UnpackedCopy& copy) {
+  if (m_removed_copies.contains(&copy) || !Pool::try_remove(copy.folder)) {
+    return false;
+  }
+  m_removed_copies.insert(&copy);
+  count_as_removed(copy.usage);
+  return true;
+}
+
+void Inventory::count_as_removed(const Usage& usage) {
+  m_bytes -= std::min(m_bytes, usage.bytes);
+  m_freed += usage.unshared;
+}
+
+}  // namespace ci_driver::store

@@ -1,0 +1,79 @@
+#include "remote_entries.hpp"
+
+#include "ci_driver/base/hash.hpp"
+#include "ci_driver/base/log.hpp"
+
+namespace ci_driver::store {
+namespace {
+
+void drop_from_remote(const Remote& remote, const std::string& scope, const std::string& key,
+                      const Damaged& damage) {
+  log::warning("{} in {} is damaged: {}", key, remote.address(), damage.what());
+  try {
+    if (remote.is_writable() && !voided_key(key)) {
+      remote.remove(entry_name(scope, key));
+    }
+  } catch (const Fault& fault) {
+    log::warning("{}", fault.what());
+  }
+}
+
+}  // namespace
+
+std::string entry_name(const std::string& scope, const std::string& key) {
+  return fmt::format("{}/{}/entries/{}.json", k_version, path_word(scope), path_word(key));
+}
+
+std::string blob_name(const Entry& entry, const std::string& digest) {
+  return fmt::format("{}/{}/blobs/{}", k_version, path_word(entry.scope), digest);
+}
+
+std::optional<Entry> read_entry(const Remote& remote, const std::string& scope,
+                                const std::string& key) {
+  // It may have been damaged on the way, or be replaced by now, so it is read twice.
+  for (bool is_last_try = false;; is_last_try = true) {
+    try {
+      const auto bytes = remote.get(entry_name(scope, key));
+      auto entry = bytes ? std::optional(entry_from_json(*bytes)) : std::nullopt;
+      if (entry && (entry->key != key || entry->scope != scope)) {
+        throw Damaged("it is another key's or another scope's");
+      }
+      return entry;
+    } catch (const TooNew& newer) {
+      log::warning("{} in {} is passed over: {}", key, remote.address(), newer.what());
+      return unreadable_entry(key, scope);
+    } catch (const Damaged& damage) {
+      if (is_last_try) {
+        drop_from_remote(remote, scope, key, damage);
+        return unreadable_entry(key, scope);
+      }
+    }
+  }
+}
+
+BlobSource blobs_in(const Remote& remote, const Entry& entry) {
+  return [&](const std::string& digest) {
+    for (int attempt = 0; attempt < 2; ++attempt) {  // It may have been damaged on the way.
+      try {
+        if (auto blob = remote.get(blob_name(entry, digest)); blob && sha256(*blob) == digest) {
+          return std::move(*blob);
+        }
+      } catch (const Fault& fault) {
+        throw RemoteFault("{}", fault.what());
+      }
+    }
+    throw Damaged("blob {:.12} is missing, or does not match its digest", digest);
+  };
+}
+
+void drop_if_current(const Remote& remote, const Entry& entry, const Damaged& damage) {
+  try {
+    if (read_entry(remote, entry.scope, entry.key) == entry) {
+      drop_from_remote(remote, entry.scope, entry.key, damage);
+    }
+  } catch (const Fault& fault) {
+    log::warning("{}", fault.what());
+  }
+}
+
+}  // namespace ci_driver::store
