@@ -12,6 +12,7 @@
 
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/process/signals.hpp"
+#include "file_limit.hpp"
 #include "supervisor.hpp"
 
 namespace ci_driver::process {
@@ -72,8 +73,10 @@ pid_t start_supervisor(const Command& command, const fs::path& program, int outp
   std::vector<int> kept = command.locks;
   kept.insert(kept.end(), {leash, cancellation_fd()});
   std::ranges::sort(kept);
-  const Launch launch{program.c_str(), argv.data(), envp.data(),       &actions, &attributes,
-                      command.timeout, leash,       cancellation_fd(), kept};
+  const Launch launch{
+      program.c_str(),       argv.data(), envp.data(),       &actions, &attributes,
+      command.timeout,       leash,       cancellation_fd(), kept,     HeldLocks(command.locks),
+      inherited_file_limit()};
   const pid_t pid = ::fork();
   if (pid == 0) {
     supervise(launch);
@@ -160,12 +163,16 @@ private:
 }  // namespace
 
 Outcome run(const Command& command, const std::function<void(std::string_view)>& on_output) {
+  const Seat seat;
   if (caught_signal() != 0) {
     return {Outcome::End::cancelled};
   }
   const auto program = find_program(command.arguments.front(), command.env, command.dir);
   if (!program) {
     return {Outcome::End::not_started, ENOENT};
+  }
+  if (!HeldLocks(command.locks).enter()) {
+    return {Outcome::End::cancelled};
   }
   return Child(command, *program).follow(command.idle_timeout, on_output);
 }

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/handle.hpp"
@@ -14,12 +15,22 @@
 namespace ci_driver::process {
 namespace {
 
+/// Ending a stage takes five seconds at most, and the Actions runner kills after ten.
+constexpr unsigned k_seconds_to_end = 9;
+
 std::atomic<int> first_signal;
+
+/// For a call that hangs in the kernel where nothing expected it, as under a home on a lost share.
+void exit_at_once(int /*alarm*/) {
+  ::_exit(128 + (first_signal != 0 ? first_signal.load() : SIGALRM));
+}
 
 void record(int signal) {
   const int saved = errno;
   int none = 0;
-  first_signal.compare_exchange_strong(none, signal);
+  if (first_signal.compare_exchange_strong(none, signal)) {
+    ::alarm(k_seconds_to_end);
+  }
   interrupt_all();
   ::eventfd_write(cancellation_fd(), 1);
   errno = saved;
@@ -41,6 +52,8 @@ void catch_signals() {
       ::sigaction(signal, &before, nullptr);
     }
   }
+  action.sa_handler = exit_at_once;
+  ::sigaction(SIGALRM, &action, nullptr);
   action.sa_handler = SIG_IGN;
   ::sigaction(SIGPIPE, &action, nullptr);
   // A parent that ignores SIGCHLD hands that down, and exit codes would then be lost.

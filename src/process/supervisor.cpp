@@ -24,6 +24,10 @@ constexpr Duration k_time_to_finish = 200ms;
 constexpr Duration k_time_to_terminate = 3s;
 constexpr Duration k_time_to_die = 2s;
 constexpr int k_poll_ms = 20;
+/// A driver that takes this long to hang up after its command's end is suspended.
+constexpr int k_hang_up_ms = 2000;
+/// Above the descriptors that shell scripts open by number.
+constexpr int k_first_inherited_fd = 100;
 
 void close_between(int first, int last) {
   if (first > last || ::syscall(SYS_close_range, first, last, 0) == 0) {
@@ -31,7 +35,7 @@ void close_between(int first, int last) {
   }
   rlimit limit{};  // Linux before 5.9.
   ::getrlimit(RLIMIT_NOFILE, &limit);
-  const int most = static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 65536));
+  const int most = static_cast<int>(std::min<rlim_t>(limit.rlim_max, 65536));
   for (int fd = first; fd <= last && fd < most; ++fd) {
     ::close(fd);
   }
@@ -174,6 +178,35 @@ private:
   std::size_t m_asked_count = 0;
 };
 
+/// Has the kernel kill `group` when this process ends, even by SIGKILL. Closing either end of a
+/// pipe signals the owner of the other.
+void tie_to_this_process(pid_t group) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
+    return;
+  }
+  for (const int end : ends) {
+    ::fcntl(end, F_SETOWN, -group);
+    ::fcntl(end, F_SETSIG, SIGKILL);
+    ::fcntl(end, F_SETFL, O_ASYNC);
+  }
+}
+
+/// Whatever outlives both the driver and this process still holds the locks.
+void hand_down(const HeldLocks& locks) {
+  for (const int lock : locks.descriptors()) {
+    ::fcntl(lock, F_DUPFD, k_first_inherited_fd);
+  }
+}
+
+void give_up_locks_of_suspended_driver(const Launch& launch) {
+  pollfd hang_up{launch.leash, POLLIN, 0};
+  launch.locks.leave();
+  while (!launch.locks.descriptors().empty() && ::poll(&hang_up, 1, k_hang_up_ms) == 0 &&
+         !launch.locks.try_give_up()) {
+  }
+}
+
 }  // namespace
 
 void kill_session(pid_t supervisor) {
@@ -192,6 +225,8 @@ void supervise(const Launch& launch) noexcept {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   ::prctl(PR_SET_NAME, "ci-supervisor");
 
+  hand_down(launch.locks);
+  ::setrlimit(RLIMIT_NOFILE, &launch.open_files);
   pid_t command = 0;
   const int error = ::posix_spawn(&command, launch.program, launch.actions, launch.attributes,
                                   launch.arguments, launch.environment);
@@ -203,9 +238,16 @@ void supervise(const Launch& launch) noexcept {
   }
   close_between(next, std::numeric_limits<int>::max() - 1);
 
-  const Outcome outcome =
-      error != 0 ? Outcome{Outcome::End::not_started, error} : Supervisor(launch, command).watch();
-  ::_exit(::write(launch.leash, &outcome, sizeof outcome) > 0 ? 0 : 1);
+  Outcome outcome{Outcome::End::not_started, error};
+  if (error == 0) {
+    tie_to_this_process(command);
+    outcome = Supervisor(launch, command).watch();
+  }
+  const bool is_told = ::write(launch.leash, &outcome, sizeof outcome) > 0;
+  if (!outcome.left_survivors) {
+    give_up_locks_of_suspended_driver(launch);
+  }
+  ::_exit(is_told ? 0 : 1);
 }
 
 }  // namespace ci_driver::process

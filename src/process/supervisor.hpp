@@ -3,8 +3,10 @@
 #include <span>
 
 #include <spawn.h>
+#include <sys/resource.h>
 
 #include "ci_driver/process/command.hpp"
+#include "held_locks.hpp"
 
 namespace ci_driver::process {
 
@@ -19,6 +21,8 @@ struct Launch {
   int leash;  ///< A socket. The command is ended when its other end shuts; the Outcome goes here.
   int cancellation;
   std::span<const int> kept;  ///< These two and the locks, ascending.
+  HeldLocks locks;
+  rlimit open_files;
 };
 
 /// The body of a process forked for one command. It is the command's subreaper, so whatever the

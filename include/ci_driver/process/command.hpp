@@ -17,7 +17,8 @@ struct Command {
   StringMap env;  ///< All of it.
   std::optional<Duration> timeout = {};
   std::optional<Duration> idle_timeout = {};
-  /// Descriptors to keep open until all its processes have gone, even if this one dies first.
+  /// Exclusive `flock` locks, held until all its processes have gone, even if this one dies first.
+  /// If this one is suspended by then, they are given up, and the next command waits for them.
   std::vector<int> locks = {};
 };
 

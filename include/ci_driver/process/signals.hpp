@@ -5,7 +5,7 @@
 namespace ci_driver::process {
 
 /// From now on SIGINT, SIGTERM and SIGHUP end every command, present and future, instead of this
-/// process; and a closed output no longer ends it.
+/// process, which has a few seconds left to end by itself; and a closed output no longer ends it.
 void catch_signals();
 
 /// The first signal caught, or 0.

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <sys/resource.h>
+
+namespace ci_driver::process {
+
+/// The limit on open files that this process inherited, and that commands get back: `select` cannot
+/// cope with a higher one. The first call raises the process's own.
+[[nodiscard]] rlimit inherited_file_limit();
+
+/// Room for one command's descriptors under this process's limit.
+class Seat {
+public:
+  /// Waits while too many commands run. That ends with a signal too, since they do.
+  Seat();
+  Seat(const Seat&) = delete;
+  Seat& operator=(const Seat&) = delete;
+  ~Seat();
+};
+
+}  // namespace ci_driver::process
