@@ -63,8 +63,10 @@ void read_memory(const fs::path& node, const fs::path& drm, Device& device) {
   // These are the whole card's, so a partition takes them only for want of its own.
   const auto total = parse_unsigned(read_line(drm / "mem_info_vram_total"));
   const bool is_partition = device.memory && total && *device.memory < *total / 4 * 3;
+  // An APU computes in system memory, and DRM's figures are only the firmware's carve-out.
+  const bool is_apu = device.memory && total && *device.memory > *total;
   if (const auto used = parse_unsigned(read_line(drm / "mem_info_vram_used"));
-      used && !is_partition) {
+      used && !is_partition && !is_apu) {
     device.memory = total ? total : device.memory;
     device.memory_used = std::max(*used, device.memory_used.value_or(0));
   }

@@ -1,60 +1,21 @@
 #include "ci_driver/gpu/lease.hpp"
 
-#include <atomic>
 #include <set>
 
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/process/signals.hpp"
+#include "common_files.hpp"
+#include "ticket.hpp"
 
 namespace ci_driver::gpu {
 namespace {
 
 constexpr Duration k_poll = std::chrono::milliseconds(50);
 constexpr Duration k_probe_again = std::chrono::milliseconds(500);
-
-/// A place in the queue: a locked file, named by its time, that lists the devices wanted.
-class Ticket {
-public:
-  Ticket(const fs::path& queue, const std::vector<Device>& wanted) {
-    static std::atomic<unsigned> serial;
-    const auto now = std::chrono::system_clock::now().time_since_epoch().count();
-    m_path = queue / fmt::format("{:020}-{}-{}", now, ::getpid(), serial++);
-    // It is locked before it gets its name, or another waiter would take it for a dead one's.
-    const fs::path draft = queue / ("." + m_path.filename().string());
-    m_lock = try_lock(draft);
-    for (const Device& device : wanted) {
-      append_file(draft, device.id + "\n");
-    }
-    fs::rename(draft, m_path);
-  }
-  Ticket(const Ticket&) = delete;
-  Ticket& operator=(const Ticket&) = delete;
-  ~Ticket() { ::unlink(m_path.c_str()); }
-
-  /// The devices that earlier waiters want.
-  [[nodiscard]] std::set<std::string> spoken_for() const {
-    std::set<std::string> ids;
-    for (const fs::directory_entry& entry : fs::directory_iterator(m_path.parent_path())) {
-      if (entry.path() >= m_path || entry.path().filename().native().starts_with('.')) {
-        continue;
-      }
-      if (const auto dead = try_lock(entry.path())) {
-        ::unlink(entry.path().c_str());
-      } else {
-        const Strings wanted = words(try_read_file(entry.path()).value_or(""));
-        ids.insert(wanted.begin(), wanted.end());
-      }
-    }
-    return ids;
-  }
-
-private:
-  fs::path m_path;
-  std::optional<Fd> m_lock;
-};
 
 fs::path lock_file(const fs::path& folder, const Device& device) {
   return folder / (device.id + ".lock");
@@ -63,10 +24,13 @@ fs::path lock_file(const fs::path& folder, const Device& device) {
 /// The lock file binds all who share the folder, across containers. The device's own file binds all
 /// who share `/dev`, whatever their homes.
 bool try_take(const fs::path& folder, const Device& device, Lease& lease) {
+  std::vector<fs::path> paths{lock_file(folder, device)};
+  if (fs::exists(device.node)) {
+    paths.push_back(device.node);
+  }
   std::vector<Fd> locks;
-  for (const fs::path& path : {lock_file(folder, device), device.node}) {
-    auto lock = path.empty() || (path == device.node && !fs::exists(path)) ? std::optional(Fd())
-                                                                           : try_lock(path);
+  for (const fs::path& path : paths) {
+    auto lock = try_lock(path);
     if (!lock) {
       return false;
     }
@@ -91,6 +55,7 @@ struct Attempt {
 
 Attempt try_acquire(const Lessor& lessor, const Demand& demand, const Survey& survey,
                     const Ticket& ticket) {
+  ticket.renew();
   const std::set<std::string> spoken_for = ticket.spoken_for();
   Attempt attempt;
   for (const Device& device : demand.candidates(survey)) {
@@ -122,6 +87,10 @@ std::optional<Lease> Lessor::acquire(const Demand& demand, const std::string& ho
     return survey;
   };
   Survey survey = look();
+  make_common_folder(folder);
+  for (const Device& device : demand.candidates(survey)) {
+    make_common_file(lock_file(folder, device));
+  }
   const Ticket ticket(folder / "queue", demand.candidates(survey));
   Stopwatch since_probe;
   Stopwatch hopeless;
@@ -149,6 +118,7 @@ std::optional<Lease> Lessor::acquire(const Demand& demand, const std::string& ho
     if (!has_enough && !process::sleep_for(k_poll)) {
       return std::nullopt;
     }
+    throw_if_interrupted();
     // The last holder may have left the device full, or broken.
     is_fresh = has_enough || since_probe.elapsed() > k_probe_again;
     if (is_fresh) {

@@ -66,6 +66,24 @@ void add_details(const Nvml& nvml, void* handle, Device& device) {
   }
 }
 
+/// Empty if NVML does not say.
+std::string pci_address(const Nvml& nvml, void* handle) {
+  struct PciInfo {
+    std::array<char, 16> short_id;
+    unsigned domain;
+    unsigned bus;
+    unsigned device;
+    std::array<unsigned, 2> product;
+    std::array<char, 32> id;
+  } pci{};
+  try {
+    nvml.require("nvmlDeviceGetPciInfo_v3", handle, &pci);
+    return fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
+  } catch (const Fault&) {
+    return "";
+  }
+}
+
 Device describe(const Nvml& nvml, unsigned index) {
   void* handle = nullptr;
   nvml.require("nvmlDeviceGetHandleByIndex_v2", index, &handle);
@@ -78,6 +96,7 @@ Device describe(const Nvml& nvml, unsigned index) {
   device.name = nvml.text("nvmlDeviceGetName", handle);
   // CUDA numbers devices otherwise than NVML does, so they are picked by UUID.
   device.id = device.token = device.uuid = nvml.text("nvmlDeviceGetUUID", handle);
+  device.pci = pci_address(nvml, handle);
   if (Memory memory{}; nvml.call("nvmlDeviceGetMemoryInfo", handle, &memory) == 0) {
     device.memory = memory.total;
     device.memory_used = memory.used;

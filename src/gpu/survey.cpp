@@ -1,6 +1,6 @@
-#include <future>
-#include <thread>
+#include <memory>
 
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/error.hpp"
 #include "vendors.hpp"
 
@@ -10,6 +10,8 @@ namespace {
 constexpr const char* k_rocr = "ROCR_VISIBLE_DEVICES";
 constexpr const char* k_hip = "HIP_VISIBLE_DEVICES";
 constexpr const char* k_cuda = "CUDA_VISIBLE_DEVICES";
+constexpr const char* k_dri_prime = "DRI_PRIME";
+constexpr const char* k_vulkan_disabled = "VK_LOADER_DRIVERS_DISABLE";
 
 /// By position, or by a prefix of its UUID that no other has.
 const Device* find_device(const std::vector<Device>& devices, std::string_view token) {
@@ -58,6 +60,22 @@ Survey survey_all(const Host& host) {
   return amd;
 }
 
+/// Vulkan heeds none of the vendors' variables. Mesa's layer for choosing devices, which serves
+/// every driver, puts the one named first, and after a `!` hides the others.
+void pin_vulkan(StringMap& env, const std::vector<Device>& devices) {
+  env.erase(k_dri_prime);
+  if (devices.empty()) {
+    Strings disabled = words(value_or(env, k_vulkan_disabled), ",");
+    for (const char* driver : {"*radeon*", "*amd*", "*nvidia*"}) {
+      add_unique(disabled, std::string(driver));
+    }
+    env[k_vulkan_disabled] = join(disabled, ",");
+  } else if (!devices.front().pci.empty()) {
+    env[k_dri_prime] = fmt::format("pci-{}{}", join(words(devices.front().pci, ":."), "_"),
+                                   devices.size() == 1 ? "!" : "");
+  }
+}
+
 }  // namespace
 
 std::optional<std::uint64_t> Device::memory_free() const {
@@ -67,16 +85,12 @@ std::optional<std::uint64_t> Device::memory_free() const {
 
 Survey probe(const Host& host) {
   // A call into a wedged driver cannot be interrupted, only abandoned.
-  std::packaged_task<Survey()> task([host] { return survey_all(host); });
-  std::future<Survey> answer = task.get_future();
-  std::thread worker(std::move(task));
-  if (answer.wait_for(host.deadline) != std::future_status::ready) {
-    worker.detach();
+  const auto survey = std::make_shared<Survey>();
+  if (!call_or_abandon([survey, host] { *survey = survey_all(host); }, host.deadline)) {
     throw Fault("the GPU driver did not answer the probe within {}",
                 format_duration(host.deadline));
   }
-  worker.join();
-  return answer.get();
+  return std::move(*survey);
 }
 
 void pin(StringMap& env, const std::vector<Device>& devices) {
@@ -91,6 +105,7 @@ void pin(StringMap& env, const std::vector<Device>& devices) {
   if (!is_amd) {
     env[k_cuda] = join(tokens, ",");
   }
+  pin_vulkan(env, devices);
 }
 
 }  // namespace ci_driver::gpu

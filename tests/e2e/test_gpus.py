@@ -237,7 +237,7 @@ def test_nvidia_through_nvml(project):
         check=True,
     )
     project.env["LD_LIBRARY_PATH"] = str(project.outside)
-    on_gpu(project, platform="gpu: sm_90")
+    on_gpu(project, f"{SHOW}; echo $DRI_PRIME > vulkan", "gpu: sm_90")
     report = doctor(project)
     assert [(d["target"], d["memory_free"]) for d in report["devices"]] == [
         ("sm_90", 5 * GIB),
@@ -246,6 +246,7 @@ def test_nvidia_through_nvml(project):
     assert "NVIDIA GPU 2 is left out" in report["notes"][0]
     project("run")
     assert project.read("seen") == "/unset/GPU-00000002-1111-2222-3333-444444444444\n"
+    assert project.read("vulkan") == "pci-0000_42_00_0!\n"
     assert len(doctor(project, CUDA_VISIBLE_DEVICES="GPU-00000001")["devices"]) == 1
 
 

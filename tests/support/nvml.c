@@ -42,3 +42,8 @@ int nvmlDeviceGetMemoryInfo(uintptr_t device, unsigned long long total_free_used
   total_free_used[1] = total_free_used[0] - total_free_used[2];
   return 0;
 }
+
+int nvmlDeviceGetPciInfo_v3(uintptr_t device, unsigned words[17]) {
+  words[5] = 0x40 + (unsigned)device; /* The bus, after a name of 16 bytes and the domain. */
+  return 0;
+}

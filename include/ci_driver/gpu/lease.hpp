@@ -24,7 +24,7 @@ struct Lessor {
   Duration patience = std::chrono::seconds(30);
 
   /// Waits while others hold the devices, and tells `on_wait` why, once for each reason. Gives
-  /// nothing if a signal came. Throws a Fault if the demand cannot be met.
+  /// nothing if a signal came. Throws a Fault if the demand cannot be met, or Interrupted.
   [[nodiscard]] std::optional<Lease> acquire(
       const Demand& demand, const std::string& holder,
       const std::function<void(const std::string&)>& on_wait) const;
