@@ -1,6 +1,28 @@
 #include "secret_names.hpp"
 
+#include <set>
+
+#include "ci_driver/matrix/secret_uses.hpp"
+
 namespace ci_driver::run {
+namespace {
+
+/// The variables in which Actions steps may leave a secret, in lower case, as its name has none.
+std::set<std::string> variables_of_steps(const matrix::Matrix& matrix) {
+  std::set<std::string> names;
+  for (const auto& job : matrix.jobs) {
+    for (const auto& uses :
+         {matrix::secret_uses_before_stages(*job), matrix::secret_uses(job->platform->container),
+          matrix::secret_uses({.items = job->after})}) {
+      for (const auto& [secret, variable] : uses) {
+        names.insert({lower_ascii(secret), lower_ascii(variable)});
+      }
+    }
+  }
+  return names;
+}
+
+}  // namespace
 
 Strings secret_names(const matrix::Matrix& matrix, const StringMap& env) {
   Strings names{"GITHUB_TOKEN",          "GH_TOKEN",
@@ -16,6 +38,22 @@ Strings secret_names(const matrix::Matrix& matrix, const StringMap& env) {
     std::ranges::move(values_of(job->secrets), std::back_inserter(names));
   }
   return names;
+}
+
+void add_secrets(Secrets& secrets, const matrix::Matrix& matrix, const matrix::Job& job,
+                 const StringMap& env) {
+  for (const std::string& name : secret_names(matrix, env)) {
+    secrets.add(value_or(env, name));
+  }
+  const Strings own = values_of(job.secrets);
+  const std::set<std::string> of_steps = variables_of_steps(matrix);
+  for (const auto& [name, value] : env) {
+    if (name.starts_with(matrix::k_masked_prefix)) {
+      secrets.add_exposed(name.substr(matrix::k_masked_prefix.size()), value);
+    } else if (has(own, name) || of_steps.contains(lower_ascii(name))) {
+      secrets.add_exposed(name, value);
+    }
+  }
 }
 
 }  // namespace ci_driver::run

@@ -1,41 +1,17 @@
 #include "ci_driver/run/secrets.hpp"
 
+#include "secret_forms.hpp"
+
 namespace ci_driver::run {
 namespace {
 
 constexpr std::string_view k_add_mask = "::add-mask::";
 constexpr std::size_t k_most_held = std::size_t{1} << 20U;
 
-struct Range {
-  std::size_t start;
-  std::size_t end;
-};
-
-/// Sorted, with overlapping ones joined.
-std::vector<Range> find_secrets(std::string_view text, const Strings& secrets) {
-  std::vector<Range> ranges;
-  for (const std::string& secret : secrets) {
-    for (auto at = find_quickly(text, secret, 0); at != std::string_view::npos;
-         at = find_quickly(text, secret, at + 1)) {
-      ranges.push_back({at, at + secret.size()});
-    }
-  }
-  std::ranges::sort(ranges, {}, &Range::start);
-  std::vector<Range> joined;
-  for (const Range& range : ranges) {
-    if (!joined.empty() && range.start < joined.back().end) {
-      joined.back().end = std::max(joined.back().end, range.end);
-    } else {
-      joined.push_back(range);
-    }
-  }
-  return joined;
-}
-
-std::string hide(std::string_view text, const std::vector<Range>& ranges) {
+std::string hide(std::string_view text, const std::vector<Occurrence>& ranges) {
   std::string hidden;
   std::size_t at = 0;
-  for (const Range& range : ranges) {
+  for (const Occurrence& range : ranges) {
     hidden.append(text.substr(at, range.start - at)).append("***");
     at = range.end;
   }
@@ -51,24 +27,68 @@ std::size_t possible_start(std::string_view text, std::string_view whole) {
   return at;
 }
 
-}  // namespace
-
-void Secrets::add(std::string_view value) {
-  constexpr std::size_t shortest_line = 4;  // A lone brace of a JSON key is no secret.
-  const std::scoped_lock lock(m_mutex);
-  if (!trim(value).empty()) {
-    add_unique(m_values, trim(value));
-  }
-  for (const std::string_view line : split(value, '\n')) {
-    if (trim(line).size() >= shortest_line) {
-      add_unique(m_values, trim(line));
+void add_forms(Strings& forms, std::string_view secret) {
+  for (const std::string& piece : pieces_of(trim(secret))) {
+    for (const std::string& form : encodings_of(piece)) {
+      add_unique(forms, form);
     }
   }
+}
+
+}  // namespace
+
+std::vector<Occurrence> find_secrets(std::string_view text, const Strings& forms) {
+  std::vector<Occurrence> ranges;
+  for (const std::string& form : forms) {
+    for (auto at = find_quickly(text, form, 0); at != std::string_view::npos;
+         at = find_quickly(text, form, at + 1)) {
+      ranges.push_back({at, at + form.size()});
+    }
+  }
+  std::ranges::sort(ranges, {}, &Occurrence::start);
+  std::vector<Occurrence> joined;
+  for (const Occurrence& range : ranges) {
+    if (!joined.empty() && range.start < joined.back().end) {
+      joined.back().end = std::max(joined.back().end, range.end);
+    } else {
+      joined.push_back(range);
+    }
+  }
+  return joined;
+}
+
+void Secrets::add(std::string_view value) {
+  const std::scoped_lock lock(m_mutex);
+  add_forms(m_values, value);
+}
+
+void Secrets::add_exposed(std::string_view name, std::string_view value) {
+  add(value);
+  const std::scoped_lock lock(m_mutex);
+  for (std::string& form : telltales_of(trim(value))) {
+    m_telltales.try_emplace(std::move(form), name);
+  }
+}
+
+void Secrets::add_announced(std::string_view value) {
+  add_exposed("given to ::add-mask::", value);
+  const std::scoped_lock lock(m_mutex);
+  add_forms(m_announced, value);
 }
 
 Strings Secrets::values() const {
   const std::scoped_lock lock(m_mutex);
   return m_values;
+}
+
+Strings Secrets::announced() const {
+  const std::scoped_lock lock(m_mutex);
+  return m_announced;
+}
+
+StringMap Secrets::telltales() const {
+  const std::scoped_lock lock(m_mutex);
+  return m_telltales;
 }
 
 std::string Secrets::mask(std::string_view text) const {
@@ -88,8 +108,8 @@ std::size_t MaskedStream::learn_secrets(std::string_view text, bool is_last) {
     if (at > 0 && text[at - 1] == '\'' && value.ends_with('\'')) {
       value.remove_suffix(1);
     }
-    m_secrets.add(value);
-    m_secrets.add(
+    m_secrets.add_announced(value);
+    m_secrets.add_announced(
         replace_all(replace_all(replace_all(value, "%0D", "\r"), "%0A", "\n"), "%25", "%"));
     if (m_on_new_secret && !value.empty()) {
       m_on_new_secret(value);
@@ -103,7 +123,7 @@ void MaskedStream::pass(std::string_view piece, bool is_last) {
   is_last |= m_held.size() > k_most_held;
   std::size_t cut = learn_secrets(text, is_last);
   const Strings secrets = m_secrets.values();
-  std::vector<Range> ranges = find_secrets(text, secrets);
+  std::vector<Occurrence> ranges = find_secrets(text, secrets);
   if (!is_last) {
     const std::size_t quoted = possible_start(text, std::string("'").append(k_add_mask));
     cut = std::min(

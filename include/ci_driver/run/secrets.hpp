@@ -9,17 +9,37 @@
 
 namespace ci_driver::run {
 
-/// The values that must reach no log or result. Stages add to them with `::add-mask::`.
+/// Where a secret lies in a text.
+struct Occurrence {
+  std::size_t start;
+  std::size_t end;
+};
+
+/// Sorted, with overlapping ones joined.
+[[nodiscard]] std::vector<Occurrence> find_secrets(std::string_view text, const Strings& forms);
+
+/// The values that must reach no log or result, each in every form that programs print it in.
 class Secrets {
 public:
-  /// Also each of its lines, as a program may indent or prefix them.
+  /// One that the cell's stages are not given.
   void add(std::string_view value);
+  /// One that they can get at, and so may write into what they build.
+  void add_exposed(std::string_view name, std::string_view value);
+  /// One that a stage announced with `::add-mask::`. It may be in a log already.
+  void add_announced(std::string_view value);
+
+  /// Every form of every secret.
   [[nodiscard]] Strings values() const;
+  [[nodiscard]] Strings announced() const;
+  /// The forms that prove a file to hold an exposed or announced secret, each with its name.
+  [[nodiscard]] StringMap telltales() const;
   [[nodiscard]] std::string mask(std::string_view text) const;
 
 private:
   mutable std::mutex m_mutex;
   Strings m_values;
+  Strings m_announced;
+  StringMap m_telltales;
 };
 
 /// Masks a stream that comes in arbitrary pieces. It holds back only an ending that could be the

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "ci_driver/base/files.hpp"
+
+namespace ci_driver::store {
+
+/// Whether a file that starts so is a zip file, or compressed with gzip, zstd, xz or bzip2.
+[[nodiscard]] bool is_compressed(std::string_view start);
+
+/// Gives `visit` what such a file holds, block by block. Damage ends it early, without an error.
+void for_each_decompressed_block(const fs::path& file,
+                                 const std::function<void(std::string_view)>& visit);
+
+}  // namespace ci_driver::store

@@ -1,0 +1,191 @@
+#include "secret_files.hpp"
+
+#include <array>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "ci_driver/base/deadline.hpp"
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/store/compressed.hpp"
+
+namespace ci_driver::run {
+namespace {
+
+using BlockVisitor = std::function<void(std::string_view)>;
+
+/// Searches a text that comes in blocks.
+class SecretSearch {
+public:
+  explicit SecretSearch(Strings forms) : m_forms(std::move(forms)) {
+    for (const std::string& form : m_forms) {
+      m_overlap = std::max(m_overlap, form.size() - 1);
+    }
+  }
+
+  void operator()(std::string_view block) {
+    m_window.append(block);
+    for (const auto& [start, end] : find_secrets(m_window, m_forms)) {
+      if (m_found.empty()) {
+        m_first = m_window.substr(start, end - start);
+      }
+      add({m_window_start + start, m_window_start + end});
+    }
+    const std::size_t done = m_window.size() - std::min(m_window.size(), m_overlap);
+    m_window.erase(0, done);
+    m_window_start += done;
+  }
+
+  /// Sorted, and apart.
+  [[nodiscard]] const std::vector<Occurrence>& found() const { return m_found; }
+  /// The text of the first.
+  [[nodiscard]] const std::string& first() const { return m_first; }
+
+private:
+  /// What lies in the overlap is found twice.
+  void add(Occurrence next) {
+    for (; !m_found.empty() && m_found.back().end > next.start; m_found.pop_back()) {
+      next = {std::min(next.start, m_found.back().start), std::max(next.end, m_found.back().end)};
+    }
+    m_found.push_back(next);
+  }
+
+  Strings m_forms;
+  std::size_t m_overlap = 0;
+  std::string m_window;
+  std::size_t m_window_start = 0;
+  std::vector<Occurrence> m_found;
+  std::string m_first;
+};
+
+class ScannedFile {
+public:
+  explicit ScannedFile(fs::path path)
+      : m_path(std::move(path)), m_fd(::open(m_path.c_str(), O_RDONLY | O_CLOEXEC)) {
+    constexpr std::size_t sample = 8000;  // As much as git looks at.
+    read(0, sample, [&](std::string_view block) { m_start += block; });
+  }
+
+  [[nodiscard]] bool is_compressed() const { return store::is_compressed(m_start); }
+  [[nodiscard]] bool is_text() const { return !is_compressed() && !has(m_start, '\0'); }
+
+  [[nodiscard]] SecretSearch search(Strings forms) const {
+    SecretSearch search(std::move(forms));
+    read(0, k_end, std::ref(search));
+    if (is_compressed()) {
+      store::for_each_decompressed_block(m_path, std::ref(search));
+    }
+    return search;
+  }
+
+  void mask(const std::vector<Occurrence>& occurrences) const {
+    AtomicFile masked(m_path);
+    const auto copy = [&](std::string_view block) { masked.write(block); };
+    const bool may_shift = is_text();
+    std::size_t at = 0;
+    for (const auto& [start, end] : occurrences) {
+      read(at, start, copy);
+      masked.write(std::string(may_shift ? 3 : end - start, '*'));
+      at = end;
+    }
+    read(at, k_end, copy);
+    masked.commit();
+  }
+
+private:
+  static constexpr std::size_t k_end = std::string_view::npos;
+
+  void read(std::size_t start, std::size_t end, const BlockVisitor& visit) const {
+    std::array<char, 65536> block;
+    while (start < end) {
+      throw_if_interrupted();
+      const ssize_t count =
+          m_fd ? ::pread(m_fd.get(), block.data(), std::min(block.size(), end - start),
+                         static_cast<off_t>(start))
+               : -1;
+      if (count < 0) {
+        throw Fault("cannot read {}: {}", m_path.string(), errno_text());
+      }
+      if (count == 0) {
+        return;
+      }
+      visit({block.data(), static_cast<std::size_t>(count)});
+      start += static_cast<std::size_t>(count);
+    }
+  }
+
+  fs::path m_path;
+  Fd m_fd;
+  std::string m_start;
+};
+
+/// The name of a secret that `text` holds.
+std::optional<std::string> secret_in(std::string_view text, const StringMap& telltales) {
+  for (const auto& [form, name] : telltales) {
+    if (contains(text, form)) {
+      return name;
+    }
+  }
+  return std::nullopt;
+}
+
+/// All that an archive would keep of `file` and that could be a secret.
+std::string suspect_text(const fs::path& file, const StringMap& telltales) {
+  const fs::file_status status = fs::symlink_status(file);
+  if (fs::is_symlink(status)) {
+    return fs::read_symlink(file);
+  }
+  return fs::is_regular_file(status) ? ScannedFile(file).search(forms_of(telltales)).first() : "";
+}
+
+}  // namespace
+
+Strings forms_of(const StringMap& telltales) {
+  Strings forms;
+  std::ranges::transform(telltales, std::back_inserter(forms), &StringMap::value_type::first);
+  return forms;
+}
+
+void refuse_secrets(const Secrets& secrets, const fs::path& root, const fs::path& path,
+                    std::string_view what) {
+  const StringMap telltales = secrets.telltales();
+  if (telltales.empty()) {
+    return;
+  }
+  const auto check = [&](const fs::path& file) {
+    const std::string name = file.lexically_relative(root);
+    if (const auto secret = secret_in(name + "\n" + suspect_text(file, telltales), telltales)) {
+      throw Mistake(
+          "{} {} holds the secret {}, and would be stored where others can read it; "
+          "remove the file, or keep the secret out of it",
+          what, printable(secrets.mask(name)), *secret);
+    }
+  };
+  check(root / path);
+  if (fs::is_directory(fs::symlink_status(root / path))) {
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root / path)) {
+      check(entry.path());
+    }
+  }
+}
+
+void mask_file(const fs::path& file, const Strings& forms, const StringMap& telltales) {
+  if (forms.empty()) {
+    return;
+  }
+  const ScannedFile scanned(file);
+  if (!scanned.is_text() && telltales.empty()) {
+    return;
+  }
+  const SecretSearch search = scanned.search(scanned.is_text() ? forms : forms_of(telltales));
+  if (search.found().empty()) {
+    return;
+  }
+  if (scanned.is_compressed()) {
+    throw Mistake("it holds a secret, and is compressed");
+  }
+  scanned.mask(search.found());
+}
+
+}  // namespace ci_driver::run

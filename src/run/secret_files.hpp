@@ -1,0 +1,23 @@
+#pragma once
+
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/run/secrets.hpp"
+
+// Secrets in files of any size.
+namespace ci_driver::run {
+
+/// For an output or a cache, which masking would break. Throws a Mistake that names the file if
+/// `root / path`, or anything below it, holds a secret. `what` is for the message: "the output".
+/// It reads nothing where the stages had no secret.
+void refuse_secrets(const Secrets& secrets, const fs::path& root, const fs::path& path,
+                    std::string_view what);
+
+/// Masks `forms` in a text file. In any other it overwrites the telltales, so that no byte moves.
+/// The file is replaced, so its other hard links keep their content. Throws a Mistake for a
+/// compressed file that holds a secret.
+void mask_file(const fs::path& file, const Strings& forms, const StringMap& telltales);
+
+/// The keys of `Secrets::telltales`.
+[[nodiscard]] Strings forms_of(const StringMap& telltales);
+
+}  // namespace ci_driver::run

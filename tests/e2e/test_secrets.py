@@ -1,0 +1,160 @@
+"""Nothing that is uploaded or stored holds a secret, or a name that cannot be uploaded."""
+
+import base64
+import html
+import json
+import os
+import shlex
+import urllib.parse
+
+import pytest
+
+SECRET = "made/up+key \"0123'<456789>&é" + "x" * 60
+
+
+def uploaded(project):
+    """The result's folder as upload-artifact reads it."""
+    folder = project.result_file().parent
+    return {
+        os.path.relpath(f"{parent}/{name}", folder): (folder / parent / name).read_bytes()
+        for parent, _, names in os.walk(folder, followlinks=True)
+        for name in names
+    }
+
+
+def test_a_secret_is_masked_in_the_encodings_that_tools_print(project):
+    raw = SECRET.encode()
+    forms = [
+        *(base64.b64encode(start + raw + b"\n").decode() for start in (b"", b"a:", b"ann:")),
+        base64.urlsafe_b64encode(raw).decode(),
+        *base64.encodebytes(raw).decode().split(),
+        urllib.parse.quote(SECRET),
+        urllib.parse.quote(SECRET, safe=""),
+        urllib.parse.quote_plus(SECRET),
+        json.dumps(SECRET),
+        json.dumps(SECRET, ensure_ascii=False),
+        html.escape(SECRET),
+        html.escape(SECRET, quote=False),
+        html.escape(SECRET).replace("&#x27;", "&apos;"),
+        SECRET.replace("'", "''"),
+        shlex.quote(SECRET).replace("'\"'\"'", "'\\''"),
+    ]
+    project.write({"../forms": "\n".join(forms)})
+    project.stages(
+        '- {name: a, run: tee "$GITHUB_STEP_SUMMARY" < ../forms}', "platforms: cpu\nsecrets: KEY"
+    )
+    project("run", env={"KEY": SECRET})
+    for name in ("01-a.log", "summary.md"):
+        lines = uploaded(project)[name].decode().splitlines()
+        assert len(lines) == len(forms)
+        assert [line for line in lines if "***" not in line or len(line) > 16] == []
+
+
+def test_secrets_that_setup_steps_mention_are_masked_and_still_reach_the_stages(project):
+    project.matrix("""
+        platforms:
+          cpu:
+            runs-on: x
+            container: {image: x, env: {IN_CONTAINER: "${{ secrets.A }}"}}
+        jobs:
+          test:
+            setup:
+              - run: echo "RENAMED=${{ secrets.B }}" >> "$GITHUB_ENV"
+              - run: ./log-in
+                env: {X: "${{ secrets.lower }}", SET: "${{ secrets.C != '' }}"}
+            stages: [run: "env > seen; cat seen ../netrc"]
+    """)
+    project.write({"../netrc": "password hidden-4"})
+    env = {"IN_CONTAINER": "hidden-1", "RENAMED": "hidden-2", "LOWER": "hidden-3", "SET": "true"}
+    text = project("run", env=env | {"CI_DRIVER_SECRET_C": "hidden-4"}).text
+    assert "hidden-" not in text and "SET=true" in text
+    assert [n for n in "1234" if f"hidden-{n}" in project.read("seen")] == ["1", "2", "3"]
+
+
+def test_no_file_of_a_result_holds_a_secret(project):
+    project.write({"a.c": ""})
+    project.stages(
+        r"""
+        - name: a
+          coverage: c.info
+          run: |
+            printf 'TN:%s\nSF:a.c\nDA:1,1\nend_of_record\n' "$KEY" > c.info
+            echo "late=$(echo etalpmet | rev)" | tee -a "$GITHUB_OUTPUT"
+            mkdir -p own "$CI_DRIVER_ARTIFACTS"
+            echo "$KEY" > own/file
+            own=$PWD/own
+            cd "$CI_DRIVER_ARTIFACTS"
+            ln -s "$own" linked; ln "$own/file" hard; ln -s . loop
+            printf '\0%s\0' "$KEY" > core
+            { head -c 65530 /dev/zero | tr '\0' .; echo "$KEY"; } > long
+            gzip < hard > packed.gz; echo harmless | gzip > harmless.gz
+            touch "of-$KEY.txt"
+        - run: echo "::add-mask::$(echo etalpmet | rev)"; exit 1
+        """,
+        "platforms: cpu\nsecrets: KEY",
+    )
+    text = project("run", env={"KEY": "open-sesame"}, code=1).text
+    files = uploaded(project)
+    assert "sesame" not in repr(files) and "template" not in repr(files)
+    assert files["artifacts/hard"] == files["artifacts/linked/file"] == b"***\n"
+    assert files["artifacts/core"] == b"\0***********\0"
+    assert files["artifacts/long"] == b"." * 65530 + b"***\n"
+    assert "artifacts/harmless.gz" in files and "artifacts/packed.gz" not in files
+    assert "artifacts/packed.gz is left out of the result: it holds a secret" in text
+    assert project.read("own/file") == "open-sesame\n"
+
+
+@pytest.mark.parametrize(
+    ("maker", "command", "file"),
+    [
+        ("jobs:\n  made: {outputs: out", "echo $KEY | base64 > out/settings", "out/settings"),
+        (
+            "jobs:\n  made: {outputs: out",
+            "echo $KEY > k; python3 -m zipfile -c out/a.whl k",
+            "a.whl",
+        ),
+        ("caches:\n  made: {path: out, key: pin", "ln -s $KEY out/link", "out/link"),
+    ],
+)
+def test_an_output_or_a_cache_that_holds_a_secret_is_refused(project, maker, command, file):
+    jobs = "jobs:\n" * maker.startswith("caches")
+    project.matrix(
+        f"platforms: {{cpu: {{runs-on: x, setup: [run: 'log-in ${{{{ secrets.KEY }}}}']}}}}\n"
+        f"{maker}, stages: [run: 'mkdir out; {command}']}}\n"
+        f"{jobs}  test: {{needs: made, stages: [run: 'true']}}"
+    )
+    project.commit({"pin": "1", ".gitignore": "out\nk"})
+    text = project("run", "test", env={"KEY": "open-sesame"}, code=1).text
+    assert f"{file} holds the secret KEY" in text and "sesame" not in text
+    assert not list(project.root.glob(".ci-driver/results/*/outputs*"))
+    assert not [entry for entry in project.entries() if "made" in entry["key"]]
+
+
+def test_a_short_secret_and_the_stores_key_id_break_nothing(project):
+    project.write({"a.c": ""})
+    project.stages(
+        r"""- {run: 'printf "SF:a.c\nDA:1,1\nend_of_record\n" > c; echo 1 ci-driver > out', coverage: c}""",
+        "platforms: cpu\nsecrets: KEY\noutputs: out",
+    )
+    project("run", env={"KEY": "1", "AWS_ACCESS_KEY_ID": "ci-driver"})
+    assert "lines: 100%" in project("report").out
+
+
+def test_names_that_upload_artifact_refuses_are_changed(project):
+    project.stages(r"""
+        - run: |
+            mkdir -p "$CI_DRIVER_ARTIFACTS/t[a|b]"; cd "$CI_DRIVER_ARTIFACTS"
+            for name in gfx942:xnack-.s gfx942_xnack-.s 'gfx942?xnack-.s' $'t[a|b]/"<\n>*' $'\xff'; do
+              printf %s "$name" > "$name"
+            done
+            ln -s gfx942:xnack-.s latest; chmod a-w 't[a|b]'
+    """)
+    assert "artifacts/gfx942:xnack-.s to gfx942_xnack--2.s" in project("run").text
+    assert {name: data for name, data in uploaded(project).items() if "/" in name} == {
+        "artifacts/gfx942_xnack-.s": b"gfx942_xnack-.s",
+        "artifacts/gfx942_xnack--2.s": b"gfx942:xnack-.s",
+        "artifacts/gfx942_xnack--3.s": b"gfx942?xnack-.s",
+        "artifacts/t[a_b]/_____": b't[a|b]/"<\n>*',
+        "artifacts/_": b"\xff",
+        "artifacts/latest": b"gfx942:xnack-.s",
+    }
