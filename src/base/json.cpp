@@ -1,5 +1,7 @@
 #include "ci_driver/base/json.hpp"
 
+#include <unordered_map>
+
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/strings.hpp"
 #include "ci_driver/base/unicode.hpp"
@@ -8,37 +10,79 @@ namespace ci_driver {
 
 namespace {
 
-/// The library parses without recursion, but copies and prints with it.
-void limit_depth(std::string_view text, std::string_view what) {
-  constexpr int deepest = 100;
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '\\') {
-      ++at;
-    } else if (c == '"') {
-      in_string = !in_string;
-    } else if (!in_string && (c == ']' || c == '}')) {
-      --depth;
-    } else if (!in_string && (c == '[' || c == '{') && ++depth > deepest) {
-      throw Mistake("{} nests deeper than the limit of {}", what, deepest);
+/// Builds a document in linear time. The library's own builder searches an ordered object for each
+/// key that it adds.
+class JsonBuilder final : public Json::json_sax_t {
+public:
+  explicit JsonBuilder(std::string_view what) : m_what(what) {}
+
+  [[nodiscard]] Json take() { return std::move(m_values.front()); }
+
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(number_integer_t value) override { return add(value); }
+  bool number_unsigned(number_unsigned_t value) override { return add(value); }
+  bool number_float(number_float_t value, const string_t& /*text*/) override { return add(value); }
+  bool string(string_t& value) override { return add(value); }
+  bool binary(binary_t& /*value*/) override { return false; }
+  bool key(string_t& name) override { return add(name); }
+  bool start_array(std::size_t /*size*/) override { return open(); }
+  bool start_object(std::size_t /*size*/) override { return open(); }
+  bool end_array() override { return add(close()); }
+
+  bool end_object() override {
+    Json::array_t keys_and_values = close();
+    Json::object_t members;
+    members.reserve(keys_and_values.size() / 2);
+    std::unordered_map<std::string_view, Json*> places;
+    for (std::size_t at = 0; at < keys_and_values.size(); at += 2) {
+      const auto& name = keys_and_values[at].get_ref<const std::string&>();
+      Json*& place = places[name];
+      place = place ? place : &members.emplace_back(name, nullptr).second;
+      *place = std::move(keys_and_values[at + 1]);
     }
+    return add(std::move(members));
   }
-}
+
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    const std::string_view message = error.what();
+    throw Mistake("{} is not valid JSON: {}", m_what,
+                  printable(abbreviate(message.substr(message.find("] ") + 2), 200)));
+  }
+
+private:
+  bool add(Json value) {
+    m_values.push_back(std::move(value));
+    return true;
+  }
+
+  bool open() {
+    constexpr std::size_t deepest = 100;  // The library copies and prints with recursion.
+    if (m_outer.size() == deepest) {
+      throw Mistake("{} nests deeper than the limit of {}", m_what, deepest);
+    }
+    m_outer.push_back(std::exchange(m_values, {}));
+    return true;
+  }
+
+  Json::array_t close() {
+    Json::array_t inner = std::exchange(m_values, std::move(m_outer.back()));
+    m_outer.pop_back();
+    return inner;
+  }
+
+  std::string_view m_what;
+  Json::array_t m_values;  ///< Of the innermost open list or object, with keys in turn.
+  std::vector<Json::array_t> m_outer;
+};
 
 }  // namespace
 
 Json parse_json(std::string_view bytes, std::string_view what) {
-  const std::string text = decode_text(bytes);
-  limit_depth(text, what);
-  try {
-    return Json::parse(text);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    throw Mistake("{} is not valid JSON: {}", what,
-                  printable(abbreviate(message.substr(message.find("] ") + 2), 200)));
-  }
+  JsonBuilder builder(what);
+  Json::sax_parse(decode_text(bytes), &builder);
+  return builder.take();
 }
 
 std::string pretty(const Json& json) {

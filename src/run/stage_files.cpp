@@ -26,6 +26,36 @@ std::string output_variable(std::string name) {
   return "CI_DRIVER_OUTPUT_" + name;
 }
 
+/// Linux starts no program with a variable of over 128 KiB, or as a rule with over 2 MiB in all. An
+/// output that would bring `env` half way to either is left out.
+void export_outputs(const StringMap& outputs, StringMap& env) {
+  const auto size_of = [](const std::string& name, const std::string& value) {
+    return name.size() + value.size() + 2 + sizeof(char*);
+  };
+  for (const auto& [name, value] : outputs) {
+    env.erase(output_variable(name));
+  }
+  std::size_t used = 0;
+  for (const auto& [name, value] : env) {
+    used += size_of(name, value);
+  }
+  for (const auto& [name, value] : outputs) {
+    const std::string variable = output_variable(name);
+    if (value.size() < k_mebibyte / 16 && used + size_of(variable, value) <= k_mebibyte) {
+      used += size_of(variable, value);
+      env[variable] = value;
+    }
+  }
+}
+
+std::string format_variables(const StringMap& variables) {
+  std::string text;
+  for (const auto& [name, value] : variables) {
+    text += github::format_variable(name, value);
+  }
+  return text;
+}
+
 }  // namespace
 
 void StageFiles::announce(StringMap& env) const {
@@ -59,35 +89,36 @@ void StageFiles::apply(CellSetup& setup, results::Result& result) const {
     return value_or(setup.settings.env, variable);
   };
   const auto forward = [&](const char* variable, std::string_view text) {
-    if (!runners_file(variable).empty()) {
+    if (!text.empty() && !runners_file(variable).empty()) {
       append_file(runners_file(variable), text);
     }
   };
-  const std::string variables = take(k_env);
-  const std::string outputs = take(k_output);
+  const std::string env_text = take(k_env);
+  const std::string output_text = take(k_output);
   if (const std::string summary = setup.secrets.mask(take(k_summary)); !summary.empty()) {
     append_file(setup.folder / "summary.md", summary + "\n");
     if (!runners_file(k_summary).empty()) {
       github::append_summary(runners_file(k_summary), summary + "\n");
     }
   }
-  for (const std::string& folder : words(take(k_path), "\n")) {
-    setup.path.insert(setup.path.begin(), folder);
-    forward(k_path, folder + "\n");
+  if (const Strings folders = words(take(k_path), "\n"); !folders.empty()) {
+    setup.path.insert(setup.path.begin(), folders.rbegin(), folders.rend());
+    forward(k_path, join(folders, "\n") + "\n");
   }
-  for (const auto& [name, value] : parse(k_env, variables)) {
-    if (name != "NODE_OPTIONS") {  // The runner refuses it.
-      setup.env[name] = value;
-      forward(k_env, github::format_variable(name, value));
-    }
+
+  StringMap variables = parse(k_env, env_text);
+  variables.erase("NODE_OPTIONS");  // The runner refuses it.
+  for (const auto& [name, value] : variables) {
+    setup.env[name] = value;
   }
-  for (const auto& [name, value] : parse(k_output, outputs)) {
-    // Linux starts no program with a variable of more than 128 KiB.
-    if (value.size() < k_mebibyte / 16) {
-      setup.env[output_variable(name)] = value;
+  forward(k_env, format_variables(variables));
+
+  if (const StringMap outputs = parse(k_output, output_text); !outputs.empty()) {
+    export_outputs(outputs, setup.env);
+    for (const auto& [name, value] : outputs) {
+      result.outputs[setup.secrets.mask(name)] = setup.secrets.mask(value);
     }
-    result.outputs[setup.secrets.mask(name)] = setup.secrets.mask(value);
-    forward(k_output, github::format_variable(name, value));
+    forward(k_output, format_variables(outputs));
   }
 }
 
