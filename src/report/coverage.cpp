@@ -120,25 +120,74 @@ void judge_threshold(CoverageFindings& findings, const std::string& figure, cons
   }
 }
 
-void judge_thresholds(CoverageFindings& findings, const plan::Plan& plan, bool lacks_touched_cell) {
+void judge_thresholds(CoverageFindings& findings, const plan::Plan& plan, const Totals& totals) {
   for (const auto& [figure, least] : plan.least_coverage) {
     const auto position = static_cast<std::size_t>(
         std::ranges::find(matrix::k_coverage_figures, figure) - matrix::k_coverage_figures.begin());
-    const bool is_total = position < findings.totals.size();
-    if (!is_total && plan.tier != matrix::Tier::presubmit) {
+    if (position < totals.size()) {
+      judge_threshold(findings, figure, totals.at(position), least);
+    } else if (plan.tier != matrix::Tier::presubmit) {
       continue;
-    }
-    if (is_total ? !findings.absent.empty() : lacks_touched_cell) {
-      findings.notes.push_back(
-          fmt::format("the threshold for {} is not applied, as some cells gave no coverage",
-                      replace_all(figure, "-", " ")));
-    } else if (is_total) {
-      judge_threshold(findings, figure, findings.totals.at(position), least);
     } else if (!findings.changed) {
       findings.problems.emplace_back(
           "the changed lines are unknown, so their threshold cannot be met");
-    } else if (findings.changed->total > 0) {
+    } else if (findings.changed->total > 0 || totals.front().total == 0) {
       judge_threshold(findings, figure, *findings.changed, least);
+    }
+  }
+}
+
+/// Adds what the baseline has for the absent cells. It says nothing about a file that has changed.
+void fill_in(Coverage& coverage, CoverageFindings& findings, const Baseline& baseline,
+             const Strings& changed) {
+  Coverage earlier;
+  Strings cells;
+  try {
+    for (const results::Stored& stored : baseline.results) {
+      if (has(findings.absent, stored.result.cell) && has_coverage(stored.result)) {
+        add_cell(earlier, stored);
+        cells.push_back(stored.result.cell);
+      }
+    }
+  } catch (const Mistake& mistake) {
+    add_unique(findings.notes, fmt::format("in the baseline, {}", mistake.what()));
+    return;
+  }
+  for (const std::string& path : changed) {
+    earlier.erase(path);
+  }
+  if (!earlier.empty()) {
+    merge(coverage, std::move(earlier));
+    findings.notes.push_back(
+        fmt::format("the thresholds also count the baseline's coverage of {}, which brings the "
+                    "lines to {}",
+                    join_some(cells, 4), format_percent(totals_of(coverage).front())));
+  }
+}
+
+/// Whether the change calls for the cell, and nobody chose to leave it out, yet the gate may be
+/// green without it.
+bool is_excused(const Row& row) {
+  return row.state == State::tolerated ||
+         (row.state == State::untested && row.cell.untested == plan::Untested::disabled);
+}
+
+void add_row(Coverage& into, CoverageFindings& findings, const Row& row, const plan::Plan& plan) {
+  if (row.stored && has_coverage(row.stored->result)) {
+    try {
+      add_cell(into, *row.stored);
+    } catch (const Mistake& mistake) {
+      findings.problems.emplace_back(mistake.what());
+    }
+    if (row.state == State::reused) {
+      findings.carried.push_back(row.cell.id);
+    }
+  } else if (row.cell.measures_coverage) {
+    findings.absent.push_back(row.cell.id);
+    // It may be the very coverage that turned the last run's gate red.
+    if (row.state == State::reused && !plan.least_coverage.empty()) {
+      findings.problems.push_back(fmt::format(
+          "the coverage of the reused {} cannot be fetched; re-run all jobs", row.cell.id));
     }
   }
 }
@@ -173,28 +222,14 @@ std::optional<CoverageFindings> examine_coverage(const Verdict& verdict, const p
   const auto jobs = baseline ? comparable(verdict, *baseline) : std::set<std::string_view>();
   Coverage compared;
   Coverage rest;
-  bool lacks_touched_cell = false;
   for (const Row& row : verdict.rows) {
-    if (row.stored && has_coverage(row.stored->result)) {
-      try {
-        add_cell(jobs.contains(unsharded(row.cell.id)) ? compared : rest, *row.stored);
-      } catch (const Mistake& mistake) {
-        findings.problems.emplace_back(mistake.what());
-      }
-      if (row.state == State::reused) {
-        findings.carried.push_back(row.cell.id);
-      }
-    } else if (row.cell.measures_coverage) {
-      findings.absent.push_back(row.cell.id);
-      // It may be the very coverage that turned the last run's gate red.
-      if (row.state == State::reused && !plan.least_coverage.empty()) {
-        findings.problems.push_back(fmt::format(
-            "the coverage of the reused {} cannot be fetched; re-run all jobs", row.cell.id));
-      }
-      lacks_touched_cell |= row.state != State::skipped;
-    }
+    add_row(jobs.contains(unsharded(row.cell.id)) ? compared : rest, findings, row, plan);
   }
-  if (compared.empty() && rest.empty() && findings.problems.empty()) {
+  const bool is_owed =
+      !plan.least_coverage.empty() && std::ranges::any_of(verdict.rows, [](const Row& row) {
+        return row.cell.measures_coverage && is_excused(row);
+      });
+  if (compared.empty() && rest.empty() && findings.problems.empty() && !is_owed) {
     return std::nullopt;
   }
   if (!compared.empty()) {
@@ -209,7 +244,10 @@ std::optional<CoverageFindings> examine_coverage(const Verdict& verdict, const p
   if (plan.changed_lines) {
     add_changed(findings, compared, *plan.changed_lines);
   }
-  judge_thresholds(findings, plan, lacks_touched_cell);
+  if (baseline && plan.changed && !plan.least_coverage.empty()) {
+    fill_in(compared, findings, *baseline, *plan.changed);
+  }
+  judge_thresholds(findings, plan, totals_of(compared));
   return findings;
 }
 

@@ -158,6 +158,18 @@ std::string render_rest(const Report& report, const Painter& paint, std::size_t 
          (ending.empty() ? "" : "\n" + join(ending, ""));
 }
 
+/// Many read only the last line, and a green gate says nothing about these cells.
+std::string name_untested(const Verdict& verdict, const Painter& paint) {
+  Strings ids;
+  for (const Row& row : verdict.rows) {
+    if (row.state == State::untested) {
+      ids.push_back(row.cell.id);
+    }
+  }
+  return ids.empty() ? ""
+                     : "; " + paint(Tone::notice, "not tested: " + printable(join_some(ids, 3)));
+}
+
 }  // namespace
 
 std::string describe_totals(const Verdict& verdict) {
@@ -205,10 +217,10 @@ std::string render_text(const Report& report, const Painter& paint, bool verbose
     text += fmt::format("{} {}\n", paint(Tone::bad, "problem:"), printable(problem));
   }
   const bool is_green = verdict.is_green();
-  return text + fmt::format("{}: {}\n",
+  return text + fmt::format("{}: {}{}\n",
                             paint(is_green ? Tone::good : Tone::bad,
                                   is_green ? "The gate is green" : "The gate is red"),
-                            describe_totals(verdict));
+                            describe_totals(verdict), name_untested(verdict, paint));
 }
 
 }  // namespace ci_driver::report

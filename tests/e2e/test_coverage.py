@@ -131,7 +131,32 @@ def test_a_skipped_cell_is_not_lost_coverage(project):
         25,
         ["b@cpu"],
     )
-    assert "is not applied" in coverage["notes"][0]
+    assert (
+        "the baseline's coverage of b@cpu, which brings the lines to 91.7%" in coverage["notes"][0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("platforms", "figure"), [("[cpu, rdna4]", "50.0%"), ("rdna4", "not measured")]
+)
+def test_a_disabled_platform_waives_no_threshold(project, platforms, figure):
+    project.stages(
+        r"""- {run: 'printf "SF:a.py\nDA:1,1\nDA:2,0\nend_of_record\n" > ../c', coverage: ../c}""",
+        f"platforms: {platforms}",
+        "coverage: {lines: 80, changed-lines: 90}",
+    )
+    project.commit()
+    project.write({"a.py": "a\nb\n"})
+    project("run", env={"CI_DRIVER_DISABLE": "rdna4"})
+    text = project("report", code=1).out
+    assert f"of lines is {figure}" in text and f"of changed lines is {figure}" in text
+    assert text.endswith("; not tested: test@rdna4\n")
+
+
+def test_the_baseline_does_not_speak_for_a_changed_file(project):
+    change(project, {"a.py": "1 a\n0 c\n", "b.py": "0\n"}, "coverage: {lines: 70}")
+    plan = project.save_plan(*project.pull_request(body="ci-skip: b"))
+    assert "of lines is 50.0%" in project("report", "--plan", plan, code=1).out
 
 
 @pytest.mark.parametrize(
@@ -204,3 +229,38 @@ def test_a_name_that_two_source_folders_have_is_not_guessed_at(project):
     assert coverage_of(project)["lines"]["percent"] == 50
     (project.root / "b/v.py").rename(project.root / "b/u.py")
     assert "'u.py' may be a/u.py or b/u.py" in project("run", code=1).out
+
+
+MEASURES = """
+caches:
+  llvm: {path: install, key: pin, stages: [run: mkdir install && touch install/vector.h]}
+jobs:
+  build:
+    platforms: cpu
+    outputs: build
+    stages: [run: 'mkdir build && echo "$PWD" > build/root']
+  test:
+    platforms: cpu
+    needs: [build, llvm]
+    stages:
+      - coverage: ${{ temp }}/c
+        run: |
+          root=$(< build/root)
+          printf 'SF:%s\\nDA:1,1\\nend_of_record\\n' "$root/src/a.c" "$root/build/../src/b.c" > ${{ temp }}/c
+          printf 'SF:%s\\nDA:2,0\\nend_of_record\\n' {"$root","$PWD"}/install/vector.h \\
+            "$root/build/_deps/src/a.c" /no/such/sdk/src/b.c >> ${{ temp }}/c
+"""
+
+
+@pytest.mark.parametrize("builder_stays", [True, False])
+def test_only_own_sources_count_wherever_they_were_compiled(project, builder_stays):
+    project.matrix(MEASURES)
+    project.commit({"pin": "", "src/a.c": "", "src/b.c": "", ".gitignore": "build\ninstall"})
+    options = ["--plan", project.save_plan("--event-name", "push"), "--results", "../results"]
+    project("run", "build", *options)
+    other = project.clone("other")
+    if not builder_stays:
+        project.root.rename(project.outside / "gone")
+    other("run", "test", *options)
+    lines = coverage_of(other, *options)["lines"]
+    assert (lines["hit"], lines["total"]) == (2, 2)

@@ -38,7 +38,8 @@ struct CoverageFindings {
   [[nodiscard]] std::optional<double> change(std::size_t figure) const;
 };
 
-/// Merges the cells' coverage, and judges it by the plan's thresholds. Nothing if no cell gave any.
+/// Merges the cells' coverage, and judges it by the plan's thresholds, with the baseline's in place
+/// of what is absent. Nothing if no cell gave any, and none owed any.
 [[nodiscard]] std::optional<CoverageFindings> examine_coverage(const Verdict& verdict,
                                                                const plan::Plan& plan,
                                                                const Baseline* baseline);
