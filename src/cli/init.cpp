@@ -26,15 +26,16 @@ std::string default_branch(const fs::path& workspace) {
 }
 
 starter::Repository look_at(const fs::path& workspace, bool has_driver_file) {
+  const auto read = [workspace](const std::string& file) {
+    return try_read_file(workspace / file, k_mebibyte).value_or("");
+  };
   starter::Repository repository{
-      facts::list_files(workspace), {}, default_branch(workspace), has_driver_file};
+      facts::list_files(workspace), {}, default_branch(workspace), has_driver_file, read};
   for (const fs::path file : repository.files) {
     if (file.parent_path() == ".github/workflows") {
-      repository.workflows[file.filename()] =
-          try_read_file(workspace / file, k_mebibyte).value_or("");
+      repository.workflows[file.filename()] = read(file);
     }
   }
-  repository.pyproject = try_read_file(workspace / "pyproject.toml", k_mebibyte).value_or("");
   return repository;
 }
 

@@ -2,10 +2,10 @@
 
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/mustache.hpp"
-#include "ci_driver/base/path_matcher.hpp"
 #include "ci_driver/base/regex.hpp"
 #include "ci_driver/base/templates.hpp"
 #include "ci_driver/yaml/parse.hpp"
+#include "prose.hpp"
 
 namespace ci_driver::starter {
 namespace {
@@ -120,25 +120,6 @@ void add_jobs(Json& values, const Strings& all_files, Strings& findings) {
   values["submodules"] = has(files, ".gitmodules");
 }
 
-void add_ignored(Json& values, const Repository& repository) {
-  Strings ignored;
-  Patterns patterns;
-  for (const auto& [regex, pattern] :
-       {std::pair("^docs/", "docs"), {R"(\.md$)", "**/*.md"}, {R"(\.rst$)", "**/*.rst"}}) {
-    if (!matching(repository.files, regex).empty()) {
-      ignored.emplace_back(pattern);
-      patterns.push_back(Pattern::parse(pattern));
-    }
-  }
-  // A package does not build without its readme.
-  const auto readme = Regex(R"((?m)^readme *= *(?:\{[^}]*file *= *)?["']([\w./-]+)["'])")
-                          .capture(repository.pyproject);
-  if (readme && has(repository.files, *readme) && PathMatcher({patterns}).any_holds(*readme)) {
-    ignored.push_back("!" + *readme);
-  }
-  values["ignore"] = ignored.empty() ? "" : flow(ignored);
-}
-
 /// What pip is to install: the package, with the extra that its tests most likely need.
 std::string package_with_extra(const std::string& pyproject) {
   const std::string extras = Regex(R"((?ms)^\[project\.optional-dependencies\](.*?)(?:^\[|\z))")
@@ -167,9 +148,11 @@ Starter write_matrix(const Repository& repository) {
       {"gpus", Json::array()}};
   add_platforms(values, repository.workflows, starter.findings);
   add_jobs(values, repository.files, starter.findings);
-  add_ignored(values, repository);
-  values["editable"] = package_with_extra(repository.pyproject);
-  values["uv"] = contains(repository.pyproject, "[tool.uv");
+  const Strings ignored = unread_prose(repository);
+  values["ignore"] = ignored.empty() ? "" : flow(ignored);
+  const std::string pyproject = repository.read("pyproject.toml");
+  values["editable"] = package_with_extra(pyproject);
+  values["uv"] = contains(pyproject, "[tool.uv");
   values["has_gpus"] = !values["gpus"].empty();
   starter.text = fill_template(std::string(embedded_template("starter/matrix.yaml")), values);
   return starter;

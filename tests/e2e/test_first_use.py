@@ -78,6 +78,24 @@ def test_init_reads_runners_from_the_workflows_and_keeps_out_of_their_way(projec
     assert project.read(".github/workflows/ci.yml") == WORKFLOW
 
 
+@pytest.mark.parametrize(
+    ("files", "ignored"),
+    [
+        ({"setup.py": "url = 'https://example.org/docs/'"}, ["README.md", "docs/**/*.md"]),
+        ({"docs/test_examples.py": ""}, ["README.md"]),
+        ({"CMakeLists.txt": "add_subdirectory(docs)"}, ["README.md"]),
+        ({"tests/test_a.py": "ROOT / 'docs' / 'a.md'; open('README.md')"}, None),
+        ({"tests/test_a.py": "ROOT.rglob('*.md')"}, None),
+        ({"tests/lit.cfg.py": "config.suffixes = ['.md']"}, None),
+        ({"pytest.ini": "[pytest]\naddopts = --markdown-docs"}, None),
+    ],
+)
+def test_init_ignores_only_prose_that_nothing_reads(project, files, ignored):
+    project.write({"README.md": "", "docs/a.md": "", "tests/data/expected.md": ""} | files)
+    project("init")
+    assert yaml.safe_load(project.read(".github/ci-driver.yaml")).get("ignore") == ignored
+
+
 @pytest.mark.parametrize("readme", ['"README.md"', "{file = 'README.md', content-type = 'x'}"])
 def test_init_reads_the_readme_and_the_tests_extra_from_pyproject(project, readme):
     extras = "[project.optional-dependencies]\ndocs = []\ndev = [\n  'a',\n]\n[tool.x]\ntest = 1"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "ci_driver/base/strings.hpp"
 
 namespace ci_driver::starter {
@@ -13,7 +15,8 @@ struct Repository {
   StringMap workflows;  ///< The text of each, by its file's name.
   std::string default_branch;
   bool has_driver_file;
-  std::string pyproject = {};
+  /// A file's text; empty if it cannot be read.
+  std::function<std::string(const std::string&)> read;
 };
 
 struct Starter {
