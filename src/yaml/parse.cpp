@@ -1,5 +1,6 @@
 #include "ci_driver/yaml/parse.hpp"
 
+#include <array>
 #include <map>
 #include <sstream>
 
@@ -82,6 +83,10 @@ public:
           std::min(text.find_first_not_of(" \n", text.find_first_of(" \n", offset)), text.size());
     }
     Node node{.kind = Node::Kind::scalar, .text = value, .bare = tag == "?"};
+    // YAML's core schema, and so GitHub, has three spellings of each boolean.
+    if (node.bare && !wants_key() && has(std::array{"True", "TRUE", "False", "FALSE"}, value)) {
+      node.text = lower_ascii(value);
+    }
     const std::string_view line = first_line(rest(offset));
     const std::size_t written = std::min(line.size(), value.size() + (node.bare ? 0 : 2));
     node.span = span_at(offset, written);
