@@ -4,6 +4,7 @@
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/supply/wheel_sources.hpp"
+#include "pip_inputs.hpp"
 #include "venv.hpp"
 
 namespace ci_driver::supply {
@@ -26,44 +27,79 @@ std::string python_for(const EnvironmentOrder& order) {
   return wanted.empty() ? "python3" : wanted.front();
 }
 
+Json read_pip_report(const fs::path& file) {
+  return Json::parse(try_read_file(file).value_or(""), nullptr, false);
+}
+
+/// What overrides each of the settings that would have pip install outside `venv`.
+Strings options_against(const std::vector<PipSetting>& settings, const fs::path& venv) {
+  const StringMap overrides{{"user", "--no-user"},
+                            {"target", "--target="},
+                            {"root", "--root=/"},
+                            {"prefix", "--prefix=" + venv.string()}};
+  Strings options;
+  for (const auto& [name, option] : overrides) {
+    if (find_named(settings, name)) {
+      options.push_back(option);
+    }
+  }
+  return options;
+}
+
 /// The commands that make an environment, and the key of all that they depend on.
 class Recipe {
 public:
   Recipe(const Services& services, const EnvironmentOrder& order)
-      : m_services(services), m_order(order) {
-    const std::string program = python_for(order);
-    m_python = ask_python(program, order.workspace, order.env);
-    m_steps.push_back({"virtual environment", {program, "-m", "venv", order.venv}, true});
-    m_key.add("environment", "1").add("python", m_python.identity);
-    for (const auto& [name, value] : order.env) {
-      if (name.starts_with("PIP_")) {
-        add_setting(name, value);
-      }
+      : m_services(services),
+        m_order(order),
+        m_python(ask_python(python_for(order), order.workspace, order.env)),
+        m_inputs(order.workspace, m_python.home) {
+    m_steps.push_back(
+        {"virtual environment", {python_for(order), "-Im", "venv", order.venv}, true});
+    m_inputs.add("environment", "2");
+    m_inputs.add("python", m_python.identity);
+    const std::vector<PipSetting> settings =
+        pip_settings(order.env, order.workspace, m_python.home);
+    for (const PipSetting& setting : settings) {
+      m_inputs.add_setting(setting);
     }
+    m_overrides = options_against(settings, order.venv);
   }
 
   void add(const matrix::Wheels& wheels) {
-    m_key.add("packages", join(wheels.packages, " "));
+    m_inputs.add("set", join(wheels.packages, " "));
     Strings command = pip({"install", "--no-compile", "--progress-bar=off"});
+    std::ranges::copy(m_overrides, std::back_inserter(command));
     std::ranges::move(wheels.requirements ? from_index(wheels) : from_files(wheels),
                       std::back_inserter(command));
-    // As a variable, because a pip from before 22.2 refuses the option.
     m_reports.push_back(m_order.venv.parent_path() / fmt::format("pip-{}.json", wheels.name));
-    command.insert(command.begin(), {"env", "PIP_REPORT=" + m_reports.back().string()});
+    // The report is a variable, because a pip from before 22.2 refuses the option. PYTHONPATH would
+    // reach the builds that pip starts.
+    command.insert(command.begin(),
+                   {"env", "-u", "PYTHONPATH", "PIP_REPORT=" + m_reports.back().string()});
     m_steps.push_back({"wheels " + wheels.name, command});
   }
 
   [[nodiscard]] const std::vector<Installation>& steps() const { return m_steps; }
   /// Nothing if the same inputs may give another environment.
-  [[nodiscard]] std::optional<std::string> key() const {
-    return m_is_closed ? std::optional("environment-" + m_key.hex()) : std::nullopt;
+  [[nodiscard]] std::optional<std::string> digest() const { return m_inputs.digest(); }
+
+  /// After the steps have run: whether pip has reported that it built nothing from source.
+  [[nodiscard]] bool took_only_wheels() const {
+    return std::ranges::all_of(m_reports, [](const fs::path& file) {
+      const Json report = read_pip_report(file);
+      return report.is_object() &&
+             std::ranges::all_of(json_at(report, "install"), [](const Json& item) {
+               return contains(text_at(item, "download_info/url"), ".whl");
+             });
+    });
   }
 
   /// After the steps have run.
   [[nodiscard]] std::vector<Package> packages() const {
     std::map<std::pair<std::string, std::string>, std::string> digests;
     for (const fs::path& file : m_reports) {
-      const Json report = Json::parse(try_read_file(file).value_or(""), nullptr, false);
+      const Json report = read_pip_report(file);
       for (const Json& item : json_at(report, "install")) {
         digests[{canonical_name(text_at(item, "metadata/name")),
                  text_at(item, "metadata/version")}] =
@@ -81,33 +117,21 @@ public:
   }
 
 private:
-  void add_setting(const std::string& name, const std::string& value) {
-    m_key.add(name, value);
-    if (name == "PIP_CONSTRAINT" || name == "PIP_REQUIREMENT") {
-      add_requirements(words(value));
-    }
-    for (const std::string& place : name == "PIP_FIND_LINKS" ? words(value) : Strings()) {
-      m_key.add("links", describe_links(place, m_order.workspace));
-    }
-  }
-
-  void add_requirements(const Strings& files) {
-    const auto text = closed_requirements(files, m_order.workspace);
-    m_is_closed &= text.has_value();
-    m_key.add("requirements", text.value_or(""));
-  }
-
+  /// Isolated, because pip does not install what it finds on PYTHONPATH.
   [[nodiscard]] Strings pip(Strings arguments) const {
-    arguments.insert(arguments.begin(), {m_order.venv / "bin/python", "-m", "pip", "--no-input",
+    arguments.insert(arguments.begin(), {m_order.venv / "bin/python", "-Im", "pip", "--no-input",
                                          "--disable-pip-version-check"});
     return arguments;
   }
 
   /// With `packages`, the files only say which versions of them to take.
   Strings from_index(const matrix::Wheels& wheels) {
-    add_requirements(values_of(*wheels.requirements));
+    for (const std::string& package : wheels.packages) {
+      m_inputs.add_package(package);
+    }
     Strings arguments = wheels.packages;
     for (const matrix::Word& file : *wheels.requirements) {
+      m_inputs.add_requirements(file.value);
       arguments.insert(arguments.end(),
                        {wheels.packages.empty() ? "--requirement" : "--constraint", file.value});
     }
@@ -132,7 +156,7 @@ private:
     for (const std::string& file : files) {
       const WheelName name = *parse_wheel_name(file);
       m_files.push_back({name.package, name.version, sha256_of_file(file)});
-      m_key.add(fs::path(file).filename().native(), m_files.back().sha256);
+      m_inputs.add(fs::path(file).filename().native(), m_files.back().sha256);
       uninstall.push_back(name.package);
     }
     // pip would keep an earlier set's build that has the same version number.
@@ -148,9 +172,27 @@ private:
   std::vector<Installation> m_steps;
   std::vector<fs::path> m_reports;
   std::vector<Package> m_files;
-  Hasher m_key;
-  bool m_is_closed = true;
+  Strings m_overrides;
+  PipInputs m_inputs;
 };
+
+/// Where in the store an environment may be.
+struct EnvironmentKeys {
+  std::string of_wheels;
+  /// A build from source may read any variable, as `CFLAGS` or `PYTORCH_ROCM_ARCH`.
+  std::string of_source_builds;
+};
+
+EnvironmentKeys environment_keys(const std::string& digest, const StringMap& env) {
+  Hasher with_variables;
+  with_variables.add("inputs", digest);
+  for (const auto& [name, value] : env) {
+    if (!name.starts_with("CI_DRIVER_") && !name.starts_with("GITHUB_") && name != "VIRTUAL_ENV") {
+      with_variables.add(name, value);
+    }
+  }
+  return {"environment-" + digest, "environment-" + with_variables.hex()};
+}
 
 std::string to_note(const std::vector<Package>& packages) {
   std::string note;
@@ -192,22 +234,25 @@ Environment provide_environment(const Services& services, const EnvironmentOrder
   for (const std::string& name : order.cell.wheels) {
     recipe.add(*find_named(order.matrix.wheels, name));
   }
-  const auto key = recipe.key();
+  std::optional<EnvironmentKeys> keys;
   std::optional<store::Claim> claim;
-  if (key) {
+  if (const auto digest = recipe.digest()) {
+    keys = environment_keys(*digest, order.env);
     claim = services.store.claim(
-        *key, [] { log::info("waiting for another job to make the same environment"); });
-    if (auto environment = restore(services.store, *key, order.venv)) {
-      return std::move(*environment);
+        keys->of_wheels, [] { log::info("waiting for another job to make the same environment"); });
+    for (const std::string& key : {keys->of_wheels, keys->of_source_builds}) {
+      if (auto environment = restore(services.store, key, order.venv)) {
+        return std::move(*environment);
+      }
     }
   }
   remove_tree(order.venv);
   std::ranges::for_each(recipe.steps(), install);
   Environment environment{recipe.packages()};
-  if (key) {
+  if (keys) {
     environment.loan = services.store.try_save_and_lend(
-        "the environment", *key, order.venv,
-        {{"made-at", order.venv}, {"packages", to_note(environment.packages)}});
+        "the environment", recipe.took_only_wheels() ? keys->of_wheels : keys->of_source_builds,
+        order.venv, {{"made-at", order.venv}, {"packages", to_note(environment.packages)}});
   }
   return environment;
 }

@@ -1,7 +1,5 @@
 #include "venv.hpp"
 
-#include <set>
-
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/unicode.hpp"
@@ -9,8 +7,6 @@
 
 namespace ci_driver::supply {
 namespace {
-
-constexpr int k_deepest_include = 16;
 
 /// A `#!` line takes no space, and only so many characters. This is pip's own way round that.
 std::string with_working_shebang(const std::string& script, const fs::path& venv) {
@@ -61,50 +57,6 @@ std::string moved(const fs::path& file, const std::string& text, const std::stri
                   : with_working_shebang(replace_all(text, from, venv.native()), venv);
 }
 
-bool names_a_place(const Strings& parts) {
-  return std::ranges::any_of(parts, [](const std::string& part) {
-    const bool is_web = part.starts_with("http://") || part.starts_with("https://");
-    return !is_web && (has(part, '/') || part.starts_with('.') || part.ends_with(".whl") ||
-                       part.ends_with(".gz") || part.ends_with(".zip"));
-  });
-}
-
-/// But for `-i`, these are `-e` and flags with their values joined on.
-bool is_short_flag(std::string_view word) {
-  return word.starts_with('-') && !word.starts_with("--") && word != "-i";
-}
-
-bool add_requirements(const fs::path& file, const fs::path& workspace, int depth,
-                      std::string& all) {
-  const auto bytes =
-      depth < k_deepest_include ? try_read_file(file, 16 * k_mebibyte) : std::nullopt;
-  if (!bytes) {
-    return false;
-  }
-  all += *bytes + '\0';
-  for (const std::string& line : words(decode_text(*bytes), "\n")) {
-    const std::string code = (" " + line).substr(0, (" " + line).find(" #"));
-    const Strings parts = words(code, " \t=@");
-    if (parts.empty()) {
-      continue;
-    }
-    const std::string& flag = parts.front();
-    if (has(Strings{"-r", "-c", "--requirement", "--constraint"}, flag)) {
-      if (!add_requirements(file.parent_path() / parts.back(), workspace, depth + 1, all)) {
-        return false;
-      }
-    } else if (has(Strings{"-f", "--find-links"}, flag)) {
-      // pip looks beside the file first.
-      all += describe_links(parts.back(), file.parent_path()) +
-             describe_links(parts.back(), workspace);
-    } else if (is_short_flag(flag) || flag == "--editable" || names_a_place(parts) ||
-               contains(code, "${")) {
-      return false;
-    }
-  }
-  return true;
-}
-
 }  // namespace
 
 Python ask_python(const std::string& program, const fs::path& dir, const StringMap& env) {
@@ -113,6 +65,7 @@ import os, sys
 program = os.path.realpath(sys.executable)
 try: libc = os.confstr("CS_GNU_LIBC_VERSION").split(".")[1]
 except Exception: libc = "musl"
+sys.stdout.buffer.write(os.fsencode(os.path.abspath(os.path.expanduser("~"))) + b"\n")
 print("python", sys.implementation.name, sys.version_info[1], "-" + sys.abiflags, os.uname().machine, libc,
       ascii((sys.executable, program, os.stat(program).st_mtime_ns, sys.version)))
 )";
@@ -123,7 +76,7 @@ print("python", sys.implementation.name, sys.version_info[1], "-" + sys.abiflags
       process::run(command, [&](std::string_view piece) { output += piece; });
   const Strings lines = words(output, "\n");
   const Strings fields = words(lines.empty() ? "" : lines.back());
-  if (!outcome.ok() || fields.size() < 7 || fields[0] != "python") {
+  if (!outcome.ok() || lines.size() < 2 || fields.size() < 7 || fields[0] != "python") {
     throw Fault("{} is no working Python 3: {}", program,
                 outcome.ok() ? printable(abbreviate(output, 200)) : describe(outcome, command));
   }
@@ -132,7 +85,8 @@ print("python", sys.implementation.name, sys.version_info[1], "-" + sys.abiflags
           has(fields[3], 't'),
           fields[4],
           parse_unsigned(fields[5]),
-          lines.back()};
+          lines.back(),
+          lines[lines.size() - 2]};
 }
 
 void relocate(const fs::path& venv, const std::string& made_at) {
@@ -162,25 +116,6 @@ StringMap installed_versions(const fs::path& venv) {
     versions[canonical_name(name.substr(0, name.find('-')))] = name.substr(name.find('-') + 1);
   }
   return versions;
-}
-
-std::string describe_links(const std::string& place, const fs::path& from) {
-  std::set<std::string> files;
-  std::error_code no_folder;
-  for (const fs::directory_entry& file :
-       fs::directory_iterator(from / replace_all(place, "file://", ""), no_folder)) {
-    files.insert(fmt::format("{} {} {}", file.path().filename().string(), size_or_zero(file),
-                             file.last_write_time(no_folder).time_since_epoch().count()));
-  }
-  return join({files.begin(), files.end()}, "\n");
-}
-
-std::optional<std::string> closed_requirements(const Strings& files, const fs::path& workspace) {
-  std::string all;
-  const bool is_closed = std::ranges::all_of(files, [&](const std::string& file) {
-    return add_requirements(workspace / file, workspace, 0, all);
-  });
-  return is_closed ? std::optional(all) : std::nullopt;
 }
 
 }  // namespace ci_driver::supply

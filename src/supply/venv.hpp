@@ -16,12 +16,4 @@ void relocate(const fs::path& venv, const std::string& made_at);
 /// The versions of what is installed, by package.
 [[nodiscard]] StringMap installed_versions(const fs::path& venv);
 
-/// The names, sizes and times of what a `--find-links` folder offers. Empty for a URL.
-[[nodiscard]] std::string describe_links(const std::string& place, const fs::path& from);
-
-/// The text of requirements files and of those that they include. Nothing if they take anything
-/// from a path or a repository, which may change while they stay the same.
-[[nodiscard]] std::optional<std::string> closed_requirements(const Strings& files,
-                                                             const fs::path& workspace);
-
 }  // namespace ci_driver::supply

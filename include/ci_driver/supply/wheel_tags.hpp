@@ -15,6 +15,7 @@ struct Python {
   std::optional<std::uint64_t> glibc = {};  ///< The minor version; nothing for musl.
   /// Tells this installation from any other.
   std::string identity = {};
+  std::string home = {};  ///< What `~` means to it.
 
   /// "cp311 on x86_64 with glibc 2.36"
   [[nodiscard]] std::string describe() const;
