@@ -17,6 +17,8 @@ namespace ci_driver::http {
 namespace {
 
 constexpr std::uint64_t k_part = 16 * k_mebibyte;
+/// GitHub's signed URLs last a minute, and asking for one counts against its rate limit.
+constexpr Duration k_url_lifetime = std::chrono::seconds(50);
 
 Duration back_off(int attempt) {
   return Duration(0.1 * std::pow(3, attempt - 1));
@@ -43,10 +45,32 @@ std::optional<Duration> pause_after(const Response& response, int attempt) {
   return may_pass ? std::optional(back_off(attempt)) : std::nullopt;
 }
 
+/// A download's URL, which its connections share.
+class SharedUrl {
+public:
+  explicit SharedUrl(const Download& download) : m_download(download) {}
+
+  /// A URL other than `refused`, if the source has another.
+  [[nodiscard]] std::string get(const std::string& refused = "") {
+    const std::scoped_lock lock(m_mutex);
+    if (m_url.empty() || m_url == refused || m_age.elapsed() > k_url_lifetime) {
+      m_url = m_download.url();
+      m_age = {};
+    }
+    return m_url;
+  }
+
+private:
+  const Download& m_download;
+  std::mutex m_mutex;
+  std::string m_url;
+  Stopwatch m_age;
+};
+
 class Downloader {
 public:
   Downloader(const Download& download, const fs::path& file)
-      : m_download(download),
+      : m_url(download),
         m_path(file),
         m_file(file),
         m_progress("MiB of " + download.label, download.shows_progress) {}
@@ -91,7 +115,7 @@ private:
 
   /// Moves `at` on as bytes come, so that it is right even after an exception.
   Response request_rest(std::uint64_t& at, std::uint64_t end) {
-    Request request{.url = m_download.url()};
+    Request request{.url = m_url.get()};
     bool has_started = false;
     request.sink = [&](const Response& response, std::string_view bytes) {
       at = std::exchange(has_started, true) ? at : start_of(response);
@@ -100,6 +124,12 @@ private:
     };
     request.headers = {fmt::format("Range: bytes={}-{}", at, end - 1)};
     Response response = send(request);
+    if (response.status == 401 || response.status == 403) {
+      if (std::string renewed = m_url.get(request.url); renewed != request.url) {
+        request.url = std::move(renewed);
+        response = send(request);
+      }
+    }
     if (response.status == 416) {  // An empty file has no range.
       request.headers.clear();
       response = send(request);
@@ -139,7 +169,7 @@ private:
     }
   }
 
-  const Download& m_download;
+  SharedUrl m_url;
   fs::path m_path;
   AtomicFile m_file;
   std::atomic<std::uint64_t> m_size = 0;
