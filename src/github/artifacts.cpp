@@ -22,6 +22,11 @@ Artifact read_artifact(const Json& json) {
                           number_at(json, "workflow_run/repository_id")};
 }
 
+/// Ids are not handed out in the order of uploading, so they only settle a tie.
+bool is_newer_artifact(const Artifact& a, const Artifact& b) {
+  return std::tie(a.created, a.run, a.id) > std::tie(b.created, b.run, b.id);
+}
+
 Artifact find_in_run(const Rest& rest, std::uint64_t run, const std::string& name) {
   const std::vector<Artifact> all = artifacts_of_run(rest, run);
   const Artifact* found = find_named(all, name);
@@ -59,7 +64,7 @@ std::vector<Artifact> artifacts_of_run(const Rest& rest, std::uint64_t run,
   std::erase_if(all,
                 [&](const Artifact& artifact) { return !name.empty() && artifact.name != name; });
   std::ranges::for_each(all, [&](Artifact& artifact) { artifact.run = run; });
-  std::ranges::sort(all, std::greater(), &Artifact::id);
+  std::ranges::sort(all, is_newer_artifact);
   return all;
 }
 
@@ -67,15 +72,18 @@ std::optional<Artifact> newest_artifact(const Rest& rest, const std::string& nam
                                         const std::function<bool(const Artifact&)>& accept) {
   std::optional<Artifact> found;
   std::size_t seen = 0;
-  for_each_item(rest, "/actions/artifacts?name=" + http::encode(name), "artifacts",
-                [&](const Json& json) {
-                  if (Artifact artifact = read_artifact(json);
-                      artifact.name == name && !artifact.is_expired && accept(artifact)) {
-                    found = std::move(artifact);
-                  }
-                  ++seen;
-                  return !found && seen < k_most_artifacts;
-                });
+  const auto search_page = [&](const Json& page) {
+    for (const Json& json : page) {
+      Artifact artifact = read_artifact(json);
+      if (artifact.name == name && !artifact.is_expired && accept(artifact) &&
+          (!found || is_newer_artifact(artifact, *found))) {
+        found = std::move(artifact);
+      }
+    }
+    seen += page.size();
+    return !found && seen < k_most_artifacts;
+  };
+  for_each_page(rest, "/actions/artifacts?name=" + http::encode(name), "artifacts", search_page);
   return found;
 }
 

@@ -81,7 +81,7 @@ Json get(const Rest& rest, std::string_view path) {
   return body_of(send(rest, "GET", url_of(rest, path)));
 }
 
-void for_each_item(const Rest& rest, std::string_view path, std::string_view member,
+bool for_each_page(const Rest& rest, std::string_view path, std::string_view member,
                    const std::function<bool(const Json&)>& visit) {
   std::string url = url_of(rest, path) + (has(path, '?') ? "&" : "?") + "per_page=100";
   for (int page = 0; page < k_most_pages && is_in_api(rest, url); ++page) {
@@ -91,11 +91,18 @@ void for_each_item(const Rest& rest, std::string_view path, std::string_view mem
     if (!items.is_array()) {
       throw Fault("the reply from {} is no list", http::redact(url));
     }
-    if (!std::ranges::all_of(items.get_ref<const Json::array_t&>(), visit)) {
-      return;
-    }
     url = next_page(response);
+    if (!visit(items)) {
+      break;
+    }
   }
+  return !url.empty();
+}
+
+void for_each_item(const Rest& rest, std::string_view path, std::string_view member,
+                   const std::function<bool(const Json&)>& visit) {
+  for_each_page(rest, path, member,
+                [&](const Json& page) { return std::all_of(page.begin(), page.end(), visit); });
 }
 
 }  // namespace ci_driver::github

@@ -17,8 +17,11 @@ namespace ci_driver::github {
 [[nodiscard]] Json body_of(const http::Response& response);
 [[nodiscard]] Json get(const Rest& rest, std::string_view path);
 
-/// Calls `visit` for each item of a list, through its pages, until it returns false. `member` names
-/// the list where a reply wraps it.
+/// Calls `visit` with each page of a list, until it returns false. `member` names the list where a
+/// reply wraps it. True if pages are left.
+bool for_each_page(const Rest& rest, std::string_view path, std::string_view member,
+                   const std::function<bool(const Json&)>& visit);
+/// Likewise with each item.
 void for_each_item(const Rest& rest, std::string_view path, std::string_view member,
                    const std::function<bool(const Json&)>& visit);
 

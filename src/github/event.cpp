@@ -39,6 +39,7 @@ PullRequest read_pull_request(const Json& json) {
     request.labels.push_back(text_at(label, "/name"));
   }
   request.draft = json_at(json, "/draft") == true;
+  request.is_closed = text_at(json, "/state") == "closed";
   // The head's repository is null once the fork is deleted.
   request.fork = text_at(json, "/head/repo/full_name") != text_at(json, "/base/repo/full_name");
   request.head_repository = text_at(json, "/head/repo/full_name");
@@ -49,6 +50,11 @@ PullRequest read_pull_request(const Json& json) {
   return request;
 }
 
+bool Event::is_edit() const {
+  const Strings edits{"edited", "labeled", "unlabeled", "ready_for_review", "converted_to_draft"};
+  return pull_request && has(edits, action);
+}
+
 Event parse_event(std::string name, std::string_view payload, std::string_view what) {
   const Json json = payload.empty() ? Json::object() : parse_json(payload, what);
   if (!json.is_object()) {
@@ -56,6 +62,8 @@ Event parse_event(std::string name, std::string_view payload, std::string_view w
   }
   Event event;
   event.name = std::move(name);
+  event.action = text_at(json, "/action");
+  event.has_new_base = !json_at(json, "/changes/base").is_null();
   event.repository = text_at(json, "/repository/full_name");
   event.default_branch = text_at(json, "/repository/default_branch");
   if (const Json& request = json_at(json, "/pull_request"); request.is_object()) {

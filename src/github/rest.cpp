@@ -14,6 +14,16 @@ Job read_job(const Json& json) {
   return {text_at(json, "name"), text_at(json, "conclusion"), text_at(json, "html_url")};
 }
 
+bool fits_filter(const Run& run, const StringMap& filter) {
+  return value_or(filter, "branch", run.head_branch) == run.head_branch &&
+         value_or(filter, "event", run.event) == run.event &&
+         value_or(filter, "head_sha", run.head_commit) == run.head_commit;
+}
+
+bool is_newer_run(const Run& a, const Run& b) {
+  return std::tie(a.created, a.id) > std::tie(b.created, b.id);
+}
+
 }  // namespace
 
 std::string Rest::default_branch() const {
@@ -46,15 +56,35 @@ std::vector<CacheEntry> Rest::caches(const std::string& key_prefix) const {
                    read_cache);
 }
 
+bool Rest::is_on_branch(const std::string& commit, const std::string& branch) const {
+  const std::string path =
+      fmt::format("/compare/{}...{}?per_page=1", http::encode(branch, "/"), commit);
+  return has(Strings{"identical", "behind"}, text_at(get(*this, path), "status"));
+}
+
 void Rest::for_each_run(const std::string& workflow, const StringMap& filter,
                         const std::function<bool(const Run&)>& visit) const {
+  const std::string path = fmt::format("/actions/workflows/{}/runs", http::encode(workflow));
+  // A filtered list comes from a search index that can lag by weeks, and a plain one does not. So
+  // the newest runs are taken from the plain list, and the index is trusted for older ones alone.
+  std::vector<Run> newest;
+  const bool has_more = for_each_page(*this, path, "workflow_runs", [&](const Json& page) {
+    std::transform(page.begin(), page.end(), std::back_inserter(newest), read_run);
+    return false;
+  });
+  std::ranges::sort(newest, is_newer_run);
+  const auto offer = [&](const Run& run) { return !fits_filter(run, filter) || visit(run); };
+  if (!std::ranges::all_of(newest, offer) || !has_more) {
+    return;
+  }
   Strings query;
   for (const auto& [name, value] : filter) {
     query.push_back(name + "=" + http::encode(value));
   }
-  for_each_item(
-      *this, fmt::format("/actions/workflows/{}/runs?{}", http::encode(workflow), join(query, "&")),
-      "workflow_runs", [&](const Json& run) { return visit(read_run(run)); });
+  for_each_item(*this, path + "?" + join(query, "&"), "workflow_runs", [&](const Json& json) {
+    const Run run = read_run(json);
+    return std::ranges::find(newest, run.id, &Run::id) != newest.end() || visit(run);
+  });
 }
 
 bool Rest::waited_for_approval(std::uint64_t run) const {

@@ -16,6 +16,7 @@ struct PullRequest {
   Strings labels;
   bool draft = false;
   bool fork = false;
+  bool is_closed = false;
   std::string head_repository;
   std::string head_branch;
   std::string head_commit;
@@ -39,16 +40,21 @@ struct Run {
 /// What started a workflow. A fact that its payload lacks is empty.
 struct Event {
   std::string name;
+  std::string action;
   std::string repository;
   std::string default_branch;
   std::optional<PullRequest> pull_request;
-  std::optional<Run> run;  ///< Of a `workflow_run` event: the one that has ended.
+  bool has_new_base = false;  ///< Of the pull request.
+  std::optional<Run> run;     ///< Of a `workflow_run` event: the one that has ended.
   /// Of a push or a merge group. `before` is empty for a new branch.
   std::string before;
   std::string after;
   std::string ref;
   bool forced = false;
   StringMap inputs;  ///< Of a dispatch.
+
+  /// Whether it only tells of a pull request's new title, description, base, labels or draft state.
+  [[nodiscard]] bool is_edit() const;
 };
 
 /// `payload` may be empty. Throws a Mistake that names `what`.

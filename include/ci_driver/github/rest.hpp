@@ -33,7 +33,10 @@ struct Rest {
   /// The open pull request whose head is what `run` tested, in the same repository.
   [[nodiscard]] std::optional<PullRequest> pull_request_of(const Run& run) const;
   [[nodiscard]] std::vector<CacheEntry> caches(const std::string& key_prefix) const;
+  /// Whether `commit` is `branch`'s tip, or in its history.
+  [[nodiscard]] bool is_on_branch(const std::string& commit, const std::string& branch) const;
   /// The runs of a workflow file that fit `filter`, newest first, until `visit` returns false.
+  /// The filter's keys are among `branch`, `event` and `head_sha`.
   void for_each_run(const std::string& workflow, const StringMap& filter,
                     const std::function<bool(const Run&)>& visit) const;
   /// Whether the run's first attempt was no more than its wait for a maintainer's approval.
