@@ -16,6 +16,7 @@ std::optional<Matrix> run_passes(std::string file_name, std::string_view bytes,
   check_names(matrix, diagnostics);
   check_recipe_calls(matrix, diagnostics);
   check_expressions(matrix, diagnostics);
+  check_passed_through(matrix, diagnostics);
   expand_cells(matrix, diagnostics);
   check_selectors(matrix, diagnostics);
   warn_of_unused(matrix, diagnostics);

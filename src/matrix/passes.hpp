@@ -10,6 +10,7 @@ namespace ci_driver::matrix {
 void check_names(const Matrix& matrix, Diagnostics& diagnostics);
 void check_recipe_calls(const Matrix& matrix, Diagnostics& diagnostics);
 void check_expressions(const Matrix& matrix, Diagnostics& diagnostics);
+void check_passed_through(const Matrix& matrix, Diagnostics& diagnostics);
 void expand_cells(Matrix& matrix, Diagnostics& diagnostics);
 void check_selectors(const Matrix& matrix, Diagnostics& diagnostics);
 void warn_of_unused(const Matrix& matrix, Diagnostics& diagnostics);
