@@ -156,7 +156,17 @@ jobs:
           CI_DRIVER_CELL: ${{ matrix.cell.id }}
           CI_DRIVER_ONLY: ${{ !!inputs.cells }}
           GITHUB_TOKEN: ${{ github.token }}
-        run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json"
+        run: |-
+          echo $$ > "$RUNNER_TEMP/ci-driver.pid"
+          exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json"
+
+      - name: Stop ci-driver, so that it leaves a result
+        if: always() && steps.ci-driver.outcome == 'cancelled'
+        timeout-minutes: 2
+        run: |
+          pid=$(<"$RUNNER_TEMP/ci-driver.pid")
+          kill -TERM "$pid" 2>/dev/null || exit 0
+          while kill -0 "$pid" 2>/dev/null; do sleep 0.1; done
 
       - name: Upload the result
         if: always()

@@ -44,6 +44,34 @@ bool are_workflows_stale(const Session& session, const matrix::Matrix& matrix) {
   return source && source == session.matrix_file().in_workspace && !generate::fits(file, matrix);
 }
 
+/// The secrets that the workflows give to the plan job, besides GitHub's random token.
+StringMap store_keys(const Session& session) {
+  StringMap keys;
+  for (const char* name : {"CI_DRIVER_S3_KEY_ID", "CI_DRIVER_S3_SECRET"}) {
+    keys[name] = trim(session.variable(name).value_or(""));
+  }
+  return keys;
+}
+
+void show_plan(const Session& session, const plan::Plan& plan) {
+  if (plan.repeats) {
+    const std::string notice =
+        "Nothing runs, as this edit changes no verdict. The gate says whose stands.\n";
+    session.add_step_summary(notice);
+    session.print(session.options().json ? to_json(plan) : notice);
+    return;
+  }
+  if (session.variable("GITHUB_STEP_SUMMARY")) {
+    session.add_step_summary(render_markdown(plan));
+  }
+  for (const std::string& path :
+       session.options().verbose ? plan.changed.value_or(Strings()) : Strings()) {
+    log::debug("changed: {}", printable(path));
+  }
+  session.print(session.options().json ? to_json(plan)
+                                       : render_table(plan, session.painter(STDOUT_FILENO)));
+}
+
 }  // namespace
 
 int execute(const Session& session, const PlanOptions& options) {
@@ -62,16 +90,9 @@ int execute(const Session& session, const PlanOptions& options) {
   if (options.out) {
     write_file(*options.out, to_json(plan));
   }
-  session.set_outputs(outputs);
-  if (session.variable("GITHUB_STEP_SUMMARY")) {
-    session.add_step_summary(render_markdown(plan));
-  }
-  for (const std::string& path :
-       session.options().verbose ? plan.changed.value_or(Strings()) : Strings()) {
-    log::debug("changed: {}", printable(path));
-  }
-  session.print(session.options().json ? to_json(plan)
-                                       : render_table(plan, session.painter(STDOUT_FILENO)));
+  session.set_outputs(
+      session.in_actions() ? generate::clear_of_secrets(outputs, store_keys(session)) : outputs);
+  show_plan(session, plan);
   if (is_stale) {
     const std::string advice =
         fmt::format("the workflows no longer fit {}; run `{} generate`, and commit what it writes",

@@ -5,6 +5,7 @@
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/size.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/facts/earlier_run.hpp"
 #include "ci_driver/facts/stored.hpp"
 #include "ci_driver/matrix/overrides.hpp"
 #include "ci_driver/plan/planner.hpp"
@@ -211,8 +212,15 @@ plan::Plan plan_now(const Session& session, const Project& project, const Planni
   facts::pin_wheels(matrix, sources, services, facts);
   // The stores are asked by fingerprint, and only about what would run. That takes a draft.
   plan::Plan plan = make_plan(matrix, facts, reads);
-  if (facts::ask_stores(matrix, sources, services, plan, facts)) {
+  const std::string demand = event.pull_request ? facts::demand_of(plan, *event.pull_request) : "";
+  plan.demand = demand;
+  // Only the generated gate knows how to repeat a verdict. Another would see no jobs, and pass.
+  if (session.variable("CI_DRIVER_MAY_REPEAT") == "true") {
+    plan.repeats = facts::find_run_to_repeat(matrix, sources, plan, session.run_id());
+  }
+  if (!plan.repeats && facts::ask_stores(matrix, sources, services, plan, facts)) {
     plan = make_plan(matrix, facts, reads);
+    plan.demand = demand;
   }
   for (const std::string& warning : plan.warnings) {
     log::warning("{}", printable(warning));

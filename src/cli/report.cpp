@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/generate/handover.hpp"
 #include "ci_driver/github/comment.hpp"
 #include "ci_driver/github/runner.hpp"
 #include "ci_driver/report/templates.hpp"
@@ -38,6 +39,13 @@ public:
       return exit_with(ExitCode::good);
     }
     report::Evidence evidence = gather_evidence();
+    if (m_event.run && has_no_news(evidence)) {
+      log::info("run {} started no cell, so the comments stay as they are", m_run);
+      return exit_with(ExitCode::good);
+    }
+    if (evidence.plan.repeats) {
+      return exit_with(repeat_gate(*evidence.plan.repeats) ? ExitCode::good : ExitCode::failed);
+    }
     const bool stores_baseline = evidence.plan.tier == matrix::Tier::postsubmit &&
                                  evidence.plan.wheel_overrides.empty() &&
                                  !evidence.results.empty() && !m_event.pull_request;
@@ -72,6 +80,32 @@ private:
     return *m_services.rest;
   }
 
+  /// A run that repeats another, awaits approval, or gave up its turn to a newer one.
+  [[nodiscard]] bool has_no_news(const report::Evidence& evidence) const {
+    const std::string& conclusion = m_event.run->conclusion;
+    return evidence.plan.repeats || conclusion == "action_required" ||
+           (conclusion == "cancelled" && evidence.plan.cells.empty());
+  }
+
+  /// Whether that run's gate is green. The comments are still that run's own.
+  [[nodiscard]] bool repeat_gate(std::uint64_t run) const {
+    const std::vector<github::Job> jobs = run == 0 ? std::vector<github::Job>() : rest().jobs(run);
+    const github::Job* gate = find_named(jobs, m_matrix.id + "-gate");
+    const bool is_green = gate && gate->conclusion == "success";
+    std::string verdict =
+        "The gate is red: nothing runs for an edit, and no earlier gate stands.\n";
+    if (gate) {
+      verdict = fmt::format(
+          "The gate is {}, as in run {}: {}\n{}", is_green ? "green" : "red", run, gate->url,
+          is_green
+              ? ""
+              : "To try again, re-run the failed jobs there and then here, or all jobs here.\n");
+    }
+    m_session.add_step_summary(verdict);
+    m_session.print(verdict);
+    return is_green;
+  }
+
   bool find_pull_request() {
     m_event.pull_request = rest().pull_request_of(*m_event.run);
     if (!m_event.pull_request) {
@@ -90,8 +124,10 @@ private:
     evidence.plan.name = m_matrix.name;
     evidence.counts_unplanned = !files.plan;
     evidence.results = results::load_results(folder, evidence.problems);
-    if (const auto needs = m_session.variable("CI_DRIVER_NEEDS")) {
-      evidence.callers = report::parse_callers(*needs);
+    for (std::size_t i = 0; const auto needs = m_session.variable(generate::needs_variable(i));
+         ++i) {
+      evidence.callers = evidence.callers.value_or(StringMap());
+      evidence.callers->merge(report::parse_callers(*needs));
     }
     // Without a plan nobody knows what should have run, and that is never green.
     const fs::path plan = files.plan.value_or(folder / k_last_run_file);

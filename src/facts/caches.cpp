@@ -33,13 +33,15 @@ public:
         m_listed(sources.in_actions ? github_caches(services, warnings)
                                     : std::vector<github::CacheEntry>()) {}
 
-  [[nodiscard]] plan::CacheState find(const std::string& key) const {
+  [[nodiscard]] plan::CacheState find(const plan::PlannedCell& cell) const {
+    const std::string key = plan::cache_key(cell.job, *cell.fingerprint);
     // GitHub would hand a pull request its base branch's cache, which it may not take, before the
-    // default branch's. So branches and tags use keys of their own.
+    // default branch's. So branches and tags use keys of their own, which must not start with the
+    // plain one: GitHub matches a key as a prefix too.
     const bool is_side_branch =
         m_scopes.own != m_scopes.trunk && !m_scopes.own.starts_with("pull/");
-    const std::string own_key =
-        is_side_branch ? key + "-" + sha256(m_scopes.own).substr(0, 8) : key;
+    const std::string own_name = cell.job + "-" + sha256(m_scopes.own).substr(0, 8);
+    const std::string own_key = is_side_branch ? plan::cache_key(own_name, *cell.fingerprint) : key;
     if (const auto* entry =
             listed(key, "refs/heads/" + m_scopes.trunk.substr(m_scopes.trunk.find('/') + 1))) {
       return {true, key, seconds_since_1970() - entry->last_used > k_longest_unread.count()};
@@ -75,7 +77,7 @@ void find_caches(const Sources& sources, const supply::Services& services, const
       if (!finder) {
         finder.emplace(sources, services, facts.warnings);
       }
-      facts.caches[cell.id] = finder->find(plan::cache_key(cell.job, *cell.fingerprint));
+      facts.caches[cell.id] = finder->find(cell);
     }
   }
 }

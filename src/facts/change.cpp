@@ -115,6 +115,16 @@ private:
     return head().parents[1] == request.head_commit || head().id == m_sources.commit;
   }
 
+  /// After a change of base, GitHub goes on handing out the merge into the old one for a while.
+  [[nodiscard]] bool may_merge_into_old_base(const github::PullRequest& request) const {
+    const std::string& parent = head().parents[0];
+    if (!m_event.is_edit() || (parent == request.base_commit && !m_event.has_new_base)) {
+      return false;
+    }
+    return m_sources.rest ? !m_sources.rest->is_on_branch(parent, request.base_branch)
+                          : m_event.has_new_base;
+  }
+
   [[nodiscard]] plan::Change of_pull_request(const github::PullRequest& request) const {
     // On this event the checkout is the base branch, unless the workflow asks for another.
     if (m_event.name == "pull_request_target" && head().id != request.head_commit &&
@@ -123,6 +133,10 @@ private:
     }
     // The payload's base may be older than the commit that GitHub really merged into.
     if (head_is_test_merge(request)) {
+      if (may_merge_into_old_base(request)) {
+        throw Fault("GitHub's merge commit may be from before the base became {}",
+                    request.base_branch);
+      }
       return between(head().parents[0], "", "the merge commit's first parent");
     }
     const std::string branch =

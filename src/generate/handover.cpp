@@ -14,6 +14,17 @@ constexpr std::size_t k_most_output_characters = 500'000;
 constexpr int k_default_minutes = 360;
 /// ci-driver's own timeout must strike first, as only it leaves a result. This is for `setup`.
 constexpr int k_margin_minutes = 15;
+/// A cell's `timeout` leaves out its wait for a GPU, but GitHub's clock runs through that.
+constexpr int k_gpu_wait_minutes = 360;
+
+int minutes_for(const matrix::Cell& cell) {
+  const std::optional<Duration>& timeout = cell.job->timeout;
+  if (!timeout) {
+    return k_default_minutes;
+  }
+  return static_cast<int>(std::ceil(timeout->count() / 60)) + k_margin_minutes +
+         (cell.uses_gpu() ? k_gpu_wait_minutes : 0);
+}
 
 Json cache_entry(const matrix::Job& cache, const plan::PlannedCell& planned) {
   if (!planned.fingerprint) {
@@ -33,9 +44,7 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
              {"name", axes == std::string::npos ? "run" : cell.id.substr(axes + 1)},
              {"runs-on", json_of(job.runs_on.is_null() ? job.platform->runs_on : job.runs_on,
                                  yaml::Scalars::as_text)},
-             {"minutes", job.timeout ? static_cast<int>(std::ceil(job.timeout->count() / 60)) +
-                                           k_margin_minutes
-                                     : k_default_minutes},
+             {"minutes", minutes_for(cell)},
              {"environment", job.environment},
              {"depth", job.checkout.depth},
              {"submodules", job.checkout.submodules},
@@ -61,10 +70,21 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
   return entry;
 }
 
+/// The same JSON, spelt so that `word` is not in it. Nothing if there is no such spelling.
+std::optional<std::string> respelt_without(const std::string& json, const std::string& word) {
+  const std::string escaped =
+      fmt::format("\\u{:04x}{}", static_cast<unsigned char>(word.front()), word.substr(1));
+  std::string respelt = replace_all(json, word, escaped);
+  const bool is_same =
+      Json::accept(respelt) && Json::parse(respelt) == Json::parse(json, nullptr, false);
+  return is_same && !contains(respelt, word) ? std::optional(std::move(respelt)) : std::nullopt;
+}
+
 }  // namespace
 
 StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan, bool is_pull_request) {
-  if (const std::size_t running = plan.count(plan::Action::run); running > k_most_jobs) {
+  if (const std::size_t running = plan.count(plan::Action::run);
+      running > k_most_jobs && !plan.repeats) {
     throw Mistake(
         "the plan has {} cells to run, and GitHub allows {} in a workflow run; use fewer axis "
         "values "
@@ -75,7 +95,7 @@ StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan, boo
   Json going_stale = Json::object();
   Strings jobs;
   for (std::size_t i = 0; i < plan.cells.size(); ++i) {
-    if (plan.cells[i].action == plan::Action::run) {
+    if (plan.cells[i].action == plan::Action::run && !plan.repeats) {
       cells[plan.cells[i].caller].push_back(cell_entry(matrix, plan, i));
       add_unique(jobs, plan.cells[i].job);
     }
@@ -98,6 +118,30 @@ StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan, boo
         size, k_most_output_characters);
   }
   return outputs;
+}
+
+StringMap clear_of_secrets(StringMap outputs, const StringMap& secrets) {
+  for (auto& [output, text] : outputs) {
+    for (const auto& [name, secret] : secrets) {
+      if (secret.empty() || !contains(text, secret)) {
+        continue;
+      }
+      auto respelt = respelt_without(text, secret);
+      if (!respelt) {
+        throw Mistake(
+            "GitHub would drop the plan's output '{}', which happens to hold the text of the "
+            "secret "
+            "{}; use a longer key",
+            output, name);
+      }
+      text = std::move(*respelt);
+    }
+  }
+  return outputs;
+}
+
+std::string needs_variable(std::size_t index) {
+  return index == 0 ? "CI_DRIVER_NEEDS" : fmt::format("CI_DRIVER_NEEDS_{}", index + 1);
 }
 
 std::string cells_alone(const matrix::Matrix& matrix, const plan::Plan& plan,

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "ci_driver/generate/handover.hpp"
 #include "ci_driver/yaml/parse.hpp"
 #include "pieces.hpp"
 
@@ -103,6 +104,20 @@ std::vector<Node> keep_alive_steps(const std::vector<Caller>& callers) {
   return steps;
 }
 
+/// Tells the gate how each job ended. `toJSON(needs)` would hold the plan's outputs too, and pass
+/// Linux's limit for one variable. GitHub's limit for one expression is why there may be several.
+void add_job_results(Node& step, const Strings& jobs) {
+  constexpr std::size_t jobs_in_each = 50;
+  std::vector<Strings> groups((jobs.size() + jobs_in_each - 1) / jobs_in_each);
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    groups[i / jobs_in_each].push_back(fmt::format(
+        R"("{}": {{"result": "{}"}})", jobs[i], expression("needs." + jobs[i] + ".result").text));
+  }
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    step["env"][needs_variable(i)] = Node::of("{" + join(groups[i], ",\n ") + "}");
+  }
+}
+
 }  // namespace
 
 Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& callers,
@@ -123,6 +138,7 @@ Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& call
     jobs[everything.back()] = caller_job(matrix, caller);
   }
   fill_reporting_job(gate, matrix, source, false);
+  add_job_results(step_named(gate, "Report"), everything);
   insert_steps(gate, "keep-caches", keep_alive_steps(callers));
   gate["name"] = Node::of(matrix.id + "-gate");
   gate["needs"] = Node::list_of(everything);
@@ -138,6 +154,10 @@ Node report_workflow(const matrix::Matrix& matrix, const std::string& source) {
     pattern += has(std::string_view("\\*?+[]!"), c) ? std::string{'\\', c} : std::string{c};
   }
   workflow["on"]["workflow_run"]["workflows"] = Node::list_of({pattern});
+  // Any workflow of the same name starts this one. A run's path may end in `@REF`.
+  workflow["jobs"]["comment"]["if"].text.insert(
+      0, fmt::format("startsWith(format('{{0}}@', github.event.workflow_run.path), {}) && ",
+                     string_literal(".github/workflows/" + matrix.workflow_file() + "@")));
   fill_reporting_job(workflow["jobs"]["comment"], matrix, source, true);
   return workflow;
 }

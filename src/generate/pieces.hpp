@@ -23,7 +23,8 @@ struct Caller {
 /// Needs first.
 [[nodiscard]] std::vector<Caller> callers_of(const matrix::Matrix& matrix);
 
-/// The secrets that a caller hands on: its job's, and those that its Actions steps mention.
+/// The secrets that a caller hands on, in capitals: its job's, and those that its Actions steps
+/// mention.
 [[nodiscard]] Strings secrets_of(const matrix::Job& job);
 
 /// Where a passed-through value finds `matrix` and `tier` at run time.

@@ -13,16 +13,33 @@ bool same_yaml(const Node& a, const Node& b) {
          });
 }
 
-Strings step_ids(const matrix::Job& job) {
+Strings step_ids(const matrix::ActionSteps& steps) {
   Strings ids;
-  for (const matrix::ActionSteps* steps : {&job.setup, &job.after}) {
-    for (const Node& step : *steps) {
-      if (const Node* id = step.find("id")) {
-        ids.push_back(id->text);
-      }
+  for (const Node& step : steps) {
+    if (const Node* id = step.find("id")) {
+      ids.push_back(id->text);
     }
   }
   return ids;
+}
+
+Strings step_ids(const matrix::Job& job) {
+  Strings ids = step_ids(job.setup);
+  std::ranges::move(step_ids(job.after), std::back_inserter(ids));
+  return ids;
+}
+
+/// Whether the platform's own steps, or another job's, have this id too.
+bool is_id_shared(const std::string& id, const matrix::Job& job,
+                  const std::vector<Caller>& callers) {
+  const auto has_it = [&](const Strings& ids) {
+    return std::ranges::any_of(
+        ids, [&](const std::string& other) { return expr::same_name(other, id); });
+  };
+  return has_it(step_ids(job.platform->setup)) ||
+         std::ranges::any_of(callers, [&](const Caller& other) {
+           return other.job != &job && has_it(step_ids(*other.job));
+         });
 }
 
 void rename_step(Node& node, const std::string& from, const std::string& to) {
@@ -33,12 +50,11 @@ void rename_step(Node& node, const std::string& from, const std::string& to) {
   }
 }
 
-/// The jobs of a platform share one list of steps, in which GitHub allows each id once.
+/// A platform and its jobs share one list of steps, in which GitHub allows each id once.
 matrix::ActionSteps with_unique_ids(matrix::ActionSteps steps, const matrix::Job& job,
                                     const std::vector<Caller>& callers) {
   for (const std::string& id : step_ids(job)) {
-    if (std::ranges::count_if(
-            callers, [&](const Caller& other) { return has(step_ids(*other.job), id); }) == 1) {
+    if (!is_id_shared(id, job, callers)) {
       continue;
     }
     const std::string unique = id + "-" + job.caller();
@@ -113,6 +129,18 @@ std::vector<Node> restore_steps(const matrix::Matrix& matrix, const std::vector<
   return steps;
 }
 
+/// GitHub takes two keys of `env` that differ in case for one, so the shell adds a second spelling.
+void pass_secret(Node& step, const std::string& name) {
+  const Strings present = names_of(step["env"].entries);
+  const auto twin = std::ranges::find_if(
+      present, [&](const std::string& other) { return expr::same_name(other, name); });
+  if (twin == present.end()) {
+    step["env"][name] = expression("secrets." + name);
+  } else if (*twin != name) {
+    step["run"].text.insert(0, fmt::format(R"({}="${}" )", name, *twin));
+  }
+}
+
 void fill_secrets(Node& workflow, const matrix::Matrix& matrix,
                   const std::vector<Caller>& callers) {
   add_store_keys(step_named(workflow["jobs"]["plan"], "Plan"), matrix);
@@ -120,15 +148,18 @@ void fill_secrets(Node& workflow, const matrix::Matrix& matrix,
   for (const std::string& secret : store_secrets(matrix)) {
     workflow["on"]["workflow_call"]["secrets"][secret]["required"] = Node::literal("false");
   }
+  Strings wanted;
   for (const Caller& caller : callers) {
     for (const std::string& secret : secrets_of(*caller.job)) {
       workflow["on"]["workflow_call"]["secrets"][secret]["required"] = Node::literal("false");
     }
-    // A caller hands on only its own, so the others' are empty; and `run` removes them anyway.
     for (const matrix::Word& secret : caller.job->secrets) {
-      step_named(workflow["jobs"]["cell"], "Run")["env"][secret.value] =
-          expression("secrets." + secret.value);
+      add_unique(wanted, secret.value);
     }
+  }
+  // A caller hands on only its own, so the others' are empty; and `run` removes them anyway.
+  for (const std::string& secret : wanted) {
+    pass_secret(step_named(workflow["jobs"]["cell"], "Run"), secret);
   }
 }
 
@@ -154,8 +185,11 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
   Node& job = workflow["jobs"]["cell"];
   if (platform.container.is_null()) {
     job.erase("container");
+    insert_steps(job, "stop-run", {});
   } else {
     job["container"] = container_of(platform, binding);
+    step_named(job, "Run")["run"].text.insert(0, "echo $$ > \"$RUNNER_TEMP/ci-driver.pid\"\n");
+    insert_steps(job, "stop-run", {optional["stop-run"]});
   }
   if (std::ranges::all_of(callers, [](const Caller& caller) {
         return caller.job->environment.empty() && secrets_of(*caller.job).empty();
@@ -172,7 +206,9 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
   insert_steps(job, "driver", driver_steps(matrix.driver, false));
   insert_steps(job, "restore-caches", restore_steps(matrix, callers, optional));
   insert_if_any("download-outputs", &Caller::takes_outputs);
-  insert_if_any("save-cache", [](const Caller& caller) { return caller.job->cache.has_value(); });
+  for (const char* name : {"save-cache", "confirm-cache"}) {
+    insert_if_any(name, [](const Caller& caller) { return caller.job->cache.has_value(); });
+  }
   insert_if_any("upload-outputs", &Caller::gives_outputs);
   insert_steps(job, "job-after", guarded_steps(callers, binding, &matrix::Job::after));
   return workflow;

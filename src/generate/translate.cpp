@@ -1,5 +1,7 @@
 // `setup` and `after` steps mix our contexts with GitHub's. `platform` is known here, while
 // `matrix` and `tier` come with each cell from the plan.
+#include <cctype>
+
 #include <fmt/core.h>
 
 #include "ci_driver/matrix/actions.hpp"
@@ -121,6 +123,11 @@ Node translate_step(const Node& step, const Binding& binding, const std::string&
       result[entry.name] = translate(entry.value, binding);
     }
   }
+  for (const char* typed : {"timeout-minutes", "continue-on-error"}) {  // GitHub refuses text here.
+    if (result.find(typed) && !contains(result[typed].text, "${{")) {
+      result[typed] = Node::literal(result[typed].text);
+    }
+  }
   for (const yaml::Entry& entry : values.entries) {
     result["env"][entry.name] = entry.value;
   }
@@ -186,8 +193,14 @@ Strings secrets_of(const matrix::Job& job) {
       collect_secrets({.items = *steps}, names);
     }
   }
-  std::erase(names, "GITHUB_TOKEN");  // Every workflow has it, and none may declare it.
-  return names;
+  Strings declared;
+  for (std::string& name : names) {  // A secret's name has no case.
+    std::ranges::transform(name, name.begin(),
+                           [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+    add_unique(declared, name);
+  }
+  std::erase(declared, "GITHUB_TOKEN");  // Every workflow has it, and none may declare it.
+  return declared;
 }
 
 }  // namespace ci_driver::generate

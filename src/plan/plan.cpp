@@ -96,6 +96,12 @@ std::string to_json(const Plan& plan) {
             {"changed_lines", plan.changed_lines ? Json(*plan.changed_lines) : Json()},
             {"cells", Json::array()}};
   std::ranges::transform(plan.cells, std::back_inserter(json["cells"]), cell_to_json);
+  if (!plan.demand.empty()) {
+    json["demand"] = plan.demand;
+  }
+  if (plan.repeats) {
+    json["repeats"] = *plan.repeats;
+  }
   return pretty(json);
 }
 
@@ -113,6 +119,10 @@ Plan plan_from_json(std::string_view bytes, std::string_view what) {
     plan.blockers = json.value("blockers", Strings());
     plan.commit = text_at(json, "/commit");
     plan.scope = text_at(json, "/scope");
+    plan.demand = text_at(json, "/demand");
+    if (json.contains("repeats")) {
+      plan.repeats = json.at("repeats").get<std::uint64_t>();
+    }
     plan.wheel_overrides = json.value("wheel_overrides", StringMap());
     plan.pins = json.value("pins", StringMap());
     plan.least_coverage = json.value("least_coverage", plan.least_coverage);

@@ -4,7 +4,7 @@ name:
 
 on:
   pull_request:
-    types: [opened, synchronize, reopened, ready_for_review]
+    types: [opened, synchronize, reopened, edited, labeled, unlabeled, ready_for_review, converted_to_draft]
   merge_group:
   push:
     branches:
@@ -19,7 +19,7 @@ permissions: {}
 
 concurrency:
   group: ${{ github.event.pull_request.number || github.run_id }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ github.event.action == 'synchronize' || !!github.event.changes.base }} # an edit waits its turn
 
 env:
 
@@ -51,6 +51,7 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           CI_DRIVER_DISABLE: ${{ vars.CI_DRIVER_DISABLE }}
+          CI_DRIVER_MAY_REPEAT: true
         run: exec ci-driver plan --out "$RUNNER_TEMP/plan/plan.json"
       - name: Upload the plan
         uses: actions/upload-artifact
@@ -88,11 +89,24 @@ jobs:
         with:
           pattern: ${{ env.CI_DRIVER_ID }}-result-*
           path: ${{ runner.temp }}/results
+      - name: Bundle the results for the comment # so that fetching them takes one request
+        if: >-
+          github.event_name == 'pull_request' &&
+          (github.event.pull_request.head.repo.full_name != github.repository ||
+          startsWith(github.event.pull_request.head.ref, 'dependabot/'))
+        continue-on-error: true
+        uses: actions/upload-artifact
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-results
+          path: |
+            ${{ runner.temp }}/results/**/result.json
+            ${{ runner.temp }}/results/**/*.coverage-*[0-9].json
+          if-no-files-found: ignore
+          overwrite: true
       - name: Report
         id: report
         if: always()
         env:
-          CI_DRIVER_NEEDS: ${{ toJSON(needs) }}
           GITHUB_TOKEN: ${{ github.token }}
         run: >-
           exec ci-driver report --post --html "$RUNNER_TEMP/page"

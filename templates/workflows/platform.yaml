@@ -95,7 +95,9 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
         run: >-
           exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json"
+      - insert: stop-run
       - insert: save-cache
+      - insert: confirm-cache
       - insert: upload-outputs
       - name: Upload the result
         if: always()

@@ -12,6 +12,7 @@ jobs:
     name: comment
     if: >-
       github.event.workflow_run.event == 'pull_request' &&
+      github.event.workflow_run.conclusion != 'action_required' &&
       (github.event.workflow_run.head_repository.full_name != github.repository ||
       startsWith(github.event.workflow_run.head_branch, 'dependabot/'))
     runs-on: ubuntu-24.04
@@ -38,7 +39,7 @@ jobs:
       - name: Download the results
         uses: actions/download-artifact
         with:
-          pattern: ${{ env.CI_DRIVER_ID }}-result-*
+          pattern: ${{ env.CI_DRIVER_ID }}-results
           path: ${{ runner.temp }}/results
           run-id: ${{ github.event.workflow_run.id }}
           github-token: ${{ github.token }}

@@ -30,6 +30,27 @@ save-cache:
     key: ${{ matrix.cell.restore[matrix.cell.job].key }}
     path: ${{ matrix.cell.restore[matrix.cell.job].path }}
 
+# The step above only warns if GitHub refuses the cache, and each dependant would find out on its own runner.
+confirm-cache:
+  name: Check that GitHub took the cache
+  if: steps.ci-driver.outputs.ci-driver-save
+  uses: actions/cache/restore
+  with:
+    key: ${{ matrix.cell.restore[matrix.cell.job].key }}
+    path: ${{ matrix.cell.restore[matrix.cell.job].path }}
+    lookup-only: true
+    fail-on-cache-miss: true
+
+# A step in a container is a `docker exec`, which passes no signal on.
+stop-run:
+  name: Stop ci-driver, so that it leaves a result
+  if: always() && steps.ci-driver.outcome == 'cancelled'
+  timeout-minutes: 2
+  run: |
+    pid=$(<"$RUNNER_TEMP/ci-driver.pid")
+    kill -TERM "$pid" 2>/dev/null || exit 0
+    while kill -0 "$pid" 2>/dev/null; do sleep 0.1; done
+
 download-outputs:
   name: Download the outputs of its needs
   if: matrix.cell.takes

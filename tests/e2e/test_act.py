@@ -58,13 +58,16 @@ class PullRequest:
         head = self.project.commit(files)
         git("switch", "--force-create", "merge", "main")
         git("merge", "--no-ff", "topic")
-        repository = {"full_name": "o/r"}
-        request = {
+        self.request = {
             "number": 1,
-            "base": {"ref": "main", "repo": repository},
-            "head": {"sha": head, "ref": "topic", "repo": repository},
+            "base": {"ref": "main", "sha": git("rev-parse", "main"), "repo": {"full_name": "o/r"}},
+            "head": {"sha": head, "ref": "topic", "repo": {"full_name": "fork/r"}},
         }
-        return self.play("pull_request", {"number": 1, "pull_request": request}, **options)
+        return self.tell("synchronize", **options)
+
+    def tell(self, action, **options):
+        payload = {"action": action, "number": 1, "pull_request": self.request}
+        return self.play("pull_request", payload, **options)
 
     def merge(self):
         self.project.git("switch", "main")
@@ -104,6 +107,10 @@ def test_the_life_of_a_pull_request(request, project, gpus):
     assert "the gate is green" in comment() and "There is no baseline" in comment()
     assert (act.artifacts / "ci-report/index.html").exists()
 
+    before = comment()
+    log = pull.tell("labeled")
+    assert act.ran == set() and "The gate is green, as in run 101" in log and comment() == before
+
     pull.push({"docs/page": ""})
     assert act.ran == set()
     assert "[run 101]" in comment() and "Tests: 4 passed" in comment()
@@ -140,7 +147,7 @@ def test_the_life_of_a_pull_request(request, project, gpus):
     assert [log.count("| building LLVM") for log in logs] == [1, 1]
     merged = act.run_id
 
-    assert pull.gpu_runners == [6, 0, 2, 3, 0, 5, 6]
+    assert pull.gpu_runners == [6, 0, 0, 2, 3, 0, 5, 6]
 
     for cache in github.caches:
         cache["last_accessed_at"] = timestamp(days_ago=5)
@@ -166,7 +173,8 @@ def test_the_life_of_a_pull_request(request, project, gpus):
         }
     ]
     run = {
-        "id": merged,
+        "id": 101,
+        "path": ".github/workflows/ci.yml",
         "run_attempt": 9,
         "event": "pull_request",
         "conclusion": "success",
@@ -175,6 +183,10 @@ def test_the_life_of_a_pull_request(request, project, gpus):
         "head_repository": {"full_name": "fork/r"},
     }
     gitea.call("DELETE", f"/repos/o/r/issues/comments/{gitea.comments[0]['id']}")
+    for other in ({"path": ".github/workflows/ci.yml.yml"}, {"conclusion": "action_required"}):
+        assert "Check out" not in act(
+            "workflow_run", {"workflow_run": run | other}, "ci-report.yml"
+        )
     act("workflow_run", {"workflow_run": run}, "ci-report.yml")
     assert "fffffff" in comment() and "Cells: 8 passed" in comment()
 

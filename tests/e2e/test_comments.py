@@ -162,6 +162,12 @@ def test_a_run_that_a_later_push_has_replaced_gets_no_comment(project, post, git
     assert github.writes == []
 
 
+@pytest.mark.parametrize("conclusion", ["action_required", "cancelled"])
+def test_a_run_that_never_started_gets_no_comment(project, post, github, conclusion):
+    project("report", "--plan", "none", "--post", env=from_a_fork(project, github, conclusion))
+    assert github.writes == []
+
+
 def test_writes_are_a_second_apart(post, github):
     post()
     github.add_comment(github.comments[0]["body"])

@@ -17,7 +17,15 @@ ACTIONS = {
     "cache/save": "save",
     "cache/restore": "restore",
 }
-INPUTS = {"name": "NAME", "path": "PATH", "pattern": "PATTERN", "key": "KEY", "run-id": "RUN"}
+INPUTS = {
+    "name": "NAME",
+    "path": "PATH",
+    "pattern": "PATTERN",
+    "key": "KEY",
+    "run-id": "RUN",
+    "lookup-only": "LOOKUP",
+    "fail-on-cache-miss": "REQUIRED",
+}
 
 
 class Act:
@@ -117,13 +125,23 @@ class Act:
         assert done.returncode == code and "Skipping unsupported platform" not in done.stdout, (
             done.stdout
         )
-        self.enter(event, workflow)
+        self.enter(event, payload, workflow, code)
         return done.stdout
 
-    def enter(self, event, workflow):
+    def enter(self, event, payload, workflow, code):
+        pushed = {"ref": "main", "sha": "0" * 40, "repo": {"full_name": "o/r"}}
+        head = payload.get("pull_request", {}).get("head", pushed)
+        ending = "failure" if code else "success"
         self.github.add_run(
-            self.run_id, "topic" if event == "pull_request" else "main", event, workflow=workflow
+            self.run_id,
+            head["ref"],
+            event,
+            head["repo"]["full_name"],
+            head["sha"],
+            workflow=workflow,
+            conclusion=ending,
         )
+        self.github.jobs.append({"run_id": self.run_id, "name": "ci-gate", "conclusion": ending})
         for folder in self.artifacts.glob("*"):
             files = {
                 str(file.relative_to(folder)): file.read_bytes()

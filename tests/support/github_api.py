@@ -22,7 +22,9 @@ TOKEN = "stand-in-token"
 PREFIX = "/api/v3"
 BOT = "github-actions[bot]"
 # GitHub has these too, but the part of its description that the tests are given does not.
-UNDESCRIBED = {("GET", "/user"), ("DELETE", "/repos/o/r/issues/comments/N")}
+UNDESCRIBED = re.compile(
+    r"GET /user|GET /repos/o/r/compare/.*|DELETE /repos/o/r/issues/comments/\d+"
+)
 
 
 def timestamp(days_ago=0):
@@ -108,6 +110,8 @@ class GitHubApi(Server):
             [],
             [],
         )
+        self.unindexed = set()  # The runs that a filtered list does not show yet.
+        self.branches = {}  # The commits of each.
         self.refusals = []  # (status, headers) for the next requests
         self.refusal_message = "Not now"
         self.may_write = True
@@ -133,6 +137,7 @@ class GitHubApi(Server):
         commit="0" * 40,
         days_ago=0,
         workflow="ci.yml",
+        conclusion="success",
     ):
         run = {
             "id": id,
@@ -140,6 +145,7 @@ class GitHubApi(Server):
             "event": event,
             "head_sha": commit,
             "path": workflow,
+            "conclusion": conclusion,
             "created_at": timestamp(days_ago),
         }
         self.runs.insert(
@@ -190,6 +196,17 @@ class GitHubApi(Server):
             {"total_count": len(items), member: shown} if member else shown,
         )
 
+    def runs_of(self, workflow, query):
+        fields = {"branch": "head_branch", "event": "event", "head_sha": "head_sha"}
+        wanted = {field: query[key] for key, field in fields.items() if key in query}
+        return [
+            run
+            for run in self.runs
+            if run["path"] == workflow
+            and wanted.items() <= run.items()
+            and not (wanted and run["id"] in self.unindexed)
+        ]
+
     def answer(self, request):
         query = request.query
         if request.route == "/user":
@@ -211,25 +228,19 @@ class GitHubApi(Server):
                     "actions_caches",
                 )
             case ["actions", "workflows", workflow, "runs"]:
-                wanted = {
-                    "path": workflow,
-                    "head_branch": query.get("branch"),
-                    "event": query.get("event"),
-                    "head_sha": query.get("head_sha"),
-                }
-                return self.page(
-                    request,
-                    [r for r in self.runs if all(v in (None, r[k]) for k, v in wanted.items())],
-                    "workflow_runs",
-                )
+                return self.page(request, self.runs_of(workflow, query), "workflow_runs")
+            case ["compare", span]:
+                branch, commit = span.split("...")
+                return 200, {}, {"status": "behind" if commit in self.branches[branch] else "ahead"}
             case ["actions", "runs", run, "artifacts"]:
                 return self.page(
                     request, [a for a in named if a["workflow_run"]["id"] == int(run)], "artifacts"
                 )
             case ["actions", "runs", _, "attempts", "1"]:
                 return 200, {}, self.first_attempt
-            case ["actions", "runs", _, "jobs"]:
-                return self.page(request, self.jobs, "jobs")
+            case ["actions", "runs", run, "jobs"]:
+                jobs = [job for job in self.jobs if job.get("run_id", int(run)) == int(run)]
+                return self.page(request, jobs, "jobs")
             case ["actions", "artifacts"]:
                 return self.page(request, named, "artifacts")
             case ["actions", "artifacts", id, *download]:
@@ -237,7 +248,11 @@ class GitHubApi(Server):
                 if download and artifact["expired"]:
                     return 410, {}, {"message": "Artifact has expired"}
                 return (
-                    (302, {"Location": f"{self.blobs.url}/{id}?sig=signed"}, {})
+                    (
+                        302,
+                        {"Location": f"{self.blobs.url}/{id}?sig=signed-{len(self.requests)}"},
+                        {},
+                    )
                     if download
                     else (200, {}, artifact)
                 )
@@ -281,10 +296,7 @@ class Handler(Quiet):
                     200, {}, api.gitea.call(self.command, self.route, **self.body or {})
                 )
             status, headers, body = api.answer(self)
-            if (
-                api.description
-                and (self.command, re.sub(r"\d+$", "N", self.route)) not in UNDESCRIBED
-            ):
+            if api.description and not UNDESCRIBED.fullmatch(f"{self.command} {self.route}"):
                 body = api.description.check(self, status, body)
             self.send(status, headers, body)
         except Exception as error:

@@ -5,7 +5,15 @@ name: CI
 
 on:
   pull_request:
-    types: [opened, synchronize, reopened, ready_for_review]
+    types:
+      - opened
+      - synchronize
+      - reopened
+      - edited
+      - labeled
+      - unlabeled
+      - ready_for_review
+      - converted_to_draft
   merge_group:
   push:
     branches: [main]
@@ -21,7 +29,7 @@ permissions: {}
 
 concurrency:
   group: ci-driver-ci-${{ github.event.pull_request.number || github.run_id }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ github.event.action == 'synchronize' || !!github.event.changes.base }} # an edit waits its turn
 
 env:
   CI_DRIVER_ID: ci
@@ -55,6 +63,7 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           CI_DRIVER_DISABLE: ${{ vars.CI_DRIVER_DISABLE }}
+          CI_DRIVER_MAY_REPEAT: true
         run: exec ci-driver plan --out "$RUNNER_TEMP/plan/plan.json"
 
       - name: Upload the plan
@@ -255,12 +264,40 @@ jobs:
           pattern: ${{ env.CI_DRIVER_ID }}-result-*
           path: ${{ runner.temp }}/results
 
+      - name: Bundle the results for the comment # so that fetching them takes one request
+        if: github.event_name == 'pull_request' && (github.event.pull_request.head.repo.full_name != github.repository || startsWith(github.event.pull_request.head.ref, 'dependabot/'))
+        continue-on-error: true
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-results
+          path: |
+            ${{ runner.temp }}/results/**/result.json
+            ${{ runner.temp }}/results/**/*.coverage-*[0-9].json
+          if-no-files-found: ignore
+          overwrite: true
+
       - name: Report
         id: report
         if: always()
         env:
-          CI_DRIVER_NEEDS: ${{ toJSON(needs) }}
           GITHUB_TOKEN: ${{ github.token }}
+          CI_DRIVER_NEEDS: |-
+            {"plan": {"result": "${{ needs.plan.result }}"},
+             "runtime": {"result": "${{ needs.runtime.result }}"},
+             "runtime_small": {"result": "${{ needs.runtime_small.result }}"},
+             "runtime_wasm": {"result": "${{ needs.runtime_wasm.result }}"},
+             "runtime_tracing": {"result": "${{ needs.runtime_tracing.result }}"},
+             "linux_x64_bazel": {"result": "${{ needs.linux_x64_bazel.result }}"},
+             "linux_x64_clang": {"result": "${{ needs.linux_x64_clang.result }}"},
+             "linux_x64_clang_asan": {"result": "${{ needs.linux_x64_clang_asan.result }}"},
+             "linux_x64_clang_ubsan": {"result": "${{ needs.linux_x64_clang_ubsan.result }}"},
+             "windows_x64_msvc": {"result": "${{ needs.windows_x64_msvc.result }}"},
+             "linux_x64_clang_debug": {"result": "${{ needs.linux_x64_clang_debug.result }}"},
+             "linux_x64_gcc": {"result": "${{ needs.linux_x64_gcc.result }}"},
+             "linux_x64_clang_byollvm": {"result": "${{ needs.linux_x64_clang_byollvm.result }}"},
+             "linux_x64_clang_tsan": {"result": "${{ needs.linux_x64_clang_tsan.result }}"},
+             "linux_arm64_clang": {"result": "${{ needs.linux_arm64_clang.result }}"},
+             "macos_arm64_clang": {"result": "${{ needs.macos_arm64_clang.result }}"}}
         run: exec ci-driver report --post --html "$RUNNER_TEMP/page" --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
 
       - name: Upload the page

@@ -85,21 +85,17 @@ jobs:
         with:
           python-version: "3.11"
 
-      - if: matrix.cell.job == 'test_android' || matrix.cell.job == 'test_riscv64'
-        run: sudo apt-get update && sudo apt-get install -y ninja-build
+      - if: matrix.cell.job == 'unit_test' || matrix.cell.job == 'test_onnx' || matrix.cell.job == 'test_sharktank' || matrix.cell.job == 'test_torch' || matrix.cell.job == 'test_tensorflow'
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: linux_x86_64_release_packages
+          path: wheelhouse
 
       - name: Download the plan
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: ${{ env.CI_DRIVER_ID }}-plan
           path: ${{ runner.temp }}/plan
-
-      - name: Download the outputs of its needs
-        if: matrix.cell.takes
-        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          pattern: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.takes }}
-          path: .ci-driver/results/@needs
 
       - name: Run
         id: ci-driver

@@ -17,7 +17,7 @@ env:
 jobs:
   comment:
     name: comment
-    if: github.event.workflow_run.event == 'pull_request' && (github.event.workflow_run.head_repository.full_name != github.repository || startsWith(github.event.workflow_run.head_branch, 'dependabot/'))
+    if: startsWith(format('{0}@', github.event.workflow_run.path), '.github/workflows/pkgci.yml@') && github.event.workflow_run.event == 'pull_request' && github.event.workflow_run.conclusion != 'action_required' && (github.event.workflow_run.head_repository.full_name != github.repository || startsWith(github.event.workflow_run.head_branch, 'dependabot/'))
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:
@@ -45,7 +45,7 @@ jobs:
       - name: Download the results
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: ${{ env.CI_DRIVER_ID }}-result-*
+          pattern: ${{ env.CI_DRIVER_ID }}-results
           path: ${{ runner.temp }}/results
           run-id: ${{ github.event.workflow_run.id }}
           github-token: ${{ github.token }}

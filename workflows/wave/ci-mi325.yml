@@ -131,6 +131,15 @@ jobs:
           key: ${{ matrix.cell.restore[matrix.cell.job].key }}
           path: ${{ matrix.cell.restore[matrix.cell.job].path }}
 
+      - name: Check that GitHub took the cache
+        if: steps.ci-driver.outputs.ci-driver-save
+        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          key: ${{ matrix.cell.restore[matrix.cell.job].key }}
+          path: ${{ matrix.cell.restore[matrix.cell.job].path }}
+          lookup-only: true
+          fail-on-cache-miss: true
+
       - name: Upload the result
         if: always()
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1

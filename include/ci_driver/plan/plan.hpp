@@ -77,6 +77,10 @@ struct Plan {
   /// for them.
   std::optional<Lines> changed_lines;
   std::vector<PlannedCell> cells;
+  /// A digest of what a pull request calls for, whatever the stores hold. Empty for other events.
+  std::string demand;
+  /// The run whose verdict stands, so that no cell runs. Zero for a closed pull request with none.
+  std::optional<std::uint64_t> repeats;
 
   [[nodiscard]] const PlannedCell* find(std::string_view cell_id) const;
   [[nodiscard]] std::size_t count(Action action) const;

@@ -56,9 +56,11 @@ def save():
 def restore():
     for folder in map(cache_of, [os.environ["GITHUB_REF"], "refs/heads/main"]):
         if folder.exists():
-            shutil.copytree(folder, INPUTS["path"], dirs_exist_ok=True)
-            print("downloaded a cache")
+            if not INPUTS["lookup"]:
+                shutil.copytree(folder, INPUTS["path"], dirs_exist_ok=True)
+                print("downloaded a cache")
             return
+    assert not INPUTS["required"], "there is no such cache"
 
 
 globals()[sys.argv[1]]()

@@ -174,7 +174,17 @@ jobs:
           CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }} # zizmor: ignore[secrets-outside-env] every job uses the store
           CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }} # zizmor: ignore[secrets-outside-env] every job uses the store
           MODEL_TOKEN: ${{ secrets.MODEL_TOKEN }}
-        run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json"
+        run: |-
+          echo $$ > "$RUNNER_TEMP/ci-driver.pid"
+          exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json"
+
+      - name: Stop ci-driver, so that it leaves a result
+        if: always() && steps.ci-driver.outcome == 'cancelled'
+        timeout-minutes: 2
+        run: |
+          pid=$(<"$RUNNER_TEMP/ci-driver.pid")
+          kill -TERM "$pid" 2>/dev/null || exit 0
+          while kill -0 "$pid" 2>/dev/null; do sleep 0.1; done
 
       - name: Save the cache
         if: steps.ci-driver.outputs.ci-driver-save
@@ -182,6 +192,15 @@ jobs:
         with:
           key: ${{ matrix.cell.restore[matrix.cell.job].key }}
           path: ${{ matrix.cell.restore[matrix.cell.job].path }}
+
+      - name: Check that GitHub took the cache
+        if: steps.ci-driver.outputs.ci-driver-save
+        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          key: ${{ matrix.cell.restore[matrix.cell.job].key }}
+          path: ${{ matrix.cell.restore[matrix.cell.job].path }}
+          lookup-only: true
+          fail-on-cache-miss: true
 
       - name: Upload the result
         if: always()

@@ -5,7 +5,15 @@ name: Everything
 
 on:
   pull_request:
-    types: [opened, synchronize, reopened, ready_for_review]
+    types:
+      - opened
+      - synchronize
+      - reopened
+      - edited
+      - labeled
+      - unlabeled
+      - ready_for_review
+      - converted_to_draft
   merge_group:
   push:
     branches: [main, release/*]
@@ -21,7 +29,7 @@ permissions: {}
 
 concurrency:
   group: ci-driver-all-keys-${{ github.event.pull_request.number || github.run_id }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ github.event.action == 'synchronize' || !!github.event.changes.base }} # an edit waits its turn
 
 env:
   CI_DRIVER_ID: all-keys
@@ -68,6 +76,7 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           CI_DRIVER_DISABLE: ${{ vars.CI_DRIVER_DISABLE }}
+          CI_DRIVER_MAY_REPEAT: true
           CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }} # zizmor: ignore[secrets-outside-env] every job uses the store
           CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }} # zizmor: ignore[secrets-outside-env] every job uses the store
         run: exec ci-driver plan --out "$RUNNER_TEMP/plan/plan.json"
@@ -251,14 +260,35 @@ jobs:
           pattern: ${{ env.CI_DRIVER_ID }}-result-*
           path: ${{ runner.temp }}/results
 
+      - name: Bundle the results for the comment # so that fetching them takes one request
+        if: github.event_name == 'pull_request' && (github.event.pull_request.head.repo.full_name != github.repository || startsWith(github.event.pull_request.head.ref, 'dependabot/'))
+        continue-on-error: true
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-results
+          path: |
+            ${{ runner.temp }}/results/**/result.json
+            ${{ runner.temp }}/results/**/*.coverage-*[0-9].json
+          if-no-files-found: ignore
+          overwrite: true
+
       - name: Report
         id: report
         if: always()
         env:
-          CI_DRIVER_NEEDS: ${{ toJSON(needs) }}
           GITHUB_TOKEN: ${{ github.token }}
           CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }} # zizmor: ignore[secrets-outside-env] every job uses the store
           CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }} # zizmor: ignore[secrets-outside-env] every job uses the store
+          CI_DRIVER_NEEDS: |-
+            {"plan": {"result": "${{ needs.plan.result }}"},
+             "build-cpu": {"result": "${{ needs.build-cpu.result }}"},
+             "tools-cpu": {"result": "${{ needs.tools-cpu.result }}"},
+             "test-cpu": {"result": "${{ needs.test-cpu.result }}"},
+             "tools-amd": {"result": "${{ needs.tools-amd.result }}"},
+             "test-amd": {"result": "${{ needs.test-amd.result }}"},
+             "tools-nvidia": {"result": "${{ needs.tools-nvidia.result }}"},
+             "test-nvidia": {"result": "${{ needs.test-nvidia.result }}"},
+             "docs": {"result": "${{ needs.docs.result }}"}}
         run: exec ci-driver report --post --html "$RUNNER_TEMP/page" --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
 
       - name: Upload the page
