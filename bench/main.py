@@ -19,6 +19,7 @@ BENCHMARKS = {
     "llvm": supplying.llvm,
     "environment": supplying.environment,
     "report": reporting.many_tests,
+    "junit-files": reporting.many_reports,
     "coverage": reporting.changed_lines,
 }
 

@@ -50,6 +50,21 @@ def many_tests(scratch: Path) -> Iterator[str]:
     yield f"opening and searching that {page.stat().st_size / 1e6:.0f} MB page: {opening}"
 
 
+def many_reports(scratch: Path) -> Iterator[str]:
+    def with_reports(count: int) -> Job:
+        folder = scratch / str(count)
+        for n in range(count):
+            ending = "<failure/>" if n % 100 == 0 else ""
+            cases = f'<testcase name="test_{n}">{ending}</testcase><testcase name="smoke"/>'
+            write(folder / f"reports/{n}.xml", f'<testsuite name="ops">{cases}</testsuite>')
+        stage = {"run": "find reports -type f -exec touch {} +", "junit": "reports/*.xml"}
+        matrix(folder, {"allow-failure": True, "stages": stage})
+        return Job([[DRIVER, "run", "--quiet"], [DRIVER, "report"]], folder)
+
+    many, few = with_reports(50_000), with_reports(5_000)
+    yield f"50,000 JUnit reports: {compare(many, few, '5,000', 3)}"
+
+
 def lcov() -> str:
     lines = "".join(f"DA:{n},{n % 3}\n" for n in range(1, LINES))
     return "".join(f"SF:src/{n}.c\n{lines}end_of_record\n" for n in range(FILES))

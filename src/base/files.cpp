@@ -54,7 +54,12 @@ std::optional<std::string> try_read_file(const fs::path& path, std::size_t limit
   std::string bytes;
   struct stat status{};
   ::fstat(fd.get(), &status);
-  bytes.reserve(std::min(static_cast<std::size_t>(status.st_size), limit));
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size > limit) {
+    errno = EFBIG;
+    return std::nullopt;
+  }
+  bytes.reserve(size);
   std::array<char, 65536> buffer;
   while (bytes.size() <= limit) {
     const ssize_t count = ::read(fd.get(), buffer.data(), buffer.size());
@@ -72,8 +77,12 @@ std::optional<std::string> try_read_file(const fs::path& path, std::size_t limit
 }
 
 std::string read_input(const fs::path& path, std::string_view what, std::size_t limit) {
-  if (auto bytes = try_read_file(path, limit)) {
-    return std::move(*bytes);
+  try {
+    if (auto bytes = try_read_file(path, limit)) {
+      return std::move(*bytes);
+    }
+  } catch (const std::bad_alloc&) {
+    errno = ENOMEM;
   }
   if (errno == EFBIG) {
     throw Mistake("{} {} is larger than the limit of {} MiB", what, path.string(),

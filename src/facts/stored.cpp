@@ -2,6 +2,7 @@
 
 #include "caches.hpp"
 #include "ci_driver/supply/wheel_sources.hpp"
+#include "shard_passes.hpp"
 
 namespace ci_driver::facts {
 namespace {
@@ -51,6 +52,7 @@ bool ask_stores(const matrix::Matrix& matrix, const Sources& sources,
   find_caches(sources, services, draft, facts);
   if (sources.may_reuse) {
     find_precedents(matrix, services.records, draft, facts);
+    drop_incomplete_shards(matrix, services.records, draft, facts);
   }
   return !facts.caches.empty() || !facts.precedents.empty();
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <functional>
+#include <map>
 #include <set>
 #include <span>
 #include <unordered_map>
@@ -9,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "ci_driver/base/duration.hpp"
+#include "ci_driver/results/test_id.hpp"
 #include "ordering.hpp"
 
 namespace ci_driver::report {
@@ -18,24 +20,37 @@ using results::Outcome;
 using results::Stage;
 using results::Status;
 using results::TestCase;
+using results::TestId;
+
+/// A test; or a stage, with no test's name, and with why it failed: a stage is the same failure
+/// only for the same reason.
+using FailureKey = std::pair<TestId, std::string>;
+
+FailureKey key_in(std::string_view cell, const Failure& failure) {
+  return {{std::string(cell), failure.stage_id, failure.is_test ? failure.name : ""},
+          failure.is_test ? "" : failure.message};
+}
 
 /// Failures in the order of their first sighting, each once.
 class Groups {
 public:
-  void add(const std::string& key, Failure failure) {
+  void add(const FailureKey& key, Failure failure) {
     const auto [position, is_new] = m_positions.try_emplace(key, m_all.size());
     if (is_new) {
       m_all.push_back(std::move(failure));
       return;
     }
-    add_unique(m_all[position->second].rows, failure.rows.front());
-    m_all[position->second].is_allowed &= failure.is_allowed;
+    Failure& first = m_all[position->second];
+    if (first.rows.back() != failure.rows.front()) {
+      first.rows.push_back(failure.rows.front());
+    }
+    first.is_allowed &= failure.is_allowed;
   }
 
   std::vector<Failure> take() { return std::move(m_all); }
 
 private:
-  std::unordered_map<std::string, std::size_t> m_positions;
+  std::map<FailureKey, std::size_t> m_positions;
   std::vector<Failure> m_all;
 };
 
@@ -44,12 +59,6 @@ std::string describe_stage(const Stage& stage) {
       "stage '{}' {}{}: {}", stage.name,
       stage.status == Status::failed ? "failed" : "ended as " + results::k_statuses(stage.status),
       stage.allow_failure ? ", which is allowed" : "", stage.reason);
-}
-
-/// What is compared with the baseline. A stage is the same failure only for the same reason.
-std::string identity(std::string_view cell, bool is_test, const std::string& name,
-                     const std::string& message) {
-  return fmt::format("{}\n{}\n{}", unsharded(cell), name, is_test ? "" : message);
 }
 
 /// Its failed tests; or the stage itself, where no test explains it.
@@ -83,8 +92,13 @@ void for_each_failure(const Stage& stage, const std::function<void(Failure)>& vi
 void for_each_failure(const results::Result& result, const std::function<void(Failure)>& visit) {
   bool is_explained = false;
   for (const auto* stages : {&result.supplies, &result.stages}) {
-    for (const Stage& stage : *stages) {
-      for_each_failure(stage, visit);
+    const Strings ids = results::stage_ids(*stages);
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      const Stage& stage = (*stages)[i];
+      for_each_failure(stage, [&](Failure failure) {
+        failure.stage_id = ids[i];
+        visit(std::move(failure));
+      });
       is_explained |= stage.status >= result.status && !stage.allow_failure;
     }
   }
@@ -100,8 +114,7 @@ public:
          baseline ? std::span(baseline->results) : std::span<const results::Stored>()) {
       m_before[stored.result.cell] = &stored.result;
       for_each_failure(stored.result, [&](const Failure& failure) {
-        m_known.insert(
-            identity(stored.result.cell, failure.is_test, failure.name, failure.message));
+        m_known.insert(key_in(unsharded(stored.result.cell), failure));
       });
     }
   }
@@ -118,7 +131,7 @@ public:
     Findings findings{m_new.take(), m_old.take(),         m_faults.take(), m_flaky.take(),
                       {},           std::move(m_metrics), m_counts,        m_spending};
     for (auto* failures : {&findings.failures, &findings.known}) {
-      std::ranges::for_each(*failures, [&](Failure& failure) { add_passes(failure); });
+      add_passes(*failures);
       move_to_front(*failures, [](const Failure& failure) { return !failure.is_allowed; });
     }
     for (const auto& [name, test] : m_tests) {
@@ -135,10 +148,10 @@ public:
   }
 
 private:
+  /// By name alone: a test that one job skips has run if another job, or stage, runs it.
   struct Test {
     const TestCase* skipped = nullptr;
     bool has_run = false;
-    std::uint64_t passed_on = 0;  ///< A bit for each of the first 64 platforms.
   };
 
   void add_failures(std::size_t position) {
@@ -150,14 +163,12 @@ private:
       // One compiler error breaks many jobs, while "exit code 1" in two jobs is two failures.
       const bool is_general =
           !failure.is_test && (failure.name.empty() || failure.is_compiler_error);
-      const std::string key = is_general ? failure.message
-                                         : fmt::format("{}\n{}\n{}", row.cell.job, failure.name,
-                                                       failure.is_test ? "" : failure.message);
+      const FailureKey key =
+          is_general ? FailureKey({}, failure.message) : key_in(row.cell.job, failure);
       if (result.status == Status::fault && !failure.is_test) {
         m_faults.add(key, std::move(failure));
       } else if (result.status != Status::cancelled || failure.is_test) {
-        const bool is_known =
-            m_known.contains(identity(row.cell.id, failure.is_test, failure.name, failure.message));
+        const bool is_known = m_known.contains(key_in(unsharded(row.cell.id), failure));
         (is_known ? m_old : m_new).add(key, std::move(failure));
       }
     });
@@ -165,32 +176,60 @@ private:
 
   void add_tests(std::size_t position) {
     const Row& row = m_rows[position];
-    add_unique(m_platforms, row.cell.platform);
-    const auto platform = std::ranges::find(m_platforms, row.cell.platform) - m_platforms.begin();
-    for (const Stage& stage : row.stored->result.stages) {
-      m_counts.add(stage.cases);
-      for (const TestCase& test : stage.cases) {
+    const std::vector<Stage>& stages = row.stored->result.stages;
+    const Strings ids = results::stage_ids(stages);
+    for (std::size_t i = 0; i < stages.size(); ++i) {
+      m_counts.add(stages[i].cases);
+      for (const TestCase& test : stages[i].cases) {
         Test& seen = m_tests[test.name];
-        seen.has_run |= test.outcome != Outcome::skipped;
-        seen.skipped = test.outcome == Outcome::skipped ? &test : seen.skipped;
-        seen.passed_on |=
-            test.outcome == Outcome::passed && platform < 64 ? std::uint64_t{1} << platform : 0;
+        if (test.outcome != Outcome::skipped || test.skip == results::Skip::expected_failure) {
+          seen.has_run = true;
+        } else if (test.skip == results::Skip::on_purpose) {
+          seen.skipped = &test;
+        }
         if (test.outcome == Outcome::flaky) {
-          m_flaky.add(test.name, {test.name, true, test.message, "", stage.log, {position}});
+          Failure flake{test.name, true, test.message, "", stages[i].log, {position}};
+          flake.stage_id = ids[i];
+          m_flaky.add(key_in(row.cell.job, flake), flake);
         }
       }
     }
   }
 
-  void add_passes(Failure& failure) const {
-    const auto seen = failure.is_test ? m_tests.find(failure.name) : m_tests.end();
-    for (std::size_t i = 0;
-         seen != m_tests.end() && i < std::min<std::size_t>(m_platforms.size(), 64); ++i) {
-      const bool fails_there = std::ranges::any_of(failure.rows, [&](std::size_t row) {
-        return m_rows[row].cell.platform == m_platforms[i];
-      });
-      if (((seen->second.passed_on >> i) & 1U) != 0 && !fails_there) {
-        failure.passes_on.push_back(m_platforms[i]);
+  /// Notes the platforms on which the same stage of the same job passed each failed test.
+  void add_passes(std::vector<Failure>& failures) const {
+    std::unordered_map<std::string_view, std::vector<Failure*>> by_name;
+    for (Failure& failure : failures) {
+      if (failure.is_test) {
+        by_name[failure.name].push_back(&failure);
+      }
+    }
+    for (const Row& row : m_rows) {
+      if (!row.stored || by_name.empty()) {
+        continue;
+      }
+      const std::vector<Stage>& stages = row.stored->result.stages;
+      const Strings ids = results::stage_ids(stages);
+      for (std::size_t i = 0; i < stages.size(); ++i) {
+        for (const TestCase& test : stages[i].cases) {
+          const auto failed = by_name.find(test.name);
+          if (test.outcome == Outcome::passed && failed != by_name.end()) {
+            add_pass(failed->second, row.cell, ids[i]);
+          }
+        }
+      }
+    }
+  }
+
+  void add_pass(const std::vector<Failure*>& namesakes, const plan::PlannedCell& cell,
+                const std::string& stage_id) const {
+    const auto is_there = [&](std::size_t row) {
+      return m_rows[row].cell.platform == cell.platform;
+    };
+    for (Failure* failure : namesakes) {
+      if (failure->stage_id == stage_id && m_rows[failure->rows.front()].cell.job == cell.job &&
+          std::ranges::none_of(failure->rows, is_there)) {
+        add_unique(failure->passes_on, cell.platform);
       }
     }
   }
@@ -239,8 +278,7 @@ private:
 
   const std::vector<Row>& m_rows;
   std::map<std::string, const results::Result*> m_before;
-  std::set<std::string> m_known;
-  Strings m_platforms;
+  std::set<FailureKey> m_known;
   std::unordered_map<std::string_view, Test> m_tests;
   Groups m_new;
   Groups m_old;

@@ -34,6 +34,7 @@ Json json_of(const Verdict& verdict, const std::vector<Failure>& failures) {
                            [&](std::size_t row) { return verdict.rows[row].cell.id; });
     list.push_back({{"name", failure.name},
                     {"kind", failure.is_test ? "test" : "stage"},
+                    {"stage", failure.stage_id},
                     {"message", failure.message},
                     {"cells", cells},
                     {"where", describe_place(verdict, failure)},

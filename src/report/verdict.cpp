@@ -2,7 +2,9 @@
 
 #include <map>
 
+#include "ci_driver/base/cell_id.hpp"
 #include "ci_driver/base/json.hpp"
+#include "ci_driver/results/shards.hpp"
 
 namespace ci_driver::report {
 namespace {
@@ -135,6 +137,61 @@ void mark_stale_passes(Verdict& verdict) {
   }
 }
 
+/// Judges together the shards of one job that passed, here or earlier. What they fall short of is
+/// a failure of that stage in each, so that the views show it as they show any other.
+void judge_together(const std::vector<Row*>& shards) {
+  std::vector<const results::Result*> results;
+  for (const Row* row : shards) {
+    if (row->stored) {
+      results.push_back(&row->stored->result);
+    }
+  }
+  const auto shortfall = results::judge_shards(results);
+  // The plan reuses all of a job's shards only if they pass this check, but not so for some.
+  const bool is_open = std::ranges::any_of(shards, [](const Row* row) {
+    return row->state == State::passed &&
+           !std::ranges::all_of(row->stored->result.stages,
+                                [](const results::Stage& stage) { return stage.shares.empty(); });
+  });
+  for (Row* row : shards) {
+    if (!row->stored && is_open) {
+      set(*row, State::missing,
+          "its earlier result cannot be fetched, so it is unknown whether the shards ran every "
+          "test");
+    } else if (row->stored && shortfall && shortfall->stage < row->stored->result.stages.size()) {
+      results::Result& result = row->stored->result;
+      results::Stage& stage = result.stages[shortfall->stage];
+      worsen(stage, Status::failed, shortfall->reason);
+      result.status = Status::failed;
+      result.reason = fmt::format("stage '{}': {}", stage.name, stage.reason);
+      judge_result(*row);
+    }
+  }
+}
+
+void judge_sharded_jobs(Verdict& verdict) {
+  std::map<std::string_view, std::vector<Row*>> jobs;
+  for (Row& row : verdict.rows) {
+    const std::string_view job = unsharded(row.cell.id);
+    if (job != row.cell.id &&
+        (row.state == State::reused || (row.state == State::passed && row.stored))) {
+      jobs[job].push_back(&row);
+    }
+  }
+  for (const auto& [job, shards] : jobs) {
+    judge_together(shards);
+  }
+}
+
+std::map<std::string, std::optional<results::Stored>> by_cell(std::vector<results::Stored> all) {
+  std::map<std::string, std::optional<results::Stored>> found;
+  for (results::Stored& stored : all) {
+    const std::string id = stored.result.cell;
+    found[id] = std::move(stored);
+  }
+  return found;
+}
+
 /// A caller can fail where its cells passed: in an `after` step, or an upload.
 void judge_callers(const StringMap& callers, Verdict& verdict) {
   for (const auto& [caller, ending] : callers) {
@@ -179,29 +236,24 @@ Verdict judge(Evidence evidence) {
                   std::move(evidence.problems),
                   std::move(evidence.outdated)};
   std::ranges::copy(evidence.plan.blockers, std::back_inserter(verdict.problems));
-  std::map<std::string, std::optional<results::Stored>> by_cell;
-  for (results::Stored& stored : evidence.results) {
-    const std::string id = stored.result.cell;
-    by_cell[id] = std::move(stored);
-  }
+  auto own = by_cell(std::move(evidence.results));
+  auto carried = by_cell(std::move(evidence.carried));
   for (const plan::PlannedCell& cell : evidence.plan.cells) {
     auto ending =
         evidence.callers ? std::optional(value_or(*evidence.callers, cell.caller)) : std::nullopt;
     if (evidence.conclusion && evidence.workflow_endings.contains(cell.id)) {
       ending = evidence.workflow_endings[cell.id];
     }
-    if (cell.action == plan::Action::reuse ||
-        (cell.action != plan::Action::run && !evidence.counts_unplanned)) {
-      by_cell[cell.id].reset();
+    std::optional<results::Stored> stored;
+    if (cell.action == plan::Action::reuse) {
+      stored = std::move(carried[cell.id]);
+    } else if (cell.action == plan::Action::run || evidence.counts_unplanned) {
+      stored = std::move(own[cell.id]);
     }
-    for (results::Stored& stored : evidence.carried) {
-      if (cell.action == plan::Action::reuse && stored.result.cell == cell.id) {
-        by_cell[cell.id] = std::exchange(stored, {});
-      }
-    }
-    verdict.rows.push_back(judge_cell(cell, std::move(by_cell[cell.id]), ending, verdict.rows));
+    verdict.rows.push_back(judge_cell(cell, std::move(stored), ending, verdict.rows));
   }
   mark_stale_passes(verdict);
+  judge_sharded_jobs(verdict);
   if (evidence.callers) {
     judge_callers(*evidence.callers, verdict);
   }

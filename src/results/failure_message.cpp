@@ -13,6 +13,7 @@ namespace ci_driver::results {
 namespace {
 
 constexpr std::size_t k_longest_cause = 300;
+constexpr std::size_t k_longest_message = 4000;
 
 /// What pytest, CTest and lit say of any failure.
 bool is_boilerplate(std::string_view line) {
@@ -42,8 +43,6 @@ std::optional<std::string> find_cause(std::string_view message) {
   return std::nullopt;
 }
 
-}  // namespace
-
 std::string lead_with_cause(std::string message) {
   const auto cause = is_boilerplate(first_line(message)) ? find_cause(message) : std::nullopt;
   if (cause) {
@@ -61,6 +60,21 @@ std::string keep_ends(std::string_view text, std::size_t most) {
     end.remove_prefix(1);
   }
   return fmt::format("{}\n{}", abbreviate(text, most - end.size() - 1), end);
+}
+
+std::string censored(std::string_view text, const Censor& censor) {
+  const std::string plain = strip_controls(trim(text));
+  return valid_utf8(censor ? censor(plain) : plain);
+}
+
+}  // namespace
+
+std::string clean_name(std::string_view text, const Censor& censor) {
+  return abbreviate(censored(text, censor), k_longest_message);
+}
+
+std::string clean_failure(std::string_view text, const Censor& censor) {
+  return keep_ends(lead_with_cause(censored(text, censor)), k_longest_message);
 }
 
 }  // namespace ci_driver::results

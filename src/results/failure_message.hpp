@@ -1,15 +1,21 @@
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <string_view>
 
+#include "ci_driver/results/junit.hpp"
+
+// A test runner's text as a result holds it: valid, without secrets or controls, and not too long.
 namespace ci_driver::results {
 
-/// Where a test runner opens `message` with boilerplate, puts the line that says why before it.
-[[nodiscard]] std::string lead_with_cause(std::string message);
+inline constexpr std::string_view k_passed_on_retry =
+    "it failed, and passed when it was tried again";
 
-/// `text` in at most `most` bytes. It loses its middle: the end of a log is what explains it.
-[[nodiscard]] std::string keep_ends(std::string_view text, std::size_t most);
+/// For a name, or any other text whose start says most.
+[[nodiscard]] std::string clean_name(std::string_view text, const Censor& censor);
+
+/// For a failure's message. Where it opens with boilerplate, the line that says why is put first.
+/// A long one loses its middle, since the end of a log is what explains it.
+[[nodiscard]] std::string clean_failure(std::string_view text, const Censor& censor);
 
 }  // namespace ci_driver::results

@@ -10,7 +10,6 @@
 namespace ci_driver::results {
 namespace {
 
-constexpr std::size_t k_longest_message = 4000;
 constexpr int k_deepest_suite = 100;
 
 std::string_view attribute(const pugi::xml_node& node, const char* name) {
@@ -34,6 +33,89 @@ Outcome merge(Outcome earlier, Outcome later) {
   return later == Outcome::passed && had_failed ? Outcome::flaky : later;
 }
 
+/// CTest writes each test once, and lets tests in different folders have one name.
+bool is_by_ctest(const pugi::xml_node& node) {
+  return node.attribute("status") && !node.attribute("result") &&
+         attribute(node, "classname") == attribute(node, "name");
+}
+
+/// CTest fails a test that it cannot start, but writes it as it writes a skip.
+bool could_not_start(const pugi::xml_node& node) {
+  const std::string_view reason = attribute(node.child("skipped"), "message");
+  return is_by_ctest(node) && attribute(node, "status") == "notrun" && !reason.empty() &&
+         !reason.starts_with("SKIP_") && reason != "Disabled";
+}
+
+bool is_at_time_zero(const pugi::xml_node& node) {
+  const std::string_view time = attribute(node, "timestamp");  // In the local time zone.
+  return time.starts_with("1970-01-01T") || time.starts_with("1969-12-31T");
+}
+
+/// When its global set-up skips, GoogleTest writes every test as passed, but with no start time.
+bool was_never_started(const pugi::xml_node& node) {
+  return attribute(node, "result") == "completed" && is_at_time_zero(node) &&
+         !is_at_time_zero(node.root().child("testsuites"));
+}
+
+/// CTest passes a GoogleTest program that exits with 0, though its output says that it started no
+/// test, or left one unfinished.
+std::optional<std::string_view> why_gtest_is_no_pass(const pugi::xml_node& node) {
+  const std::string_view output = is_by_ctest(node) ? node.child_value("system-out") : "";
+  if (!contains(output, "[==========] Running ") ||
+      contains(output, "was removed since it exceeds")) {
+    return std::nullopt;
+  }
+  if (!contains(output, "[ RUN      ] ")) {
+    return "GoogleTest started no test";
+  }
+  if (!contains(output, "[  PASSED  ] ")) {
+    return "GoogleTest ended in the middle of a test";
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string_view> why_no_pass(const pugi::xml_node& node) {
+  if (was_never_started(node)) {
+    return "the global set-up ended the run before it";
+  }
+  return why_gtest_is_no_pass(node);
+}
+
+Skip kind_of_skip(const pugi::xml_node& skipped) {
+  const std::string_view reason = attribute(skipped, "message");
+  if (attribute(skipped, "type") == "pytest.xfail" && !reason.starts_with("[NOTRUN]")) {
+    return Skip::expected_failure;
+  }
+  // lit's words for what `--max-time` or `--max-failures` cut off.
+  return reason == "User interrupt" ? Skip::not_reached : Skip::on_purpose;
+}
+
+/// pytest leaves a case with no name where a test did not end: last after `pytest.exit`, and
+/// earlier where a worker crashed and the test was tried again.
+TestCase unnamed_test(const pugi::xml_node& node) {
+  if (node.next_sibling("testcase")) {
+    return {std::string(k_unnamed_test), Outcome::flaky, 0, std::string(k_passed_on_retry)};
+  }
+  return {.name = std::string(k_unnamed_test),
+          .outcome = Outcome::skipped,
+          .message = "the run ended during it",
+          .skip = Skip::not_reached};
+}
+
+struct Suite {
+  pugi::xml_node node;
+  std::string path;
+  /// pytest-rerunfailures writes a failed attempt as a pass, and leaves it out of the suite's
+  /// count.
+  bool has_uncounted_cases;
+};
+
+bool has_uncounted_cases(const pugi::xml_node& suite) {
+  const auto cases = suite.children("testcase");
+  return suite.attribute("tests") &&
+         std::distance(cases.begin(), cases.end()) > suite.attribute("tests").as_llong();
+}
+
 class JunitReader {
 public:
   explicit JunitReader(const Censor& censor) : m_censor(censor) {}
@@ -43,14 +125,16 @@ public:
     if (depth > k_deepest_suite) {
       throw Mistake("its suites nest deeper than the limit of {}", k_deepest_suite);
     }
-    const std::string path = fmt::format("{}/{}", parent, attribute(suite, "name"));
+    const std::string name = clean(attribute(suite, "name"));
+    const Suite here{suite, parent.empty() || name.empty() ? parent + name : parent + "/" + name,
+                     has_uncounted_cases(suite)};
     std::size_t failures = 0;
     for (const pugi::xml_node& child : suite.children()) {
       const std::string_view element = child.name();
       if (element == "testcase") {
-        failures += read_case(child, suite, path) ? 1U : 0U;
+        failures += read_case(child, here) ? 1U : 0U;
       } else if (element == "testsuite" || element == "testsuites") {
-        failures += read_suite(child, path, depth + 1);
+        failures += read_suite(child, here.path, depth + 1);
       } else if (is_failure(element)) {
         failures += add_suite_failure(suite, message_of(child));
       }
@@ -66,13 +150,8 @@ public:
   std::vector<TestCase> take() { return std::move(m_cases); }
 
 private:
-  [[nodiscard]] std::string censored(std::string_view text) const {
-    const std::string plain = strip_controls(trim(text));
-    return valid_utf8(m_censor ? m_censor(plain) : plain);
-  }
-
   [[nodiscard]] std::string clean(std::string_view text) const {
-    return abbreviate(censored(text), k_longest_message);
+    return clean_name(text, m_censor);
   }
 
   static std::string text_of(const pugi::xml_node& node) {
@@ -95,7 +174,7 @@ private:
     if (const std::string printed = text_of(output); !trim(printed).empty()) {
       message = fmt::format("{}\n{}", message.empty() ? "Failed" : trim(message), trim(printed));
     }
-    return keep_ends(lead_with_cause(censored(message)), k_longest_message);
+    return clean_failure(message, m_censor);
   }
 
   std::size_t add_suite_failure(const pugi::xml_node& suite, std::string message) {
@@ -109,7 +188,7 @@ private:
     // CTest and GoogleTest also say it in attributes, and at times only there.
     const std::string_view status = attribute(node, "status");
     const std::string_view result = attribute(node, "result");
-    if (status.starts_with("fail") || status == "error") {
+    if (status.starts_with("fail") || status == "error" || could_not_start(node)) {
       test.outcome = Outcome::failed;
     } else if (status == "notrun" || status == "disabled" || status == "skipped" ||
                result == "skipped" || result == "suppressed") {
@@ -122,6 +201,7 @@ private:
       if (is_failure(element)) {
         test.outcome = Outcome::failed;
         test.message = message_of(child);
+        test.skip = Skip::on_purpose;
         failure = child;
         break;
       }
@@ -129,6 +209,7 @@ private:
         const std::string_view reason = attribute(child, "message");
         test.outcome = Outcome::skipped;
         test.message = clean(reason.empty() ? text_of(child) : reason);
+        test.skip = kind_of_skip(child);
       } else if (is_earlier_failure(element) && test.outcome == Outcome::passed) {
         test.outcome = Outcome::flaky;
         test.message = message_of(child);
@@ -139,32 +220,59 @@ private:
     }
   }
 
-  /// Whether it is a failure, or was one.
-  bool read_case(const pugi::xml_node& node, const pugi::xml_node& suite, const std::string& path) {
+  [[nodiscard]] TestCase test_of(const pugi::xml_node& node, const Suite& suite) const {
     const std::string_view name = attribute(node, "name");
     const std::string_view group =
-        node.attribute("classname").as_string(suite.attribute("name").value());
+        node.attribute("classname").as_string(suite.node.attribute("name").value());
     TestCase test{clean(group.empty() || group == name ? std::string(name)
                                                        : fmt::format("{}::{}", group, name))};
     test.seconds = parse_decimal(attribute(node, "time")).value_or(0);
     read_outcome(node, test);
-    if (test.outcome == Outcome::failed) {
-      test.file = clean(attribute(node, "file"));
-      test.line = node.attribute("line").as_uint();
+    if (test.outcome == Outcome::passed && !node.attribute("name")) {
+      return unnamed_test(node);
     }
-    const bool failed = test.outcome == Outcome::failed || test.outcome == Outcome::flaky;
+    if (const auto why = why_no_pass(node); why && test.outcome == Outcome::passed) {
+      test.outcome = Outcome::skipped;
+      test.message = *why;
+    }
+    const std::string file = clean(attribute(node, "file"));
+    const std::size_t line = node.attribute("line").as_uint();
+    if (!file.empty() || line > 0) {
+      test.place = line == 0 ? file : fmt::format("{}:{}", file, line);
+    } else if (!is_by_ctest(node)) {
+      test.place = suite.path;
+    }
+    if (test.outcome == Outcome::failed) {
+      test.file = file;
+      test.line = line;
+    }
+    return test;
+  }
 
+  /// Whether it is a failure, or was one.
+  bool read_case(const pugi::xml_node& node, const Suite& suite) {
+    TestCase test = test_of(node, suite);
+    const bool failed = has_failed(test);
+    // The name as it was written, since masking or shortening may make two alike.
+    const std::string_view name = attribute(node, "name");
     const std::string key =
-        fmt::format("{}\n{}\n{}\n{}", path, attribute(node, "file"), group, name);
+        fmt::format("{}\n{}\n{}\n{}", suite.path, test.place, attribute(node, "classname"), name);
     const auto [position, is_new] = m_positions.try_emplace(key, m_cases.size());
-    if (is_new || name.empty()) {
+    if (is_new || name.empty() || is_by_ctest(node)) {
       m_cases.push_back(std::move(test));
       return failed;
     }
     TestCase& earlier = m_cases[position->second];
     earlier.seconds += test.seconds;
-    if (earlier.outcome == Outcome::passed || earlier.outcome == Outcome::skipped) {
-      earlier.message = test.outcome == Outcome::skipped ? earlier.message : test.message;
+    if (suite.has_uncounted_cases && earlier.outcome == Outcome::passed &&
+        test.outcome == Outcome::passed) {
+      test.outcome = Outcome::flaky;
+      test.message = k_passed_on_retry;
+    }
+    if (test.outcome != Outcome::skipped &&
+        (!has_failed(earlier) || earlier.message == k_passed_on_retry)) {
+      earlier.message = test.message;
+      earlier.skip = test.skip;
     }
     earlier.outcome = merge(earlier.outcome, test.outcome);
     return failed;
@@ -184,6 +292,9 @@ std::vector<TestCase> read_junit(std::string bytes, std::string_view what, const
   }
   pugi::xml_document document;
   if (const auto parsed = document.load_buffer_inplace(bytes.data(), bytes.size()); !parsed) {
+    if (parsed.status == pugi::status_out_of_memory) {
+      throw Mistake("{} is too large for the memory that is left", what);
+    }
     throw Mistake("{} is not XML: {}, at byte {}", what, lower_ascii(parsed.description()),
                   parsed.offset);
   }

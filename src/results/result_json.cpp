@@ -44,6 +44,9 @@ Json case_to_json(const TestCase& test) {
   put_if_set(json, "log", test.log);
   put_if_set(json, "file", test.file);
   put_if_set(json, "line", test.line);
+  if (test.skip != Skip::on_purpose) {
+    json["skip"] = k_skips(test.skip);
+  }
   return json;
 }
 
@@ -54,7 +57,26 @@ TestCase case_from_json(const Json& json) {
           .message = json.value("message", ""),
           .log = json.value("log", ""),
           .file = json.value("file", ""),
-          .line = json.value("line", std::size_t{0})};
+          .line = json.value("line", std::size_t{0}),
+          .skip = k_skips.parse(json.value("skip", "")).value_or(Skip::on_purpose)};
+}
+
+Json share_to_json(const Share& share) {
+  return {{"item", share.item},           {"shards", share.shards},
+          {"min_tests", share.min_tests}, {"ran", share.ran},
+          {"skipped", share.skipped},     {"collection", share.collection},
+          {"collected", share.collected}, {"dealt", share.dealt}};
+}
+
+Share share_from_json(const Json& json) {
+  return {.item = json.at("item"),
+          .shards = json.at("shards"),
+          .min_tests = json.at("min_tests"),
+          .ran = json.at("ran"),
+          .skipped = json.at("skipped"),
+          .collection = json.at("collection"),
+          .collected = json.at("collected"),
+          .dealt = json.at("dealt")};
 }
 
 Json metric_to_json(const Metric& metric) {
@@ -89,6 +111,9 @@ Json stage_to_json(const Stage& stage) {
   put_if_set(json, "coverage", stage.coverage);
   json["metrics"] = list_to_json(stage.metrics, metric_to_json);
   json["cases"] = list_to_json(stage.cases, case_to_json);
+  if (!stage.shares.empty()) {
+    json["shares"] = list_to_json(stage.shares, share_to_json);
+  }
   return json;
 }
 
@@ -105,7 +130,8 @@ Stage stage_from_json(const Json& json) {
           .first_error = json.value("first_error", ""),
           .cases = list_from_json(json, "cases", case_from_json),
           .metrics = list_from_json(json, "metrics", metric_from_json),
-          .coverage = json.value("coverage", Strings())};
+          .coverage = json.value("coverage", Strings()),
+          .shares = list_from_json(json, "shares", share_from_json)};
 }
 
 Json package_to_json(const Package& package) {

@@ -1,5 +1,6 @@
 #include "evidence.hpp"
 
+#include <set>
 #include <thread>
 
 #include <sys/stat.h>
@@ -7,7 +8,6 @@
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/regex.hpp"
 #include "ci_driver/base/unicode.hpp"
-#include "ci_driver/results/junit.hpp"
 #include "ci_driver/results/log_lines.hpp"
 
 namespace ci_driver::run {
@@ -69,6 +69,7 @@ ExpectedFiles::ExpectedFiles(fs::path folder, Strings paths)
 
 std::vector<fs::path> ExpectedFiles::written(std::string_view what) const {
   std::vector<fs::path> files;
+  std::set<fs::path> seen;
   for (const std::string& path : m_paths) {
     std::vector<fs::path> found = expand_path(m_folder, path);
     const std::size_t stale = std::erase_if(found, [&](const fs::path& file) {
@@ -77,39 +78,10 @@ std::vector<fs::path> ExpectedFiles::written(std::string_view what) const {
     if (found.empty()) {
       throw Mistake("{} {} is {}", what, path, stale > 0 ? "left from an earlier run" : "missing");
     }
-    std::ranges::for_each(found, [&](const fs::path& file) { add_unique(files, file); });
+    std::ranges::copy_if(found, std::back_inserter(files),
+                         [&](const fs::path& file) { return seen.insert(file).second; });
   }
   return files;
-}
-
-std::vector<results::TestCase> read_reports(const ExpectedFiles& reports, const Secrets& secrets) {
-  constexpr std::string_view what = "the JUnit report";
-  results::Censor censor;
-  if (!secrets.values().empty()) {
-    censor = [&](std::string_view text) { return secrets.mask(text); };
-  }
-  std::vector<results::TestCase> cases;
-  for (const fs::path& file : reports.written(what)) {
-    std::ranges::move(
-        results::read_junit(read_input(file, what, 1024 * k_mebibyte),
-                            fmt::format("{} {}", what, file.filename().string()), censor),
-        std::back_inserter(cases));
-  }
-  return cases;
-}
-
-std::optional<std::string> judge_tests(const std::vector<results::TestCase>& cases,
-                                       std::size_t min_tests) {
-  results::TestCounts counts;
-  counts.add(cases);
-  if (counts.failed > 0) {
-    return count_of(counts.failed, "test") + " failed";
-  }
-  if (counts.ran() < min_tests) {
-    return fmt::format("{} ran and {} skipped, but 'min-tests' is {}",
-                       count_of(counts.ran(), "test"), counts.skipped, min_tests);
-  }
-  return std::nullopt;
 }
 
 results::Metric take_measure(const matrix::Measure& measure, const Trace& trace) {

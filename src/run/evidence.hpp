@@ -7,7 +7,6 @@
 
 #include "ci_driver/matrix/step.hpp"
 #include "ci_driver/results/result.hpp"
-#include "ci_driver/run/secrets.hpp"
 
 // What a command leaves besides its exit code. What is wrong with it is thrown as a Mistake.
 namespace ci_driver::run {
@@ -29,14 +28,7 @@ private:
   std::map<fs::path, Stamp> m_before;
 };
 
-[[nodiscard]] std::vector<results::TestCase> read_reports(const ExpectedFiles& reports,
-                                                          const Secrets& secrets);
-
-/// Why the tests fail their stage, if they do.
-[[nodiscard]] std::optional<std::string> judge_tests(const std::vector<results::TestCase>& cases,
-                                                     std::size_t min_tests);
-
-/// One run of one command, as a metric sees it.
+/// One run of one command, and where its output is.
 struct Trace {
   fs::path folder;
   fs::path log;

@@ -9,42 +9,31 @@
 #include "ci_driver/results/coverage.hpp"
 #include "ci_driver/results/junit.hpp"
 #include "ci_driver/results/log_lines.hpp"
+#include "command_tests.hpp"
 #include "coverage_files.hpp"
 #include "evidence.hpp"
 
 namespace ci_driver::run {
 namespace {
 
-using results::Outcome;
 using results::Stage;
 using results::Status;
 
-/// What failed on an earlier attempt and passed on the last is flaky. A test that the last attempt
-/// left out, as `pytest --last-failed` does, keeps its earlier outcome.
-void merge_attempts(const Stage& earlier, Stage& last) {
-  std::map<std::string, std::size_t> positions;
-  for (std::size_t i = 0; i < last.cases.size(); ++i) {
-    positions[last.cases[i].name] = i;
-  }
-  for (const results::TestCase& test : earlier.cases) {
-    const bool had_failed = test.outcome == Outcome::failed || test.outcome == Outcome::flaky;
-    const auto found = positions.find(test.name);
-    if (found == positions.end()) {
-      last.cases.push_back(test);
-    } else if (results::TestCase& now = last.cases[found->second];
-               had_failed && now.outcome != Outcome::failed) {
-      now.outcome = now.outcome == Outcome::skipped ? test.outcome : Outcome::flaky;
-      now.message = test.message;
-    }
-  }
+void add_earlier_attempts(const Stage& earlier, Stage& last) {
   last.seconds += earlier.seconds;
   last.attempts = earlier.attempts + 1;
   last.gpu_trouble = last.gpu_trouble.empty() ? earlier.gpu_trouble : last.gpu_trouble;
-  if (const auto why = judge_tests(last.cases, 0)) {
-    worsen(last, Status::failed, *why);
-  }
   if (last.status == Status::passed) {
     last.reason = fmt::format("passed on attempt {}, after: {}", last.attempts, earlier.reason);
+  }
+}
+
+void add_metrics(const std::vector<matrix::Measure>& measures, const Trace& trace, Stage& stage) {
+  for (const matrix::Measure& measure : measures) {
+    stage.metrics.push_back(take_measure(measure, trace));
+    if (!stage.metrics.back().is_within_limits()) {
+      worsen(stage, Status::failed, stage.metrics.back().describe());
+    }
   }
 }
 
@@ -164,7 +153,7 @@ void Executor::diagnose(Stage& stage, std::size_t log_start) {
   }
 }
 
-Stage Executor::attempt(const Task& task) {
+Stage Executor::attempt(const Task& task, CommandTests& tests) {
   const matrix::Invocation& invocation = task.invocation;
   const StageFiles files(m_setup, task.name);
   files.create(invocation.script);
@@ -172,31 +161,26 @@ Stage Executor::attempt(const Task& task) {
   files.announce(command.env);
   command.timeout = task.limits.timeout;
   command.idle_timeout = task.limits.idle_timeout;
+  provide_plugins(invocation, command.dir);
   const ExpectedFiles reports(command.dir, invocation.junit);
   const ExpectedFiles coverage(command.dir, invocation.coverage);
   const std::size_t log_start = size_or_zero(m_setup.folder / (task.name + ".log"));
 
   auto [stage, outcome] = launch(command, task.name, task.label);
+  const Trace trace{command.dir, m_setup.folder / stage.log, log_start, stage.seconds};
   try {
-    stage.cases = read_reports(reports, m_setup.secrets);
-    if (const auto why = judge_tests(
-            stage.cases, invocation.junit.empty() ? 0 : task.limits.min_tests.value_or(1))) {
+    tests.add_attempt(reports, trace, stage);
+    if (const auto why = tests.judge()) {
       // The count says more than the exit code that it caused.
-      const bool is_the_cause =
-          stage.status == Status::failed && outcome.end == process::Outcome::End::exited &&
-          outcome.code == 1 &&
-          std::ranges::count(stage.cases, Outcome::failed, &results::TestCase::outcome) > 0;
+      const bool is_the_cause = stage.status == Status::failed &&
+                                outcome.end == process::Outcome::End::exited && outcome.code == 1 &&
+                                tests.has_failures();
       stage.reason = is_the_cause ? *why : stage.reason;
       worsen(stage, Status::failed, *why);
     }
     keep_coverage(m_setup, coverage.written("the coverage file"), command.dir, task.name, stage);
-    for (const matrix::Measure& measure :
-         stage.status == Status::passed ? invocation.measures : std::vector<matrix::Measure>()) {
-      stage.metrics.push_back(take_measure(
-          measure, {command.dir, m_setup.folder / stage.log, log_start, stage.seconds}));
-      if (!stage.metrics.back().is_within_limits()) {
-        worsen(stage, Status::failed, stage.metrics.back().describe());
-      }
+    if (stage.status == Status::passed) {
+      add_metrics(invocation.measures, trace, stage);
     }
   } catch (const Mistake& mistake) {
     worsen(stage, Status::failed, mistake.what());
@@ -208,7 +192,8 @@ Stage Executor::attempt(const Task& task) {
 }
 
 Stage Executor::run(const Task& task) {
-  Stage stage = attempt(task);
+  CommandTests tests(m_setup, task.invocation, task.limits);
+  Stage stage = attempt(task, tests);
   const std::size_t most = task.limits.retries.value_or(0) + 1;
   while (stage.status != Status::passed && stage.attempts < most && !why_stopped()) {
     const std::string notice =
@@ -216,10 +201,11 @@ Stage Executor::run(const Task& task) {
     m_console.say(Tone::notice,
                   m_setup.labelled(task.label.empty() ? notice : task.label + ": " + notice));
     append_file(m_setup.folder / stage.log, "\n--- " + notice + "\n");
-    Stage next = attempt(task);
-    merge_attempts(stage, next);
+    Stage next = attempt(task, tests);
+    add_earlier_attempts(stage, next);
     stage = std::move(next);
   }
+  std::move(tests).move_to(stage);
   return stage;
 }
 

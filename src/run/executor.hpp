@@ -8,6 +8,8 @@
 
 namespace ci_driver::run {
 
+class CommandTests;
+
 /// A command to run, with its retries.
 struct Task {
   matrix::Invocation invocation;
@@ -21,7 +23,7 @@ class Executor {
 public:
   Executor(CellSetup& setup, Console& console) : m_setup(setup), m_console(console) {}
 
-  /// What became of the task, in all but its name.
+  /// Runs the task, with retries. The caller sets the result's name.
   [[nodiscard]] results::Stage run(const Task& task);
   /// A command of the driver's own, such as pip.
   [[nodiscard]] results::Stage run(const Strings& arguments, const std::string& name);
@@ -40,7 +42,7 @@ private:
   };
 
   Launched launch(process::Command command, const std::string& name, const std::string& label);
-  results::Stage attempt(const Task& task);
+  results::Stage attempt(const Task& task, CommandTests& tests);
   void diagnose(results::Stage& stage, std::size_t log_start);
   void probe_again(results::Stage& stage);
 

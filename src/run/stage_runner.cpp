@@ -3,7 +3,8 @@
 #include <set>
 
 #include "ci_driver/base/parallel.hpp"
-#include "evidence.hpp"
+#include "ci_driver/results/test_id.hpp"
+#include "command_tests.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -35,7 +36,15 @@ std::vector<Stage> run_side_by_side(const std::vector<Task>& tasks, Executor& ex
 
 void add_item(Stage& stage, const std::string& label, Stage run) {
   stage.cases.push_back(as_test_case(label, run));
-  std::ranges::move(run.cases, std::back_inserter(stage.cases));
+  results::name_apart(run.cases);
+  for (results::TestCase& test : run.cases) {
+    test.place = label;
+    stage.cases.push_back(std::move(test));
+  }
+  for (results::Share& share : run.shares) {
+    share.item = label;
+    stage.shares.push_back(std::move(share));
+  }
   std::ranges::move(run.coverage, std::back_inserter(stage.coverage));
   for (results::Metric& metric : run.metrics) {
     metric.name += " [" + label + "]";
@@ -89,15 +98,13 @@ Stage fan_out(std::vector<Task>& tasks, CellSetup& setup, Executor& executor) {
     stage.reason =
         fmt::format("{} of {} failed; {}", bad, count_of(tasks.size(), "item"), stage.reason);
   }
-  try {
-    std::vector<results::TestCase> cases = read_reports(shared, setup.secrets);
-    if (const auto why =
-            judge_tests(cases, shares_reports ? tasks.front().limits.min_tests.value_or(1) : 0)) {
+  if (shares_reports) {
+    CommandTests tests(setup, first, tasks.front().limits);
+    tests.add_attempt(shared, {}, stage);
+    if (const auto why = tests.judge()) {
       worsen(stage, Status::failed, *why);
     }
-    std::ranges::move(cases, std::back_inserter(stage.cases));
-  } catch (const Mistake& mistake) {
-    worsen(stage, Status::failed, mistake.what());
+    std::move(tests).move_to(stage);
   }
   return stage;
 }
@@ -139,6 +146,7 @@ Stage run_step(const matrix::Step& step, const std::string& stem, CellSetup& set
         std::ranges::count(stage.cases, Outcome::flaky, &results::TestCase::outcome) == 0) {
       stage.cases.push_back(as_test_case(join(step.names(setup.context), " / "), stage));
     }
+    results::name_apart(stage.cases);
     for (const Task& task : tasks) {
       StageFiles(setup, task.name).apply(setup, result);
     }

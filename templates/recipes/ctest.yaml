@@ -2,12 +2,22 @@ inputs:
   build: build
   args: ""
 stages:
-  - run: |
-      options=(--output-on-failure --no-tests=error --output-junit "${{ temp }}/ctest.xml")
-      # There is no test 0. Without it, CTest runs every test in a shard that should have none.
-      ((${{ shard.count }} == 1)) || options+=(-I ${{ shard.index }},,${{ shard.count }},0)
-      options+=(
+  - env:
+      CI_DRIVER_PLUGINS: ${{ temp }}/plugins-@plugins_digest@
+      CI_DRIVER_SHARD: ${{ shard.index }}/${{ shard.count }}
+    run: |
+      options=(
+        --test-dir "${{ inputs.build }}"
         ${{ inputs.args }}
       )
-      ctest --test-dir "${{ inputs.build }}" "${options[@]}"
+      if ((${{ shard.count }} > 1)) && ! command -v python3 > /dev/null; then
+        echo "ci-driver: without python3, tests are dealt by number, whatever they depend on" >&2
+        # There is no test 0. Without it, CTest runs every test in a shard that should have none.
+        options+=(-I ${{ shard.index }},,${{ shard.count }},0)
+      elif ((${{ shard.count }} > 1)); then
+        python3 "$CI_DRIVER_PLUGINS/ci_driver_ctest.py" ctest "${options[@]}" > "${{ temp }}/dealt.txt"
+        [[ -s "${{ temp }}/dealt.txt" ]] || exit 0
+        options+=(-I "${{ temp }}/dealt.txt")
+      fi
+      ctest --output-on-failure --no-tests=error --output-junit "${{ temp }}/ctest.xml" "${options[@]}"
     junit: ${{ temp }}/ctest.xml

@@ -5,21 +5,17 @@ inputs:
 stages:
   - env:
       RECIPE_MARKS: ${{ inputs.marks }}
+      CI_DRIVER_PLUGINS: ${{ temp }}/plugins-@plugins_digest@
+      CI_DRIVER_SHARD: ${{ shard.index }}/${{ shard.count }}
+    # pytest finds the plug-in on PYTHONPATH. A shard also names it, since it cannot do without.
+    # With one hash seed, all shards go through a set in one order.
     run: |
       options=(--junitxml="${{ temp }}/pytest.xml")
       [[ -z $RECIPE_MARKS ]] || options+=(-m "$RECIPE_MARKS")
+      export PYTHONPATH="$CI_DRIVER_PLUGINS${PYTHONPATH:+:$PYTHONPATH}"
       if ((${{ shard.count }} > 1)); then
-        cat > "${{ temp }}/ci_driver_shard.py" <<'END'
-      import pytest
-
-      @pytest.hookimpl(trylast=True)
-      def pytest_collection_modifyitems(items):
-          # By name, so that a plug-in that shuffles the tests cannot move one between shards.
-          ours = set(sorted(item.nodeid for item in items)[${{ shard.index }} - 1 :: ${{ shard.count }}])
-          items[:] = [item for item in items if item.nodeid in ours]
-      END
-        export PYTHONPATH="${{ temp }}${PYTHONPATH:+:$PYTHONPATH}"
-        options+=(-p ci_driver_shard)
+        export PYTHONHASHSEED=${PYTHONHASHSEED:-0}
+        options+=(-p ci_driver_pytest)
       fi
       options+=(
         ${{ inputs.args }}

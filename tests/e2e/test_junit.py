@@ -1,3 +1,6 @@
+import json
+import os
+
 import pytest
 
 PASS = "<testcase name='a'/>"
@@ -79,5 +82,50 @@ def test_items_that_write_one_report_are_each_judged_by_their_own(project):
 def test_cells_side_by_side_never_read_each_others_report(project):
     script = f"if [[ ${{{{ shard.index }}}} == 1 ]]; then {writes(SKIP)}; sleep 0.5; else sleep 0.2; {writes(PASS)}; fi"
     project.stages(f"- junit: r.xml\n  run: |\n    {script}", "platforms: cpu\nshards: 2")
-    project("run", "-j", 2, code=1)
-    assert "0 tests ran" in project.result("test@cpu/shard=1")["reason"]
+    project("run", "-j", 2)
+    assert project.result("test@cpu/shard=1")["tests"]["passed"] == 0
+
+
+def at_line(line, body=""):
+    return f"<testcase name='t' file='t.cpp' line='{line}'>{body}</testcase>"
+
+
+@pytest.mark.parametrize(
+    ("retried", "code", "outcomes"),
+    [(10, 0, {"flaky", "passed"}), (40, 1, {"failed", "passed"})],
+)
+def test_a_failure_is_not_excused_by_another_test_of_its_name(project, retried, code, outcomes):
+    first = writes(at_line(10, "<failure/>") + at_line(40))
+    project.stages(
+        f"- junit: r.xml\n  retries: 1\n  run: |\n    if mkdir once; then {first}; else {writes(at_line(retried))}; fi"
+    )
+    project("run", code=code)
+    cases = {case["name"]: case["outcome"] for case in project.result()["stages"][0]["cases"]}
+    assert set(cases.values()) == outcomes and cases["t (t.cpp:40)"] == "passed"
+
+
+def test_a_failure_is_known_only_in_the_stage_that_had_it(project):
+    def fail_in(*stages):
+        stage = "- name: unit\n  if: always()\n  junit: ${{ temp }}/r.xml\n  run: |\n    %s\n"
+        reports = (FAIL if n in stages else "<testcase name='b'/>" for n in (1, 2))
+        project.stages("".join(stage % writes(cases, "${{ temp }}/r.xml") for cases in reports))
+        project.commit()
+
+    fail_in(1)
+    project("run", "--event-name", "push", code=1)
+    project("report", code=1)
+    fail_in(1, 2)
+    project("run", "test", code=1)
+    report = json.loads(project("report", "--json", code=1).out)
+    assert [failure["stage"] for failure in report["known_failures"]] == ["unit"]
+    assert [failure["stage"] for failure in report["failures"]] == ["unit (2)"]
+
+
+def test_a_huge_report_is_refused_unread(project):
+    project.stages("- {run: truncate --size=2G r.xml, junit: r.xml}")
+    process = project.start("run")
+    _, status, usage = os.wait4(process.pid, 0)
+    process.communicate()
+    assert os.waitstatus_to_exitcode(status) == 1
+    assert "larger than the limit of 1024 MiB" in project.result()["reason"]
+    assert usage.ru_maxrss < 900 * 1024

@@ -2,6 +2,7 @@
 
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/results/log_lines.hpp"
+#include "ci_driver/results/shards.hpp"
 #include "helpers.hpp"
 
 namespace ci_driver::results {
@@ -49,6 +50,39 @@ TEST(Junit, AttemptsAtOneTestCountOnce) {
   EXPECT_EQ(count(read(failure + "<testcase classname='other' name='t'/>")).describe(),
             "1 passed, 1 failed");
   EXPECT_EQ(count(read("<testcase name='t'><flakyFailure/></testcase>")).describe(), "1 flaky");
+}
+
+TEST(Junit, CasesOfOneNameAreTwoTestsWhereTheirLinesDiffer) {
+  EXPECT_EQ(count(read("<testcase name='t' line='1'><failure/></testcase>"
+                       "<testcase name='t' line='2'/>"))
+                .describe(),
+            "1 passed, 1 failed");
+}
+
+TEST(Junit, APassThatTheSuiteDoesNotCountWasARetry) {
+  const auto twice = [](int counted) {
+    return count(read_junit(fmt::format("<testsuite tests='{}'><testcase name='t'/>"
+                                        "<testcase name='t'/></testsuite>",
+                                        counted),
+                            ""));
+  };
+  EXPECT_EQ(twice(1).describe(), "1 flaky");
+  EXPECT_EQ(twice(2).describe(), "1 passed");
+}
+
+TEST(Shards, ATestInTwoShardsIsAShortfall) {
+  const auto shard = [](const char* cell, StringMap dealt) {
+    Result result;
+    result.cell = cell;
+    result.stages = {
+        {.name = "s", .shares = {share_of({}, Deal{{"a", "b"}, std::move(dealt)}, 2, 0)}}};
+    return result_from_json(to_json(result), cell);
+  };
+  const Result first = shard("1", {{"a", "a"}});
+  const Result second = shard("2", {{"b", "b"}});
+  const Result greedy = shard("2", {{"a", "a"}, {"b", "b"}});
+  EXPECT_FALSE(judge_shards({&first, &second}));
+  EXPECT_EQ(judge_shards({&first, &greedy})->reason, "1 of its 2 tests ran in more than one shard");
 }
 
 TEST(Junit, AFailureOutsideAnyCaseStillCounts) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ci_driver/base/cell_id.hpp"
 #include "ci_driver/report/verdict.hpp"
 
 namespace ci_driver::report {
@@ -19,8 +20,5 @@ void write_baseline(const Verdict& verdict, std::uint64_t run, const Baseline* e
                     const fs::path& folder);
 /// Throws a Mistake.
 [[nodiscard]] Baseline read_baseline(const fs::path& folder);
-
-/// A cell's id without its shard. Tests move between shards, so it is the whole that is compared.
-[[nodiscard]] std::string_view unsharded(std::string_view cell_id);
 
 }  // namespace ci_driver::report

@@ -16,6 +16,7 @@ struct Failure {
   /// The platforms where the same test passed.
   Strings passes_on = {};
   bool is_compiler_error = false;  ///< Of a stage: then that is its message.
+  std::string stage_id = {};       ///< As in a `results::TestId`.
 };
 
 struct Measurement {

@@ -69,7 +69,8 @@ struct Evidence {
   Strings outdated = {};
 };
 
-/// Green only if every cell that the plan runs has a whole, passing result for its fingerprint.
+/// Green only if every cell that the plan runs has a whole, passing result for its fingerprint,
+/// and the shards of each job together ran all its tests.
 [[nodiscard]] Verdict judge(Evidence evidence);
 
 /// `Evidence::callers`, from GitHub's `toJSON(needs)`. Throws a Mistake.

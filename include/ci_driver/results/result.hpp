@@ -18,6 +18,13 @@ inline constexpr Names<Status, 5> k_statuses{{"skipped", "passed", "failed", "fa
 enum class Outcome { passed, failed, skipped, flaky };
 inline constexpr Names<Outcome, 4> k_outcomes{{"passed", "failed", "skipped", "flaky"}};
 
+/// Why a test counts as skipped. One that was `not_reached` fails its stage.
+enum class Skip { on_purpose, expected_failure, not_reached };
+inline constexpr Names<Skip, 3> k_skips{{"on-purpose", "expected-failure", "not-reached"}};
+
+/// Stands for a test that ended the run before its name was written.
+inline constexpr std::string_view k_unnamed_test = "(unnamed)";
+
 struct TestCase {
   std::string name;
   Outcome outcome = Outcome::passed;
@@ -26,7 +33,14 @@ struct TestCase {
   std::string log = {};      ///< For an item of `each`: a file beside the result.
   std::string file = {};
   std::size_t line = 0;
+  Skip skip = Skip::on_purpose;
+  std::string place = {};  ///< What tells it from others of its name, until `name_apart`.
 };
+
+/// Whether it failed, even if it then passed.
+[[nodiscard]] inline bool has_failed(const TestCase& test) {
+  return test.outcome == Outcome::failed || test.outcome == Outcome::flaky;
+}
 
 struct TestCounts {
   std::size_t passed = 0;
@@ -53,6 +67,19 @@ struct Metric {
   [[nodiscard]] std::string describe() const;
 };
 
+/// What one shard did of a command's tests.
+struct Share {
+  std::string item = {};  ///< Of `each`.
+  std::size_t shards = 0;
+  std::size_t min_tests = 0;  ///< Of all shards together.
+  Strings ran = {};           ///< A short digest of each test that ran.
+  std::size_t skipped = 0;
+  /// The rest is known only where a recipe dealt the tests.
+  std::string collection = {};  ///< A digest of all the tests that it found.
+  std::size_t collected = 0;
+  std::vector<std::size_t> dealt = {};  ///< Positions in the collection.
+};
+
 struct Stage {
   std::string name;
   Status status = Status::skipped;
@@ -66,7 +93,8 @@ struct Stage {
   std::string first_error = {};  ///< A compiler's.
   std::vector<TestCase> cases = {};
   std::vector<Metric> metrics = {};
-  Strings coverage = {};  ///< Files beside the result, for `coverage_from_json`.
+  Strings coverage = {};           ///< Files beside the result, for `coverage_from_json`.
+  std::vector<Share> shares = {};  ///< In a sharded job: one for each command that has `junit`.
 };
 
 struct Device {

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ci_driver/results/result.hpp"
+
+// What the tests of one command come to.
+namespace ci_driver::results {
+
+/// Adds an earlier attempt's tests to those of the last. What failed then and passes now is flaky.
+/// A test that the last attempt left out, as `pytest --last-failed` does, keeps its outcome.
+void merge_attempts(const std::vector<TestCase>& earlier, std::vector<TestCase>& last);
+
+/// Why the tests fail their stage, if they do.
+[[nodiscard]] std::optional<std::string> judge_tests(const std::vector<TestCase>& cases,
+                                                     std::size_t min_tests);
+
+/// Why so few tests fail their stage, if they do.
+[[nodiscard]] std::optional<std::string> judge_count(std::size_t ran, std::size_t skipped,
+                                                     std::size_t min_tests);
+
+}  // namespace ci_driver::results

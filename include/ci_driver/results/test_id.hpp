@@ -1,0 +1,28 @@
+#pragma once
+
+#include <compare>
+#include <string>
+
+#include "ci_driver/results/result.hpp"
+
+namespace ci_driver::results {
+
+/// The only key for a test. It is the same whichever shard the test is dealt to.
+struct TestId {
+  std::string cell;   ///< Without its shard.
+  std::string stage;  ///< From `stage_ids`.
+  std::string name;   ///< No two tests of a stage have the same: see `name_apart`.
+
+  auto operator<=>(const TestId&) const = default;
+};
+
+/// The name of each stage, numbered where an earlier one has it too: "pytest", "pytest (2)".
+[[nodiscard]] Strings stage_ids(const std::vector<Stage>& stages);
+
+/// Numbers the places of tests that nothing else tells apart: "1 of 3".
+void number_twins(std::vector<TestCase>& cases);
+
+/// Makes the names of a stage's tests unique, by adding their places to those that are not.
+void name_apart(std::vector<TestCase>& cases);
+
+}  // namespace ci_driver::results

@@ -1,0 +1,108 @@
+#include "ci_driver/results/journal.hpp"
+
+#include <unordered_set>
+
+#include "ci_driver/base/json.hpp"
+#include "failure_message.hpp"
+
+namespace ci_driver::results {
+namespace {
+
+Deal deal_from_json(const Json& event, const Censor& censor) {
+  Deal deal{event.at("collected").get<Strings>(), {}};
+  std::ranges::sort(deal.collected);
+  for (const Json& pair : event.at("dealt")) {
+    deal.dealt[pair.at(0).get<std::string>()] = clean_name(pair.at(1).get<std::string>(), censor);
+  }
+  return deal;
+}
+
+void add_event(const Json& event, const Censor& censor, Journal& journal) {
+  if (event.contains("started")) {
+    journal.running.insert(clean_name(text_at(event, "started"), censor));
+  } else if (event.contains("finished")) {
+    TestCase test{clean_name(text_at(event, "finished"), censor),
+                  k_outcomes.require(text_at(event, "outcome"), "outcome"),
+                  event.value("seconds", 0.0), clean_failure(text_at(event, "message"), censor)};
+    journal.running.erase(test.name);
+    TestCase& kept = journal.finished[test.name];
+    if (test.outcome == Outcome::passed && has_failed(kept)) {
+      kept.outcome = Outcome::flaky;
+    } else {
+      kept = std::move(test);
+    }
+  } else if (!journal.deal) {
+    journal.deal = deal_from_json(event, censor);
+  }
+}
+
+}  // namespace
+
+Journal read_journal(std::string_view bytes, const Censor& censor) {
+  Journal journal;
+  // A runner that is killed may leave half a line at the end.
+  for (const std::string_view line : split(bytes.substr(0, bytes.rfind('\n') + 1), '\n')) {
+    try {
+      if (!line.empty()) {
+        add_event(Json::parse(line), censor, journal);
+      }
+    } catch (const Json::exception&) {
+      throw Mistake("the journal of the tests is damaged");
+    }
+  }
+  return journal;
+}
+
+void mark_retried(const Journal& journal, std::vector<TestCase>& cases) {
+  std::set<std::string_view> retried;
+  for (const auto& [name, test] : journal.finished) {
+    if (test.outcome == Outcome::flaky) {
+      retried.insert(name);
+    }
+  }
+  for (TestCase& test : cases) {
+    if (test.outcome == Outcome::passed && retried.erase(test.name) > 0) {
+      test.outcome = Outcome::flaky;
+      test.message = k_passed_on_retry;
+    }
+  }
+  for (const TestCase& test : cases) {
+    retried.erase(test.name);
+  }
+  // A report may call a test something else, and its retry must show all the same.
+  for (const std::string_view name : retried) {
+    cases.push_back({std::string(name), Outcome::flaky, 0, std::string(k_passed_on_retry)});
+  }
+}
+
+void add_unfinished(const Journal& journal, std::string_view ending, std::vector<TestCase>& cases) {
+  if (journal.deal || !journal.running.empty()) {  // The journal knows its name.
+    std::erase_if(cases, [](const TestCase& test) { return test.name == k_unnamed_test; });
+  }
+  const std::string message = fmt::format("it was running when the run ended: {}", ending);
+  std::unordered_set<std::string> listed;
+  for (TestCase& test : cases) {
+    listed.insert(test.name);
+    if (journal.running.contains(test.name) && test.outcome != Outcome::failed) {
+      test = {.name = test.name, .outcome = Outcome::failed, .message = message};
+    }
+  }
+  for (const std::string& name : journal.running) {
+    if (listed.insert(name).second) {
+      cases.push_back({.name = name, .outcome = Outcome::failed, .message = message});
+    }
+  }
+  if (!journal.deal) {
+    return;
+  }
+  for (const auto& [id, name] : journal.deal->dealt) {
+    if (!journal.finished.contains(name) && listed.insert(name).second) {
+      cases.push_back({.name = name,
+                       .outcome = Outcome::skipped,
+                       .message = "the run ended before it",
+                       .skip = Skip::not_reached});
+    }
+  }
+}
+
+}  // namespace ci_driver::results

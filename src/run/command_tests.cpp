@@ -1,0 +1,126 @@
+#include "command_tests.hpp"
+
+#include "ci_driver/base/templates.hpp"
+#include "ci_driver/results/outcomes.hpp"
+#include "ci_driver/results/shards.hpp"
+#include "ci_driver/results/test_id.hpp"
+
+namespace ci_driver::run {
+namespace {
+
+using results::Journal;
+using results::TestCase;
+
+constexpr std::size_t k_largest_report = 1024 * k_mebibyte;
+constexpr std::string_view k_journal_file = "journal.jsonl";
+
+std::optional<fs::path> plugin_folder(const matrix::Invocation& invocation,
+                                      const fs::path& folder) {
+  const std::string named = value_or(invocation.env, "CI_DRIVER_PLUGINS");
+  return named.empty() ? std::nullopt : std::optional(folder / named);
+}
+
+Journal read_plugins_journal(const std::optional<fs::path>& plugins,
+                             const results::Censor& censor) {
+  if (!plugins || !fs::exists(*plugins / k_journal_file)) {
+    return {};
+  }
+  return results::read_journal(
+      read_input(*plugins / k_journal_file, "the journal", k_largest_report), censor);
+}
+
+std::vector<TestCase> read_reports(const ExpectedFiles& reports, const results::Censor& censor) {
+  constexpr std::string_view what = "the JUnit report";
+  std::vector<TestCase> cases;
+  for (const fs::path& file : reports.written(what)) {
+    std::ranges::move(
+        results::read_junit(read_input(file, what, k_largest_report),
+                            fmt::format("{} {}", what, file.filename().string()), censor),
+        std::back_inserter(cases));
+  }
+  results::number_twins(cases);
+  return cases;
+}
+
+}  // namespace
+
+void provide_plugins(const matrix::Invocation& invocation, const fs::path& folder) {
+  constexpr std::string_view prefix = "plugins/";
+  const auto plugins = plugin_folder(invocation, folder);
+  if (!plugins) {
+    return;
+  }
+  fs::remove(*plugins / k_journal_file);
+  for (const Embedded& file : embedded_templates()) {
+    if (file.path.starts_with(prefix)) {
+      write_file(*plugins / file.path.substr(prefix.size()), file.text,
+                 Durability::checked_by_digest);
+    }
+  }
+}
+
+CommandTests::CommandTests(const CellSetup& setup, const matrix::Invocation& invocation,
+                           const matrix::Limits& limits)
+    : m_setup(setup),
+      m_invocation(invocation),
+      m_min_tests(invocation.junit.empty() ? 0 : limits.min_tests.value_or(1)) {}
+
+void CommandTests::add_attempt(const ExpectedFiles& reports, const Trace& trace,
+                               results::Stage& stage) {
+  if (m_invocation.junit.empty()) {
+    return;
+  }
+  results::Censor censor;
+  if (!m_setup.secrets.values().empty()) {
+    censor = [&](std::string_view text) { return m_setup.secrets.mask(text); };
+  }
+  const std::string ending = stage.reason.empty() ? "exit code 0" : stage.reason;
+  Journal journal = read_plugins_journal(plugin_folder(m_invocation, trace.folder), censor);
+  const bool has_progress = !journal.finished.empty() || !journal.running.empty();
+  Journal logged =
+      has_progress ? Journal() : results::journal_from_log(trace.log, trace.log_start, censor);
+
+  std::vector<TestCase> cases;
+  try {
+    cases = read_reports(reports, censor);
+    results::mark_retried(has_progress ? journal : logged, cases);
+  } catch (const Mistake& mistake) {
+    // lit and CTest write no report in a shard that is dealt nothing.
+    if (!journal.deal || !journal.deal->dealt.empty()) {
+      worsen(stage, results::Status::failed, mistake.what());
+    }
+    for (const auto& [name, test] : journal.finished) {
+      cases.push_back(test);
+    }
+    journal.running.merge(logged.running);
+  }
+  if (stage.status != results::Status::cancelled) {
+    results::add_unfinished(journal, ending, cases);
+  }
+  if (!m_cases.empty()) {
+    results::merge_attempts(m_cases, cases);
+  }
+  m_cases = std::move(cases);
+  if (!m_deal) {
+    m_deal = std::move(journal.deal);
+  }
+}
+
+std::optional<std::string> CommandTests::judge() const {
+  // `min-tests` is the whole job's. One shard can judge it only if it found nothing to deal.
+  const bool speaks_for_job = m_setup.job.shards == 1 || (m_deal && m_deal->collected.empty());
+  return results::judge_tests(m_cases, speaks_for_job ? m_min_tests : 0);
+}
+
+bool CommandTests::has_failures() const {
+  return std::ranges::count(m_cases, results::Outcome::failed, &TestCase::outcome) > 0;
+}
+
+void CommandTests::move_to(results::Stage& stage) && {
+  if (m_setup.job.shards > 1 && !m_invocation.junit.empty()) {
+    stage.shares.push_back(results::share_of(m_cases, m_deal, m_setup.job.shards, m_min_tests));
+  }
+  std::ranges::move(m_cases, std::back_inserter(stage.cases));
+}
+
+}  // namespace ci_driver::run

@@ -1,0 +1,120 @@
+"""Deals CTest's tests for the `ctest` recipe.
+
+Its arguments are a CTest command. It prints this shard's tests as a value for `-I`, or nothing if
+there are none.
+"""
+
+from __future__ import annotations
+
+import collections
+import json
+import re
+import subprocess
+import sys
+from typing import Iterable
+
+import ci_driver_journal as journal
+
+# With these, CTest no longer adds the fixtures that a shard's tests require.
+FIXTURE_FILTERS = ("-FA", "-FS", "-FC", "--fixture-exclude")
+
+
+class Groups:
+    """Names of tests that must run in one shard: a disjoint-set forest."""
+
+    def __init__(self) -> None:
+        self.parents: dict[str, str] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.parents
+
+    def leader(self, name: str) -> str:
+        while self.parents.get(name, name) != name:
+            self.parents[name] = self.parents[self.parents[name]]
+            name = self.parents[name]
+        return name
+
+    def join(self, names: Iterable[str]) -> None:
+        leaders = sorted({self.leader(name) for name in names})
+        if len(leaders) > 1:
+            self.parents.update(dict.fromkeys(leaders, leaders[0]))
+
+
+class Suite:
+    """The properties of each test. Tests of one name are taken together, as DEPENDS takes them."""
+
+    def __init__(self, listing: str) -> None:
+        self.tests: dict[str, dict[str, set[str]]] = {}
+        for test in json.loads(listing[listing.index("{") :])["tests"]:
+            lists = self.tests.setdefault(test["name"], collections.defaultdict(set))
+            for entry in test.get("properties", []):
+                if isinstance(entry["value"], list):
+                    lists[entry["name"]].update(map(str, entry["value"]))
+
+    def by_fixture(self, *properties: str) -> dict[str, set[str]]:
+        names = collections.defaultdict(set)
+        for name, lists in self.tests.items():
+            for fixture in set().union(*(lists[each] for each in properties)):
+                names[fixture].add(name)
+        return names
+
+    def is_by_fixture(self, name: str, earlier: str) -> bool:
+        """Whether CTest itself made `name` depend on `earlier`, to order a fixture's tests."""
+        ours, theirs = self.tests[name], self.tests[earlier]
+        return bool(
+            theirs["FIXTURES_SETUP"] & (ours["FIXTURES_REQUIRED"] | ours["FIXTURES_CLEANUP"])
+            or theirs["FIXTURES_REQUIRED"] & ours["FIXTURES_CLEANUP"]
+        )
+
+    def group(self, repeats_fixtures: bool) -> Groups:
+        groups = Groups()
+        for name, lists in self.tests.items():
+            for earlier in lists["DEPENDS"]:
+                if earlier in self.tests and not self.is_by_fixture(name, earlier):
+                    groups.join([name, earlier])
+
+        # CTest sets a fixture up in each shard that requires it, but does not bring along what its
+        # set-up depends on. Such a fixture keeps all its users in one shard.
+        providers = self.by_fixture("FIXTURES_SETUP", "FIXTURES_CLEANUP")
+        users = self.by_fixture("FIXTURES_REQUIRED")
+        repeated = set(providers)
+        while True:
+            tied = {
+                fixture
+                for fixture in repeated
+                if not repeats_fixtures or any(name in groups for name in providers[fixture])
+            }
+            if not tied:
+                break
+            repeated -= tied
+            for fixture in tied:
+                groups.join(providers[fixture] | users[fixture])
+        # A set-up or a clean-up never runs alone.
+        for fixture in repeated:
+            groups.join([*providers[fixture], *sorted(users[fixture])[:1]])
+        return groups
+
+
+def main(ctest: list[str]) -> None:
+    def show(*options: str) -> str:
+        done = subprocess.run([*ctest, *options], stdout=subprocess.PIPE)
+        if done.returncode != 0:
+            sys.exit(done.returncode)
+        return done.stdout.decode(errors="replace")
+
+    suite = Suite(show("--show-only=json-v1"))
+    # `-I` counts the tests that the other options select, without the fixtures that CTest adds.
+    lines = re.findall(r"^ +Test +#\d+: (.*)$", show("-N", "-FA", ".*"), re.MULTILINE)
+    names = [line if line in suite.tests else re.sub(r" \(Disabled\)$", "", line) for line in lines]
+
+    groups = suite.group(not any(option.startswith(FIXTURE_FILTERS) for option in ctest))
+    ours = journal.deal(journal.portable(groups.leader(name)) for name in names)
+    numbers = [n for n, name in enumerate(names) if journal.portable(groups.leader(name)) in ours]
+    dealt = {journal.portable(names[n]): names[n] for n in numbers}
+    journal.note_collection(map(journal.portable, names), dealt)
+    if numbers:
+        print("0,0,0," + ",".join(str(n + 1) for n in numbers))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,47 @@
+"""What the plug-ins share: dealing tests to shards, and telling ci-driver what became of them.
+
+The journal has a JSON object on each line, written at once, so that it survives a crash. Several
+processes may add to it. Like the plug-ins, this runs on Python 3.7 and later.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from json import dumps
+from typing import Iterable
+
+SHARD, SHARDS = map(int, os.environ.get("CI_DRIVER_SHARD", "1/1").split("/"))
+
+_WORKSPACE = os.environ.get("GITHUB_WORKSPACE")
+_CELL_FOLDER = re.compile(r"\.ci-driver/work/[^/]+")
+# Opened now, since a test may change the directory or mock the file system.
+_journal = open(os.path.join(os.path.dirname(__file__), "journal.jsonl"), "ab", buffering=0)  # noqa: SIM115
+
+
+def portable(text: str) -> str:
+    """Leaves out of `text` the paths that differ between one shard and the next."""
+    return _CELL_FOLDER.sub("<cell>", text.replace(_WORKSPACE, "") if _WORKSPACE else text)
+
+
+def deal(ids: Iterable[str]) -> set[str]:
+    """Chooses this shard's ids. The order in which a tool found them makes no difference."""
+    return set(sorted(set(ids))[SHARD - 1 :: SHARDS])
+
+
+def note_collection(collected: Iterable[str], dealt: dict[str, str]) -> None:
+    """Records the ids of all tests, and for each of this shard's, its name in the JUnit report."""
+    _write(schema=1, collected=sorted(set(collected)), dealt=list(dealt.items()))
+
+
+def note_start(name: str) -> None:
+    _write(started=name)
+
+
+def note_finish(name: str, outcome: str, seconds: float = 0, message: str = "") -> None:
+    """Records an outcome: passed, failed, skipped or flaky."""
+    _write(finished=name, outcome=outcome, seconds=seconds, message=message)
+
+
+def _write(**event: object) -> None:
+    _journal.write((dumps(event, ensure_ascii=False) + "\n").encode(errors="replace"))

@@ -1,0 +1,96 @@
+"""The `lit` recipe's plug-in: keeps this shard's tests, pins their GPUs, and journals each one."""
+
+from __future__ import annotations
+
+import collections
+import os
+import re
+from typing import Any
+
+import ci_driver_journal as journal
+
+# lit hands its tests a fixed list of variables, which has none of these.
+GPU_PIN = (
+    "ROCR_VISIBLE_DEVICES",
+    "HIP_VISIBLE_DEVICES",
+    "CUDA_VISIBLE_DEVICES",
+    "GPU_DEVICE_ORDINAL",
+    "DRI_PRIME",
+    "VK_LOADER_DRIVERS_DISABLE",
+)
+OUTCOMES = {"FLAKYPASS": "flaky", "UNSUPPORTED": "skipped", "EXCLUDED": "skipped"}
+
+
+def name_of(test: Any) -> str:
+    """Gives the test's name in the JUnit report.
+
+    lit cuts a GoogleTest program into as many pieces as the machine has cores, so shards could not
+    agree on the pieces. They all go by the program's name.
+    """
+    path = "/".join(test.path_in_suite)
+    if getattr(test, "gtest_json_file", None):
+        path = re.sub(r"/\d+/\d+$", "", path)
+    folder, _, file = path.rpartition("/")
+    suite = test.suite.config.name.replace(".", "-")
+    return f"{suite}.{folder.replace('.', '_') or suite}::{file}"
+
+
+def keep_our_share(tests: list[Any], *_: object) -> list[Any]:
+    names = [name_of(test) for test in tests]
+    ours = journal.deal(names)
+    journal.note_collection(names, {name: name for name in sorted(ours)})
+    return [test for test in tests if name_of(test) in ours]
+
+
+def watch(run: Any) -> None:
+    """Prepares a `lit.run.Run` that is about to start."""
+    unfinished = collections.Counter(map(name_of, run.tests))
+    if journal.SHARDS == 1:
+        journal.note_collection(unfinished, {name: name for name in unfinished})
+    for test in run.tests:
+        for variable in GPU_PIN:
+            if variable in os.environ:
+                test.config.environment.setdefault(variable, os.environ[variable])
+    failed = set()
+    show = run.progress_callback
+
+    def note_and_show(test: Any) -> None:
+        name, result = name_of(test), test.result
+        unfinished[name] -= 1
+        if result.code.isFailure:
+            failed.add(name)
+            journal.note_finish(name, "failed", result.elapsed or 0, result.output)
+        elif unfinished[name] == 0 and name not in failed:
+            outcome = OUTCOMES.get(result.code.name, "passed")
+            journal.note_finish(name, outcome, result.elapsed or 0)
+        show(test)
+
+    run.progress_callback = note_and_show
+
+
+def hide_from_tests() -> None:
+    """Takes the plug-in off PYTHONPATH, since a test may run a lit of its own."""
+    ours = os.path.dirname(__file__)
+    folders = os.environ.pop("PYTHONPATH", "").split(os.pathsep)
+    others = [folder for folder in folders if not folder.startswith(ours)]
+    if others:
+        os.environ["PYTHONPATH"] = os.pathsep.join(others)
+
+
+def extend(main: Any) -> None:
+    """Hooks into `lit.main`, which has just been imported."""
+    run_class, worker = main.lit.run.Run, main.lit.worker
+    execute_run, execute_test = run_class.execute, worker._execute
+
+    def watch_and_execute(run: Any) -> Any:
+        watch(run)
+        return execute_run(run)
+
+    def note_and_execute(test: Any, *rest: object) -> Any:
+        journal.note_start(name_of(test))
+        return execute_test(test, *rest)
+
+    run_class.execute, worker._execute = watch_and_execute, note_and_execute
+    if journal.SHARDS > 1:
+        main.filter_by_shard = keep_our_share
+    hide_from_tests()

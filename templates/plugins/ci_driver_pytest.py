@@ -1,0 +1,176 @@
+"""The `pytest` recipe's plug-in: keeps this shard's tests, and journals each one."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import enum
+import os
+import re
+from typing import Any, Generator
+
+import ci_driver_journal as journal
+import pytest
+
+NO_TESTS_COLLECTED = 5
+DEEPEST_VALUE = 6
+PHASES = ("setup", "call", "teardown")
+# Set for the tests, so that a pytest which one of them runs is left alone.
+INSIDE_TEST = "CI_DRIVER_INSIDE_PYTEST"
+
+
+def describe(value: object, depth: int = 0) -> str:
+    """Describes a parameter in words that are the same in every process and on every machine."""
+
+    def of(part: object) -> str:
+        return describe(part, depth + 1) if depth < DEEPEST_VALUE else "..."
+
+    if isinstance(value, (str, os.PathLike)):
+        return journal.portable(str(value))
+    if isinstance(value, enum.Enum):
+        return str(value.name)
+    if value is None or isinstance(value, (bytes, int, float, complex)):
+        return repr(value)
+    if isinstance(value, (tuple, list)):
+        return "({})".format(",".join(map(of, value)))
+    if isinstance(value, (set, frozenset, dict)):
+        parts = value.items() if isinstance(value, dict) else value
+        return "{{{}}}".format(",".join(sorted(map(of, parts))))
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return of([getattr(value, field.name, None) for field in dataclasses.fields(value)])
+    try:
+        word = str(getattr(value, "__qualname__", None) or repr(value))
+    except Exception:
+        word = ""
+    # `torch.float16` says which one it is. An address or a tensor's random numbers do not.
+    return word if re.fullmatch(r"[A-Za-z_][\w.]*", word) else type(value).__name__
+
+
+def identify(item: pytest.Item) -> str:
+    """Gives a test's node id, with values in place of positions, as in `test_gemm[shape3]`.
+
+    A position means another value in another process, if the values come from a set or a folder.
+    """
+    function, bracket, parameters = journal.portable(item.nodeid).partition("[")
+    values = getattr(getattr(item, "callspec", None), "params", {})
+    for name, value in values.items():
+        position = re.search(rf"(?<![^-]){re.escape(name)}\d+(?=[-\]])", parameters)
+        if position:
+            start, end = position.span()
+            parameters = f"{parameters[:start]}<{describe(value)}>{parameters[end:]}"
+    return function + bracket + parameters
+
+
+def identify_all(items: list[pytest.Item]) -> dict[str, str]:
+    """Maps each node id to an id that no other test has."""
+    seen: collections.Counter[str] = collections.Counter()
+    ids = {}
+    for nodeid, item in sorted({item.nodeid: item for item in items}.items()):
+        identity = identify(item)
+        seen[identity] += 1
+        ids[nodeid] = identity if seen[identity] == 1 else f"{identity} #{seen[identity]}"
+    return ids
+
+
+def is_rerun_of_failures(session: pytest.Session) -> bool:
+    """Whether `--last-failed` has left only what failed, which was dealt to this shard before."""
+    cache = getattr(session.config, "cache", None)
+    if not cache or not session.config.getoption("lf", False):
+        return False
+    failed = cache.get("cache/lastfailed", {})
+    return any(item.nodeid in failed for item in session.items)
+
+
+class Recorder:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.names: dict[str, str] = {}  # By node id. Empty in xdist's controller.
+        self.setups: collections.Counter[int] = collections.Counter()
+        self.retried: set[str] = set()
+        self.reports: dict[str, list[pytest.TestReport]] = {}
+
+    def junit_name(self, nodeid: str) -> str:
+        address, bracket, parameters = nodeid.partition("[")
+        path, *inner = address.split("::")
+        prefix = self.config.getoption("junitprefix", None)
+        parts = [prefix, re.sub(r"\.py$", "", path.replace("/", ".")), *inner]
+        *outer, name = [part for part in parts if part]
+        return "::".join(filter(None, [".".join(outer), name])) + bracket + parameters
+
+    def pytest_collectstart(self) -> None:
+        # No sooner: xdist's controller, which collects nothing, must not hand it to its workers.
+        os.environ[INSIDE_TEST] = __file__
+
+    def pytest_unconfigure(self) -> None:
+        os.environ.pop(INSIDE_TEST, None)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_generate_tests(self, metafunc: Any) -> Generator[None, None, None]:
+        """Sorts a set of parameters, whose order differs even between xdist's workers."""
+        parametrize = metafunc.parametrize
+
+        def in_order(argnames: object, argvalues: Any, *rest: object, **named: object) -> None:
+            if isinstance(argvalues, (set, frozenset)):
+                argvalues = sorted(argvalues, key=describe)
+            parametrize(argnames, argvalues, *rest, **named)
+
+        metafunc.parametrize = in_order
+        yield
+
+    # Every other plug-in has had its say by now, and xdist has not yet been told.
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> Generator[None, None, None]:
+        if journal.SHARDS > 1 and not is_rerun_of_failures(session):
+            ids = identify_all(session.items)
+            ours = journal.deal(ids.values())
+            others = [item for item in session.items if ids[item.nodeid] not in ours]
+            session.items[:] = [item for item in session.items if ids[item.nodeid] in ours]
+            self.config.hook.pytest_deselected(items=others)
+        else:
+            ids = {item.nodeid: item.nodeid for item in session.items}
+        self.names = {item.nodeid: self.junit_name(item.nodeid) for item in session.items}
+        worker = getattr(self.config, "workerinput", {}).get("workerid", "gw0")
+        if worker == "gw0" and not self.config.getoption("collectonly"):
+            dealt = {ids[nodeid]: name for nodeid, name in self.names.items()}
+            journal.note_collection(ids.values(), dealt)
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
+        # Each plug-in that retries a test reports it in its own way, but all set it up again.
+        self.setups[id(item)] += 1
+        if self.setups[id(item)] > 1:
+            self.retried.add(item.nodeid)
+        if item.nodeid in self.names:
+            journal.note_start(self.names[item.nodeid])
+        yield
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when not in PHASES:  # xdist's controller says that the test's worker crashed.
+            journal.note_finish(self.junit_name(report.nodeid), "failed", 0, str(report.longrepr))
+        if report.nodeid not in self.names:
+            return
+        self.reports.setdefault(report.nodeid, []).append(report)
+        if report.when != "teardown":
+            return
+        reports = self.reports.pop(report.nodeid)
+        worst = max(reports, key=lambda phase: (phase.failed, phase.skipped))
+        outcome, message = "flaky" if report.nodeid in self.retried else "passed", ""
+        if worst.failed:
+            crash = getattr(worst.longrepr, "reprcrash", None)
+            outcome, message = "failed", crash.message if crash else str(worst.longrepr)
+        elif worst.skipped:
+            outcome = "skipped"
+            message = worst.longrepr[2] if isinstance(worst.longrepr, tuple) else ""
+        seconds = sum(phase.duration for phase in reports)
+        journal.note_finish(self.names[report.nodeid], outcome, seconds, message)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        # A shard may be dealt nothing. ci-driver judges whether the whole job ran enough.
+        if journal.SHARDS > 1 and session.exitstatus == NO_TESTS_COLLECTED:
+            session.exitstatus = 0
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if os.environ.get(INSIDE_TEST) != __file__:
+        config.pluginmanager.register(Recorder(config))

@@ -1,0 +1,215 @@
+"""Only a test that finished has passed; a retry is flaky, and a crash names its test."""
+
+import json
+import subprocess
+
+import pytest
+
+LIT = """
+import lit.formats
+config.name, config.suffixes, config.test_format = "ops", [".test"], lit.formats.ShTest()
+"""
+CMAKE = "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\nenable_testing()\n"
+CTEST = "- run: cmake -B build -G Ninja\n- {recipe: ctest, with: {args: '%s'}}"
+THREE = """
+import os, signal, time, pytest
+def test_a(): assert 1 == %d
+def test_b(): %s
+def test_c(): pass
+"""
+
+
+def outcomes(project):
+    return {case["name"]: case["outcome"] for case in project.result()["stages"][-1]["cases"]}
+
+
+def report(project, code):
+    return json.loads(project("report", "--json", code=code).out)
+
+
+@pytest.mark.parametrize(
+    ("ending", "args"),
+    [
+        ("os.kill(os.getpid(), signal.SIGKILL)", ""),
+        ("os._exit(0)", ""),
+        ("pytest.exit('no device', returncode=0)", ""),
+        ("os._exit(0)", "-n 1 --max-worker-restart=0"),
+    ],
+)
+def test_the_test_that_ends_pytest_is_named(project, ending, args):
+    project.write({"test_it.py": THREE % (1, ending)})
+    project.stages("- {recipe: pytest, with: {args: '%s'}}" % args)
+    project("run", code=1)
+    assert outcomes(project) == {
+        "test_it::test_a": "passed",
+        "test_it::test_b": "failed",
+        "test_it::test_c": "skipped",
+    }
+    assert report(project, 1)["never_run"] == []
+
+
+def test_a_test_that_hangs_is_named_beside_those_that_failed_before(project):
+    project.write({"test_it.py": THREE % (2, "time.sleep(600)")})
+    # The dots keep the stage awake until the test starts, however slow the machine is.
+    project.write(
+        {
+            "awake": "(until grep -qs test_b $CI_DRIVER_PLUGINS/journal.jsonl; do echo .; sleep 0.1; done) &\n"
+            'exec pytest "$@"'
+        }
+    )
+    project.stages("- {recipe: pytest, idle-timeout: 3s, with: {command: bash awake}}")
+    project("run", code=1)
+    first, second = report(project, 1)["failures"]
+    assert (first["name"], first["message"]) == ("test_it::test_a", "assert 1 == 2")
+    assert second["name"] == "test_it::test_b" and "idle timeout" in second["message"]
+
+
+def test_a_session_that_stops_between_tests_is_no_pass(project):
+    stop = "import pytest\ndef pytest_runtest_logfinish(): pytest.exit('enough', returncode=0)"
+    project.write({"test_it.py": THREE % (1, "pass"), "conftest.py": stop})
+    project.stages("- recipe: pytest")
+    assert "ended early, without 2 tests: test_it::test_b" in project("run", code=1).out
+
+
+def test_pytest_exit_is_seen_without_the_plug_in_too(project):
+    project.write({"test_it.py": THREE % (1, "pytest.exit('', returncode=0)")})
+    project.stages("- {recipe: pytest, with: {command: PYTHONPATH=src pytest}}")
+    assert "ended early" in project("run", code=1).out
+    assert outcomes(project)["test_it::test_a"] == "passed"
+
+
+@pytest.mark.parametrize("retry", ["retries: 1", "with: {args: -n1 --reruns 1}"])
+def test_a_crash_that_a_retry_survives_is_flaky(project, retry):
+    crash = "os.path.exists('once') or (os.mkdir('once'), os._exit(3))"
+    project.write({"test_it.py": THREE % (1, crash)})
+    project.stages("- {recipe: pytest, %s}" % retry)
+    project("run")
+    assert [outcome for _, outcome in sorted(outcomes(project).items())] == [
+        "passed",
+        "flaky",
+        "passed",
+    ]
+
+
+def test_a_pytest_that_a_test_runs_is_left_alone(project):
+    inner = "os.system('pytest inner.py')"
+    project.write(
+        {"test_it.py": THREE % (1, inner), "inner.py": "import os\ndef test_x(): os._exit(1)"}
+    )
+    project.stages("- recipe: pytest")
+    project("run")
+
+
+def test_an_expected_failure_has_run(project):
+    project.write({"test_it.py": THREE % (1, "pytest.xfail()") + "def test_d(): pytest.skip()"})
+    project.stages("- recipe: pytest")
+    project("run")
+    assert [test["name"] for test in report(project, 0)["never_run"]] == ["test_it::test_d"]
+
+
+@pytest.mark.parametrize(
+    ("stages", "name"),
+    [
+        ("- {recipe: pytest, with: {args: --reruns 1}}", "test_it::test_race"),
+        ("- {run: pytest --reruns 1 --junitxml=r.xml, junit: r.xml}", "test_it::test_race"),
+        ("- {recipe: lit, with: {paths: ops, args: -q}}", "ops.v1_0::race.test"),
+        ("- {run: lit ops --xunit-xml-output=r.xml, junit: r.xml}", "ops.v1_0::race.test"),
+        (CTEST % "--repeat until-pass:2", "a race"),
+    ],
+)
+def test_a_retry_by_the_tool_is_flaky_and_not_reused(project, stages, name):
+    race = f"sh -c 'mkdir {project.outside}/once || exit 0; exit 1'"
+    project.commit()
+    project.stages(stages)
+    project.write(
+        {
+            ".gitignore": "__pycache__\n.pytest_cache\n.lit_test_times.txt\nOutput\nbuild\nr.xml",
+            "test_it.py": f"import os\ndef test_race(): assert os.system({race!r}) == 0",
+            "ops/lit.cfg.py": LIT,
+            "ops/v1.0/race.test": f"ALLOW_RETRIES: 1\nRUN: {race}",
+            "CMakeLists.txt": CMAKE + 'add_test(NAME "a race" COMMAND %s)' % race.replace("'", '"'),
+        }
+    )
+    project("run")
+    assert outcomes(project) == {name: "flaky"}
+    assert project.plan().running == {"test@cpu"}
+
+
+def test_lit_that_runs_out_of_time_is_no_pass(project):
+    project.write(
+        {"ops/lit.cfg.py": LIT, "ops/a.test": "RUN: sleep 600", "ops/b.test": "RUN: true"}
+    )
+    project.stages("- {recipe: lit, min-tests: 0, with: {paths: ops, args: -j1 --max-time 1}}")
+    project("run", code=1)
+    assert outcomes(project)["ops.ops::a.test"] != "passed"
+
+
+def test_lit_tests_get_the_cells_gpu_and_the_users_python_setup(project, gpus):
+    gpus.add("gfx942")
+    gpus.add("gfx942")
+    project.write(
+        {
+            "ops/lit.cfg.py": LIT + "import os, sitecustomize\n"
+            "assert sitecustomize.OWN and os.environ['PYTHONPATH'] == 'site'",
+            "ops/a.test": f"RUN: sh -c 'echo \"[${{ROCR_VISIBLE_DEVICES-all}}]\" >> {project.outside}/seen'",
+            "site/sitecustomize.py": "OWN = True",
+        }
+    )
+    project.stages(
+        "- {recipe: lit, env: {PYTHONPATH: site}, with: {paths: ops}}", "platforms: [cpu, mi325]"
+    )
+    project("run", env={"ROCR_VISIBLE_DEVICES": "1"})
+    assert sorted((project.outside / "seen").read_text().split()) == ["[1]", "[]"]
+
+
+def test_ctest_fails_what_it_cannot_start_and_counts_namesakes_apart(project):
+    top = """
+        add_subdirectory(hip)
+        add_subdirectory(host)
+        add_test(NAME unbuilt COMMAND ${CMAKE_BINARY_DIR}/unbuilt)
+        add_test(NAME declines COMMAND false)
+        set_tests_properties(declines PROPERTIES SKIP_RETURN_CODE 1)
+    """
+    project.write(
+        {
+            "CMakeLists.txt": CMAKE + top,
+            "hip/CMakeLists.txt": "add_test(NAME smoke COMMAND false)",
+            "host/CMakeLists.txt": "add_test(NAME smoke COMMAND true)",
+        }
+    )
+    project.stages(CTEST % "")
+    project("run", code=1)
+    assert outcomes(project) == {
+        "unbuilt": "failed",
+        "declines": "skipped",
+        "smoke (1 of 2)": "failed",
+        "smoke (2 of 2)": "passed",
+    }
+
+
+def test_googletest_that_skips_its_set_up_or_crashes(project):
+    source = """
+        #include <gtest/gtest.h>
+        struct Device : testing::Environment {
+          void SetUp() override { if (!getenv("DEVICE")) GTEST_SKIP(); }
+        };
+        auto* device = testing::AddGlobalTestEnvironment(new Device);
+        TEST(Gemm, Small) {}
+        TEST(Gemm, Huge) { _exit(0); }
+    """
+    project.write({"gemm.cpp": source})
+    subprocess.run(["c++", "gemm.cpp", "-lgtest_main", "-lgtest"], cwd=project.root, check=True)
+    project.stages("- {run: ./a.out --gtest_output=xml:r.xml, junit: r.xml}")
+    assert "0 tests ran and 2 skipped" in project("run", code=1, env={"TZ": "PST8"}).out
+    project("run", code=1, env={"DEVICE": 1})
+    assert outcomes(project) == {"Gemm::Huge": "failed"}
+
+    tests = """
+        add_test(NAME unstarted COMMAND ../a.out)
+        add_test(NAME unfinished COMMAND env DEVICE=1 ../a.out)
+        add_test(NAME finished COMMAND env DEVICE=1 ../a.out --gtest_filter=*Small)
+    """
+    project.write({"CMakeLists.txt": CMAKE + tests})
+    project.stages(CTEST % "")
+    project("run")
+    assert list(outcomes(project).values()) == ["skipped", "skipped", "passed"]
