@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ci_driver/matrix/matrix.hpp"
+#include "ci_driver/matrix/secret_uses.hpp"
 
 namespace ci_driver::generate {
 
@@ -23,7 +24,9 @@ struct Caller {
 /// Needs first.
 [[nodiscard]] std::vector<Caller> callers_of(const matrix::Matrix& matrix);
 
-/// The secrets that a caller hands on, in capitals: its job's, and those that its Actions steps
+/// The secrets' names as a workflow may declare them: in capitals, each once, and not the token.
+[[nodiscard]] Strings declarable_secrets(const std::vector<matrix::SecretUse>& uses);
+/// The secrets that a caller hands on: its job's, and those that its Actions steps
 /// mention.
 [[nodiscard]] Strings secrets_of(const matrix::Job& job);
 

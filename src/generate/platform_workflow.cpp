@@ -144,22 +144,27 @@ void pass_secret(Node& step, const std::string& name) {
 void fill_secrets(Node& workflow, const matrix::Matrix& matrix,
                   const std::vector<Caller>& callers) {
   add_store_keys(step_named(workflow["jobs"]["plan"], "Plan"), matrix);
-  add_store_keys(step_named(workflow["jobs"]["cell"], "Run"), matrix);
-  for (const std::string& secret : store_secrets(matrix)) {
+  Strings declared = store_secrets(matrix);
+  Strings for_stages;
+  std::vector<matrix::SecretUse> to_mask;
+  for (const Caller& caller : callers) {
+    std::ranges::move(secrets_of(*caller.job), std::back_inserter(declared));
+    std::ranges::move(secret_uses_before_stages(*caller.job), std::back_inserter(to_mask));
+    for (const matrix::Word& secret : caller.job->secrets) {
+      add_unique(for_stages, secret.value);
+    }
+  }
+  for (const std::string& secret : declared) {
     workflow["on"]["workflow_call"]["secrets"][secret]["required"] = Node::literal("false");
   }
-  Strings wanted;
-  for (const Caller& caller : callers) {
-    for (const std::string& secret : secrets_of(*caller.job)) {
-      workflow["on"]["workflow_call"]["secrets"][secret]["required"] = Node::literal("false");
-    }
-    for (const matrix::Word& secret : caller.job->secrets) {
-      add_unique(wanted, secret.value);
-    }
-  }
+  Node& run = step_named(workflow["jobs"]["cell"], "Run");
+  add_store_keys(run, matrix);
   // A caller hands on only its own, so the others' are empty; and `run` removes them anyway.
-  for (const std::string& secret : wanted) {
-    pass_secret(step_named(workflow["jobs"]["cell"], "Run"), secret);
+  for (const std::string& secret : for_stages) {
+    pass_secret(run, secret);
+  }
+  for (const std::string& secret : declarable_secrets(to_mask)) {
+    run["env"][std::string(matrix::k_masked_prefix) + secret] = expression("secrets." + secret);
   }
 }
 

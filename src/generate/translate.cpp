@@ -1,9 +1,8 @@
 // `setup` and `after` steps mix our contexts with GitHub's. `platform` is known here, while
 // `matrix` and `tier` come with each cell from the plan.
-#include <cctype>
-
 #include <fmt/core.h>
 
+#include "ci_driver/base/unicode.hpp"
 #include "ci_driver/matrix/actions.hpp"
 #include "ci_driver/matrix/context.hpp"
 #include "pieces.hpp"
@@ -134,26 +133,6 @@ Node translate_step(const Node& step, const Binding& binding, const std::string&
   return result;
 }
 
-void collect_secrets(const Node& node, Strings& names) {
-  if (contains(node.text, "${{")) {
-    const expr::Template parsed = matrix::parse_passed_through(node.text, false);
-    for (const expr::Template::Part& part : parsed.parts()) {
-      for (const Reference& reference :
-           part.expression ? part.expression->references() : std::vector<Reference>()) {
-        if (is_rooted_at(reference, "secrets") && reference.path.size() > 1) {
-          add_unique(names, reference.path[1].name);
-        }
-      }
-    }
-  }
-  for (const Node& item : node.items) {
-    collect_secrets(item, names);
-  }
-  for (const yaml::Entry& entry : node.entries) {
-    collect_secrets(entry.value, names);
-  }
-}
-
 }  // namespace
 
 Node translate(Node node, const Binding& binding) {
@@ -185,22 +164,28 @@ std::vector<Node> translate_steps(const matrix::ActionSteps& steps, const Bindin
   return translated;
 }
 
+Strings declarable_secrets(const std::vector<matrix::SecretUse>& uses) {
+  Strings names;
+  for (const matrix::SecretUse& use : uses) {
+    add_unique(names, fold_case(use.secret));  // A secret's name has no case.
+  }
+  std::erase(names, "GITHUB_TOKEN");  // Every workflow has it, and none may declare it.
+  return names;
+}
+
 Strings secrets_of(const matrix::Job& job) {
-  Strings names = values_of(job.secrets);
+  std::vector<matrix::SecretUse> uses;
+  for (const matrix::Word& secret : job.secrets) {
+    uses.push_back({secret.value, secret.value});
+  }
   if (!job.workflow) {
-    collect_secrets(job.platform->container, names);
-    for (const matrix::ActionSteps* steps : {&job.platform->setup, &job.setup, &job.after}) {
-      collect_secrets({.items = *steps}, names);
-    }
+    const Node passed_through{.items = {job.platform->container,
+                                        {.items = job.platform->setup},
+                                        {.items = job.setup},
+                                        {.items = job.after}}};
+    std::ranges::move(matrix::secret_uses(passed_through), std::back_inserter(uses));
   }
-  Strings declared;
-  for (std::string& name : names) {  // A secret's name has no case.
-    std::ranges::transform(name, name.begin(),
-                           [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
-    add_unique(declared, name);
-  }
-  std::erase(declared, "GITHUB_TOKEN");  // Every workflow has it, and none may declare it.
-  return declared;
+  return declarable_secrets(uses);
 }
 
 }  // namespace ci_driver::generate

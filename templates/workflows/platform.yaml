@@ -99,6 +99,7 @@ jobs:
       - insert: save-cache
       - insert: confirm-cache
       - insert: upload-outputs
+      # A driver that was killed left no result, and took no secrets out of the stages' artifacts.
       - name: Upload the result
         if: always()
         uses: actions/upload-artifact
@@ -107,6 +108,7 @@ jobs:
           path: |
             .ci-driver/results/${{ matrix.cell.slug }}
             !.ci-driver/results/${{ matrix.cell.slug }}/outputs.tar.zst
+            ${{ !hashFiles(format('.ci-driver/results/{0}/result.json', matrix.cell.slug)) && format('!.ci-driver/results/{0}/artifacts', matrix.cell.slug) || '' }}
           include-hidden-files: true
       - insert: job-after
       - name: Record it for later runs

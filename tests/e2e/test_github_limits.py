@@ -84,6 +84,8 @@ def test_a_secrets_name_has_no_case(project):
     assert list(workflow[True]["workflow_call"]["secrets"]) == ["HF_TOKEN"]
     run = step_named(workflow["jobs"]["cell"], "Run")
     assert [name for name in run["env"] if name.upper() == "HF_TOKEN"] == ["HF_TOKEN"]
+    masked = [name for name in run["env"] if name.startswith("CI_DRIVER_SECRET_")]
+    assert masked == ["CI_DRIVER_SECRET_HF_TOKEN"]
     script = run["run"].partition("ci-driver")[0] + "printenv hf_token"
     assert subprocess.check_output(["/bin/bash", "-c", script], env={"HF_TOKEN": "x"}) == b"x\n"
 

@@ -122,6 +122,7 @@ jobs:
           path: |
             .ci-driver/results/${{ matrix.cell.slug }}
             !.ci-driver/results/${{ matrix.cell.slug }}/outputs.tar.zst
+            ${{ !hashFiles(format('.ci-driver/results/{0}/result.json', matrix.cell.slug)) && format('!.ci-driver/results/{0}/artifacts', matrix.cell.slug) || '' }}
           include-hidden-files: true
 
       - name: Record it for later runs
