@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "ci_driver/base/cell_id.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/generate/handover.hpp"
 #include "ci_driver/github/comment.hpp"
@@ -182,8 +183,10 @@ private:
     std::vector<results::Stored> carried;
     std::size_t asked = 0;
     for (const plan::PlannedCell& cell : plan.cells) {
+      // The verdict can do without a reused cell's result, but not without a shard's.
+      const bool is_wanted = asked < most || unsharded(cell.id) != cell.id;
       if (cell.action != plan::Action::reuse || !cell.precedent || !cell.fingerprint ||
-          asked == most) {
+          !is_wanted) {
         continue;
       }
       ++asked;
