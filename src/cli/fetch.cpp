@@ -9,6 +9,7 @@
 #include "ci_driver/process/command.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/run/schedule.hpp"
+#include "ci_driver/store/eviction.hpp"
 #include "ci_driver/supply/asset.hpp"
 #include "ci_driver/supply/cache.hpp"
 #include "ci_driver/supply/environment.hpp"
@@ -153,6 +154,7 @@ void fetch_caches_for(const Session& session, const Project& project, const plan
 int execute(const Session& session, const FetchOptions& options) {
   const auto given = options.plan ? std::optional(read_plan(*options.plan)) : std::nullopt;
   const Project project = open_project(session, options.planning, given ? &*given : nullptr);
+  store::make_room_to_run(project.services.store, session.workspace());
   session.prepare_state_folder();
   process::catch_signals();
   if (options.for_cell) {

@@ -1,5 +1,7 @@
 #include "ci_driver/store/entry.hpp"
 
+#include <set>
+
 #include "ci_driver/base/duration.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/json.hpp"
@@ -14,9 +16,9 @@ constexpr std::string_view k_voidable_prefix = "pass-";
 
 Strings Entry::blobs() const {
   Strings all{index};
-  for (const std::string& chunk : chunks) {
-    add_unique(all, chunk);
-  }
+  std::set<std::string_view> seen{index};
+  std::ranges::copy_if(chunks, std::back_inserter(all),
+                       [&](const std::string& chunk) { return seen.insert(chunk).second; });
   return all;
 }
 

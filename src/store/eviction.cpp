@@ -28,6 +28,8 @@ constexpr double k_voiding_credit = k_entry_credit + (30 * k_day);
 constexpr std::uint64_t k_slack_per_slot = 4096;
 /// Idle entries make way before the disk has less than this free, or a twentieth of itself.
 constexpr std::uint64_t k_disk_reserve = 1024 * k_mebibyte;
+/// With less than this free, any entry makes way for a run.
+constexpr std::uint64_t k_room_to_run = 64 * k_mebibyte;
 constexpr double k_low_disk_interval = 10 * 60;
 
 /// A whole slot, or one of its unpacked copies.
@@ -121,9 +123,13 @@ std::uint64_t missing_from(const fs::space_info& space, std::uint64_t wanted) {
   return wanted - std::min<std::uint64_t>(wanted, space.available);
 }
 
+std::uint64_t reserve_of(const fs::space_info& space) {
+  return std::min<std::uint64_t>(space.capacity / 20, k_disk_reserve);
+}
+
 std::uint64_t missing_reserve(const Store& store) {
   const fs::space_info space = space_of(store);
-  return missing_from(space, std::min<std::uint64_t>(space.capacity / 20, k_disk_reserve));
+  return missing_from(space, reserve_of(space));
 }
 
 /// Errors come from several libraries, and share only the operating system's words.
@@ -178,6 +184,10 @@ void keep_free(const Store& store, const fs::path& where, std::uint64_t bytes) {
       missing > 0 && device_under(where) == device_under(store.folder())) {
     evict_if_possible(store, {.from_any = missing});
   }
+}
+
+void make_room_to_run(const Store& store, const fs::path& workspace) {
+  keep_free(store, workspace, std::min(reserve_of(space_of(store)), k_room_to_run));
 }
 
 void retry_when_full(const Store& store, const fs::path& where, std::uint64_t bytes,

@@ -1,6 +1,7 @@
 #include "slot.hpp"
 
 #include <cerrno>
+#include <set>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -74,11 +75,12 @@ bool Slot::is_blob_or_draft(const std::string& name) {
   return is_hex(name, 64) || name.ends_with(".tmp");
 }
 
-void Slot::remove_blobs_but(const Strings& kept) const {
+void Slot::remove_blobs_but(const Strings& blobs) const {
+  const std::set<std::string_view> kept(blobs.begin(), blobs.end());
   std::error_code gone;
   for (const fs::directory_entry& child : fs::directory_iterator(m_folder, gone)) {
     if (const std::string name = child.path().filename();
-        is_blob_or_draft(name) && !has(kept, name)) {
+        is_blob_or_draft(name) && !kept.contains(name)) {
       fs::remove(child, gone);
     }
   }

@@ -59,7 +59,7 @@ public:
 private:
   explicit Slot(fs::path folder) : m_folder(std::move(folder)) {}
 
-  void remove_blobs_but(const Strings& kept) const;
+  void remove_blobs_but(const Strings& blobs) const;
   void remove_idle_copies() const;
   void sync() const;
   [[nodiscard]] Fd wait_for(const char* lock, Lock kind,

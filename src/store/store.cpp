@@ -376,8 +376,14 @@ std::optional<Loan> Store::try_save_and_lend(std::string_view what, const std::s
 }
 
 bool Store::upload(const Entry& entry, const Remote* other) const {
-  const Remote* remote = other ? other : usable_remote();
+  const Remote* remote = other ? other : m_options.remote.get();
   if (!remote || !remote->is_writable()) {
+    return false;
+  }
+  if (!other && is_remote_down()) {
+    if (entry.notes.contains(k_costly_note)) {
+      log::warning("{} was not saved in {}, which is down", entry.key, remote->address());
+    }
     return false;
   }
   const Slot slot(m_folder, entry.scope, entry.key);

@@ -20,6 +20,10 @@ void account_for_growth(const Store& store, std::uint64_t bytes);
 /// Evicts until `bytes` are free at `where`, if that is on the store's disk.
 void keep_free(const Store& store, const fs::path& where, std::uint64_t bytes);
 
+/// Before a run in `workspace`. On a full disk it could write nothing, and so would never come to
+/// the save that evicts.
+void make_room_to_run(const Store& store, const fs::path& workspace);
+
 /// Calls `write`, which puts about `bytes` in the store or at `where`. While it fails because the
 /// store's disk is full, and there is anything left to evict, it evicts and calls it again.
 void retry_when_full(const Store& store, const fs::path& where, std::uint64_t bytes,
