@@ -36,6 +36,13 @@ void add_event(const Json& event, const Censor& censor, Journal& journal) {
   }
 }
 
+TestCase not_reached(std::string_view name) {
+  return {.name = std::string(name),
+          .outcome = Outcome::skipped,
+          .message = "the run ended before it",
+          .skip = Skip::not_reached};
+}
+
 }  // namespace
 
 Journal read_journal(std::string_view bytes, const Censor& censor) {
@@ -92,16 +99,14 @@ void add_unfinished(const Journal& journal, std::string_view ending, std::vector
       cases.push_back({.name = name, .outcome = Outcome::failed, .message = message});
     }
   }
-  if (!journal.deal) {
-    return;
-  }
-  for (const auto& [id, name] : journal.deal->dealt) {
-    if (!journal.finished.contains(name) && listed.insert(name).second) {
-      cases.push_back({.name = name,
-                       .outcome = Outcome::skipped,
-                       .message = "the run ended before it",
-                       .skip = Skip::not_reached});
+  if (journal.deal) {
+    for (const auto& [id, name] : journal.deal->dealt) {
+      if (!journal.finished.contains(name) && listed.insert(name).second) {
+        cases.push_back(not_reached(name));
+      }
     }
+  } else if (journal.ended_early && !listed.contains(std::string(k_unnamed_test))) {
+    cases.push_back(not_reached(k_unnamed_test));
   }
 }
 

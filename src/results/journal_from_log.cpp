@@ -29,6 +29,12 @@ public:
       read_lit(line);
     } else if (line.starts_with('[')) {
       read_gtest(line);
+    } else if (line.starts_with("  File \"")) {
+      read_python_frame(line);
+    } else if (line.starts_with("Current thread 0x")) {
+      m_is_in_crash = true;
+    } else if (contains(line, "! _pytest.outcomes.Exit")) {
+      m_journal.ended_early = true;
     } else if (const std::string_view start = line.substr(0, 24);
                contains(start, " Start ") || contains(start, " Test ")) {
       read_ctest(strip_controls(line));
@@ -69,6 +75,17 @@ private:
     }
   }
 
+  /// As Python crashes, it lists its frames from the innermost out. pytest calls the test's.
+  void read_python_frame(std::string_view line) {
+    static const Regex k_module(R"(([^/"]+)\.py", line )");
+    if (m_is_in_crash && line.ends_with(" in pytest_pyfunc_call")) {
+      m_journal.running.insert(clean_name(m_python_frame, m_censor));
+      m_is_in_crash = false;
+    } else if (const auto module = m_is_in_crash ? k_module.capture(line) : std::nullopt) {
+      m_python_frame = fmt::format("{}::{}", *module, line.substr(line.rfind(' ') + 1));
+    }
+  }
+
   /// CTest's tests go by number, since two may have one name.
   void read_ctest(std::string_view line) {
     static const Regex k_started(R"(^ +Start +(\d+): )");
@@ -91,6 +108,8 @@ private:
   StringMap m_ctest_running;
   std::set<std::pair<std::string, std::string>> m_ctest_failed;  ///< Numbers and names.
   std::optional<std::string> m_gtest_running;
+  bool m_is_in_crash = false;
+  std::string m_python_frame;
 };
 
 }  // namespace

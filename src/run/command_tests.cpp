@@ -79,6 +79,7 @@ void CommandTests::add_attempt(const ExpectedFiles& reports, const Trace& trace,
   const bool has_progress = !journal.finished.empty() || !journal.running.empty();
   Journal logged =
       has_progress ? Journal() : results::journal_from_log(trace.log, trace.log_start, censor);
+  journal.ended_early = logged.ended_early;
 
   std::vector<TestCase> cases;
   try {

@@ -72,6 +72,27 @@ def identify_all(items: list[pytest.Item]) -> dict[str, str]:
     return ids
 
 
+def deal(items: list[pytest.Item], ids: dict[str, str]) -> set[str]:
+    """Chooses this shard's node ids.
+
+    pytest-dependency skips a test in a shard without the one that it depends on. So a module that
+    has its mark stays whole, and all such modules stay together if one looks beyond itself.
+    """
+    modules = {item.nodeid: journal.portable(item.nodeid.partition("::")[0]) for item in items}
+    marks = [
+        (modules[item.nodeid], mark)
+        for item in items
+        for mark in item.iter_markers()
+        if mark.name == "dependency"
+    ]
+    groups = {module: module for module, _ in marks}
+    if any(mark.kwargs.get("scope") in ("package", "session") for _, mark in marks):
+        groups = dict.fromkeys(groups, min(groups))
+    keys = {nodeid: groups.get(module, ids[nodeid]) for nodeid, module in modules.items()}
+    ours = journal.deal(keys.values())
+    return {nodeid for nodeid, key in keys.items() if key in ours}
+
+
 def is_rerun_of_failures(session: pytest.Session) -> bool:
     """Whether `--last-failed` has left only what failed, which was dealt to this shard before."""
     cache = getattr(session.config, "cache", None)
@@ -122,9 +143,9 @@ class Recorder:
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None, None, None]:
         if journal.SHARDS > 1 and not is_rerun_of_failures(session):
             ids = identify_all(session.items)
-            ours = journal.deal(ids.values())
-            others = [item for item in session.items if ids[item.nodeid] not in ours]
-            session.items[:] = [item for item in session.items if ids[item.nodeid] in ours]
+            ours = deal(session.items, ids)
+            others = [item for item in session.items if item.nodeid not in ours]
+            session.items[:] = [item for item in session.items if item.nodeid in ours]
             self.config.hook.pytest_deselected(items=others)
         else:
             ids = {item.nodeid: item.nodeid for item in session.items}

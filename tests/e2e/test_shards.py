@@ -79,6 +79,13 @@ def test_random_data_and_a_shards_own_paths_do_not_make_tests_differ(project):
     assert len(names(project, 1)) == len(names(project, 2)) == 2
 
 
+def test_a_module_whose_tests_depend_on_each_other_stays_whole(project):
+    chain = "import pytest\npytestmark = pytest.mark.dependency()\n" + TWO_TESTS
+    shards(project, "- recipe: pytest", files={"test_chain.py": chain, "test_free.py": TWO_TESTS})
+    project("run", "test@cpu/shard=1")
+    assert names(project, 1) == ["test_chain::test_a", "test_chain::test_b", "test_free::test_b"]
+
+
 def test_shards_that_collect_different_tests_are_red_and_run_again(project):
     test = TWO_TESTS + "\nimport os\nif os.environ['N'] == '1':\n    def test_0(): pass"
     shards(

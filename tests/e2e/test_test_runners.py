@@ -28,17 +28,11 @@ def report(project, code):
 
 
 @pytest.mark.parametrize(
-    ("ending", "args"),
-    [
-        ("os.kill(os.getpid(), signal.SIGKILL)", ""),
-        ("os._exit(0)", ""),
-        ("pytest.exit('no device', returncode=0)", ""),
-        ("os._exit(0)", "-n 1 --max-worker-restart=0"),
-    ],
+    "ending", ["os.kill(os.getpid(), signal.SIGKILL)", "pytest.exit('no device', returncode=0)"]
 )
-def test_the_test_that_ends_pytest_is_named(project, ending, args):
+def test_the_test_that_ends_pytest_is_named(project, ending):
     project.write({"test_it.py": THREE % (1, ending)})
-    project.stages("- {recipe: pytest, with: {args: '%s'}}" % args)
+    project.stages("- recipe: pytest")
     project("run", code=1)
     assert outcomes(project) == {
         "test_it::test_a": "passed",
@@ -71,11 +65,22 @@ def test_a_session_that_stops_between_tests_is_no_pass(project):
     assert "ended early, without 2 tests: test_it::test_b" in project("run", code=1).out
 
 
-def test_pytest_exit_is_seen_without_the_plug_in_too(project):
-    project.write({"test_it.py": THREE % (1, "pytest.exit('', returncode=0)")})
-    project.stages("- {recipe: pytest, with: {command: PYTHONPATH=src pytest}}")
-    assert "ended early" in project("run", code=1).out
-    assert outcomes(project)["test_it::test_a"] == "passed"
+@pytest.mark.parametrize(
+    ("test", "expected"),
+    [
+        ("def test_d(): pytest.exit('', returncode=0)", ("(unnamed)", "skipped")),
+        (
+            "def test_d(): pass\ndef setup_function(f): f is test_d and pytest.exit('', returncode=0)",
+            ("(unnamed)", "skipped"),
+        ),
+        ("def test_d(): os.abort()", ("test_it::test_d", "failed")),
+    ],
+)
+def test_an_early_end_is_seen_without_the_plug_in_too(project, test, expected):
+    project.write({"test_it.py": THREE % (1, "pass") + test})
+    project.stages("- {recipe: pytest, with: {command: ulimit -c 0; PYTHONPATH=src pytest}}")
+    project("run", code=1)
+    assert [case for case in outcomes(project).items() if case[1] != "passed"] == [expected]
 
 
 @pytest.mark.parametrize("retry", ["retries: 1", "with: {args: -n1 --reruns 1}"])

@@ -24,13 +24,14 @@ struct Journal {
   std::optional<Deal> deal;
   std::map<std::string, TestCase, std::less<>> finished;  ///< By name.
   std::set<std::string, std::less<>> running;             ///< When the runner ended.
+  bool ended_early = false;                               ///< By the runner's own word.
 };
 
 /// The journal that the recipes' plug-ins write; see templates/plugins/ci_driver_journal.py.
 [[nodiscard]] Journal read_journal(std::string_view bytes, const Censor& censor);
 
-/// What the output of CTest, lit and GoogleTest tells, from byte `start` of a log on: the tests
-/// that passed on a retry, and those that were running at its end.
+/// What the output of pytest, CTest, lit and GoogleTest tells, from byte `start` of a log on: the
+/// tests that passed on a retry, and those that were running at its end.
 [[nodiscard]] Journal journal_from_log(const fs::path& log, std::size_t start,
                                        const Censor& censor);
 
