@@ -20,6 +20,12 @@ shapes: # Left out of what `schema` prints.
     env: {<<: *map, description: Its variables.}
     setup: {<<: *steps, description: Actions steps before the stages.}
     timeout: {<<: *duration, description: "For the whole cell, as 90s, 30m or 4h."}
+    checkout:
+      <<: *closed
+      properties:
+        depth: {<<: *count, description: 0 is all of the history.}
+        submodules: {enum: [true, false, recursive]}
+        lfs: *flag
   - &settings
     <<: *work
     matrix: {type: object, description: "The values of each axis, and `exclude`."}
@@ -34,12 +40,6 @@ shapes: # Left out of what `schema` prints.
     environment: {<<: *text, description: The GitHub environment that it runs in.}
     permissions: {type: object, additionalProperties: {enum: [read, write, none]}, description: For its token.}
     runs-on: {<<: *runs-on, description: Replaces the platform's labels.}
-    checkout:
-      <<: *closed
-      properties:
-        depth: {<<: *count, description: 0 is all of the history.}
-        submodules: {enum: [true, false, recursive]}
-        lfs: *flag
     after: {<<: *steps, description: Actions steps after the stages.}
 
 <<: *closed

@@ -5,23 +5,6 @@
 namespace ci_driver::expr {
 namespace {
 
-std::optional<Reference> as_reference(const Node& node) {
-  if (node.kind == Node::Kind::context) {
-    return Reference{{{node.value.text(), node.offset, node.length}}, node.offset + node.length};
-  }
-  if (node.kind != Node::Kind::index || node.operands[1].value.kind() != Value::Kind::string ||
-      node.operands[1].kind != Node::Kind::literal) {
-    return std::nullopt;
-  }
-  auto reference = as_reference(node.operands[0]);
-  if (reference) {
-    const Node& member = node.operands[1];
-    reference->path.push_back({member.value.text(), member.offset, member.length});
-    reference->end = node.end;
-  }
-  return reference;
-}
-
 void collect(const Node& node, std::vector<Reference>& references, std::vector<Name>& calls) {
   if (auto reference = as_reference(node)) {
     references.push_back(std::move(*reference));
@@ -56,6 +39,23 @@ void collect_comparisons(const Node& node, std::vector<Comparison>& found) {
 }
 
 }  // namespace
+
+std::optional<Reference> as_reference(const Node& node) {
+  if (node.kind == Node::Kind::context) {
+    return Reference{{{node.value.text(), node.offset, node.length}}, node.offset + node.length};
+  }
+  if (node.kind != Node::Kind::index || node.operands[1].value.kind() != Value::Kind::string ||
+      node.operands[1].kind != Node::Kind::literal) {
+    return std::nullopt;
+  }
+  auto reference = as_reference(node.operands[0]);
+  if (reference) {
+    const Node& member = node.operands[1];
+    reference->path.push_back({member.value.text(), member.offset, member.length});
+    reference->end = node.end;
+  }
+  return reference;
+}
 
 Context& Context::set(std::string_view name, Value value) {
   std::erase_if(names, [&](const auto& entry) { return entry.first == name; });

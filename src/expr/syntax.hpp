@@ -76,5 +76,7 @@ struct Node {
 /// Throws a SyntaxError.
 [[nodiscard]] Node parse_tree(std::string_view source, Expression::Dialect dialect);
 [[nodiscard]] Value evaluate_tree(const Node& node, const Context& context);
+/// Nothing unless `node` is a reference and no more.
+[[nodiscard]] std::optional<Reference> as_reference(const Node& node);
 
 }  // namespace ci_driver::expr

@@ -81,6 +81,12 @@ bool Template::is_constant() const {
   return m_parts.empty() || !m_parts.front().expression;
 }
 
+bool Template::is_known(const Context& context) const {
+  return std::ranges::all_of(m_parts, [&](const Part& part) {
+    return !part.expression || part.expression->is_known(context);
+  });
+}
+
 Value Template::evaluate(const Context& context) const {
   const Expression* sole = sole_expression();
   return sole ? sole->evaluate(context) : Value(render(context));

@@ -8,46 +8,10 @@
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
+#include "inputs.hpp"
 
 namespace ci_driver::facts {
 namespace {
-
-/// What running leaves in a work tree, which is no part of a change.
-Patterns products_of(const matrix::Matrix& matrix) {
-  Patterns products{Pattern::exact(k_state_folder, true)};
-  Strings seen;
-  for (const matrix::Cell& cell : matrix.cells) {
-    if (cell.job->cache) {
-      products.push_back(Pattern::exact(cell.job->cache->path.value, true));
-    }
-    for (const std::string& output : cell.outputs) {
-      if (!has(seen, output)) {
-        seen.push_back(output);
-        products.insert(products.end(),
-                        {Pattern::parse("./" + output), Pattern::parse("./" + output + "/")});
-      }
-    }
-  }
-  return products;
-}
-
-std::optional<Checkout> open_checkout(const fs::path& workspace,
-                                      const std::optional<Patterns>& edits_less) {
-  auto repository = git::Repository::open(workspace);
-  if (!repository) {
-    return std::nullopt;
-  }
-  Checkout checkout{*repository, repository->commit("HEAD"), {}};
-  if (edits_less) {
-    PathMatcher left_out({*edits_less});
-    checkout.edits = repository->edits(left_out);
-  }
-  return checkout;
-}
-
-void for_each_file(const Checkout& checkout, const git::FileVisitor& visit) {
-  checkout.repository.for_each_file(checkout.head ? checkout.head->id : "", checkout.edits, visit);
-}
 
 /// Fills in the digests, and the change unless it was given as a list.
 void read_repository(const matrix::Matrix& matrix, const Sources& sources, plan::Reads& reads,
@@ -59,24 +23,18 @@ void read_repository(const matrix::Matrix& matrix, const Sources& sources, plan:
   if (!checkout) {
     throw Fault("{} is in no git repository", sources.workspace.string());
   }
-  plan::TreeDigest digest(reads, matrix.cells.size());
-  for_each_file(*checkout, [&](std::string_view path, std::uint32_t mode, std::string_view id) {
-    const bool is_submodule = mode == git::k_submodule_mode;
-    digest.add(path, mode, id, is_submodule);
-    if (is_submodule &&
-        facts.change.paths) {  // A list cannot say which of its paths are submodules.
-      const auto listed = std::ranges::find(*facts.change.paths, path, &plan::ChangedPath::path);
-      if (listed != facts.change.paths->end()) {
-        listed->is_submodule = true;
-      }
-    }
-  });
-  facts.digests = digest.finish();
+  Inputs inputs = read_inputs(matrix, Tree(*checkout, sources.workspace), reads,
+                              sources.in_actions ? std::nullopt : std::optional(left_out));
+  facts.digests = std::move(inputs.digests);
   const auto& request = sources.event.pull_request;
   facts.commit = checkout->head ? checkout->head->id : "";
   facts.commit = request && !request->head_commit.empty() ? request->head_commit : facts.commit;
   if (!facts.change.paths) {
     facts.change = find_change(matrix, sources, *checkout);
+  }
+  // A list cannot say which of its paths are submodules, nor a diff where a link leads.
+  for (plan::ChangedPath& changed : *facts.change.paths) {
+    changed.is_submodule |= inputs.like_folders.contains(changed.path);
   }
 }
 
@@ -174,6 +132,9 @@ plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, plan::R
     if (!facts.change.paths) {
       facts.change.origin = fault.what();
     }
+    if (!facts.digests) {
+      follow_requirements_on_disk(sources.workspace, reads);
+    }
     if (!facts.digests && git::Repository::find_root(sources.workspace)) {
       facts.warnings.push_back(fmt::format("the cells have no fingerprints: {}", fault.what()));
     }
@@ -207,9 +168,10 @@ Strings list_files(const fs::path& workspace) {
     return find_files(workspace, {Pattern::parse("**")});
   }
   Strings files;
-  for_each_file(*checkout, [&](std::string_view path, std::uint32_t mode, std::string_view /*id*/) {
-    files.push_back(std::string(path) + (mode == git::k_submodule_mode ? "/" : ""));
-  });
+  Tree(*checkout, workspace)
+      .for_each_file([&](std::string_view path, std::uint32_t mode, std::string_view /*id*/) {
+        files.push_back(std::string(path) + (mode == git::k_submodule_mode ? "/" : ""));
+      });
   return files;
 }
 
@@ -218,12 +180,13 @@ std::set<std::string> committed_files(const fs::path& workspace, const Patterns&
   try {
     if (const auto checkout = open_checkout(workspace, std::nullopt)) {
       PathMatcher wanted({patterns});
-      for_each_file(*checkout,
-                    [&](std::string_view path, std::uint32_t /*mode*/, std::string_view /*id*/) {
-                      if (wanted.any_holds(path)) {
-                        files.emplace(path);
-                      }
-                    });
+      Tree(*checkout, workspace)
+          .for_each_file(
+              [&](std::string_view path, std::uint32_t /*mode*/, std::string_view /*id*/) {
+                if (wanted.any_holds(path)) {
+                  files.emplace(path);
+                }
+              });
     }
   } catch (const Fault& fault) {
     log::debug("{}", fault.what());
@@ -235,6 +198,16 @@ std::set<std::string> tracked_outputs(const matrix::Matrix& matrix, const fs::pa
   const bool has_outputs = std::ranges::any_of(
       matrix.cells, [](const matrix::Cell& cell) { return !cell.outputs.empty(); });
   return has_outputs ? committed_files(workspace, products_of(matrix)) : std::set<std::string>();
+}
+
+void complete_reads(const matrix::Matrix& matrix, const fs::path& workspace, plan::Reads& reads) {
+  try {
+    if (const auto checkout = open_checkout(workspace, std::nullopt)) {
+      std::ignore = read_inputs(matrix, Tree(*checkout, workspace), reads, std::nullopt);
+    }
+  } catch (const Fault& fault) {
+    log::debug("{}", fault.what());
+  }
 }
 
 void for_each_commit(const fs::path& workspace, const std::string& range,

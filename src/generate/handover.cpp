@@ -33,6 +33,12 @@ Json cache_entry(const matrix::Job& cache, const plan::PlannedCell& planned) {
   return {{"key", planned.cache.github_key}, {"path", cache.handover_path()}};
 }
 
+/// A cache that is built from a submodule must have it, or an empty folder is stored under its key.
+std::string submodules_for(const matrix::Job& job, const plan::PlannedCell& planned) {
+  const bool is_implied = job.cache && !job.cache->chooses_checkout && planned.reads_submodule;
+  return is_implied ? "recursive" : job.checkout.submodules;
+}
+
 /// All that a platform's workflow reads as `matrix.cell`.
 Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_t index) {
   const matrix::Cell& cell = matrix.cells[index];
@@ -47,7 +53,7 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
              {"minutes", minutes_for(cell)},
              {"environment", job.environment},
              {"depth", job.checkout.depth},
-             {"submodules", job.checkout.submodules},
+             {"submodules", submodules_for(job, plan.cells[index])},
              {"lfs", job.checkout.lfs},
              {"tier", matrix::k_tiers(plan.tier)},
              {"matrix", Json::parse(expr::to_json(cell.values))},

@@ -60,6 +60,15 @@ public:
     }
   }
 
+  /// Visits the file at `path`, or every file of the folder there.
+  void visit_entry(const git_tree_entry* entry, std::string path, const FileVisitor& visit) const {
+    if (is_folder(entry)) {
+      walk(open(git_tree_entry_id(entry)).get(), path += '/', visit);
+    } else {
+      visit(path, git_tree_entry_filemode(entry), bytes_of(*git_tree_entry_id(entry)));
+    }
+  }
+
   /// Steps through both trees in their sorted order, and skips subtrees with equal ids: libgit2's
   /// own diff visits every file.
   void diff(const git_tree* before, const git_tree* after, const std::string& folder,
@@ -119,6 +128,44 @@ std::optional<Version> Repository::version_at(const std::string& commit,
   }
   return Version{git_tree_entry_filemode(entry.get()),
                  std::string(bytes_of(*git_tree_entry_id(entry.get())))};
+}
+
+Files Repository::files_at(const std::string& commit, const Edits& edits,
+                           const Strings& places) const {
+  Files files;
+  const FileVisitor add = [&](std::string_view path, std::uint32_t mode, std::string_view id) {
+    if (!edits.contains(path)) {
+      files.emplace(path, Version{mode, std::string(id)});
+    }
+  };
+  const Trees trees(m_handle.get());
+  const TreeHandle root = trees.of(commit, m_prefix);
+  for (const std::string& place : places) {
+    std::string folder = place.empty() ? "" : place + "/";
+    if (place.empty()) {
+      trees.walk(root.get(), folder, add);
+    } else if (const EntryHandle entry = Trees::find(root.get(), place)) {
+      trees.visit_entry(entry.get(), place, add);
+    }
+    for (auto edit = edits.lower_bound(place);
+         edit != edits.end() && edit->first.starts_with(place); ++edit) {
+      if (edit->second && (edit->first == place || edit->first.starts_with(folder))) {
+        files.emplace(edit->first, *edit->second);
+      }
+    }
+  }
+  return files;
+}
+
+std::optional<std::string> Repository::read_blob(std::string_view id) const {
+  git_oid oid;
+  git_oid_fromraw(&oid, reinterpret_cast<const unsigned char*>(id.data()));
+  git_blob* raw = nullptr;
+  if (git_blob_lookup(&raw, m_handle.get(), &oid) < 0) {
+    return std::nullopt;
+  }
+  const Handle<git_blob, git_blob_free> blob(raw);
+  return std::string(static_cast<const char*>(git_blob_rawcontent(raw)), git_blob_rawsize(raw));
 }
 
 Differences Repository::diff(const std::string& base, const std::string& head,

@@ -71,10 +71,17 @@ expr::Context timeless_context(const Cell& cell) {
 }
 
 expr::Context full_context(const Matrix& matrix, const Cell& cell, const Situation& situation) {
-  return timeless_context(cell)
-      .set("tier", k_tiers(situation.tier))
+  const expr::Value needs = needs_value(matrix, cell, situation);
+  expr::Context context = timeless_context(cell);
+  if (situation.workspace == Situation().workspace) {
+    context.unknown = {"workspace", "scratch", "temp"};
+    for (const auto& [name, need] : *needs.object()) {
+      context.unknown.push_back("needs." + name);
+    }
+  }
+  return context.set("tier", k_tiers(situation.tier))
       .set("changed", changed_value(matrix, situation.changed_areas))
-      .set("needs", needs_value(matrix, cell, situation))
+      .set("needs", needs)
       .set("workspace", situation.workspace)
       .set("scratch", situation.scratch)
       .set("temp", situation.temp);

@@ -24,7 +24,7 @@ std::optional<Matrix> run_passes(std::string file_name, std::string_view bytes,
     warn_of_idle_patterns(matrix, *files, diagnostics);
   }
   if (files && !diagnostics.has_errors()) {
-    check_cells(matrix, *files, diagnostics);
+    check_cells(matrix, diagnostics);
   }
   return diagnostics.has_errors() ? std::nullopt : std::optional(std::move(matrix));
 }

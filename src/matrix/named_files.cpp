@@ -1,114 +1,252 @@
 #include "ci_driver/matrix/named_files.hpp"
 
+#include "ci_driver/base/error.hpp"
 #include "ci_driver/base/files.hpp"
-#include "ci_driver/matrix/step.hpp"
+#include "ci_driver/matrix/actions.hpp"
+#include "ci_driver/matrix/requirements.hpp"
+#include "ci_driver/matrix/resolve.hpp"
+#include "command_paths.hpp"
+#include "script.hpp"
 
 namespace ci_driver::matrix {
 namespace {
 
-std::string normal(const fs::path& path) {
-  return join(words(path.lexically_normal().native(), "/"), "/");
-}
-
-/// Any word may be a file: `cd docs && python check.py --config="$PWD/ci.toml"`.
-void add_words(NamedFiles& named, std::string_view text, const std::string& dir) {
-  // The workspace's placeholder is in angle brackets, which also redirect.
-  const auto as_variable = [](std::string_view part) {
-    return replace_all(part, Situation().workspace, "$WORKSPACE");
-  };
-  // A path that starts with a variable, or ends an expression, is taken to be from the root.
-  const auto from_root = [](const std::string& path) {
-    const bool is_based = path.starts_with('$') || path.starts_with("}}/");
-    return is_based ? std::optional(path.substr(std::min(path.find('/'), path.size() - 1) + 1))
-                    : std::nullopt;
-  };
-  Strings folders{from_root(as_variable(dir)).value_or(dir)};
-  bool follows_cd = false;
-  for (const std::string& word : words(as_variable(text), " \t\n'\"`;|&()<>=,@:")) {
-    const auto rooted = from_root(word);
-    if (std::exchange(follows_cd, word == "cd" || word == "pushd")) {
-      add_unique(folders, rooted.value_or(fs::path(folders.front()) / word));
-    }
-    for (const std::string& folder :
-         word.starts_with('-') || word.starts_with('/') ? Strings() : folders) {
-      const std::string path = (folder.empty() ? "" : folder + "/") + rooted.value_or(word);
-      named.paths.insert(contains(path, "./") || contains(path, "//") ? normal(path) : path);
-    }
-    if (rooted) {
-      named.paths.insert(*rooted);
-    }
+void add_named_path(std::set<std::string>& into, const std::string& path) {
+  if (std::string normal = path_from_root(path); !normal.empty()) {
+    into.insert(std::move(normal));
   }
 }
 
-void add_stages(NamedFiles& named, const Matrix& matrix, const Cell& cell,
-                const Situation& situation) {
-  const expr::Context context = full_context(matrix, cell, situation);
-  for (const Named<Text>& variable : env_of(matrix, cell)) {
-    add_words(named, render(variable.value, context), "");
+void add_command(NamedFiles& named, const Invocation& invocation) {
+  const std::string& dir = invocation.dir;
+  if (!dir.empty()) {
+    add_paths_in_text(named, dir, "");
   }
-  for (const Step& step : steps_of(matrix, cell)) {
-    if (!step.applies(context) && !step.applies({context.names, true})) {
-      continue;
+  if (invocation.shell) {
+    add_paths_in_script(named, *invocation.shell, dir);
+  }
+  if (language_of(invocation.shell) == Language::shell) {
+    add_paths_in_script(named, invocation.script, dir);
+  } else {
+    add_paths_in_text(named, invocation.script, dir);
+  }
+  for (const auto& [name, value] : invocation.env) {
+    add_paths_in_variable(named, name, value, dir);
+  }
+}
+
+void add_resolved_step(NamedFiles& named, const ResolvedStep& step, const StringMap& cell_env) {
+  for (const EachList& list : step.lists) {
+    if (Patterns patterns = list.patterns(); !patterns.empty()) {
+      named.patterns.push_back(std::move(patterns));
     }
-    const auto lists = step.each(context);
-    for (const EachList& list : lists) {
-      if (Patterns patterns = list.patterns(); !patterns.empty()) {
-        named.patterns.push_back(std::move(patterns));
+  }
+  for (const std::string& text : step.alternatives) {
+    add_paths_in_text(named, text, "");
+  }
+  // A pattern of `each` is no glob in the command: its list may subtract from it.
+  const auto globs = named.globs;
+  for (const ResolvedCommand& command : step.commands) {
+    const std::string& dir = command.invocation.dir;
+    add_command(named, command.invocation);
+    for (const std::string& text : command.alternatives) {
+      add_paths_in_script(named, ": " + text, dir);
+    }
+    if (!dir.empty()) {
+      for (const auto& [name, value] : cell_env) {
+        add_paths_in_variable(named, name, value, dir);
       }
     }
-    for (const Item& item : combine(lists)) {
-      const Invocation invocation = step.invocation(item.in(context));
-      add_words(named, invocation.shell.value_or("") + " " + invocation.script, invocation.dir);
-      for (const auto& [name, value] : invocation.env) {
-        add_words(named, value, invocation.dir);
+  }
+  for (const EachList& list : step.lists) {
+    for (const std::string& entry : list.entries) {
+      if (!globs.contains(entry)) {
+        named.globs.erase(entry);
       }
     }
   }
 }
 
-void add_action_step(NamedFiles& named, const yaml::Node& step) {
-  if (const yaml::Node* uses = step.find("uses"); uses && uses->text.starts_with("./")) {
-    named.patterns.push_back({Pattern::exact(normal(uses->text), true)});
+void add_resolved_cell(NamedFiles& named, const ResolvedCell& cell, const Job& job) {
+  for (const auto& [name, value] : cell.env) {
+    add_paths_in_variable(named, name, value, "");
   }
-  const yaml::Node* dir = step.find("working-directory");
-  for (const yaml::Entry& entry : step.entries) {
-    add_words(named, entry.name == "run" ? entry.value.text : "", dir ? dir->text : "");
-    for (const yaml::Entry& value : entry.value.entries) {  // Of `with` and `env`.
-      add_words(named, value.value.text, "");
+  for (const std::string& text : cell.alternatives) {
+    add_paths_in_text(named, text, "");
+  }
+  for (const ResolvedStep& step : cell.steps) {
+    // What runs only after a failure has no part in a cache that is stored.
+    if (!job.cache || step.after_success != expr::Truth::no) {
+      add_resolved_step(named, step, cell.env);
     }
   }
+}
+
+/// Finds the paths in what is handed to GitHub, which evaluates most of its expressions itself.
+class ActionsReader {
+public:
+  ActionsReader(NamedFiles& named, expr::Context context)
+      : m_named(named), m_context(std::move(context)) {
+    m_context.unknown = {"github", "env",     "vars",     "job",   "steps", "runner",
+                         "tier",   "secrets", "strategy", "needs", "inputs"};
+  }
+
+  void add_step(const yaml::Node& step) {
+    if (const yaml::Node* uses = step.find("uses"); uses && uses->text.starts_with("./")) {
+      add_named_path(m_named.paths, uses->text);
+    }
+    const yaml::Node* folder = step.find("working-directory");
+    const std::string dir = folder ? text_of(*folder) : "";
+    add_paths_in_text(m_named, dir, "");
+    if (const yaml::Node* run = step.find("run")) {
+      add_paths_in_script(m_named, text_of(*run), dir);
+    }
+    add_values(step.find("with"), "");
+    add_values(step.find("env"), dir);
+  }
+
+  void add_container(const yaml::Node& container) {
+    for (const char* key : {"options", "volumes", "env"}) {
+      add_values(container.find(key), "");
+    }
+  }
+
+  void add_values(const yaml::Node* node, const std::string& dir, const std::string& name = "") {
+    if (!node) {
+      return;
+    }
+    add_paths_in_variable(m_named, name, text_of(*node), dir);
+    for (const yaml::Node& item : node->items) {
+      add_values(&item, dir);
+    }
+    for (const yaml::Entry& entry : node->entries) {
+      add_values(&entry.value, dir, entry.name);
+    }
+  }
+
+private:
+  /// An expression that only GitHub can evaluate becomes a variable, and its literals may be paths.
+  std::string text_of(const yaml::Node& node) {
+    if (!contains(node.text, "${{")) {
+      return node.text;
+    }
+    const expr::Template parsed = parse_passed_through(node.text, false);
+    std::string text;
+    for (const auto& [literal, expression, offset] : parsed.parts()) {
+      text += literal + (expression ? value_of(*expression) : "");
+    }
+    return text;
+  }
+
+  std::string value_of(const expr::Expression& expression) {
+    const expr::Array outcomes = expression.outcomes(m_context);
+    if (expression.is_known(m_context) && !outcomes.empty()) {
+      return interpolate(outcomes.front());
+    }
+    const auto pieces = split(expression.source(), '\'');
+    for (std::size_t literal = 1; literal < pieces.size(); literal += 2) {
+      add_paths_in_text(m_named, pieces[literal], "");
+    }
+    return "${_}";
+  }
+
+  NamedFiles& m_named;
+  expr::Context m_context;
+};
+
+void add_actions(NamedFiles& named, const Cell& cell) {
+  const Job& job = *cell.job;
+  ActionsReader reader(named, timeless_context(cell));
+  if (job.workflow) {
+    add_named_path(named.files, job.workflow->value);
+    reader.add_values(&job.with, "");
+    return;
+  }
+  reader.add_container(job.platform->container);
+  for (const ActionSteps* steps : {&job.platform->setup, &job.setup, &job.after}) {
+    for (const yaml::Node& step : *steps) {
+      reader.add_step(step);
+    }
+  }
+}
+
+void add_stages(NamedFiles& named, const Matrix& matrix, const Cell& cell, Tier tier) {
+  expr::Context context = full_context(matrix, cell, {tier, names_of(matrix.areas)});
+  if (tier == Tier::presubmit && matrix.asks_what_changed) {
+    // What a cell reads must not depend on the change. Both of its extremes serve as stand-ins.
+    expr::Context unchanged = full_context(matrix, cell, {tier, {}});
+    unchanged.unknown.emplace_back("changed");
+    context.unknown.emplace_back("changed");
+    add_resolved_cell(named, resolve(matrix, cell, unchanged), *cell.job);
+  }
+  add_resolved_cell(named, resolve(matrix, cell, context), *cell.job);
+}
+
+/// `./pkg[extra]`, `file:pkg` or `name @ file:pkg`. A name alone is an index's package.
+void add_local_package(NamedFiles& named, const std::string& requirement) {
+  for (const std::string& word : words(requirement, " @;[#")) {
+    if (word.starts_with("file:")) {
+      add_named_path(named.paths, word.substr(word.find(':') + 1));
+    } else {
+      add_named_path(has(word, '/') ? named.paths : named.files, word);
+    }
+  }
+}
+
+void add_wheels(NamedFiles& named, const Wheels& wheels) {
+  for (const Word& file : wheels.requirements.value_or(Words())) {
+    add_named_path(named.requirements, file.value);
+  }
+  for (const std::string& package : wheels.packages) {
+    add_local_package(named, package);
+  }
+  add_named_path(named.paths, wheels.dir.value_or(""));
+  add_named_path(named.files, wheels.python.value_or(""));
 }
 
 }  // namespace
 
-NamedFiles mentioned_files(const Matrix& matrix, const Cell& cell, Tier tier) {
+std::string path_from_root(const std::string& path) {
+  if (path.starts_with('/')) {
+    return "";
+  }
+  const bool is_normal = !path.ends_with('.') && !path.ends_with('/') && !contains(path, "./") &&
+                         !contains(path, "//");
+  if (is_normal) {
+    return path;
+  }
+  const Strings parts = words(fs::path(path).lexically_normal().native(), "/");
+  return parts.empty() || parts.front() == "." || parts.front() == ".." ? "" : join(parts, "/");
+}
+
+NamedFiles named_files(const Matrix& matrix, const Cell& cell, Tier tier) {
   NamedFiles named;
-  const Job& job = *cell.job;
-  if (job.workflow) {
-    named.paths.insert(normal(job.workflow->value));
-    return named;
+  add_actions(named, cell);
+  if (!cell.job->workflow) {
+    add_stages(named, matrix, cell, tier);
   }
-  for (const ActionSteps* steps : {&job.platform->setup, &job.setup, &job.after}) {
-    std::ranges::for_each(*steps, [&](const yaml::Node& step) { add_action_step(named, step); });
-  }
-  // What a cell reads must not depend on the change, so both ends of `changed` are tried.
-  add_stages(named, matrix, cell, {tier, names_of(matrix.areas)});
-  if (tier == Tier::presubmit && matrix.asks_what_changed) {
-    add_stages(named, matrix, cell, {tier, {}});
+  for (const std::string& name : cell.wheels) {
+    add_wheels(named, *find_named(matrix.wheels, name));
   }
   return named;
 }
 
-NamedFiles named_files(const Matrix& matrix, const Cell& cell, Tier tier) {
-  NamedFiles named = cell.job->cache ? NamedFiles() : mentioned_files(matrix, cell, tier);
-  for (const std::string& name : cell.wheels) {
-    const Wheels& wheels = *find_named(matrix.wheels, name);
-    for (const Word& file : wheels.requirements.value_or(Words())) {
-      named.paths.insert(normal(file.value));
-    }
-    if (wheels.dir) {
-      named.patterns.push_back({Pattern::exact(normal(*wheels.dir), true)});
-    }
+NamedFiles named_by_requirements(const std::string& path, std::string_view bytes) {
+  const fs::path folder = fs::path(path).parent_path();
+  const Requirements requirements = parse_requirements(bytes);
+  NamedFiles named;
+  for (const std::string& include : requirements.includes) {
+    add_named_path(named.requirements, folder / include);
+  }
+  for (const std::string& place : requirements.find_links) {  // pip looks beside the file first.
+    add_named_path(named.paths, folder / place);
+    add_named_path(named.paths, place);
+  }
+  for (const std::string& editable : requirements.editables) {
+    add_local_package(named, editable.starts_with("file:") ? editable : "./" + editable);
+  }
+  for (const std::string& package : requirements.packages) {
+    add_local_package(named, package);
   }
   return named;
 }

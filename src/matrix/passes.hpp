@@ -15,7 +15,7 @@ void expand_cells(Matrix& matrix, Diagnostics& diagnostics);
 void check_selectors(const Matrix& matrix, Diagnostics& diagnostics);
 void warn_of_unused(const Matrix& matrix, Diagnostics& diagnostics);
 /// It evaluates expressions, and so needs a matrix with no mistake.
-void check_cells(const Matrix& matrix, const Strings& files, Diagnostics& diagnostics);
+void check_cells(const Matrix& matrix, Diagnostics& diagnostics);
 void warn_of_idle_patterns(const Matrix& matrix, const Strings& files, Diagnostics& diagnostics);
 
 }  // namespace ci_driver::matrix

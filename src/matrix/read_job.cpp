@@ -319,6 +319,10 @@ void read_cache(Reader& reader, const yaml::Entry& entry, Matrix& matrix) {
   cache.anywhere = home == nullptr;
   fields.read("needs", job.needs);
   read_work(fields, job);
+  if (const Node* checkout = fields.take("checkout")) {
+    job.checkout = read_checkout(reader, *checkout);
+    cache.chooses_checkout = true;
+  }
   fields.finish();
   if (job.stages.empty() && !fields.has_typo_of("stages")) {
     reader.diagnostics.error(job.span, what + " has no stages", "they are what builds a miss");

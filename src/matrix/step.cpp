@@ -4,6 +4,7 @@
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/matrix/selector.hpp"
+#include "script.hpp"
 
 namespace ci_driver::matrix {
 namespace {
@@ -39,9 +40,46 @@ expr::Value bind(const Argument& given, Shape wanted, const expr::Context& conte
   return wanted == Shape::text ? expr::interpolate(value) : value;
 }
 
+bool is_known_argument(const Argument& argument, const expr::Context& context) {
+  return std::ranges::all_of(argument.items,
+                             [&](const Text& text) { return text.value.is_known(context); });
+}
+
 const Argument& argument_for(const Named<Argument>& input, const Stage& call) {
   const auto* given = find_named(call.with, input.name);
   return given ? given->value : input.value;
+}
+
+/// What the stages of `recipe` see when `call` calls it.
+expr::Context context_inside(const Recipe& recipe, const Stage& call, const expr::Context& outer) {
+  expr::Context inner = outer;
+  std::erase_if(inner.unknown, [](const std::string& name) { return name.starts_with("inputs."); });
+  expr::Object inputs;
+  for (const Named<Argument>& input : recipe.inputs) {
+    const Argument& argument = argument_for(input, call);
+    const bool is_known = is_known_argument(argument, outer);
+    if (!is_known) {
+      inner.unknown.push_back("inputs." + input.name);
+    }
+    expr::Value& value = inputs.emplace_back(input.name, expr::Value()).second;
+    try {
+      value = bind(argument, input.value.shape, outer);
+    } catch (const Mistake&) {
+      if (is_known) {  // Else it may be only the stand-ins that fail.
+        throw;
+      }
+    }
+  }
+  inner.set("inputs", std::move(inputs));
+  return inner;
+}
+
+expr::Truth truth_of(const Text& condition, const expr::Context& context) {
+  try {
+    return condition.value.sole_expression()->truth(context);
+  } catch (const Mistake& mistake) {
+    throw Mistake("{}: {}", condition.span.where(), mistake.what());
+  }
 }
 
 std::optional<double> limit_for(const Metric::Limit& limit, const Platform& platform,
@@ -128,12 +166,7 @@ std::vector<expr::Context> Step::contexts(const expr::Context& outermost) const 
   std::vector<expr::Context> all{outermost};
   for (const auto& [stage, recipe] : m_frames) {
     if (recipe) {
-      expr::Object inputs;
-      for (const Named<Argument>& input : recipe->inputs) {
-        inputs.emplace_back(input.name,
-                            bind(argument_for(input, *stage), input.value.shape, all.back()));
-      }
-      all.push_back(expr::Context(all.back()).set("inputs", std::move(inputs)));
+      all.push_back(context_inside(*recipe, *stage, all.back()));
     }
   }
   return all;
@@ -167,18 +200,19 @@ Strings Step::names(const expr::Context& context) const {
   return names;
 }
 
-bool Step::applies(const expr::Context& context) const {
-  const auto scopes = contexts(context);
+expr::Truth Step::truth(const expr::Context& context) const {
+  const auto has_condition = [](const Frame& frame) { return frame.stage->condition.has_value(); };
+  expr::Truth truth = expr::Truth::yes;
   bool minds_failure = true;
-  for (std::size_t i = 0; i < m_frames.size(); ++i) {
-    if (const std::optional<Text>& condition = m_frames[i].stage->condition) {
-      if (!evaluate(*condition, scopes[i]).truthy()) {
-        return false;
+  if (std::ranges::any_of(m_frames, has_condition)) {
+    for_each_condition(context, [&](const Text& condition, const expr::Context& scope) {
+      if (truth != expr::Truth::no) {
+        truth = std::min(truth, truth_of(condition, scope));
       }
-      minds_failure &= condition->value.sole_expression()->status_calls().empty();
-    }
+      minds_failure &= condition.value.sole_expression()->status_calls().empty();
+    });
   }
-  return !(context.failed && minds_failure);
+  return context.failed && minds_failure ? expr::Truth::no : truth;
 }
 
 std::string Step::conditions() const {
@@ -191,7 +225,15 @@ std::string Step::conditions() const {
   return join(sources, ", ");
 }
 
+bool Step::fans_out() const {
+  return std::ranges::any_of(m_frames,
+                             [](const Frame& frame) { return !frame.stage->each.empty(); });
+}
+
 std::vector<EachList> Step::each(const expr::Context& context) const {
+  if (!fans_out()) {
+    return {};
+  }
   const auto scopes = contexts(context);
   std::vector<EachList> lists;
   for (std::size_t i = 0; i < m_frames.size(); ++i) {
@@ -219,11 +261,30 @@ Limits Step::limits() const {
   return chosen;
 }
 
+Strings Step::files_to_quote(const expr::Context& context) const {
+  const expr::Value item = expr::Reference{{{"each", 0, 0}}, 0}.resolve(context);
+  const expr::Object values = item.object() ? *item.object() : expr::Object{{"", item}};
+  Strings files;
+  for (const auto& [name, value] : values) {
+    const std::string text = value.text();
+    if (text.empty() || shell_quote(text) == text || has(context.unknown, "each")) {
+      continue;
+    }
+    // What the matrix itself spells out may be meant as several words.
+    const std::vector<EachList> lists = each(context);
+    const EachList* list = find_named(lists, name);
+    if (EachList::is_pattern(text) || !list || !has(list->entries, text)) {
+      files.push_back(text);
+    }
+  }
+  return files;
+}
+
 Invocation Step::invocation(const expr::Context& context) const {
   const auto scopes = contexts(context);
   Invocation result;
-  result.script = render(*m_frames.back().stage->run, scopes.back());
   result.shell = m_frames.back().stage->shell;
+  render_script(*m_frames.back().stage->run, scopes.back(), files_to_quote(context), result);
   for (std::size_t i = 0; i < m_frames.size(); ++i) {
     const Stage& stage = *m_frames[i].stage;
     if (stage.dir) {
@@ -247,9 +308,30 @@ Invocation Step::invocation(const expr::Context& context) const {
   return result;
 }
 
-void Step::for_each_text(
-    const expr::Context& context,
-    const std::function<void(const Text&, const expr::Context&)>& visit) const {
+void Step::for_each_condition(const expr::Context& context, const TextVisitor& visit) const {
+  const auto scopes = contexts(context);
+  for (std::size_t i = 0; i < m_frames.size(); ++i) {
+    if (const std::optional<Text>& condition = m_frames[i].stage->condition) {
+      visit(*condition, scopes[i]);
+    }
+  }
+}
+
+void Step::for_each_entry(const expr::Context& context, const TextVisitor& visit) const {
+  if (!fans_out()) {
+    return;
+  }
+  const auto scopes = contexts(context);
+  for (std::size_t i = 0; i < m_frames.size(); ++i) {
+    for (const Named<Texts>& list : m_frames[i].stage->each) {
+      for (const Text& entry : list.value) {
+        visit(entry, scopes[i]);
+      }
+    }
+  }
+}
+
+void Step::for_each_text(const expr::Context& context, const TextVisitor& visit) const {
   const auto scopes = contexts(context);
   for (std::size_t i = 0; i < m_frames.size(); ++i) {
     for (const Text* text : texts_of(*m_frames[i].stage)) {

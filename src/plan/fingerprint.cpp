@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "ci_driver/base/hash.hpp"
 #include "ci_driver/matrix/actions.hpp"
-#include "ci_driver/matrix/step.hpp"
+#include "ci_driver/matrix/resolve.hpp"
 
 namespace ci_driver::plan {
 namespace {
@@ -31,27 +32,25 @@ public:
       : m_matrix(matrix),
         m_cell(cell),
         m_job(*cell.job),
-        m_situation(situation),
         m_pins(pins),
-        m_context(full_context(matrix, cell, situation)),
+        // One build of a cache serves every tier, though its platform's setup may ask for the tier.
+        m_context(full_context(matrix, cell, m_job.cache ? matrix::Situation() : situation)),
         m_hash{{}, told} {}
 
   Hasher hash() && {
     m_hash.add("fingerprint", "1").add("arch", m_cell.platform().arch);
     if (m_job.cache) {
-      m_hash.add("path", m_job.cache->path.value).add("salt", m_job.cache->salt);
+      add_cache();
     } else {
       add_job();
     }
     add_node("container", m_cell.platform().container);
+    add_steps("platform setup", m_cell.platform().setup);
     add_steps("setup", m_job.setup);
-    StringMap env;
-    for (const auto& variable : env_of(m_matrix, m_cell)) {
-      env[variable.name] = matrix::render(variable.value, m_context);
-      add_if_opaque(variable.value, m_context, false);
-    }
-    add_map("env", env);
-    for (const matrix::Step& step : steps_of(m_matrix, m_cell)) {
+    const matrix::ResolvedCell resolved = resolve(m_matrix, m_cell, m_context);
+    add_unknowns(resolved.unknowns);
+    add_map("env", resolved.env);
+    for (const matrix::ResolvedStep& step : resolved.steps) {
       add_step(step);
     }
     add_supplies();
@@ -75,13 +74,27 @@ private:
     m_hash.add(name, duration ? fmt::format("{}", duration->count()) : "");
   }
 
+  void add_checkout() {
+    const matrix::Checkout& checkout = m_job.checkout;
+    m_hash.add("checkout",
+               fmt::format("{} {} {}", checkout.depth, checkout.submodules, checkout.lfs));
+  }
+
+  void add_cache() {
+    m_hash.add("path", m_job.cache->path.value).add("salt", m_job.cache->salt);
+    // Saying that it wants what it has always had costs a cache no build.
+    const matrix::Checkout& checkout = m_job.checkout;
+    if (checkout.depth != 1 || checkout.submodules != "false" || checkout.lfs) {
+      add_checkout();
+    }
+  }
+
   void add_job() {
     const matrix::Platform& platform = m_cell.platform();
-    const matrix::Checkout& checkout = m_job.checkout;
+    add_checkout();
     m_hash.add("cell", m_cell.id)
         .add("gpu", fmt::format("{} {}", platform.gpu.value_or(""), platform.gpus))
         .add("shards", std::to_string(m_job.shards))
-        .add("checkout", fmt::format("{} {} {}", checkout.depth, checkout.submodules, checkout.lfs))
         .add("environment", m_job.environment)
         .add("workflow", m_job.workflow ? m_job.workflow->value : "");
     add_node("with", m_job.with);
@@ -89,7 +102,7 @@ private:
     add_list("output", m_cell.outputs);
     add_list("secret", values_of(m_job.secrets));
     add_map("permission", m_job.permissions);
-    add_steps("platform setup", platform.setup);
+    add_node("runs-on", m_job.runs_on.is_null() ? platform.runs_on : m_job.runs_on);
     add_steps("after", m_job.after);
   }
 
@@ -112,7 +125,7 @@ private:
     if (node.is_scalar() && (name == "if" || contains(node.text, "${{"))) {
       const expr::Template text = matrix::parse_passed_through(node.text, name == "if");
       for (const auto& part : text.parts()) {
-        add_referenced(part.expression, m_context);
+        add_referenced(part.expression);
       }
     }
     for (const yaml::Node& item : node.items) {
@@ -123,56 +136,40 @@ private:
     }
   }
 
-  void add_referenced(const std::optional<expr::Expression>& expression,
-                      const expr::Context& context) {
-    for (const expr::Reference& reference :
-         expression ? expression->references() : std::vector<expr::Reference>()) {
-      m_hash.add("reads", to_json(reference.resolve(context)));
-    }
-  }
-
-  /// An expression over a path that is only a placeholder here may take another branch when it
-  /// runs, so its result does not stand for it.
-  void add_if_opaque(const matrix::Text& text, const expr::Context& context, bool over_files) {
-    const auto is_placeholder = [&](const expr::Reference& reference) {
-      const std::string value = to_json(reference.resolve(context));
-      return contains(value, m_situation.workspace) || contains(value, m_situation.scratch) ||
-             contains(value, m_situation.venv) || contains(value, m_situation.temp);
-    };
-    for (const auto& [literal, expression, offset] : text.value.parts()) {
-      if (expression && !expression->is_reference() &&
-          (over_files || std::ranges::any_of(expression->references(), is_placeholder))) {
-        add_referenced(expression, context);
-        m_hash.add("expression", trim(expression->source()));
+  void add_referenced(const std::optional<expr::Expression>& expression) {
+    if (expression) {
+      for (const expr::Reference& reference : expression->references()) {
+        m_hash.add("reads", to_json(reference.resolve(m_context)));
       }
     }
   }
 
-  void add_step(const matrix::Step& step) {
-    const bool after_success = step.applies(m_context);
-    const bool after_failure = step.applies({m_context.names, true});
-    if (!after_success && (!after_failure || m_job.cache)) {
+  void add_unknowns(const std::vector<matrix::Unknown>& unknowns) {
+    for (const auto& [source, reads] : unknowns) {
+      add_list("reads", reads);
+      m_hash.add("expression", source);
+    }
+  }
+
+  void add_step(const matrix::ResolvedStep& step) {
+    if (m_job.cache && step.after_success == expr::Truth::no) {
       return;
     }
-    const matrix::Limits limits = step.limits();
+    const matrix::Limits& limits = step.limits;
     m_hash.add("step", limits.allow_failure.value_or(false) ? "may fail" : "");
     if (!m_job.cache) {
-      m_hash.add("name", join(step.names(m_context), "/"))
-          .add("limits", fmt::format("{} {} {} {}", after_success, after_failure,
+      m_hash.add("name", join(step.names, "/"))
+          .add("limits", fmt::format("{} {} {} {}", step.after_success != expr::Truth::no,
+                                     step.after_failure != expr::Truth::no,
                                      limits.retries.value_or(0), limits.min_tests.value_or(1)));
       add_duration("timeout", limits.timeout);
       add_duration("idle-timeout", limits.idle_timeout);
     }
-    const auto lists = step.each(m_context);
-    const bool over_files =
-        std::ranges::any_of(lists, [](const auto& list) { return !list.patterns().empty(); });
-    for (const matrix::Item& item : matrix::combine(lists)) {
-      const expr::Context context = item.in(m_context);
-      m_hash.add("item", item.label);
-      add_invocation(step.invocation(context));
-      step.for_each_text(context, [&](const matrix::Text& text, const expr::Context& inner) {
-        add_if_opaque(text, inner, over_files);
-      });
+    add_unknowns(step.unknowns);
+    for (const matrix::ResolvedCommand& command : step.commands) {
+      m_hash.add("item", command.label);
+      add_invocation(command.invocation);
+      add_unknowns(command.unknowns);
     }
   }
 
@@ -220,7 +217,6 @@ private:
   const matrix::Matrix& m_matrix;
   const matrix::Cell& m_cell;
   const matrix::Job& m_job;
-  const matrix::Situation& m_situation;
   const StringMap& m_pins;
   expr::Context m_context;
   Ingredients m_hash;
@@ -234,7 +230,9 @@ Strings fingerprints(const matrix::Matrix& matrix, const matrix::Situation& situ
   for (const matrix::Cell& cell : matrix.cells) {
     Hasher hash = Definition(matrix, cell, situation, pins).hash();
     for (const std::size_t zone : reads.of_cell(all.size())) {
-      hash.add("reads", digests[zone]);
+      if (!digests[zone].empty()) {
+        hash.add("reads", digests[zone]);
+      }
     }
     for (const std::size_t need : cell.needs) {
       hash.add("needs", all[need]);

@@ -175,6 +175,7 @@ private:
       if (const auto state = m_facts.caches.find(cell.id); state != m_facts.caches.end()) {
         cell.cache = state->second;
       }
+      cell.reads_submodule = m_reads.reads_submodule(i);
       m_is_pinned.push_back(is_pinned(m_matrix.cells[i]));
       const matrix::Job& job = *m_matrix.cells[i].job;
       cell.is_recordable = cell.fingerprint && cell.kind == Kind::stages && !job.reuse.empty() &&

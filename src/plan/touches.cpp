@@ -54,6 +54,10 @@ std::optional<std::string> Touches::directly(std::size_t cell) const {
              (count > 1 ? fmt::format(" (and {} more)", count - 1) : "");
     }
   }
+  // Like an untracked file, it is in no commit to compare it with.
+  if (const std::string* path = m_reads.first_ignored(cell)) {
+    return fmt::format("it reads {}, which git ignores", *path);
+  }
   return std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 
 #include "ci_driver/matrix/load.hpp"
 #include "ci_driver/plan/planner.hpp"
+#include "ci_driver/plan/tree_digest.hpp"
 #include "generators.hpp"
 
 namespace ci_driver::plan {
@@ -62,7 +63,7 @@ jobs:
   }
 
   [[nodiscard]] std::string seen_by(const Job& job) const {
-    std::string seen = join({top_variable, gpu, job.variable,
+    std::string seen = join({top_variable, gpu, label, job.variable,
                              replace_all(job.script, "${{ platform.vars.v }}", platform_variable)},
                             " ");
     for (const auto& [path, content] : files) {
@@ -91,6 +92,7 @@ jobs:
         [&] { give_some_need(job); },
         [&] { area_b = one_of({"b", "c"}); },
         [&] { (some_number(0, 1) == 0 ? top_variable : platform_variable) = one_of({"1", "2"}); },
+        [&] { label = one_of({"x", "y"}); },
         [&] { gpu = one_of({"gfx942", "gfx950"}); },
         [&] { (some_number(0, 1) == 0 ? flag : wheels) = one_of({"-O1", "-O2"}); }};
     edits[some_number(0, edits.size() - 1)]();
@@ -106,7 +108,7 @@ jobs:
     Reads reads(loaded, matrix::Tier::presubmit, std::nullopt);
     TreeDigest digest(reads, loaded.cells.size());
     for (const auto& [path, content] : files) {
-      digest.add(path, 0100644, content, false);
+      digest.add({path, 0100644, content});
     }
     return make_plan(loaded, {.digests = digest.finish(), .pins = {{"iree", wheels}}}, reads);
   }
@@ -129,7 +131,6 @@ RC_GTEST_PROP(Fingerprints, NeverRepeatOverAHistoryUnlessAllThatTheCellSeesDoes,
     }
   }
   const std::string before = to_json(world.plan());
-  world.label = "renamed";
   world.files["docs/page"] = "new";
   RC_ASSERT(to_json(world.plan()) == before);
 }

@@ -14,6 +14,8 @@ namespace ci_driver::expr {
 struct Context {
   Object names;
   bool failed = false;  ///< For `failure()` and `success()`.
+  /// Names, and members such as `needs.llvm`, whose values here are only stand-ins.
+  Strings unknown = {};
 
   /// Adds a name, or replaces its value.
   Context& set(std::string_view name, Value value);
@@ -45,6 +47,9 @@ struct Comparison {
   bool is_search;  ///< `contains(reference, literal)`
 };
 
+/// What can be said of a condition that may read unknown values.
+enum class Truth { no, maybe, yes };
+
 struct Node;
 
 /// What stands between `${{` and `}}`.
@@ -58,6 +63,14 @@ public:
 
   /// Throws a Mistake, as for a malformed format string.
   [[nodiscard]] Value evaluate(const Context& context) const;
+
+  /// Whether it reads nothing that is unknown.
+  [[nodiscard]] bool is_known(const Context& context) const;
+  /// `maybe` where unknown values decide it. Throws a Mistake.
+  [[nodiscard]] Truth truth(const Context& context) const;
+  /// Its value if it is known. Else its value with the stand-ins, then those that its other
+  /// branches give. One that fails is left out.
+  [[nodiscard]] Array outcomes(const Context& context) const;
 
   [[nodiscard]] const std::string& source() const { return m_source; }
   /// In the order of their positions.

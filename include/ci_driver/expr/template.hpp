@@ -34,6 +34,8 @@ public:
   [[nodiscard]] const std::string& source() const { return m_source; }
   [[nodiscard]] const std::vector<Part>& parts() const { return m_parts; }
   [[nodiscard]] bool is_constant() const;
+  /// Whether none of its expressions reads what is unknown.
+  [[nodiscard]] bool is_known(const Context& context) const;
   /// Its one expression, if it has no other text.
   [[nodiscard]] const Expression* sole_expression() const;
 

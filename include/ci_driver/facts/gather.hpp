@@ -55,6 +55,9 @@ struct Sources {
 [[nodiscard]] std::set<std::string> tracked_outputs(const matrix::Matrix& matrix,
                                                     const fs::path& workspace);
 
+/// Tells `reads` where the links and requirements files of HEAD lead, as `gather` does.
+void complete_reads(const matrix::Matrix& matrix, const fs::path& workspace, plan::Reads& reads);
+
 /// Calls `visit(commit, how many there are)` for each commit of `range`, oldest first.
 void for_each_commit(const fs::path& workspace, const std::string& range,
                      const std::function<void(const plan::PastCommit&, std::size_t)>& visit);

@@ -17,6 +17,7 @@ struct git_repository;
 
 namespace ci_driver::git {
 
+inline constexpr std::uint32_t k_link_mode = 0120000;
 inline constexpr std::uint32_t k_submodule_mode = 0160000;
 
 struct Commit {
@@ -32,6 +33,8 @@ struct Version {
 
   bool operator==(const Version&) const = default;
 };
+
+using Files = std::map<std::string, Version, std::less<>>;
 
 /// Each path where the work tree differs from HEAD: what is there now, or nothing if it is gone.
 using Edits = std::map<std::string, std::optional<Version>, std::less<>>;
@@ -74,6 +77,11 @@ public:
 
   /// Every file of a commit (none if it is empty) with `edits` laid over it, in the order of paths.
   void for_each_file(const std::string& commit, const Edits& edits, const FileVisitor& visit) const;
+  /// Those of them that are at or below `places`. An empty path is the root.
+  [[nodiscard]] Files files_at(const std::string& commit, const Edits& edits,
+                               const Strings& places) const;
+  /// The bytes of a `Version::id`. Nothing if this clone lacks them.
+  [[nodiscard]] std::optional<std::string> read_blob(std::string_view id) const;
   [[nodiscard]] std::optional<Version> version_at(const std::string& commit,
                                                   const std::string& path) const;
 

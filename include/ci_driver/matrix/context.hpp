@@ -11,7 +11,7 @@ namespace ci_driver::matrix {
 struct Situation {
   Tier tier = Tier::presubmit;
   Strings changed_areas = {};
-  // Left as they are, these keep a fingerprint free of the checkout's location.
+  // Left as they are, these are unknown, and keep a fingerprint free of the checkout's location.
   std::string workspace = "<workspace>";
   std::string scratch = "<scratch>";
   std::string venv = "<venv>";

@@ -61,6 +61,8 @@ struct Cache {
   PathList key;
   std::string salt;
   bool anywhere = false;  ///< Built on whichever platform needs it.
+  /// Whether it has a `checkout`. If not, it gets submodules when it reads one.
+  bool chooses_checkout = false;
 };
 
 /// One value for each axis, in the order of the axes.

@@ -2,22 +2,31 @@
 
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ci_driver/matrix/matrix.hpp"
 
 namespace ci_driver::matrix {
 
-/// The files that a cell's definition names, and that it therefore reads even if they are ignored.
+/// What a definition names, and a cell therefore reads even if it is ignored. The paths are from
+/// the workspace's root, are never the root itself, and need not exist.
 struct NamedFiles {
-  std::set<std::string> paths;  ///< They need not exist.
-  std::vector<Patterns> patterns;
+  std::set<std::string> paths;         ///< Files, or folders with all that is in them.
+  std::set<std::string> files;         ///< Words that cannot mean a folder, such as a program.
+  std::set<std::string> requirements;  ///< Files for pip, which may name more.
+  std::vector<Patterns> patterns;      ///< Of `each`.
+  std::set<std::string> globs;         ///< Of a shell. They match folders too.
 };
 
-/// For a cache, only those of its wheels: its `key` is to list the rest.
+/// What the cell's commands, variables, Actions steps and wheels name, in any step that may run.
+/// It is the same for every change.
 [[nodiscard]] NamedFiles named_files(const Matrix& matrix, const Cell& cell, Tier tier);
 
-/// What its commands, variables and Actions steps mention.
-[[nodiscard]] NamedFiles mentioned_files(const Matrix& matrix, const Cell& cell, Tier tier);
+/// What the requirements file at `path` includes, and the local packages that it installs.
+[[nodiscard]] NamedFiles named_by_requirements(const std::string& path, std::string_view bytes);
+
+/// `path` without `.`, `..` and needless slashes. Empty for the root, and outside it.
+[[nodiscard]] std::string path_from_root(const std::string& path);
 
 }  // namespace ci_driver::matrix

@@ -61,28 +61,41 @@ public:
     const Recipe* recipe;
   };
 
+  /// Takes a text and the context that it is evaluated in.
+  using TextVisitor = std::function<void(const Text&, const expr::Context&)>;
+
   Step(const Platform& platform, std::vector<Frame> frames)
       : m_platform(&platform), m_frames(std::move(frames)) {}
 
   /// The name of each stage on the way in; that of a recipe's only stage is left out.
   [[nodiscard]] Strings names(const expr::Context& context) const;
-  [[nodiscard]] bool applies(const expr::Context& context) const;
+  /// Whether its conditions hold.
+  [[nodiscard]] expr::Truth truth(const expr::Context& context) const;
+  /// Whether they hold or, where some values are unknown, may hold.
+  [[nodiscard]] bool applies(const expr::Context& context) const {
+    return truth(context) != expr::Truth::no;
+  }
   /// Its `if`s, as they were written.
   [[nodiscard]] std::string conditions() const;
+  [[nodiscard]] bool fans_out() const;
   /// Empty unless the step fans out.
   [[nodiscard]] std::vector<EachList> each(const expr::Context& context) const;
   [[nodiscard]] Limits limits() const;
   [[nodiscard]] bool has_coverage() const;
-  /// `context` has `each` if the step fans out.
+  /// `context` has `each` if the step fans out. The script takes a matched file's name as text.
   [[nodiscard]] Invocation invocation(const expr::Context& context) const;
 
-  /// Calls `visit` with every text of the step and the context that it is evaluated in.
-  void for_each_text(const expr::Context& context,
-                     const std::function<void(const Text&, const expr::Context&)>& visit) const;
+  void for_each_condition(const expr::Context& context, const TextVisitor& visit) const;
+  /// Visits the entries of its `each`.
+  void for_each_entry(const expr::Context& context, const TextVisitor& visit) const;
+  /// Visits the texts that are evaluated for each item.
+  void for_each_text(const expr::Context& context, const TextVisitor& visit) const;
 
 private:
   /// One for each frame: inside a recipe, `inputs` is that call's.
   [[nodiscard]] std::vector<expr::Context> contexts(const expr::Context& outermost) const;
+  /// The names of matched files in the context's `each` that a script must have quoted.
+  [[nodiscard]] Strings files_to_quote(const expr::Context& context) const;
   /// Whether the frames inside `frame` are the last stages of their recipes.
   [[nodiscard]] bool ends(std::size_t frame) const;
 
@@ -93,10 +106,10 @@ private:
 /// The cell's stages in order, with recipes expanded.
 [[nodiscard]] std::vector<Step> steps_of(const Matrix& matrix, const Cell& cell);
 
-/// Whether any of the cell's stages applies.
+/// Whether any of the cell's stages may apply.
 [[nodiscard]] bool has_work(const Matrix& matrix, const Cell& cell, const Situation& situation);
 
-/// Whether a stage that applies writes a coverage file.
+/// Whether a stage that may apply writes a coverage file.
 [[nodiscard]] bool measures_coverage(const Matrix& matrix, const Cell& cell,
                                      const Situation& situation);
 

@@ -57,6 +57,7 @@ struct PlannedCell {
   bool measures_coverage = false;
   std::optional<Precedent> precedent;  ///< Of a reused job.
   CacheState cache;
+  bool reads_submodule = false;  ///< For its checkout; it is not kept in the JSON.
 };
 
 /// It stands alone: the gate needs no matrix.

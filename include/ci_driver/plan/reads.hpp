@@ -1,16 +1,20 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
-#include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/path_matcher.hpp"
+#include "ci_driver/matrix/named_files.hpp"
 #include "ci_driver/plan/facts.hpp"
+#include "ci_driver/plan/links.hpp"
+#include "ci_driver/plan/name_table.hpp"
 
 namespace ci_driver::plan {
 
@@ -21,7 +25,7 @@ struct Zone {
     own,       ///< The matrix file and the generated workflows.
     any_area,  ///< For `changed.AREA`.
     any_rule,  ///< For firing a rule.
-    key,       ///< A cache's key files.
+    key,       ///< A cache's key files, or those of its wheels.
     named,     ///< Files that a definition names.
     // It applies to these.
     area,
@@ -32,13 +36,16 @@ struct Zone {
 
   Kind kind;
   std::string name;
+  /// For what a cache names: zones whose files its digest leaves out, as the key has them already.
+  Zones less = {};
 };
 
 /// What each cell reads, as zones. Selecting cells and fingerprinting them both go through it, so
 /// the two cannot disagree.
 class Reads {
 public:
-  using Zones = std::vector<std::size_t>;
+  /// Gives a file's bytes: none if there is no such file, and nothing if they cannot be known.
+  using FileReader = std::function<std::optional<std::string>(const std::string& path)>;
 
   /// `matrix_file` is its path from the workspace's root, if it is inside.
   Reads(const matrix::Matrix& matrix, matrix::Tier tier,
@@ -51,21 +58,37 @@ public:
   [[nodiscard]] std::size_t any_area_zone(std::size_t area) const { return m_any_area[area]; }
   [[nodiscard]] std::size_t any_rule_zone(std::size_t rule) const { return m_any_rule[rule]; }
 
-  /// The zones that hold a path. Valid until the next call.
+  /// For the files that git ignores and that the cell reads.
+  [[nodiscard]] std::size_t ignored_zone(std::size_t cell) const { return m_ignored_zones[cell]; }
+
+  /// The zones that hold a path, also through links. Valid until the next call of either.
   [[nodiscard]] const Zones& locate(std::string_view path, bool is_submodule);
+  [[nodiscard]] const Zones& locate_without_links(std::string_view path, bool is_submodule);
+
+  // The matrix alone does not say all that a cell reads. These add what a tree shows.
+  void follow_requirements(const FileReader& read);
+  [[nodiscard]] Links& links() { return m_links; }
+  void add_submodule(std::string_view path);
+  void add_ignored(std::size_t cell, const std::string& path) { m_ignored.emplace(cell, path); }
+
+  [[nodiscard]] bool reads_submodule(std::size_t cell) const;
+  /// The first file that git ignores and that the cell reads, or null.
+  [[nodiscard]] const std::string* first_ignored(std::size_t cell) const;
+
+  /// Where to look for such files: at the paths that are named one by one or that links lead to,
+  /// and by the patterns that commands search the work tree with. A folder is not searched.
+  [[nodiscard]] std::map<std::string, Zones> single_files();
+  [[nodiscard]] const std::map<std::size_t, Patterns>& searches() const { return m_searches; }
 
 private:
-  struct PathHash {
-    using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard's name.
-    std::size_t operator()(std::string_view path) const {
-      return std::hash<std::string_view>()(path);
-    }
-  };
-
   std::size_t add_zone(Zone::Kind kind, std::string name, const Patterns& patterns = {});
   Zones add_cell(const matrix::Matrix& matrix, const matrix::Cell& cell, matrix::Tier tier);
-  void add_named(const matrix::Matrix& matrix, const matrix::Cell& cell, matrix::Tier tier,
-                 Zones& zones);
+  Zones add_key(const matrix::Matrix& matrix, const matrix::Cell& cell);
+  void add_named_by_cache(const matrix::Job& cache, const matrix::NamedFiles& named, Zones& zones);
+  void add_named_by_job(const matrix::NamedFiles& named, Zones& zones);
+  void add_names(const matrix::NamedFiles& named, std::size_t zone);
+  std::size_t zone_of_path(const std::string& path, NameTable::Reach reach);
+  Zones zones_of_patterns(const matrix::NamedFiles& named, const Zones& less);
   [[nodiscard]] Zones zones_for(const PathMatcher::Lists& may_hold,
                                 const PathMatcher::Lists& surely_hold) const;
 
@@ -80,26 +103,19 @@ private:
   Zones m_rule;
   Zones m_claimed;
   std::vector<Zones> m_cell_zones;
-  std::unordered_map<std::string, Zones, PathHash, std::equal_to<>> m_named_files;
+  Zones m_ignored_zones;
+  /// Jobs that name the same thing share its zone, so that a folder is hashed once for them all.
+  std::unordered_map<std::string, std::size_t> m_shared_zones;
+  NameTable m_names;
+  Strings m_key_files;
+  std::set<std::pair<std::string, std::size_t>> m_requirements;  ///< With a zone that has each.
+  std::map<std::size_t, Patterns> m_searches;
+  Links m_links;
+  std::set<std::size_t> m_with_submodules;
+  std::map<std::size_t, std::string> m_ignored;
   std::optional<PathMatcher> m_matcher;
   std::vector<std::optional<Zones>> m_by_class;
   Zones m_located;
-};
-
-/// Hashes a tree's files into the zones that cells read.
-class TreeDigest {
-public:
-  explicit TreeDigest(Reads& reads, std::size_t cell_count);
-
-  /// Files must come in the order of their paths.
-  void add(std::string_view path, std::uint32_t mode, std::string_view id, bool is_submodule);
-  /// For `Facts::digests`.
-  [[nodiscard]] Strings finish() const;
-
-private:
-  Reads& m_reads;
-  std::vector<std::optional<Hasher>> m_hashers;
-  std::string m_record;
 };
 
 }  // namespace ci_driver::plan

@@ -35,6 +35,7 @@ public:
   Replay(const matrix::Matrix& matrix, std::string label,
          const std::optional<std::string>& matrix_file);
 
+  [[nodiscard]] Reads& reads() { return m_reads; }
   void add(const PastCommit& commit);
 
   [[nodiscard]] const std::string& label() const { return m_label; }

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/matrix/matrix.hpp"
+
+namespace ci_driver::facts {
+
+/// Watches a local run for untracked files that cells name and that they make themselves, as in
+/// `make && build/tests`. Such a file is no input: it must neither void the pass that made it, nor
+/// give a cache another key than CI's. The matrix must outlive this.
+class MadeFiles {
+public:
+  /// To be made before the first cell starts. `matrix_file` is as for `plan::Reads`.
+  MadeFiles(const matrix::Matrix& matrix, matrix::Tier tier, const fs::path& workspace,
+            const std::optional<std::string>& matrix_file);
+
+  /// Records, for later fingerprints, what has been written by the time that the stages of `cell`
+  /// end. Any thread may call it. If it fails, the files count as inputs.
+  void note(const matrix::Cell& cell) const;
+
+private:
+  class Watch;
+  std::shared_ptr<Watch> m_watch;  ///< Null if the repository cannot be read.
+};
+
+}  // namespace ci_driver::facts

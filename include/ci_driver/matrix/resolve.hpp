@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ci_driver/matrix/step.hpp"
+
+namespace ci_driver::matrix {
+
+/// An expression whose value is not known until the cell runs, so that only its source and what it
+/// reads can stand for it.
+struct Unknown {
+  std::string source;
+  Strings reads;  ///< The value of each of its references, as JSON.
+};
+
+/// What a step runs for one item of its `each`.
+struct ResolvedCommand {
+  std::string label;
+  Invocation invocation;  ///< With a stand-in for each value that is unknown.
+  std::vector<Unknown> unknowns = {};
+  /// What its texts come to if an unknown expression takes another branch than the stand-in's.
+  Strings alternatives = {};
+};
+
+/// A step that may run, evaluated as far as its context allows.
+struct ResolvedStep {
+  expr::Truth after_success;
+  expr::Truth after_failure;
+  Limits limits;
+  Strings names = {};
+  std::vector<EachList> lists = {};
+  std::vector<Unknown> unknowns = {};  ///< In its `if` and `each`.
+  Strings alternatives = {};           ///< Other entries that its `each` may have.
+  std::vector<ResolvedCommand> commands = {};
+};
+
+/// A cell's variables and steps.
+struct ResolvedCell {
+  StringMap env;
+  std::vector<Unknown> unknowns;  ///< In its variables.
+  Strings alternatives;           ///< Other values that they may have.
+  /// Without those that are certain not to run. One whose condition is unknown is among them.
+  std::vector<ResolvedStep> steps;
+};
+
+/// The one account of what a cell may do, for its fingerprint, the files that it names and its
+/// place in a schedule. Throws a Mistake for an expression that fails whatever the unknowns are.
+[[nodiscard]] ResolvedCell resolve(const Matrix& matrix, const Cell& cell,
+                                   const expr::Context& context);
+
+}  // namespace ci_driver::matrix

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ci_driver/base/strings.hpp"
+
+namespace ci_driver::plan {
+
+/// Where the link at `path` leads if it holds `text`: empty for the root, and nothing outside it.
+[[nodiscard]] std::optional<std::string> link_target(const std::string& path,
+                                                     const std::string& text);
+
+/// A tree's symbolic links. Through them a file has further paths, and it is read under each.
+class Links {
+public:
+  void add(const std::string& path, const std::string& target);
+  /// For a link or a requirements file that a partial clone lacks: it may lead to any file.
+  void add_unreadable(const std::string& path);
+
+  [[nodiscard]] bool empty() const { return m_by_target.empty() && m_unreadable.empty(); }
+  /// The files and folders that links lead to. The root is an empty path.
+  [[nodiscard]] Strings targets() const;
+
+  /// The other paths of a file or, if `is_submodule`, of anything in it. Nothing if links that lead
+  /// to one another's folders make too many.
+  [[nodiscard]] std::optional<Strings> aliases(std::string_view path, bool is_submodule) const;
+
+private:
+  std::multimap<std::string, std::string, std::less<>> m_by_target;
+  Strings m_unreadable;
+};
+
+}  // namespace ci_driver::plan

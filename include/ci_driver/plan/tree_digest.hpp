@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ci_driver/base/hash.hpp"
+#include "ci_driver/plan/reads.hpp"
+
+namespace ci_driver::plan {
+
+struct TreeFile {
+  std::string_view path;
+  std::uint32_t mode;
+  std::string_view id;
+  bool is_submodule = false;
+  /// Whether a cache's build left it behind, untracked. Then only a `key` makes it count for one.
+  bool is_leftover = false;
+};
+
+/// Hashes a tree's files into the zones that cells read. Each kind of call must come in the order
+/// of the paths.
+class TreeDigest {
+public:
+  explicit TreeDigest(Reads& reads, std::size_t cell_count);
+
+  void add(const TreeFile& file);
+  /// For a file that was added before: adds it to the zones that hold it only through links.
+  void add_through_links(const TreeFile& file);
+  /// For a file that git ignores and that `cell` reads.
+  void add_ignored(std::size_t cell, const TreeFile& file);
+
+  /// For `Facts::digests`. A zone of named files that has none has an empty digest, which is left
+  /// out of fingerprints: so a word that names nothing alters no cache's key.
+  [[nodiscard]] Strings finish() const;
+
+private:
+  /// `holders` are all the zones that hold the file, and `zones` those to add it to.
+  void hash(const TreeFile& file, const Zones& zones, const Zones& holders);
+
+  Reads& m_reads;
+  std::vector<bool> m_is_read;
+  std::vector<std::optional<Hasher>> m_hashers;
+  std::string m_record;
+};
+
+}  // namespace ci_driver::plan

@@ -1,0 +1,77 @@
+#include "ignored_files.hpp"
+
+#include <set>
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "ci_driver/base/find_files.hpp"
+
+namespace ci_driver::facts {
+namespace {
+
+/// A larger file, such as a model's weights, would make every plan slow if it were read.
+constexpr std::size_t k_largest_hashed = 32 * k_mebibyte;
+
+std::string id_on_disk(const fs::path& file) {
+  struct stat status{};
+  ::stat(file.c_str(), &status);
+  const bool is_small = std::cmp_less_equal(status.st_size, k_largest_hashed);
+  const auto bytes = is_small ? try_read_file(file, k_largest_hashed) : std::nullopt;
+  const std::string content = bytes ? sha256(*bytes)
+                                    : fmt::format("{} {} {}", status.st_size, status.st_ctim.tv_sec,
+                                                  status.st_ctim.tv_nsec);
+  return sha256(fmt::format("{} {}", status.st_mode & S_IXUSR, content));
+}
+
+std::map<std::string, plan::Zones> candidates(const Tree& tree, plan::Reads& reads) {
+  std::map<std::string, plan::Zones> files = reads.single_files();
+  for (const auto& [zone, patterns] : reads.searches()) {
+    for (const std::string& path : find_files(tree.workspace(), patterns)) {
+      files[path].push_back(zone);
+    }
+  }
+  std::erase_if(files, [&](const auto& file) {
+    std::error_code ignored;
+    return !fs::is_regular_file(tree.workspace() / file.first, ignored) ||
+           file.first.starts_with(".git/") ||
+           tree.follow(file.first).kind != Tree::Destination::Kind::nothing;
+  });
+  return files;
+}
+
+}  // namespace
+
+std::vector<const matrix::Cell*> with_needs(const matrix::Matrix& matrix, std::size_t cell) {
+  std::vector<const matrix::Cell*> cells{&matrix.cells[cell]};
+  std::set<std::size_t> seen;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    for (const std::size_t need : cells[i]->needs) {
+      if (seen.insert(need).second) {
+        cells.push_back(&matrix.cells[need]);
+      }
+    }
+  }
+  return cells;
+}
+
+IgnoredInputs find_ignored_inputs(const matrix::Matrix& matrix, const Tree& tree,
+                                  plan::Reads& reads) {
+  const auto files = candidates(tree, reads);
+  IgnoredInputs inputs;
+  for (std::size_t cell = 0; cell < matrix.cells.size() && !files.empty(); ++cell) {
+    PathMatcher products({products_of(with_needs(matrix, cell))});
+    for (const auto& [path, zones] : files) {
+      if (std::ranges::find_first_of(zones, reads.of_cell(cell)) != zones.end() &&
+          !products.any_holds(path) && !products.any_holds(tree.follow(path).path)) {
+        inputs[path].readers.push_back(cell);
+      }
+    }
+  }
+  for (auto& [path, input] : inputs) {
+    input.id = id_on_disk(tree.workspace() / path);
+  }
+  return inputs;
+}
+
+}  // namespace ci_driver::facts

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "tree.hpp"
+
+namespace ci_driver::facts {
+
+struct Inputs {
+  Strings digests;  ///< For `plan::Facts`.
+  /// Submodules, and links to anything but a file: a change of one is a change of all below it.
+  std::set<std::string, std::less<>> like_folders;
+};
+
+/// Tells `reads` where the tree's links and requirements files lead, and hashes what cells read.
+/// `left_out` is given for a work tree, where files that git ignores count unless it holds them.
+[[nodiscard]] Inputs read_inputs(const matrix::Matrix& matrix, const Tree& tree, plan::Reads& reads,
+                                 const std::optional<Patterns>& left_out);
+
+/// Outside a repository: tells `reads` what the requirements files in `workspace` name.
+void follow_requirements_on_disk(const fs::path& workspace, plan::Reads& reads);
+
+}  // namespace ci_driver::facts

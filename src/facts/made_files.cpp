@@ -1,0 +1,104 @@
+#include "ci_driver/facts/made_files.hpp"
+
+#include <mutex>
+
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ignored_files.hpp"
+#include "inputs.hpp"
+#include "made_record.hpp"
+
+namespace ci_driver::facts {
+
+class MadeFiles::Watch {
+public:
+  Watch(const matrix::Matrix& matrix, plan::Reads reads, Checkout checkout,
+        const fs::path& workspace)
+      : m_matrix(matrix),
+        m_reads(std::move(reads)),
+        m_checkout(std::move(checkout)),
+        m_tree(m_checkout, workspace),
+        m_record_at_start(MadeRecord::load(workspace)) {
+    std::ignore = read_inputs(matrix, m_tree, m_reads, Patterns());  // For the links.
+    m_at_start = find_ignored_inputs(matrix, m_tree, m_reads);
+  }
+
+  void note(const matrix::Cell& cell) {
+    const std::scoped_lock lock(m_mutex);
+    MadeRecord record = MadeRecord::load(m_tree.workspace());
+    bool is_news = note_ignored(static_cast<std::size_t>(&cell - m_matrix.cells.data()), record);
+    if (cell.job->cache) {
+      is_news |= note_leftovers(record);
+    }
+    if (is_news) {
+      record.save(m_tree.workspace());
+    }
+  }
+
+private:
+  bool note_ignored(std::size_t cell, MadeRecord& record) {
+    const matrix::Job& job = *m_matrix.cells[cell].job;
+    // A `key` says that the file is an input, so an edit during the build is the user's.
+    PathMatcher key({job.cache ? job.cache->key.patterns : Patterns()});
+    bool is_news = false;
+    for (const auto& [path, file] : find_ignored_inputs(m_matrix, m_tree, m_reads)) {
+      const auto start = m_at_start.find(path);
+      const std::string old_id = start == m_at_start.end() ? "" : start->second.id;
+      if (file.id != old_id && !key.any_holds(path)) {
+        MadeRecord::Ignored& entry = m_written[path];
+        entry.id = file.id;
+        entry.before[job.name] = m_record_at_start.id_before(m_matrix, cell, path, old_id);
+        record.ignored[path] = entry;
+        is_news = true;
+      }
+    }
+    return is_news;
+  }
+
+  bool note_leftovers(MadeRecord& record) const {
+    PathMatcher products({products_of(m_matrix)});
+    StringMap leftovers;
+    for (const auto& [path, version] : m_checkout.repository.edits(products)) {
+      const std::string id = version ? to_hex(version->id) : "";
+      const bool is_written = version != m_tree.version_at(path);
+      if (version && !m_tree.is_committed(path) &&
+          (is_written || value_or(record.leftovers, path) == id)) {
+        leftovers[path] = id;
+      }
+    }
+    return std::exchange(record.leftovers, leftovers) != leftovers;
+  }
+
+  const matrix::Matrix& m_matrix;
+  plan::Reads m_reads;
+  Checkout m_checkout;
+  Tree m_tree;  ///< As it was at the start.
+  MadeRecord m_record_at_start;
+  IgnoredInputs m_at_start;
+  std::map<std::string, MadeRecord::Ignored> m_written;  ///< In this run.
+  std::mutex m_mutex;
+};
+
+MadeFiles::MadeFiles(const matrix::Matrix& matrix, matrix::Tier tier, const fs::path& workspace,
+                     const std::optional<std::string>& matrix_file) {
+  try {
+    if (auto checkout = open_checkout(workspace, products_of(matrix))) {
+      m_watch = std::make_shared<Watch>(matrix, plan::Reads(matrix, tier, matrix_file),
+                                        std::move(*checkout), workspace);
+    }
+  } catch (const Fault& fault) {
+    log::debug("{}", fault.what());
+  }
+}
+
+void MadeFiles::note(const matrix::Cell& cell) const {
+  try {
+    if (m_watch) {
+      m_watch->note(cell);
+    }
+  } catch (const Fault& fault) {
+    log::debug("{}", fault.what());
+  }
+}
+
+}  // namespace ci_driver::facts

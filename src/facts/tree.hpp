@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "change.hpp"
+
+namespace ci_driver::facts {
+
+/// What running these cells leaves in a work tree, which is no part of a change.
+[[nodiscard]] Patterns products_of(const std::vector<const matrix::Cell*>& cells);
+[[nodiscard]] Patterns products_of(const matrix::Matrix& matrix);
+
+/// HEAD or, with `edits_less`, the work tree without the untracked paths that those patterns hold.
+/// Nothing outside a repository.
+[[nodiscard]] std::optional<Checkout> open_checkout(const fs::path& workspace,
+                                                    const std::optional<Patterns>& edits_less);
+
+/// The files of a checkout, by path. What cannot be read is a Fault.
+class Tree {
+public:
+  /// Where a path leads, once the tree's links on the way are followed.
+  struct Destination {
+    enum class Kind { file, nothing, in_submodule, outside };
+
+    Kind kind;
+    std::string path = {};
+  };
+
+  Tree(const Checkout& checkout, fs::path workspace);
+
+  [[nodiscard]] const fs::path& workspace() const { return m_workspace; }
+  void for_each_file(const git::FileVisitor& visit) const;
+  /// The files at or below `places`.
+  [[nodiscard]] git::Files files_at(const Strings& places) const;
+  [[nodiscard]] Destination follow(const std::string& path) const;
+  /// A file's bytes, or a link's text. Nothing if a partial clone lacks them.
+  [[nodiscard]] std::optional<std::string> read(const std::string& path,
+                                                const git::Version& version) const;
+  [[nodiscard]] std::optional<git::Version> version_at(const std::string& path) const;
+  [[nodiscard]] bool is_committed(const std::string& path) const;
+
+private:
+  const Checkout& m_checkout;
+  std::string m_head;
+  fs::path m_workspace;
+};
+
+}  // namespace ci_driver::facts

@@ -1,0 +1,169 @@
+#include "ci_driver/matrix/resolve.hpp"
+
+#include "ci_driver/base/error.hpp"
+
+namespace ci_driver::matrix {
+namespace {
+
+using expr::Truth;
+
+Unknown unknown_of(const expr::Expression& expression, const expr::Context& context) {
+  Unknown unknown{std::string(trim(expression.source())), {}};
+  for (const expr::Reference& reference : expression.references()) {
+    unknown.reads.push_back(to_json(reference.resolve(context)));
+  }
+  return unknown;
+}
+
+/// `text` with `value` in place of the expression of `varied`.
+std::string render_with(const expr::Template& text, const expr::Template::Part& varied,
+                        const expr::Value& value, const expr::Context& context) {
+  std::string rendered;
+  for (const expr::Template::Part& part : text.parts()) {
+    rendered += part.text;
+    if (&part == &varied) {
+      rendered += interpolate(value);
+    } else if (part.expression) {
+      const expr::Array values = part.expression->outcomes(context);
+      rendered += values.empty() ? "" : interpolate(values.front());
+    }
+  }
+  return rendered;
+}
+
+/// Adds to `into` the expressions of `text` that are unknown, or else all. A lone reference is left
+/// out, since its stand-in in the rendered text already says which it is.
+void add_unknowns(auto& into, const Text& text, const expr::Context& context, bool all = false) {
+  for (const expr::Template::Part& part : text.value.parts()) {
+    if (!part.expression || part.expression->is_reference() ||
+        (!all && part.expression->is_known(context))) {
+      continue;
+    }
+    into.unknowns.push_back(unknown_of(*part.expression, context));
+    for (const expr::Value& value : part.expression->outcomes(context)) {
+      into.alternatives.push_back(render_with(text.value, part, value, context));
+    }
+  }
+}
+
+bool has_patterns(const EachList& list) {
+  return std::ranges::any_of(list.entries, EachList::is_pattern);
+}
+
+class StepResolver {
+public:
+  StepResolver(const Step& step, const expr::Context& context) : m_step(step), m_context(context) {}
+
+  std::optional<ResolvedStep> resolve() && {
+    m_resolved = {truth_after(false), truth_after(true), m_step.limits()};
+    if (std::max(m_resolved.after_success, m_resolved.after_failure) == Truth::no) {
+      return std::nullopt;
+    }
+    add_condition();
+    try {
+      add_commands();
+    } catch (const Mistake&) {
+      if (m_is_certain && !has_unknown_expression()) {
+        throw;
+      }
+      add_sources();
+    }
+    return std::move(m_resolved);
+  }
+
+private:
+  [[nodiscard]] Truth truth_after(bool failure) const {
+    expr::Context context = m_context;
+    context.failed = failure;
+    return m_step.truth(context);
+  }
+
+  void add_condition() {
+    m_is_certain =
+        m_resolved.after_success != Truth::maybe && m_resolved.after_failure != Truth::maybe;
+    if (m_is_certain) {
+      return;
+    }
+    m_step.for_each_condition(m_context, [&](const Text& text, const expr::Context& scope) {
+      m_resolved.unknowns.push_back(unknown_of(*text.value.sole_expression(), scope));
+    });
+    // A recipe's condition may read inputs, and there need be no command to account for them.
+    m_step.for_each_text(m_context, [&](const Text& text, const expr::Context& scope) {
+      add_unknowns(m_resolved, text, scope);
+    });
+  }
+
+  void add_commands() {
+    m_resolved.names = m_step.names(m_context);
+    m_resolved.lists = m_step.each(m_context);
+    bool has_unknown_entry = false;
+    m_step.for_each_entry(m_context, [&](const Text& text, const expr::Context& scope) {
+      add_unknowns(m_resolved, text, scope);
+      has_unknown_entry |= !text.value.is_known(scope);
+    });
+    const bool over_files = std::ranges::any_of(m_resolved.lists, has_patterns);
+    const std::vector<Item> items = combine(m_resolved.lists);
+    for (const Item& item : items) {
+      expr::Context context = item.in(m_context);
+      if (over_files || has_unknown_entry) {
+        context.unknown.emplace_back("each");
+      }
+      ResolvedCommand command{item.label, m_step.invocation(context)};
+      m_step.for_each_text(context, [&](const Text& text, const expr::Context& scope) {
+        add_unknowns(command, text, scope, over_files);
+      });
+      m_resolved.commands.push_back(std::move(command));
+    }
+    if (items.empty() && has_unknown_entry) {
+      add_sources();
+    }
+  }
+
+  [[nodiscard]] bool has_unknown_expression() const {
+    ResolvedCommand found{"", {}};
+    const auto visit = [&](const Text& text, const expr::Context& scope) {
+      add_unknowns(found, text, scope);
+    };
+    m_step.for_each_entry(m_context, visit);
+    m_step.for_each_text(m_context, visit);
+    return !found.unknowns.empty();
+  }
+
+  /// Where the stand-ins give no command, the step's texts stand for it as they were written.
+  void add_sources() {
+    const auto visit = [&](const Text& text, const expr::Context& scope) {
+      m_resolved.unknowns.push_back({text.value.source(), {}});
+      m_resolved.alternatives.push_back(text.value.source());
+      for (const expr::Template::Part& part : text.value.parts()) {
+        if (part.expression) {
+          m_resolved.unknowns.push_back(unknown_of(*part.expression, scope));
+        }
+      }
+    };
+    m_step.for_each_entry(m_context, visit);
+    m_step.for_each_text(m_context, visit);
+  }
+
+  const Step& m_step;
+  const expr::Context& m_context;
+  ResolvedStep m_resolved{};
+  bool m_is_certain = true;  ///< Whether it is known when the step runs.
+};
+
+}  // namespace
+
+ResolvedCell resolve(const Matrix& matrix, const Cell& cell, const expr::Context& context) {
+  ResolvedCell resolved;
+  for (const Named<Text>& variable : env_of(matrix, cell)) {
+    resolved.env[variable.name] = render(variable.value, context);
+    add_unknowns(resolved, variable.value, context);
+  }
+  for (const Step& step : steps_of(matrix, cell)) {
+    if (auto may_run = StepResolver(step, context).resolve()) {
+      resolved.steps.push_back(std::move(*may_run));
+    }
+  }
+  return resolved;
+}
+
+}  // namespace ci_driver::matrix

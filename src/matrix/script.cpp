@@ -1,0 +1,142 @@
+#include "script.hpp"
+
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "shell.hpp"
+
+namespace ci_driver::matrix {
+namespace {
+
+/// Whether the expression can be passing on an item of `each`.
+bool may_carry_item(const expr::Expression& expression) {
+  return std::ranges::any_of(expression.references(), [](const expr::Reference& reference) {
+    return expr::same_name(reference.root().name, "each") ||
+           expr::same_name(reference.root().name, "inputs");
+  });
+}
+
+/// For the inside of a string literal, whichever its quotes.
+std::string escaped_for_python(const std::string& name) {
+  std::string escaped;
+  for (const char c : name) {
+    escaped += has(std::string_view("\\'\"{}\r\n"), c) ? fmt::format("\\x{:02x}", int{c})
+                                                       : std::string(1, c);
+  }
+  return escaped;
+}
+
+const std::string& unless_it_has(std::string_view characters, const std::string& name) {
+  if (name.find_first_of(characters) != std::string::npos) {
+    throw Mistake("the name '{}' cannot be quoted there; pass it to the script in 'env'",
+                  printable(name));
+  }
+  return name;
+}
+
+class ScriptWriter {
+public:
+  ScriptWriter(const Strings& files, Invocation& invocation)
+      : m_language(language_of(invocation.shell)), m_invocation(invocation) {
+    for (const std::string& file : files) {
+      const std::string json = expr::to_json(file);
+      add_unique(m_names, file);
+      add_unique(m_names, json.substr(1, json.size() - 2));
+    }
+    std::ranges::sort(m_names, std::greater(), &std::string::size);
+  }
+
+  /// Adds an expression's value, in which the files' names may occur.
+  void add_value(std::string_view value) {
+    while (!value.empty()) {
+      value.remove_prefix(add_start_of(value));
+    }
+  }
+
+private:
+  /// Returns how much of `value` it took.
+  std::size_t add_start_of(std::string_view value) {
+    std::string& script = m_invocation.script;
+    for (const std::string& name : m_names) {
+      // The items of a list come quoted.
+      if (const std::string quoted = shell_quote(name);
+          m_language == Language::shell && value.starts_with(quoted) &&
+          scan_shell(script).ends_in == Quoting::none) {
+        script += quoted;
+        return quoted.size();
+      }
+      if (value.starts_with(name)) {
+        script += spelling_of(name);
+        return name.size();
+      }
+    }
+    script += value.front();
+    return 1;
+  }
+
+  std::string spelling_of(const std::string& name) {
+    switch (m_language) {
+      case Language::shell: return spelling_in_shell(name);
+      case Language::python: return escaped_for_python(name);
+      default: return unless_it_has("\\'\"`$@\r\n", name);
+    }
+  }
+
+  /// The name goes in a variable, whose value a shell never reads as code, even if the scanner
+  /// were wrong about the quotes around it.
+  std::string spelling_in_shell(const std::string& name) {
+    const Quoting quoting = scan_shell(m_invocation.script).ends_in;
+    if (quoting == Quoting::verbatim_text) {
+      return unless_it_has("\n", name);
+    }
+    const std::string variable =
+        fmt::format("CI_DRIVER_FILE_{}", std::ranges::find(m_names, name) - m_names.begin() + 1);
+    m_invocation.env[variable] = name;
+    switch (quoting) {
+      case Quoting::single: return "'\"${" + variable + "}\"'";
+      case Quoting::ansi_c: return "'\"${" + variable + "}\"$'";
+      case Quoting::expanding: return "${" + variable + "}";
+      default: return "\"${" + variable + "}\"";
+    }
+  }
+
+  Language m_language;
+  Invocation& m_invocation;
+  Strings m_names;  ///< As they are, and as `toJSON` writes them; the longest first.
+};
+
+}  // namespace
+
+Language language_of(const std::optional<std::string>& shell) {
+  for (const std::string& word : words(shell.value_or("bash"))) {
+    const std::string program = fs::path(word).filename();
+    if (has(Strings{"bash", "sh", "dash", "ash", "ksh", "zsh"}, program)) {
+      return Language::shell;
+    }
+    if (program.starts_with("python")) {
+      return Language::python;
+    }
+  }
+  return Language::other;
+}
+
+void render_script(const Text& run, const expr::Context& context, const Strings& files,
+                   Invocation& invocation) {
+  invocation.script = render(run, context);  // It says where a mistake is.
+  if (files.empty()) {
+    return;
+  }
+  invocation.script.clear();
+  ScriptWriter writer(files, invocation);
+  for (const auto& [text, expression, offset] : run.value.parts()) {
+    invocation.script += text;
+    const std::string value = expression ? interpolate(expression->evaluate(context)) : "";
+    if (expression && may_carry_item(*expression)) {
+      writer.add_value(value);
+    } else {
+      invocation.script += value;
+    }
+  }
+}
+
+}  // namespace ci_driver::matrix

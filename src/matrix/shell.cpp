@@ -1,0 +1,207 @@
+#include "shell.hpp"
+
+#include <optional>
+#include <utility>
+
+namespace ci_driver::matrix {
+namespace {
+
+constexpr std::size_t k_deepest_subshell = 64;
+constexpr std::string_view k_between_words = " \t\r<>";
+constexpr std::string_view k_between_commands = ";&|()\n";
+
+class ShellScanner {
+public:
+  explicit ShellScanner(std::string_view script) : m_rest(script) {}
+
+  ShellScript scan() && {
+    read_commands('\0', {});
+    return {std::move(m_commands), m_ends_in.value_or(Quoting::none)};
+  }
+
+private:
+  struct HereDocument {
+    std::string marker;
+    Quoting quoting;
+  };
+
+  char take() {
+    const char c = m_rest.front();
+    m_rest.remove_prefix(1);
+    return c;
+  }
+
+  bool skip(std::string_view text) {
+    const bool is_next = m_rest.starts_with(text);
+    m_rest.remove_prefix(is_next ? text.size() : 0);
+    return is_next;
+  }
+
+  std::string_view take_until(std::string_view end) {
+    const std::string_view text = m_rest.substr(0, m_rest.find(end));
+    m_rest.remove_prefix(text.size());
+    return text;
+  }
+
+  [[nodiscard]] bool is_before(char closer) const {
+    return !m_rest.empty() && m_rest.front() != closer;
+  }
+
+  /// Takes `closer`. If the script ends instead, the innermost quotation is the first to notice.
+  void close(std::string_view closer, Quoting quoting) {
+    if (!skip(closer) && !m_ends_in) {
+      m_ends_in = quoting;
+    }
+  }
+
+  /// Each command begins with the words of `start`.
+  void read_commands(char closer, const Strings& start) {
+    Strings command = start;
+    const auto finish = [&] {
+      if (command.size() > start.size()) {
+        m_commands.push_back(std::exchange(command, start));
+      }
+    };
+    while (is_before(closer)) {
+      if (skip_between_words(closer)) {
+        continue;
+      }
+      if (has(k_between_commands, m_rest.front())) {
+        finish();
+        read_operator();
+      } else {
+        command.push_back(read_word(closer));
+      }
+    }
+    finish();
+    close({&closer, 1}, Quoting::none);
+  }
+
+  void read_nested(char closer, const Strings& start = {}) {
+    if (m_depth < k_deepest_subshell) {
+      ++m_depth;
+      read_commands(closer, start);
+      --m_depth;
+    }
+  }
+
+  bool skip_between_words(char closer) {
+    if (skip("#")) {
+      take_until("\n");
+    } else if (skip("<<<") || skip("\\\n")) {
+      return true;
+    } else if (skip("<<-") || skip("<<")) {
+      read_marker(closer);
+    } else if (has(k_between_words, m_rest.front())) {
+      take();
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void read_operator() {
+    if (skip("((")) {
+      read_arithmetic();
+    } else if (skip("(")) {
+      read_nested(')');
+    } else if (take() == '\n') {
+      for (const HereDocument& document : std::exchange(m_documents, {})) {
+        read_document(document);
+      }
+    }
+  }
+
+  void read_arithmetic() {
+    m_commands.push_back({":", std::string(take_until("))"))});
+    close("))", Quoting::expanding);
+  }
+
+  void read_marker(char closer) {
+    while (skip(" ")) {
+    }
+    const std::string_view before = m_rest;
+    std::string marker = read_word(closer);
+    const bool is_quoted = before.size() - m_rest.size() != marker.size();
+    m_documents.push_back(
+        {std::move(marker), is_quoted ? Quoting::verbatim_text : Quoting::expanding});
+  }
+
+  void read_document(const HereDocument& document) {
+    Strings lines{":"};
+    while (!m_ends_in) {
+      const std::string_view line = take_until("\n");
+      close("\n", document.quoting);
+      if (trim(line) == document.marker) {
+        break;
+      }
+      lines.emplace_back(line);
+    }
+    m_commands.push_back(std::move(lines));
+  }
+
+  std::string read_word(char closer) {
+    std::string word;
+    while (is_before(closer)) {
+      if (word.ends_with('=') && skip("(")) {
+        read_nested(')', {":"});
+      } else if (has(k_between_words, m_rest.front()) || has(k_between_commands, m_rest.front())) {
+        break;
+      } else if (skip("'")) {
+        word += take_until("'");
+        close("'", Quoting::single);
+      } else if (skip("$'")) {
+        read_ansi_c(word);
+      } else if (skip("\"")) {
+        while (is_before('"')) {
+          read_expanding(word);
+        }
+        close("\"", Quoting::expanding);
+      } else {
+        read_expanding(word);
+      }
+    }
+    return word;
+  }
+
+  void read_ansi_c(std::string& word) {
+    while (is_before('\'')) {
+      word += take();
+      if (word.back() == '\\' && !m_rest.empty()) {
+        word.back() = take();
+      }
+    }
+    close("'", Quoting::ansi_c);
+  }
+
+  /// One character, escape or substitution.
+  void read_expanding(std::string& word) {
+    if (skip("$((")) {
+      read_arithmetic();
+    } else if (skip("$(")) {
+      read_nested(')');
+    } else if (skip("`")) {
+      read_nested('`');
+    } else {
+      if (!skip("\\\n") && (!skip("\\") || !m_rest.empty())) {
+        word += take();
+      }
+      return;
+    }
+    word += "$_";
+  }
+
+  std::string_view m_rest;
+  std::vector<Strings> m_commands;
+  std::optional<Quoting> m_ends_in;
+  std::vector<HereDocument> m_documents;  ///< Those that begin on the next line.
+  std::size_t m_depth = 0;
+};
+
+}  // namespace
+
+ShellScript scan_shell(std::string_view script) {
+  return ShellScanner(script).scan();
+}
+
+}  // namespace ci_driver::matrix
