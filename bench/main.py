@@ -7,6 +7,7 @@ from pathlib import Path
 import planning
 import reporting
 import running
+import storing
 import supplying
 
 BENCHMARKS = {
@@ -16,6 +17,7 @@ BENCHMARKS = {
     "stages": running.trivial_stages,
     "output": running.much_output,
     "junit": running.many_cases,
+    "records": storing.many_records,
     "llvm": supplying.llvm,
     "environment": supplying.environment,
     "report": reporting.many_tests,
