@@ -101,8 +101,9 @@ bool for_each_page(const Rest& rest, std::string_view path, std::string_view mem
 
 void for_each_item(const Rest& rest, std::string_view path, std::string_view member,
                    const std::function<bool(const Json&)>& visit) {
-  for_each_page(rest, path, member,
-                [&](const Json& page) { return std::all_of(page.begin(), page.end(), visit); });
+  for_each_page(rest, path, member, [&](const Json& page) {
+    return std::ranges::all_of(page.get_ref<const Json::array_t&>(), visit);
+  });
 }
 
 }  // namespace ci_driver::github

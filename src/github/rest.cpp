@@ -69,7 +69,9 @@ void Rest::for_each_run(const std::string& workflow, const StringMap& filter,
   // the newest runs are taken from the plain list, and the index is trusted for older ones alone.
   std::vector<Run> newest;
   const bool has_more = for_each_page(*this, path, "workflow_runs", [&](const Json& page) {
-    std::transform(page.begin(), page.end(), std::back_inserter(newest), read_run);
+    for (const Json& run : page) {
+      newest.push_back(read_run(run));
+    }
     return false;
   });
   std::ranges::sort(newest, is_newer_run);

@@ -50,10 +50,10 @@ class SharedUrl {
 public:
   explicit SharedUrl(const Download& download) : m_download(download) {}
 
-  /// A URL other than `refused`, if the source has another.
-  [[nodiscard]] std::string get(const std::string& refused = "") {
+  /// A URL other than the one that has `failed`, if the source has another.
+  [[nodiscard]] std::string get(const std::string& failed) {
     const std::scoped_lock lock(m_mutex);
-    if (m_url.empty() || m_url == refused || m_age.elapsed() > k_url_lifetime) {
+    if (m_url.empty() || m_url == failed || m_age.elapsed() > k_url_lifetime) {
       m_url = m_download.url();
       m_age = {};
     }
@@ -114,8 +114,8 @@ private:
   }
 
   /// Moves `at` on as bytes come, so that it is right even after an exception.
-  Response request_rest(std::uint64_t& at, std::uint64_t end) {
-    Request request{.url = m_url.get()};
+  Response request_rest(const std::string& url, std::uint64_t& at, std::uint64_t end) {
+    Request request{.url = url};
     bool has_started = false;
     request.sink = [&](const Response& response, std::string_view bytes) {
       at = std::exchange(has_started, true) ? at : start_of(response);
@@ -142,12 +142,14 @@ private:
     const Patience patience;
     const std::uint64_t end = start + k_part;
     std::uint64_t furthest = start;
+    std::string url;
     for (int attempt = 1;; ++attempt) {
       std::uint64_t at = std::min(furthest, end - 1);
       std::optional<Duration> wait = back_off(attempt);
       std::string failure = "the server sent less than was asked for";
       try {
-        Response response = request_rest(at, end);
+        url = m_url.get(url);
+        Response response = request_rest(url, at, end);
         if (response.ok() && (response.status != 206 || at >= std::min(end, m_size.load()))) {
           return response;
         }

@@ -20,7 +20,7 @@ struct Patience {
 [[nodiscard]] Response send_patiently(const Request& request, const Patience& patience = {});
 
 struct Download {
-  /// Asked again once its answer is old or refused, since a signed URL soon expires.
+  /// Asked again once its answer is old or has failed, since a signed URL soon expires.
   std::function<std::string()> url;
   std::string label;  ///< For the progress bar.
   bool shows_progress = false;
