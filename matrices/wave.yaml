@@ -84,12 +84,11 @@ jobs:
           WAVE_TEST_WATER: 1
           WAVE_LLVM_DIR: ${{ needs.llvm.path }}
     setup:
-      - uses: actions-rust-lang/setup-rust-toolchain
-        with: {toolchain: stable}
+      - {uses: actions-rust-lang/setup-rust-toolchain, with: {toolchain: stable}}
       - if: platform.name != 'rdna4'
         run: sudo apt-get update && sudo apt-get install -y dwarfdump
     stages:
-      - {name: torch for cpu, if: "!platform.gpu", run: pip install -r pytorch-cpu-requirements.txt}
+      - {name: cpu torch, if: "!platform.gpu", run: pip install --no-compile -r pytorch-cpu-requirements.txt}
       - name: torch for rocm
         if: platform.gpu && platform.name != 'mi35x'
         run: |
@@ -105,8 +104,11 @@ jobs:
           echo "LD_LIBRARY_PATH=$root/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" >> "$GITHUB_ENV"
       - {name: install, run: 'pip install -e ".[dev]"'}
       - {name: unit, recipe: pytest, with: {args: -n 4 --capture=tee-sys -vv tests/unittests}}
-      - {name: iface, recipe: pytest, with: {args: -n 4 --capture=tee-sys -vv tests/mlir_wave_iface}}
-      - {name: lit, recipe: lit, with: {paths: lit_tests}}
+      - name: iface
+        if: contains(platform.tags, 'cdna') # these tests all skip where Water is not built
+        recipe: pytest
+        with: {args: -n 4 --capture=tee-sys -vv tests/mlir_wave_iface}
+      - {name: lit, recipe: lit, with: {paths: lit_tests}} # have git ignore its Output/ folders
       - name: torch sees the gpu
         if: platform.gpu
         run: python -c "import torch; print(torch.cuda.get_device_properties(0).gcnArchName)"
@@ -149,9 +151,7 @@ jobs:
     <<: *mlir-job
     areas: [waveasm]
     stages:
-      - name: build
-        recipe: mlir-project
-        with: {source: waveasm, shared: "${{ matrix.shared_libs }}"}
+      - {name: build, recipe: mlir-project, with: {source: waveasm, shared: "${{ matrix.shared_libs }}"}}
       - name: test
         if: matrix.shared_libs == 'OFF'
         run: cmake --build "${{ scratch }}/build" --target check-waveasm
