@@ -3,6 +3,7 @@
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/base/variables.hpp"
 #include "ci_driver/supply/wheel_sources.hpp"
 #include "pip_inputs.hpp"
 #include "venv.hpp"
@@ -183,11 +184,18 @@ struct EnvironmentKeys {
   std::string of_source_builds;
 };
 
+/// Whether the variable only says which job this is, or where it runs.
+bool describes_the_job(std::string_view name) {
+  const Strings patterns{"CI_DRIVER_*", "GITHUB_*", "RUNNER_*", "ACTIONS_*", "VIRTUAL_ENV"};
+  return std::ranges::any_of(
+      patterns, [&](const std::string& pattern) { return matches_wildcard(pattern, name); });
+}
+
 EnvironmentKeys environment_keys(const std::string& digest, const StringMap& env) {
   Hasher with_variables;
   with_variables.add("inputs", digest);
   for (const auto& [name, value] : env) {
-    if (!name.starts_with("CI_DRIVER_") && !name.starts_with("GITHUB_") && name != "VIRTUAL_ENV") {
+    if (!is_harmless_variable(name) && !describes_the_job(name)) {
       with_variables.add(name, value);
     }
   }

@@ -12,7 +12,8 @@ TEST(Requirements, AnOptionIsFoundHoweverItIsSpelled) {
   for (const char* text :
        {"-f a/b", "-fa/b", "--find-links=a/b", "--find a/b", "\t--find-links\t'a/b'  # -f c",
         "--no-index --find-links a/b", "--find-links a/b --no-index", "--only-binary :all: -f a/b",
-        "--find-links \\\r\n  a/b\r\n", "\xEF\xBB\xBF-f \"a\"/b", "# -f c \\\n-f a/b"}) {
+        "--find-links \\\r\n  a/b\r\n", "\xEF\xBB\xBF-f \"a\"/b", "# -f c \\\n-f a/b",
+        "#\r-f a/b\n"}) {
     const Requirements read = parse_requirements(text);
     EXPECT_THAT(read.find_links, ElementsAre("a/b")) << text;
     EXPECT_THAT(read.packages, IsEmpty()) << text;
