@@ -21,21 +21,39 @@ stages:
           flags=(--iree-hal-target-device=local --iree-hal-local-target-device-backends=llvm-cpu
                  --iree-llvmcpu-target-cpu=generic) ;;
         sm_*)
-          flags=(--iree-hal-target-device=cuda --iree-cuda-target="$RECIPE_TARGET") ;;
+          # IREE lacks some targets, as sm_90. A newer GPU runs an older one's PTX.
+          target=$RECIPE_TARGET
+          probe='func.func @f(%a: tensor<4xf32>) -> tensor<4xf32> {
+            %b = arith.addf %a, %a : tensor<4xf32>
+            return %b : tensor<4xf32> }'
+          if [[ $target =~ ^sm_(8[1-9]|9[0-9]|1[0-9][0-9])[af]?$ ]] &&
+            ! said=$(iree-compile - --iree-hal-target-device=cuda --iree-cuda-target="$target" \
+              -o "${{ temp }}/probe.vmfb" 2>&1 <<< "$probe") && [[ $said == *"missing GPU target"* ]]; then
+            target=sm_80
+            echo "this IREE has no $RECIPE_TARGET, so the module is compiled for $target, which $RECIPE_TARGET runs too"
+          fi
+          flags=(--iree-hal-target-device=cuda --iree-cuda-target="$target") ;;
         *)
           # IREE 3.11 renamed the flag. A nightly's version number does not say which it has.
-          [[ $(iree-compile --help) == *--iree-rocm-target=* ]] && name=rocm || name=hip
-          flags=(--iree-hal-target-device=hip "--iree-$name-target=$RECIPE_TARGET") ;;
+          [[ $(iree-compile --help) == *--iree-rocm-target=* ]] && backend=rocm || backend=hip
+          flags=(--iree-hal-target-device=hip "--iree-$backend-target=$RECIPE_TARGET") ;;
       esac
-      module=$RECIPE_OUT/$(basename "${RECIPE_SOURCE%.*}").$RECIPE_TARGET.vmfb
+      module=$RECIPE_OUT/$(basename -- "${RECIPE_SOURCE%.*}").$RECIPE_TARGET.vmfb
       claim=$(dirname "${{ temp }}")/$(basename "$module")
-      if ! ln -s "$RECIPE_SOURCE" "$claim" 2>/dev/null && [[ $(readlink "$claim") != "$RECIPE_SOURCE" ]]; then
+      if ! ln -s -- "$RECIPE_SOURCE" "$claim" 2>/dev/null && [[ $(readlink "$claim") != "$RECIPE_SOURCE" ]]; then
         echo "$RECIPE_SOURCE and $(readlink "$claim") would both be compiled to $module" >&2
         exit 1
       fi
       mkdir -p "$RECIPE_OUT"
       rm -f "$module"
-      iree-compile "$RECIPE_SOURCE" "${flags[@]}" ${{ inputs.flags }} -o "$module"
+      # The compiler writes its source's name into the module, which must be the same in every checkout.
+      name=$RECIPE_SOURCE
+      if [[ $name == "$GITHUB_WORKSPACE"/* ]]; then
+        name=$(realpath --relative-to=. "$GITHUB_WORKSPACE")/${name#"$GITHUB_WORKSPACE"/}
+        name=${name#./}
+      fi
+      [[ $name != -* ]] || name=./$name
+      iree-compile "$name" "${flags[@]}" ${{ inputs.flags }} -o "$module"
       echo "$module has $(stat --format=%s "$module") bytes"
     metrics:
       time: {from: time, max: "${{ inputs.max-seconds }}"}

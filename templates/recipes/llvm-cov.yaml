@@ -8,9 +8,15 @@ stages:
   - run: |
       data="${{ temp }}/merged.profdata"
       llvm-profdata${{ inputs.suffix }} merge -sparse "${{ inputs.profiles }}"/*.profraw -o "$data"
-      subject=(-instr-profile="$data")
-      for binary in ${{ inputs.binaries }}; do subject+=(-object "$binary"); done
-      for source in ${{ inputs.sources }}; do subject+=(-sources "$source"); done
+      # LLVM 14 has no -sources, so the first binary and then the sources are plain arguments.
+      binaries=(${{ inputs.binaries }})
+      subject=(-instr-profile="$data" "${binaries[0]}")
+      for binary in "${binaries[@]:1}"; do subject+=(-object "$binary"); done
+      for source in ${{ inputs.sources }}; do
+        # llvm-cov passes over a missing source, and with none left it measures every file.
+        [[ -e $source ]] || { echo "error: the source $source does not exist" >&2; exit 1; }
+        subject+=("$source")
+      done
       llvm-cov${{ inputs.suffix }} export -format=lcov "${subject[@]}" > "${{ temp }}/coverage.lcov"
       llvm-cov${{ inputs.suffix }} show -format=html -output-dir="${{ inputs.html }}" "${subject[@]}"
       mkdir -p "$CI_DRIVER_ARTIFACTS" && cp -rT "${{ inputs.html }}" "$CI_DRIVER_ARTIFACTS/coverage"
