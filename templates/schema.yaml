@@ -145,6 +145,7 @@ properties:
       <<: *closed
       properties:
         inputs: {type: [object, "null"], description: Each with its default; null means required.}
+        commit-files: {<<: *texts, description: The inputs that name a file which pins a commit.}
         stages: *stages
   jobs:
     type: object

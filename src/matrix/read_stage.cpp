@@ -59,6 +59,16 @@ void check_metric_regex(Reader& reader, const Text& regex) {
   }
 }
 
+void read_commit_files(Reader& reader, const Node& node, Recipe& recipe) {
+  reader.read(node, recipe.commit_files);
+  for (const std::string& name : recipe.commit_files) {
+    if (!find_named(recipe.inputs, name)) {
+      reader.diagnostics.error(node.span, fmt::format("the recipe has no input '{}'", name),
+                               suggest(name, names_of(recipe.inputs)));
+    }
+  }
+}
+
 }  // namespace
 
 bool Reader::read(const Node& node, Argument& argument) {
@@ -163,6 +173,9 @@ Recipe read_recipe(Reader& reader, std::string name, const Span& span, const Nod
   if (!node.is_list()) {
     Fields fields(reader, node, what, span);
     fields.read("inputs", recipe.inputs);
+    if (const Node* names = fields.take("commit-files")) {
+      read_commit_files(reader, *names, recipe);
+    }
     stages = fields.require("stages");
     fields.finish();
   }

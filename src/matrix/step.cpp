@@ -51,7 +51,8 @@ const Argument& argument_for(const Named<Argument>& input, const Stage& call) {
 }
 
 /// What the stages of `recipe` see when `call` calls it.
-expr::Context context_inside(const Recipe& recipe, const Stage& call, const expr::Context& outer) {
+expr::Context context_inside(const Recipe& recipe, const Stage& call, const expr::Context& outer,
+                             const Step::Substitute& commit_file) {
   expr::Context inner = outer;
   std::erase_if(inner.unknown, [](const std::string& name) { return name.starts_with("inputs."); });
   expr::Object inputs;
@@ -68,6 +69,9 @@ expr::Context context_inside(const Recipe& recipe, const Stage& call, const expr
       if (is_known) {  // Else it may be only the stand-ins that fail.
         throw;
       }
+    }
+    if (commit_file && has(recipe.commit_files, input.name)) {
+      value = commit_file(value.text());
     }
   }
   inner.set("inputs", std::move(inputs));
@@ -162,11 +166,17 @@ std::vector<Item> combine(const std::vector<EachList>& lists) {
   return items;
 }
 
+Step Step::with_commit_files(Substitute substitute) const {
+  Step step = *this;
+  step.m_commit_file = std::move(substitute);
+  return step;
+}
+
 std::vector<expr::Context> Step::contexts(const expr::Context& outermost) const {
   std::vector<expr::Context> all{outermost};
   for (const auto& [stage, recipe] : m_frames) {
     if (recipe) {
-      all.push_back(context_inside(*recipe, *stage, all.back()));
+      all.push_back(context_inside(*recipe, *stage, all.back(), m_commit_file));
     }
   }
   return all;

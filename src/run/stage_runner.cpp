@@ -5,6 +5,7 @@
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/results/test_id.hpp"
 #include "command_tests.hpp"
+#include "commit_files.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -138,7 +139,8 @@ Stage run_step(const matrix::Step& step, const std::string& stem, CellSetup& set
                Executor& executor, results::Result& result) {
   Stage stage;
   try {
-    std::vector<Task> tasks = tasks_of(step, setup.items_of(step), stem, setup);
+    std::vector<Task> tasks =
+        tasks_of(with_plain_commit_files(step, setup), setup.items_of(step), stem, setup);
     stage = step.each(setup.context).empty() ? executor.run(tasks.front())
                                              : fan_out(tasks, setup, executor);
     // A pass after a retry must show in the counts, even if no report says what had failed.

@@ -1,5 +1,5 @@
-# For a cache: it installs into the cache's path. Any edit here changes the key of every cache that
-# uses it, and so costs each user an LLVM build.
+# For a cache: it installs into the cache's path. Any edit to a script changes the key of every cache
+# that uses it, and so costs each user an LLVM build.
 inputs:
   commit-file:
   repository: https://github.com/llvm/llvm-project.git
@@ -8,6 +8,7 @@ inputs:
   components: [] # LLVM_DISTRIBUTION_COMPONENTS; without them, everything is installed
   flags: []
   build-first: [] # targets that the install needs, but does not depend on
+commit-files: [commit-file]
 stages:
   - name: fetch
     run: |

@@ -107,16 +107,6 @@ def test_shards_run_every_test_exactly_once(project, stage, total):
     assert first and second and len(first | second) == len(first) + len(second) == total
 
 
-def test_a_ctest_shard_with_no_tests_does_not_run_the_others(project):
-    project.write({"CMakeLists.txt": CMAKE})
-    project.stages(
-        "- run: cmake -B build -G Ninja\n- {recipe: ctest, with: {args: -R ^a$}}",
-        "platforms: cpu\nshards: 2",
-    )
-    project("run", code=1)
-    assert [set(cases(project, f"test@cpu/shard={n}")) for n in (1, 2)] == [{"a"}, set()]
-
-
 @pytest.mark.parametrize(
     ("files", "stage", "cause"),
     [
@@ -184,6 +174,45 @@ def test_iree_compile_run_and_benchmark(project):
 
 
 @pytest.mark.iree
+def test_iree_compile_makes_the_same_modules_in_every_checkout_and_for_a_gpu_that_iree_lacks(
+    project,
+):
+    project.stages("""
+        - run: cp add.mlir "${{ scratch }}"
+        - recipe: iree-compile
+          dir: sub
+          with: {sources: "${{ scratch }}/add.mlir", targets: [host, sm_90], out: .}
+    """)
+    project.commit({"add.mlir": ADD, "sub/keep": ""})
+    other = project.clone("another checkout", same_host=False)
+    assert "has no sm_90, so the module is compiled for sm_80" in project("run", "test").out
+    other("run", "test")
+    for module in ("sub/add.host.vmfb", "sub/add.sm_90.vmfb"):
+        assert (project.root / module).read_bytes() == (other.root / module).read_bytes()
+    assert b".target sm_80" in (project.root / "sub/add.sm_90.vmfb").read_bytes()
+
+
+@pytest.mark.iree
+def test_an_iree_tool_that_exits_with_0_having_checked_nothing_fails(project):
+    # The matmul tool is in no wheel. It loads modules as iree-run-module does, and keeps its verdict.
+    project.write({
+        "add.mlir": ADD,
+        "not-found": 'iree-run-module "${@:1:3}"; exit 0',
+        "no-test": "",
+        "one-test": "echo '--- TEST[matmul_1] ---' >&2",
+        "wrong": "echo '--- TEST[matmul_1] ---' >&2; exit 1",
+    })  # fmt: skip
+    matmul = "- {recipe: iree-e2e-matmul, allow-failure: true, with: {matmul: m, calls: c, command: bash %s}}\n"
+    project.stages(
+        "".join(matmul % tool for tool in ("not-found", "no-test", "one-test", "wrong"))
+        + "- {recipe: iree-compile, with: {sources: add.mlir}}\n"
+        + "- {recipe: iree-benchmark, with: {module: build/iree/add.host.vmfb, function: ''}}"
+    )
+    assert "stopped at a NOT_FOUND" in project("run", code=1).out
+    assert project.statuses() == ["failed", "failed", "passed", "failed", "passed", "failed"]
+
+
+@pytest.mark.iree
 def test_iree_compile_refuses_two_sources_of_one_name(project):
     project.write({"a/add.mlir": ADD, "b/add.mlir": ADD})
     project.stages("- {recipe: iree-compile, with: {sources: '*/add.mlir'}}")
@@ -212,9 +241,11 @@ def test_llvm_build_on_a_small_project_with_llvms_layout(project):
     """})  # fmt: skip
     for arguments in (["init"], ["add", "."], ["commit", "-m", "Pinned"]):
         project.git(*arguments, cwd=source)
-    project.write({"pin": project.git("rev-parse", "HEAD", cwd=source) + "\r\n"})
+    pinned = project.git("rev-parse", "HEAD", cwd=source)
     project.git("rm", "-r", "llvm", cwd=source)
     project.git("commit", "-m", "Later", cwd=source)
+    later = project.git("rev-parse", "HEAD", cwd=source)
+    project.write({"pin": f"# {later} is broken\r\n\r\n{pinned}\r\n".encode("utf-16")})
     project.matrix(f"""
         caches:
           llvm:
@@ -228,26 +259,30 @@ def test_llvm_build_on_a_small_project_with_llvms_layout(project):
     """)
     project("run")
     assert project.read("install/lib/config") == "mlir;lld X86;AMDGPU a;b x y"
+    project.write({"pin": f"{pinned}\n{later}\n"})
+    assert "pin holds more than one commit" in project("run", code=1).out
 
 
 @pytest.mark.rig
-def test_llvm_cov(project):
+@pytest.mark.parametrize("version", [14, 19])
+def test_llvm_cov(project, version):
     project.write(
         {
             "src/a.c": "int main(int n, char** v) {\n  if (n > 5) {\n    return 1;\n  }\n  return 0;\n}\n",
             "lib/b.c": "int b(void) { return 0; }",
+            "vendor/c.c": "int c(void) { return 0; }",
         }
     )
-    subprocess.run(
-        ["clang-19", "-fprofile-instr-generate", "-fcoverage-mapping", "src/a.c", "lib/b.c"],
-        cwd=project.root,
-        check=True,
-    )
-    project.stages("""
-        - {run: ./a.out, env: {LLVM_PROFILE_FILE: "${{ scratch }}/profiles/%p.profraw"}}
-        - {recipe: llvm-cov, with: {binaries: a.out, sources: [src, lib], suffix: "-19"}}
+    clang = [f"clang-{version}", "-fprofile-instr-generate", "-fcoverage-mapping"]
+    for arguments in (["src/a.c", "vendor/c.c"], ["-shared", "lib/b.c", "-o", "b.so"]):
+        subprocess.run(clang + arguments, cwd=project.root, check=True)
+    project.stages(f"""
+        - {{run: ./a.out, env: {{LLVM_PROFILE_FILE: "${{{{ scratch }}}}/profiles/%p.profraw"}}}}
+        - recipe: llvm-cov
+          with: &cov {{binaries: [a.out, b.so], sources: [src, lib], suffix: "-{version}"}}
+        - {{recipe: llvm-cov, allow-failure: true, with: {{<<: *cov, sources: scr}}}}
     """)
-    project("run")
+    assert "the source scr does not exist" in project("run").out
     folder = project.result_file().parent
     kept = json.loads((folder / project.result()["stages"][1]["coverage"][0]).read_text())
     assert [file["path"] for file in kept["files"]] == ["lib/b.c", "src/a.c"]

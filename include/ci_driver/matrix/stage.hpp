@@ -87,6 +87,8 @@ struct Recipe {
   Span span;
   std::vector<Named<Argument>> inputs;
   std::vector<Stage> stages;
+  /// The inputs that name a file which pins a commit.
+  Strings commit_files = {};
 };
 
 }  // namespace ci_driver::matrix

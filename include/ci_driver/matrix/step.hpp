@@ -63,9 +63,14 @@ public:
 
   /// Takes a text and the context that it is evaluated in.
   using TextVisitor = std::function<void(const Text&, const expr::Context&)>;
+  /// Gives the path that is to stand for a file.
+  using Substitute = std::function<std::string(const std::string& path)>;
 
   Step(const Platform& platform, std::vector<Frame> frames)
       : m_platform(&platform), m_frames(std::move(frames)) {}
+
+  /// The same step, whose recipes take a substitute for each of their `commit-files`.
+  [[nodiscard]] Step with_commit_files(Substitute substitute) const;
 
   /// The name of each stage on the way in; that of a recipe's only stage is left out.
   [[nodiscard]] Strings names(const expr::Context& context) const;
@@ -101,6 +106,7 @@ private:
 
   const Platform* m_platform;
   std::vector<Frame> m_frames;
+  Substitute m_commit_file;
 };
 
 /// The cell's stages in order, with recipes expanded.
