@@ -42,6 +42,7 @@ void explain_key(const Session& session, const Project& project, const plan::Pla
     log::debug("  {}", replace_all(part, "\n", "\n    "));
   }
   plan::Reads reads(project.matrix, plan.tier, session.matrix_file().in_workspace);
+  facts::complete_reads(project.matrix, session.workspace(), reads);
   for (const std::string& listed : facts::list_files(session.workspace())) {
     const bool is_submodule = listed.ends_with('/');
     const std::string path = listed.substr(0, listed.size() - (is_submodule ? 1 : 0));

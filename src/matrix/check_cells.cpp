@@ -24,12 +24,13 @@ bool ever_has_work(const Matrix& matrix, const Cell& cell) {
 
 void check_cells(const Matrix& matrix, Diagnostics& diagnostics) {
   std::map<std::string, bool> works;
+  NamedByScript scripts;
   for (const Cell& cell : matrix.cells) {
     try {
       works[cell.job->name] |= ever_has_work(matrix, cell);
       // Finding these evaluates every command, which is a check of its own.
       for (const Tier tier : k_all_tiers) {
-        std::ignore = named_files(matrix, cell, tier);
+        std::ignore = named_files(matrix, cell, tier, scripts);
       }
     } catch (const Mistake& mistake) {
       works[cell.job->name] = true;

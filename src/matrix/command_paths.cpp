@@ -26,6 +26,9 @@ constexpr std::array k_requirements_options{"-r"sv,
                                             "--requirements"sv,
                                             "--constraints"sv,
                                             "--with-requirements"sv};
+/// After `install` come the names of packages, except as the value of one of these.
+constexpr std::array k_options_for_places{"-e"sv, "--editable"sv,  "-f"sv,       "--find-links"sv,
+                                          "-C"sv, "--directory"sv, "--prefix"sv, "--path"sv};
 constexpr std::array k_variables_for_programs{"CC"sv, "CXX"sv, "FC"sv, "LD"sv, "PYTHON"sv};
 constexpr std::array k_variables_outside{"HOME"sv,
                                          "TMPDIR"sv,
@@ -36,6 +39,9 @@ constexpr std::array k_variables_outside{"HOME"sv,
 
 /// The stand-ins are in angle brackets, which a shell would take for redirections.
 std::string without_stand_ins(std::string_view text) {
+  if (!has(text, '<')) {
+    return std::string(text);
+  }
   static const Situation k_stand_ins;
   std::string plain = replace_all(text, k_stand_ins.workspace, "${WORKSPACE}");
   for (const std::string& outside : {k_stand_ins.scratch, k_stand_ins.venv, k_stand_ins.temp}) {
@@ -115,10 +121,9 @@ public:
         continue;
       }
       takes_folders &= word <= program || *word != "install";
-      const bool is_local_package = has(std::array{"-e"sv, "-f"sv}, m_previous) ||
-                                    word->starts_with("--") || m_previous.starts_with("--");
+      const bool is_place = has(k_options_for_places, m_previous) || word->starts_with("--");
       const bool is_setting = word->starts_with("-D") && !contains(*word, "PATH=");
-      add_word(*word, word > program && (takes_folders || is_local_package) && !is_setting);
+      add_word(*word, word > program && (takes_folders || is_place) && !is_setting);
     }
     m_previous.clear();
   }
@@ -201,6 +206,9 @@ private:
     if (word.find_first_of("$*?[{") == std::string::npos) {
       add_places(may_be_folder || has(word, '/') ? m_named.paths : m_named.files, word);
       return;
+    }
+    if (word.ends_with(']') && has(word, '[')) {  // A package with extras: `pkg[dev]`.
+      add_path(word.substr(0, word.rfind('[')), may_be_folder);
     }
     std::set<std::string> places;
     add_places(places, word);

@@ -17,70 +17,88 @@ void add_named_path(std::set<std::string>& into, const std::string& path) {
   }
 }
 
-void add_command(NamedFiles& named, const Invocation& invocation) {
-  const std::string& dir = invocation.dir;
-  if (!dir.empty()) {
-    add_paths_in_text(named, dir, "");
-  }
-  if (invocation.shell) {
-    add_paths_in_script(named, *invocation.shell, dir);
-  }
-  if (language_of(invocation.shell) == Language::shell) {
-    add_paths_in_script(named, invocation.script, dir);
-  } else {
-    add_paths_in_text(named, invocation.script, dir);
-  }
-  for (const auto& [name, value] : invocation.env) {
-    add_paths_in_variable(named, name, value, dir);
-  }
-}
+/// Finds the paths in a cell's variables and stages.
+class StagesReader {
+public:
+  StagesReader(NamedFiles& named, NamedByScript& seen) : m_named(named), m_seen(seen) {}
 
-void add_resolved_step(NamedFiles& named, const ResolvedStep& step, const StringMap& cell_env) {
-  for (const EachList& list : step.lists) {
-    if (Patterns patterns = list.patterns(); !patterns.empty()) {
-      named.patterns.push_back(std::move(patterns));
+  void add_cell(const ResolvedCell& cell, const Job& job) {
+    add_variables(cell.env, "");
+    add_texts(cell.alternatives);
+    for (const ResolvedStep& step : cell.steps) {
+      // What runs only after a failure has no part in a cache that is stored.
+      if (!job.cache || step.after_success != expr::Truth::no) {
+        add_step(step, cell.env);
+      }
     }
   }
-  for (const std::string& text : step.alternatives) {
-    add_paths_in_text(named, text, "");
-  }
-  // A pattern of `each` is no glob in the command: its list may subtract from it.
-  const auto globs = named.globs;
-  for (const ResolvedCommand& command : step.commands) {
-    const std::string& dir = command.invocation.dir;
-    add_command(named, command.invocation);
-    for (const std::string& text : command.alternatives) {
-      add_paths_in_script(named, ": " + text, dir);
+
+private:
+  void add_step(const ResolvedStep& step, const StringMap& cell_env) {
+    add_texts(step.alternatives);
+    const std::set<std::string> earlier_globs = m_named.globs;
+    for (const ResolvedCommand& command : step.commands) {
+      add_command(command, cell_env);
     }
+    for (const EachList& list : step.lists) {
+      if (Patterns patterns = list.patterns(); !patterns.empty()) {
+        m_named.patterns.push_back(std::move(patterns));
+      }
+      // A pattern stands in the command for its files. It is no glob: its list may subtract.
+      for (const std::string& entry : list.entries) {
+        if (!earlier_globs.contains(entry)) {
+          m_named.globs.erase(entry);
+        }
+      }
+    }
+  }
+
+  void add_command(const ResolvedCommand& command, const StringMap& cell_env) {
+    const Invocation& invocation = command.invocation;
+    const std::string& dir = invocation.dir;
     if (!dir.empty()) {
-      for (const auto& [name, value] : cell_env) {
-        add_paths_in_variable(named, name, value, dir);
-      }
+      add_texts({dir});
+      add_variables(cell_env, dir);
+    }
+    add_script(invocation.shell.value_or(""), dir);
+    if (language_of(invocation.shell) == Language::shell) {
+      add_script(invocation.script, dir);
+    } else {
+      add_paths_in_text(m_named, invocation.script, dir);
+    }
+    add_variables(invocation.env, dir);
+    for (const std::string& text : command.alternatives) {
+      add_script(": " + text, dir);  // It may be an argument, and then starts with no program.
     }
   }
-  for (const EachList& list : step.lists) {
-    for (const std::string& entry : list.entries) {
-      if (!globs.contains(entry)) {
-        named.globs.erase(entry);
-      }
-    }
-  }
-}
 
-void add_resolved_cell(NamedFiles& named, const ResolvedCell& cell, const Job& job) {
-  for (const auto& [name, value] : cell.env) {
-    add_paths_in_variable(named, name, value, "");
-  }
-  for (const std::string& text : cell.alternatives) {
-    add_paths_in_text(named, text, "");
-  }
-  for (const ResolvedStep& step : cell.steps) {
-    // What runs only after a failure has no part in a cache that is stored.
-    if (!job.cache || step.after_success != expr::Truth::no) {
-      add_resolved_step(named, step, cell.env);
+  void add_script(const std::string& script, const std::string& dir) {
+    const auto [entry, is_new] = m_seen.try_emplace({dir, script});
+    NamedFiles& found = entry->second;
+    if (is_new) {
+      add_paths_in_script(found, script, dir);
+    }
+    for (const auto set :
+         {&NamedFiles::paths, &NamedFiles::files, &NamedFiles::requirements, &NamedFiles::globs}) {
+      (m_named.*set).insert((found.*set).begin(), (found.*set).end());
     }
   }
-}
+
+  void add_variables(const StringMap& env, const std::string& dir) {
+    for (const auto& [name, value] : env) {
+      add_paths_in_variable(m_named, name, value, dir);
+    }
+  }
+
+  void add_texts(const Strings& texts) {
+    for (const std::string& text : texts) {
+      add_paths_in_text(m_named, text, "");
+    }
+  }
+
+  NamedFiles& m_named;
+  NamedByScript& m_seen;
+};
 
 /// Finds the paths in what is handed to GitHub, which evaluates most of its expressions itself.
 class ActionsReader {
@@ -156,6 +174,10 @@ private:
 
 void add_actions(NamedFiles& named, const Cell& cell) {
   const Job& job = *cell.job;
+  if (!job.workflow && job.platform->container.is_null() && job.platform->setup.empty() &&
+      job.setup.empty() && job.after.empty()) {
+    return;
+  }
   ActionsReader reader(named, timeless_context(cell));
   if (job.workflow) {
     add_named_path(named.files, job.workflow->value);
@@ -170,16 +192,16 @@ void add_actions(NamedFiles& named, const Cell& cell) {
   }
 }
 
-void add_stages(NamedFiles& named, const Matrix& matrix, const Cell& cell, Tier tier) {
+void add_stages(StagesReader reader, const Matrix& matrix, const Cell& cell, Tier tier) {
   expr::Context context = full_context(matrix, cell, {tier, names_of(matrix.areas)});
   if (tier == Tier::presubmit && matrix.asks_what_changed) {
     // What a cell reads must not depend on the change. Both of its extremes serve as stand-ins.
     expr::Context unchanged = full_context(matrix, cell, {tier, {}});
     unchanged.unknown.emplace_back("changed");
     context.unknown.emplace_back("changed");
-    add_resolved_cell(named, resolve(matrix, cell, unchanged), *cell.job);
+    reader.add_cell(resolve(matrix, cell, unchanged), *cell.job);
   }
-  add_resolved_cell(named, resolve(matrix, cell, context), *cell.job);
+  reader.add_cell(resolve(matrix, cell, context), *cell.job);
 }
 
 /// `./pkg[extra]`, `file:pkg` or `name @ file:pkg`. A name alone is an index's package.
@@ -219,11 +241,11 @@ std::string path_from_root(const std::string& path) {
   return parts.empty() || parts.front() == "." || parts.front() == ".." ? "" : join(parts, "/");
 }
 
-NamedFiles named_files(const Matrix& matrix, const Cell& cell, Tier tier) {
+NamedFiles named_files(const Matrix& matrix, const Cell& cell, Tier tier, NamedByScript& seen) {
   NamedFiles named;
   add_actions(named, cell);
   if (!cell.job->workflow) {
-    add_stages(named, matrix, cell, tier);
+    add_stages({named, seen}, matrix, cell, tier);
   }
   for (const std::string& name : cell.wheels) {
     add_wheels(named, *find_named(matrix.wheels, name));

@@ -47,8 +47,9 @@ Reads::Reads(const matrix::Matrix& matrix, matrix::Tier tier,
     m_any_rule.push_back(add_zone(Zone::Kind::any_rule, rule.name, paths));
     m_rule.push_back(add_zone(Zone::Kind::rule, rule.name, paths));
   }
+  matrix::NamedByScript scripts;
   for (const matrix::Cell& cell : matrix.cells) {
-    m_cell_zones.push_back(add_cell(matrix, cell, tier));
+    m_cell_zones.push_back(add_cell(matrix, cell, named_files(matrix, cell, tier, scripts)));
   }
   m_patterns.push_back(matrix.ignore.patterns);
   m_matcher.emplace(m_patterns);
@@ -60,9 +61,9 @@ std::size_t Reads::add_zone(Zone::Kind kind, std::string name, const Patterns& p
   return m_zones.size() - 1;
 }
 
-Zones Reads::add_cell(const matrix::Matrix& matrix, const matrix::Cell& cell, matrix::Tier tier) {
+Zones Reads::add_cell(const matrix::Matrix& matrix, const matrix::Cell& cell,
+                      const matrix::NamedFiles& named) {
   const matrix::Job& job = *cell.job;
-  const matrix::NamedFiles named = named_files(matrix, cell, tier);
   m_ignored_zones.push_back(add_zone(Zone::Kind::named, ""));
   Zones zones;
   if (job.cache) {

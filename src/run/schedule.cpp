@@ -3,8 +3,8 @@
 #include <set>
 
 #include "ci_driver/base/suggest.hpp"
+#include "ci_driver/matrix/resolve.hpp"
 #include "ci_driver/matrix/selector.hpp"
-#include "ci_driver/matrix/step.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -122,13 +122,13 @@ private:
       const matrix::Cell& cell = m_matrix.cells[index];
       const expr::Context context = full_context(m_matrix, cell, m_plan.situation());
       bool has_any = false;
-      for (const matrix::Step& step : steps_of(m_matrix, cell)) {
-        if (step.applies(context)) {
-          const Strings names = step.names(context);
-          add_unique(all_names, join(names, " / "));
-          has_any |= picks_stage(m_settings.stages, names);
-          std::erase_if(unmatched,
-                        [&](const std::string& wanted) { return picks_stage({wanted}, names); });
+      for (const matrix::ResolvedStep& step : resolve(m_matrix, cell, context).steps) {
+        if (step.after_success != expr::Truth::no) {
+          add_unique(all_names, join(step.names, " / "));
+          has_any |= picks_stage(m_settings.stages, step.names);
+          std::erase_if(unmatched, [&](const std::string& wanted) {
+            return picks_stage({wanted}, step.names);
+          });
         }
       }
       return !has_any;

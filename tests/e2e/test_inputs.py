@@ -13,6 +13,8 @@ STAGES = {
     "glob": "run: cat lib/gl?b/*",
     "loop": "run: for f in file; do cat lib/loop/$f; done",
     "joined": "run: cc -Ilib/joined a.c",
+    "extras": "run: pip install -e lib/extras[dev]",
+    "formatted": "run: cat ${{ format('lib/{0}/file', workspace == '/x' && 'formatted' || 'none') }}",
     "module": "run: python3 -m lib.module",
     "substitution": 'run: cat "$(git rev-parse --show-toplevel)"/lib/substitution/file',
     "each": "{each: lib/each/*, run: 'cat ${{ each }}'}",

@@ -40,7 +40,10 @@ def test_waves_llvm_has_gained_only_its_platforms_setup(project):
     matrix = (ROOT / "matrices/wave.yaml").read_text()
     without_setup = re.sub(r"(mi325: .*), setup: \*python", r"\1", matrix)
     assert waves_key(project, without_setup) == FIRST_RELEASE["llvm"]
-    assert waves_key(project, matrix) == "5159e9ebd641b67646e43414fab3ea7c8429c8fc9c29c89f4911ba61aa7b9ae9"
+    assert (
+        waves_key(project, matrix)
+        == "5159e9ebd641b67646e43414fab3ea7c8429c8fc9c29c89f4911ba61aa7b9ae9"
+    )
 
 
 def test_a_cache_whose_key_lists_all_that_it_names_keeps_that_key(project):

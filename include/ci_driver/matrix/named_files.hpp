@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -19,9 +20,14 @@ struct NamedFiles {
   std::set<std::string> globs;         ///< Of a shell. They match folders too.
 };
 
+/// What each script names, by its folder and its text. Many cells run the same one, and taking it
+/// apart for each would be most of a plan's cost.
+using NamedByScript = std::map<std::pair<std::string, std::string>, NamedFiles>;
+
 /// What the cell's commands, variables, Actions steps and wheels name, in any step that may run.
 /// It is the same for every change.
-[[nodiscard]] NamedFiles named_files(const Matrix& matrix, const Cell& cell, Tier tier);
+[[nodiscard]] NamedFiles named_files(const Matrix& matrix, const Cell& cell, Tier tier,
+                                     NamedByScript& seen);
 
 /// What the requirements file at `path` includes, and the local packages that it installs.
 [[nodiscard]] NamedFiles named_by_requirements(const std::string& path, std::string_view bytes);

@@ -82,7 +82,8 @@ public:
 
 private:
   std::size_t add_zone(Zone::Kind kind, std::string name, const Patterns& patterns = {});
-  Zones add_cell(const matrix::Matrix& matrix, const matrix::Cell& cell, matrix::Tier tier);
+  Zones add_cell(const matrix::Matrix& matrix, const matrix::Cell& cell,
+                 const matrix::NamedFiles& named);
   Zones add_key(const matrix::Matrix& matrix, const matrix::Cell& cell);
   void add_named_by_cache(const matrix::Job& cache, const matrix::NamedFiles& named, Zones& zones);
   void add_named_by_job(const matrix::NamedFiles& named, Zones& zones);
