@@ -43,6 +43,25 @@ TestCase not_reached(std::string_view name) {
           .skip = Skip::not_reached};
 }
 
+void add_not_reached(const Journal& journal, std::unordered_set<std::string> listed,
+                     std::vector<TestCase>& cases) {
+  std::unordered_set<std::string_view> unfinished;
+  for (const auto& [id, name] : journal.deal->dealt) {
+    if (!journal.finished.contains(name)) {
+      unfinished.insert(name);
+      if (listed.insert(name).second) {
+        cases.push_back(not_reached(name));
+      }
+    }
+  }
+  for (TestCase& test : cases) {
+    // lit gives this reason both for what it cut off, and for a GoogleTest case that skipped.
+    if (test.message == "User interrupt" && unfinished.contains(test.name)) {
+      test = not_reached(test.name);
+    }
+  }
+}
+
 }  // namespace
 
 Journal read_journal(std::string_view bytes, const Censor& censor) {
@@ -100,11 +119,7 @@ void add_unfinished(const Journal& journal, std::string_view ending, std::vector
     }
   }
   if (journal.deal) {
-    for (const auto& [id, name] : journal.deal->dealt) {
-      if (!journal.finished.contains(name) && listed.insert(name).second) {
-        cases.push_back(not_reached(name));
-      }
-    }
+    add_not_reached(journal, std::move(listed), cases);
   } else if (journal.ended_early && !listed.contains(std::string(k_unnamed_test))) {
     cases.push_back(not_reached(k_unnamed_test));
   }

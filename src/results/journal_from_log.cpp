@@ -19,6 +19,11 @@ std::string lit_report_name(std::string_view shown) {
   return fmt::format("{}.{}::{}", suite, folder.empty() ? suite : folder, path.filename().native());
 }
 
+/// pytest's and lit's words for stopping before their last test.
+bool says_it_stops(std::string_view line) {
+  return contains(line, "! _pytest.outcomes.Exit") || line.ends_with(", skipping remaining tests");
+}
+
 class ProgressReader {
 public:
   explicit ProgressReader(const Censor& censor) : m_censor(censor) {}
@@ -33,7 +38,7 @@ public:
       read_python_frame(line);
     } else if (line.starts_with("Current thread 0x")) {
       m_is_in_crash = true;
-    } else if (contains(line, "! _pytest.outcomes.Exit")) {
+    } else if (says_it_stops(line)) {
       m_journal.ended_early = true;
     } else if (const std::string_view start = line.substr(0, 24);
                contains(start, " Start ") || contains(start, " Test ")) {

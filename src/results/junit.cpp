@@ -83,11 +83,9 @@ std::optional<std::string_view> why_no_pass(const pugi::xml_node& node) {
 
 Skip kind_of_skip(const pugi::xml_node& skipped) {
   const std::string_view reason = attribute(skipped, "message");
-  if (attribute(skipped, "type") == "pytest.xfail" && !reason.starts_with("[NOTRUN]")) {
-    return Skip::expected_failure;
-  }
-  // lit's words for what `--max-time` or `--max-failures` cut off.
-  return reason == "User interrupt" ? Skip::not_reached : Skip::on_purpose;
+  const bool has_run =
+      attribute(skipped, "type") == "pytest.xfail" && !reason.starts_with("[NOTRUN]");
+  return has_run ? Skip::expected_failure : Skip::on_purpose;
 }
 
 /// pytest leaves a case with no name where a test did not end: last after `pytest.exit`, and

@@ -17,7 +17,7 @@ stages:
       elif ((${{ shard.count }} > 1)); then
         python3 "$CI_DRIVER_PLUGINS/ci_driver_ctest.py" ctest "${options[@]}" > "${{ temp }}/dealt.txt"
         [[ -s "${{ temp }}/dealt.txt" ]] || exit 0
-        options+=(-I "${{ temp }}/dealt.txt")
+        options+=(-I "${{ temp }}/dealt.txt" --no-tests=ignore) # All may be disabled.
       fi
       ctest --output-on-failure --no-tests=error --output-junit "${{ temp }}/ctest.xml" "${options[@]}"
     junit: ${{ temp }}/ctest.xml

@@ -119,6 +119,13 @@ def test_a_shard_may_be_dealt_nothing(project, stages):
     assert (len(names(project, 1)), len(names(project, 2))) == (1, 0)
 
 
+def test_a_ctest_shard_may_be_dealt_only_what_is_disabled(project):
+    tests = "add_test(a true)\nadd_test(b false)\nset_tests_properties(b PROPERTIES DISABLED 1)"
+    shards(project, "- {recipe: ctest, with: {build: .}}", files={"CTestTestfile.cmake": tests})
+    project("run")
+    assert names(project, 2) == ["b"]
+
+
 def test_a_job_with_no_test_fails_in_any_one_shard(project):
     shards(project, "- recipe: pytest", files={"test_it.py": ""})
     assert "0 tests ran" in project("run", "test@cpu/shard=2", code=1).out

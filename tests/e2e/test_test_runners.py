@@ -140,13 +140,20 @@ def test_a_retry_by_the_tool_is_flaky_and_not_reused(project, stages, name):
     assert project.plan().running == {"test@cpu"}
 
 
-def test_lit_that_runs_out_of_time_is_no_pass(project):
+@pytest.mark.parametrize(
+    "stage",
+    [
+        "recipe: lit, with: {paths: ops, args: -j1 --max-time 1}",
+        "run: lit ops -j1 --max-time 1 --xunit-xml-output=r.xml, junit: r.xml",
+    ],
+)
+def test_lit_that_runs_out_of_time_is_no_pass(project, stage):
     project.write(
-        {"ops/lit.cfg.py": LIT, "ops/a.test": "RUN: sleep 600", "ops/b.test": "RUN: true"}
+        {"ops/lit.cfg.py": LIT, "ops/a.test": "RUN: sleep 600", "ops/b.test": "RUN: sleep 600"}
     )
-    project.stages("- {recipe: lit, min-tests: 0, with: {paths: ops, args: -j1 --max-time 1}}")
+    project.stages("- {min-tests: 0, %s}" % stage)
     project("run", code=1)
-    assert outcomes(project)["ops.ops::a.test"] != "passed"
+    assert "not-reached" in [case.get("skip") for case in project.result()["stages"][0]["cases"]]
 
 
 def test_lit_tests_get_the_cells_gpu_and_the_users_python_setup(project, gpus):
@@ -201,11 +208,12 @@ def test_googletest_that_skips_its_set_up_or_crashes(project):
         auto* device = testing::AddGlobalTestEnvironment(new Device);
         TEST(Gemm, Small) {}
         TEST(Gemm, Huge) { _exit(0); }
+        TEST(Gemm, Fp8) { GTEST_SKIP(); }
     """
     project.write({"gemm.cpp": source})
     subprocess.run(["c++", "gemm.cpp", "-lgtest_main", "-lgtest"], cwd=project.root, check=True)
     project.stages("- {run: ./a.out --gtest_output=xml:r.xml, junit: r.xml}")
-    assert "0 tests ran and 2 skipped" in project("run", code=1, env={"TZ": "PST8"}).out
+    assert "0 tests ran and 3 skipped" in project("run", code=1, env={"TZ": "PST8"}).out
     project("run", code=1, env={"DEVICE": 1})
     assert outcomes(project) == {"Gemm::Huge": "failed"}
 
@@ -218,3 +226,15 @@ def test_googletest_that_skips_its_set_up_or_crashes(project):
     project.stages(CTEST % "")
     project("run")
     assert list(outcomes(project).values()) == ["skipped", "skipped", "passed"]
+
+    config = """
+        import lit.formats, os
+        config.name, config.test_format = "unit", lit.formats.GoogleTest(".", ".out")
+        config.test_source_root = config.test_exec_root = os.path.dirname(__file__)
+        config.environment.update(DEVICE="1", GTEST_FILTER="-*Huge")
+    """
+    project.write({"unit/lit.cfg.py": config})
+    (project.root / "a.out").rename(project.root / "unit/a.out")
+    project.stages("- {recipe: lit, with: {paths: unit}}")
+    project("run")
+    assert sorted(outcomes(project).values()) == ["passed", "skipped"]
