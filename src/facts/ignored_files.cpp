@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/hash.hpp"
 
 namespace ci_driver::facts {
 namespace {

@@ -1,5 +1,6 @@
 #include "inputs.hpp"
 
+#include "ci_driver/base/hash.hpp"
 #include "ci_driver/plan/tree_digest.hpp"
 #include "ignored_files.hpp"
 #include "made_record.hpp"
@@ -85,7 +86,7 @@ private:
       const auto text = m_tree.read(path, version);
       if (!text) {
         m_reads.links().add_unreadable(path);
-      } else if (const auto target = plan::link_target(path, *text)) {
+      } else if (const auto target = m_tree.target_of(path, *text)) {
         m_reads.links().add(path, *target);
         targets.emplace(path, *target);
       } else {

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ignored_files.hpp"
 #include "inputs.hpp"

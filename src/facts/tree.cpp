@@ -82,6 +82,12 @@ std::optional<std::string> Tree::read(const std::string& path, const git::Versio
   return fs::read_symlink(m_workspace / path, ignored).string();
 }
 
+std::optional<std::string> Tree::target_of(const std::string& link, const std::string& text) const {
+  return text.starts_with('/')
+             ? plan::link_target("", fs::path(text).lexically_relative(m_workspace))
+             : plan::link_target(link, text);
+}
+
 Tree::Destination Tree::follow(const std::string& path) const {
   using enum Destination::Kind;
   std::string whole = path;
@@ -100,7 +106,7 @@ Tree::Destination Tree::follow(const std::string& path) const {
       return {end == whole.size() ? file : nothing, whole};
     }
     const auto text = read(start, *version);
-    const auto target = text ? plan::link_target(start, *text + whole.substr(end)) : std::nullopt;
+    const auto target = text ? target_of(start, *text + whole.substr(end)) : std::nullopt;
     if (!target || ++links > k_most_links_followed) {
       return {outside};
     }

@@ -35,6 +35,9 @@ public:
   /// The files at or below `places`.
   [[nodiscard]] git::Files files_at(const Strings& places) const;
   [[nodiscard]] Destination follow(const std::string& path) const;
+  /// As `plan::link_target`, but an absolute path may lead back into the workspace.
+  [[nodiscard]] std::optional<std::string> target_of(const std::string& link,
+                                                     const std::string& text) const;
   /// A file's bytes, or a link's text. Nothing if a partial clone lacks them.
   [[nodiscard]] std::optional<std::string> read(const std::string& path,
                                                 const git::Version& version) const;

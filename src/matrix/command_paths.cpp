@@ -12,7 +12,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::string_view k_path_separators = " \t\r\n'\"`;|&()<>=,@:";
-constexpr std::size_t k_longest_named_path = 1024;
+constexpr std::size_t k_longest_named_path = 4096;
 
 /// The word after one of these is still a program's name.
 constexpr std::array k_command_prefixes{"sudo"sv, "env"sv,  "exec"sv, "time"sv,  "command"sv,
@@ -173,7 +173,9 @@ private:
   void add_word(const std::string& word, bool may_be_folder) {
     const Strings pieces = words(word, k_path_separators);
     for (const std::string& piece : pieces) {
-      add_piece(piece, may_be_folder);
+      if (piece.size() < k_longest_named_path) {
+        add_piece(piece, may_be_folder);
+      }
       m_previous = piece;
     }
     // A path may have separators in it: `"my docs/a.sh"`, `--file=tests/{a,b}.py`.

@@ -26,7 +26,7 @@ std::string escaped_for_python(const std::string& name) {
   return escaped;
 }
 
-const std::string& unless_it_has(std::string_view characters, const std::string& name) {
+std::string unless_it_has(std::string_view characters, const std::string& name) {
   if (name.find_first_of(characters) != std::string::npos) {
     throw Mistake("the name '{}' cannot be quoted there; pass it to the script in 'env'",
                   printable(name));

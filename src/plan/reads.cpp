@@ -28,7 +28,7 @@ std::string describe(const Patterns& patterns) {
 
 void sort_unique(Zones& zones) {
   std::ranges::sort(zones);
-  zones.erase(std::unique(zones.begin(), zones.end()), zones.end());
+  zones.erase(std::ranges::unique(zones).begin(), zones.end());
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ STAGES = {
     "path-condition": """{if: "startsWith(workspace, '/')", run: sh lib/path-condition/file}""",
     "path-branch": "run: sh lib/${{ startsWith(workspace, '/') && 'path-branch' || 'none' }}/file",
     "link": "run: cat links/file",
+    "absolute-link": "run: cat links/absolute",
     "link-chain": "run: cat links/first",
     "link-to-folder": "run: ls links/folder",
     "link-on-the-way": "run: cat links/way/file",
@@ -64,7 +65,7 @@ def test_each_way_of_naming_makes_an_input_of_jobs_and_caches(project):
     caches = "".join(f"  c-{n}:\n    path: {n}\n    platform: cpu\n{s}" for n, s in stages.items())
     jobs = "".join(f"  {n}:\n    platforms: cpu\n{s}" for n, s in stages.items())
     project.matrix(f"ignore: ['**']\ncaches:\n{caches}jobs:\n{jobs}")
-    link(project, LINKS)
+    link(project, LINKS | {"links/absolute": project.root / "lib/absolute-link/file"})
     project.commit(FILES | {f"lib/{name}/file": "" for name in STAGES})
     before = project.plan()
     for name in STAGES:
