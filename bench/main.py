@@ -18,6 +18,7 @@ BENCHMARKS = {
     "output": running.much_output,
     "junit": running.many_cases,
     "records": storing.many_records,
+    "output-files": running.many_outputs,
     "llvm": supplying.llvm,
     "environment": supplying.environment,
     "report": reporting.many_tests,

@@ -57,3 +57,21 @@ def many_cases(scratch: Path) -> Iterator[str]:
     parse = "import xml.etree.ElementTree as e; e.parse('made.xml')"
     peer = Job([[sys.executable, "-c", parse]], scratch)
     yield f"100,000 cases, read and written as a result: {compare(ours, peer, 'ElementTree', 5)}"
+
+
+def many_outputs(scratch: Path) -> Iterator[str]:
+    def with_files(count: int) -> Job:
+        folder = scratch / str(count)
+        make = f"mkdir -p out; cd out; seq -f %g.hsaco {count} | xargs touch"
+        jobs = {
+            "build": {"outputs": "out/*.hsaco", "stages": [{"run": make}]},
+            "test": {"needs": "build", "stages": [{"run": f"test -e out/{count}.hsaco"}]},
+        }
+        matrix = {"version": 1, "platforms": {"cpu": {"runs-on": "x"}}, "jobs": jobs}
+        write(folder / ".github/ci-driver.yaml", json.dumps(matrix))
+        write(folder / ".gitignore", "out")
+        commit(folder)
+        return Job([[DRIVER, "run", "test"]], folder)
+
+    many, few = with_files(30_000), with_files(3_000)
+    yield f"30,000 output files, made again and delivered: {compare(many, few, '3,000', 3)}"

@@ -8,6 +8,8 @@
 #include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/process/command.hpp"
 #include "ci_driver/process/signals.hpp"
+#include "ci_driver/run/reservation.hpp"
+#include "ci_driver/run/runner.hpp"
 #include "ci_driver/run/schedule.hpp"
 #include "ci_driver/store/eviction.hpp"
 #include "ci_driver/supply/asset.hpp"
@@ -31,6 +33,15 @@ supply::Cache cache_of(const Session& session, const Project& project,
   }
   return {project.services, session.workspace(), *project.matrix.find_cell(planned.id)->job,
           plan::cache_key(planned.job, *planned.fingerprint)};
+}
+
+/// Not while another run uses the cache's path, unless the caller is a stage, perhaps of that run.
+std::optional<store::Loan> restore_when_free(const Session& session, const supply::Cache& cache) {
+  const bool is_in_a_stage = session.variable("CI_DRIVER_ARTIFACTS").has_value();
+  const run::Reservation reservation(
+      session.workspace(), is_in_a_stage ? Strings() : cache.site().places,
+      [](const std::string& path) { log::info("waiting for a run that uses {}", path); });
+  return cache.restore();
 }
 
 void explain_key(const Session& session, const Project& project, const plan::Plan& plan,
@@ -82,7 +93,7 @@ std::optional<Fetched> fetch_cache(const Session& session, const Project& projec
   }
   log::debug("its key is {}", cache.key());
   std::string origin = "a build";
-  if (const auto loan = cache.restore()) {
+  if (const auto loan = restore_when_free(session, cache)) {
     origin = loan->origin();
   } else if (session.in_actions()) {
     throw Fault("{} is in no store; `ci-driver run {}` builds it", cache.key(),
@@ -156,7 +167,7 @@ int execute(const Session& session, const FetchOptions& options) {
   const auto given = options.plan ? std::optional(read_plan(*options.plan)) : std::nullopt;
   const Project project = open_project(session, options.planning, given ? &*given : nullptr);
   store::make_room_to_run(project.services.store, session.workspace());
-  session.prepare_state_folder();
+  run::prepare_state_folder(session.workspace());
   process::catch_signals();
   if (options.for_cell) {
     fetch_caches_for(session, project, *given, options.name);

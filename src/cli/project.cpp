@@ -9,6 +9,7 @@
 #include "ci_driver/facts/stored.hpp"
 #include "ci_driver/matrix/overrides.hpp"
 #include "ci_driver/plan/planner.hpp"
+#include "ci_driver/run/inherited.hpp"
 
 namespace ci_driver::cli {
 namespace {
@@ -178,7 +179,8 @@ supply::Services open_services(const Session& session, const matrix::Matrix& mat
           {store, workflow, session.in_actions() ? std::optional(session.run_id()) : std::nullopt},
           rest,
           session.variable("CI_DRIVER_ASSETS"),
-          session.in_actions()};
+          session.in_actions(),
+          session.in_actions() ? StringMap() : run::inherited_variables(matrix, session.env())};
 }
 
 Project open_project(const Session& session, const PlanningOptions& options,

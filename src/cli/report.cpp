@@ -2,9 +2,12 @@
 
 #include "ci_driver/base/cell_id.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/facts/leftovers.hpp"
 #include "ci_driver/generate/handover.hpp"
 #include "ci_driver/github/comment.hpp"
 #include "ci_driver/github/runner.hpp"
+#include "ci_driver/matrix/overrides.hpp"
+#include "ci_driver/matrix/step.hpp"
 #include "ci_driver/report/templates.hpp"
 #include "ci_driver/report/views.hpp"
 #include "project.hpp"
@@ -151,31 +154,52 @@ private:
     } else if (m_event.pull_request && evidence.plan.commit.empty()) {
       evidence.plan.commit = m_event.pull_request->head_commit;
     }
-    if (!files.plan) {
-      evidence.outdated = warn_of_edits(evidence.plan);
+    // A saved plan with results from elsewhere need not be about this work tree.
+    const bool is_about_work_tree = evidence.plan.scope == store::k_local_scope && !files.results;
+    if (!m_session.in_actions() && (!files.plan || is_about_work_tree)) {
+      find_edits(evidence);
     }
     evidence.carried = fetch_carried(evidence.plan);
     return evidence;
   }
 
-  /// It is no more than a warning, since what the stages themselves left behind counts as an edit.
-  [[nodiscard]] Strings warn_of_edits(const plan::Plan& plan) const {
-    if (plan.cells.empty() || !plan.cells.front().fingerprint || !plan.wheel_overrides.empty()) {
-      return {};
+  /// Finds the cells that have been edited since the plan was made.
+  void find_edits(report::Evidence& evidence) const {
+    const plan::Plan& plan = evidence.plan;
+    if (plan.cells.empty() || !plan.cells.front().fingerprint) {
+      return;
     }
-    plan::Reads reads(m_matrix, plan.tier, m_session.matrix_file().in_workspace);
-    const Strings now = facts::current_fingerprints(m_matrix, plan, m_session.workspace(), reads);
-    Strings outdated;
-    for (const plan::PlannedCell& cell : plan.cells) {
-      if (cell.action != plan::Action::skip && !has(now, cell.fingerprint)) {
-        outdated.push_back(cell.id);
+    matrix::Matrix matrix = m_session.matrix_or_empty();
+    for (const auto& [name, source] : plan.wheel_overrides) {
+      if (find_named(matrix.wheels, name)) {
+        override_wheels(matrix, name, source);
       }
     }
-    if (!outdated.empty()) {
-      log::warning("this is the last run's report; since it began, files have changed for {}",
-                   join_some(outdated, 4));
+    evidence.outdated =
+        facts::Leftovers(matrix, plan, m_session.workspace(), m_session.matrix_file().in_workspace)
+            .outdated_cells();
+    Strings passed_over;
+    for (const matrix::Cell& cell : matrix.cells) {
+      const plan::PlannedCell* planned = plan.find(cell.id);
+      const bool was_spared =
+          planned && planned->action == plan::Action::skip && !planned->untested;
+      if (!cell.job->cache && has(cell.job->when, plan.tier) &&
+          has_work(matrix, cell, plan.situation()) &&
+          (!planned || (was_spared && has(evidence.outdated, cell.id)))) {
+        passed_over.push_back(cell.id);
+      }
     }
-    return outdated;
+    if (!passed_over.empty()) {
+      evidence.problems.push_back(fmt::format(
+          "since the last run, files have changed for {}, which it left out; run `ci-driver run`",
+          join_some(passed_over, 4)));
+    }
+    std::erase_if(evidence.outdated, [&](const std::string& id) {
+      return plan.find(id)->action == plan::Action::skip &&
+             std::ranges::none_of(evidence.results, [&](const results::Stored& stored) {
+               return stored.result.cell == id;
+             });
+    });
   }
 
   [[nodiscard]] std::vector<results::Stored> fetch_carried(const plan::Plan& plan) const {
@@ -193,7 +217,7 @@ private:
       const fs::path folder = m_temporary / std::to_string(asked);
       Strings damaged;
       if (m_services.records.fetch(store::pass_record(*cell.fingerprint), cell.precedent->artifact,
-                                   folder)) {
+                                   folder, cell.precedent->id)) {
         std::ranges::move(results::load_results(folder, damaged), std::back_inserter(carried));
       }
     }

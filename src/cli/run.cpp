@@ -4,14 +4,26 @@
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/facts/gather.hpp"
+#include "ci_driver/facts/leftovers.hpp"
+#include "ci_driver/git/tracked_files.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/report/views.hpp"
-#include "ci_driver/run/recording.hpp"
 #include "ci_driver/run/runner.hpp"
+#include "ci_driver/store/eviction.hpp"
 #include "project.hpp"
 
 namespace ci_driver::cli {
 namespace {
+
+/// Where git's index cannot be read, every file may be a source, as outside a repository.
+std::optional<std::set<std::string>> find_tracked_files(const fs::path& workspace) {
+  try {
+    return git::tracked_files(workspace);
+  } catch (const Fault& fault) {
+    log::debug("{}", fault.what());
+    return std::nullopt;
+  }
+}
 
 run::Settings make_settings(const Session& session, const Project& project, const plan::Plan& plan,
                             const RunOptions& options) {
@@ -38,7 +50,7 @@ run::Settings make_settings(const Session& session, const Project& project, cons
           .command = session.command(),
           .services = project.services,
           .current_fingerprints = current_fingerprints,
-          .tracked_outputs = facts::tracked_outputs(project.matrix, session.workspace()),
+          .tracked_files = std::bind_front(find_tracked_files, session.workspace()),
           .selectors = options.selectors,
           .stages = options.stages,
           .no_gpu_check = options.no_gpu_check,
@@ -56,31 +68,35 @@ report::Verdict judge_run(const run::Schedule& schedule, std::vector<results::St
   return report::judge({std::move(own), std::move(results)});
 }
 
-/// Records the results, and tells the workflow's later steps what is left for them to keep.
-void keep_results(const Session& session, const run::Run& run,
-                  const std::vector<results::Stored>& results) {
-  const auto is_worth_it = [&](const results::Stored& stored) {
-    return run::is_worth_recording(run.plan, stored.result);
-  };
-  const Strings now =
-      std::ranges::any_of(results, is_worth_it) ? run.settings.current_fingerprints() : Strings();
-  StringMap outputs{{"ci-driver-record", ""}, {run::k_save_output, ""}};
-  for (const results::Stored& stored : results) {
-    const results::Result& result = stored.result;
-    const bool may_record =
-        result.status != results::Status::passed || has(now, result.fingerprint);
-    if (!may_record && is_worth_it(stored)) {
-      log::info(
-          "the pass of {} will not be reused, as files that it reads changed while it ran; have "
-          "git ignore what its stages leave behind",
-          result.cell);
-    }
-    outputs["ci-driver-record"] = may_record ? run::record(run, stored).value_or("") : "";
-    outputs[run::k_save_output] = value_or(result.outputs, run::k_save_output);
+/// Runs the schedule, and leaves what `report` will need to judge it.
+run::Execution execute_for_report(const Session& session, const run::Run& run,
+                                  run::Console& console) {
+  const fs::path last_run = run.settings.results / k_last_run_file;
+  write_file(last_run, to_json(run.schedule.record));
+  std::optional<facts::Leftovers> leftovers;
+  if (!session.in_actions()) {
+    leftovers.emplace(run.matrix, run.plan, session.workspace(),
+                      session.matrix_file().in_workspace);
+    leftovers->begin_run();
   }
-  if (session.in_actions()) {
-    session.set_outputs(outputs);
+  run::Execution execution = run::execute(run, console);
+  if (leftovers) {
+    leftovers->end_run();
   }
+  if (!fs::exists(last_run)) {  // A stage has run `git clean`.
+    write_file(last_run, to_json(run.schedule.record));
+  }
+  return execution;
+}
+
+/// Tells the workflow's later steps what is left for them to keep.
+void hand_over(const Session& session, const run::Execution& execution) {
+  const std::string save =
+      execution.results.empty()
+          ? ""
+          : value_or(execution.results.back().result.outputs, run::k_save_output);
+  session.set_outputs(
+      {{"ci-driver-record", execution.record_artifact}, {run::k_save_output, save}});
 }
 
 int exit_code_of(const report::Verdict& verdict) {
@@ -132,15 +148,17 @@ int run_cells(const Session& session, const Project& project, const plan::Plan& 
   }
 
   process::catch_signals();
-  session.prepare_state_folder();
-  write_file(settings.results / k_last_run_file, to_json(schedule.record));
+  store::make_room_to_run(settings.services.store, settings.workspace);
+  run::prepare_state_folder(settings.workspace);
   const int talk = global.json ? STDERR_FILENO : fd;
   std::optional<run::Console> console(
       std::in_place,
       run::Console::Options{talk, session.painter(talk), session.in_actions(), global.quiet});
-  std::vector<results::Stored> results = run::execute(run, *console);
-  keep_results(session, run, results);
-  const report::Verdict verdict = judge_run(schedule, std::move(results));
+  run::Execution execution = execute_for_report(session, run, *console);
+  if (session.in_actions()) {
+    hand_over(session, execution);
+  }
+  const report::Verdict verdict = judge_run(schedule, std::move(execution.results));
   if (console->is_abandoned()) {
     return exit_code_of(verdict);
   }

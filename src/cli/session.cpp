@@ -134,13 +134,6 @@ std::string Session::command() const {
                                               : "ci-driver --matrix " + shell_quote(source);
 }
 
-void Session::prepare_state_folder() const {
-  if (const fs::path ignore = m_workspace / k_state_folder / ".gitignore";
-      size_or_zero(ignore) == 0) {
-    write_file(ignore, "*\n", Durability::checked_by_digest);
-  }
-}
-
 fs::path Session::home() const {
   const fs::path cache =
       variable("XDG_CACHE_HOME")

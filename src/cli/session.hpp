@@ -50,8 +50,6 @@ public:
   [[nodiscard]] gpu::Lessor lessor() const;
   /// `ci-driver`, with the options that find this matrix again.
   [[nodiscard]] std::string command() const;
-  /// Makes `.ci-driver/`, which git is told to ignore.
-  void prepare_state_folder() const;
 
   /// A result, for standard output. Throws a Fault if it cannot be written.
   void print(std::string_view text) const;

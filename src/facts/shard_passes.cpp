@@ -18,7 +18,8 @@ std::optional<std::string> why_incomplete(const Shards& shards, const store::Rec
   const TemporaryFolder folder;
   for (const plan::PlannedCell* shard : shards) {
     if (!records.fetch(store::pass_record(*shard->fingerprint),
-                       facts.precedents.at(shard->id).artifact, folder / *shard->fingerprint)) {
+                       facts.precedents.at(shard->id).artifact, folder / *shard->fingerprint,
+                       facts.precedents.at(shard->id).id)) {
       return fmt::format("the result of {} cannot be fetched", shard->id);
     }
   }

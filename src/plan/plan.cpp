@@ -37,7 +37,8 @@ Json cell_to_json(const PlannedCell& cell) {
                       {"time", precedent->time},
                       {"artifact", precedent->artifact},
                       {"has_outputs", precedent->has_outputs},
-                      {"outputs_artifact", precedent->outputs_artifact}};
+                      {"outputs_artifact", precedent->outputs_artifact},
+                      {"id", precedent->id}};
   }
   return json;
 }
@@ -46,7 +47,8 @@ std::optional<Precedent> precedent_from_json(const Json& json) {
   return json.is_null()
              ? std::nullopt
              : std::optional(Precedent{json.at("run"), json.at("time"), json.at("artifact"),
-                                       json.at("has_outputs"), json.at("outputs_artifact")});
+                                       json.at("has_outputs"), json.at("outputs_artifact"),
+                                       text_at(json, "id")});
 }
 
 PlannedCell cell_from_json(const Json& json) {

@@ -5,6 +5,7 @@
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/matrix/step.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
+#include "ci_driver/plan/reuse.hpp"
 #include "ci_driver/plan/trailers.hpp"
 #include "touches.hpp"
 
@@ -17,6 +18,7 @@ using matrix::Tier;
 struct Bar {
   Untested cause;
   std::string reason;
+  bool may_lapse = false;  ///< Whether its reason can go away without a push.
 };
 
 /// The most that anything asks of a cell.
@@ -57,6 +59,20 @@ expr::Value pull_request_value(const PullRequest& request) {
                       {"fork", request.fork}};
 }
 
+/// Whether the rule reads what an edit of the pull request can change.
+bool may_lapse(const matrix::Rule& rule) {
+  const auto is_editable = [](const expr::Reference& reference) {
+    const auto& path = reference.path;
+    return lower_ascii(path[0].name) == "pr" &&
+           (path.size() == 1 || !has(Strings{"branch", "fork"}, lower_ascii(path[1].name)));
+  };
+  return rule.condition &&
+         std::ranges::any_of(rule.condition->value.parts(), [&](const expr::Template::Part& part) {
+           return part.expression &&
+                  std::ranges::any_of(part.expression->references(), is_editable);
+         });
+}
+
 /// Its functions are the steps of docs/planning.md, in order.
 class Planner {
 public:
@@ -79,8 +95,12 @@ public:
     }
     skip_disabled();
     skip_dependants_of_barred();
-    add_needs_and_reuse();
-    block_merge();
+    settle_reuse();
+    if (m_matrix.block_merge) {
+      block_merge_as_told();
+    } else if (m_facts.pull_request) {
+      block_merge_while_reasons_may_lapse();
+    }
     return std::move(m_plan);
   }
 
@@ -105,7 +125,9 @@ private:
   }
 
   void remove(std::size_t cell, const Bar& bar) {
-    m_bars[cell] = bar;
+    // One lasting reason is enough to keep it out.
+    const bool is_lasting = m_bars[cell] && !m_bars[cell]->may_lapse;
+    m_bars[cell] = {bar.cause, bar.reason, bar.may_lapse && !is_lasting};
     if (runs(cell)) {
       set(cell, Action::skip, bar.reason, bar.cause);
     }
@@ -241,7 +263,7 @@ private:
                         [&](std::size_t cell, const std::string&) { add(cell, "added " + by); });
       if (!unsure) {
         for_each_selected(values_of(rule.remove), [&](std::size_t cell, const std::string&) {
-          remove(cell, {Untested::rules, "removed " + by});
+          remove(cell, {Untested::rules, "removed " + by, may_lapse(rule)});
         });
       }
     }
@@ -296,14 +318,35 @@ private:
         if (m_bars[i] || is_stored(i) || !m_bars[need] || m_idle[need]) {
           continue;
         }
-        const Bar bar{m_bars[need]->cause, fmt::format("it needs {}: {}", m_matrix.cells[need].id,
-                                                       m_bars[need]->reason)};
+        const Bar bar{m_bars[need]->cause,
+                      fmt::format("it needs {}: {}", m_matrix.cells[need].id, m_bars[need]->reason),
+                      m_bars[need]->may_lapse};
         if (runs(i) && bar.cause == Untested::disabled) {
           m_plan.blockers.push_back(
               fmt::format("{} cannot run; {}", m_matrix.cells[i].id, bar.reason));
         }
         remove(i, bar);
       }
+    }
+  }
+
+  /// A need that runs voids its dependants' passes, and a dependant that runs may make a need run.
+  void settle_reuse() {
+    const std::vector<PlannedCell> before =
+        m_facts.precedents.empty() ? std::vector<PlannedCell>() : m_plan.cells;
+    std::vector<bool> running(size());
+    while (true) {
+      m_renewed_needs =
+          find_renewed_needs(m_matrix, m_plan.situation(), m_facts.precedents, running);
+      add_needs_and_reuse();
+      const std::vector<bool> assumed = running;
+      for (std::size_t i = 0; i < size(); ++i) {
+        running[i] = running[i] || runs(i);
+      }
+      if (before.empty() || running == assumed) {
+        return;
+      }
+      m_plan.cells = before;
     }
   }
 
@@ -337,6 +380,12 @@ private:
         (wanted == Wanted::outputs && !found->second.has_outputs)) {
       return false;
     }
+    if (const auto need = m_renewed_needs[index]) {
+      cell.pass_on_same_outputs = found->second;
+      cell.reason += fmt::format("; it passed before, but {} may now have other outputs",
+                                 m_matrix.cells[*need].id);
+      return false;
+    }
     cell.precedent = found->second;
     set(index, Action::reuse,
         cell.precedent->run == 0
@@ -345,9 +394,27 @@ private:
     return true;
   }
 
-  void block_merge() {
-    for (const matrix::Narrowing narrowing :
-         m_matrix.block_merge.value_or(std::vector<matrix::Narrowing>())) {
+  /// The gate's check is green from the edit that lifts the reason until the next run's gate
+  /// starts.
+  void block_merge_while_reasons_may_lapse() {
+    Strings ids;
+    for (std::size_t i = 0; i < size(); ++i) {
+      const PlannedCell& cell = m_plan.cells[i];
+      if (cell.kind != Kind::cache && cell.untested == Untested::rules && m_bars[i] &&
+          m_bars[i]->may_lapse) {
+        ids.push_back(cell.id);
+      }
+    }
+    if (!ids.empty()) {
+      m_plan.blockers.push_back(fmt::format(
+          "a rule leaves out {} for the pull request's draft state, labels or title, which can "
+          "change without a push; 'block-merge: []' lets it merge untested",
+          join_some(ids, 5)));
+    }
+  }
+
+  void block_merge_as_told() {
+    for (const matrix::Narrowing narrowing : *m_matrix.block_merge) {
       const std::string cause = matrix::k_narrowings(narrowing);
       Strings ids;
       for (const PlannedCell& cell : m_plan.cells) {
@@ -367,6 +434,7 @@ private:
   const Reads& m_reads;
   Touches m_touches;
   std::vector<std::optional<Bar>> m_bars;
+  std::vector<std::optional<std::size_t>> m_renewed_needs;
   std::vector<bool> m_idle;
   std::vector<bool> m_is_pinned;
   Plan m_plan;

@@ -2,7 +2,10 @@
 
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/supply/cache.hpp"
+#include "production.hpp"
 #include "provisions.hpp"
+#include "recording.hpp"
+#include "result_folder.hpp"
 #include "stage_runner.hpp"
 
 namespace ci_driver::run {
@@ -14,39 +17,43 @@ using results::Status;
 
 class CellRunner {
 public:
-  CellRunner(const Run& run, std::size_t index, Console& console, Result& result)
-      : m_setup(run, index),
-        m_settings(run.settings),
-        m_job(*m_setup.cell.job),
+  CellRunner(CellSetup& setup, Console& console, SharedState& shared, Result& result)
+      : m_setup(setup),
+        m_settings(setup.settings),
+        m_job(setup.job),
         m_console(console),
+        m_shared(shared),
         m_result(result) {}
 
-  void run(Deliveries& deliveries) {
+  void run() {
     const auto cache =
         m_setup.is_whole ? cache_of(m_setup.cell, m_setup.planned, m_settings) : std::nullopt;
     const auto claim = cache ? std::optional(wait_for_claim(*cache)) : std::nullopt;
-    if (const auto loan = cache ? cache->restore() : std::nullopt) {
-      m_result.reason = "a build with this key came from " + loan->origin();
-      hand_on(*cache, *loan);
+    if (cache && restore(*cache)) {
       return;
     }
     remove_tree(m_setup.work);
     fs::create_directories(m_setup.scratch);
     m_narrator.give_notices();
     check_machine();
-    const Outputs outputs(m_setup);
-    m_provisions.take_needs(deliveries, [&](std::size_t need) {
-      const auto stored = run_cell(m_setup.run, need, m_console, deliveries);
+    m_provisions.take_needs([&](std::size_t need) {
+      const auto stored = run_cell(m_setup.run, need, m_console, m_shared);
       return stored && stored->result.status == Status::passed;
     });
     // The GPU is leased last, and given back first, so that it idles through no transfer.
     m_provisions.install_wheels();
-    if (cache) {
-      cache->begin_build();
+    std::optional<Production> production;
+    if (!m_setup.cell.products().empty()) {
+      production.emplace(m_setup, m_shared, m_provisions.placements());
     }
     run_stages(lease_gpus());
-    if (m_result.status == Status::passed && m_setup.is_whole) {
-      keep_products(outputs, cache);
+    if (m_result.status != Status::passed || !m_setup.is_whole || !production) {
+      return;
+    }
+    if (m_job.cache) {
+      keep_cache(*production, cache);
+    } else {
+      m_result.outputs_digest = production->keep_outputs(m_narrator);
     }
   }
 
@@ -60,35 +67,34 @@ private:
     return claim;
   }
 
+  bool restore(const supply::Cache& cache) {
+    const Deadline limit = deadline_of(m_setup, m_executor);
+    const auto loan = cache.restore();
+    if (loan) {
+      m_result.reason = "a build with this key came from " + loan->origin();
+      hand_on(cache, *loan);
+    }
+    return loan.has_value();
+  }
+
   void hand_on(const supply::Cache& cache, const store::Loan& loan) {
     if (cache.hand_on(loan)) {
       m_result.outputs[k_save_output] = "true";
     }
   }
 
-  void keep_cache(const supply::Cache& cache) {
-    cache.finish_build();
+  void keep_cache(Production& production, const std::optional<supply::Cache>& cache) {
+    production.finish_cache(cache ? cache->key() : "");
+    if (!cache) {
+      return;
+    }
     if (why_unfit(*m_job.platform, m_settings.arch, nullptr)) {
       m_narrator.say(Tone::notice, "it is not stored, as its key is another architecture's");
     } else if (!has(m_settings.current_fingerprints(), m_setup.planned.fingerprint)) {
       m_narrator.say(Tone::notice,
                      "it is not stored, as files of its key changed while it was built");
-    } else if (const auto loan = cache.save()) {
-      hand_on(cache, *loan);
-    }
-  }
-
-  void keep_products(const Outputs& outputs, const std::optional<supply::Cache>& cache) {
-    if (m_job.cache && !fs::exists(m_settings.workspace / m_job.cache->path.value)) {
-      throw Mistake("its stages passed, but left nothing at {}", m_job.cache->path.value);
-    }
-    if (cache) {
-      keep_cache(*cache);
-    }
-    for (const std::string& output : outputs.pack()) {
-      m_narrator.say(
-          Tone::notice,
-          fmt::format("no stage wrote to its output {}: a clean checkout may not have it", output));
+    } else if (const auto loan = cache->save()) {
+      hand_on(*cache, *loan);
     }
   }
 
@@ -112,7 +118,7 @@ private:
         demand_of(*m_job.platform), m_setup.cell.id,
         [&](const std::string& why) { m_narrator.say(Tone::notice, "waiting for a GPU: " + why); });
     if (!lease) {
-      throw Cancelled();
+      throw Interrupted("the run was cancelled");
     }
     m_executor.discount(waiting.elapsed());
     m_setup.devices = lease->devices;
@@ -141,6 +147,13 @@ private:
     return "its 'if' is false: " + step.conditions();
   }
 
+  /// A stage that runs `git clean` takes them away.
+  void restore_folders() const {
+    prepare_state_folder(m_settings.workspace);
+    fs::create_directories(m_setup.scratch);
+    fs::create_directories(m_setup.folder);
+  }
+
   void run_stages(const gpu::Lease& /*held*/) {
     for (const matrix::Step& step : steps_of(m_setup.run.matrix, m_setup.cell)) {
       const Strings names = step.names(m_setup.context);
@@ -156,6 +169,7 @@ private:
       const std::string stem = file_stem(m_result.stages.size() + 1, name);
       Stage stage = m_narrator.under_heading(
           name, [&] { return run_step(step, stem, m_setup, m_executor, m_result); });
+      restore_folders();
       // A stage's leave to fail does not cover the job's own timeout.
       stage.allow_failure =
           step.limits().allow_failure.value_or(false) && !m_executor.why_stopped();
@@ -175,14 +189,15 @@ private:
     }
   }
 
-  CellSetup m_setup;
+  CellSetup& m_setup;
   const Settings& m_settings;
   const matrix::Job& m_job;
   Console& m_console;
+  SharedState& m_shared;
   Result& m_result;
   Executor m_executor{m_setup, m_console};
   Narrator m_narrator{m_setup, m_console};
-  Provisions m_provisions{m_setup, m_executor, m_narrator, m_result};
+  Provisions m_provisions{m_setup, m_shared, m_executor, m_narrator, m_result};
 };
 
 /// Nothing if a signal came first.
@@ -224,36 +239,29 @@ std::string reproduce_command(const Run& run, std::size_t index) {
   return command;
 }
 
-}  // namespace
-
-std::optional<results::Stored> run_cell(const Run& run, std::size_t index, Console& console,
-                                        Deliveries& deliveries) {
-  const matrix::Cell& cell = run.matrix.cells[index];
-  const auto lock = wait_for_cell(run.settings, cell, console);
-  if (!lock) {
-    return std::nullopt;
-  }
-  const fs::path folder = result_folder(run.settings, cell);
-  remove_tree(folder);
-
+Result new_result(const Run& run, std::size_t index) {
   Result result;
-  result.cell = cell.id;
+  result.cell = run.matrix.cells[index].id;
   result.fingerprint = run.plan.cells[index].fingerprint;
   result.partial = why_partial(run, index);
   result.attempt = run.settings.attempt;
   result.started = seconds_since_1970();
   result.host = run.settings.host;
   result.reproduce = reproduce_command(run, index);
+  return result;
+}
 
-  console.say(Tone::strong, "== " + cell.id);
-  const Stopwatch clock;
+/// Turns whatever `work` throws into the result's status.
+void run_catching(Result& result, Console& console, const std::function<void()>& work) {
   const auto end_early = [&](Status status, const char* reason) {
     worsen(result, status, reason);
-    console.command("error", reason, {{"title", cell.id}});
+    console.command("error", reason, {{"title", result.cell}});
   };
   try {
-    CellRunner(run, index, console, result).run(deliveries);
-  } catch (const Cancelled&) {
+    work();
+  } catch (const TimedOut& late) {
+    end_early(Status::failed, late.what());
+  } catch (const Interrupted&) {
     worsen(result, Status::cancelled, "the run was cancelled");
   } catch (const Mistake& mistake) {
     end_early(Status::failed, mistake.what());
@@ -263,9 +271,51 @@ std::optional<results::Stored> run_cell(const Run& run, std::size_t index, Conso
   if (process::caught_signal() != 0 && result.status != Status::passed) {
     worsen(result, Status::cancelled, "the run was cancelled");
   }
-  result.seconds = clock.elapsed().count();
+}
+
+results::Stored write_result(Result result, const fs::path& folder) {
   write_file(folder / results::k_result_file, to_json(result));
-  return results::Stored{std::move(result), folder};
+  return {std::move(result), folder};
+}
+
+}  // namespace
+
+std::optional<results::Stored> run_cell(const Run& run, std::size_t index, Console& console,
+                                        SharedState& shared) {
+  const matrix::Cell& cell = run.matrix.cells[index];
+  const auto lock = wait_for_cell(run.settings, cell, console);
+  if (!lock) {
+    return std::nullopt;
+  }
+  const fs::path folder = result_folder(run.settings, cell);
+  remove_tree(folder);
+  console.say(Tone::strong, "== " + cell.id);
+  if (auto earlier = take_earlier_pass(run, index, folder)) {
+    earlier->reason = "it passed before, and its needs have made the same outputs again";
+    console.say(Tone::good, "  not run: " + earlier->reason);
+    return write_result(std::move(*earlier), folder);
+  }
+
+  const Stopwatch clock;
+  Result result = new_result(run, index);
+  std::optional<CellSetup> setup;
+  std::optional<Recording> recording;
+  run_catching(result, console, [&] {
+    setup.emplace(run, index);
+    recording.emplace(run, index);
+    CellRunner(*setup, console, shared, result).run();
+  });
+  if (setup) {
+    for (const std::string& notice : make_fit_to_upload(result, folder, setup->secrets)) {
+      console.say(Tone::notice, setup->labelled(notice));
+    }
+  }
+  result.seconds = clock.elapsed().count();
+  results::Stored stored = write_result(std::move(result), folder);
+  if (auto artifact = recording ? recording->finish(stored) : std::nullopt) {
+    shared.leave_to_workflow(std::move(*artifact));
+  }
+  return stored;
 }
 
 }  // namespace ci_driver::run

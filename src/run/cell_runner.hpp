@@ -1,12 +1,14 @@
 #pragma once
 
-#include "outputs.hpp"
+#include "ci_driver/run/runner.hpp"
+#include "shared_state.hpp"
 
 namespace ci_driver::run {
 
-/// Runs one cell, whose scheduled needs have passed, and writes its result however it ends. Gives
-/// nothing if a signal came before it started. Throws only if its folders cannot be written.
+/// Runs one cell, whose scheduled needs have passed, and writes and records its result however it
+/// ends. Gives nothing if a signal came before it started. Throws only if its folders cannot be
+/// written.
 [[nodiscard]] std::optional<results::Stored> run_cell(const Run& run, std::size_t index,
-                                                      Console& console, Deliveries& deliveries);
+                                                      Console& console, SharedState& shared);
 
 }  // namespace ci_driver::run

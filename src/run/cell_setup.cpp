@@ -1,6 +1,7 @@
 #include "cell_setup.hpp"
 
 #include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/variables.hpp"
 #include "secret_names.hpp"
 
 namespace ci_driver::run {
@@ -72,8 +73,8 @@ CellSetup::CellSetup(const Run& run, std::size_t index)
           full_context(run.matrix, cell,
                        {run.plan.tier, run.plan.changed_areas, settings.workspace, scratch, venv})),
       env(settings.env) {
+  add_secrets(secrets, run.matrix, job, settings.env);
   for (const std::string& name : secret_names(run.matrix, settings.env)) {
-    secrets.add(value_or(settings.env, name));
     if (!has(values_of(job.secrets), name)) {
       env.erase(name);
     }
@@ -86,6 +87,13 @@ CellSetup::CellSetup(const Run& run, std::size_t index)
   env["CI_DRIVER_CELL"] = cell.id;
   env["CI_DRIVER_ARTIFACTS"] = folder / results::k_artifacts_folder;
   env["GITHUB_WORKSPACE"] = settings.workspace;
+  // A key stands for the same build on every machine. In Actions it covers what `setup` sets.
+  for (const auto& [name, value] : settings.env) {
+    if (job.cache && !settings.in_actions && steers_compilers(name, value)) {
+      env.erase(name);
+      withheld.push_back(name);
+    }
+  }
   if (job.cache) {
     env["CI_DRIVER_CACHE_PATH"] = settings.workspace / job.cache->path.value;
   }

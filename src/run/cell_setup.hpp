@@ -12,9 +12,6 @@
 
 namespace ci_driver::run {
 
-/// A signal came before the cell reached its stages.
-struct Cancelled : std::exception {};
-
 [[nodiscard]] fs::path result_folder(const Settings& settings, const matrix::Cell& cell);
 /// One run of a cell at a time may use its folders in a workspace.
 [[nodiscard]] std::optional<Fd> try_lock_cell(const Settings& settings, const matrix::Cell& cell);
@@ -49,6 +46,7 @@ struct CellSetup {
   fs::path venv;
   expr::Context context;
   Secrets secrets;
+  Strings withheld;  ///< The caller's variables that a cache's build does not inherit.
   /// Stages add to these two as they run.
   StringMap env;
   Strings path;  ///< Folders to put before PATH, the first first.

@@ -2,6 +2,7 @@
 
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/matrix/step.hpp"
+#include "ci_driver/run/reservation.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -30,10 +31,6 @@ Strings reports_of(const matrix::Matrix& matrix, const matrix::Cell& cell,
   return paths;
 }
 
-bool may_overlap(const std::string& a, const std::string& b) {
-  return matrix::paths_overlap(a, b) || matches_wildcard(a, b) || matches_wildcard(b, a);
-}
-
 }  // namespace
 
 Footprint::Footprint(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_t cell) {
@@ -47,6 +44,12 @@ Footprint::Footprint(const matrix::Matrix& matrix, const plan::Plan& plan, std::
   for (const std::string& path : reports_of(matrix, matrix.cells[cell], plan.situation())) {
     m_claims.push_back({path, cell});
   }
+}
+
+Strings Footprint::paths() const {
+  Strings paths;
+  std::ranges::transform(m_claims, std::back_inserter(paths), &Claim::path);
+  return paths;
 }
 
 bool Footprint::collides_with(const Footprint& other) const {

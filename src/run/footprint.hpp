@@ -13,6 +13,7 @@ class Footprint {
 public:
   Footprint(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_t cell);
 
+  [[nodiscard]] Strings paths() const;
   [[nodiscard]] bool collides_with(const Footprint& other) const;
 
 private:

@@ -21,6 +21,10 @@ void Narrator::give_notices() {
   if (!m_setup.job.platform->container.is_null() && !m_setup.settings.in_actions) {
     say(Tone::notice, "running on this machine, not in the platform's container");
   }
+  if (!m_setup.withheld.empty()) {
+    say(Tone::notice, fmt::format("a cache's build does not inherit {}; set what it needs in 'env'",
+                                  join_some(m_setup.withheld, 5)));
+  }
   for (const matrix::Word& secret : m_setup.job.secrets) {
     if (value_or(m_setup.settings.env, secret.value).empty()) {
       say(Tone::notice, fmt::format("the secret {} is not set", secret.value));

@@ -1,104 +1,134 @@
 #include "outputs.hpp"
 
-#include <sys/stat.h>
+#include <cmath>
+
+#include <fcntl.h>
 
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/json.hpp"
-#include "ci_driver/store/archive.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/supply/relocation.hpp"
 
 namespace ci_driver::run {
 namespace {
 
-constexpr int k_schema = 1;
+constexpr int k_origin_schema = 1;
+/// The archive's member that says in which workspace the others were made.
+constexpr const char* k_origin_file = ".ci-driver/origin.json";
 
-std::pair<std::int64_t, std::int64_t> change_time(const fs::path& path) {
-  struct stat status{};
-  ::lstat(path.c_str(), &status);
-  return {status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+/// Empty if the archive does not say.
+std::string take_origin(const fs::path& staged) {
+  const auto bytes = try_read_file(staged / k_origin_file, k_mebibyte);
+  remove_tree(staged / k_state_folder);
+  return bytes ? read_versioned(*bytes, k_origin_schema, "the origin of the outputs",
+                                [](const Json& json) { return text_at(json, "workspace"); })
+               : "";
 }
 
-/// What survives packing and unpacking, but no edit. Null for all but a plain file.
-Json stamp_of(const fs::path& path) {
-  if (!fs::is_regular_file(fs::symlink_status(path))) {
-    return nullptr;
+void move_to_workspace(const fs::path& staged, const supply::Move& move) {
+  const std::vector<fs::path> files(fs::recursive_directory_iterator(staged), {});
+  std::optional<fs::path> fixed;
+  for (const fs::path& file : files) {
+    const supply::Mention mention = supply::mention_in(file, move.from);
+    if (mention == supply::Mention::movable) {
+      relocate(file, file.lexically_relative(staged), move);
+    } else if (mention == supply::Mention::fixed) {
+      fixed = file.lexically_relative(staged);
+    }
   }
-  return fmt::format("{} {}", fs::file_size(path),
-                     fs::last_write_time(path).time_since_epoch().count());
+  if (fixed) {
+    warn_of_fixed_mention(*fixed, move);
+  }
+}
+
+void lift_times(const fs::path& staged, double not_before) {
+  const double whole = std::floor(not_before);
+  const timespec floor{static_cast<time_t>(whole), std::lround((not_before - whole) * 999'999'999)};
+  const std::array times{floor, floor};
+  for (const fs::path& file : fs::recursive_directory_iterator(staged)) {
+    if (supply::nanoseconds(supply::status_of(file).st_mtim) < supply::nanoseconds(floor)) {
+      ::utimensat(AT_FDCWD, file.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+    }
+  }
+}
+
+void warn_of_lost_targets(const fs::path& staged, const std::string& maker) {
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(staged)) {
+    std::error_code ignored;
+    if (entry.is_symlink() && fs::read_symlink(entry).is_absolute() && !entry.exists(ignored)) {
+      log::warning("{}, an output of {}, is a link to {}, which this machine lacks",
+                   printable(entry.path().lexically_relative(staged).native()), maker,
+                   printable(fs::read_symlink(entry).native()));
+      return;
+    }
+  }
 }
 
 }  // namespace
 
-Outputs::Outputs(const CellSetup& setup)
-    : m_setup(setup),
-      m_record(fs::path(setup.work) += ".made.json"),
-      m_start(change_time(setup.scratch)) {
-  if (!setup.is_whole) {
-    return;
-  }
-  const Json record = Json::parse(try_read_file(m_record).value_or(""), nullptr, false);
-  for (const std::string& output :
-       json_at(record, "schema") == k_schema ? setup.cell.outputs : Strings()) {
-    for (const fs::path& path : expand_path(setup.settings.workspace, output)) {
-      const Json stamp = stamp_of(path);
-      if (!stamp.is_null() &&
-          record.value("files", Json::object()).value(path.string(), Json()) == stamp) {
-        fs::remove(path);
-      }
-    }
-  }
+supply::Site site_of_outputs(const Settings& settings, const matrix::Cell& cell,
+                             const supply::Paths* tracked) {
+  return {settings.workspace, matrix::slug(cell.id), cell.outputs, tracked};
 }
 
-bool Outputs::is_fresh(const fs::path& path) const {
-  return change_time(path) >= m_start;
+supply::Placement::Clearing like_a_clean_checkout(const Settings& settings,
+                                                  const supply::Site& site) {
+  return {.removes_made = true,
+          .sets_aside = site.is_cache || (site.tracked && !settings.in_actions)};
 }
 
-Strings Outputs::pack() const {
-  const fs::path& workspace = m_setup.settings.workspace;
-  const auto is_tracked = [&](const fs::path& path) {
-    return m_setup.settings.tracked_outputs.contains(path.lexically_relative(workspace));
+Strings untouched_outputs(const matrix::Cell& cell, const supply::Products& products) {
+  const auto is_fresh = [&](const fs::path& file) { return products.is_fresh(file); };
+  const auto is_touched = [&](const fs::path& path) {
+    return is_fresh(path) || std::ranges::any_of(expand_path(path, "**"), is_fresh);
   };
-  Strings paths;
   Strings untouched;
-  Json made = Json::object();
-  for (const std::string& output : m_setup.cell.outputs) {
-    const auto found = expand_path(workspace, output);
+  for (const std::string& output : cell.outputs) {
+    const auto found = expand_path(products.workspace, output);
     if (found.empty()) {
       throw Mistake("its stages passed, but its output {} is missing", output);
     }
-    bool is_touched = false;
-    for (const fs::path& path : found) {
-      paths.push_back(path.lexically_relative(workspace));
-      is_touched = is_touched || is_fresh(path) ||
-                   std::ranges::any_of(expand_path(path, "**"),
-                                       [&](const fs::path& file) { return is_fresh(file); });
-      if (is_fresh(path) && !is_tracked(path)) {
-        made[path.string()] = stamp_of(path);
-      }
+    if (std::error_code ignored; found.size() == 1 && !fs::exists(found.front(), ignored)) {
+      throw Mistake("its stages passed, but its output {} is a link to nothing", output);
     }
-    if (!is_touched) {
+    if (std::ranges::none_of(found, is_touched)) {
       untouched.push_back(output);
     }
-  }
-  if (!paths.empty()) {
-    // A source file beside the products is in every checkout, and unpacking it could undo an edit.
-    store::pack(workspace, paths, m_setup.folder / matrix::k_outputs_file,
-                [&](const fs::path& path) { return is_tracked(path) && !is_fresh(path); });
-    write_file(m_record, pretty({{"schema", k_schema}, {"files", made}}));
   }
   return untouched;
 }
 
-Deliveries::Use Deliveries::share(const fs::path& place, const std::function<Use()>& deliver) {
-  std::unique_lock all(m_mutex);
-  Place& own = m_places[place];
-  all.unlock();
-  const std::scoped_lock lock(own.mutex);
-  Use use = own.use.lock();
-  if (!use) {
-    use = deliver();
-    own.use = use;
+void pack_outputs(const CellSetup& setup, std::vector<store::Member> members) {
+  const fs::path origin = setup.work / "origin.json";
+  write_file(origin,
+             compact({{"schema", k_origin_schema},
+                      {"workspace", valid_utf8(setup.settings.workspace.native())}}),
+             Durability::checked_by_digest);
+  members.push_back({k_origin_file, origin});
+  store::pack(members, setup.folder / matrix::k_outputs_file);
+}
+
+void deliver_outputs(const CellSetup& setup, const results::Stored& maker, const supply::Site& site,
+                     supply::Placement& placement) {
+  const TemporaryFolder staged(setup.work);
+  store::unpack(maker.folder / matrix::k_outputs_file, staged.path());
+  if (const supply::Move move{take_origin(staged.path()), site.workspace};
+      !move.from.empty() && move.from != move.to) {
+    move_to_workspace(staged.path(), move);
   }
-  return use;
+  warn_of_lost_targets(staged.path(), maker.result.cell);
+
+  supply::Contents contents(site.workspace, site.places);
+  const std::string& digest = maker.result.outputs_digest;
+  if (const auto not_before = contents.not_before(digest)) {
+    lift_times(staged.path(), *not_before);
+  }
+  const supply::Placement::Clearing clearing = like_a_clean_checkout(setup.settings, site);
+  placement.clear(clearing);
+  placement.install(staged.path(), !setup.settings.in_actions);
+  placement.claim();
+  contents.become(digest);
 }
 
 }  // namespace ci_driver::run

@@ -1,50 +1,29 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <memory>
-#include <mutex>
-
 #include "cell_setup.hpp"
+#include "ci_driver/supply/members.hpp"
+#include "ci_driver/supply/placement.hpp"
 
+/// A cell's `outputs`, from its workspace to those of the cells that need it.
 namespace ci_driver::run {
 
-/// A cell's `outputs`, from before its stages until they are packed.
-class Outputs {
-public:
-  /// Removes the output files that an earlier run of the cell made, so that they cannot pass for
-  /// this run's. Folders stay, as incremental builds live in them.
-  explicit Outputs(const CellSetup& setup);
+/// `tracked` is null outside a repository.
+[[nodiscard]] supply::Site site_of_outputs(const Settings& settings, const matrix::Cell& cell,
+                                           const supply::Paths* tracked);
 
-  /// Returns the outputs in which this run wrote nothing. Throws a Mistake if one is missing.
-  [[nodiscard]] Strings pack() const;
+/// How to leave a site as a clean checkout has it. Without a repository nothing tells sources from
+/// strays, and in Actions what is there is the doing of `setup`, so then the rest stays.
+[[nodiscard]] supply::Placement::Clearing like_a_clean_checkout(const Settings& settings,
+                                                                const supply::Site& site);
 
-private:
-  [[nodiscard]] bool is_fresh(const fs::path& path) const;
+/// The outputs in which the cell wrote nothing. Throws a Mistake if one is missing.
+[[nodiscard]] Strings untouched_outputs(const matrix::Cell& cell, const supply::Products& products);
 
-  const CellSetup& m_setup;
-  fs::path m_record;
-  std::pair<std::int64_t, std::int64_t> m_start;  ///< By the file system's clock.
-};
+/// Writes the archive beside the cell's result.
+void pack_outputs(const CellSetup& setup, std::vector<store::Member> members);
 
-/// Puts needs in place for cells that share a workspace. Each cell gets them afresh, unless another
-/// that is still running has them: they must not change under it.
-class Deliveries {
-public:
-  /// Held for as long as the cell runs.
-  using Use = std::shared_ptr<void>;
-
-  /// Calls `deliver`, which gives null if it fails, unless `place` is in use.
-  [[nodiscard]] Use share(const fs::path& place, const std::function<Use()>& deliver);
-
-private:
-  struct Place {
-    std::mutex mutex;
-    std::weak_ptr<void> use;
-  };
-
-  std::mutex m_mutex;
-  std::map<fs::path, Place> m_places;
-};
+/// Puts the outputs of `maker` at `site`, in the place of what earlier runs left there.
+void deliver_outputs(const CellSetup& setup, const results::Stored& maker, const supply::Site& site,
+                     supply::Placement& placement);
 
 }  // namespace ci_driver::run

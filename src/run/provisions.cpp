@@ -1,8 +1,9 @@
 #include "provisions.hpp"
 
 #include "ci_driver/plan/fingerprint.hpp"
-#include "ci_driver/store/archive.hpp"
 #include "ci_driver/supply/asset.hpp"
+#include "outputs.hpp"
+#include "recording.hpp"
 #include "stage_runner.hpp"
 
 namespace ci_driver::run {
@@ -19,20 +20,30 @@ bool is_machines_doing(const fs::path& log) {
   return std::ranges::any_of(signs, [&](const std::string& sign) { return contains(text, sign); });
 }
 
-template <typename T>
-Deliveries::Use held(T thing) {
-  return std::make_shared<T>(std::move(thing));
+Fault need_is_missing(const matrix::Cell& need, bool in_actions) {
+  return Fault(
+      "{} {} did not arrive, or not for this plan's fingerprint; {}{}",
+      need.job->cache ? "the cache" : "the outputs of", need.id,
+      in_actions ? "re-run all jobs" : "leave out --only, or in Actions re-run all jobs",
+      need.job->cache && in_actions
+          ? ". If it is in GitHub's cache, see that every runner has zstd, and delete it there"
+          : "");
 }
 
-/// Whether `folder` has the result of the planned fingerprint, and its outputs.
-bool has_outputs_of(const fs::path& folder, const plan::PlannedCell& planned) {
-  Strings damaged;
-  const auto found = results::load_results(folder, damaged);
-  return found.size() == 1 && found.front().result.fingerprint == planned.fingerprint &&
-         fs::exists(folder / matrix::k_outputs_file);
+/// For files that are simply where their cell left them.
+Delivery left_in_place(supply::Site site) {
+  Delivery delivery{.placement = std::make_unique<supply::Placement>(std::move(site))};
+  delivery.placement->clear({});
+  delivery.placement->claim();
+  return delivery;
 }
 
 }  // namespace
+
+Deadline deadline_of(const CellSetup& setup, const Executor& executor) {
+  return {executor.time_left(),
+          "the job timed out after " + format_duration(setup.job.timeout.value_or(Duration()))};
+}
 
 std::optional<supply::Cache> cache_of(const matrix::Cell& cell, const plan::PlannedCell& planned,
                                       const Settings& settings) {
@@ -54,91 +65,119 @@ void Provisions::note(const std::string& name, const std::string& what, const St
                  fmt::format("{}: {}, in {}", name, what, format_duration(Duration(seconds))));
 }
 
-bool Provisions::take_cache(std::size_t index, bool ran_here, Deliveries& deliveries) {
-  const auto cache =
-      cache_of(m_setup.run.matrix.cells[index], m_setup.run.plan.cells[index], m_setup.settings);
-  if (!cache || (ran_here && m_setup.run.is_narrowed(index))) {
-    return ran_here;
+std::optional<Delivery> Provisions::take_cache(std::size_t index, bool ran_here) {
+  const Run& run = m_setup.run;
+  const auto cache = cache_of(run.matrix.cells[index], run.plan.cells[index], run.settings);
+  const bool is_whole = cache && !(ran_here && run.is_narrowed(index));
+  const Stopwatch clock;
+  if (auto loan = is_whole ? cache->restore() : std::nullopt) {
+    note("cache " + run.plan.cells[index].job, "from " + loan->origin(), clock);
+    auto placement = std::make_unique<supply::Placement>(cache->site());
+    placement->resume();
+    return Delivery{std::move(loan), std::move(placement)};
   }
-  m_uses.push_back(deliveries.share(cache->path(), [&]() -> Deliveries::Use {
-    const Stopwatch clock;
-    auto loan = cache->restore();
-    if (loan) {
-      note("cache " + m_setup.run.plan.cells[index].job, "from " + loan->origin(), clock);
-    }
-    return loan ? held(std::move(*loan)) : nullptr;
-  }));
-  return m_uses.back() || (ran_here && cache->is_in_place());
+  if (ran_here && (!is_whole || cache->is_in_place())) {
+    return left_in_place(
+        supply::site_of_cache(run.settings.workspace, *run.matrix.cells[index].job));
+  }
+  return std::nullopt;
 }
 
-bool Provisions::take_outputs(std::size_t index, bool ran_here, Deliveries& deliveries) {
+std::optional<results::Stored> Provisions::find_outputs(std::size_t index, bool ran_here) const {
   const Run& run = m_setup.run;
   const plan::PlannedCell& planned = run.plan.cells[index];
-  // With `--stage`, a chosen need packs nothing, and its files are simply where it left them.
-  if (ran_here && run.is_narrowed(index)) {
-    return true;
+  const auto delivered = run.schedule.delivered.find(index);
+  fs::path folder = m_setup.work / "reused";
+  if (ran_here) {
+    folder = result_folder(run.settings, run.matrix.cells[index]);
+  } else if (delivered != run.schedule.delivered.end() && !delivered->second.empty()) {
+    folder = delivered->second;
+  } else if (const auto& precedent = planned.precedent;
+             !precedent || !run.settings.services.records.fetch(
+                               store::outputs_record(planned.fingerprint.value_or("")),
+                               precedent->outputs_artifact, folder, precedent->id)) {
+    return std::nullopt;
   }
-  const fs::path own = result_folder(run.settings, run.matrix.cells[index]);
-  m_uses.push_back(deliveries.share(own, [&]() -> Deliveries::Use {
-    const auto delivered = run.schedule.delivered.find(index);
-    const fs::path fetched = m_setup.work / "reused";
-    fs::path folder = own;
-    if (!ran_here && delivered != run.schedule.delivered.end() && !delivered->second.empty()) {
-      folder = delivered->second;
-    } else if (!ran_here) {
-      const auto& precedent = planned.precedent;
-      if (!precedent ||
-          !run.settings.services.records.fetch(
-              store::outputs_record(planned.fingerprint.value_or("")), precedent->outputs_artifact,
-              fetched) ||
-          !has_outputs_of(fetched, planned)) {
-        return nullptr;
-      }
-      folder = fetched;
-    }
-    store::unpack(folder / matrix::k_outputs_file, run.settings.workspace);
-    remove_tree(fetched);
-    return held(true);
-  }));
-  return m_uses.back() != nullptr;
+  return fs::exists(folder / matrix::k_outputs_file) ? pass_in(folder, planned) : std::nullopt;
 }
 
-void Provisions::take_needs(Deliveries& deliveries, const RunNeed& run_need) {
+std::optional<Delivery> Provisions::take_outputs(std::size_t index, bool ran_here) {
+  const supply::Site site =
+      site_of_outputs(m_setup.settings, m_setup.run.matrix.cells[index], m_shared.tracked_files());
+  if (ran_here && m_setup.run.is_narrowed(index)) {  // With `--stage`, a cell packs nothing.
+    return left_in_place(site);
+  }
+  const auto maker = find_outputs(index, ran_here);
+  if (!maker) {
+    return std::nullopt;
+  }
+  auto placement = std::make_unique<supply::Placement>(site, placements());
+  deliver_outputs(m_setup, *maker, site, *placement);
+  remove_tree(m_setup.work / "reused");
+  return Delivery{{}, std::move(placement), maker->result.outputs_digest};
+}
+
+std::optional<Delivery> Provisions::take(std::size_t index, bool ran_here) {
+  const Deadline limit = deadline_of(m_setup, m_executor);
+  return m_setup.run.matrix.cells[index].job->cache ? take_cache(index, ran_here)
+                                                    : take_outputs(index, ran_here);
+}
+
+Delivery Provisions::take_or_make(std::size_t index, const RunNeed& run_need) {
   const Run& run = m_setup.run;
-  const Settings& settings = run.settings;
-  for (const std::size_t index : m_setup.cell.needs) {
+  if (auto delivery = take(index, has(run.schedule.cells, index))) {
+    return std::move(*delivery);
+  }
+  // In CI, that could be hours of building on a runner that was planned for a test.
+  if (run.settings.only || run.settings.in_actions) {
+    throw need_is_missing(run.matrix.cells[index], run.settings.in_actions);
+  }
+  const Deadline its_own_business(std::nullopt, "");
+  const Stopwatch building;
+  const bool has_passed = run_need(index);
+  m_executor.discount(building.elapsed());
+  if (auto delivery = has_passed ? take(index, true) : std::nullopt) {
+    return std::move(*delivery);
+  }
+  throw Mistake("it needs {}, which did not pass", run.matrix.cells[index].id);
+}
+
+void Provisions::take_needs(const RunNeed& run_need) {
+  const Run& run = m_setup.run;
+  std::vector<std::size_t> needs = m_setup.cell.needs;
+  // A cache replaces its path whole, so outputs that lie in it must come later. So must the outputs
+  // of a job that adds to those of its own need.
+  std::ranges::sort(needs, {}, [&](std::size_t need) {
+    return std::pair(!run.matrix.cells[need].job->cache, need);
+  });
+  for (const std::size_t index : needs) {
     const matrix::Cell& need = run.matrix.cells[index];
-    const auto take = [&](bool ran_here) {
-      return need.job->cache ? take_cache(index, ran_here, deliveries)
-                             : take_outputs(index, ran_here, deliveries);
-    };
-    if (need.products().empty() || !has_work(run.matrix, need, run.plan.situation()) ||
-        take(has(run.schedule.cells, index))) {
+    if (need.products().empty() || !has_work(run.matrix, need, run.plan.situation())) {
       continue;
     }
-    // In CI, that could be hours of building on a runner that was planned for a test.
-    if (settings.only || settings.in_actions) {
-      throw Fault(
-          "{} {} did not arrive, or not for this plan's fingerprint; {}{}",
-          need.job->cache ? "the cache" : "the outputs of", need.id,
-          settings.in_actions ? "re-run all jobs"
-                              : "leave out --only, or in Actions re-run all jobs",
-          need.job->cache && settings.in_actions
-              ? ". If it is in GitHub's cache, see that every runner has zstd, and delete it there"
-              : "");
+    const Deadline limit = deadline_of(m_setup, m_executor);
+    m_uses.push_back(m_shared.share(need.id, [&] { return take_or_make(index, run_need); }));
+    if (!need.job->cache) {
+      m_result.needs[need.id] = m_uses.back()->outputs_digest;
     }
-    const Stopwatch building;
-    if (!run_need(index) || !take(true)) {
-      throw Mistake("it needs {}, which did not pass", need.id);
-    }
-    m_executor.discount(building.elapsed());
   }
+  const Deadline limit = deadline_of(m_setup, m_executor);
   for (const std::string& name : m_setup.cell.assets) {
     const matrix::Asset& asset = *find_named(run.matrix.assets, name);
-    m_uses.push_back(deliveries.share(asset.path(), [&] {
-      return held(supply::fetch_asset(settings.services, asset, settings.workspace));
+    m_uses.push_back(m_shared.share(asset.path(), [&] {
+      return Delivery{supply::fetch_asset(run.settings.services, asset, run.settings.workspace)};
     }));
   }
+}
+
+std::vector<const supply::Placement*> Provisions::placements() const {
+  std::vector<const supply::Placement*> placements;
+  for (const SharedState::Use& use : m_uses) {
+    if (use->placement) {
+      placements.push_back(use->placement.get());
+    }
+  }
+  return placements;
 }
 
 void Provisions::install(const supply::Installation& step) {
@@ -146,7 +185,7 @@ void Provisions::install(const supply::Installation& step) {
   const Stage& stage = m_result.supplies.emplace_back(
       m_narrator.under_heading(step.name, [&] { return m_executor.run(step.command, stem); }));
   if (stage.status == Status::cancelled) {
-    throw Cancelled();
+    throw Interrupted("the run was cancelled");
   }
   if (stage.status != Status::passed &&
       (step.blames_machine || is_machines_doing(m_setup.folder / stage.log))) {
@@ -161,6 +200,7 @@ void Provisions::install_wheels() {
   if (m_setup.cell.wheels.empty()) {
     return;
   }
+  const Deadline limit = deadline_of(m_setup, m_executor);
   const Stopwatch clock;
   supply::Environment environment =
       supply::provide_environment(m_setup.settings.services, m_setup.environment_order(),
@@ -171,7 +211,7 @@ void Provisions::install_wheels() {
   for (const auto& [name, version, digest] : environment.packages) {
     m_result.packages.push_back({name, version, digest});
   }
-  m_uses.push_back(held(std::move(environment)));
+  m_environment.emplace(std::move(environment));
 }
 
 }  // namespace ci_driver::run

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "cell_setup.hpp"
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/supply/cache.hpp"
 #include "executor.hpp"
 #include "narrator.hpp"
-#include "outputs.hpp"
+#include "shared_state.hpp"
 
 namespace ci_driver::run {
 
@@ -15,27 +16,42 @@ public:
   /// Runs a need that was not scheduled, because its stored copy has gone. True if it passed.
   using RunNeed = std::function<bool(std::size_t cell)>;
 
-  Provisions(const CellSetup& setup, Executor& executor, Narrator& narrator,
+  Provisions(const CellSetup& setup, SharedState& shared, Executor& executor, Narrator& narrator,
              results::Result& result)
-      : m_setup(setup), m_executor(executor), m_narrator(narrator), m_result(result) {}
+      : m_setup(setup),
+        m_shared(shared),
+        m_executor(executor),
+        m_narrator(narrator),
+        m_result(result) {}
 
   /// Outputs, caches and assets.
-  void take_needs(Deliveries& deliveries, const RunNeed& run_need);
+  void take_needs(const RunNeed& run_need);
   void install_wheels();
 
+  /// Of the needs that it has taken.
+  [[nodiscard]] std::vector<const supply::Placement*> placements() const;
+
 private:
-  /// These are false if it is nowhere to be had.
-  bool take_cache(std::size_t index, bool ran_here, Deliveries& deliveries);
-  bool take_outputs(std::size_t index, bool ran_here, Deliveries& deliveries);
+  Delivery take_or_make(std::size_t index, const RunNeed& run_need);
+  /// These give nothing if it is nowhere to be had.
+  std::optional<Delivery> take(std::size_t index, bool ran_here);
+  std::optional<Delivery> take_cache(std::size_t index, bool ran_here);
+  std::optional<Delivery> take_outputs(std::size_t index, bool ran_here);
+  [[nodiscard]] std::optional<results::Stored> find_outputs(std::size_t index, bool ran_here) const;
   void install(const supply::Installation& step);
   void note(const std::string& name, const std::string& what, const Stopwatch& clock);
 
   const CellSetup& m_setup;
+  SharedState& m_shared;
   Executor& m_executor;
   Narrator& m_narrator;
   results::Result& m_result;
-  std::vector<Deliveries::Use> m_uses;
+  std::vector<SharedState::Use> m_uses;
+  std::optional<supply::Environment> m_environment;
 };
+
+/// Limits waits and transfers to what is left of the job's timeout.
+[[nodiscard]] Deadline deadline_of(const CellSetup& setup, const Executor& executor);
 
 /// Without a repository a cache has no key, and so is never stored.
 [[nodiscard]] std::optional<supply::Cache> cache_of(const matrix::Cell& cell,

@@ -1,70 +1,183 @@
-#include "ci_driver/run/recording.hpp"
+#include "recording.hpp"
 
-#include <span>
-
+#include "cell_setup.hpp"
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/plan/reuse.hpp"
+#include "ci_driver/process/signals.hpp"
+#include "ci_driver/supply/trees.hpp"
 
 namespace ci_driver::run {
 namespace {
 
 using results::Status;
 
-bool is_clean_pass(const results::Result& result) {
-  return result.status == Status::passed && result.tests.flaky + result.tests.failed == 0 &&
-         std::ranges::all_of(result.stages, [](const results::Stage& stage) {
-           return stage.status <= Status::passed && stage.attempts <= 1;
-         });
+enum class Finding { pass, failure, nothing };
+
+/// A fault or a cancellation says nothing about the change, but what failed before it does.
+Finding finding_of(const results::Result& result) {
+  const auto has_failed = [](const results::Stage& stage) {
+    return stage.status == Status::failed || (stage.status == Status::passed && stage.attempts > 1);
+  };
+  if (result.status == Status::failed || result.tests.flaky + result.tests.failed > 0 ||
+      std::ranges::any_of(result.stages, has_failed)) {
+    return Finding::failure;
+  }
+  return result.status == Status::passed && !result.partial ? Finding::pass : Finding::nothing;
 }
 
-bool keep(const Run& run, const std::string& name, const fs::path& from, Strings files) {
-  const TemporaryFolder folder(run.settings.workspace / k_state_folder / "work");
-  files.emplace_back(results::k_result_file);
-  for (const std::string& file : files) {
-    fs::create_directories((folder / file).parent_path());
-    std::error_code other_file_system;
-    if (fs::create_hard_link(from / file, folder / file, other_file_system); other_file_system) {
-      fs::copy_file(from / file, folder / file);
+/// A folder with a result, and some of the files beside it.
+class Excerpt {
+public:
+  Excerpt(const Settings& settings, const fs::path& from, Strings files)
+      : m_folder(settings.workspace / k_state_folder / "work") {
+    files.emplace_back(results::k_result_file);
+    for (const std::string& file : files) {
+      fs::create_directories((m_folder / file).parent_path());
+      std::error_code other_disk;
+      if (fs::create_hard_link(from / file, m_folder / file, other_disk); other_disk) {
+        fs::copy_file(from / file, m_folder / file);
+      }
     }
   }
-  return run.settings.services.records.keep(name, folder.path());
+
+  [[nodiscard]] const fs::path& path() const { return m_folder.path(); }
+
+private:
+  TemporaryFolder m_folder;
+};
+
+std::string outputs_digest_now(const Run& run, std::size_t need) {
+  const plan::PlannedCell& planned = run.plan.cells[need];
+  if (!has(run.schedule.cells, need)) {
+    return planned.precedent ? planned.precedent->outputs_digest : "";
+  }
+  const auto pass = pass_in(result_folder(run.settings, run.matrix.cells[need]), planned);
+  return pass ? pass->result.outputs_digest : "";
 }
 
 }  // namespace
 
-bool is_worth_recording(const plan::Plan& plan, const results::Result& result) {
-  const plan::PlannedCell* planned = plan.find(result.cell);
-  // A fault or a cancellation says nothing about the change.
-  return planned && planned->is_recordable && planned->fingerprint && !result.partial &&
-         result.status <= Status::failed;
+Recording::Recording(const Run& run, std::size_t index)
+    : m_run(run), m_cell(run.matrix.cells[index]), m_planned(run.plan.cells[index]) {
+  // On the wrong machine, a failure says as little as a pass.
+  if (m_planned.is_recordable && m_planned.fingerprint && !run.settings.no_gpu_check) {
+    m_attempt.emplace(run.settings.services.records, *m_planned.fingerprint);
+  }
 }
 
-std::optional<std::string> record(const Run& run, const results::Stored& stored) {
-  const auto& [result, folder] = stored;
-  if (!is_worth_recording(run.plan, result)) {
+std::optional<std::string> Recording::why_unfit_for_reuse() const {
+  for (const matrix::Word& secret : m_cell.job->secrets) {
+    if (value_or(m_run.settings.env, secret.value).empty()) {
+      return "it ran without the secret " + secret.value;
+    }
+  }
+  if (!has(m_run.settings.current_fingerprints(), m_planned.fingerprint)) {
+    return "files that it reads changed while it ran; have git ignore what its stages leave behind";
+  }
+  return std::nullopt;
+}
+
+bool Recording::keep_pass(const results::Stored& stored) const {
+  const Settings& settings = m_run.settings;
+  Strings coverage;
+  for (const results::Stage& stage : stored.result.stages) {
+    std::ranges::copy(stage.coverage, std::back_inserter(coverage));
+  }
+  const Excerpt pass(settings, stored.folder, coverage);
+  std::optional<Excerpt> outputs;
+  if (!m_cell.outputs.empty()) {
+    outputs.emplace(settings, stored.folder, Strings{std::string(matrix::k_outputs_file)});
+  }
+  return m_attempt->pass(pass.path(), outputs ? std::optional(outputs->path()) : std::nullopt,
+                         {stored.result.outputs_digest, stored.result.needs},
+                         settings.services.inherited);
+}
+
+std::optional<std::string> Recording::finish(const results::Stored& stored) const {
+  if (!m_attempt) {
     return std::nullopt;
   }
-  const store::Records& records = run.settings.services.records;
-  const matrix::Cell& cell = *run.matrix.find_cell(result.cell);
-  const bool is_pass = is_clean_pass(result);
-  const std::string name = is_pass ? store::pass_record(*result.fingerprint)
-                                   : store::failure_record(*result.fingerprint);
+  const store::Records& records = m_run.settings.services.records;
+  const Finding finding = finding_of(stored.result);
+  const auto unfit = finding == Finding::pass ? why_unfit_for_reuse() : std::nullopt;
+  if (unfit) {
+    log::info("the pass of {} will not be reused, as {}", m_cell.id, *unfit);
+  }
+  const std::string record = finding == Finding::pass
+                                 ? store::pass_record(*m_planned.fingerprint)
+                                 : store::failure_record(*m_planned.fingerprint);
+  const bool has_record = finding != Finding::nothing && !unfit;
   // An `after` step may yet fail the job, and only a later step can know.
-  const bool is_final = !is_pass || !run.settings.in_actions || cell.job->after.empty();
-  if (is_final && records.can_keep()) {
-    Strings files;
-    for (const results::Stage& stage :
-         is_pass ? std::span(result.stages) : std::span<const results::Stage>()) {
-      std::ranges::copy(stage.coverage, std::back_inserter(files));
+  const bool must_wait = m_run.settings.in_actions && !m_cell.job->after.empty();
+  std::optional<Deadline> last_moments;
+  if (process::caught_signal() != 0) {
+    last_moments.emplace(std::chrono::seconds(4), "the run was cancelled",
+                         Deadline::Signals::ignored);
+  }
+  bool is_kept = false;
+  try {
+    if (finding == Finding::failure) {
+      is_kept = m_attempt->fail(Excerpt(m_run.settings, stored.folder, {}).path());
+    } else if (has_record && !must_wait && records.can_keep()) {
+      is_kept = keep_pass(stored);
+    } else {
+      m_attempt->withdraw();
     }
-    if (is_pass && !cell.outputs.empty()) {
-      keep(run, store::outputs_record(*result.fingerprint), folder,
-           {std::string(matrix::k_outputs_file)});
-    }
-    if (keep(run, name, folder, files)) {
-      return std::nullopt;
+  } catch (const std::exception& trouble) {
+    log::warning("the result of {} was not recorded: {}", m_cell.id, trouble.what());
+  }
+  return has_record && !is_kept ? std::optional(records.artifact_name(record)) : std::nullopt;
+}
+
+std::optional<results::Stored> pass_in(const fs::path& folder, const plan::PlannedCell& planned) {
+  Strings damaged;
+  for (results::Stored& stored : results::load_results(folder, damaged)) {
+    if (stored.result.cell == planned.id && stored.result.fingerprint == planned.fingerprint &&
+        stored.result.status == Status::passed) {
+      return std::move(stored);
     }
   }
-  return records.artifact_name(name);
+  return std::nullopt;
+}
+
+std::optional<results::Result> take_earlier_pass(const Run& run, std::size_t index,
+                                                 const fs::path& folder) {
+  const plan::PlannedCell& planned = run.plan.cells[index];
+  const matrix::Cell& cell = run.matrix.cells[index];
+  const auto& earlier = planned.pass_on_same_outputs;
+  if (!earlier || !planned.fingerprint || !run.settings.selectors.empty() ||
+      !run.settings.stages.empty()) {
+    return std::nullopt;
+  }
+  const auto is_unchanged = [&](std::size_t need) {
+    const std::string given = value_or(earlier->needs, run.matrix.cells[need].id);
+    return !plan::passes_on_outputs(run.matrix, need, run.plan.situation()) ||
+           (!given.empty() && given == outputs_digest_now(run, need));
+  };
+  const store::Records& records = run.settings.services.records;
+  const TemporaryFolder fetched(run.settings.workspace / k_state_folder / "work");
+  const auto fetch = [&](const std::string& record, const fs::path& into) {
+    const auto pass =
+        records.fetch(record, 0, into, earlier->id) ? pass_in(into, planned) : std::nullopt;
+    return pass && pass->result.needs == earlier->needs ? pass : std::nullopt;
+  };
+  if (!std::ranges::all_of(cell.needs, is_unchanged) ||
+      (!cell.outputs.empty() &&
+       !fetch(store::outputs_record(*planned.fingerprint), fetched / "outputs"))) {
+    return std::nullopt;
+  }
+  auto pass = fetch(store::pass_record(*planned.fingerprint), fetched / "pass");
+  if (!pass) {
+    return std::nullopt;
+  }
+  supply::move_tree(pass->folder, folder);
+  if (!cell.outputs.empty()) {
+    supply::move_tree(fetched / "outputs" / matrix::k_outputs_file,
+                      folder / matrix::k_outputs_file);
+  }
+  return std::move(pass->result);
 }
 
 }  // namespace ci_driver::run

@@ -7,6 +7,7 @@
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/process/signals.hpp"
+#include "ci_driver/run/reservation.hpp"
 #include "footprint.hpp"
 #include "provisions.hpp"
 
@@ -16,17 +17,26 @@ namespace {
 /// Hands out cells as their needs pass.
 class Queue {
 public:
-  Queue(const Run& run, Console& console)
-      : m_run(run), m_console(console), m_waiting(run.schedule.cells) {
-    for (const std::size_t cell : run.settings.jobs > 1 ? m_waiting : std::vector<std::size_t>()) {
+  Queue(const Run& run, Console& console, SharedState& shared)
+      : m_run(run), m_console(console), m_shared(shared), m_waiting(run.schedule.cells) {
+    for (const std::size_t cell : m_waiting) {
       m_footprints.try_emplace(cell, run.matrix, run.plan, cell);
     }
+  }
+
+  /// All that its cells write, or are given.
+  [[nodiscard]] Strings paths() const {
+    std::set<std::string> paths;
+    for (const auto& [cell, footprint] : m_footprints) {
+      std::ranges::move(footprint.paths(), std::inserter(paths, paths.end()));
+    }
+    return {paths.begin(), paths.end()};
   }
 
   void work() {
     while (const auto cell = take()) {
       try {
-        finish(*cell, run_cell(m_run, *cell, m_console, m_deliveries));
+        finish(*cell, run_cell(m_run, *cell, m_console, m_shared));
       } catch (...) {
         finish(*cell, std::nullopt);
         throw;
@@ -85,7 +95,7 @@ private:
 
   const Run& m_run;
   Console& m_console;
-  Deliveries m_deliveries;
+  SharedState& m_shared;
   std::map<std::size_t, Footprint> m_footprints;
   std::mutex m_mutex;
   std::condition_variable m_changed;
@@ -119,17 +129,37 @@ Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan, const
   return machine;
 }
 
-std::vector<results::Stored> execute(const Run& run, Console& console) {
+void prepare_state_folder(const fs::path& workspace) {
+  if (const fs::path ignore = workspace / k_state_folder / ".gitignore";
+      size_or_zero(ignore) == 0) {
+    write_file(ignore, "*\n", Durability::checked_by_digest);
+  }
+}
+
+Execution execute(const Run& run, Console& console) {
+  SharedState shared(run.settings);
+  Queue queue(run, console, shared);
+  const Reservation reservation(
+      run.settings.workspace, queue.paths(), [&](const std::string& path) {
+        console.say(Tone::notice,
+                    fmt::format("waiting for another run that uses {} in this workspace", path));
+      });
   // However this run ends, no earlier result may be taken for its own.
   for (const std::size_t cell : run.schedule.cells) {
     if (const auto lock = try_lock_cell(run.settings, run.matrix.cells[cell])) {
       remove_tree(result_folder(run.settings, run.matrix.cells[cell]));
     }
   }
-  Queue queue(run, console);
   in_parallel(std::min(run.settings.jobs, run.schedule.cells.size()), run.settings.jobs,
               [&](std::size_t /*worker*/) { queue.work(); });
-  return std::move(queue).results();
+
+  Execution execution{std::move(queue).results(), shared.artifact_for_workflow()};
+  for (const auto& [result, folder] : execution.results) {
+    if (!fs::exists(folder)) {  // A later stage has run `git clean`.
+      write_file(folder / results::k_result_file, to_json(result));
+    }
+  }
+  return execution;
 }
 
 }  // namespace ci_driver::run

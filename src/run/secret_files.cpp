@@ -147,25 +147,18 @@ Strings forms_of(const StringMap& telltales) {
   return forms;
 }
 
-void refuse_secrets(const Secrets& secrets, const fs::path& root, const fs::path& path,
+void refuse_secrets(const Secrets& secrets, const std::vector<store::Member>& members,
                     std::string_view what) {
   const StringMap telltales = secrets.telltales();
   if (telltales.empty()) {
     return;
   }
-  const auto check = [&](const fs::path& file) {
-    const std::string name = file.lexically_relative(root);
+  for (const auto& [name, file, link] : members) {
     if (const auto secret = secret_in(name + "\n" + suspect_text(file, telltales), telltales)) {
       throw Mistake(
           "{} {} holds the secret {}, and would be stored where others can read it; "
           "remove the file, or keep the secret out of it",
           what, printable(secrets.mask(name)), *secret);
-    }
-  };
-  check(root / path);
-  if (fs::is_directory(fs::symlink_status(root / path))) {
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root / path)) {
-      check(entry.path());
     }
   }
 }

@@ -2,14 +2,15 @@
 
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/run/secrets.hpp"
+#include "ci_driver/store/archive.hpp"
 
 // Secrets in files of any size.
 namespace ci_driver::run {
 
 /// For an output or a cache, which masking would break. Throws a Mistake that names the file if
-/// `root / path`, or anything below it, holds a secret. `what` is for the message: "the output".
-/// It reads nothing where the stages had no secret.
-void refuse_secrets(const Secrets& secrets, const fs::path& root, const fs::path& path,
+/// one of `members` holds a secret. `what` is for the message: "the output". It reads nothing where
+/// the stages had no secret.
+void refuse_secrets(const Secrets& secrets, const std::vector<store::Member>& members,
                     std::string_view what);
 
 /// Masks `forms` in a text file. In any other it overwrites the telltales, so that no byte moves.

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/size.hpp"
 
@@ -44,6 +45,7 @@ void add_content(archive* out, const fs::path& file) {
   const Fd fd(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, k_block> buffer;
   for (ssize_t size = 0; (size = ::read(fd.get(), buffer.data(), buffer.size())) != 0;) {
+    throw_if_interrupted();
     if (size < 0) {
       throw Fault("cannot read {}: {}", file.string(), errno_text());
     }
@@ -51,34 +53,22 @@ void add_content(archive* out, const fs::path& file) {
   }
 }
 
-void add_tree(archive* out, const fs::path& root, const fs::path& path,
-              const std::function<bool(const fs::path&)>& leaves_out) {
-  const fs::path file = root / path;
-  if (leaves_out && leaves_out(file)) {
-    return;
-  }
+void add_member(archive* out, const Member& member) {
   struct stat status{};
-  if (::lstat(file.c_str(), &status) != 0) {
-    throw Fault("cannot read {}: {}", file.string(), errno_text());
-  }
-  if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode) && !S_ISLNK(status.st_mode)) {
-    return;  // A socket or a pipe means nothing on another machine.
+  if (::lstat(member.source.c_str(), &status) != 0) {
+    throw Fault("cannot read {}: {}", member.source, errno_text());
   }
   const Handle<archive_entry, archive_entry_free> entry(archive_entry_new());
   archive_entry_copy_stat(entry.get(), &status);
   archive_entry_set_uid(entry.get(), 0);
   archive_entry_set_gid(entry.get(), 0);
-  archive_entry_set_pathname(entry.get(), path.c_str());
+  archive_entry_set_pathname(entry.get(), member.path.c_str());
   if (S_ISLNK(status.st_mode)) {
-    archive_entry_set_symlink(entry.get(), fs::read_symlink(file).c_str());
+    archive_entry_set_symlink(entry.get(), member.link.c_str());
   }
-  check(out, archive_write_header(out, entry.get()), file);
+  check(out, archive_write_header(out, entry.get()), member.source);
   if (S_ISREG(status.st_mode)) {
-    add_content(out, file);
-  } else if (S_ISDIR(status.st_mode)) {
-    for (const fs::directory_entry& child : fs::directory_iterator(file)) {
-      add_tree(out, root, path / child.path().filename(), leaves_out);
-    }
+    add_content(out, member.source);
   }
 }
 
@@ -97,6 +87,7 @@ bool copy_content(archive* in, archive* out, const fs::path& subject, std::uint6
   la_int64_t offset = 0;
   for (int code = 0; (code = archive_read_data_block(in, &block, &size, &offset)) != ARCHIVE_EOF;) {
     check(in, code < 0 ? ARCHIVE_FATAL : code, subject);  // A bad checksum is only a warning.
+    throw_if_interrupted();
     if (size > room) {
       return false;
     }
@@ -110,16 +101,15 @@ bool copy_content(archive* in, archive* out, const fs::path& subject, std::uint6
 
 }  // namespace
 
-void pack(const fs::path& root, const Strings& paths, const fs::path& archive_file,
-          const std::function<bool(const fs::path&)>& leaves_out) {
+void pack(const std::vector<Member>& members, const fs::path& archive_file) {
   AtomicFile file(archive_file);
   const Writing out(archive_write_new());
   check(out.get(), archive_write_set_format_pax(out.get()), archive_file);
   check(out.get(), archive_write_add_filter_zstd(out.get()), archive_file);
   check(out.get(), archive_write_set_options(out.get(), "hdrcharset=BINARY"), archive_file);
   check(out.get(), archive_write_open_fd(out.get(), file.fd()), archive_file);
-  for (const std::string& path : paths) {
-    add_tree(out.get(), root, path, leaves_out);
+  for (const Member& member : members) {
+    add_member(out.get(), member);
   }
   check(out.get(), archive_write_close(out.get()), archive_file);
   file.commit();

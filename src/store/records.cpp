@@ -15,7 +15,12 @@ constexpr std::size_t k_trunk_runs = 5;
 constexpr std::uint64_t k_largest_artifact = std::uint64_t{64} << 30U;
 
 Record record_of(const Entry& entry) {
-  return {entry.saved, parse_unsigned(value_or(entry.notes, "run")).value_or(0)};
+  return {entry.saved,
+          parse_unsigned(value_or(entry.notes, "run")).value_or(0),
+          0,
+          entry.scope == k_local_scope,
+          entry.is_unreadable,
+          entry.notes};
 }
 
 Record record_of(const github::Artifact& artifact) {
@@ -34,6 +39,10 @@ std::string pass_record(std::string_view fingerprint) {
 
 std::string failure_record(std::string_view fingerprint) {
   return fmt::format("failure-{}", fingerprint);
+}
+
+std::string running_record(std::string_view fingerprint) {
+  return fmt::format("running-{}", fingerprint);
 }
 
 std::string outputs_record(std::string_view fingerprint) {
@@ -68,6 +77,10 @@ void Records::list_recent_artifacts(const std::string& scope, double since) cons
       for (github::Artifact& artifact : artifacts_of_run(workflow.rest, run.id)) {
         m_recent.emplace_back(scope, std::move(artifact));
       }
+      // A pull request's first attempt reuses what has passed, so its plan would show nothing.
+      if (!run.conclusion.empty() && run.conclusion != "success" && (!is_pull || run.attempt > 1)) {
+        m_unsuccessful_runs.push_back(run.id);
+      }
       --left;
     }
     return left > 0 && run.created >= since;
@@ -75,45 +88,58 @@ void Records::list_recent_artifacts(const std::string& scope, double since) cons
   std::erase_if(m_recent, [](const auto& entry) { return entry.second.is_expired; });
 }
 
-std::map<std::string, Record> Records::find(const Strings& names, double since) const {
-  std::vector<std::vector<Entry>> stored(names.size());
-  in_parallel(names.size(), m_store.options().remote ? http::k_connections : 1,
-              [&](std::size_t i) { stored[i] = entries(names[i]); });
-  bool is_complete = true;
+bool Records::has_listed_artifacts(double since) const {
+  if (!m_workflow || m_listing_succeeded) {
+    return m_listing_succeeded.value_or(true);
+  }
   try {
-    for (const std::string& scope :
-         m_workflow&& m_recent.empty() ? m_store.options().scopes.readable() : Strings()) {
+    for (const std::string& scope : m_store.options().scopes.readable()) {
       list_recent_artifacts(scope, since);
     }
+    m_listing_succeeded = true;
   } catch (const Fault& fault) {
-    log::warning("earlier runs cannot be listed, so none of their artifacts is reused: {}",
+    log::warning("earlier runs cannot be listed, so none of their passes is reused: {}",
                  fault.what());
-    m_recent.clear();
-    is_complete = can_keep();  // Then the failures are in the remote.
+    m_listing_succeeded = false;
   }
-  // The part that could not be read may hold the failure that voids a pass.
-  if (!is_complete || m_store.is_remote_down()) {
-    return {};
+  return *m_listing_succeeded;
+}
+
+std::vector<Record> Records::find_stored(const std::string& name) const {
+  std::vector<Record> records;
+  for (const Entry& entry : entries(name)) {
+    records.push_back(record_of(entry));
   }
-  std::map<std::string, Record> found;
-  const auto offer = [&](const std::string& name, const Record& record) {
-    if (Record& newest = found.try_emplace(name, record).first->second;
-        newest.saved < record.saved) {
-      newest = record;
-    }
-  };
+  return records;
+}
+
+std::optional<std::vector<std::vector<Record>>> Records::find(const Strings& names,
+                                                              double since) const {
+  std::vector<std::vector<Record>> found(names.size());
+  in_parallel(names.size(), m_store.options().remote ? http::k_connections : 1,
+              [&](std::size_t i) { found[i] = find_stored(names[i]); });
+  if (!has_listed_artifacts(since) || m_store.is_remote_down()) {
+    return std::nullopt;
+  }
   for (std::size_t i = 0; i < names.size(); ++i) {
-    for (const Entry& entry : stored[i]) {
-      offer(names[i], record_of(entry));
-    }
     for (const auto& [scope, artifact] : m_recent) {
       if (contains(artifact.name, names[i]) &&
           artifact.name == m_workflow->id + "-" + scoped(names[i], scope)) {
-        offer(names[i], record_of(artifact));
+        found[i].push_back(record_of(artifact));
       }
     }
   }
   return found;
+}
+
+std::vector<Record> Records::plans_of_unsuccessful_runs() const {
+  std::vector<Record> plans;
+  for (const auto& [scope, artifact] : m_recent) {
+    if (has(m_unsuccessful_runs, artifact.run) && artifact.name == m_workflow->id + "-plan") {
+      plans.push_back(record_of(artifact));
+    }
+  }
+  return plans;
 }
 
 std::optional<Record> Records::find_latest(const std::string& name) const {
@@ -150,10 +176,14 @@ std::optional<std::uint64_t> Records::artifact_beside(const Record& record,
   return std::nullopt;
 }
 
-bool Records::fetch(const std::string& name, std::uint64_t artifact, const fs::path& folder) const {
+bool Records::fetch(const std::string& name, std::uint64_t artifact, const fs::path& folder,
+                    const std::string& id) const {
   try {
     if (artifact == 0) {
-      const std::vector<Entry> found = entries(name);
+      std::vector<Entry> found = entries(name);
+      std::ranges::sort(found, std::greater(), [&](const Entry& entry) {
+        return std::pair(!id.empty() && value_or(entry.notes, k_id_note) == id, entry.saved);
+      });
       return std::ranges::any_of(found,
                                  [&](const Entry& entry) { return m_store.copy(entry, folder); });
     }
@@ -173,15 +203,18 @@ bool Records::can_keep() const {
   return !m_run || (m_store.options().remote && m_store.options().remote->is_writable());
 }
 
-bool Records::keep(const std::string& name, const fs::path& folder) const {
+bool Records::keep(const std::string& name, const fs::path& folder, StringMap notes) const {
+  notes["run"] = std::to_string(m_run.value_or(0));
   try {
-    return can_keep() && (m_store.upload(m_store.save(
-                              name, folder, {{"run", std::to_string(m_run.value_or(0))}})) ||
-                          !m_run);
+    return can_keep() && (m_store.upload(m_store.save(name, folder, std::move(notes))) || !m_run);
   } catch (const std::runtime_error& trouble) {
     log::warning("{} was not saved: {}", name, trouble.what());
     return false;
   }
+}
+
+void Records::forget(const std::string& name) const {
+  std::ignore = m_store.forget(name);  // Callers that depend on it look again.
 }
 
 std::string Records::artifact_name(const std::string& name) const {

@@ -134,7 +134,7 @@ def test_on_a_desk_the_json_names_the_cells_whose_files_changed_since(project):
     project("run", "test")
     assert json.loads(project("report", "--json").out)["outdated"] == []
     project.write({"a": "2"})
-    assert json.loads(project("report", "--json").out)["outdated"] == ["test@cpu"]
+    assert json.loads(project("report", "--json", code=1).out)["outdated"] == ["test@cpu"]
 
 
 def test_version_1_files_still_open(project):

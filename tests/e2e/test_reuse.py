@@ -21,7 +21,7 @@ jobs:
     areas: tools
     needs: build
     stages:
-      - {each: [one, two], run: "grep . out; exit ${FAIL:-0}"}
+      - {each: [one, two], run: "grep . out; test ! -e ../broken; exit ${FAIL:-0}"}
       - run: echo test >> ../ran; eval "${ALSO:-}"
 """
 BOTH = {"build@cpu", "test@cpu"}
@@ -85,15 +85,18 @@ def test_a_need_whose_outputs_have_gone_runs_again(project, branch):
 
 def test_a_failure_is_run_again_and_voids_an_earlier_pass(project, branch):
     project("run")
-    project("run", "test", env={"FAIL": 1}, code=1)
+    project.write({"../broken": ""})
+    project("run", "test", code=1)
     assert project.plan().running == {"test@cpu"}
+    (project.outside / "broken").unlink()
     project("run")
     assert project.plan().running == set()
 
 
 def test_a_pass_on_files_that_were_edited_meanwhile_is_not_recorded(project, branch):
-    assert "will not be reused" in project("run", env={"ALSO": "echo edited > tools/b"}).err
-    assert "files have changed for test@cpu" in project("report").err
+    project.env["ALSO"] = "echo edited > tools/b"
+    assert "will not be reused" in project("run").err
+    assert "1 passed, 1 stale" in project("report", code=1).out
     project.git("restore", "tools")
     assert project.plan().running == {"test@cpu"}
 
@@ -130,7 +133,7 @@ def test_reuse_lists_tiers_and_records_expire(project):
 def test_what_a_running_workflow_needs_is_never_reused(project, branch):
     project.matrix(MATRIX + "  docs: {workflow: docs.yml, needs: build}")
     project("run")
-    assert project.plan().running == {"docs", "build@cpu"}
+    assert project.plan().running == {"docs"} | BOTH
 
 
 def test_wheels_in_an_ignored_folder_are_part_of_the_fingerprint(project):
@@ -187,6 +190,18 @@ def test_with_github_alone_only_mains_passes_and_its_own_count(
     )
     assert project.plan(env=project.pull(7, run=2)).running == running
     assert project.plan(env=project.pull(7, run=2) | {"GITHUB_RUN_ATTEMPT": 2}).running == BOTH
+
+
+@pytest.mark.parametrize(("conclusion", "running"), [("failure", BOTH), ("success", set())])
+def test_with_github_alone_a_later_run_that_lost_its_runner_voids_the_pass(
+    project, branch, github, conclusion, running
+):
+    upload(project, github, 1, project.push(), days_ago=1)
+    github.add_run(2, conclusion=conclusion)
+    github.add_artifact(
+        2, "ci-plan", {"plan.json": project.save_plan(env=project.push(run=2)).read_bytes()}
+    )
+    assert project.plan(env=project.pull(7, run=3)).running == running
 
 
 def test_the_wait_for_approval_is_no_rerun(project, branch, github):

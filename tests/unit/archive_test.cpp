@@ -4,10 +4,15 @@
 #include <archive_entry.h>
 
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/supply/members.hpp"
 #include "helpers.hpp"
 
 namespace ci_driver::store {
 namespace {
+
+std::vector<Member> members_of(const fs::path& folder, const Strings& roots) {
+  return supply::list_members({folder, roots, nullptr, {}, 0});
+}
 
 struct Member {
   std::string path;
@@ -39,7 +44,7 @@ TEST(Archives, KeepModesLinksTimesAndOddNames) {
   fs::create_directories(folder / "from/out/empty");
   write_file(folder / "to/out/link", "in the way");
 
-  pack(folder / "from", {"out"}, folder / "archive");
+  pack(members_of(folder / "from", {"out"}), folder / "archive");
   unpack(folder / "archive", folder / "to");
 
   EXPECT_EQ(try_read_file(folder / "to/out/link"), "content");
@@ -70,7 +75,7 @@ TEST(Archives, OneThatUnpacksPastTheLimitIsRefused) {
   const TemporaryFolder folder;
   write_file(folder / "from/a", std::string(600, 'a'));
   write_file(folder / "from/b", std::string(600, 'b'));
-  pack(folder / "from", {"a", "b"}, folder / "archive");
+  pack(members_of(folder / "from", {"a", "b"}), folder / "archive");
   fs::create_directories(folder / "to");
   EXPECT_THROW(unpack(folder / "archive", folder / "to", 1199), Fault);
   EXPECT_FALSE(fs::exists(folder / "to/b"));
@@ -84,7 +89,7 @@ TEST(Archives, ACutOneIsAFault) {
     content += std::to_string(i * 7919 % 100'003);
   }
   write_file(folder / "from/file", content);
-  pack(folder / "from", {"file"}, folder / "archive");
+  pack(members_of(folder / "from", {"file"}), folder / "archive");
   fs::resize_file(folder / "archive", fs::file_size(folder / "archive") / 2);
   EXPECT_THROW(unpack(folder / "archive", folder / "from"), Fault);
 }

@@ -26,6 +26,10 @@ struct Precedent {
   std::uint64_t artifact = 0;  ///< Of its result; zero if that is in a store.
   bool has_outputs = false;
   std::uint64_t outputs_artifact = 0;
+  /// These are empty for an artifact.
+  std::string id = {};
+  std::string outputs_digest = {};
+  StringMap needs = {};  ///< By cell: the digest of the outputs that it was given.
 };
 
 /// What the stores say of a cache's key.
@@ -58,6 +62,8 @@ struct PlannedCell {
   std::optional<Precedent> precedent;  ///< Of a reused job.
   CacheState cache;
   bool reads_submodule = false;  ///< For its checkout; it is not kept in the JSON.
+  /// Of a job that runs only because a need's outputs may change; it is not kept in the JSON.
+  std::optional<Precedent> pass_on_same_outputs = {};
 };
 
 /// It stands alone: the gate needs no matrix.

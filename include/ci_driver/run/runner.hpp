@@ -29,9 +29,19 @@ struct Run {
 [[nodiscard]] Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan,
                                    const Settings& settings, bool trust_results);
 
-/// Runs the schedule, and writes each cell's result. A cell that never starts, because a need
-/// failed or a signal came, has none.
-[[nodiscard]] std::vector<results::Stored> execute(const Run& run, Console& console);
+/// Makes `.ci-driver/`, which git is told to ignore.
+void prepare_state_folder(const fs::path& workspace);
+
+struct Execution {
+  /// A cell that never starts, because a need failed or a signal came, has none.
+  std::vector<results::Stored> results;
+  /// For a record that no store took: the name of the artifact that must stand for it, after the
+  /// workflow's id.
+  std::string record_artifact;
+};
+
+/// Runs the schedule, and writes and records each cell's result as it ends.
+[[nodiscard]] Execution execute(const Run& run, Console& console);
 
 /// The commands and environment that `execute` would use, as text or JSON. It changes nothing.
 [[nodiscard]] std::string rehearse(const Run& run, bool as_json);

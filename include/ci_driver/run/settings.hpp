@@ -24,7 +24,8 @@ struct Settings {
   const supply::Services& services;
   /// The cells' fingerprints at this moment: on a desk, files may be edited during a run.
   std::function<Strings()> current_fingerprints;
-  std::set<std::string> tracked_outputs;  ///< The committed files among the cells' `outputs`.
+  /// The workspace's files that git tracks; nothing outside a repository.
+  std::function<std::optional<std::set<std::string>>()> tracked_files;
 
   Strings selectors;
   Strings stages;  ///< Of the selected cells, run only these.

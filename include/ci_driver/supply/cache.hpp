@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ci_driver/matrix/matrix.hpp"
+#include "ci_driver/supply/placement.hpp"
 #include "ci_driver/supply/services.hpp"
 
 namespace ci_driver::supply {
@@ -16,15 +17,13 @@ public:
 
   [[nodiscard]] const fs::path& path() const { return m_path; }
   [[nodiscard]] const std::string& key() const { return m_key; }
+  [[nodiscard]] const Site& site() const { return m_site; }
 
   /// Whether this machine or the remote has it.
   [[nodiscard]] bool is_stored() const;
   /// From the nearest place that has it. Nothing after a miss.
   [[nodiscard]] std::optional<store::Loan> restore() const;
 
-  /// Clears the path for a build.
-  void begin_build() const;
-  void finish_build() const { stamp(true); }
   /// Stores what was built. If it cannot, that is a warning: the build can still be used in place.
   [[nodiscard]] std::optional<store::Loan> save() const;
   /// Whether a whole build with this key lies at the path, perhaps since written into.
@@ -35,18 +34,18 @@ public:
   [[nodiscard]] bool hand_on(const store::Loan& loan) const;
 
 private:
-  void stamp(bool is_whole) const;
-  [[nodiscard]] bool is_ours() const;
-  void move_foreign_aside() const;
+  [[nodiscard]] StringMap notes_for_moving() const;
+  void move_here(const StringMap& notes) const;
 
   const store::Store& m_store;
   bool m_in_actions;
-  std::string m_name;
   std::string m_key;
-  fs::path m_workspace;
+  Site m_site;
   fs::path m_path;
-  fs::path m_stamp;
   std::shared_ptr<const store::Remote> m_handover;
 };
+
+/// Where a cache's job leaves its build.
+[[nodiscard]] Site site_of_cache(const fs::path& workspace, const matrix::Job& job);
 
 }  // namespace ci_driver::supply

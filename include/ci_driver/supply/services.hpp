@@ -11,6 +11,8 @@ struct Services {
   std::optional<github::Rest> rest;
   std::optional<fs::path> asset_copies;
   bool in_actions = false;
+  /// Outside Actions: the caller's variables that could change a result.
+  StringMap inherited = {};
 };
 
 }  // namespace ci_driver::supply

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "ci_driver/base/files.hpp"
+
+namespace ci_driver::git {
+
+/// The files below `folder` that are committed or staged, also in submodules, with each submodule's
+/// `.git`. Nothing outside a repository. Throws a Fault.
+[[nodiscard]] std::optional<std::set<std::string>> tracked_files(const fs::path& folder);
+
+}  // namespace ci_driver::git

@@ -1,0 +1,122 @@
+#include "ci_driver/facts/leftovers.hpp"
+
+#include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/json.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/git/repository.hpp"
+#include "ci_driver/supply/ledger.hpp"
+#include "tree.hpp"
+
+namespace ci_driver::facts {
+namespace {
+
+constexpr int k_leftovers_schema = 1;
+
+fs::path leftovers_file(const fs::path& workspace) {
+  return workspace / k_state_folder / "leftovers.json";
+}
+
+std::int64_t changed_at(const fs::path& file) {
+  return supply::nanoseconds(supply::status_of(file).st_ctim);
+}
+
+}  // namespace
+
+Leftovers::Leftovers(const matrix::Matrix& matrix, const plan::Plan& plan, fs::path workspace,
+                     std::optional<std::string> matrix_file)
+    : m_matrix(matrix),
+      m_plan(plan),
+      m_workspace(std::move(workspace)),
+      m_matrix_file(std::move(matrix_file)) {
+  const auto bytes = try_read_file(leftovers_file(m_workspace));
+  try {
+    read_versioned(bytes.value_or(""), k_leftovers_schema, "the list of leftovers",
+                   [&](const Json& json) {
+                     m_bare = json.at("bare").get<StringMap>();
+                     for (const Json& file : json.at("files")) {
+                       // One that has been edited since is the user's.
+                       const std::string path = file.at(0);
+                       if (changed_at(m_workspace / path) == file.at(1)) {
+                         m_files.push_back(path);
+                       }
+                     }
+                   });
+  } catch (const Mistake& mistake) {
+    log::debug("{}", mistake.what());
+  }
+}
+
+Strings Leftovers::fingerprints(bool with_leftovers) const {
+  Patterns left_out;
+  if (!with_leftovers) {
+    std::ranges::transform(m_files, std::back_inserter(left_out),
+                           [](const std::string& path) { return Pattern::exact(path); });
+  }
+  plan::Reads reads(m_matrix, m_plan.tier, m_matrix_file);
+  return current_fingerprints(m_matrix, m_plan, m_workspace, reads, left_out);
+}
+
+void Leftovers::save() const {
+  Json files = Json::array();
+  for (const std::string& path : m_files) {
+    files.push_back({path, changed_at(m_workspace / path)});
+  }
+  write_file(leftovers_file(m_workspace),
+             compact({{"schema", k_leftovers_schema}, {"files", files}, {"bare", m_bare}}),
+             Durability::checked_by_digest);
+}
+
+void Leftovers::begin_run() {
+  const Strings now = m_files.empty() ? Strings() : fingerprints(true);
+  const Strings bare = m_files.empty() ? Strings() : fingerprints(false);
+  const StringMap earlier = std::exchange(m_bare, {});
+  for (std::size_t i = 0; i < m_plan.cells.size(); ++i) {
+    const std::string planned = m_plan.cells[i].fingerprint.value_or("");
+    if (i < std::min(now.size(), bare.size()) && now[i] == planned) {
+      m_bare[planned] = bare[i];
+    } else if (earlier.contains(planned)) {  // A saved plan, whose cells run one call at a time.
+      m_bare[planned] = earlier.at(planned);
+    }
+  }
+  save();
+  m_edited_before = edited_files();
+}
+
+std::optional<Strings> Leftovers::edited_files() const {
+  try {
+    if (const auto repository = git::Repository::open(m_workspace)) {
+      PathMatcher products({products_of(m_matrix)});
+      Strings paths;
+      for (const auto& [path, version] : repository->edits(products)) {
+        paths.push_back(path);
+      }
+      return paths;
+    }
+  } catch (const Fault& fault) {
+    log::debug("what the stages leave behind will count as edits: {}", fault.what());
+  }
+  return std::nullopt;
+}
+
+void Leftovers::end_run() {
+  // A tracked file among these counts all the same, as fingerprints leave out only untracked ones.
+  if (const auto edited = m_edited_before ? edited_files() : std::nullopt) {
+    std::ranges::set_difference(*edited, *m_edited_before, std::back_inserter(m_files));
+    save();
+  }
+}
+
+Strings Leftovers::outdated_cells() const {
+  const Strings now = fingerprints(true);
+  const Strings bare = m_files.empty() ? now : fingerprints(false);
+  Strings outdated;
+  for (const plan::PlannedCell& cell : m_plan.cells) {
+    if (cell.fingerprint && !has(now, cell.fingerprint) &&
+        !has(bare, value_or(m_bare, *cell.fingerprint, *cell.fingerprint))) {
+      outdated.push_back(cell.id);
+    }
+  }
+  return outdated;
+}
+
+}  // namespace ci_driver::facts

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "ci_driver/supply/cache.hpp"
+#include "narrator.hpp"
+#include "outputs.hpp"
+#include "shared_state.hpp"
+
+namespace ci_driver::run {
+
+/// A cell's outputs, or its cache, from before its stages until they are kept. However the cell
+/// ends, what its stages left there is noted as theirs.
+class Production {
+public:
+  /// Unless `--stage` narrows the cell, it clears their places, so that nothing earlier can pass
+  /// for this run's. What `needs` brought stays.
+  Production(const CellSetup& setup, SharedState& shared,
+             std::vector<const supply::Placement*> needs);
+
+  /// Packs the outputs of a cell that passed, and gives their digest. Throws a Mistake if they are
+  /// missing or hold a secret.
+  [[nodiscard]] std::string keep_outputs(Narrator& narrator);
+  /// Makes the cache's tree fit to be stored under `key`. Throws likewise.
+  void finish_cache(const std::string& key);
+
+private:
+  [[nodiscard]] supply::Products products() const;
+  [[nodiscard]] std::vector<store::Member> members(const supply::Products& products,
+                                                   std::string_view what) const;
+
+  const CellSetup& m_setup;
+  SharedState& m_shared;
+  supply::Site m_site;
+  supply::Placement m_placement;
+  std::int64_t m_started;
+};
+
+}  // namespace ci_driver::run

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "ci_driver/run/settings.hpp"
+#include "ci_driver/supply/placement.hpp"
+
+namespace ci_driver::run {
+
+/// A cache, an asset or a job's outputs, in place for the cells that need it.
+struct Delivery {
+  std::optional<store::Loan> loan = {};
+  std::unique_ptr<supply::Placement> placement = {};
+  std::string outputs_digest = {};
+};
+
+/// What the cells of one run have in common. They may call it side by side.
+class SharedState {
+public:
+  /// Held for as long as the cell runs.
+  using Use = std::shared_ptr<const Delivery>;
+
+  explicit SharedState(const Settings& settings) : m_settings(settings) {}
+
+  /// Each cell gets a need afresh from `deliver`, unless another that is still running has it: it
+  /// must not change under that one. `name` tells needs apart.
+  [[nodiscard]] Use share(const std::string& name, const std::function<Delivery()>& deliver);
+
+  /// Null outside a repository. Throws a Fault.
+  [[nodiscard]] const supply::Paths* tracked_files();
+
+  /// Names the artifact that must stand for a record that no store took.
+  void leave_to_workflow(std::string artifact);
+  [[nodiscard]] std::string artifact_for_workflow();
+
+private:
+  struct Need {
+    std::timed_mutex mutex;
+    std::optional<Delivery> delivery;
+    std::size_t users = 0;
+  };
+
+  const Settings& m_settings;
+  std::mutex m_mutex;
+  std::map<std::string, Need> m_needs;
+  bool m_has_read_index = false;
+  std::optional<supply::Paths> m_tracked;
+  std::string m_artifact;
+};
+
+}  // namespace ci_driver::run

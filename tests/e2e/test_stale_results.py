@@ -1,0 +1,87 @@
+"""A gate is not green without evidence: for files edited since, or for cells that a draft left out."""
+
+import json
+
+import pytest
+
+MATRIX = """
+ignore: docs
+areas: {a: a, b: b}
+jobs:
+  a: {platforms: cpu, areas: a, stages: [run: date +%N > a/left-behind]}
+  b: {platforms: cpu, areas: b, stages: [run: "true"]}
+"""
+
+
+@pytest.fixture
+def ran(project):
+    project.matrix(MATRIX)
+    project.commit({"a/file": "", "b/file": ""})
+    project.git("switch", "--create", "topic")
+    project.write({"a/new": ""})
+    project("run")
+    return project
+
+
+def states(project, *arguments, code):
+    report = json.loads(project("report", "--json", *arguments, code=code).out)
+    return [cell["state"] for cell in report["cells"]]
+
+
+@pytest.mark.parametrize("edited", ["a/file", "a/new", "a/newer", "a/left-behind"])
+def test_a_result_for_files_that_were_edited_since_is_stale(ran, edited):
+    ran.write({edited: "edit"})
+    assert states(ran, code=1) == ["stale", "skipped"]
+
+
+def test_what_stages_leave_behind_is_no_edit(ran):
+    ran.write({"docs/page": "edit"})
+    assert states(ran, code=0) == ["passed", "skipped"]
+    ran("run")
+    assert states(ran, code=0) == ["passed", "skipped"]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda project: project.write({"b/file": "edit"}),
+        lambda project: project.matrix(MATRIX + "  c: {platforms: cpu, stages: [run: 'false']}"),
+    ],
+)
+def test_an_edit_that_calls_for_a_cell_that_did_not_run_is_no_green(ran, edit):
+    edit(ran)
+    assert "which it left out" in ran("report", code=1).out
+
+
+def test_a_saved_plan_goes_stale_too(ran):
+    plan = ran.save_plan("--event-name", "push")
+    for job in "ab":
+        ran("run", job, "--plan", plan)
+    assert states(ran, "--plan", plan, code=0) == ["passed", "passed"]
+    ran.write({"b/file": "edit"})
+    assert states(ran, "--plan", plan, code=1) == ["passed", "stale"]
+
+
+@pytest.mark.parametrize(
+    ("condition", "top", "blocks"),
+    [
+        ("pr.draft", "", True),
+        ("contains(pr.labels, 'no-gpu')", "", True),
+        ("contains(toJSON(pr), 'WIP')", "", True),
+        ("pr.draft", "block-merge: []", False),
+        ("pr.branch == 'topic'", "", False),
+    ],
+)
+def test_a_rule_whose_reason_can_change_without_a_push_blocks_the_merge(
+    project, condition, top, blocks
+):
+    project.stages(
+        "- run: 'true'",
+        "platforms: [cpu, mi325]",
+        f'{top}\nrules: [{{name: spare, if: "{condition}", remove: gpu}}]',
+    )
+    event = project.pull_request(
+        draft=True, title="WIP", labels=[{"name": "no-gpu"}], head={"ref": "topic"}
+    )
+    plan = project.plan(*event, changed=["x"])
+    assert (plan.running, bool(plan["blockers"])) == ({"test@cpu"}, blocks)
