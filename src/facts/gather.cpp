@@ -5,15 +5,15 @@
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/suggest.hpp"
-#include "ci_driver/base/unicode.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "inputs.hpp"
+#include "listed_change.hpp"
 
 namespace ci_driver::facts {
 namespace {
 
-/// Fills in the digests, and the change unless it was given as a list.
+/// Fills in the digests, and the change unless there is one already.
 void read_repository(const matrix::Matrix& matrix, const Sources& sources, plan::Reads& reads,
                      plan::Facts& facts, const Patterns& left_out = {}) {
   Patterns made = products_of(matrix);
@@ -32,7 +32,7 @@ void read_repository(const matrix::Matrix& matrix, const Sources& sources, plan:
   if (!facts.change.paths) {
     facts.change = find_change(matrix, sources, *checkout);
   }
-  // A list cannot say which of its paths are submodules, nor a diff where a link leads.
+  // A diff does not say where a link leads.
   for (plan::ChangedPath& changed : *facts.change.paths) {
     changed.is_submodule |= inputs.like_folders.contains(changed.path);
   }
@@ -58,19 +58,6 @@ plan::PullRequest read_pull_request(const Sources& sources, Strings& warnings) {
   }
   return {request.title,  request.body,  request.head_branch,
           request.labels, request.draft, request.fork};
-}
-
-/// As `echo $FILES` writes them. Taken as one path, they might all count as ignored.
-bool is_several_paths(const std::string& line, const fs::path& workspace) {
-  if (line.find_first_of(" ,") == std::string::npos) {
-    return false;
-  }
-  std::error_code ignored;
-  const auto is_file = [&](const std::string& path) {
-    return fs::is_regular_file(workspace / path, ignored);
-  };
-  const Strings pieces = words(line, " ,");
-  return pieces.size() > 1 && !is_file(line) && std::ranges::all_of(pieces, is_file);
 }
 
 /// A stale name in a repository variable must not stop every pull request, so it only warns.
@@ -112,32 +99,20 @@ matrix::Tier tier_of(const std::string& event_name) {
 
 plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, plan::Reads& reads) {
   plan::Facts facts{.tier = tier_of(sources.event.name)};
-  if (sources.changed_files) {
-    facts.change = {std::vector<plan::ChangedPath>(), "from --changed-files"};
-    for (std::string& path : parse_path_list(*sources.changed_files, sources.workspace)) {
-      if (is_several_paths(path, sources.workspace)) {
-        throw Mistake(
-            "the list of changed files has several paths on one line, '{}'; give each its own",
-            printable(abbreviate(path, 100)));
-      }
-      facts.change.paths->push_back({std::move(path)});
-    }
-    if (facts.change.paths->empty()) {  // Which is also what a failed `git diff` leaves.
-      facts.warnings.emplace_back("the list of changed files is empty");
-    }
-  }
   try {
     read_repository(matrix, sources, reads, facts);
   } catch (const Fault& fault) {
-    if (!facts.change.paths) {
-      facts.change.origin = fault.what();
-    }
+    facts.change.origin = fault.what();
     if (!facts.digests) {
       follow_requirements_on_disk(sources.workspace, reads);
     }
     if (!facts.digests && git::Repository::find_root(sources.workspace)) {
       facts.warnings.push_back(fmt::format("the cells have no fingerprints: {}", fault.what()));
     }
+  }
+  if (sources.changed_files) {
+    facts.change = listed_change(parse_path_list(*sources.changed_files, sources.workspace),
+                                 sources.workspace, std::move(facts.change), facts.warnings);
   }
   if (sources.event.pull_request && facts.tier == matrix::Tier::presubmit) {
     facts.pull_request = read_pull_request(sources, facts.warnings);

@@ -24,13 +24,21 @@ public:
     return at != m_found.paths->end() && at->path == path ? &*at : nullptr;
   }
 
-  [[nodiscard]] fs::file_status status(const std::string& path) const {
+  [[nodiscard]] bool is_in_work_tree(const std::string& path) const {
     std::error_code missing;
-    return fs::symlink_status(m_workspace / path, missing);
+    return fs::exists(fs::symlink_status(m_workspace / path, missing));
+  }
+
+  /// Whether it stands for whatever may lie below it, as a submodule does.
+  [[nodiscard]] bool is_like_a_folder(const std::string& path) const {
+    std::error_code missing;
+    const plan::ChangedPath* changed = find_changed(path);
+    return changed ? changed->is_submodule
+                   : is_in_work_tree(path) && !fs::is_regular_file(m_workspace / path, missing);
   }
 
   [[nodiscard]] bool has(const std::string& path) const {
-    return find_changed(path) != nullptr || fs::exists(status(path));
+    return find_changed(path) != nullptr || is_in_work_tree(path);
   }
 
 private:
@@ -61,7 +69,7 @@ bool is_doubtful(const std::string& line, const RealPaths& real) {
 /// deletions.
 void add_deleted(Strings& paths, const plan::Change& found, const RealPaths& real) {
   for (const plan::ChangedPath& changed : *found.paths) {
-    if (!fs::exists(real.status(changed.path))) {
+    if (!real.is_in_work_tree(changed.path)) {
       paths.push_back(changed.path);
     }
   }
@@ -93,10 +101,8 @@ plan::Change listed_change(Strings paths, const fs::path& workspace, plan::Chang
   }
   plan::Change change{std::vector<plan::ChangedPath>(), "from --changed-files"};
   for (std::string& path : paths) {
-    // A folder stands for whatever may lie below it, just as a submodule does.
-    const plan::ChangedPath* changed = real.find_changed(path);
-    const bool is_tree = changed ? changed->is_submodule : fs::is_directory(real.status(path));
-    change.paths->push_back({std::move(path), is_tree});
+    const bool is_like_a_folder = real.is_like_a_folder(path);
+    change.paths->push_back({std::move(path), is_like_a_folder});
   }
   if (is_of_this_change && change.paths->size() == found.paths->size()) {
     change.lines = std::move(found.lines);

@@ -41,7 +41,7 @@ private:
   /// The path of `file` from the root, if it is the project's.
   [[nodiscard]] std::optional<std::string> own_path(const fs::path& file) const {
     std::error_code missing;
-    const fs::path path = fs::canonical(file, missing).lexically_relative(m_root);
+    fs::path path = fs::canonical(file, missing).lexically_relative(m_root);
     const auto holds_it = [&](const std::string& folder) {
       return matrix::paths_overlap(folder, path);
     };
