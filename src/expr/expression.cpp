@@ -38,6 +38,18 @@ void collect_comparisons(const Node& node, std::vector<Comparison>& found) {
   }
 }
 
+void collect_switches(const Node& node, bool is_tested, std::vector<Reference>& found) {
+  if (auto reference = as_reference(node); reference && is_tested) {
+    found.push_back(std::move(*reference));
+  }
+  const bool is_chain = node.kind == Node::Kind::all || node.kind == Node::Kind::any;
+  for (const Node& operand : node.operands) {
+    const bool is_guard = node.kind == Node::Kind::all && &operand != &node.operands.back();
+    collect_switches(operand,
+                     node.kind == Node::Kind::negate || is_guard || (is_chain && is_tested), found);
+  }
+}
+
 }  // namespace
 
 std::optional<Reference> as_reference(const Node& node) {
@@ -88,6 +100,12 @@ Value Expression::evaluate(const Context& context) const {
 std::vector<Comparison> Expression::comparisons() const {
   std::vector<Comparison> found;
   collect_comparisons(*m_root, found);
+  return found;
+}
+
+std::vector<Reference> Expression::switches(bool is_condition) const {
+  std::vector<Reference> found;
+  collect_switches(*m_root, is_condition, found);
   return found;
 }
 

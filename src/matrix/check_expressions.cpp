@@ -30,7 +30,7 @@ public:
 
   void check(const Scope& scope, const Text& text) {
     scope.check(text, m_diagnostics);
-    m_known.check(text, m_diagnostics);
+    m_known.check(text, scope.has_status, m_diagnostics);
     m_reads_shard |= reads_shard(text);
   }
 

@@ -4,6 +4,7 @@
 
 #include "ci_driver/base/suggest.hpp"
 #include "ci_driver/matrix/context.hpp"
+#include "switches.hpp"
 
 namespace ci_driver::matrix {
 namespace {
@@ -57,17 +58,37 @@ void KnownValues::add(const std::string& path, const expr::Value& value) {
   }
 }
 
-void KnownValues::check(const Text& text, Diagnostics& diagnostics) const {
+void KnownValues::check(const Text& text, bool is_condition, Diagnostics& diagnostics) const {
   for (const expr::Template::Part& part : text.value.parts()) {
     if (!part.expression) {
       continue;
     }
+    const auto span_of = [&](std::size_t offset, std::size_t length) {
+      return yaml::locate(text.span, text.value.source(), part.offset + offset, length);
+    };
     for (const expr::Comparison& comparison : part.expression->comparisons()) {
-      check(comparison,
-            yaml::locate(text.span, text.value.source(), part.offset + comparison.offset,
-                         comparison.length),
-            diagnostics);
+      check(comparison, span_of(comparison.offset, comparison.length), diagnostics);
     }
+    for (const expr::Reference& reference : part.expression->switches(is_condition)) {
+      const std::size_t start = reference.root().offset;
+      check_switch(reference, span_of(start, reference.end - start), diagnostics);
+    }
+  }
+}
+
+void KnownValues::check_switch(const expr::Reference& reference, const Span& span,
+                               Diagnostics& diagnostics) const {
+  const std::string path = join(names_of(reference.path), ".");
+  const auto known = m_values.find(lower_ascii(path));
+  if (known == m_values.end()) {
+    return;
+  }
+  if (const auto off = std::ranges::find_if(known->second, spells_false);
+      off != known->second.end()) {
+    diagnostics.error(
+        span, fmt::format("'{}' may be the text {}, which counts as true", path, spell(*off)),
+        fmt::format("give it true and false, without quotes, or write {} != {}", path,
+                    spell(*off)));
   }
 }
 

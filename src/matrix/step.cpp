@@ -5,6 +5,7 @@
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "script.hpp"
+#include "switches.hpp"
 
 namespace ci_driver::matrix {
 namespace {
@@ -35,7 +36,7 @@ expr::Value bind(const Argument& given, Shape wanted, const expr::Context& conte
   }
   const expr::Value value = evaluate(text, context);
   if (wanted == Shape::boolean) {
-    return value.truthy() && value.text() != "false";
+    return value.truthy() && !spells_false(value);
   }
   return wanted == Shape::text ? expr::interpolate(value) : value;
 }
@@ -65,6 +66,9 @@ expr::Context context_inside(const Recipe& recipe, const Stage& call, const expr
     expr::Value& value = inputs.emplace_back(input.name, expr::Value()).second;
     try {
       value = bind(argument, input.value.shape, outer);
+      if (lower_ascii(value.text()) == "false" && is_switch(recipe, input.name)) {
+        value = false;  // As text, it would count as true.
+      }
     } catch (const Mistake&) {
       if (is_known) {  // Else it may be only the stand-ins that fail.
         throw;

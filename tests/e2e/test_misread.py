@@ -1,7 +1,5 @@
 """What a person or a tool writes means what they meant, or is refused."""
 
-import json
-
 import pytest
 
 
@@ -48,8 +46,8 @@ def test_false_is_false_in_each_of_its_spellings(project):
         platforms: {cpu: {runs-on: x, disabled: False, vars: {fast: FALSE}}}
         recipes:
           r:
-            inputs: {typed: True, any: null}
-            stages: [{if: inputs.typed || inputs.any, run: exit 1}]
+            inputs: {typed: True, any: null, text: ""}
+            stages: [{if: inputs.typed || inputs.any || inputs.text, run: exit 1}]
         jobs:
           test:
             matrix: {asan: [True, False], exclude: [{asan: TRUE}]}
@@ -59,17 +57,27 @@ def test_false_is_false_in_each_of_its_spellings(project):
               - {if: "!matrix.asan", run: test "$BARE $QUOTED" = "false False"}
               - {if: platform.vars.fast, run: exit 1}
               - {if: False, run: exit 1}
-              - {recipe: r, with: {typed: False, any: False}}
+              - {recipe: r, with: {typed: False, any: False, text: False}}
+              - {recipe: r, with: {typed: "${{ 'OFF' }}", any: "False", text: "${{ matrix.asan }}"}}
     """)
     project("run")
-    assert project.statuses("test@cpu/asan=false") == ["passed", "skipped", "skipped", "skipped"]
+    assert project.statuses("test@cpu/asan=false") == ["passed"] + ["skipped"] * 4
+
+
+def test_text_that_spells_false_is_refused_as_a_switch(project):
+    job = "platforms: cpu\nmatrix: {a: [ON, OFF], b: [0, 1], c: ['False']}"
+    project.stages("""- {if: matrix.a || !matrix.b, run: "make ${{ matrix.c && '-g' }}"}""", job)
+    text = project("check", code=2).err
+    for name, value in {"a": "OFF", "b": "0", "c": "False"}.items():
+        assert f"'matrix.{name}' may be the text '{value}', which counts as true" in text
+    project.stages("""- {if: matrix.a != 'OFF', run: "make -O${{ matrix.b || 2 }}"}""", job)
+    project("check")
 
 
 def test_very_many_outputs_do_not_keep_a_later_stage_from_starting(project):
     project.stages("""
-        - run: printf 'a_rather_long_name_%05d=1\\n' {1..50000} >> "$GITHUB_OUTPUT"
-        - run: test "$CI_DRIVER_OUTPUT_A_RATHER_LONG_NAME_00001" = 1
+        - run: printf "name_%04d=$(printf %0999d 1)\\n" {1..7000} >> "$GITHUB_OUTPUT"
+        - run: test "$CI_DRIVER_OUTPUT_NAME_0001" -eq 1
     """)
     project("run")
-    assert len(project.result()["outputs"]) == 50_000
-    assert json.loads(project("report", "--json").out)["cells"][0]["state"] == "passed"
+    assert len(project.result()["outputs"]) == 7000

@@ -78,6 +78,9 @@ public:
   /// Its calls of `always`, `failure`, `success` and `cancelled`.
   [[nodiscard]] const std::vector<Name>& status_calls() const { return m_status_calls; }
   [[nodiscard]] std::vector<Comparison> comparisons() const;
+  /// The references that it takes as true or false: `a` in `!a` and `a && b`, but not in `a || b`,
+  /// where `b` is a default. In a condition, that `a` and each `b` count too.
+  [[nodiscard]] std::vector<Reference> switches(bool is_condition) const;
   /// Whether it is one reference and nothing else.
   [[nodiscard]] bool is_reference() const;
 
