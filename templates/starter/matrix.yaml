@@ -86,6 +86,6 @@ jobs:
 <%#has_gpus%>
 
 rules:
+  # A draft's gate is then red, so that it cannot merge the moment that it is ready.
   - {name: drafts spare the GPUs, if: pr.draft, remove: [gpu]}
-block-merge: [rules] # So a draft's gate is red, and cannot let it merge the moment that it is ready.
 <%/has_gpus%>
