@@ -5,6 +5,7 @@
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/facts/gather.hpp"
 #include "ci_driver/facts/leftovers.hpp"
+#include "ci_driver/facts/made_files.hpp"
 #include "ci_driver/git/tracked_files.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/report/views.hpp"
@@ -26,7 +27,7 @@ std::optional<std::set<std::string>> find_tracked_files(const fs::path& workspac
 }
 
 run::Settings make_settings(const Session& session, const Project& project, const plan::Plan& plan,
-                            const RunOptions& options) {
+                            const RunOptions& options, facts::MadeFiles& made) {
   const Host host = this_host();
   const auto current_fingerprints = [&] {
     if (session.in_actions()) {
@@ -50,6 +51,7 @@ run::Settings make_settings(const Session& session, const Project& project, cons
           .command = session.command(),
           .services = project.services,
           .current_fingerprints = current_fingerprints,
+          .note_made_files = std::bind_front(&facts::MadeFiles::note, &made),
           .tracked_files = std::bind_front(find_tracked_files, session.workspace()),
           .selectors = options.selectors,
           .stages = options.stages,
@@ -125,7 +127,8 @@ int execute(const Session& session, const RunOptions& options) {
 int run_cells(const Session& session, const Project& project, const plan::Plan& plan,
               const RunOptions& options, int fd) {
   const matrix::Matrix& matrix = project.matrix;
-  const run::Settings settings = make_settings(session, project, plan, options);
+  facts::MadeFiles made;
+  const run::Settings settings = make_settings(session, project, plan, options, made);
   const run::Schedule schedule =
       make_schedule(matrix, plan, settings,
                     this_machine(matrix, plan, settings, options.files.plan || options.only));
@@ -150,6 +153,9 @@ int run_cells(const Session& session, const Project& project, const plan::Plan& 
   process::catch_signals();
   store::make_room_to_run(settings.services.store, settings.workspace);
   run::prepare_state_folder(settings.workspace);
+  if (!session.in_actions() && !schedule.cells.empty()) {
+    made = {matrix, plan.tier, session.workspace(), session.matrix_file().in_workspace};
+  }
   const int talk = global.json ? STDERR_FILENO : fd;
   std::optional<run::Console> console(
       std::in_place,

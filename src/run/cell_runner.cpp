@@ -47,6 +47,7 @@ public:
       production.emplace(m_setup, m_shared, m_provisions.placements());
     }
     run_stages(lease_gpus());
+    m_settings.note_made_files(m_setup.cell);
     if (m_result.status != Status::passed || !m_setup.is_whole || !production) {
       return;
     }

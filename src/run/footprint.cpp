@@ -1,7 +1,7 @@
 #include "footprint.hpp"
 
 #include "ci_driver/base/files.hpp"
-#include "ci_driver/matrix/step.hpp"
+#include "ci_driver/matrix/resolve.hpp"
 #include "ci_driver/run/reservation.hpp"
 
 namespace ci_driver::run {
@@ -12,11 +12,9 @@ Strings reports_of(const matrix::Matrix& matrix, const matrix::Cell& cell,
                    const matrix::Situation& situation) {
   const expr::Context context = full_context(matrix, cell, situation);
   Strings paths;
-  for (const matrix::Step& step : steps_of(matrix, cell)) {
-    const bool may_run = step.applies(context) || step.applies({context.names, true});
-    for (const matrix::Item& item :
-         may_run ? combine(step.each(context)) : std::vector<matrix::Item>()) {
-      matrix::Invocation invocation = step.invocation(item.in(context));
+  for (matrix::ResolvedStep& step : resolve(matrix, cell, context).steps) {
+    for (matrix::ResolvedCommand& command : step.commands) {
+      matrix::Invocation& invocation = command.invocation;
       std::ranges::move(invocation.coverage, std::back_inserter(invocation.junit));
       for (const std::string& report : invocation.junit) {
         const fs::path path =

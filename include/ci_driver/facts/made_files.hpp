@@ -14,6 +14,8 @@ namespace ci_driver::facts {
 /// give a cache another key than CI's. The matrix must outlive this.
 class MadeFiles {
 public:
+  /// Watches nothing.
+  MadeFiles() = default;
   /// To be made before the first cell starts. `matrix_file` is as for `plan::Reads`.
   MadeFiles(const matrix::Matrix& matrix, matrix::Tier tier, const fs::path& workspace,
             const std::optional<std::string>& matrix_file);
@@ -24,7 +26,7 @@ public:
 
 private:
   class Watch;
-  std::shared_ptr<Watch> m_watch;  ///< Null if the repository cannot be read.
+  std::shared_ptr<Watch> m_watch;  ///< Null also if the repository cannot be read.
 };
 
 }  // namespace ci_driver::facts
