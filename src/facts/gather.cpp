@@ -169,12 +169,6 @@ std::set<std::string> committed_files(const fs::path& workspace, const Patterns&
   return files;
 }
 
-std::set<std::string> tracked_outputs(const matrix::Matrix& matrix, const fs::path& workspace) {
-  const bool has_outputs = std::ranges::any_of(
-      matrix.cells, [](const matrix::Cell& cell) { return !cell.outputs.empty(); });
-  return has_outputs ? committed_files(workspace, products_of(matrix)) : std::set<std::string>();
-}
-
 void complete_reads(const matrix::Matrix& matrix, const fs::path& workspace, plan::Reads& reads) {
   try {
     if (const auto checkout = open_checkout(workspace, std::nullopt)) {

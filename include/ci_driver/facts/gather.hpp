@@ -51,10 +51,6 @@ struct Sources {
 [[nodiscard]] std::set<std::string> committed_files(const fs::path& workspace,
                                                     const Patterns& patterns);
 
-/// The committed files among the cells' `outputs`.
-[[nodiscard]] std::set<std::string> tracked_outputs(const matrix::Matrix& matrix,
-                                                    const fs::path& workspace);
-
 /// Tells `reads` where the links and requirements files of HEAD lead, as `gather` does.
 void complete_reads(const matrix::Matrix& matrix, const fs::path& workspace, plan::Reads& reads);
 
