@@ -50,7 +50,7 @@ std::string Production::keep_outputs(Narrator& narrator) {
   std::vector<store::Member> packed = members(made, "the output");
   std::string digest = supply::OutputManifest(packed).digest();
   pack_outputs(m_setup, std::move(packed));
-  supply::Contents(m_site.workspace, m_site.places).become(digest);
+  supply::Contents(m_site.workspace, m_site.places).turn_out_to_be(digest);
   return digest;
 }
 
@@ -59,7 +59,7 @@ void Production::finish_cache(const std::string& key) {
     throw Mistake("its stages passed, but left nothing at {}", m_site.places.front());
   }
   supply::materialize(m_site.workspace, members(products(), "the cache's file"));
-  supply::Contents(m_site.workspace, m_site.places).become(key);
+  supply::Contents(m_site.workspace, m_site.places).turn_out_to_be(key);
 }
 
 }  // namespace ci_driver::run

@@ -91,14 +91,15 @@ std::unique_ptr<Pool> lend_once(const Store& store, const Slot& slot, const Entr
     std::ignore = try_remove_tree(files);  // It may be what filled the disk.
     throw;
   }
+  // The tree that is there may link to the pool's files, and must be seen with its own times.
+  if (destination.before) {
+    destination.before();
+  }
   const TimeFloor floor = floor_of(destination);
   if (pool) {
     pool->lift_times(index, floor);
   } else {
     set_file_times(index, files, std::nullopt, floor);
-  }
-  if (destination.before) {
-    destination.before();
   }
   staging.install(index, files, floor);
   if (destination.after) {

@@ -79,7 +79,7 @@ def test_a_path_that_is_compiled_in_is_named(project, producer):
 def test_older_content_put_back_makes_build_tools_rebuild(project, producer):
     project.commit(
         {
-            "make.sh": "mkdir out; cp pin out/version.h",
+            "make.sh": "mkdir out; cp pin out/version.h; touch --date 2001-01-01 out/old.h",
             "check.sh": "make --file app.mk",
             "app.mk": "../app: out/version.h; cp $< $@; echo >> ../compiles",
         }
@@ -90,3 +90,10 @@ def test_older_content_put_back_makes_build_tools_rebuild(project, producer):
         project("run", "test")
         assert project.read("../app") == pin
     assert project.read("../compiles") == "\n" * 3
+    assert not project.has(".ci-driver/replaced")
+
+    project.write({"pin": "21"})
+    project("run", "make", "test", "--stage", "*")
+    project.write({"pin": "19"})
+    project("run", "test")
+    assert project.read("../app") == "19"

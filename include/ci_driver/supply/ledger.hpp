@@ -41,6 +41,8 @@ public:
   [[nodiscard]] std::optional<double> not_before(const std::string& content) const;
   /// An empty `content` is one that a stage has begun to make.
   void become(const std::string& content);
+  /// Names what a stage has finished making. It has been there since the stage began.
+  void turn_out_to_be(const std::string& content);
 
 private:
   fs::path m_file;
