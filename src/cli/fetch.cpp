@@ -35,11 +35,9 @@ supply::Cache cache_of(const Session& session, const Project& project,
           plan::cache_key(planned.job, *planned.fingerprint)};
 }
 
-/// Not while another run uses the cache's path, unless the caller is a stage, perhaps of that run.
 std::optional<store::Loan> restore_when_free(const Session& session, const supply::Cache& cache) {
-  const bool is_in_a_stage = session.variable("CI_DRIVER_ARTIFACTS").has_value();
   const run::Reservation reservation(
-      session.workspace(), is_in_a_stage ? Strings() : cache.site().places,
+      session.workspace(), cache.site().places, session.env(),
       [](const std::string& path) { log::info("waiting for a run that uses {}", path); });
   return cache.restore();
 }

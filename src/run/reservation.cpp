@@ -34,6 +34,11 @@ std::optional<std::string> find_reserved(const fs::path& folder, const Strings& 
   return std::nullopt;
 }
 
+bool is_in_a_stage(const fs::path& workspace, const StringMap& env) {
+  return env.contains("CI_DRIVER_ARTIFACTS") &&
+         value_or(env, "GITHUB_WORKSPACE") == workspace.native();
+}
+
 }  // namespace
 
 bool may_overlap(const std::string& a, const std::string& b) {
@@ -44,11 +49,13 @@ bool may_overlap(const std::string& a, const std::string& b) {
   return matrix::paths_overlap(a, b) || lies_within(a, b) || lies_within(b, a);
 }
 
-Reservation::Reservation(const fs::path& workspace, const Strings& paths,
+Reservation::Reservation(const fs::path& workspace, const Strings& paths, const StringMap& env,
                          const std::function<void(const std::string&)>& on_wait) {
+  if (paths.empty() || is_in_a_stage(workspace, env)) {
+    return;
+  }
   const fs::path folder = workspace / k_state_folder / "reserved";
-  for (bool has_told = false; !paths.empty();
-       sleep_unless_interrupted(std::chrono::milliseconds(100))) {
+  for (bool has_told = false;; sleep_unless_interrupted(std::chrono::milliseconds(100))) {
     const auto turn = try_lock(folder / "lock");
     const auto reserved = turn ? find_reserved(folder, paths) : std::nullopt;
     if (turn && !reserved) {

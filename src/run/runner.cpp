@@ -140,7 +140,7 @@ Execution execute(const Run& run, Console& console) {
   SharedState shared(run.settings);
   Queue queue(run, console, shared);
   const Reservation reservation(
-      run.settings.workspace, queue.paths(), [&](const std::string& path) {
+      run.settings.workspace, queue.paths(), run.settings.env, [&](const std::string& path) {
         console.say(Tone::notice,
                     fmt::format("waiting for another run that uses {} in this workspace", path));
       });

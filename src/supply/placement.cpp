@@ -138,6 +138,13 @@ void Placement::sort_out_root(const std::string& root, bool joins_folders, Sorte
   }
 }
 
+void Placement::sort_out_former_places(Sorted& sorted) {
+  m_other_ledgers.emplace();  // What another job has put there since is that job's to remove.
+  for (const std::string& root : expand_places(m_site.workspace, m_ledger.places)) {
+    sort_out(root, false, sorted);
+  }
+}
+
 void Placement::remove(const Strings& made) const {
   for (const std::string& path : made) {
     const std::string file = full(path);
@@ -189,11 +196,9 @@ void Placement::clear(const Clearing& clearing) {
               printable(join_some(sorted.made_and_tracked, 3)));
     remove(sorted.made_and_tracked);
   }
-  // A cache's Site knows no tracked files, and its old path may have some by now.
+  // A cache's Site knows no tracked files, and its former path may have some by now.
   if (m_ledger.places != m_site.places && !m_site.is_cache) {
-    for (const std::string& root : expand_places(m_site.workspace, m_ledger.places)) {
-      sort_out(root, false, sorted);
-    }
+    sort_out_former_places(sorted);
   }
   if (clearing.removes_made) {
     remove(sorted.made);

@@ -98,6 +98,17 @@ def test_an_output_that_the_matrix_has_renamed_is_removed(project):
     project("run", "test", code=1)
 
 
+def test_an_output_that_has_passed_to_another_job_stays(project):
+    set_up(project, "touch old", outputs="old")
+    project("run", "build")
+    heir = "  heir: {platforms: cpu, outputs: old, stages: [run: echo heir > old]}"
+    project.matrix(BUILD_AND_TEST % "new" + heir)
+    project.write({"kernels/build.sh": "touch new"})
+    project("run", "heir")
+    project("run", "build")
+    assert project.has("old")
+
+
 def test_needs_and_their_dependant_may_share_a_folder(project):
     project.matrix("""
         jobs:
@@ -172,6 +183,18 @@ def test_a_second_run_waits_for_the_outputs_that_the_first_is_using(project):
     for run in (first, second):
         text = run.communicate()
         assert run.returncode == 0, text
+
+
+def test_a_stage_does_not_wait_for_its_own_run(project):
+    project.matrix(f"""
+        caches:
+          llvm: {{path: llvm, stages: [run: mkdir llvm]}}
+        jobs:
+          first: {{platforms: cpu, timeout: 20s, stages: [run: {project.binary} fetch llvm]}}
+          second: {{platforms: cpu, needs: [first, llvm], stages: [run: test -d llvm]}}
+    """)
+    project.commit({".gitignore": "/llvm"})
+    project("run", "second")
 
 
 def test_a_stage_may_clean_the_work_tree(project):

@@ -56,9 +56,11 @@ private:
   [[nodiscard]] bool is_neighbours(const std::string& path) const;
   [[nodiscard]] bool is_made(const std::string& path, const struct stat& status);
   [[nodiscard]] Strings children_of(const std::string& path) const;
-  /// True if all of it is foreign.
+  /// True if all of it is foreign. With `joins_folders`, such a folder is listed for its files.
   bool sort_out(const std::string& path, bool joins_folders, Sorted& sorted);
   void sort_out_root(const std::string& root, bool joins_folders, Sorted& sorted);
+  /// For the places that the ledger has, and the matrix no longer names.
+  void sort_out_former_places(Sorted& sorted);
   void remove(const Strings& made) const;
   void set_aside(const Strings& paths) const;
   void merge(const fs::path& staged, const std::string& path, Strings& blocked) const;
