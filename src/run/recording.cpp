@@ -57,12 +57,26 @@ std::string outputs_digest_now(const Run& run, std::size_t need) {
   return pass ? pass->result.outputs_digest : "";
 }
 
+/// There, a failure says as little as a pass.
+bool may_be_on_the_wrong_machine(const Settings& settings, const matrix::Cell& cell) {
+  return settings.no_gpu_check &&
+         (cell.uses_gpu() || why_unfit(cell.platform(), settings.arch, nullptr));
+}
+
+/// The cell may have failed since the plan was made, as in a run that this one waited for.
+bool still_stands(const Run& run, const std::string& fingerprint, const plan::Precedent& pass) {
+  const supply::Services& services = run.settings.services;
+  const double since = seconds_since_1970() - run.matrix.reuse_for.count();
+  const auto now = find_passes(services.records, {fingerprint}, since, services.inherited);
+  return now.front().pass && now.front().pass->id == pass.id;
+}
+
 }  // namespace
 
 Recording::Recording(const Run& run, std::size_t index)
     : m_run(run), m_cell(run.matrix.cells[index]), m_planned(run.plan.cells[index]) {
-  // On the wrong machine, a failure says as little as a pass.
-  if (m_planned.is_recordable && m_planned.fingerprint && !run.settings.no_gpu_check) {
+  if (m_planned.is_recordable && m_planned.fingerprint &&
+      !may_be_on_the_wrong_machine(run.settings, m_cell)) {
     m_attempt.emplace(run.settings.services.records, *m_planned.fingerprint);
   }
 }
@@ -71,6 +85,11 @@ std::optional<std::string> Recording::why_unfit_for_reuse() const {
   for (const matrix::Word& secret : m_cell.job->secrets) {
     if (value_or(m_run.settings.env, secret.value).empty()) {
       return "it ran without the secret " + secret.value;
+    }
+  }
+  for (const std::size_t need : m_cell.needs) {
+    if (m_run.is_narrowed(need)) {
+      return fmt::format("its need {} ran with --stage", m_run.matrix.cells[need].id);
     }
   }
   if (!has(m_run.settings.current_fingerprints(), m_planned.fingerprint)) {
@@ -164,6 +183,7 @@ std::optional<results::Result> take_earlier_pass(const Run& run, std::size_t ind
     return pass && pass->result.needs == earlier->needs ? pass : std::nullopt;
   };
   if (!std::ranges::all_of(cell.needs, is_unchanged) ||
+      !still_stands(run, *planned.fingerprint, *earlier) ||
       (!cell.outputs.empty() &&
        !fetch(store::outputs_record(*planned.fingerprint), fetched / "outputs"))) {
     return std::nullopt;

@@ -202,7 +202,10 @@ bool Attempt::fail(const fs::path& result) const {
 }
 
 void Attempt::withdraw() const {
-  if (m_markers.empty()) {  // An earlier marker may be all that is left of a failure.
+  // Another attempt's marker, earlier or later, may be all that is left of a failure.
+  const auto is_own = [&](const Record& marker) { return id_of(marker) == m_id; };
+  if (m_has_marker && m_markers.empty() &&
+      std::ranges::all_of(m_records.find_stored(running_record(m_fingerprint)), is_own)) {
     remove_marker();
   }
 }

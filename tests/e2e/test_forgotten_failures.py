@@ -54,9 +54,21 @@ def test_a_cancelled_run_that_found_nothing_leaves_the_pass(passed):
     assert is_reused(passed)
 
 
-def test_a_failure_of_one_stage_alone_voids_the_pass(passed):
+@pytest.mark.parametrize("option", ["--stage=test*", "--no-gpu-check"])
+def test_the_failure_of_a_partial_run_voids_the_pass(passed, option):
     passed.write({"../broken": ""})
-    passed("run", "test", "--stage", "test*", code=1)
+    passed("run", "test", option, code=1)
+    assert not is_reused(passed)
+
+
+def test_a_cancelled_run_does_not_bring_back_the_pass_that_another_hides(passed):
+    passed.write({"../last": "touch ../waiting; sleep 60"})
+    cancelled = passed.start("run", "test")
+    wait_until(lambda: passed.has("../waiting"))
+    passed.write({"../broken": ""})
+    interrupt(passed.clone("other"), signal.SIGKILL)
+    cancelled.terminate()
+    cancelled.communicate()
     assert not is_reused(passed)
 
 
@@ -161,3 +173,43 @@ def test_a_need_that_ran_again_voids_its_dependants_unless_its_outputs_are_the_s
     project("run", "download")
     project("run", code=1)
     project("report", code=1)
+
+
+def test_the_same_outputs_bring_back_no_pass_that_has_failed_since_the_plan(project):
+    project.matrix("""
+        jobs:
+          download:
+            platforms: cpu
+            reuse: false
+            outputs: nightly
+            stages:
+              - run: touch nightly; while test -e "$PWD.hold"; do touch ../held; sleep 0.02; done
+          test: {platforms: cpu, needs: download, stages: [run: test ! -e ../broken]}
+    """)
+    project.commit({".gitignore": "nightly"})
+    project.git("switch", "--create", "topic")
+    project.commit({"change": ""})
+    project("run")
+    project.write({"../project.hold": "", "../broken": ""})
+    run = project.start("run")
+    wait_until(lambda: project.has("../held"))
+    project.clone("other")("run", "test", code=1)
+    (project.outside / "project.hold").unlink()
+    text = run.communicate()
+    assert run.returncode == 1, text
+
+
+def test_a_pass_on_a_part_of_a_needs_outputs_is_not_recorded(project):
+    project.matrix("""
+        jobs:
+          build:
+            platforms: cpu
+            outputs: out
+            stages: [{name: begin, run: echo good > out}, {name: end, run: echo bad > out}]
+          test: {platforms: cpu, needs: build, stages: [run: grep good out]}
+          last: {platforms: cpu, needs: test, stages: [{name: begin, run: "true"}]}
+    """)
+    project.commit({".gitignore": "/out"})
+    project("run", "test", code=1)
+    project("run", "build", "last", "--stage", "begin")
+    assert not is_reused(project)
