@@ -1,10 +1,10 @@
 #include "ci_driver/facts/leftovers.hpp"
 
+#include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/git/repository.hpp"
-#include "ci_driver/supply/ledger.hpp"
 #include "tree.hpp"
 
 namespace ci_driver::facts {
@@ -17,7 +17,7 @@ fs::path leftovers_file(const fs::path& workspace) {
 }
 
 std::int64_t changed_at(const fs::path& file) {
-  return supply::nanoseconds(supply::status_of(file).st_ctim);
+  return nanoseconds(status_of(file).st_ctim);
 }
 
 }  // namespace

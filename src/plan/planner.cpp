@@ -394,8 +394,8 @@ private:
     return true;
   }
 
-  /// The gate's check is green from the edit that lifts the reason until the next run's gate
-  /// starts.
+  /// A green gate would still stand when an edit lifts the reason, until the next run's gate
+  /// starts. Meanwhile the pull request could merge untested.
   void block_merge_while_reasons_may_lapse() {
     Strings ids;
     for (std::size_t i = 0; i < size(); ++i) {

@@ -1,9 +1,8 @@
 #include "outputs.hpp"
 
-#include <cmath>
-
 #include <fcntl.h>
 
+#include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
@@ -43,12 +42,10 @@ void move_to_workspace(const fs::path& staged, const supply::Move& move) {
 }
 
 void lift_times(const fs::path& staged, double not_before) {
-  const double whole = std::floor(not_before);
-  const timespec floor{static_cast<time_t>(whole), std::lround((not_before - whole) * 999'999'999)};
-  const std::array times{floor, floor};
+  const std::int64_t floor = nanoseconds_at_least(not_before);
   for (const fs::path& file : fs::recursive_directory_iterator(staged)) {
-    if (supply::nanoseconds(supply::status_of(file).st_mtim) < supply::nanoseconds(floor)) {
-      ::utimensat(AT_FDCWD, file.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+    if (nanoseconds(status_of(file).st_mtim) < floor) {
+      ::utimensat(AT_FDCWD, file.c_str(), modified_at(floor).data(), AT_SYMLINK_NOFOLLOW);
     }
   }
 }

@@ -18,7 +18,7 @@ Production::Production(const CellSetup& setup, SharedState& shared,
       m_shared(shared),
       m_site(site_of_products(setup, shared)),
       m_placement(m_site, std::move(needs)),
-      m_started(supply::nanoseconds(supply::status_of(setup.scratch).st_ctim)) {
+      m_started(nanoseconds(status_of(setup.scratch).st_ctim)) {
   m_placement.clear(setup.is_whole ? like_a_clean_checkout(setup.settings, m_site)
                                    : supply::Placement::Clearing());
   supply::Contents(m_site.workspace, m_site.places).become("");

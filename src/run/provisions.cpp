@@ -132,7 +132,7 @@ Delivery Provisions::take_or_make(std::size_t index, const RunNeed& run_need) {
   if (run.settings.only || run.settings.in_actions) {
     throw need_is_missing(run.matrix.cells[index], run.settings.in_actions);
   }
-  const Deadline its_own_business(std::nullopt, "");
+  const Deadline no_limit(std::nullopt, "");  // The need has its own timeout.
   const Stopwatch building;
   const bool has_passed = run_need(index);
   m_executor.discount(building.elapsed());

@@ -9,11 +9,11 @@
 #include <zstd.h>
 
 #include "ci_driver/base/deadline.hpp"
+#include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/base/progress.hpp"
 #include "ci_driver/base/size.hpp"
-#include "file_status.hpp"
 
 namespace ci_driver::store {
 namespace {

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 
 #include "ci_driver/base/deadline.hpp"
+#include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/size.hpp"
 #include "ci_driver/store/entry.hpp"
-#include "file_status.hpp"
 
 namespace ci_driver::store {
 namespace {

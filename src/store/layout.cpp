@@ -10,8 +10,8 @@
 
 #include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/parallel.hpp"
-#include "file_status.hpp"
 
 namespace ci_driver::store {
 namespace {

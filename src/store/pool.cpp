@@ -6,8 +6,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/hash.hpp"
-#include "file_status.hpp"
 #include "layout.hpp"
 #include "locked_folder.hpp"
 
@@ -24,13 +24,6 @@ constexpr const char* k_floor = "time-floor";
 
 std::string boot_id() {
   return try_read_file("/proc/sys/kernel/random/boot_id").value_or("");
-}
-
-/// All zeros for a file that is not there.
-struct stat status_of(int folder, const std::string& name) {
-  struct stat status{};
-  ::fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW);
-  return status;
 }
 
 bool looks_like(const struct stat& status, const Node& node, TimeFloor floor) {
@@ -92,13 +85,13 @@ bool Pool::inspect(const Index& index, const fs::path& destination) {
   if (const auto floor = parse_unsigned(try_read_file(m_folder / k_floor).value_or(""))) {
     m_floor = static_cast<std::int64_t>(*floor);
   }
-  const std::int64_t settled = nanoseconds(status_of(m_opened.get(), k_settled).st_mtim);
+  const std::int64_t settled = nanoseconds(status_of(k_settled, m_opened.get()).st_mtim);
   std::vector<struct stat> statuses(index.size());
   for_each_node(index, [&](const Node& node) {
     if (node.kind != Node::Kind::file) {
       return;
     }
-    const struct stat status = status_of(m_opened.get(), std::to_string(node.content));
+    const struct stat status = status_of(std::to_string(node.content), m_opened.get());
     // Unlinking moves the time of change too, so for a file that has lost its link only the bytes
     // tell.
     const bool may_be_edited = status.st_nlink == 1 && nanoseconds(status.st_ctim) >= settled;
@@ -110,7 +103,7 @@ bool Pool::inspect(const Index& index, const fs::path& destination) {
   std::vector<std::atomic<nlink_t>> own_links(index.size());
   for_each_node(index, [&](const Node& node) {
     if (const struct stat& status = statuses[node.content]; status.st_nlink > 1) {
-      const struct stat there = status_of(AT_FDCWD, node.in(destination));
+      const struct stat there = status_of(node.in(destination));
       own_links[node.content] +=
           there.st_ino == status.st_ino && there.st_dev == status.st_dev ? 1 : 0;
     }
@@ -181,7 +174,7 @@ void Pool::watch() {
 void Pool::settle() noexcept {
   for (const std::size_t file : m_files) {
     const std::string name = std::to_string(file);
-    if (nanoseconds(status_of(m_opened.get(), name).st_ctim) >= m_watched_since &&
+    if (nanoseconds(status_of(name, m_opened.get()).st_ctim) >= m_watched_since &&
         ::unlinkat(m_opened.get(), name.c_str(), 0) != 0) {
       return;
     }

@@ -9,9 +9,9 @@
 
 #include "chunks.hpp"
 #include "ci_driver/base/deadline.hpp"
+#include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/log.hpp"
-#include "file_status.hpp"
 #include "locked_folder.hpp"
 #include "pool.hpp"
 

@@ -1,11 +1,10 @@
 #include "ci_driver/store/store.hpp"
 
-#include <cmath>
-
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "ci_driver/base/duration.hpp"
+#include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/http/transfer.hpp"
@@ -64,10 +63,8 @@ void unpack_copy(const Store& store, const Entry& entry, const BlobSource& sourc
 }
 
 TimeFloor floor_of(const Destination& destination) {
-  // Rounded up to whole microseconds, which are all that a double holds.
-  return destination.not_before
-             ? TimeFloor(static_cast<std::int64_t>(std::ceil(*destination.not_before * 1e6)) * 1000)
-             : std::nullopt;
+  return destination.not_before ? TimeFloor(nanoseconds_at_least(*destination.not_before))
+                                : std::nullopt;
 }
 
 /// Null where the tree had to be a copy of its own.

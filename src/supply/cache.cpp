@@ -65,7 +65,7 @@ void Cache::move_here(const StringMap& notes) const {
   for (const std::string& path : words(value_or(notes, k_movable_note), "\n")) {
     // An entry may come from a remote, so its notes get no say outside its own tree.
     const fs::path file = fs::weakly_canonical(m_site.workspace / path);
-    if (!has(file.lexically_relative(root), "..") && fs::is_regular_file(file)) {
+    if (lies_in(file, root) && fs::is_regular_file(file)) {
       relocate(file, path, move);
     }
   }

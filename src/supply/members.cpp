@@ -13,10 +13,6 @@
 namespace ci_driver::supply {
 namespace {
 
-bool lies_in(const fs::path& inner, const fs::path& outer) {
-  return std::ranges::mismatch(outer, inner).in1 == outer.end();
-}
-
 /// Whether it is among a machine's own software and shared data, which every runner should have.
 bool is_installed(const fs::path& target) {
   const Strings folders = words("/usr /bin /sbin /lib /lib64 /opt /etc /nix /mnt /media /srv");

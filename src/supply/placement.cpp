@@ -63,7 +63,7 @@ bool Placement::is_tracked(const std::string& path) const {
 bool Placement::is_neighbours(const std::string& path) const {
   return std::ranges::any_of(m_neighbours, [&](const Placement* neighbour) {
     const Site& site = neighbour->m_site;
-    const bool is_in_cache = site.is_cache && (path + "/").starts_with(site.places.front() + "/");
+    const bool is_in_cache = site.is_cache && lies_in(path, site.places.front());
     return is_in_cache || neighbour->m_ledger.stamps.contains(path);
   });
 }
@@ -125,10 +125,7 @@ void Placement::sort_out_root(const std::string& root, bool joins_folders, Sorte
   }
   // A link to a folder of the workspace's own is no other disk: it could lead to the sources.
   const fs::path target = fs::canonical(full(root));
-  const auto is_within = [](const fs::path& inner, const fs::path& outer) {
-    return !has(inner.lexically_relative(outer), "..");
-  };
-  if (is_within(target, m_site.workspace) || is_within(m_site.workspace, target)) {
+  if (lies_in(target, m_site.workspace) || lies_in(m_site.workspace, target)) {
     sort_out(root, joins_folders, sorted);
     return;
   }

@@ -7,14 +7,8 @@
 
 namespace ci_driver::supply {
 
-struct stat status_of(const std::string& path) {
-  struct stat status{};
-  ::lstat(path.c_str(), &status);
-  return status;
-}
-
-std::int64_t nanoseconds(const timespec& time) {
-  return (time.tv_sec * std::int64_t{std::nano::den}) + time.tv_nsec;
+bool lies_in(const fs::path& inner, const fs::path& outer) {
+  return std::ranges::mismatch(outer, inner).in1 == outer.end();
 }
 
 Strings names_in(const std::string& folder) {

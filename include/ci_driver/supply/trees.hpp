@@ -1,10 +1,8 @@
 #pragma once
 
-#include <cstdint>
 #include <set>
 
-#include <sys/stat.h>
-
+#include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/strings.hpp"
 
@@ -14,9 +12,8 @@ namespace ci_driver::supply {
 /// Relative to the workspace.
 using Paths = std::set<std::string>;
 
-/// Of a link itself. All zeros for what is not there.
-[[nodiscard]] struct stat status_of(const std::string& path);
-[[nodiscard]] std::int64_t nanoseconds(const timespec& time);
+/// Whether `inner` is `outer` or lies below it, by their names alone.
+[[nodiscard]] bool lies_in(const fs::path& inner, const fs::path& outer);
 
 /// Sorted. None for what is no folder, or cannot be read.
 [[nodiscard]] Strings names_in(const std::string& folder);
