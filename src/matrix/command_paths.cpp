@@ -3,6 +3,7 @@
 #include <array>
 
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/base/files.hpp"
 #include "ci_driver/matrix/context.hpp"
 #include "shell.hpp"
 
@@ -15,10 +16,11 @@ constexpr std::string_view k_path_separators = " \t\r\n'\"`;|&()<>=,@:";
 constexpr std::size_t k_longest_named_path = 4096;
 
 /// The word after one of these is still a program's name.
-constexpr std::array k_command_prefixes{"sudo"sv, "env"sv,  "exec"sv, "time"sv,  "command"sv,
-                                        "if"sv,   "then"sv, "elif"sv, "else"sv,  "while"sv,
-                                        "do"sv,   "!"sv,    "{"sv,    "until"sv, "nohup"sv};
-constexpr std::array k_programs_that_read_nothing{"echo"sv, "printf"sv, "mkdir"sv, "rm"sv};
+constexpr std::array k_command_prefixes{
+    "sudo"sv,  "env"sv, "exec"sv, "time"sv, "command"sv, "if"sv,    "then"sv, "elif"sv,   "else"sv,
+    "while"sv, "do"sv,  "!"sv,    "{"sv,    "until"sv,   "nohup"sv, "nice"sv, "timeout"sv};
+constexpr std::array k_programs_that_read_nothing{"echo"sv, "printf"sv, "mkdir"sv, "rm"sv,
+                                                  "which"sv};
 constexpr std::array k_requirements_options{"-r"sv,
                                             "-c"sv,
                                             "--requirement"sv,
@@ -29,6 +31,7 @@ constexpr std::array k_requirements_options{"-r"sv,
 /// After `install` come the names of packages, except as the value of one of these.
 constexpr std::array k_options_for_places{"-e"sv, "--editable"sv,  "-f"sv,       "--find-links"sv,
                                           "-C"sv, "--directory"sv, "--prefix"sv, "--path"sv};
+constexpr std::array k_words_before_modules{"-m"sv, "import"sv, "from"sv};
 constexpr std::array k_variables_for_programs{"CC"sv, "CXX"sv, "FC"sv, "LD"sv, "PYTHON"sv};
 constexpr std::array k_variables_outside{"HOME"sv,
                                          "TMPDIR"sv,
@@ -52,6 +55,64 @@ std::string without_stand_ins(std::string_view text) {
 
 bool is_assignment(std::string_view word) {
   return has(word, '=') && is_word(word.substr(0, word.find('=')), "_+");
+}
+
+/// Whether a command's program may still follow, as in `sudo -E timeout 2h cmake`.
+bool may_precede_program(const std::string& word) {
+  const bool is_amount = word.find_first_of("0123456789") == 0 &&
+                         word.find_first_not_of("0123456789smh") == std::string::npos;
+  return is_amount || word.starts_with('-') || is_assignment(word) || has(k_command_prefixes, word);
+}
+
+/// The files that a program reads in its folder, though no word of the command names them.
+Strings default_files(const std::string& program, const Strings& command) {
+  const auto has_option = [&](const Strings& options) {
+    return std::ranges::any_of(command, [&](const std::string& word) {
+      return std::ranges::any_of(options,
+                                 [&](const auto& option) { return word.starts_with(option); });
+    });
+  };
+  const bool is_here = has(command, ".") || has(command, "./") || has_option({".["});
+  if (program == "make" && !has_option({"-C", "--directory", "-f", "--file"})) {
+    return {"GNUmakefile", "makefile", "Makefile"};
+  }
+  if (program == "cmake" && has_option({"--preset"})) {
+    return {"CMakeLists.txt", "CMakePresets.json", "CMakeUserPresets.json"};
+  }
+  if (program == "cmake" && !has_option({"--build", "--install", "-E"}) &&
+      (is_here || has(command, "-S."))) {
+    return {"CMakeLists.txt"};
+  }
+  if (is_here && program == "docker" && has(command, "build") && !has_option({"-f", "--file"})) {
+    return {"Dockerfile"};
+  }
+  if (is_here && (program.starts_with("pip") || has(command, "pip"))) {
+    return {"pyproject.toml", "setup.cfg", "setup.py"};
+  }
+  return {};
+}
+
+/// `${SCRIPT:-build.sh}` as it is when the variable is not set.
+std::string with_default_values(std::string_view word) {
+  std::string plain;
+  for (std::size_t end = 0; (end = word.find('}')) != std::string_view::npos;) {
+    const std::string_view part = word.substr(0, end);
+    const std::size_t start = part.rfind("${");
+    const std::size_t value = std::min(part.find(":-", start), part.find(":=", start));
+    if (value == std::string_view::npos) {
+      plain.append(part).append("}");
+    } else {
+      plain.append(part.substr(0, start)).append(part.substr(value + 2));
+    }
+    word.remove_prefix(end + 1);
+  }
+  return plain.append(word);
+}
+
+/// `-r`, also as the last of several letters: `-Ur`.
+bool takes_requirements(const std::string& option) {
+  return has(k_requirements_options, option) ||
+         (option.starts_with('-') && option.ends_with('r') && is_word(option.substr(1), ""));
 }
 
 /// The length of the `$NAME` or `${NAME}` that `text` starts with.
@@ -103,17 +164,18 @@ public:
     if (m_folders.empty()) {
       m_folders.emplace_back("/outside");
     }
+    m_latest_folder = m_folders.front();
   }
 
   void add_command(const Strings& command) {
-    const auto program = std::ranges::find_if(command, [](const std::string& word) {
-      return !is_assignment(word) && !has(k_command_prefixes, word);
-    });
+    const auto program = std::ranges::find_if_not(command, may_precede_program);
+    m_program = program == command.end() ? "" : *program;
+    add_default_files(command);
     m_is_pip = std::ranges::any_of(
         command, [](const auto& word) { return word == "uv" || contains(word, "pip"); });
     // Many projects have a folder named `cmake`, `python` or `llvm`, and a cache that only runs or
     // installs such a program must not be built again for each edit there.
-    bool takes_folders = program != command.end() && !has(k_programs_that_read_nothing, *program);
+    bool takes_folders = !has(k_programs_that_read_nothing, m_program);
     for (auto word = command.begin(); word != command.end(); ++word) {
       if (is_assignment(*word)) {
         const std::size_t equals = word->find('=');
@@ -122,8 +184,9 @@ public:
       }
       takes_folders &= word <= program || *word != "install";
       const bool is_place = has(k_options_for_places, m_previous) || word->starts_with("--");
-      const bool is_setting = word->starts_with("-D") && !contains(*word, "PATH=");
-      add_word(*word, word > program && (takes_folders || is_place) && !is_setting);
+      const bool is_setting =
+          word->starts_with("-D") && !contains(*word, "PATH=") && !contains(*word, "SOURCE_DIR");
+      add_word(*word, ((word > program && takes_folders) || is_place) && !is_setting);
     }
     m_previous.clear();
   }
@@ -170,7 +233,26 @@ private:
     }
   }
 
+  /// Only in the latest folder: after `cd llvm`, `make` has no use for the project's own Makefile.
+  void add_default_files(const Strings& command) {
+    if (m_program == "popd") {
+      m_latest_folder = m_folders.front();
+    }
+    for (const std::string& file : default_files(m_program, command)) {
+      if (std::string path = path_from_root(fs::path(m_latest_folder) / file); !path.empty()) {
+        m_named.files.insert(std::move(path));
+      }
+    }
+  }
+
   void add_word(const std::string& word, bool may_be_folder) {
+    add_pieces(word, may_be_folder);
+    if (const std::string plain = with_default_values(word); plain != word) {
+      add_pieces(plain, may_be_folder);
+    }
+  }
+
+  void add_pieces(const std::string& word, bool may_be_folder) {
     const Strings pieces = words(word, k_path_separators);
     for (const std::string& piece : pieces) {
       if (piece.size() < k_longest_named_path) {
@@ -194,12 +276,17 @@ private:
       return;
     }
     add_path(piece, may_be_folder);
-    if (m_is_pip && has(k_requirements_options, m_previous)) {
+    if (m_is_pip && takes_requirements(m_previous)) {
       add_places(m_named.requirements, piece);
-    } else if (m_previous == "-m" && is_word(piece, "_.")) {  // A module of Python's.
+    } else if (has(k_words_before_modules, m_previous) && is_word(piece, "_.")) {
       add_path(replace_all(piece, ".", "/"), may_be_folder);
       add_path(replace_all(piece, ".", "/") + ".py", false);
-    } else if (m_previous == "cd" || m_previous == "pushd" || m_previous == "-C") {
+    } else if (m_previous == "cd" || m_previous == "pushd") {
+      const Strings places = places_of(piece, {m_latest_folder});
+      m_latest_folder = places.empty() ? "/outside" : places.back();
+      enter(piece);
+    } else if (m_previous == "-C" || m_previous == "--directory" ||
+               (m_previous == "-d" && m_program == "patch")) {
       enter(piece);
     }
   }
@@ -233,6 +320,8 @@ private:
 
   NamedFiles& m_named;
   Strings m_folders;
+  std::string m_latest_folder;
+  std::string m_program;
   std::string m_previous;  ///< The word before the one in hand.
   bool m_is_pip = false;
 };
