@@ -1,5 +1,6 @@
 #include "script.hpp"
 
+#include "ci_driver/base/backslashes.hpp"
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/unicode.hpp"
@@ -32,6 +33,42 @@ std::string unless_it_has(std::string_view characters, const std::string& name) 
                   printable(name));
   }
   return name;
+}
+
+std::string escaped_for_shell(const std::string& name, Quoting quoting) {
+  switch (quoting) {
+    case Quoting::none: return shell_quote(name);
+    case Quoting::single: return replace_all(name, "'", "'\\''");
+    case Quoting::ansi_c: return with_backslashes(name, "\\'");
+    case Quoting::expanding: return with_backslashes(name, "\\\"$`");
+    default: return unless_it_has("\n", name);
+  }
+}
+
+/// The language of the command's last word, if that is code: `sh -c CODE`, `python3 - <<END`.
+Language language_of_last_word(const Strings& command) {
+  if (command.size() > 1 && command.front() == "eval") {
+    return Language::shell;
+  }
+  if (command.size() < 3) {
+    return Language::other;
+  }
+  const std::string& option = command[command.size() - 2];
+  const bool is_code = option == "<<" || (option.starts_with('-') && option.ends_with('c') &&
+                                          !option.starts_with("--"));
+  const auto program = std::find_if(command.rbegin() + 2, command.rend(), [](const auto& word) {
+    return !word.starts_with('-') && word != "pipefail";
+  });
+  return is_code && program != command.rend() ? language_of(*program) : Language::other;
+}
+
+/// What the shell must hand on for `name` to arrive whole, at the end of `command`.
+std::string as_last_word_needs(const std::string& name, const Strings& command) {
+  switch (language_of_last_word(command)) {
+    case Language::shell: return escaped_for_shell(name, scan_shell(command.back()).ends_in);
+    case Language::python: return escaped_for_python(name);
+    default: return name;
+  }
 }
 
 class ScriptWriter {
@@ -85,14 +122,16 @@ private:
   /// The name goes in a variable, whose value a shell never reads as code, even if the scanner
   /// were wrong about the quotes around it.
   std::string spelling_in_shell(const std::string& name) {
-    const Quoting quoting = scan_shell(m_invocation.script).ends_in;
-    if (quoting == Quoting::verbatim_text) {
-      return unless_it_has("\n", name);
+    const ShellScript so_far = scan_shell(m_invocation.script + "_");  // The name begins a word.
+    const std::string value = as_last_word_needs(name, so_far.open_command);
+    if (so_far.ends_in == Quoting::verbatim_text) {
+      return unless_it_has("\n", value);
     }
+    add_unique(m_values, value);
     const std::string variable =
-        fmt::format("CI_DRIVER_FILE_{}", std::ranges::find(m_names, name) - m_names.begin() + 1);
-    m_invocation.env[variable] = name;
-    switch (quoting) {
+        fmt::format("CI_DRIVER_FILE_{}", std::ranges::find(m_values, value) - m_values.begin() + 1);
+    m_invocation.env[variable] = value;
+    switch (so_far.ends_in) {
       case Quoting::single: return "'\"${" + variable + "}\"'";
       case Quoting::ansi_c: return "'\"${" + variable + "}\"$'";
       case Quoting::expanding: return "${" + variable + "}";
@@ -102,7 +141,8 @@ private:
 
   Language m_language;
   Invocation& m_invocation;
-  Strings m_names;  ///< As they are, and as `toJSON` writes them; the longest first.
+  Strings m_names;   ///< As they are, and as `toJSON` writes them; the longest first.
+  Strings m_values;  ///< Of the variables, in the order of their numbers.
 };
 
 }  // namespace

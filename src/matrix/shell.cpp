@@ -16,13 +16,14 @@ public:
 
   ShellScript scan() && {
     read_commands('\0', {});
-    return {std::move(m_commands), m_ends_in.value_or(Quoting::none)};
+    return {std::move(m_commands), m_ends_in.value_or(Quoting::none), std::move(m_open_command)};
   }
 
 private:
   struct HereDocument {
     std::string marker;
     Quoting quoting;
+    Strings reader;  ///< The words before it.
   };
 
   char take() {
@@ -54,6 +55,11 @@ private:
     }
   }
 
+  void note_open(Strings command) {
+    m_open_command = std::move(command);
+    m_is_innermost_known = true;
+  }
+
   /// Each command begins with the words of `start`.
   void read_commands(char closer, const Strings& start) {
     Strings command = start;
@@ -63,7 +69,7 @@ private:
       }
     };
     while (is_before(closer)) {
-      if (skip_between_words(closer)) {
+      if (skip_between_words(closer, command)) {
         continue;
       }
       if (has(k_between_commands, m_rest.front())) {
@@ -72,6 +78,9 @@ private:
       } else {
         command.push_back(read_word(closer));
       }
+    }
+    if (m_rest.empty() && !m_is_innermost_known) {
+      note_open(command);
     }
     finish();
     close({&closer, 1}, Quoting::none);
@@ -85,13 +94,13 @@ private:
     }
   }
 
-  bool skip_between_words(char closer) {
+  bool skip_between_words(char closer, const Strings& command) {
     if (skip("#")) {
       take_until("\n");
     } else if (skip("<<<") || skip("\\\n")) {
       return true;
     } else if (skip("<<-") || skip("<<")) {
-      read_marker(closer);
+      read_marker(closer, command);
     } else if (has(k_between_words, m_rest.front())) {
       take();
     } else {
@@ -117,17 +126,18 @@ private:
     close("))", Quoting::expanding);
   }
 
-  void read_marker(char closer) {
+  void read_marker(char closer, const Strings& command) {
     while (skip(" ")) {
     }
     const std::string_view before = m_rest;
     std::string marker = read_word(closer);
     const bool is_quoted = before.size() - m_rest.size() != marker.size();
     m_documents.push_back(
-        {std::move(marker), is_quoted ? Quoting::verbatim_text : Quoting::expanding});
+        {std::move(marker), is_quoted ? Quoting::verbatim_text : Quoting::expanding, command});
   }
 
   void read_document(const HereDocument& document) {
+    const std::string_view text = m_rest;
     Strings lines{":"};
     while (!m_ends_in) {
       const std::string_view line = take_until("\n");
@@ -138,6 +148,10 @@ private:
       lines.emplace_back(line);
     }
     m_commands.push_back(std::move(lines));
+    if (m_ends_in && !m_is_innermost_known) {
+      note_open(document.reader);
+      m_open_command.insert(m_open_command.end(), {"<<", std::string(text)});
+    }
   }
 
   std::string read_word(char closer) {
@@ -194,6 +208,8 @@ private:
   std::string_view m_rest;
   std::vector<Strings> m_commands;
   std::optional<Quoting> m_ends_in;
+  Strings m_open_command;
+  bool m_is_innermost_known = false;
   std::vector<HereDocument> m_documents;  ///< Those that begin on the next line.
   std::size_t m_depth = 0;
 };

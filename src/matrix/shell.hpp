@@ -22,6 +22,9 @@ struct ShellScript {
   /// and `$_` in its word. An array or a here-document is the arguments of the command `:`.
   std::vector<Strings> commands;
   Quoting ends_in = Quoting::none;
+  /// The innermost command that the script ends in. A here-document is its last two words: `<<`
+  /// and the text.
+  Strings open_command;
 };
 
 /// Takes any text, also one that stops in the middle of a quotation.

@@ -39,7 +39,8 @@ Strings expand(const matrix::EachList& list, const fs::path& workspace, const fs
     }
   }
   for (const std::string& file : find_files(workspace, from_root.patterns())) {
-    entries.push_back((workspace / file).lexically_relative(folder));
+    const std::string name = (workspace / file).lexically_relative(folder);
+    entries.push_back(name.starts_with('-') ? "./" + name : name);  // It must be no option.
   }
   if (entries.empty()) {
     throw Mistake("'each' matches nothing: {}",

@@ -76,6 +76,38 @@ def test_each_way_of_naming_makes_an_input_of_jobs_and_caches(project):
         project.write({f"lib/{name}/file": ""})
 
 
+# For each command, the files of all these that it reads.
+READS = {
+    "make llvm": ["Makefile"],
+    "cd llvm-project && make": [],
+    "make -C llvm-project": [],
+    "cmake --preset llvm": ["CMakePresets.json"],
+    "python3 -m pip wheel .": ["pyproject.toml"],
+    "docker build -o out .": ["Dockerfile"],
+    "sh ${SCRIPT:-tools/build}": ["tools/build"],
+    "patch -d llvm-project -i ../tools/build": ["tools/build"],
+    "pip install -Ur all.txt": ["tools/build"],
+    "python3 -c 'from tools.pin import commit'": ["tools/pin.py"],
+    "command -v cmake && which cmake && sudo -E timeout 2h cmake --version": [],
+    "cmake -DLLVM_EXTERNAL_X_SOURCE_DIR=cmake llvm-project": ["cmake/x"],
+}
+
+
+def test_a_cache_reads_what_its_programs_do_without_a_word_for_it(project):
+    stages = {f"c{i}": json.dumps([{"run": run}]) for i, run in enumerate(READS)}
+    caches = "".join(
+        f"  {n}: {{path: {n}, platform: cpu, stages: {s}}}\n" for n, s in stages.items()
+    )
+    project.matrix(f"caches:\n{caches}jobs: {{test: {{platforms: cpu, stages: [run: x]}}}}")
+    files = {file: "" for names in READS.values() for file in names}
+    project.commit(files | {"all.txt": "-r tools/build"})
+    before = project.plan()
+    for file in files:
+        project.write(files | {file: "edited"})
+        readers = {f"c{i}@cpu" for i, names in enumerate(READS.values()) if file in names}
+        assert altered(before, project.plan()) == readers | {"test@cpu"}
+
+
 def test_a_key_and_an_area_reach_through_links_and_wheels_through_includes(project):
     project.matrix("""
         areas: {tests: "tests/data/*.mlir", rest: "**"}
@@ -233,6 +265,27 @@ def test_a_matched_files_name_is_one_word_in_quotes_or_not(project):
     """)
     project("run")
     assert project.statuses() == ["passed"] * 4
+    assert not project.has("ran")
+
+
+def test_a_matched_files_name_is_no_code_to_an_inner_program_and_no_option(project):
+    project.write({NAME: "", "-z.mlir": ""})
+    project.stages(r"""
+        - each: "*.mlir"
+          run: |
+            bash -eo pipefail -c "cat ${{ each }} '${{ each }}' \"${{ each }}\""
+            env sh -ec 'cat "${{ each }}" "$0"' ${{ each }}
+            eval "cat ${{ each }}"
+            python3 -c "open('${{ each }}')"
+            python3 - <<'END'
+            open("${{ each }}")
+            END
+            sh -e <<END
+            cat ${{ each }}
+            END
+            wc -c ${{ each }}
+    """)
+    project("run")
     assert not project.has("ran")
 
 
