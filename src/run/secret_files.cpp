@@ -73,10 +73,16 @@ public:
   [[nodiscard]] SecretSearch search(Strings forms) const {
     SecretSearch search(std::move(forms));
     read(0, k_end, std::ref(search));
-    if (is_compressed()) {
-      store::for_each_decompressed_block(m_path, std::ref(search));
-    }
     return search;
+  }
+
+  /// The text of the first of `forms` that shows once the file is unpacked.
+  [[nodiscard]] std::string first_packed(Strings forms) const {
+    SecretSearch search(std::move(forms));
+    if (store::is_packed(m_start)) {
+      store::for_each_unpacked_block(m_path, std::ref(search));
+    }
+    return search.first();
   }
 
   void mask(const std::vector<Occurrence>& occurrences) const {
@@ -136,7 +142,11 @@ std::string suspect_text(const fs::path& file, const StringMap& telltales) {
   if (fs::is_symlink(status)) {
     return fs::read_symlink(file);
   }
-  return fs::is_regular_file(status) ? ScannedFile(file).search(forms_of(telltales)).first() : "";
+  if (!fs::is_regular_file(status)) {
+    return "";
+  }
+  const ScannedFile scanned(file);
+  return scanned.search(forms_of(telltales)).first() + scanned.first_packed(forms_of(telltales));
 }
 
 }  // namespace
@@ -172,13 +182,14 @@ void mask_file(const fs::path& file, const Strings& forms, const StringMap& tell
     return;
   }
   const SecretSearch search = scanned.search(scanned.is_text() ? forms : forms_of(telltales));
-  if (search.found().empty()) {
-    return;
+  const bool is_bare = !search.found().empty();
+  if (is_bare && !scanned.is_compressed()) {
+    scanned.mask(search.found());
   }
-  if (scanned.is_compressed()) {
+  // A tar file that has been masked may still have a compressed member.
+  if ((is_bare && scanned.is_compressed()) || !scanned.first_packed(forms_of(telltales)).empty()) {
     throw Mistake("it holds a secret, and is compressed");
   }
-  scanned.mask(search.found());
 }
 
 }  // namespace ci_driver::run

@@ -1,5 +1,6 @@
 #include "secret_forms.hpp"
 
+#include "ci_driver/base/backslashes.hpp"
 #include "ci_driver/base/json.hpp"
 
 namespace ci_driver::run {
@@ -79,6 +80,11 @@ Strings quoted_forms(std::string_view text) {
           replace_all(text, "'", "'\\''")};
 }
 
+/// As Bash's `export -p` and `printf %q` show a value.
+Strings bash_forms(std::string_view text) {
+  return {with_backslashes(text, "\\\"$`"), with_backslashes(text, " !\"$&'()*,;<>?[\\]^`{|}")};
+}
+
 /// A secret that was pasted with its quotes loses them on its way through a shell.
 std::string_view without_double_quotes(std::string_view secret) {
   const bool is_quoted = secret.size() > 8 && secret.starts_with('"') && secret.ends_with('"');
@@ -103,7 +109,8 @@ Strings encodings_of(std::string_view text) {
     return {};
   }
   Strings all{std::string(text)};
-  for (const auto encode : {base64_forms, url_forms, json_forms, xml_forms, quoted_forms}) {
+  for (const auto encode :
+       {base64_forms, url_forms, json_forms, xml_forms, quoted_forms, bash_forms}) {
     for (const std::string& form : encode(text)) {
       add_unique(all, form);
     }

@@ -88,6 +88,7 @@ def test_no_file_of_a_result_holds_a_secret(project):
             printf '\0%s\0' "$KEY" > core
             { head -c 65530 /dev/zero | tr '\0' .; echo "$KEY"; } > long
             gzip < hard > packed.gz; echo harmless | gzip > harmless.gz
+            tar cf nested.tar packed.gz; tar czf nested.tgz nested.tar; tar cf plain.tar hard
             touch "of-$KEY.txt"
         - run: echo "::add-mask::$(echo etalpmet | rev)"; exit 1
         """,
@@ -100,6 +101,7 @@ def test_no_file_of_a_result_holds_a_secret(project):
     assert files["artifacts/core"] == b"\0***********\0"
     assert files["artifacts/long"] == b"." * 65530 + b"***\n"
     assert "artifacts/harmless.gz" in files and "artifacts/packed.gz" not in files
+    assert [name for name in files if name.endswith((".tar", ".tgz"))] == ["artifacts/plain.tar"]
     assert "artifacts/packed.gz is left out of the result: it holds a secret" in text
     assert project.read("own/file") == "open-sesame\n"
 
@@ -112,6 +114,11 @@ def test_no_file_of_a_result_holds_a_secret(project):
             "jobs:\n  made: {outputs: out",
             "echo $KEY > k; python3 -m zipfile -c out/a.whl k",
             "a.whl",
+        ),
+        (
+            "jobs:\n  made: {outputs: out",
+            "echo $KEY > k; python3 -m zipfile -c ../a.whl k; tar czf out/a.tgz -C .. a.whl",
+            "a.tgz",
         ),
         ("caches:\n  made: {path: out, key: pin", "ln -s $KEY out/link", "out/link"),
     ],
@@ -128,6 +135,13 @@ def test_an_output_or_a_cache_that_holds_a_secret_is_refused(project, maker, com
     assert f"{file} holds the secret KEY" in text and "sesame" not in text
     assert not list(project.root.glob(".ci-driver/results/*/outputs*"))
     assert not [entry for entry in project.entries() if "made" in entry["key"]]
+
+
+def test_a_secret_is_masked_as_bash_escapes_it(project):
+    project.stages(
+        """- run: 'export -p | grep KEY; printf %q "$KEY"'""", "platforms: cpu\nsecrets: KEY"
+    )
+    assert "sesame" not in project("run", env={"KEY": "open$ sesame"}).text
 
 
 def test_a_short_secret_and_the_stores_key_id_break_nothing(project):
