@@ -168,7 +168,11 @@ void fill_in(Coverage& coverage, CoverageFindings& findings, const Baseline& bas
 /// Whether the change calls for the cell, and nobody chose to leave it out, yet the gate may be
 /// green without it.
 bool is_excused(const Row& row) {
-  return row.state == State::tolerated ||
+  const bool has_failed_stage =
+      row.stored && std::ranges::any_of(row.stored->result.stages, [](const results::Stage& stage) {
+        return stage.status == results::Status::failed;
+      });
+  return row.state == State::tolerated || (row.state == State::passed && has_failed_stage) ||
          (row.state == State::untested && row.cell.untested == plan::Untested::disabled);
 }
 

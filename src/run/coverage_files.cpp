@@ -41,7 +41,9 @@ private:
   /// The path of `file` from the root, if it is the project's.
   [[nodiscard]] std::optional<std::string> own_path(const fs::path& file) const {
     std::error_code missing;
-    fs::path path = fs::canonical(file, missing).lexically_relative(m_root);
+    // `build/../a.c` is `a.c`, even where the folder that it was compiled in is gone.
+    const fs::path found = fs::exists(file, missing) ? file : file.lexically_normal();
+    fs::path path = fs::canonical(found, missing).lexically_relative(m_root);
     const auto holds_it = [&](const std::string& folder) {
       return matrix::paths_overlap(folder, path);
     };

@@ -153,6 +153,23 @@ def test_a_disabled_platform_waives_no_threshold(project, platforms, figure):
     assert text.endswith("; not tested: test@rdna4\n")
 
 
+def test_a_stage_that_is_allowed_to_fail_waives_no_threshold(project):
+    project.stages("- {run: exit 1, allow-failure: true, coverage: c}", top="coverage: {lines: 80}")
+    project.commit()
+    project("run", "test")
+    assert "of lines is not measured" in project("report", code=1).out
+
+
+def test_a_source_counts_though_its_build_folder_is_gone(project):
+    project.stages(
+        r"""- {run: 'printf "SF:build/../a.c\nDA:1,1\nend_of_record\n" > ../c', coverage: ../c}""",
+        top="coverage: {lines: 100}",
+    )
+    project.commit({"a.c": ""})
+    project("run", "test")
+    project("report")
+
+
 def test_the_baseline_does_not_speak_for_a_changed_file(project):
     change(project, {"a.py": "1 a\n0 c\n", "b.py": "0\n"}, "coverage: {lines: 70}")
     plan = project.save_plan(*project.pull_request(body="ci-skip: b"))
