@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import dataclasses
 import enum
 import os
+import pathlib
 import re
 from typing import Any, Generator
 
@@ -190,6 +192,17 @@ class Recorder:
         # A shard may be dealt nothing. ci-driver judges whether the whole job ran enough.
         if journal.SHARDS > 1 and session.exitstatus == NO_TESTS_COLLECTED:
             session.exitstatus = 0
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> None:
+    """Lets `--last-failed` and `--stepwise` skip only what has run in this cell."""
+    marker = os.environ.get("CI_DRIVER_PYTEST_RAN")
+    if marker and not os.path.exists(marker):
+        if config.getoption("lf", False) or config.getoption("stepwise", False):
+            config.option.cacheclear = True
+        with contextlib.suppress(OSError):  # A container may not see the folder.
+            pathlib.Path(marker).touch()
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -6,6 +6,7 @@ stages:
   - env:
       RECIPE_MARKS: ${{ inputs.marks }}
       CI_DRIVER_PLUGINS: ${{ temp }}/plugins-@plugins_digest@
+      CI_DRIVER_PYTEST_RAN: ${{ scratch }}/.pytest-ran
       CI_DRIVER_SHARD: ${{ shard.index }}/${{ shard.count }}
     # pytest finds the plug-in on PYTHONPATH. A shard also names it, since it cannot do without.
     # With one hash seed, all shards go through a set in one order.

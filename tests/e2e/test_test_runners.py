@@ -42,6 +42,14 @@ def test_the_test_that_ends_pytest_is_named(project, ending):
     assert report(project, 1)["never_run"] == []
 
 
+def test_last_failed_skips_only_what_passed_in_the_same_cell(project):
+    earlier = {".pytest_cache/v/cache/lastfailed": '{"test_it.py::test_c": true}'}
+    project.write(earlier | {"test_it.py": THREE % (2, "open('../runs', 'a').write('b')")})
+    project.stages("- {recipe: pytest, retries: 1, with: {args: --lf}}")
+    project("run", code=1)
+    assert project.read("../runs") == "b"
+
+
 def test_a_test_that_hangs_is_named_beside_those_that_failed_before(project):
     project.write({"test_it.py": THREE % (2, "time.sleep(600)")})
     # The dots keep the stage awake until the test starts, however slow the machine is.
