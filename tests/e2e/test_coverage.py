@@ -103,10 +103,11 @@ jobs:
   a: &job
     platforms: cpu
     areas: a
+    env: {FILE: a.py}
     stages:
-      - run: f=${CI_DRIVER_CELL::1}.py; { echo SF:$PWD/$f; awk '{print "DA:" NR "," $1}' $f; echo end_of_record; } > ${{ temp }}/c
+      - run: f=$FILE; { echo SF:$PWD/$f; awk '{print "DA:" NR "," $1}' $f; echo end_of_record; } > ${{ temp }}/c
         coverage: ${{ temp }}/c
-  b: {<<: *job, areas: b}
+  b: {<<: *job, areas: b, env: {FILE: b.py}}
 """
 
 

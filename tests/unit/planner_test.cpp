@@ -57,7 +57,7 @@ Plan plan_for(const Project& project, const std::set<std::string>& changed,
   Reads reads(matrix, matrix::Tier::presubmit, std::nullopt);
   TreeDigest digest(reads, matrix.cells.size());
   for (const auto& [path, content] : files) {
-    digest.add(path, 0100644, content, false);
+    digest.add({path, 0100644, content});
   }
   Facts facts{.change = {std::vector<ChangedPath>()},
               .pull_request = PullRequest{.body = description},
