@@ -3,6 +3,7 @@
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/base/suggest.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
@@ -165,7 +166,7 @@ int execute(const Session& session, const FetchOptions& options) {
   const auto given = options.plan ? std::optional(read_plan(*options.plan)) : std::nullopt;
   const Project project = open_project(session, options.planning, given ? &*given : nullptr);
   store::make_room_to_run(project.services.store, session.workspace());
-  run::prepare_state_folder(session.workspace());
+  prepare_state_folder(session.workspace());
   process::catch_signals();
   if (options.for_cell) {
     fetch_caches_for(session, project, *given, options.name);

@@ -3,6 +3,7 @@
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/suggest.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/facts/own_files.hpp"
 #include "ci_driver/generate/fit.hpp"
 #include "ci_driver/generate/handover.hpp"
 #include "ci_driver/matrix/selector.hpp"
@@ -76,6 +77,9 @@ void show_plan(const Session& session, const plan::Plan& plan) {
 
 int execute(const Session& session, const PlanOptions& options) {
   const Project project = open_project(session, options.planning);
+  if (!session.in_actions()) {
+    facts::note_own_files(session.workspace(), {options.out.value_or("")});
+  }
   const matrix::Matrix& matrix = project.matrix;
   const std::vector<std::size_t> selection = select(matrix, options);
   const plan::Plan plan = plan_now(session, project, options.planning, selection);

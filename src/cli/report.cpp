@@ -3,6 +3,8 @@
 #include "ci_driver/base/cell_id.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/facts/leftovers.hpp"
+#include "ci_driver/facts/own_files.hpp"
+#include "ci_driver/facts/writes.hpp"
 #include "ci_driver/generate/handover.hpp"
 #include "ci_driver/github/comment.hpp"
 #include "ci_driver/github/runner.hpp"
@@ -10,6 +12,7 @@
 #include "ci_driver/matrix/step.hpp"
 #include "ci_driver/report/templates.hpp"
 #include "ci_driver/report/views.hpp"
+#include "ci_driver/store/passes.hpp"
 #include "project.hpp"
 
 namespace ci_driver::cli {
@@ -24,6 +27,15 @@ matrix::Matrix settings_of(const Session& session) {
   matrix::Matrix matrix = session.matrix_or_empty();
   matrix.id = session.variable("CI_DRIVER_ID").value_or(matrix.id);
   return matrix;
+}
+
+bool is_clean_pass(const results::Result& result) {
+  const auto is_clean = [](const results::Stage& stage) {
+    return stage.status != results::Status::failed && stage.attempts <= 1;
+  };
+  return result.status == results::Status::passed &&
+         result.tests.flaky + result.tests.failed == 0 &&
+         std::ranges::all_of(result.stages, is_clean);
 }
 
 /// One call of `report`. On a `workflow_run` event it speaks for that other run, whose plan and
@@ -41,6 +53,10 @@ public:
   int report() {
     if (m_event.run && !find_pull_request()) {
       return exit_with(ExitCode::good);
+    }
+    if (!m_session.in_actions()) {
+      facts::note_own_files(m_session.workspace(),
+                            {m_options.files.plan.value_or(""), page_file()});
     }
     report::Evidence evidence = gather_evidence();
     if (m_event.run && has_no_news(evidence)) {
@@ -75,6 +91,11 @@ private:
                   github::command("warning", fmt::format("{}: {}", failure, trouble.what())));
       }
     }
+  }
+
+  /// Empty without `--html`.
+  [[nodiscard]] fs::path page_file() const {
+    return m_options.html ? fs::path(*m_options.html) / "index.html" : fs::path();
   }
 
   [[nodiscard]] const github::Rest& rest() const {
@@ -158,15 +179,58 @@ private:
     const bool is_about_work_tree = evidence.plan.scope == store::k_local_scope && !files.results;
     if (!m_session.in_actions() && (!files.plan || is_about_work_tree)) {
       find_edits(evidence);
+      find_later_failures(evidence);
     }
     evidence.carried = fetch_carried(evidence.plan);
     return evidence;
   }
 
+  [[nodiscard]] Strings outdated_cells(const matrix::Matrix& matrix,
+                                       const report::Evidence& evidence) const {
+    const plan::Plan& plan = evidence.plan;
+    const auto matrix_file = m_session.matrix_file().in_workspace;
+    if (plan.cells.front().fingerprint) {
+      return facts::Leftovers(matrix, plan, m_session.workspace(), matrix_file).outdated_cells();
+    }
+    // What was written before the last cell ended may be the stages' doing.
+    double end = 0;
+    for (const results::Stored& stored : evidence.results) {
+      end = std::max(end, stored.result.started + stored.result.seconds);
+    }
+    return evidence.results.empty()
+               ? Strings()
+               : facts::Writes(matrix, plan.tier, m_session.workspace(), matrix_file)
+                     .cells_edited(end);
+  }
+
+  /// The same files may have failed since in another workspace, or into other results.
+  void find_later_failures(report::Evidence& evidence) const {
+    std::map<std::string, double> passes;
+    for (const plan::PlannedCell& cell : evidence.plan.cells) {
+      if (cell.action == plan::Action::reuse && cell.precedent && cell.fingerprint) {
+        passes[cell.id] = cell.precedent->time;
+      }
+    }
+    for (const auto& [result, folder] : evidence.results) {
+      const plan::PlannedCell* cell = evidence.plan.find(result.cell);
+      // A flaky pass is itself recorded as a failure.
+      if (cell && cell->fingerprint && cell->fingerprint == result.fingerprint &&
+          is_clean_pass(result)) {
+        passes[result.cell] = std::max(passes[result.cell], result.started);
+      }
+    }
+    for (const auto& [id, time] : passes) {
+      if (store::has_failed_since(m_services.records, *evidence.plan.find(id)->fingerprint, time)) {
+        evidence.problems.push_back(fmt::format(
+            "{} has since failed on the same files, in another run; run `ci-driver run`", id));
+      }
+    }
+  }
+
   /// Finds the cells that have been edited since the plan was made.
   void find_edits(report::Evidence& evidence) const {
     const plan::Plan& plan = evidence.plan;
-    if (plan.cells.empty() || !plan.cells.front().fingerprint) {
+    if (plan.cells.empty()) {
       return;
     }
     matrix::Matrix matrix = m_session.matrix_or_empty();
@@ -175,9 +239,7 @@ private:
         override_wheels(matrix, name, source);
       }
     }
-    evidence.outdated =
-        facts::Leftovers(matrix, plan, m_session.workspace(), m_session.matrix_file().in_workspace)
-            .outdated_cells();
+    evidence.outdated = outdated_cells(matrix, evidence);
     Strings passed_over;
     for (const matrix::Cell& cell : matrix.cells) {
       const plan::PlannedCell* planned = plan.find(cell.id);
@@ -195,7 +257,8 @@ private:
           join_some(passed_over, 4)));
     }
     std::erase_if(evidence.outdated, [&](const std::string& id) {
-      return plan.find(id)->action == plan::Action::skip &&
+      const plan::PlannedCell* planned = plan.find(id);
+      return (!planned || planned->action == plan::Action::skip) &&
              std::ranges::none_of(evidence.results, [&](const results::Stored& stored) {
                return stored.result.cell == id;
              });
@@ -277,9 +340,8 @@ private:
           (report.coverage ? "\n" + render_coverage(report, templates, k_longest_summary) : ""));
     }
     if (m_options.html) {
-      attempt("the page was not written", [&] {
-        write_file(fs::path(*m_options.html) / "index.html", render_page(report, templates));
-      });
+      attempt("the page was not written",
+              [&] { write_file(page_file(), render_page(report, templates)); });
     }
     if (m_options.post && !m_event.pull_request) {
       log::info("there is no pull request to comment on");

@@ -2,10 +2,13 @@
 
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/parallel.hpp"
+#include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/facts/gather.hpp"
 #include "ci_driver/facts/leftovers.hpp"
 #include "ci_driver/facts/made_files.hpp"
+#include "ci_driver/facts/own_files.hpp"
+#include "ci_driver/facts/writes.hpp"
 #include "ci_driver/git/tracked_files.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/report/views.hpp"
@@ -40,6 +43,12 @@ run::Settings make_settings(const Session& session, const Project& project, cons
     plan::Reads reads(project.matrix, plan.tier, session.matrix_file().in_workspace);
     return facts::current_fingerprints(project.matrix, plan, session.workspace(), reads);
   };
+  const auto rewritten_input = [&](const matrix::Cell& cell, double since) {
+    return session.in_actions() ? std::nullopt
+                                : facts::Writes(project.matrix, plan.tier, session.workspace(),
+                                                session.matrix_file().in_workspace)
+                                      .rewritten_input(cell, since);
+  };
   return {.workspace = session.workspace(),
           .results = session.results_folder(options.files),
           .env = session.env(),
@@ -51,6 +60,7 @@ run::Settings make_settings(const Session& session, const Project& project, cons
           .command = session.command(),
           .services = project.services,
           .current_fingerprints = current_fingerprints,
+          .rewritten_input = rewritten_input,
           .note_made_files = std::bind_front(&facts::MadeFiles::note, &made),
           .tracked_files = std::bind_front(find_tracked_files, session.workspace()),
           .selectors = options.selectors,
@@ -59,6 +69,20 @@ run::Settings make_settings(const Session& session, const Project& project, cons
           .only = options.only,
           .jobs = options.jobs,
           .each_jobs = options.each_jobs.value_or(std::max<std::size_t>(usable_cpus(), 2))};
+}
+
+/// The results' folder may hold other things besides, so it is not taken whole.
+std::vector<fs::path> files_of_run(const Session& session, const Project& project,
+                                   const RunOptions& options) {
+  std::vector<fs::path> files{options.files.plan.value_or("")};
+  if (options.files.results) {
+    const fs::path results = session.results_folder(options.files);
+    files.push_back(results / k_last_run_file);
+    for (const matrix::Cell& cell : project.matrix.cells) {
+      files.push_back(results / matrix::slug(cell.id));
+    }
+  }
+  return files;
 }
 
 /// The cells of this run alone, judged as the gate would judge them.
@@ -120,6 +144,9 @@ int execute(const Session& session, const RunOptions& options) {
   const auto given =
       options.files.plan ? std::optional(read_plan(*options.files.plan)) : std::nullopt;
   const Project project = open_project(session, options.planning, given ? &*given : nullptr);
+  if (!session.in_actions()) {
+    facts::note_own_files(session.workspace(), files_of_run(session, project, options));
+  }
   return run_cells(session, project, given ? *given : plan_now(session, project, options.planning),
                    options, STDOUT_FILENO);
 }
@@ -152,7 +179,7 @@ int run_cells(const Session& session, const Project& project, const plan::Plan& 
 
   process::catch_signals();
   store::make_room_to_run(settings.services.store, settings.workspace);
-  run::prepare_state_folder(settings.workspace);
+  prepare_state_folder(settings.workspace);
   if (!session.in_actions() && !schedule.cells.empty()) {
     made = {matrix, plan.tier, session.workspace(), session.matrix_file().in_workspace};
   }

@@ -5,6 +5,7 @@
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/suggest.hpp"
+#include "ci_driver/facts/own_files.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "inputs.hpp"
@@ -18,6 +19,7 @@ void read_repository(const matrix::Matrix& matrix, const Sources& sources, plan:
                      plan::Facts& facts, const Patterns& left_out = {}) {
   Patterns made = products_of(matrix);
   made.insert(made.end(), left_out.begin(), left_out.end());
+  std::ranges::move(own_files(sources.workspace), std::back_inserter(made));
   const auto checkout =
       open_checkout(sources.workspace, sources.in_actions ? std::nullopt : std::optional(made));
   if (!checkout) {

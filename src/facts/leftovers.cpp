@@ -20,6 +20,20 @@ std::int64_t changed_at(const fs::path& file) {
   return nanoseconds(status_of(file).st_ctim);
 }
 
+/// Goes into submodules, where stages leave files too. `within` is empty, or ends with a slash.
+void add_edited_paths(const fs::path& workspace, const std::string& within, PathMatcher& products,
+                      Strings& paths) {
+  const auto repository = git::Repository::open(workspace / within);
+  for (const auto& [path, version] :
+       repository ? repository->edits(products, within) : git::Edits()) {
+    paths.push_back(within + path);
+    if (version && version->mode == git::k_submodule_mode &&
+        fs::exists(workspace / within / path / ".git")) {
+      add_edited_paths(workspace, within + path + "/", products, paths);
+    }
+  }
+}
+
 }  // namespace
 
 Leftovers::Leftovers(const matrix::Matrix& matrix, const plan::Plan& plan, fs::path workspace,
@@ -84,14 +98,11 @@ void Leftovers::begin_run() {
 
 std::optional<Strings> Leftovers::edited_files() const {
   try {
-    if (const auto repository = git::Repository::open(m_workspace)) {
-      PathMatcher products({products_of(m_matrix)});
-      Strings paths;
-      for (const auto& [path, version] : repository->edits(products)) {
-        paths.push_back(path);
-      }
-      return paths;
-    }
+    PathMatcher products({products_of(m_matrix)});
+    Strings paths;
+    add_edited_paths(m_workspace, "", products, paths);
+    std::ranges::sort(paths);
+    return paths;
   } catch (const Fault& fault) {
     log::debug("what the stages leave behind will count as edits: {}", fault.what());
   }

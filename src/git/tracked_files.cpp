@@ -42,4 +42,14 @@ std::optional<std::set<std::string>> tracked_files(const fs::path& folder) {
   return files;
 }
 
+fs::path log_of_head(const fs::path& folder) {
+  const auto root = Repository::find_root(folder);
+  if (!root) {
+    return {};
+  }
+  const auto repository = acquire<Handle<git_repository, git_repository_free>>(
+      "open " + root->string(), git_repository_open, root->c_str());
+  return fs::path(git_repository_path(repository.get())) / "logs/HEAD";
+}
+
 }  // namespace ci_driver::git

@@ -15,11 +15,10 @@ Version hash_bytes(std::uint32_t mode, std::string_view bytes) {
   return {mode, std::string(bytes_of(id))};
 }
 
-/// Its HEAD, or if it has edits of its own, a hash of both.
-Version submodule_version(const fs::path& folder) {
+/// Its HEAD, or if it has edits of its own, a hash of both. `left_out` knows it as `name`.
+Version submodule_version(const fs::path& folder, PathMatcher& left_out, const std::string& name) {
   const Repository inner = *Repository::open(folder);
-  PathMatcher nothing({});
-  const Edits edits = inner.edits(nothing);
+  const Edits edits = inner.edits(left_out, name + "/");
   const auto head = inner.commit("HEAD");
   if (head && edits.empty()) {
     return {k_submodule_mode, std::string(bytes_of(parse_id(head->id)))};
@@ -32,9 +31,10 @@ Version submodule_version(const fs::path& folder) {
   return hash_bytes(k_submodule_mode, state);
 }
 
-/// `path` is from the work tree's root.
+/// `path` is from the work tree's root, and `left_out` knows it as `name`.
 std::optional<Version> version_on_disk(git_repository* repository, git_index* index,
-                                       const std::string& path) {
+                                       const std::string& path, PathMatcher& left_out,
+                                       const std::string& name) {
   const fs::path file = fs::canonical(git_repository_workdir(repository)) / path;
   std::error_code ignored;
   if (fs::weakly_canonical(file.parent_path(), ignored) != file.parent_path()) {
@@ -53,7 +53,7 @@ std::optional<Version> version_on_disk(git_repository* repository, git_index* in
                    std::string(bytes_of(id))};
   }
   if (fs::exists(file / ".git", ignored)) {
-    return submodule_version(file);
+    return submodule_version(file, left_out, name);
   }
   // Outside a sparse checkout, or a submodule that was never fetched: absent, but not deleted.
   const git_index_entry* entry = git_index_get_bypath(index, path.c_str(), 0);
@@ -109,7 +109,7 @@ std::set<std::string> suspects(git_repository* repository, git_index* index,
 
 }  // namespace
 
-Edits Repository::edits(PathMatcher& left_out) const {
+Edits Repository::edits(PathMatcher& left_out, const std::string& within) const {
   const auto index = acquire<Handle<git_index, git_index_free>>(
       "read the index", git_repository_index, m_handle.get());
   const std::string head = commit("HEAD").value_or(Commit()).id;
@@ -117,10 +117,10 @@ Edits Repository::edits(PathMatcher& left_out) const {
   for (const std::string& full_path : suspects(m_handle.get(), index.get(), m_prefix)) {
     const std::string path = full_path.substr(std::min(m_prefix.size(), full_path.size()));
     const bool is_tracked = git_index_get_bypath(index.get(), full_path.c_str(), 0) != nullptr;
-    if (!full_path.starts_with(m_prefix) || (!is_tracked && left_out.any_holds(path))) {
+    if (!full_path.starts_with(m_prefix) || (!is_tracked && left_out.any_holds(within + path))) {
       continue;
     }
-    if (auto now = version_on_disk(m_handle.get(), index.get(), full_path);
+    if (auto now = version_on_disk(m_handle.get(), index.get(), full_path, left_out, within + path);
         now != version_at(head, path)) {
       found.emplace(path, std::move(now));
     }

@@ -1,5 +1,6 @@
 #include "cell_runner.hpp"
 
+#include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/supply/cache.hpp"
 #include "production.hpp"
@@ -91,7 +92,8 @@ private:
     }
     if (why_unfit(*m_job.platform, m_settings.arch, nullptr)) {
       m_narrator.say(Tone::notice, "it is not stored, as its key is another architecture's");
-    } else if (!has(m_settings.current_fingerprints(), m_setup.planned.fingerprint)) {
+    } else if (!has(m_settings.current_fingerprints(), m_setup.planned.fingerprint) ||
+               m_settings.rewritten_input(m_setup.cell, m_result.started)) {
       m_narrator.say(Tone::notice,
                      "it is not stored, as files of its key changed while it was built");
     } else if (const auto loan = cache->save()) {

@@ -25,20 +25,40 @@ std::string take_origin(const fs::path& staged) {
                : "";
 }
 
-void move_to_workspace(const fs::path& staged, const supply::Move& move) {
-  const std::vector<fs::path> files(fs::recursive_directory_iterator(staged), {});
-  std::optional<fs::path> fixed;
-  for (const fs::path& file : files) {
-    const supply::Mention mention = supply::mention_in(file, move.from);
-    if (mention == supply::Mention::movable) {
-      relocate(file, file.lexically_relative(staged), move);
-    } else if (mention == supply::Mention::fixed) {
-      fixed = file.lexically_relative(staged);
+/// The staged files that name the workspace where they were made.
+struct Mentions {
+  Strings movable;
+  Strings fixed;
+};
+
+Mentions find_mentions(const fs::path& staged, const std::string& workspace) {
+  Mentions mentions;
+  for (const fs::path& file : fs::recursive_directory_iterator(staged)) {
+    if (const auto mention = supply::mention_in(file, workspace);
+        mention != supply::Mention::none) {
+      (mention == supply::Mention::fixed ? mentions.fixed : mentions.movable)
+          .push_back(file.lexically_relative(staged));
     }
   }
-  if (fixed) {
-    warn_of_fixed_mention(*fixed, move);
+  return mentions;
+}
+
+/// With `must_be_exact`, false where that would need a warning.
+bool move_to_workspace(const fs::path& staged, const supply::Move& move, bool must_be_exact) {
+  const auto [movable, fixed] = find_mentions(staged, move.from);
+  if (must_be_exact && (!fixed.empty() || (!movable.empty() && needs_quoting(move)))) {
+    return false;
   }
+  for (const std::string& path : movable) {
+    relocate(staged / path, path, move);
+  }
+  if (!movable.empty()) {
+    warn_of_quoting(movable.front(), move);
+  }
+  if (!fixed.empty()) {
+    warn_of_fixed_mention(fixed.front(), move);
+  }
+  return true;
 }
 
 void lift_times(const fs::path& staged, double not_before) {
@@ -106,13 +126,16 @@ void pack_outputs(const CellSetup& setup, std::vector<store::Member> members) {
   store::pack(members, setup.folder / matrix::k_outputs_file);
 }
 
-void deliver_outputs(const CellSetup& setup, const results::Stored& maker, const supply::Site& site,
-                     supply::Placement& placement) {
+bool deliver_outputs(const CellSetup& setup, const results::Stored& maker, const supply::Site& site,
+                     supply::Placement& placement, bool can_be_remade) {
   const TemporaryFolder staged(setup.work);
   store::unpack(maker.folder / matrix::k_outputs_file, staged.path());
   if (const supply::Move move{take_origin(staged.path()), site.workspace};
-      !move.from.empty() && move.from != move.to) {
-    move_to_workspace(staged.path(), move);
+      !move.from.empty() && move.from != move.to &&
+      !move_to_workspace(staged.path(), move, can_be_remade)) {
+    log::info("the outputs of {} are tied to {}, where it passed, so it runs again here",
+              maker.result.cell, printable(move.from));
+    return false;
   }
   warn_of_lost_targets(staged.path(), maker.result.cell);
 
@@ -126,6 +149,7 @@ void deliver_outputs(const CellSetup& setup, const results::Stored& maker, const
   placement.install(staged.path(), !setup.settings.in_actions);
   placement.claim();
   contents.become(digest);
+  return true;
 }
 
 }  // namespace ci_driver::run

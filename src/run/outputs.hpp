@@ -23,7 +23,9 @@ namespace ci_driver::run {
 void pack_outputs(const CellSetup& setup, std::vector<store::Member> members);
 
 /// Puts the outputs of `maker` at `site`, in the place of what earlier runs left there.
-void deliver_outputs(const CellSetup& setup, const results::Stored& maker, const supply::Site& site,
-                     supply::Placement& placement);
+/// With `can_be_remade`, false if they might work only in the workspace where they were made.
+[[nodiscard]] bool deliver_outputs(const CellSetup& setup, const results::Stored& maker,
+                                   const supply::Site& site, supply::Placement& placement,
+                                   bool can_be_remade);
 
 }  // namespace ci_driver::run

@@ -112,8 +112,15 @@ std::optional<Delivery> Provisions::take_outputs(std::size_t index, bool ran_her
     return std::nullopt;
   }
   auto placement = std::make_unique<supply::Placement>(site, placements());
-  deliver_outputs(m_setup, *maker, site, *placement);
+  // What passed on a desk can run on this one. CI's pass may have needed another machine.
+  const auto& precedent = m_setup.run.plan.cells[index].precedent;
+  const bool can_be_remade = !ran_here && precedent && precedent->run == 0 &&
+                             !m_setup.settings.only && !m_setup.settings.in_actions;
+  const bool is_delivered = deliver_outputs(m_setup, *maker, site, *placement, can_be_remade);
   remove_tree(m_setup.work / "reused");
+  if (!is_delivered) {
+    return std::nullopt;
+  }
   return Delivery{{}, std::move(placement), maker->result.outputs_digest};
 }
 

@@ -4,6 +4,7 @@
 #include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/base/unicode.hpp"
 #include "ci_driver/plan/reuse.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/supply/trees.hpp"
@@ -81,7 +82,7 @@ Recording::Recording(const Run& run, std::size_t index)
   }
 }
 
-std::optional<std::string> Recording::why_unfit_for_reuse() const {
+std::optional<std::string> Recording::why_unfit_for_reuse(double started) const {
   for (const matrix::Word& secret : m_cell.job->secrets) {
     if (value_or(m_run.settings.env, secret.value).empty()) {
       return "it ran without the secret " + secret.value;
@@ -94,6 +95,9 @@ std::optional<std::string> Recording::why_unfit_for_reuse() const {
   }
   if (!has(m_run.settings.current_fingerprints(), m_planned.fingerprint)) {
     return "files that it reads changed while it ran; have git ignore what its stages leave behind";
+  }
+  if (const auto file = m_run.settings.rewritten_input(m_cell, started)) {
+    return printable(*file) + " was written while it ran";
   }
   return std::nullopt;
 }
@@ -120,7 +124,8 @@ std::optional<std::string> Recording::finish(const results::Stored& stored) cons
   }
   const store::Records& records = m_run.settings.services.records;
   const Finding finding = finding_of(stored.result);
-  const auto unfit = finding == Finding::pass ? why_unfit_for_reuse() : std::nullopt;
+  const auto unfit =
+      finding == Finding::pass ? why_unfit_for_reuse(stored.result.started) : std::nullopt;
   if (unfit) {
     log::info("the pass of {} will not be reused, as {}", m_cell.id, *unfit);
   }

@@ -17,7 +17,7 @@ public:
   [[nodiscard]] std::optional<std::string> finish(const results::Stored& stored) const;
 
 private:
-  [[nodiscard]] std::optional<std::string> why_unfit_for_reuse() const;
+  [[nodiscard]] std::optional<std::string> why_unfit_for_reuse(double started) const;
   [[nodiscard]] bool keep_pass(const results::Stored& stored) const;
 
   const Run& m_run;

@@ -129,13 +129,6 @@ Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan, const
   return machine;
 }
 
-void prepare_state_folder(const fs::path& workspace) {
-  if (const fs::path ignore = workspace / k_state_folder / ".gitignore";
-      size_or_zero(ignore) == 0) {
-    write_file(ignore, "*\n", Durability::checked_by_digest);
-  }
-}
-
 Execution execute(const Run& run, Console& console) {
   SharedState shared(run.settings);
   Queue queue(run, console, shared);

@@ -130,6 +130,13 @@ std::vector<Past> find_passes(const Records& records, const Strings& fingerprint
   return pasts;
 }
 
+bool has_failed_since(const Records& records, const std::string& fingerprint, double time) {
+  std::vector<Record> failures = records.find_stored(failure_record(fingerprint));
+  std::erase_if(failures, [&](const Record& failure) { return failure.saved <= time; });
+  return !failures.empty() &&
+         !standing_pass(records.find_stored(pass_record(fingerprint)), failures);
+}
+
 Attempt::Attempt(const Records& records, std::string fingerprint)
     : m_records(records), m_fingerprint(std::move(fingerprint)), m_id(random_id()) {
   if (m_records.can_keep()) {

@@ -69,6 +69,9 @@ void Cache::move_here(const StringMap& notes) const {
       relocate(file, path, move);
     }
   }
+  if (notes.contains(k_movable_note)) {
+    warn_of_quoting(m_site.places.front(), move);
+  }
   if (notes.contains(k_fixed_note)) {
     warn_of_fixed_mention(notes.at(k_fixed_note), move);
   }

@@ -182,6 +182,23 @@ void relocate(const fs::path& file, const fs::path& path, const Move& move) {
   fs::last_write_time(file, time);
 }
 
+bool needs_quoting(const Move& move) {
+  const auto is_plain = [](const std::string& path) {
+    return std::ranges::all_of(path,
+                               [](char c) { return is_name_character(c) || c == '/' || c == '@'; });
+  };
+  return !is_plain(move.to) || !is_plain(move.from);
+}
+
+void warn_of_quoting(const std::string& path, const Move& move) {
+  if (needs_quoting(move)) {
+    log::warning(
+        "{} was made in {}, and may not quote this workspace's path as it must; give both paths "
+        "only letters, digits and ._-",
+        printable(path), printable(move.from));
+  }
+}
+
 void warn_of_fixed_mention(const std::string& path, const Move& move) {
   if (std::error_code ignored; fs::exists(move.from, ignored)) {
     log::warning(

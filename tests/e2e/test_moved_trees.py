@@ -97,3 +97,18 @@ def test_older_content_put_back_makes_build_tools_rebuild(project, producer):
     project.write({"pin": "19"})
     project("run", "test")
     assert project.read("../app") == "19"
+
+
+@pytest.mark.parametrize(("prefix", "name"), [("\\0", "other"), ("", "with space")])
+def test_outputs_that_may_not_work_in_another_work_tree_are_made_again(project, prefix, name):
+    project.matrix(PRODUCERS["outputs"] + TEST)
+    project.commit(
+        {
+            ".gitignore": "/out",
+            "make.sh": f'mkdir out; printf "{prefix}%q" "$PWD" > out/home',
+            "check.sh": 'grep --text --fixed-strings "$(printf %q "$PWD")" out/home',
+        }
+    )
+    project("run", "test")
+    again = project.clone(name)("run", "test", "--changed-files", "-", input="make.sh")
+    assert "so it runs again here" in again.err

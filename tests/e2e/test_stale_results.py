@@ -1,6 +1,8 @@
 """A gate is not green without evidence: for files edited since, or for cells that a draft left out."""
 
 import json
+import shutil
+import subprocess
 
 import pytest
 
@@ -85,3 +87,61 @@ def test_a_rule_whose_reason_can_change_without_a_push_blocks_the_merge(
     )
     plan = project.plan(*event, changed=["x"])
     assert (plan.running, bool(plan["blockers"])) == ({"test@cpu"}, blocks)
+
+
+def test_what_ci_driver_is_told_to_write_is_no_edit(ran):
+    script = """
+        "$0" plan --json --no-reuse > plan.json
+        "$0" run b --plan plan.json --results results > run.log 2>&1
+        "$0" run --plan plan.json --results results
+        "$0" report --results results --html site --json > report.json
+        "$0" report --results results
+    """
+    subprocess.run(["bash", "-ec", script, ran.binary], cwd=ran.root, env=ran.env, check=True)
+    ran.git("add", "report.json")
+    assert states(ran, "--results", "results", code=1) == ["stale", "stale"]
+
+
+def test_what_stages_leave_in_a_submodule_is_no_edit(project):
+    project.stages("- run: touch lib/left-behind")
+    project.write({"lib/source": ""})
+    for command in (["init"], ["add", "."], ["commit", "--message", "Start"]):
+        project.git(*command, cwd=project.root / "lib")
+    project.commit()
+    project("run", "test")
+    assert states(project, code=0) == ["passed"]
+    project.write({"lib/new": ""})
+    assert states(project, code=1) == ["stale"]
+
+
+def test_an_edit_outside_a_repository_is_seen_by_its_time(ran):
+    shutil.rmtree(ran.root / ".git")
+    ran("run")
+    assert states(ran, code=0) == ["passed", "passed"]
+    ran.write({"b/file": "edit"})
+    assert states(ran, code=1) == ["passed", "stale"]
+
+
+def test_a_later_failure_elsewhere_turns_the_report_red(project):
+    project.stages("- run: test ! -e ../broken")
+    project.commit()
+    project("run", "test")
+    project.write({"../broken": ""})
+    project("run", "test", "--results", project.outside / "results", code=1)
+    assert "has since failed" in project("report", code=1).out
+
+
+def test_what_ran_while_another_branch_was_checked_out_is_not_kept(project):
+    visit = "git switch main && mkdir -p out && cp source out && git switch -"
+    project.matrix(f"""
+        caches:
+          make: {{path: out, key: source, stages: [run: {visit}]}}
+        jobs:
+          test: {{platforms: cpu, stages: [run: {visit}]}}
+          user: {{platforms: cpu, needs: make, stages: [run: "true"]}}
+    """)
+    project.commit({".gitignore": "out", "source": "sound"})
+    project.git("switch", "--create", "topic")
+    project.commit({"source": "broken"})
+    project("run", "make", "test")
+    assert project.plan().running == {"make@cpu", "test@cpu", "user@cpu"}

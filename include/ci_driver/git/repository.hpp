@@ -85,8 +85,9 @@ public:
   [[nodiscard]] std::optional<Version> version_at(const std::string& commit,
                                                   const std::string& path) const;
 
-  /// Staged, unstaged and untracked, less the untracked paths that `left_out` holds.
-  [[nodiscard]] Edits edits(PathMatcher& left_out) const;
+  /// Staged, unstaged and untracked, less the untracked paths that `left_out` holds, in submodules
+  /// too. For a submodule, `within` is what comes before its paths in `left_out`.
+  [[nodiscard]] Edits edits(PathMatcher& left_out, const std::string& within = "") const;
 
 private:
   std::shared_ptr<git_repository> m_handle;

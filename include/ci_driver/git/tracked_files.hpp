@@ -12,4 +12,8 @@ namespace ci_driver::git {
 /// `.git`. Nothing outside a repository. Throws a Fault.
 [[nodiscard]] std::optional<std::set<std::string>> tracked_files(const fs::path& folder);
 
+/// The file to which git adds a line at each commit, switch, reset or stash. Empty outside a
+/// repository. Throws a Fault.
+[[nodiscard]] fs::path log_of_head(const fs::path& folder);
+
 }  // namespace ci_driver::git

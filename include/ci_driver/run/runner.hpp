@@ -29,9 +29,6 @@ struct Run {
 [[nodiscard]] Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan,
                                    const Settings& settings, bool trust_results);
 
-/// Makes `.ci-driver/`, which git is told to ignore.
-void prepare_state_folder(const fs::path& workspace);
-
 struct Execution {
   /// A cell that never starts, because a need failed or a signal came, has none.
   std::vector<results::Stored> results;

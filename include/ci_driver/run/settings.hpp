@@ -24,6 +24,8 @@ struct Settings {
   const supply::Services& services;
   /// The cells' fingerprints at this moment: on a desk, files may be edited during a run.
   std::function<Strings()> current_fingerprints;
+  /// A file that the cell reads and that has been written since then, even if it is as it was.
+  std::function<std::optional<std::string>(const matrix::Cell&, double since)> rewritten_input;
   /// Called when a cell's stages end, so that what they made is not taken for such an edit.
   std::function<void(const matrix::Cell&)> note_made_files;
   /// The workspace's files that git tracks; nothing outside a repository.

@@ -34,6 +34,10 @@ struct Past {
 [[nodiscard]] std::vector<Past> find_passes(const Records& records, const Strings& fingerprints,
                                             double since, const StringMap& inherited);
 
+/// Whether a store has a failure of the fingerprint from after `time`, and no pass after that.
+[[nodiscard]] bool has_failed_since(const Records& records, const std::string& fingerprint,
+                                    double time);
+
 /// One run of a fingerprint. From its start it hides any earlier pass, so that a crash or a full
 /// disk cannot lose a failure.
 class Attempt {

@@ -27,6 +27,13 @@ struct Move {
 /// mode and time stay. Throws a Fault.
 void relocate(const fs::path& file, const fs::path& path, const Move& move);
 
+/// Whether either path has a character, such as a space, that each kind of file quotes in its own
+/// way.
+[[nodiscard]] bool needs_quoting(const Move& move);
+
+/// Warns that the text at `path` may be misquoted after such a move.
+void warn_of_quoting(const std::string& path, const Move& move);
+
 /// Warns that the binary file at `path` still names the old workspace, if this machine has that.
 void warn_of_fixed_mention(const std::string& path, const Move& move);
 

@@ -1,0 +1,84 @@
+#include "ci_driver/facts/writes.hpp"
+
+#include "ci_driver/base/file_status.hpp"
+#include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/facts/gather.hpp"
+#include "ci_driver/facts/own_files.hpp"
+#include "ci_driver/git/tracked_files.hpp"
+#include "tree.hpp"
+
+namespace ci_driver::facts {
+namespace {
+
+/// A new hard link changes only one of the two times, and a file from a fast clock has only the
+/// other ahead.
+bool is_written_since(const fs::path& file, double since) {
+  const struct stat status = status_of(file);
+  const std::int64_t written = std::min(nanoseconds(status.st_mtim), nanoseconds(status.st_ctim));
+  return !S_ISDIR(status.st_mode) && static_cast<double>(written) / 1e9 > since;
+}
+
+}  // namespace
+
+Writes::Writes(const matrix::Matrix& matrix, matrix::Tier tier, fs::path workspace,
+               std::optional<std::string> matrix_file)
+    : m_matrix(matrix),
+      m_tier(tier),
+      m_workspace(std::move(workspace)),
+      m_matrix_file(std::move(matrix_file)) {}
+
+StringMap Writes::written_inputs(Strings paths, double since) const {
+  PathMatcher left_out({products_of(m_matrix), own_files(m_workspace)});
+  std::erase_if(paths, [&](const std::string& path) {
+    return left_out.any_holds(path) || !is_written_since(m_workspace / path, since);
+  });
+  if (paths.empty()) {
+    return {};
+  }
+  plan::Reads reads(m_matrix, m_tier, m_matrix_file);
+  complete_reads(m_matrix, m_workspace, reads);
+  std::map<std::size_t, std::string> by_zone;
+  for (const std::string& path : paths) {
+    for (const std::size_t zone : reads.locate(path, false)) {
+      by_zone.try_emplace(zone, path);
+    }
+  }
+  StringMap by_cell;
+  for (std::size_t cell = 0; cell < m_matrix.cells.size(); ++cell) {
+    for (const std::size_t zone : reads.of_cell(cell)) {
+      if (by_zone.contains(zone)) {
+        by_cell.try_emplace(m_matrix.cells[cell].id, by_zone.at(zone));
+      }
+    }
+  }
+  return by_cell;
+}
+
+std::optional<std::string> Writes::rewritten_input(const matrix::Cell& cell, double since) const {
+  try {
+    if (cell.job->cache && !is_written_since(git::log_of_head(m_workspace), since)) {
+      return std::nullopt;
+    }
+    const auto tracked = git::tracked_files(m_workspace).value_or(std::set<std::string>());
+    const StringMap written = written_inputs({tracked.begin(), tracked.end()}, since);
+    return written.contains(cell.id) ? std::optional(written.at(cell.id)) : std::nullopt;
+  } catch (const Fault& fault) {
+    log::debug("{}", fault.what());
+    return std::nullopt;
+  }
+}
+
+Strings Writes::cells_edited(double since) const {
+  const StringMap written = written_inputs(find_files(m_workspace, {Pattern::parse("**")}), since);
+  Strings edited;
+  for (const matrix::Cell& cell : m_matrix.cells) {  // Needs come first.
+    const auto is_edited = [&](std::size_t need) { return has(edited, m_matrix.cells[need].id); };
+    if (written.contains(cell.id) || std::ranges::any_of(cell.needs, is_edited)) {
+      edited.push_back(cell.id);
+    }
+  }
+  return edited;
+}
+
+}  // namespace ci_driver::facts
