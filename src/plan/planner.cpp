@@ -243,6 +243,15 @@ private:
     }
   }
 
+  /// What an earlier rule removed stays out only until an edit makes this one put it back.
+  void note_idle_rule(const matrix::Rule& rule) {
+    for_each_selected(values_of(rule.add), [&](std::size_t cell, const std::string&) {
+      if (m_bars[cell] && may_lapse(rule)) {
+        m_bars[cell]->may_lapse = true;
+      }
+    });
+  }
+
   void apply_rules() {
     const expr::Context context{
         {{"tier", matrix::k_tiers(m_facts.tier)},
@@ -253,8 +262,11 @@ private:
       const std::string* path = m_touches.in_zone(m_reads.any_rule_zone(i));
       // With an unknown change its paths may have changed: enough to add, but not to remove.
       const bool unsure = rule.paths && !m_facts.change.paths;
-      if ((rule.paths && !path && !unsure) ||
-          (rule.condition && !matrix::evaluate(*rule.condition, context).truthy())) {
+      if (rule.paths && !path && !unsure) {
+        continue;
+      }
+      if (rule.condition && !matrix::evaluate(*rule.condition, context).truthy()) {
+        note_idle_rule(rule);
         continue;
       }
       const std::string by =

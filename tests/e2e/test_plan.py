@@ -162,6 +162,13 @@ def test_block_merge_keeps_the_gate_red_for_its_narrowing_alone(project, kind):
     assert f"'block-merge: {kind}' forbids" in codes[kind]
 
 
+@pytest.mark.parametrize(("condition", "blocks"), [("!pr.draft", True), ("pr.fork", False)])
+def test_a_removal_that_an_edit_would_undo_blocks_the_merge(project, condition, blocks):
+    project.matrix(MATRIX + f"rules: [remove: gpu, {{if: '{condition}', add: gpu}}]")
+    plan = project.plan(*project.pull_request(draft=True), changed=["py/a"])
+    assert bool(plan["blockers"]) == blocks
+
+
 def test_actions_gets_outputs_and_a_summary(project):
     project.matrix(MATRIX)
     env = {
