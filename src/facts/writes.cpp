@@ -1,5 +1,7 @@
 #include "ci_driver/facts/writes.hpp"
 
+#include <map>
+
 #include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/log.hpp"

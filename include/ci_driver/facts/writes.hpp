@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ci_driver/base/files.hpp"
 #include "ci_driver/plan/plan.hpp"
 
 namespace ci_driver::facts {
