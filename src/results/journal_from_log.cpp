@@ -21,7 +21,14 @@ std::string lit_report_name(std::string_view shown) {
 
 /// pytest's and lit's words for stopping before their last test.
 bool says_it_stops(std::string_view line) {
-  return contains(line, "! _pytest.outcomes.Exit") || line.ends_with(", skipping remaining tests");
+  constexpr std::string_view lits_ending = ", skipping remaining tests";
+  if (!line.ends_with(lits_ending)) {
+    return contains(line, "! _pytest.outcomes.Exit");
+  }
+  // A suite of the user's own may end a line so too, where it skips on purpose.
+  line.remove_suffix(lits_ending.size());
+  return line.ends_with("reached timeout") || line.ends_with("number of test failures") ||
+         line.ends_with("interrupted by user");
 }
 
 class ProgressReader {

@@ -16,6 +16,7 @@ def writes(cases, file="r.xml"):
     ("script", "keys", "reason"),
     [
         (writes(PASS + SKIP), "", ""),
+        (writes(PASS + SKIP) + "; echo no GPU, skipping remaining tests", "", ""),
         (writes(PASS) + "; exit 2", "", "exit code 2"),
         (writes(PASS + FAIL), "", "1 test failed"),
         (writes(FAIL) + "; exit 1", "", "1 test failed"),
