@@ -7,6 +7,12 @@
 namespace ci_driver::run {
 namespace {
 
+/// Whether the machine itself sets the variable. A step's own `USER: ${{ secrets.USER }}` does not
+/// make a secret of the account that the runner has.
+bool is_set_by_login(std::string_view name) {
+  return has(words("HOME HOST HOSTNAME LOGNAME PATH PWD USER USERNAME"), name);
+}
+
 /// The variables in which Actions steps may leave a secret, in lower case, as its name has none.
 std::set<std::string> variables_of_steps(const matrix::Matrix& matrix) {
   std::set<std::string> names;
@@ -50,7 +56,7 @@ void add_secrets(Secrets& secrets, const matrix::Matrix& matrix, const matrix::J
   for (const auto& [name, value] : env) {
     if (name.starts_with(matrix::k_masked_prefix)) {
       secrets.add_exposed(name.substr(matrix::k_masked_prefix.size()), value);
-    } else if (has(own, name) || of_steps.contains(lower_ascii(name))) {
+    } else if (has(own, name) || (of_steps.contains(lower_ascii(name)) && !is_set_by_login(name))) {
       secrets.add_exposed(name, value);
     }
   }
