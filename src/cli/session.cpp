@@ -10,7 +10,6 @@
 #include "ci_driver/github/runner.hpp"
 #include "ci_driver/http/client.hpp"
 #include "ci_driver/matrix/load.hpp"
-#include "ci_driver/process/signals.hpp"
 
 namespace ci_driver::cli {
 namespace {
@@ -54,8 +53,7 @@ Session::Session(GlobalOptions options, StringMap env)
     throw Mistake("cannot work in {}: {}", *m_options.directory, errno_text());
   }
   const auto ca_file = variable("CURL_CA_BUNDLE");
-  http::configure({ca_file ? ca_file : variable("SSL_CERT_FILE"), variable("SSL_CERT_DIR"),
-                   [] { return process::caught_signal() != 0; }});
+  http::configure({ca_file ? ca_file : variable("SSL_CERT_FILE"), variable("SSL_CERT_DIR")});
   m_workspace = find_workspace();
   log::debug("the workspace is {}", m_workspace.string());
 }

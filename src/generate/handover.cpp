@@ -93,8 +93,7 @@ StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan, boo
       running > k_most_jobs && !plan.repeats) {
     throw Mistake(
         "the plan has {} cells to run, and GitHub allows {} in a workflow run; use fewer axis "
-        "values "
-        "or shards, or split the matrix into two files",
+        "values or shards, or split the matrix into two files",
         running, k_most_jobs);
   }
   Json cells = Json::object();
@@ -136,8 +135,7 @@ StringMap clear_of_secrets(StringMap outputs, const StringMap& secrets) {
       if (!respelt) {
         throw Mistake(
             "GitHub would drop the plan's output '{}', which happens to hold the text of the "
-            "secret "
-            "{}; use a longer key",
+            "secret {}; use a longer key",
             output, name);
       }
       text = std::move(*respelt);

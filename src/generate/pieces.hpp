@@ -26,8 +26,7 @@ struct Caller {
 
 /// The secrets' names as a workflow may declare them: in capitals, each once, and not the token.
 [[nodiscard]] Strings declarable_secrets(const std::vector<matrix::SecretUse>& uses);
-/// The secrets that a caller hands on: its job's, and those that its Actions steps
-/// mention.
+/// The secrets that a caller hands on: its job's, and those that its Actions steps mention.
 [[nodiscard]] Strings secrets_of(const matrix::Job& job);
 
 /// Where a passed-through value finds `matrix` and `tier` at run time.

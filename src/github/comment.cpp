@@ -3,6 +3,7 @@
 #include <span>
 
 #include "calls.hpp"
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/log.hpp"
 #include "payloads.hpp"
 
@@ -45,7 +46,7 @@ http::Response write(const Rest& rest, const std::string& method, const std::str
                      const Json& body = {}) {
   static std::optional<Stopwatch> since_last;
   if (since_last) {
-    http::pause(std::chrono::seconds(1) - since_last->elapsed());
+    sleep_unless_interrupted(std::chrono::seconds(1) - since_last->elapsed());
   }
   http::Response response = send(rest, method, url, body);
   since_last.emplace();

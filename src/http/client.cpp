@@ -93,10 +93,6 @@ void configure(Options options) {
   current_options() = std::move(options);
 }
 
-void pause(Duration duration) {
-  sleep_unless_interrupted(duration);
-}
-
 Response send(const Request& request) {
   static const Library library;
   // A handle keeps its connections, so each thread's requests share them.

@@ -12,8 +12,6 @@ namespace ci_driver::http {
 struct Options {
   std::optional<std::string> ca_file = {};
   std::optional<std::string> ca_folder = {};
-  /// Asked about once a second; true ends every transfer and wait with a Fault.
-  std::function<bool()> cancelled = {};
 };
 
 void configure(Options options);
@@ -41,9 +39,6 @@ struct Request {
 
 /// Any status is a result. Throws a Fault if there is no whole reply, or Interrupted.
 [[nodiscard]] Response send(const Request& request);
-
-/// Throws Interrupted.
-void pause(Duration duration);
 
 /// `url` without its query and password, either of which may be a secret.
 [[nodiscard]] std::string redact(std::string_view url);
