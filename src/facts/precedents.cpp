@@ -47,9 +47,11 @@ std::optional<std::set<std::string>> fingerprints_run_by(const store::Records& r
   }
   try {
     const std::string bytes = try_read_file(folder / "plan/plan.json").value_or("");
+    const plan::Plan earlier = plan::plan_from_json(bytes, "an earlier plan");
     std::set<std::string> fingerprints;
-    for (const plan::PlannedCell& cell : plan::plan_from_json(bytes, "an earlier plan").cells) {
-      if (cell.action == plan::Action::run) {
+    for (const plan::PlannedCell& cell : earlier.cells) {
+      // A run that repeats a red gate is unsuccessful, but it starts none of its cells.
+      if (cell.action == plan::Action::run && !earlier.repeats) {
         fingerprints.insert(cell.fingerprint.value_or(""));
       }
     }

@@ -204,6 +204,15 @@ def test_with_github_alone_a_later_run_that_lost_its_runner_voids_the_pass(
     assert project.plan(env=project.pull(7, run=3)).running == running
 
 
+def test_a_rerun_that_only_repeats_a_red_gate_voids_no_pass(project, branch, github):
+    upload(project, github, 1, project.pull(7), days_ago=1, **OWN)
+    plan = json.loads(project.save_plan("--no-reuse", env=project.pull(7, run=2)).read_text())
+    github.add_run(2, conclusion="failure", **OWN)
+    github.runs[0]["run_attempt"] = 2
+    github.add_artifact(2, "ci-plan", {"plan.json": json.dumps(plan | {"repeats": 1})})
+    assert project.plan(env=project.pull(7, run=3)).running == set()
+
+
 def test_the_wait_for_approval_is_no_rerun(project, branch, github):
     upload(project, github, 1, project.pull(7), **OWN)
     github.first_attempt["conclusion"] = "action_required"
