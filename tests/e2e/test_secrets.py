@@ -71,6 +71,18 @@ def test_secrets_that_setup_steps_mention_are_masked_and_still_reach_the_stages(
     assert [n for n in "1234" if f"hidden-{n}" in project.read("seen")] == ["1", "2", "3"]
 
 
+def test_a_steps_own_user_variable_makes_no_secret_of_the_runners_account(project):
+    project.matrix("""
+        jobs:
+          test:
+            platforms: cpu
+            setup: [{run: ./log-in, env: {USER: "${{ secrets.REGISTRY_USER }}"}}]
+            outputs: out
+            stages: [run: echo /home/$USER | tee out]
+    """)
+    assert "/home/runner" in project("run", env={"USER": "runner"}).text
+
+
 def test_no_file_of_a_result_holds_a_secret(project):
     project.write({"a.c": ""})
     project.stages(
