@@ -149,7 +149,8 @@ bool looks_like_glob(const std::string& text) {
     return false;
   }
   try {
-    std::ignore = Pattern::parse(text + "/");
+    std::ignore = Pattern::parse(text);
+    std::ignore = Pattern::parse(text + "/");  // For the folders that it matches.
     return true;
   } catch (const SyntaxError&) {
     return false;
@@ -225,12 +226,31 @@ private:
     return folders;
   }
 
-  void add_places(std::set<std::string>& into, std::string_view word) const {
-    for (const std::string& place : places_of(word, m_folders)) {
+  static void add_places(std::set<std::string>& into, std::string_view word, const Strings& from) {
+    for (const std::string& place : places_of(word, from)) {
       if (std::string path = path_from_root(place); !path.empty()) {
         into.insert(std::move(path));
       }
     }
+  }
+
+  void add_places(std::set<std::string>& into, std::string_view word) const {
+    add_places(into, word, m_folders);
+  }
+
+  /// Each glob in each folder would be a pattern of its own. A folder that was entered is named
+  /// with all that is in it, so an old one matters only to a glob that climbs out of it.
+  [[nodiscard]] Strings folders_for_glob(std::string_view glob) const {
+    constexpr std::ptrdiff_t most_recent = 4;
+    if (std::ssize(m_folders) <= most_recent || contains(glob, "..")) {
+      return m_folders;
+    }
+    Strings folders(m_folders.end() - most_recent, m_folders.end());
+    folders.insert(folders.end(), {m_folders.front(), m_latest_folder});
+    if (has(m_folders, "")) {  // The root is never named.
+      folders.emplace_back();
+    }
+    return folders;
   }
 
   /// Only in the latest folder: after `cd llvm`, `make` has no use for the project's own Makefile.
@@ -300,7 +320,7 @@ private:
       add_path(word.substr(0, word.rfind('[')), may_be_folder);
     }
     std::set<std::string> places;
-    add_places(places, word);
+    add_places(places, word, folders_for_glob(word));
     for (const std::string& place : places) {
       m_named.paths.insert(place);
       if (std::string glob = with_variables_as_wildcards(place); looks_like_glob(glob)) {

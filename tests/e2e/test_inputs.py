@@ -12,6 +12,8 @@ STAGES = {
     "recipe": "{recipe: pytest, with: {args: -q lib/recipe}}",
     "glob": "run: cat lib/gl?b/*",
     "loop": "run: for f in file; do cat lib/loop/$f; done",
+    "beside-a-regex": r"run: grep -e 'a.*\(b\)' -e x{,.y} {,a.b} lib/beside-a-regex/file",
+    "glob-after-cds": "run: (cd a); (cd b); (cd c); (cd d); cat lib/glob-after-cd?/*",
     "joined": "run: cc -Ilib/joined a.c",
     "extras": "run: pip install -e lib/extras[dev]",
     "formatted": "run: cat ${{ format('lib/{0}/file', workspace == '/x' && 'formatted' || 'none') }}",
