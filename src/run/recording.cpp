@@ -19,7 +19,7 @@ enum class Finding { pass, failure, nothing };
 /// A fault or a cancellation says nothing about the change, but what failed before it does.
 Finding finding_of(const results::Result& result) {
   const auto has_failed = [](const results::Stage& stage) {
-    return stage.status == Status::failed || (stage.status == Status::passed && stage.attempts > 1);
+    return stage.status == Status::failed || stage.attempts > 1;
   };
   if (result.status == Status::failed || result.tests.flaky + result.tests.failed > 0 ||
       std::ranges::any_of(result.stages, has_failed)) {

@@ -49,6 +49,15 @@ def test_a_failure_outlives_the_end_of_its_own_run(passed, how):
     assert is_reused(passed)
 
 
+def test_a_failure_voids_the_pass_even_if_its_retry_is_cancelled(project):
+    project.stages("- {retries: 1, run: 'if rm ../broken; then exit 1; fi; source ../last'}")
+    project.commit({"../last": ""})
+    project("run", "test")
+    project.write({"../broken": ""})
+    interrupt(project, signal.SIGTERM)
+    assert not is_reused(project)
+
+
 def test_a_cancelled_run_that_found_nothing_leaves_the_pass(passed):
     interrupt(passed, signal.SIGTERM)
     assert is_reused(passed)
