@@ -32,7 +32,9 @@ std::optional<std::set<std::string>> find_tracked_files(const fs::path& workspac
 run::Settings make_settings(const Session& session, const Project& project, const plan::Plan& plan,
                             const RunOptions& options, facts::MadeFiles& made) {
   const Host host = this_host();
-  const auto current_fingerprints = [&] {
+  const auto work_tree = std::make_shared<facts::CurrentFingerprints>(
+      project.matrix, plan, session.workspace(), session.matrix_file().in_workspace);
+  const auto current_fingerprints = [&session, &plan, work_tree] {
     if (session.in_actions()) {
       Strings planned;
       std::ranges::transform(
@@ -40,8 +42,7 @@ run::Settings make_settings(const Session& session, const Project& project, cons
           [](const plan::PlannedCell& cell) { return cell.fingerprint.value_or(""); });
       return planned;
     }
-    plan::Reads reads(project.matrix, plan.tier, session.matrix_file().in_workspace);
-    return facts::current_fingerprints(project.matrix, plan, session.workspace(), reads);
+    return work_tree->now();
   };
   const auto rewritten_input = [&](const matrix::Cell& cell, double since) {
     return session.in_actions() ? std::nullopt

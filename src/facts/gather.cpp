@@ -124,15 +124,25 @@ plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, plan::R
   return facts;
 }
 
-Strings current_fingerprints(const matrix::Matrix& matrix, const plan::Plan& plan,
-                             const fs::path& workspace, plan::Reads& reads,
-                             const Patterns& left_out) {
-  Sources desk;
-  desk.workspace = workspace;
+CurrentFingerprints::CurrentFingerprints(const matrix::Matrix& matrix, const plan::Plan& plan,
+                                         fs::path workspace, std::optional<std::string> matrix_file)
+    : m_matrix(matrix), m_plan(plan), m_matrix_file(std::move(matrix_file)) {
+  m_desk.workspace = std::move(workspace);
+}
+
+Strings CurrentFingerprints::now(const Patterns& left_out) {
+  const std::scoped_lock lock(m_mutex);
+  plan::Reads& reads = m_reads ? *m_reads : m_reads.emplace(m_matrix, m_plan.tier, m_matrix_file);
+  reads.links() = {};  // Those of the last call may have gone.
   plan::Facts facts{.change = {std::vector<plan::ChangedPath>()}};
   try {
-    read_repository(matrix, desk, reads, facts, left_out);
-    return fingerprints(matrix, plan.situation(), reads, *facts.digests, plan.pins);
+    read_repository(m_matrix, m_desk, reads, facts, left_out);
+    if (*facts.digests != m_digests) {
+      m_fingerprints =
+          fingerprints(m_matrix, m_plan.situation(), reads, *facts.digests, m_plan.pins);
+      m_digests = std::move(*facts.digests);
+    }
+    return m_fingerprints;
   } catch (const Fault& fault) {
     log::debug("{}", fault.what());
     return {};

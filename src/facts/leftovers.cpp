@@ -66,8 +66,7 @@ Strings Leftovers::fingerprints(bool with_leftovers) const {
     std::ranges::transform(m_files, std::back_inserter(left_out),
                            [](const std::string& path) { return Pattern::exact(path); });
   }
-  plan::Reads reads(m_matrix, m_plan.tier, m_matrix_file);
-  return current_fingerprints(m_matrix, m_plan, m_workspace, reads, left_out);
+  return CurrentFingerprints(m_matrix, m_plan, m_workspace, m_matrix_file).now(left_out);
 }
 
 void Leftovers::save() const {

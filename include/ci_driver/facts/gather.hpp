@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -38,11 +39,28 @@ struct Sources {
 [[nodiscard]] plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,
                                  plan::Reads& reads);
 
-/// The fingerprints that the plan's cells would have in the work tree as it is now; none if it
-/// cannot be read. Untracked paths that `left_out` holds do not count, just as the cells' products.
-[[nodiscard]] Strings current_fingerprints(const matrix::Matrix& matrix, const plan::Plan& plan,
-                                           const fs::path& workspace, plan::Reads& reads,
-                                           const Patterns& left_out = {});
+/// The fingerprints that a plan's cells would have in the work tree. A run asks after each cell, so
+/// the matrix is gone through again only if files have changed. Threads may share it.
+class CurrentFingerprints {
+public:
+  /// `matrix` and `plan` must outlive it. `matrix_file` is as for `plan::Reads`.
+  CurrentFingerprints(const matrix::Matrix& matrix, const plan::Plan& plan, fs::path workspace,
+                      std::optional<std::string> matrix_file);
+
+  /// None if the work tree cannot be read. Untracked paths that `left_out` holds do not count, just
+  /// as the cells' products.
+  [[nodiscard]] Strings now(const Patterns& left_out = {});
+
+private:
+  const matrix::Matrix& m_matrix;
+  const plan::Plan& m_plan;
+  Sources m_desk;
+  std::optional<std::string> m_matrix_file;
+  std::mutex m_mutex;
+  std::optional<plan::Reads> m_reads;
+  Strings m_digests;
+  Strings m_fingerprints;  ///< For `m_digests`.
+};
 
 /// The workspace's files that git does not ignore. A submodule ends in a slash.
 [[nodiscard]] Strings list_files(const fs::path& workspace);
