@@ -2,6 +2,7 @@
 
 #include "ci_driver/base/cell_id.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/base/unicode.hpp"
 #include "ci_driver/facts/leftovers.hpp"
 #include "ci_driver/facts/own_files.hpp"
 #include "ci_driver/facts/writes.hpp"
@@ -36,6 +37,28 @@ bool is_clean_pass(const results::Result& result) {
   return result.status == results::Status::passed &&
          result.tests.flaky + result.tests.failed == 0 &&
          std::ranges::all_of(result.stages, is_clean);
+}
+
+/// What was written before that may be the stages' doing.
+std::optional<double> end_of_last(const std::vector<results::Stored>& all) {
+  std::optional<double> end;
+  for (const results::Stored& stored : all) {
+    end = std::max(end.value_or(0), stored.result.started + stored.result.seconds);
+  }
+  return end;
+}
+
+/// An edit may be one that the user does not think of as such, like a log from `tee`.
+void name_edits(const StringMap& file_by_cell, const Strings& outdated) {
+  Strings files;
+  for (const auto& [cell, file] : file_by_cell) {
+    if (has(outdated, cell)) {
+      add_unique(files, file);
+    }
+  }
+  if (!files.empty()) {
+    log::info("among the files written since the last run: {}", printable(join_some(files, 3)));
+  }
 }
 
 /// One call of `report`. On a `workflow_run` event it speaks for that other run, whose plan and
@@ -189,18 +212,18 @@ private:
                                        const report::Evidence& evidence) const {
     const plan::Plan& plan = evidence.plan;
     const auto matrix_file = m_session.matrix_file().in_workspace;
-    if (plan.cells.front().fingerprint) {
-      return facts::Leftovers(matrix, plan, m_session.workspace(), matrix_file).outdated_cells();
+    const facts::Writes writes(matrix, plan.tier, m_session.workspace(), matrix_file);
+    const auto end = end_of_last(evidence.results);
+    if (!plan.cells.front().fingerprint) {
+      return end ? writes.cells_edited(*end) : Strings();
     }
-    // What was written before the last cell ended may be the stages' doing.
-    double end = 0;
-    for (const results::Stored& stored : evidence.results) {
-      end = std::max(end, stored.result.started + stored.result.seconds);
+    Strings outdated =
+        facts::Leftovers(matrix, plan, m_session.workspace(), matrix_file).outdated_cells();
+    if (end && !outdated.empty()) {
+      attempt("the edited files cannot be named",
+              [&] { name_edits(writes.edited_inputs(*end), outdated); });
     }
-    return evidence.results.empty()
-               ? Strings()
-               : facts::Writes(matrix, plan.tier, m_session.workspace(), matrix_file)
-                     .cells_edited(end);
+    return outdated;
   }
 
   /// The same files may have failed since in another workspace, or into other results.

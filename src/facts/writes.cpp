@@ -71,6 +71,10 @@ std::optional<std::string> Writes::rewritten_input(const matrix::Cell& cell, dou
   }
 }
 
+StringMap Writes::edited_inputs(double since) const {
+  return written_inputs(list_files(m_workspace), since);
+}
+
 Strings Writes::cells_edited(double since) const {
   const StringMap written = written_inputs(find_files(m_workspace, {Pattern::parse("**")}), since);
   Strings edited;

@@ -34,6 +34,7 @@ def states(project, *arguments, code):
 def test_a_result_for_files_that_were_edited_since_is_stale(ran, edited):
     ran.write({edited: "edit"})
     assert states(ran, code=1) == ["stale", "skipped"]
+    assert f"since the last run: {edited}" in ran("report", code=1).err
 
 
 def test_what_stages_leave_behind_is_no_edit(ran):

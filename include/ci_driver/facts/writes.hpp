@@ -22,6 +22,10 @@ public:
   /// The cells that read a file which has been written since, themselves or through a need.
   [[nodiscard]] Strings cells_edited(double since) const;
 
+  /// For each cell, one file that it reads, that git does not ignore and that has been written
+  /// since.
+  [[nodiscard]] StringMap edited_inputs(double since) const;
+
 private:
   /// By cell, one such file among `paths`. Products and ci-driver's own files are left out.
   [[nodiscard]] StringMap written_inputs(Strings paths, double since) const;
