@@ -215,7 +215,7 @@ void Placement::merge(const fs::path& staged, const std::string& path, Strings& 
     move_tree(from, to);
   } else if (fs::is_directory(fs::symlink_status(from)) && fs::is_directory(to)) {
     for (const std::string& name : names_in(from)) {
-      merge(staged, path + "/" + name, blocked);
+      merge(staged, fs::path(path) / name, blocked);
     }
   } else if (!are_alike(from, to)) {
     blocked.push_back(path);
