@@ -51,6 +51,18 @@ const Argument& argument_for(const Named<Argument>& input, const Stage& call) {
   return given ? given->value : input.value;
 }
 
+/// For an input that is taken as true or false, where `text` would count as true. Only "false" can
+/// become the boolean unnoticed: a command may also want its `OFF` or `0` as it is.
+expr::Value switched_off(const expr::Value& text, const std::string& input, const Span& span) {
+  if (lower_ascii(text.text()) != "false") {
+    throw Mistake(
+        "{}: the input '{}' is the text '{}', which counts as true; give it true or false, or "
+        "compare it in the recipe",
+        span.where(), input, text.text());
+  }
+  return false;
+}
+
 /// What the stages of `recipe` see when `call` calls it.
 expr::Context context_inside(const Recipe& recipe, const Stage& call, const expr::Context& outer,
                              const Step::Substitute& commit_file) {
@@ -66,8 +78,8 @@ expr::Context context_inside(const Recipe& recipe, const Stage& call, const expr
     expr::Value& value = inputs.emplace_back(input.name, expr::Value()).second;
     try {
       value = bind(argument, input.value.shape, outer);
-      if (lower_ascii(value.text()) == "false" && is_switch(recipe, input.name)) {
-        value = false;  // As text, it would count as true.
+      if (spells_false(value) && is_switch(recipe, input.name)) {
+        value = switched_off(value, input.name, argument.span);
       }
     } catch (const Mistake&) {
       if (is_known) {  // Else it may be only the stand-ins that fail.

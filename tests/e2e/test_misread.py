@@ -74,6 +74,15 @@ def test_text_that_spells_false_is_refused_as_a_switch(project):
     project("check")
 
 
+def test_text_that_spells_false_is_refused_as_a_recipes_switch(project):
+    recipes = "recipes: {r: {inputs: {skip: ''}, stages: [{if: '%s', run: make}]}}"
+    stage = "- {recipe: r, with: {skip: no}}"
+    project.stages(stage, top=recipes % "!inputs.skip")
+    assert "the input 'skip' is the text 'no', which counts as true" in project("check", code=2).err
+    project.stages(stage, top=recipes % "inputs.skip == ''no''")
+    project("check")
+
+
 def test_very_many_outputs_do_not_keep_a_later_stage_from_starting(project):
     project.stages("""
         - run: printf "name_%04d=$(printf %0999d 1)\\n" {1..7000} >> "$GITHUB_OUTPUT"
