@@ -2,19 +2,14 @@
 
 #include "ci_driver/base/cell_id.hpp"
 #include "ci_driver/base/log.hpp"
-#include "ci_driver/base/unicode.hpp"
-#include "ci_driver/facts/leftovers.hpp"
 #include "ci_driver/facts/own_files.hpp"
-#include "ci_driver/facts/writes.hpp"
 #include "ci_driver/generate/handover.hpp"
 #include "ci_driver/github/comment.hpp"
 #include "ci_driver/github/runner.hpp"
-#include "ci_driver/matrix/overrides.hpp"
-#include "ci_driver/matrix/step.hpp"
 #include "ci_driver/report/templates.hpp"
 #include "ci_driver/report/views.hpp"
-#include "ci_driver/store/passes.hpp"
 #include "project.hpp"
+#include "staleness.hpp"
 
 namespace ci_driver::cli {
 namespace {
@@ -28,37 +23,6 @@ matrix::Matrix settings_of(const Session& session) {
   matrix::Matrix matrix = session.matrix_or_empty();
   matrix.id = session.variable("CI_DRIVER_ID").value_or(matrix.id);
   return matrix;
-}
-
-bool is_clean_pass(const results::Result& result) {
-  const auto is_clean = [](const results::Stage& stage) {
-    return stage.status != results::Status::failed && stage.attempts <= 1;
-  };
-  return result.status == results::Status::passed &&
-         result.tests.flaky + result.tests.failed == 0 &&
-         std::ranges::all_of(result.stages, is_clean);
-}
-
-/// What was written before that may be the stages' doing.
-std::optional<double> end_of_last(const std::vector<results::Stored>& all) {
-  std::optional<double> end;
-  for (const results::Stored& stored : all) {
-    end = std::max(end.value_or(0), stored.result.started + stored.result.seconds);
-  }
-  return end;
-}
-
-/// An edit may be one that the user does not think of as such, like a log from `tee`.
-void name_edits(const StringMap& file_by_cell, const Strings& outdated) {
-  Strings files;
-  for (const auto& [cell, file] : file_by_cell) {
-    if (has(outdated, cell)) {
-      add_unique(files, file);
-    }
-  }
-  if (!files.empty()) {
-    log::info("among the files written since the last run: {}", printable(join_some(files, 3)));
-  }
 }
 
 /// One call of `report`. On a `workflow_run` event it speaks for that other run, whose plan and
@@ -201,91 +165,11 @@ private:
     // A saved plan with results from elsewhere need not be about this work tree.
     const bool is_about_work_tree = evidence.plan.scope == store::k_local_scope && !files.results;
     if (!m_session.in_actions() && (!files.plan || is_about_work_tree)) {
-      find_edits(evidence);
-      find_later_failures(evidence);
+      find_edits(m_session, evidence);
+      find_later_failures(m_services.records, evidence);
     }
     evidence.carried = fetch_carried(evidence.plan);
     return evidence;
-  }
-
-  [[nodiscard]] Strings outdated_cells(const matrix::Matrix& matrix,
-                                       const report::Evidence& evidence) const {
-    const plan::Plan& plan = evidence.plan;
-    const auto matrix_file = m_session.matrix_file().in_workspace;
-    const facts::Writes writes(matrix, plan.tier, m_session.workspace(), matrix_file);
-    const auto end = end_of_last(evidence.results);
-    if (!plan.cells.front().fingerprint) {
-      return end ? writes.cells_edited(*end) : Strings();
-    }
-    Strings outdated =
-        facts::Leftovers(matrix, plan, m_session.workspace(), matrix_file).outdated_cells();
-    if (end && !outdated.empty()) {
-      attempt("the edited files cannot be named",
-              [&] { name_edits(writes.edited_inputs(*end), outdated); });
-    }
-    return outdated;
-  }
-
-  /// The same files may have failed since in another workspace, or into other results.
-  void find_later_failures(report::Evidence& evidence) const {
-    std::map<std::string, double> passes;
-    for (const plan::PlannedCell& cell : evidence.plan.cells) {
-      if (cell.action == plan::Action::reuse && cell.precedent && cell.fingerprint) {
-        passes[cell.id] = cell.precedent->time;
-      }
-    }
-    for (const auto& [result, folder] : evidence.results) {
-      const plan::PlannedCell* cell = evidence.plan.find(result.cell);
-      // A flaky pass is itself recorded as a failure.
-      if (cell && cell->fingerprint && cell->fingerprint == result.fingerprint &&
-          is_clean_pass(result)) {
-        passes[result.cell] = std::max(passes[result.cell], result.started);
-      }
-    }
-    for (const auto& [id, time] : passes) {
-      if (store::has_failed_since(m_services.records, *evidence.plan.find(id)->fingerprint, time)) {
-        evidence.problems.push_back(fmt::format(
-            "{} has since failed on the same files, in another run; run `ci-driver run`", id));
-      }
-    }
-  }
-
-  /// Finds the cells that have been edited since the plan was made.
-  void find_edits(report::Evidence& evidence) const {
-    const plan::Plan& plan = evidence.plan;
-    if (plan.cells.empty()) {
-      return;
-    }
-    matrix::Matrix matrix = m_session.matrix_or_empty();
-    for (const auto& [name, source] : plan.wheel_overrides) {
-      if (find_named(matrix.wheels, name)) {
-        override_wheels(matrix, name, source);
-      }
-    }
-    evidence.outdated = outdated_cells(matrix, evidence);
-    Strings passed_over;
-    for (const matrix::Cell& cell : matrix.cells) {
-      const plan::PlannedCell* planned = plan.find(cell.id);
-      const bool was_spared =
-          planned && planned->action == plan::Action::skip && !planned->untested;
-      if (!cell.job->cache && has(cell.job->when, plan.tier) &&
-          has_work(matrix, cell, plan.situation()) &&
-          (!planned || (was_spared && has(evidence.outdated, cell.id)))) {
-        passed_over.push_back(cell.id);
-      }
-    }
-    if (!passed_over.empty()) {
-      evidence.problems.push_back(fmt::format(
-          "since the last run, files have changed for {}, which it left out; run `ci-driver run`",
-          join_some(passed_over, 4)));
-    }
-    std::erase_if(evidence.outdated, [&](const std::string& id) {
-      const plan::PlannedCell* planned = plan.find(id);
-      return (!planned || planned->action == plan::Action::skip) &&
-             std::ranges::none_of(evidence.results, [&](const results::Stored& stored) {
-               return stored.result.cell == id;
-             });
-    });
   }
 
   [[nodiscard]] std::vector<results::Stored> fetch_carried(const plan::Plan& plan) const {

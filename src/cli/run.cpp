@@ -45,6 +45,9 @@ run::Settings make_settings(const Session& session, const Project& project, cons
     return work_tree->now();
   };
   const auto rewritten_input = [&](const matrix::Cell& cell, double since) {
+    if (auto file = made.overwritten_input(cell)) {
+      return file;
+    }
     return session.in_actions() ? std::nullopt
                                 : facts::Writes(project.matrix, plan.tier, session.workspace(),
                                                 session.matrix_file().in_workspace)
@@ -99,7 +102,8 @@ report::Verdict judge_run(const run::Schedule& schedule, std::vector<results::St
 run::Execution execute_for_report(const Session& session, const run::Run& run,
                                   run::Console& console) {
   const fs::path last_run = run.settings.results / k_last_run_file;
-  write_file(last_run, to_json(run.schedule.record));
+  const std::string record = to_json(run.schedule.record);
+  write_file(last_run, record);
   std::optional<facts::Leftovers> leftovers;
   if (!session.in_actions()) {
     leftovers.emplace(run.matrix, run.plan, session.workspace(),
@@ -110,8 +114,8 @@ run::Execution execute_for_report(const Session& session, const run::Run& run,
   if (leftovers) {
     leftovers->end_run();
   }
-  if (!fs::exists(last_run)) {  // A stage has run `git clean`.
-    write_file(last_run, to_json(run.schedule.record));
+  if (try_read_file(last_run) != record) {  // A stage has run `git clean`, or ci-driver itself.
+    write_file(last_run, record);
   }
   return execution;
 }

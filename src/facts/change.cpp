@@ -134,8 +134,9 @@ private:
     // The payload's base may be older than the commit that GitHub really merged into.
     if (head_is_test_merge(request)) {
       if (may_merge_into_old_base(request)) {
-        throw Fault("GitHub's merge commit may be from before the base became {}",
-                    request.base_branch);
+        return {.origin = "GitHub's merge commit may be from before the base became " +
+                          request.base_branch,
+                .merges_into_old_base = m_sources.rest.has_value()};
       }
       return between(head().parents[0], "", "the merge commit's first parent");
     }

@@ -34,6 +34,9 @@ void read_repository(const matrix::Matrix& matrix, const Sources& sources, plan:
   if (!facts.change.paths) {
     facts.change = find_change(matrix, sources, *checkout);
   }
+  if (!facts.change.paths) {
+    return;
+  }
   // A diff does not say where a link leads.
   for (plan::ChangedPath& changed : *facts.change.paths) {
     changed.is_submodule |= inputs.like_folders.contains(changed.path);

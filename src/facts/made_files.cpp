@@ -36,7 +36,18 @@ public:
     }
   }
 
+  std::optional<std::string> overwritten_input(const matrix::Cell& cell) {
+    const std::scoped_lock lock(m_mutex);
+    const auto found = m_overwritten.find(cell.id);
+    return found == m_overwritten.end() ? std::nullopt : std::optional(found->second);
+  }
+
 private:
+  [[nodiscard]] bool was_made(const std::string& path, const std::string& id) const {
+    const auto found = m_record_at_start.ignored.find(path);
+    return found != m_record_at_start.ignored.end() && found->second.id == id;
+  }
+
   bool note_ignored(std::size_t cell, MadeRecord& record) {
     const matrix::Job& job = *m_matrix.cells[cell].job;
     // A `key` says that the file is an input, so an edit during the build is the user's.
@@ -50,6 +61,9 @@ private:
         entry.id = file.id;
         entry.before[job.name] = m_record_at_start.id_before(m_matrix, cell, path, old_id);
         record.ignored[path] = entry;
+        if (!old_id.empty() && !was_made(path, old_id)) {
+          m_overwritten[m_matrix.cells[cell].id] = path;
+        }
         is_news = true;
       }
     }
@@ -77,6 +91,7 @@ private:
   MadeRecord m_record_at_start;
   IgnoredInputs m_at_start;
   std::map<std::string, MadeRecord::Ignored> m_written;  ///< In this run.
+  StringMap m_overwritten;                               ///< By cell.
   std::mutex m_mutex;
 };
 
@@ -100,6 +115,10 @@ void MadeFiles::note(const matrix::Cell& cell) const {
   } catch (const Fault& fault) {
     log::debug("{}", fault.what());
   }
+}
+
+std::optional<std::string> MadeFiles::overwritten_input(const matrix::Cell& cell) const {
+  return m_watch ? m_watch->overwritten_input(cell) : std::nullopt;
 }
 
 }  // namespace ci_driver::facts

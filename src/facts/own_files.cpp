@@ -5,6 +5,7 @@
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/state_folder.hpp"
+#include "ci_driver/supply/trees.hpp"
 
 namespace ci_driver::facts {
 namespace {
@@ -39,15 +40,45 @@ void write_own_files(const fs::path& workspace, const std::set<std::string>& pat
   }
 }
 
+/// The files that a `tee` is filling from `pipe`.
+std::vector<fs::path> files_of_tee(const fs::path& pipe) {
+  std::vector<fs::path> files;
+  std::error_code ignored;
+  for (const std::string& name : supply::names_in("/proc")) {
+    const fs::path process = "/proc/" + name;
+    if (fs::read_symlink(process / "fd/0", ignored) != pipe ||
+        try_read_file(process / "comm") != "tee\n") {
+      continue;
+    }
+    for (const std::string& fd : supply::names_in(process / "fd")) {
+      if (fs::is_regular_file(process / "fd" / fd, ignored)) {
+        files.push_back(fs::read_symlink(process / "fd" / fd, ignored));
+      }
+    }
+  }
+  return files;
+}
+
+/// Where this process's output ends up.
+std::vector<fs::path> files_of_output() {
+  std::vector<fs::path> files;
+  std::error_code ignored;
+  for (const char* stream : {"/proc/self/fd/1", "/proc/self/fd/2"}) {
+    const fs::path target = fs::read_symlink(stream, ignored);
+    if (fs::is_regular_file(stream, ignored)) {
+      files.push_back(target);
+    } else if (fs::is_fifo(stream, ignored)) {
+      std::ranges::move(files_of_tee(target), std::back_inserter(files));
+    }
+  }
+  return files;
+}
+
 }  // namespace
 
 void note_own_files(const fs::path& workspace, std::vector<fs::path> files) {
   std::error_code ignored;
-  for (const char* stream : {"/proc/self/fd/1", "/proc/self/fd/2"}) {
-    if (fs::is_regular_file(stream, ignored)) {
-      files.push_back(fs::read_symlink(stream, ignored));
-    }
-  }
+  std::ranges::move(files_of_output(), std::back_inserter(files));
   const std::set<std::string> earlier = read_own_files(workspace);
   std::set<std::string> paths = earlier;
   std::erase_if(paths,

@@ -168,6 +168,11 @@ private:
         m_plan.wheel_overrides[wheels.name] = *wheels.instead;
       }
     }
+    if (m_facts.change.merges_into_old_base) {
+      m_plan.blockers.emplace_back(
+          "GitHub handed this run the merge into the pull request's old base; push, or edit the "
+          "pull request once more");
+    }
     const auto& paths = m_facts.change.paths;
     if (paths) {
       std::ranges::transform(*paths, std::back_inserter(m_plan.changed.emplace()),

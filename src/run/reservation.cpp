@@ -2,21 +2,24 @@
 
 #include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/find_files.hpp"
-#include "ci_driver/matrix/matrix.hpp"
 
 namespace ci_driver::run {
 namespace {
 
-/// The folder above a path's first wildcard.
-std::string fixed_part(const std::string& path) {
-  fs::path fixed;
-  for (const fs::path& part : fs::path(path)) {
-    if (has_wildcard(part.native())) {
-      break;
-    }
-    fixed /= part;
+/// Whether two parts of paths could be the same name.
+bool may_be_same_name(const std::string& a, const std::string& b) {
+  if (!has_wildcard(a) && !has_wildcard(b)) {
+    return a == b;
   }
-  return fixed;
+  // One name can fit both only if their fixed starts agree, and their fixed ends.
+  const auto start_of = [](const std::string& text) {
+    return text.substr(0, text.find_first_of("*?[{\\"));
+  };
+  const auto end_of = [](const std::string& text) {
+    return text.substr(text.find_last_of("*?]}\\") + 1);
+  };
+  return (start_of(a).starts_with(start_of(b)) || start_of(b).starts_with(start_of(a))) &&
+         (end_of(a).ends_with(end_of(b)) || end_of(b).ends_with(end_of(a)));
 }
 
 /// One of `paths` that a live process has reserved in `folder`.
@@ -42,11 +45,17 @@ bool is_in_a_stage(const fs::path& workspace, const StringMap& env) {
 }  // namespace
 
 bool may_overlap(const std::string& a, const std::string& b) {
-  const auto lies_within = [](const std::string& pattern, const std::string& folder) {
-    return (fixed_part(pattern) + "/").starts_with(folder + "/") ||
-           matches_wildcard(pattern, folder);
-  };
-  return matrix::paths_overlap(a, b) || lies_within(a, b) || lies_within(b, a);
+  const Strings left = words(a, "/");
+  const Strings right = words(b, "/");
+  for (std::size_t i = 0; i < std::min(left.size(), right.size()); ++i) {
+    if (contains(left[i], "**") || contains(right[i], "**")) {
+      return true;
+    }
+    if (!may_be_same_name(left[i], right[i])) {
+      return false;
+    }
+  }
+  return true;
 }
 
 Reservation::Reservation(const fs::path& workspace, const Strings& paths, const StringMap& env,

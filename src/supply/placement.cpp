@@ -1,5 +1,7 @@
 #include "ci_driver/supply/placement.hpp"
 
+#include <ctime>
+
 #include <unistd.h>
 
 #include "ci_driver/base/error.hpp"
@@ -108,7 +110,9 @@ bool Placement::sort_out(const std::string& path, bool joins_folders, Sorted& so
   if (is_neighbours(path)) {
     return false;
   }
-  const bool is_foreign = children.empty() ? !is_made(path, status) : holds_only_foreign;
+  const bool is_closed = S_ISDIR(status.st_mode) && ::access(full(path).c_str(), R_OK | X_OK) != 0;
+  const bool is_foreign =
+      children.empty() ? is_closed || !is_made(path, status) : holds_only_foreign;
   if (is_foreign) {
     sorted.foreign.resize(earlier);
   }
@@ -178,6 +182,9 @@ void Placement::set_aside(const Strings& paths) const {
 }
 
 void Placement::clear(const Clearing& clearing) {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);  // The clock of files' times.
+  m_cleared = nanoseconds(now);
   m_ledger = Ledger::read(m_site.workspace, m_site.maker);
   Sorted sorted;
   for (const std::string& root : expand_places(m_site.workspace, m_site.places)) {
@@ -241,18 +248,20 @@ void Placement::install(const fs::path& staged, bool sets_aside) {
   }
 }
 
-void Placement::enter(const std::string& path) {
+void Placement::enter(const std::string& path, std::int64_t not_before, Ledger& ledger) const {
   if (is_tracked(path)) {
     return;
   }
   const struct stat status = status_of(full(path));
+  const auto stamp = Ledger::Stamp::of(status);
   const bool is_linked_root = S_ISLNK(status.st_mode) && m_linked_roots.contains(path);
-  if (!is_linked_root && !m_foreign.contains(path)) {
-    m_ledger.stamps.emplace(path, Ledger::Stamp::of(status));
+  if (!is_linked_root && !m_foreign.contains(path) &&
+      (nanoseconds(status.st_ctim) >= not_before || m_ledger.lists(path, stamp))) {
+    ledger.stamps.emplace(path, stamp);
   }
   if (is_linked_root || S_ISDIR(status.st_mode)) {
     for (const std::string& child : children_of(path)) {
-      enter(child);
+      enter(child, not_before, ledger);
     }
   }
 }
@@ -261,10 +270,13 @@ void Placement::claim() {
   if (!m_may_claim) {
     return;
   }
-  m_ledger = {m_site.places, {}};
+  Ledger ledger{m_site.places, {}};
   for (const std::string& root : expand_places(m_site.workspace, m_site.places)) {
-    enter(root);
+    // A link that a stage has made above it may lead to files that `clear` never saw.
+    const bool is_behind_link = disk_of(m_site.workspace, root) != m_site.workspace;
+    enter(root, is_behind_link ? m_cleared : 0, ledger);
   }
+  m_ledger = std::move(ledger);
   m_ledger.write(m_site.workspace, m_site.maker);
 }
 

@@ -106,11 +106,13 @@ def test_a_new_base_plans_again_even_from_the_old_merge_commit(project, pull, gi
     change = {"changes": {"base": {"ref": {"from": "lower"}}}}
     assert pull.tell("edited", payload=change, base=base) == {"test-cpu", "docs"}
     assert "before the base became main" in project.read("../plan.json")
+    assert "old base" in json.loads(project.read("../plan.json"))["blockers"][0]
 
     project.git("switch", "--detach", "main")
     project.git("merge", "--no-ff", "topic")
     assert pull.tell("edited", payload=change) == {"test-cpu", "docs"}
     assert json.loads(project.read("../plan.json"))["changed"] == ["docs/a", "kernels/a"]
+    assert json.loads(project.read("../plan.json"))["blockers"] == []
 
 
 def test_nothing_runs_for_a_closed_pull_request(pull):

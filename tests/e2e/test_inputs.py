@@ -207,6 +207,15 @@ def test_what_a_cell_makes_for_itself_is_no_input_until_it_is_edited(project):
     assert altered(before, project.plan()) == {"llvm@cpu", "test@cpu"}
 
 
+def test_an_ignored_input_that_is_edited_under_its_cell_is_tried_before_any_reuse(project):
+    project.stages("- run: sh settings; sh ../editor")
+    project.commit(
+        {".gitignore": "settings", "settings": "true", "../editor": "echo false > settings"}
+    )
+    assert "settings was written while it ran" in project("run", "test").err
+    assert project.plan(changed=["x"]).running == {"test@cpu"}
+
+
 @pytest.mark.parametrize(
     ("keys", "submodules"),
     [("key: third_party/llvm", "recursive"), ("key: third_party, checkout: {depth: 0}", "false")],

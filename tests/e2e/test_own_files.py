@@ -150,6 +150,15 @@ def test_outputs_go_through_the_users_link_to_another_disk(project, outputs):
         assert Path(disk, ".ci-driver/replaced/build.cpu/out/kernel").read_text() == "mine"
 
 
+def test_files_behind_a_link_that_a_stage_makes_stay_the_users(project):
+    project.write({"../home/sdk/lib/mine": "mine"})
+    set_up(project, "ln -sfn ~/sdk build; touch build/lib/made", outputs="build/lib")
+    for _ in range(3):
+        project("run", "build")
+    sdk = project.outside / "home/sdk"
+    assert [p.name for p in (sdk / ".ci-driver/replaced").rglob("*") if p.is_file()] == ["mine"]
+
+
 def test_a_build_by_hand_after_a_failed_one_is_set_aside(project):
     project.stages(
         "- run: 'true'",

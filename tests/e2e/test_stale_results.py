@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from support.project import wait_until
+
 MATRIX = """
 ignore: docs
 areas: {a: a, b: b}
@@ -54,6 +56,17 @@ def test_what_stages_leave_behind_is_no_edit(ran):
 def test_an_edit_that_calls_for_a_cell_that_did_not_run_is_no_green(ran, edit):
     edit(ran)
     assert "which it left out" in ran("report", code=1).out
+
+
+def test_a_log_that_tee_writes_is_no_edit(project):
+    project.stages("- run: echo hello")
+    project.commit()
+    with subprocess.Popen(
+        ["tee", "run.log"], cwd=project.root, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
+    ) as tee:
+        wait_until(lambda: project.has("run.log"))
+        project.start("run", "test", stdout=tee.stdin).communicate()
+    assert "hello" in project.read("run.log") and states(project, code=0) == ["passed"]
 
 
 def test_a_saved_plan_goes_stale_too(ran):

@@ -23,6 +23,9 @@ public:
   /// Records, for later fingerprints, what has been written by the time that the stages of `cell`
   /// end. Any thread may call it. If it fails, the files count as inputs.
   void note(const matrix::Cell& cell) const;
+  /// A file that `cell` names, that no cell had made before this run, and that has been
+  /// overwritten. That may be the user's edit, so the cell must run once more before it is reused.
+  [[nodiscard]] std::optional<std::string> overwritten_input(const matrix::Cell& cell) const;
 
 private:
   class Watch;

@@ -20,6 +20,8 @@ struct Change {
   /// What was compared; or why the change is unknown.
   std::string origin = {};
   std::optional<Lines> lines = {};
+  /// HEAD is a pull request's merge into a base that it no longer has.
+  bool merges_into_old_base = false;
 };
 
 struct PullRequest {

@@ -64,7 +64,8 @@ private:
   void remove(const Strings& made) const;
   void set_aside(const Strings& paths) const;
   void merge(const fs::path& staged, const std::string& path, Strings& blocked) const;
-  void enter(const std::string& path);
+  /// Passes over files that have not changed since `not_before`, unless they were listed already.
+  void enter(const std::string& path, std::int64_t not_before, Ledger& ledger) const;
 
   Site m_site;
   std::vector<const Placement*> m_neighbours;
@@ -72,6 +73,7 @@ private:
   std::optional<std::vector<Ledger>> m_other_ledgers;  ///< Read at the first unlisted file.
   Paths m_foreign;                                     ///< What was left in place.
   Paths m_linked_roots;                                ///< The user's links to folders.
+  std::int64_t m_cleared = 0;                          ///< When, in nanoseconds since 1970.
   bool m_may_claim = false;  ///< Not until the user's files are known, or gone.
 };
 

@@ -1,0 +1,127 @@
+#include "staleness.hpp"
+
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/facts/leftovers.hpp"
+#include "ci_driver/facts/writes.hpp"
+#include "ci_driver/matrix/overrides.hpp"
+#include "ci_driver/matrix/step.hpp"
+#include "ci_driver/store/passes.hpp"
+
+namespace ci_driver::cli {
+namespace {
+
+bool is_clean_pass(const results::Result& result) {
+  const auto is_clean = [](const results::Stage& stage) {
+    return stage.status != results::Status::failed && stage.attempts <= 1;
+  };
+  return result.status == results::Status::passed &&
+         result.tests.flaky + result.tests.failed == 0 &&
+         std::ranges::all_of(result.stages, is_clean);
+}
+
+/// What was written before that may be the stages' doing.
+std::optional<double> end_of_last(const std::vector<results::Stored>& all) {
+  std::optional<double> end;
+  for (const results::Stored& stored : all) {
+    end = std::max(end.value_or(0), stored.result.started + stored.result.seconds);
+  }
+  return end;
+}
+
+/// An edit may be one that the user does not think of as such, like an editor's backup.
+void name_edits(const StringMap& file_by_cell, const Strings& outdated) {
+  Strings files;
+  for (const auto& [cell, file] : file_by_cell) {
+    if (has(outdated, cell)) {
+      add_unique(files, file);
+    }
+  }
+  if (!files.empty()) {
+    log::info("among the files written since the last run: {}", printable(join_some(files, 3)));
+  }
+}
+
+Strings outdated_cells(const Session& session, const matrix::Matrix& matrix,
+                       const report::Evidence& evidence) {
+  const plan::Plan& plan = evidence.plan;
+  const auto matrix_file = session.matrix_file().in_workspace;
+  const facts::Writes writes(matrix, plan.tier, session.workspace(), matrix_file);
+  const auto end = end_of_last(evidence.results);
+  if (!plan.cells.front().fingerprint) {
+    return end ? writes.cells_edited(*end) : Strings();
+  }
+  Strings outdated =
+      facts::Leftovers(matrix, plan, session.workspace(), matrix_file).outdated_cells();
+  if (end && !outdated.empty()) {
+    try {
+      name_edits(writes.edited_inputs(*end), outdated);
+    } catch (const Fault& fault) {
+      log::debug("the edited files cannot be named: {}", fault.what());
+    }
+  }
+  return outdated;
+}
+
+}  // namespace
+
+void find_later_failures(const store::Records& records, report::Evidence& evidence) {
+  std::map<std::string, double> passes;
+  for (const plan::PlannedCell& cell : evidence.plan.cells) {
+    if (cell.action == plan::Action::reuse && cell.precedent && cell.fingerprint) {
+      passes[cell.id] = cell.precedent->time;
+    }
+  }
+  for (const auto& [result, folder] : evidence.results) {
+    const plan::PlannedCell* cell = evidence.plan.find(result.cell);
+    // A flaky pass is itself recorded as a failure.
+    if (cell && cell->fingerprint && cell->fingerprint == result.fingerprint &&
+        is_clean_pass(result)) {
+      passes[result.cell] = std::max(passes[result.cell], result.started);
+    }
+  }
+  for (const auto& [id, time] : passes) {
+    if (store::has_failed_since(records, *evidence.plan.find(id)->fingerprint, time)) {
+      evidence.problems.push_back(fmt::format(
+          "{} has since failed on the same files, in another run; run `ci-driver run`", id));
+    }
+  }
+}
+
+void find_edits(const Session& session, report::Evidence& evidence) {
+  const plan::Plan& plan = evidence.plan;
+  if (plan.cells.empty()) {
+    return;
+  }
+  matrix::Matrix matrix = session.matrix_or_empty();
+  for (const auto& [name, source] : plan.wheel_overrides) {
+    if (find_named(matrix.wheels, name)) {
+      override_wheels(matrix, name, source);
+    }
+  }
+  evidence.outdated = outdated_cells(session, matrix, evidence);
+  Strings passed_over;
+  for (const matrix::Cell& cell : matrix.cells) {
+    const plan::PlannedCell* planned = plan.find(cell.id);
+    const bool was_spared = planned && planned->action == plan::Action::skip && !planned->untested;
+    if (!cell.job->cache && has(cell.job->when, plan.tier) &&
+        has_work(matrix, cell, plan.situation()) &&
+        (!planned || (was_spared && has(evidence.outdated, cell.id)))) {
+      passed_over.push_back(cell.id);
+    }
+  }
+  if (!passed_over.empty()) {
+    evidence.problems.push_back(fmt::format(
+        "since the last run, files have changed for {}, which it left out; run `ci-driver run`",
+        join_some(passed_over, 4)));
+  }
+  std::erase_if(evidence.outdated, [&](const std::string& id) {
+    const plan::PlannedCell* planned = plan.find(id);
+    return (!planned || planned->action == plan::Action::skip) &&
+           std::ranges::none_of(evidence.results, [&](const results::Stored& stored) {
+             return stored.result.cell == id;
+           });
+  });
+}
+
+}  // namespace ci_driver::cli

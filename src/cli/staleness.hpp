@@ -1,0 +1,16 @@
+#pragma once
+
+#include "ci_driver/report/verdict.hpp"
+#include "ci_driver/store/records.hpp"
+#include "session.hpp"
+
+/// What has happened since a local run, and keeps its results from speaking for the work tree.
+namespace ci_driver::cli {
+
+/// Adds to `evidence` the cells that have been edited since the plan was made.
+void find_edits(const Session& session, report::Evidence& evidence);
+
+/// Adds the cells that have since failed in another workspace, or into other results.
+void find_later_failures(const store::Records& records, report::Evidence& evidence);
+
+}  // namespace ci_driver::cli
