@@ -152,7 +152,11 @@ def test_outputs_go_through_the_users_link_to_another_disk(project, outputs):
 
 def test_files_behind_a_link_that_a_stage_makes_stay_the_users(project):
     project.write({"../home/sdk/lib/mine": "mine"})
-    set_up(project, "ln -sfn ~/sdk build; touch build/lib/made", outputs="build/lib")
+    set_up(
+        project,
+        "ln -sfn ~/sdk build; mkdir -p build/lib; touch build/lib/made",
+        outputs="build/lib",
+    )
     for _ in range(3):
         project("run", "build")
     sdk = project.outside / "home/sdk"
