@@ -14,6 +14,7 @@ bool lies_in(const fs::path& inner, const fs::path& outer) {
 Strings names_in(const std::string& folder) {
   Strings names;
   const Handle<DIR, ::closedir> listing(::opendir(folder.c_str()));
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this listing
   while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) {
     if (const std::string_view name = entry->d_name; name != "." && name != "..") {
       names.emplace_back(name);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "ci_driver/matrix/load.hpp"
+#include "ci_driver/plan/tree_digest.hpp"
 #include "generators.hpp"
 
 namespace ci_driver::plan {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "ci_driver/gpu/lease.hpp"
+#include "ci_driver/matrix/matrix.hpp"
 #include "ci_driver/supply/services.hpp"
 
 namespace ci_driver::run {
