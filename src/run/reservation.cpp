@@ -1,5 +1,7 @@
 #include "ci_driver/run/reservation.hpp"
 
+#include <fmt/core.h>
+
 #include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/find_files.hpp"
 
