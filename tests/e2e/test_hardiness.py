@@ -105,6 +105,11 @@ jobs:
 """
 
 
+def without_times(tree):
+    """A tree that takes the place of another build gets newer times."""
+    return {name: (mode, *rest) for name, (mode, _, *rest) in snapshot(tree).items()}
+
+
 def assert_whole_and_collectable(project):
     project("store", "verify")
     project("store", "gc", "--size", "0")
@@ -118,7 +123,7 @@ def test_killed_at_200_random_moments_it_loses_and_breaks_nothing(project):
     project.write(
         {f"../tree/{n}": dice.randbytes(200_000) * (1 + 50 * (n == 7)) for n in range(40)}
     )
-    whole = snapshot(project.outside / "tree")
+    whole = without_times(project.outside / "tree")
     versions = []
     for name in "AB":
         project.matrix(MATRIX % (name, shared))
@@ -156,9 +161,12 @@ def test_killed_at_200_random_moments_it_loses_and_breaks_nothing(project):
             assert json.loads(path.read_text())["schema"] == 1
         assert not had_cache or len(list(project.root.glob("llvm/*"))) == 40
         start = time.monotonic()
-        assert "warning" not in project(*command).err
+        # Nothing says who wrote the last files before a kill, so they are set aside.
+        said = project(*command).err
+        assert said.count("warning") == said.count("warning: ci-driver did not make"), said
+        shutil.rmtree(project.root / ".ci-driver/replaced", ignore_errors=True)
         seconds[command[0]] = time.monotonic() - start
-        assert command[0] != "fetch" or snapshot(project.root / "llvm") == whole
+        assert command[0] != "fetch" or without_times(project.root / "llvm") == whole
         assert not list(project.root.glob(".github/workflows/.*")) or command[0] != "generate"
 
     assert_whole_and_collectable(project)
