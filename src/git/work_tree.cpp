@@ -1,5 +1,6 @@
 #include <set>
 
+#include "blob_ids.hpp"
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/git/repository.hpp"
 #include "ignore_rules.hpp"
@@ -45,12 +46,9 @@ std::optional<Version> version_on_disk(git_repository* repository, git_index* in
     return hash_bytes(GIT_FILEMODE_LINK, fs::read_symlink(file).native());
   }
   if (fs::is_regular_file(status)) {
-    git_oid id;
-    check(git_repository_hashfile(&id, repository, file.c_str(), GIT_OBJECT_BLOB, path.c_str()),
-          "hash " + path);
     const bool is_executable = (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
     return Version{is_executable ? GIT_FILEMODE_BLOB_EXECUTABLE : GIT_FILEMODE_BLOB,
-                   std::string(bytes_of(id))};
+                   blob_id_of(repository, file, path)};
   }
   if (fs::exists(file / ".git", ignored)) {
     return submodule_version(file, left_out, name);
