@@ -94,7 +94,10 @@ def test_an_early_end_is_seen_without_the_plug_in_too(project, test, expected):
 @pytest.mark.parametrize("retry", ["retries: 1", "with: {args: -n1 --reruns 1}"])
 def test_a_crash_that_a_retry_survives_is_flaky(project, retry):
     crash = "os.path.exists('once') or (os.mkdir('once'), os._exit(3))"
-    project.write({"test_it.py": THREE % (1, crash)})
+    # A worker of pytest-rerunfailures sends a test's budget without waiting, and a crash can
+    # overtake it. A question on the same connection is answered only after it has arrived.
+    ask = "def pytest_runtest_setup(item): item.config.failures_db.get_test_reruns(item.nodeid)"
+    project.write({"test_it.py": THREE % (1, crash), "conftest.py": ask})
     project.stages("- {recipe: pytest, %s}" % retry)
     project("run")
     assert [outcome for _, outcome in sorted(outcomes(project).items())] == [
