@@ -6,19 +6,11 @@
 #include "ci_driver/facts/writes.hpp"
 #include "ci_driver/matrix/overrides.hpp"
 #include "ci_driver/matrix/step.hpp"
+#include "ci_driver/results/outcomes.hpp"
 #include "ci_driver/store/passes.hpp"
 
 namespace ci_driver::cli {
 namespace {
-
-bool is_clean_pass(const results::Result& result) {
-  const auto is_clean = [](const results::Stage& stage) {
-    return stage.status != results::Status::failed && stage.attempts <= 1;
-  };
-  return result.status == results::Status::passed &&
-         result.tests.flaky + result.tests.failed == 0 &&
-         std::ranges::all_of(result.stages, is_clean);
-}
 
 /// What was written before that may be the stages' doing.
 std::optional<double> end_of_last(const std::vector<results::Stored>& all) {
@@ -76,7 +68,7 @@ void find_later_failures(const store::Records& records, report::Evidence& eviden
     const plan::PlannedCell* cell = evidence.plan.find(result.cell);
     // A flaky pass is itself recorded as a failure.
     if (cell && cell->fingerprint && cell->fingerprint == result.fingerprint &&
-        is_clean_pass(result)) {
+        result.status == results::Status::passed && !shows_a_failure(result)) {
       passes[result.cell] = std::max(passes[result.cell], result.started);
     }
   }

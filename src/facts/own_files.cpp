@@ -63,8 +63,12 @@ std::vector<fs::path> files_of_tee(const fs::path& pipe) {
 std::vector<fs::path> files_of_output() {
   std::vector<fs::path> files;
   std::error_code ignored;
+  fs::path previous;
   for (const char* stream : {"/proc/self/fd/1", "/proc/self/fd/2"}) {
     const fs::path target = fs::read_symlink(stream, ignored);
+    if (target == std::exchange(previous, target)) {  // As after `2>&1`.
+      continue;
+    }
     if (fs::is_regular_file(stream, ignored)) {
       files.push_back(target);
     } else if (fs::is_fifo(stream, ignored)) {

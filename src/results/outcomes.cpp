@@ -82,4 +82,11 @@ std::optional<std::string> judge_count(std::size_t ran, std::size_t skipped,
                      min_tests);
 }
 
+bool shows_a_failure(const Result& result) {
+  return result.status == Status::failed || result.tests.flaky + result.tests.failed > 0 ||
+         std::ranges::any_of(result.stages, [](const Stage& stage) {
+           return stage.status == Status::failed || stage.attempts > 1;
+         });
+}
+
 }  // namespace ci_driver::results

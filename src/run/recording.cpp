@@ -7,6 +7,7 @@
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/plan/reuse.hpp"
 #include "ci_driver/process/signals.hpp"
+#include "ci_driver/results/outcomes.hpp"
 #include "ci_driver/supply/trees.hpp"
 
 namespace ci_driver::run {
@@ -18,11 +19,7 @@ enum class Finding { pass, failure, nothing };
 
 /// A fault or a cancellation says nothing about the change, but what failed before it does.
 Finding finding_of(const results::Result& result) {
-  const auto has_failed = [](const results::Stage& stage) {
-    return stage.status == Status::failed || stage.attempts > 1;
-  };
-  if (result.status == Status::failed || result.tests.flaky + result.tests.failed > 0 ||
-      std::ranges::any_of(result.stages, has_failed)) {
+  if (shows_a_failure(result)) {
     return Finding::failure;
   }
   return result.status == Status::passed && !result.partial ? Finding::pass : Finding::nothing;

@@ -5,6 +5,7 @@
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/matrix/matrix.hpp"
 #include "ci_driver/run/runner.hpp"
+#include "ci_driver/supply/trees.hpp"
 #include "secret_files.hpp"
 
 namespace ci_driver::run {
@@ -27,9 +28,7 @@ void copy_through_links(const fs::path& from, const fs::path& to, std::vector<fs
   if (fs::is_regular_file(real)) {
     fs::copy_file(real, to);
   }
-  const auto leads_back = [&](const fs::path& ancestor) {
-    return std::ranges::mismatch(real, ancestor).in1 == real.end();
-  };
+  const auto leads_back = [&](const fs::path& ancestor) { return supply::lies_in(ancestor, real); };
   if (!fs::is_directory(real) || std::ranges::any_of(ancestors, leads_back)) {
     return;
   }

@@ -1,11 +1,10 @@
 #include "ci_driver/supply/asset.hpp"
 
-#include <charconv>
-
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/share.hpp"
 #include "ci_driver/http/transfer.hpp"
 #include "ci_driver/store/eviction.hpp"
+#include "file_url.hpp"
 
 namespace ci_driver::supply {
 namespace {
@@ -18,19 +17,7 @@ std::optional<fs::path> path_of(std::string_view source) {
   if (!source.starts_with("file:///") && !source.starts_with("file://localhost/")) {
     return std::nullopt;
   }
-  std::string_view rest = source.substr(source.find('/', std::string_view("file://").size()));
-  rest = rest.substr(0, rest.find_first_of("?#"));
-  std::string path;
-  while (!rest.empty()) {
-    unsigned byte = static_cast<unsigned char>(rest.front());
-    const bool is_escape = byte == '%' && is_hex(lower_ascii(rest.substr(1, 2)), 2);
-    if (is_escape) {
-      std::from_chars(&rest[1], rest.data() + 3, byte, 16);
-    }
-    path += static_cast<char>(byte);
-    rest.remove_prefix(is_escape ? 3 : 1);
-  }
-  return path;
+  return path_of_file_url(source.substr(0, source.find_first_of("?#")));
 }
 
 /// `source` is a URL, or a local file's path. Gives the digest.

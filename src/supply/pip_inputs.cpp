@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "ci_driver/matrix/requirements.hpp"
+#include "file_url.hpp"
 
 namespace ci_driver::supply {
 namespace {
@@ -29,17 +30,6 @@ bool is_published(std::string_view package) {
     return is_on_the_web(package[mark] == '@' ? trim(package.substr(mark + 1)) : package);
   }
   return !package.starts_with('.') && !is_distribution(package.substr(0, package.find('[')));
-}
-
-std::string path_of_file_url(std::string_view url) {
-  url.remove_prefix(url.starts_with("file://") ? std::min(url.find('/', 7), url.size()) : 5);
-  std::string path;
-  for (std::size_t at = 0; at < url.size(); ++at) {
-    const auto byte = url[at] == '%' ? parse_unsigned(url.substr(at + 1, 2), 16) : std::nullopt;
-    path += byte ? static_cast<char>(*byte) : url[at];
-    at += byte ? 2U : 0U;
-  }
-  return path;
 }
 
 /// Changes whenever the file is written, even by a tool that restores its time.

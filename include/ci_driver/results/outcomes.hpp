@@ -22,4 +22,7 @@ void merge_attempts(const std::vector<TestCase>& earlier, std::vector<TestCase>&
 [[nodiscard]] std::optional<std::string> judge_count(std::size_t ran, std::size_t skipped,
                                                      std::size_t min_tests);
 
+/// Whether anything in the cell failed, even if a retry or `allow-failure` then let it pass.
+[[nodiscard]] bool shows_a_failure(const Result& result);
+
 }  // namespace ci_driver::results
