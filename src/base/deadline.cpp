@@ -55,14 +55,14 @@ void sleep_unless_interrupted(Duration duration) {
   }
 }
 
-bool call_or_abandon(std::function<void()> call, Duration patience) {
+bool call_or_abandon(std::function<void()> call, Duration timeout) {
   std::packaged_task<void()> task(std::move(call));
   std::future<void> end = task.get_future();
   std::thread worker(std::move(task));
   try {
     for (const Stopwatch clock; end.wait_for(k_call_slice) != std::future_status::ready;) {
       throw_if_interrupted();
-      if (clock.elapsed() >= patience) {
+      if (clock.elapsed() >= timeout) {
         worker.detach();
         return false;
       }

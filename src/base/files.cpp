@@ -21,13 +21,13 @@ namespace {
 constexpr mode_t k_file_mode = 0666;
 
 [[noreturn]] void cannot_write(const fs::path& path) {
-  throw Fault("cannot write {}: {}", path.string(), errno_text());
+  throw InfraError("cannot write {}: {}", path.string(), errno_text());
 }
 
 Fd create(const fs::path& path, int flags) {
   std::error_code error;
   if (path.has_parent_path() && !fs::create_directories(path.parent_path(), error) && error) {
-    throw Fault("cannot make the folder {}: {}", path.parent_path().string(), error.message());
+    throw InfraError("cannot make the folder {}: {}", path.parent_path().string(), error.message());
   }
   return Fd(::open(path.c_str(), flags | O_CREAT | O_CLOEXEC, k_file_mode));
 }
@@ -85,10 +85,10 @@ std::string read_input(const fs::path& path, std::string_view what, std::size_t 
     errno = ENOMEM;
   }
   if (errno == EFBIG) {
-    throw Mistake("{} {} is larger than the limit of {} MiB", what, path.string(),
-                  limit / k_mebibyte);
+    throw UserError("{} {} is larger than the limit of {} MiB", what, path.string(),
+                    limit / k_mebibyte);
   }
-  throw Mistake("cannot read {} {}: {}", what, path.string(), errno_text());
+  throw UserError("cannot read {} {}: {}", what, path.string(), errno_text());
 }
 
 bool write_all(int fd, std::string_view bytes) {
@@ -132,7 +132,7 @@ std::string sha256_of_file(const fs::path& file) {
     throw_if_interrupted();
     const ssize_t count = fd ? ::read(fd.get(), buffer.data(), buffer.size()) : -1;
     if (count < 0) {
-      throw Fault("cannot read {}: {}", file.string(), errno_text());
+      throw InfraError("cannot read {}: {}", file.string(), errno_text());
     }
     if (count == 0) {
       return hash.hex();
@@ -144,7 +144,7 @@ std::string sha256_of_file(const fs::path& file) {
 Fd open_folder(const fs::path& folder) {
   Fd fd(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!fd) {
-    throw Fault("cannot open {}: {}", folder.string(), errno_text());
+    throw InfraError("cannot open {}: {}", folder.string(), errno_text());
   }
   return fd;
 }
@@ -232,7 +232,8 @@ TemporaryFolder::TemporaryFolder(const fs::path& parent) {
 
 void remove_tree(const fs::path& path) {
   if (const std::error_code error = try_remove_tree(path)) {
-    throw Fault("cannot remove {}, left by an earlier run: {}", path.string(), error.message());
+    throw InfraError("cannot remove {}, left by an earlier run: {}", path.string(),
+                     error.message());
   }
 }
 
@@ -248,7 +249,7 @@ std::optional<Fd> try_lock(const fs::path& path, Lock kind) {
   if (fd ? errno == EWOULDBLOCK : errno == ENOENT) {
     return std::nullopt;
   }
-  throw Fault("cannot lock {}: {}", path.string(), errno_text());
+  throw InfraError("cannot lock {}: {}", path.string(), errno_text());
 }
 
 }  // namespace ci_driver

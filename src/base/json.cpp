@@ -47,8 +47,8 @@ public:
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
                    const Json::exception& error) override {
     const std::string_view message = error.what();
-    throw Mistake("{} is not valid JSON: {}", m_what,
-                  printable(abbreviate(message.substr(message.find("] ") + 2), 200)));
+    throw UserError("{} is not valid JSON: {}", m_what,
+                    printable(abbreviate(message.substr(message.find("] ") + 2), 200)));
   }
 
 private:
@@ -60,7 +60,7 @@ private:
   bool open() {
     constexpr std::size_t deepest = 100;  // The library copies and prints with recursion.
     if (m_outer.size() == deepest) {
-      throw Mistake("{} nests deeper than the limit of {}", m_what, deepest);
+      throw UserError("{} nests deeper than the limit of {}", m_what, deepest);
     }
     m_outer.push_back(std::exchange(m_values, {}));
     return true;
@@ -121,11 +121,11 @@ std::optional<std::string> optional_text(const Json& json) {
 void require_schema(const Json& json, int newest, std::string_view what) {
   const Json& schema = json_at(json, "/schema");
   if (!schema.is_number_integer() || schema < 1) {
-    throw Mistake("{} was not written by ci-driver: it has no 'schema'", what);
+    throw UserError("{} was not written by ci-driver: it has no 'schema'", what);
   }
   if (schema > newest) {
-    throw Mistake("{} has schema {}, and this ci-driver reads up to {}: upgrade it", what,
-                  schema.dump(), newest);
+    throw UserError("{} has schema {}, and this ci-driver reads up to {}: upgrade it", what,
+                    schema.dump(), newest);
   }
 }
 

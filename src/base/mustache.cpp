@@ -45,7 +45,7 @@ std::string with_exact_lines(const std::string& text) {
 std::string fill_template(const std::string& text, const Json& values) {
   mustache::mustache parsed(with_exact_lines(text));
   if (!parsed.is_valid()) {
-    throw Mistake("{}", parsed.error_message());
+    throw UserError("{}", parsed.error_message());
   }
   parsed.set_custom_escape([](const std::string& value) { return value; });
   return replace_all(parsed.render(data_of(values)), k_line_end, "\n");

@@ -8,7 +8,7 @@ namespace ci_driver {
 
 Regex::Regex(const std::string& pattern) : m_compiled(std::make_shared<RE2>(pattern, RE2::Quiet)) {
   if (!m_compiled->ok()) {
-    throw Mistake("bad regex: {}", m_compiled->error());
+    throw UserError("bad regex: {}", m_compiled->error());
   }
 }
 

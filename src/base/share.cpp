@@ -21,7 +21,7 @@ struct SharedFile {
     }
     const ssize_t size = fd ? ::read(fd.get(), buffer.data(), buffer.size()) : -1;
     if (size < 0) {
-      throw Fault("cannot read {}: {}", path.string(), errno_text());
+      throw InfraError("cannot read {}: {}", path.string(), errno_text());
     }
     return {buffer.data(), static_cast<std::size_t>(size)};
   }

@@ -25,7 +25,7 @@ std::optional<SharedLibrary> SharedLibrary::open(const std::string& name) {
 void* SharedLibrary::symbol(const char* name) const {
   void* found = ::dlsym(m_handle.get(), name);
   if (!found) {
-    throw Fault("{} has no {}", m_name, name);
+    throw InfraError("{} has no {}", m_name, name);
   }
   return found;
 }

@@ -51,7 +51,7 @@ int execute(const Session& session, const CheckOptions& /*options*/) {
   if (matrix) {
     warn_of_caches_over_sources(*matrix, session.workspace(), diagnostics);
   }
-  const int code = exit_with(matrix ? ExitCode::good : ExitCode::mistake);
+  const int code = exit_with(matrix ? ExitCode::good : ExitCode::user_error);
   if (session.options().json) {
     session.print(to_json(diagnostics));
     return code;

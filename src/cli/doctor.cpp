@@ -16,7 +16,7 @@ struct Fitness {
 
 /// A runner's owner wants to see the GPUs even where there is no matrix.
 std::vector<Fitness> judge_platforms(const Session& session, const std::string& arch,
-                                     const gpu::Survey& survey) {
+                                     const gpu::Inventory& inventory) {
   const MatrixFile file = session.matrix_file();
   if (!session.options().matrix && !fs::exists(file.path)) {
     log::info("there is no {}, so no platform is checked", file.shown);
@@ -26,28 +26,31 @@ std::vector<Fitness> judge_platforms(const Session& session, const std::string& 
   std::vector<Fitness> all;
   all.reserve(matrix.platforms.size());
   for (const auto& platform : matrix.platforms) {
-    all.push_back({platform->name, run::why_unfit(*platform, arch, &survey)});
+    all.push_back({platform->name, run::why_unfit(*platform, arch, &inventory)});
   }
   return all;
 }
 
-Strings holders_of(const gpu::Device& device, const gpu::Lessor& lessor) {
+Strings holders_of(const gpu::Device& device, const gpu::GpuAllocator& gpu_allocator) {
   Strings holders = device.holders;
-  if (const auto lessee = lessor.holder_of(device)) {
+  if (const auto lessee = gpu_allocator.holder_of(device)) {
     holders.insert(holders.begin(), "leased by " + *lessee);
   }
   return holders;
 }
 
-std::string to_json(const Host& host, const gpu::Survey& survey, const gpu::Lessor& lessor,
-                    const std::vector<Fitness>& platforms) {
+std::string to_json(const Host& host, const gpu::Inventory& inventory,
+                    const gpu::GpuAllocator& gpu_allocator, const std::vector<Fitness>& platforms) {
   const auto bytes = [](std::optional<std::uint64_t> count) {
     return count ? Json(*count) : Json();
   };
-  Json json{{"schema", 1},           {"host", host.name},
-            {"arch", host.arch},     {"devices", Json::array()},
-            {"notes", survey.notes}, {"platforms", Json::array()}};
-  for (const gpu::Device& device : survey.devices) {
+  Json json{{"schema", 1},
+            {"host", host.name},
+            {"arch", host.arch},
+            {"devices", Json::array()},
+            {"notes", inventory.notes},
+            {"platforms", Json::array()}};
+  for (const gpu::Device& device : inventory.devices) {
     json["devices"].push_back({{"id", device.id},
                                {"target", device.target},
                                {"name", device.name},
@@ -56,7 +59,7 @@ std::string to_json(const Host& host, const gpu::Survey& survey, const gpu::Less
                                {"driver", device.driver},
                                {"memory", bytes(device.memory)},
                                {"memory_free", bytes(device.memory_free())},
-                               {"holders", holders_of(device, lessor)}});
+                               {"holders", holders_of(device, gpu_allocator)}});
   }
   for (const auto& [name, why_not] : platforms) {
     json["platforms"].push_back(
@@ -65,28 +68,29 @@ std::string to_json(const Host& host, const gpu::Survey& survey, const gpu::Less
   return pretty(json);
 }
 
-std::string to_text(const Host& host, const gpu::Survey& survey, const gpu::Lessor& lessor,
-                    const std::vector<Fitness>& platforms, const Painter& paint) {
+std::string to_text(const Host& host, const gpu::Inventory& inventory,
+                    const gpu::GpuAllocator& gpu_allocator, const std::vector<Fitness>& platforms,
+                    const Painter& paint) {
   const auto memory = [](std::optional<std::uint64_t> bytes) {
     return bytes ? format_size(*bytes) : "?";
   };
   Table devices({"device", "target", "name", "pci", "memory", "free", "holders"});
-  Strings notes = survey.notes;
-  for (const gpu::Device& device : survey.devices) {
+  Strings notes = inventory.notes;
+  for (const gpu::Device& device : inventory.devices) {
     devices.add({{device.id},
                  {device.target},
                  {device.name},
                  {device.pci},
                  {memory(device.memory)},
                  {memory(device.memory_free())},
-                 {join(holders_of(device, lessor), ", ")}});
+                 {join(holders_of(device, gpu_allocator), ", ")}});
     add_unique(notes, "driver: " + device.driver);
   }
   std::string text =
       fmt::format("{}: {}, {}\n", paint(Tone::strong, host.name), host.arch,
-                  survey.devices.empty() ? "no GPU" : count_of(survey.devices.size(), "GPU"));
+                  inventory.devices.empty() ? "no GPU" : count_of(inventory.devices.size(), "GPU"));
   text += notes.empty() ? "" : join(notes, "\n") + "\n";
-  text += survey.devices.empty() ? "" : "\n" + devices.render(paint);
+  text += inventory.devices.empty() ? "" : "\n" + devices.render(paint);
   Table fits({"platform", "here", "why not"});
   for (const auto& [name, why_not] : platforms) {
     fits.add({{name},
@@ -100,12 +104,12 @@ std::string to_text(const Host& host, const gpu::Survey& survey, const gpu::Less
 
 int execute(const Session& session, const DoctorOptions& /*options*/) {
   const Host host = this_host();
-  const gpu::Lessor lessor = session.lessor();
-  const gpu::Survey survey = gpu::probe(lessor.host);
-  const auto platforms = judge_platforms(session, host.arch, survey);
-  session.print(session.options().json
-                    ? to_json(host, survey, lessor, platforms)
-                    : to_text(host, survey, lessor, platforms, session.painter(STDOUT_FILENO)));
+  const gpu::GpuAllocator gpu_allocator = session.gpu_allocator();
+  const gpu::Inventory inventory = gpu::probe(gpu_allocator.host);
+  const auto platforms = judge_platforms(session, host.arch, inventory);
+  session.print(session.options().json ? to_json(host, inventory, gpu_allocator, platforms)
+                                       : to_text(host, inventory, gpu_allocator, platforms,
+                                                 session.painter(STDOUT_FILENO)));
   return exit_with(ExitCode::good);
 }
 

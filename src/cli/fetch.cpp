@@ -6,6 +6,9 @@
 #include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/base/suggest.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/inputs/asset.hpp"
+#include "ci_driver/inputs/cache.hpp"
+#include "ci_driver/inputs/environment.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/process/command.hpp"
 #include "ci_driver/process/signals.hpp"
@@ -13,9 +16,6 @@
 #include "ci_driver/run/runner.hpp"
 #include "ci_driver/run/schedule.hpp"
 #include "ci_driver/store/eviction.hpp"
-#include "ci_driver/supply/asset.hpp"
-#include "ci_driver/supply/cache.hpp"
-#include "ci_driver/supply/environment.hpp"
 #include "project.hpp"
 
 namespace ci_driver::cli {
@@ -27,16 +27,17 @@ struct Fetched {
   Json more = Json::object();
 };
 
-supply::Cache cache_of(const Session& session, const Project& project,
+inputs::Cache cache_of(const Session& session, const Project& project,
                        const plan::PlannedCell& planned) {
   if (!planned.fingerprint) {
-    throw Mistake("a cache has a key only in a git repository");
+    throw UserError("a cache has a key only in a git repository");
   }
   return {project.services, session.workspace(), *project.matrix.find_cell(planned.id)->job,
           plan::cache_key(planned.job, *planned.fingerprint)};
 }
 
-std::optional<store::Loan> restore_when_free(const Session& session, const supply::Cache& cache) {
+std::optional<store::RestoredTree> restore_when_free(const Session& session,
+                                                     const inputs::Cache& cache) {
   const run::Reservation reservation(
       session.workspace(), cache.site().places, session.env(),
       [](const std::string& path) { log::info("waiting for a run that uses {}", path); });
@@ -48,16 +49,17 @@ void explain_key(const Session& session, const Project& project, const plan::Pla
   const matrix::Cell& cell = project.matrix.cells[index];
   log::debug("the key of {} covers:", cell.id);
   for (const std::string& part :
-       plan::explain_definition(project.matrix, cell, plan.situation(), plan.pins)) {
+       plan::explain_definition(project.matrix, cell, plan.eval_context(), plan.resolved_wheels)) {
     log::debug("  {}", replace_all(part, "\n", "\n    "));
   }
-  plan::Reads reads(project.matrix, plan.tier, session.matrix_file().in_workspace);
-  facts::complete_reads(project.matrix, session.workspace(), reads);
+  plan::InputSets input_sets(project.matrix, plan.tier, session.matrix_file().in_workspace);
+  facts::complete_input_sets(project.matrix, session.workspace(), input_sets);
   for (const std::string& listed : facts::list_files(session.workspace())) {
     const bool is_submodule = listed.ends_with('/');
     const std::string path = listed.substr(0, listed.size() - (is_submodule ? 1 : 0));
-    if (std::ranges::any_of(reads.locate(path, is_submodule),
-                            [&](std::size_t zone) { return has(reads.of_cell(index), zone); })) {
+    if (std::ranges::any_of(input_sets.locate(path, is_submodule), [&](std::size_t group) {
+          return has(input_sets.of_cell(index), group);
+        })) {
       log::debug("  file: {}", printable(path));
     }
   }
@@ -86,17 +88,17 @@ std::optional<std::size_t> cell_of_cache(const matrix::Matrix& matrix, const std
 /// Nothing if it had to be built and was not; `code` then says how that ended.
 std::optional<Fetched> fetch_cache(const Session& session, const Project& project,
                                    const plan::Plan& plan, std::size_t index, int& code) {
-  const supply::Cache cache = cache_of(session, project, plan.cells[index]);
+  const inputs::Cache cache = cache_of(session, project, plan.cells[index]);
   if (session.options().verbose) {
     explain_key(session, project, plan, index);
   }
   log::debug("its key is {}", cache.key());
   std::string origin = "a build";
-  if (const auto loan = restore_when_free(session, cache)) {
-    origin = loan->origin();
+  if (const auto restored = restore_when_free(session, cache)) {
+    origin = restored->origin();
   } else if (session.in_actions()) {
-    throw Fault("{} is in no store; `ci-driver run {}` builds it", cache.key(),
-                plan.cells[index].id);
+    throw InfraError("{} is in no store; `ci-driver run {}` builds it", cache.key(),
+                     plan.cells[index].id);
   } else {
     RunOptions options;
     options.selectors = {plan.cells[index].id};
@@ -110,23 +112,24 @@ std::optional<Fetched> fetch_cache(const Session& session, const Project& projec
 }
 
 Fetched fetch_wheels(const Session& session, const Project& project, const std::string& name,
-                     const StringMap& pins) {
+                     const StringMap& resolved_wheels) {
   // A set from a job is built by other cells for each platform, so this takes its first user's.
   const auto user = std::ranges::find_if(
       project.matrix.cells, [&](const matrix::Cell& cell) { return has(cell.wheels, name); });
   matrix::Cell cell = user == project.matrix.cells.end() ? matrix::Cell() : *user;
   cell.wheels = {name};
   const fs::path venv = session.workspace() / k_state_folder / "wheels" / name / "venv";
-  const auto environment = supply::provide_environment(
-      project.services, {project.matrix, cell, session.workspace(), venv, session.env(), pins},
-      [&](const supply::Installation& step) {
+  const auto environment = inputs::provide_environment(
+      project.services,
+      {project.matrix, cell, session.workspace(), venv, session.env(), resolved_wheels},
+      [&](const inputs::Installation& step) {
         const process::Command command{step.command, session.workspace(), session.env()};
         std::string output;
         const process::Outcome outcome =
             process::run(command, [&](std::string_view piece) { output += piece; });
         log::write(outcome.ok() ? log::Level::debug : log::Level::info, trim_end(output));
         if (!outcome.ok()) {
-          throw Fault("{}: {}", step.name, describe(outcome, command));
+          throw InfraError("{}: {}", step.name, describe(outcome, command));
         }
       });
   Json packages = Json::array();
@@ -142,16 +145,17 @@ void fetch_caches_for(const Session& session, const Project& project, const plan
                       const std::string& id) {
   const plan::PlannedCell* cell = plan.find(id);
   if (!cell) {
-    throw Mistake("the plan has no cell '{}'", id);
+    throw UserError("the plan has no cell '{}'", id);
   }
   run::require_fit(project.matrix, plan);
   Json missing = Json::array();
   for (const plan::PlannedCell& other : plan.cells) {
     if (other.kind == plan::Kind::cache && other.fingerprint &&
         (&other == cell || has(cell->needs, other.id))) {
-      const auto loan = cache_of(session, project, other).restore();
-      log::info("{}: {}", other.job, loan ? "from " + loan->origin() : "not on this machine");
-      if (!loan) {
+      const auto restored = cache_of(session, project, other).restore();
+      log::info("{}: {}", other.job,
+                restored ? "from " + restored->origin() : "not on this machine");
+      if (!restored) {
         missing.push_back(other.job);
       }
     }
@@ -180,14 +184,15 @@ int execute(const Session& session, const FetchOptions& options) {
     run::require_fit(project.matrix, plan);
     fetched = fetch_cache(session, project, plan, *cache, code);
   } else if (find_named(project.matrix.wheels, options.name)) {
-    fetched = fetch_wheels(session, project, options.name, given ? given->pins : StringMap());
+    fetched =
+        fetch_wheels(session, project, options.name, given ? given->resolved_wheels : StringMap());
   } else if (const matrix::Asset* asset = find_named(project.matrix.assets, options.name)) {
-    std::ignore = supply::fetch_asset(project.services, *asset, session.workspace());
+    std::ignore = inputs::fetch_asset(project.services, *asset, session.workspace());
     fetched = {"asset", session.workspace() / asset->path(), {{"sha256", asset->sha256}}};
   } else {
     const Strings names = fetchable_names(project.matrix);
-    throw Mistake("'{}' is no cache that a job needs, wheel set or asset; {}", options.name,
-                  names.empty() ? "the matrix has none" : suggest(options.name, names));
+    throw UserError("'{}' is no cache that a job needs, wheel set or asset; {}", options.name,
+                    names.empty() ? "the matrix has none" : suggest(options.name, names));
   }
   if (fetched) {
     Json json{{"schema", 1},

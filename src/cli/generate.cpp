@@ -58,8 +58,8 @@ std::string show_drift(const fs::path& folder, const Drift& drift, const Painter
 std::string write_all_files(const fs::path& folder, const std::vector<Drift>& drifts) {
   if (const auto foreign = std::ranges::find(drifts, Drift::Kind::foreign, &Drift::kind);
       foreign != drifts.end()) {
-    throw Mistake("{}, so nothing was written; move it away, or give this matrix another 'id'",
-                  explain_foreign(folder, *foreign));
+    throw UserError("{}, so nothing was written; move it away, or give this matrix another 'id'",
+                    explain_foreign(folder, *foreign));
   }
   std::string text;
   for (const Drift& drift : drifts) {
@@ -82,8 +82,8 @@ matrix::Matrix adopt_pins(const MatrixFile& file, const std::vector<generate::Bu
   Diagnostics diagnostics;
   auto matrix = matrix::load(file.shown, text, diagnostics);
   if (!matrix) {
-    throw Mistake("the pins cannot be put into {}, so nothing was written: {}", file.shown,
-                  diagnostics.all().front().message);
+    throw UserError("the pins cannot be put into {}, so nothing was written: {}", file.shown,
+                    diagnostics.all().front().message);
   }
   const fs::path real = fs::canonical(file.path);
   const fs::perms mode = fs::status(real).permissions();

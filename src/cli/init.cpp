@@ -67,7 +67,7 @@ Next:
 int execute(const Session& session, const InitOptions& options) {
   const MatrixFile file = session.matrix_file();
   if (fs::exists(fs::symlink_status(file.path))) {
-    throw Mistake("{} is there already; to start again, move it away", file.shown);
+    throw UserError("{} is there already; to start again, move it away", file.shown);
   }
   // Only a self-contained binary would run on the runners.
   const bool has_driver_file = !options.no_binary && is_statically_linked();

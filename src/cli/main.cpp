@@ -29,13 +29,13 @@ int main(int argc, const char* const* argv, const char* const* environment) {
     const Session session(call->global, read_environment(environment));
     return std::visit([&](const auto& options) { return execute(session, options); },
                       call->command);
-  } catch (const Mistake& mistake) {
-    log::write(log::Level::error, mistake.what());
-    return exit_with(ExitCode::mistake);
-  } catch (const std::exception& fault) {
-    log::write(log::Level::error, fault.what());
+  } catch (const UserError& error) {
+    log::write(log::Level::error, error.what());
+    return exit_with(ExitCode::user_error);
+  } catch (const std::exception& error) {
+    log::write(log::Level::error, error.what());
     return process::caught_signal() != 0 ? 128 + process::caught_signal()
-                                         : exit_with(ExitCode::fault);
+                                         : exit_with(ExitCode::infra_error);
   }
 }
 

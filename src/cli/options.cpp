@@ -237,7 +237,7 @@ std::optional<Call> parse_arguments(int argc, const char* const* argv) {
     app.exit(request);
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
-    throw Mistake("{}", explain(app, error));
+    throw UserError("{}", explain(app, error));
   }
 }
 

@@ -109,7 +109,7 @@ struct Call {
       command;
 };
 
-/// Nothing if it has printed the help or the version. Throws a Mistake.
+/// Nothing if it has printed the help or the version. Throws a UserError.
 [[nodiscard]] std::optional<Call> parse_arguments(int argc, const char* const* argv);
 
 struct Vocabulary {

@@ -4,8 +4,8 @@
 #include "ci_driver/base/suggest.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/facts/own_files.hpp"
-#include "ci_driver/generate/fit.hpp"
-#include "ci_driver/generate/handover.hpp"
+#include "ci_driver/generate/job_outputs.hpp"
+#include "ci_driver/generate/workflow_digest.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/plan/views.hpp"
 #include "project.hpp"
@@ -22,13 +22,13 @@ std::vector<std::size_t> select(const matrix::Matrix& matrix, const PlanOptions&
              (options.on && matrix.cells[cell].platform().name != *options.on);
     });
     if (found.empty()) {
-      throw Mistake("'{}' selects no cell{}; {}", selector, options.on ? " on " + *options.on : "",
-                    suggest_selector(matrix, selector));
+      throw UserError("'{}' selects no cell{}; {}", selector,
+                      options.on ? " on " + *options.on : "", suggest_selector(matrix, selector));
     }
     std::ranges::for_each(found, [&](std::size_t cell) { add_unique(cells, cell); });
   }
   if (options.select && cells.empty()) {
-    throw Mistake("--select names nothing");
+    throw UserError("--select names nothing");
   }
   return cells;
 }

@@ -40,7 +40,7 @@ std::shared_ptr<const store::Remote> open_remote(const Session& session,
                                                  const matrix::Matrix& matrix) {
   const std::string address = session.variable("CI_DRIVER_STORE").value_or(matrix.store);
   if (!matrix::is_store_address(address)) {
-    throw Mistake(
+    throw UserError(
         "CI_DRIVER_STORE must be 'github', an s3:// or https:// URL, or an absolute folder");
   }
   // The workflows set names of our own, so that an unset secret does not blank a runner's keys.
@@ -86,7 +86,7 @@ void apply_overrides(const Session& session, const PlanningOptions& options,
       }
     }
     if (names.empty()) {
-      throw Mistake("'artifact_run_id' is set, but no wheel set comes from a job or from GitHub");
+      throw UserError("'artifact_run_id' is set, but no wheel set comes from a job or from GitHub");
     }
     std::ranges::for_each(
         names, [&](const std::string& name) { override_wheels(matrix, name, "run:" + run); });
@@ -94,8 +94,8 @@ void apply_overrides(const Session& session, const PlanningOptions& options,
   for (const std::string& given : options.wheels) {
     const std::size_t equals = given.find('=');
     if (equals == std::string::npos) {
-      throw Mistake("--wheels takes NAME=run:ID, NAME=commit:SHA or NAME=dir:PATH, not '{}'",
-                    given);
+      throw UserError("--wheels takes NAME=run:ID, NAME=commit:SHA or NAME=dir:PATH, not '{}'",
+                      given);
     }
     std::string source = given.substr(equals + 1);
     if (constexpr std::string_view dir = "dir:"; source.starts_with(dir) && source != dir) {
@@ -108,12 +108,12 @@ void apply_overrides(const Session& session, const PlanningOptions& options,
 }
 
 /// The plan job has a later attempt after "Re-run all jobs", and after a wait for approval.
-bool is_rerun(const Session& session, const supply::Services& services) {
+bool is_rerun(const Session& session, const inputs::Services& services) {
   if (session.attempt() == 2 && services.rest) {
     try {
       return !services.rest->waited_for_approval(session.run_id());
-    } catch (const Fault& fault) {
-      log::debug("this counts as a re-run: {}", fault.what());
+    } catch (const InfraError& error) {
+      log::debug("this counts as a re-run: {}", error.what());
     }
   }
   return session.attempt() > 1;
@@ -147,31 +147,32 @@ github::Event read_event(const Session& session, const EventOptions& options) {
   const std::string what = "the event " + file.value_or("");
   const std::string payload = file ? read_input(*file, "the event", k_largest_input) : "";
   if (file && payload.empty()) {
-    throw Mistake("{} is empty", what);
+    throw UserError("{} is empty", what);
   }
   github::Event event = github::parse_event(name.value_or(""), payload, what);
   if (file && event.name.empty()) {
-    throw Mistake("{} does not show what kind it is; say so with --event-name", what);
+    throw UserError("{} does not show what kind it is; say so with --event-name", what);
   }
   return event;
 }
 
-supply::Services open_services(const Session& session, const matrix::Matrix& matrix,
+inputs::Services open_services(const Session& session, const matrix::Matrix& matrix,
                                const github::Event& event, const std::string& scope) {
   const std::string budget = session.variable("CI_DRIVER_STORE_SIZE").value_or(k_default_budget);
   if (!parse_size(budget)) {
-    throw Mistake("CI_DRIVER_STORE_SIZE is '{}'; write a size like 500M or 64G", budget);
+    throw UserError("CI_DRIVER_STORE_SIZE is '{}'; write a size like 500M or 64G", budget);
   }
-  const std::string& trunk =
+  const std::string& default_branch =
       event.default_branch.empty() ? matrix.branches.front() : event.default_branch;
-  const store::Scopes scopes{scope.empty() ? own_scope(session, event) : scope, "branch/" + trunk};
+  const store::Scopes scopes{scope.empty() ? own_scope(session, event) : scope,
+                             "branch/" + default_branch};
   const store::Store store({session.home(), scopes, *parse_size(budget),
                             open_remote(session, matrix), session.shows_progress()});
   const auto rest = open_rest(session, event);
   std::optional<store::Records::Workflow> workflow;
   if (rest && session.in_actions()) {
     const auto& request = event.pull_request;
-    workflow = {*rest, matrix.id, trunk,
+    workflow = {*rest, matrix.id, default_branch,
                 request ? request->head_branch : scopes.own.substr(scopes.own.find('/') + 1),
                 request ? request->head_repository : ""};
   }
@@ -190,14 +191,14 @@ Project open_project(const Session& session, const PlanningOptions& options,
   if (!plan) {
     apply_overrides(session, options, event, matrix);
   } else if (!options.wheels.empty() || options.no_reuse) {
-    throw Mistake(
+    throw UserError(
         "--wheels and --no-reuse change the plan, so give them to `plan`, and not beside --plan");
   }
   for (const auto& [name, source] : plan ? plan->wheel_overrides : StringMap()) {
     override_wheels(matrix, name, source);
   }
   const bool follows_scope = plan && session.in_actions() && plan->scope != store::k_local_scope;
-  supply::Services services =
+  inputs::Services services =
       open_services(session, matrix, event, follows_scope ? plan->scope : "");
   return {std::move(matrix), std::move(event), std::move(services)};
 }
@@ -207,13 +208,14 @@ plan::Plan plan_now(const Session& session, const Project& project, const Planni
   const auto& [matrix, event, services] = project;
   facts::Sources sources = read_sources(session, project, options);
   sources.may_reuse &= selection.empty();
-  plan::Reads reads(matrix, facts::tier_of(event.name), session.matrix_file().in_workspace);
-  plan::Facts facts = facts::gather(matrix, sources, reads);
+  plan::InputSets input_sets(matrix, facts::tier_of(event.name),
+                             session.matrix_file().in_workspace);
+  plan::Facts facts = facts::gather(matrix, sources, input_sets);
   facts.scope = services.store.options().scopes.own;
   facts.selection = selection;
-  facts::pin_wheels(matrix, sources, services, facts);
+  facts::resolve_wheels(matrix, sources, services, facts);
   // The stores are asked by fingerprint, and only about what would run. That takes a draft.
-  plan::Plan plan = make_plan(matrix, facts, reads);
+  plan::Plan plan = make_plan(matrix, facts, input_sets);
   const std::string demand = event.pull_request ? facts::demand_of(plan, *event.pull_request) : "";
   plan.demand = demand;
   // Only the generated gate knows how to repeat a verdict. Another would see no jobs, and pass.
@@ -221,7 +223,7 @@ plan::Plan plan_now(const Session& session, const Project& project, const Planni
     plan.repeats = facts::find_run_to_repeat(matrix, sources, plan, session.run_id());
   }
   if (!plan.repeats && facts::ask_stores(matrix, sources, services, plan, facts)) {
-    plan = make_plan(matrix, facts, reads);
+    plan = make_plan(matrix, facts, input_sets);
     plan.demand = demand;
   }
   for (const std::string& warning : plan.warnings) {
@@ -235,14 +237,15 @@ plan::Plan plan_keys(const Session& session, const Project& project) {
   sources.workspace = session.workspace();
   sources.in_actions = session.in_actions();
   sources.changed_files = "";
-  plan::Reads reads(project.matrix, matrix::Tier::presubmit, session.matrix_file().in_workspace);
-  plan::Facts facts = facts::gather(project.matrix, sources, reads);
+  plan::InputSets input_sets(project.matrix, matrix::Tier::presubmit,
+                             session.matrix_file().in_workspace);
+  plan::Facts facts = facts::gather(project.matrix, sources, input_sets);
   if (std::ranges::any_of(project.matrix.cells, [](const matrix::Cell& cell) {
         return cell.job->cache && !cell.wheels.empty();
       })) {
-    facts::pin_wheels(project.matrix, sources, project.services, facts);
+    facts::resolve_wheels(project.matrix, sources, project.services, facts);
   }
-  return make_plan(project.matrix, facts, reads);
+  return make_plan(project.matrix, facts, input_sets);
 }
 
 plan::Plan read_plan(const fs::path& file) {

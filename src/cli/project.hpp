@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ci_driver/facts/gather.hpp"
-#include "ci_driver/supply/services.hpp"
+#include "ci_driver/inputs/services.hpp"
 #include "session.hpp"
 
 namespace ci_driver::cli {
@@ -10,7 +10,7 @@ namespace ci_driver::cli {
 struct Project {
   matrix::Matrix matrix;
   github::Event event;
-  supply::Services services;
+  inputs::Services services;
 };
 
 /// With a `plan`, its wheel overrides and its scope hold.
@@ -19,7 +19,7 @@ struct Project {
 
 [[nodiscard]] github::Event read_event(const Session& session, const EventOptions& options);
 /// It reads and requests nothing. `scope` replaces the one that the event would give.
-[[nodiscard]] supply::Services open_services(const Session& session, const matrix::Matrix& matrix,
+[[nodiscard]] inputs::Services open_services(const Session& session, const matrix::Matrix& matrix,
                                              const github::Event& event,
                                              const std::string& scope = "");
 

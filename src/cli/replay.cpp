@@ -12,14 +12,14 @@ int execute(const Session& session, const ReplayOptions& options) {
   const MatrixFile file = session.matrix_file();
   const matrix::Matrix matrix = session.load_matrix(file);
   plan::Replay replay(matrix, file.shown, file.in_workspace);
-  facts::complete_reads(matrix, session.workspace(), replay.reads());
+  facts::complete_input_sets(matrix, session.workspace(), replay.input_sets());
   std::optional<matrix::Matrix> other_matrix;
   std::optional<plan::Replay> other;
   if (options.against) {
     other_matrix = session.load_matrix(session.matrix_file(*options.against));
     // It is a candidate for the first one's place, so the same edits would have touched it.
     other.emplace(*other_matrix, *options.against, file.in_workspace);
-    facts::complete_reads(*other_matrix, session.workspace(), other->reads());
+    facts::complete_input_sets(*other_matrix, session.workspace(), other->input_sets());
   }
 
   ProgressBar progress("commits", session.shows_progress());

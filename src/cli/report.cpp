@@ -3,7 +3,7 @@
 #include "ci_driver/base/cell_id.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/facts/own_files.hpp"
-#include "ci_driver/generate/handover.hpp"
+#include "ci_driver/generate/job_outputs.hpp"
 #include "ci_driver/github/comment.hpp"
 #include "ci_driver/github/runner.hpp"
 #include "ci_driver/report/templates.hpp"
@@ -45,20 +45,20 @@ public:
       facts::note_own_files(m_session.workspace(),
                             {m_options.files.plan.value_or(""), page_file()});
     }
-    report::Evidence evidence = gather_evidence();
-    if (m_event.run && has_no_news(evidence)) {
+    report::GateInputs gate_inputs = gather_gate_inputs();
+    if (m_event.run && has_no_news(gate_inputs)) {
       log::info("run {} started no cell, so the comments stay as they are", m_run);
       return exit_with(ExitCode::good);
     }
-    if (evidence.plan.repeats) {
-      return exit_with(repeat_gate(*evidence.plan.repeats) ? ExitCode::good : ExitCode::failed);
+    if (gate_inputs.plan.repeats) {
+      return exit_with(repeat_gate(*gate_inputs.plan.repeats) ? ExitCode::good : ExitCode::failed);
     }
-    const bool stores_baseline = evidence.plan.tier == matrix::Tier::postsubmit &&
-                                 evidence.plan.wheel_overrides.empty() &&
-                                 !evidence.results.empty() && !m_event.pull_request;
-    report::Links links = find_links(evidence);
+    const bool stores_baseline = gate_inputs.plan.tier == matrix::Tier::postsubmit &&
+                                 gate_inputs.plan.wheel_overrides.empty() &&
+                                 !gate_inputs.results.empty() && !m_event.pull_request;
+    report::Links links = find_links(gate_inputs);
     const report::Report report =
-        make_report(std::move(evidence), fetch_baseline(), std::move(links));
+        make_report(std::move(gate_inputs), fetch_baseline(), std::move(links));
     show(report);
     if (stores_baseline) {
       attempt("the baseline was not stored", [&] { store_baseline(report); });
@@ -71,11 +71,11 @@ private:
   void attempt(std::string_view failure, const std::function<void()>& work) const {
     try {
       work();
-    } catch (const std::runtime_error& trouble) {
-      log::warning("{}: {}", failure, trouble.what());
+    } catch (const std::runtime_error& error) {
+      log::warning("{}: {}", failure, error.what());
       if (m_session.in_actions()) {
         write_all(STDERR_FILENO,
-                  github::command("warning", fmt::format("{}: {}", failure, trouble.what())));
+                  github::command("warning", fmt::format("{}: {}", failure, error.what())));
       }
     }
   }
@@ -87,16 +87,16 @@ private:
 
   [[nodiscard]] const github::Rest& rest() const {
     if (!m_services.rest) {
-      throw Fault("there is no GITHUB_TOKEN");
+      throw InfraError("there is no GITHUB_TOKEN");
     }
     return *m_services.rest;
   }
 
   /// A run that repeats another, awaits approval, or gave up its turn to a newer one.
-  [[nodiscard]] bool has_no_news(const report::Evidence& evidence) const {
+  [[nodiscard]] bool has_no_news(const report::GateInputs& gate_inputs) const {
     const std::string& conclusion = m_event.run->conclusion;
-    return evidence.plan.repeats || conclusion == "action_required" ||
-           (conclusion == "cancelled" && evidence.plan.cells.empty());
+    return gate_inputs.plan.repeats || conclusion == "action_required" ||
+           (conclusion == "cancelled" && gate_inputs.plan.cells.empty());
   }
 
   /// Whether that run's gate is green. The comments are still that run's own.
@@ -129,69 +129,72 @@ private:
     return true;
   }
 
-  [[nodiscard]] report::Evidence gather_evidence() const {
+  [[nodiscard]] report::GateInputs gather_gate_inputs() const {
     const ResultOptions& files = m_options.files;
     const fs::path folder = m_session.results_folder(files);
-    report::Evidence evidence;
-    evidence.plan.name = m_matrix.name;
-    evidence.counts_unplanned = !files.plan;
-    evidence.results = results::load_results(folder, evidence.problems);
+    report::GateInputs gate_inputs;
+    gate_inputs.plan.name = m_matrix.name;
+    gate_inputs.counts_unplanned = !files.plan;
+    gate_inputs.results = results::load_results(folder, gate_inputs.problems);
     for (std::size_t i = 0; const auto needs = m_session.variable(generate::needs_variable(i));
          ++i) {
-      evidence.callers = evidence.callers.value_or(StringMap());
-      evidence.callers->merge(report::parse_callers(*needs));
+      gate_inputs.callers = gate_inputs.callers.value_or(StringMap());
+      gate_inputs.callers->merge(report::parse_callers(*needs));
     }
     // Without a plan nobody knows what should have run, and that is never green.
     const fs::path plan = files.plan.value_or(folder / k_last_run_file);
     if (!files.plan && m_session.in_actions()) {
-      throw Mistake("in Actions, the gate needs --plan");
+      throw UserError("in Actions, the gate needs --plan");
     }
     try {
-      evidence.plan = read_plan(plan);
-    } catch (const Mistake& mistake) {
+      gate_inputs.plan = read_plan(plan);
+    } catch (const UserError& error) {
       const bool has_not_run = !files.plan && !fs::exists(plan);
-      evidence.problems.push_back(
+      gate_inputs.problems.push_back(
           has_not_run ? fmt::format("nothing has run into {}; run `ci-driver run`, or give --plan",
                                     folder.string())
-                      : mistake.what());
+                      : error.what());
     }
     if (const auto& run = m_event.run) {
-      evidence.plan.name = m_matrix.name;
-      evidence.plan.commit = run->head_commit;
-      evidence.conclusion = run->conclusion;
-    } else if (m_event.pull_request && evidence.plan.commit.empty()) {
-      evidence.plan.commit = m_event.pull_request->head_commit;
+      gate_inputs.plan.name = m_matrix.name;
+      gate_inputs.plan.commit = run->head_commit;
+      gate_inputs.conclusion = run->conclusion;
+    } else if (m_event.pull_request && gate_inputs.plan.commit.empty()) {
+      gate_inputs.plan.commit = m_event.pull_request->head_commit;
     }
     // A saved plan with results from elsewhere need not be about this work tree.
-    const bool is_about_work_tree = evidence.plan.scope == store::k_local_scope && !files.results;
+    const bool is_about_work_tree =
+        gate_inputs.plan.scope == store::k_local_scope && !files.results;
     if (!m_session.in_actions() && (!files.plan || is_about_work_tree)) {
-      find_edits(m_session, evidence);
-      find_later_failures(m_services.records, evidence);
+      find_edits(m_session, gate_inputs);
+      find_later_failures(m_services.records, gate_inputs);
     }
-    evidence.carried = fetch_carried(evidence.plan);
-    return evidence;
+    gate_inputs.reused_results = fetch_reused_results(gate_inputs.plan);
+    return gate_inputs;
   }
 
-  [[nodiscard]] std::vector<results::Stored> fetch_carried(const plan::Plan& plan) const {
+  [[nodiscard]] std::vector<results::ResultFolder> fetch_reused_results(
+      const plan::Plan& plan) const {
     constexpr std::size_t most = 256;
-    std::vector<results::Stored> carried;
+    std::vector<results::ResultFolder> reused_results;
     std::size_t asked = 0;
     for (const plan::PlannedCell& cell : plan.cells) {
       // The verdict can do without a reused cell's result, but not without a shard's.
       const bool is_wanted = asked < most || unsharded(cell.id) != cell.id;
-      if (cell.action != plan::Action::reuse || !cell.precedent || !cell.fingerprint ||
+      if (cell.action != plan::Action::reuse || !cell.cached_pass || !cell.fingerprint ||
           !is_wanted) {
         continue;
       }
       ++asked;
       const fs::path folder = m_temporary / std::to_string(asked);
       Strings damaged;
-      if (m_services.records.fetch(store::pass_record(*cell.fingerprint), cell.precedent->artifact,
-                                   folder, cell.precedent->id)) {
-        std::ranges::move(results::load_results(folder, damaged), std::back_inserter(carried));
+      if (m_services.records.fetch(store::pass_record(*cell.fingerprint),
+                                   cell.cached_pass->artifact, folder, cell.cached_pass->id)) {
+        std::ranges::move(results::load_results(folder, damaged),
+                          std::back_inserter(reused_results));
       }
     }
-    return carried;
+    return reused_results;
   }
 
   [[nodiscard]] std::optional<report::Baseline> fetch_baseline() const {
@@ -207,7 +210,7 @@ private:
   }
 
   /// For another run it also learns how the jobs ended, which only that run's gate is told.
-  report::Links find_links(report::Evidence& evidence) const {
+  report::Links find_links(report::GateInputs& gate_inputs) const {
     const auto repository = m_session.variable("GITHUB_REPOSITORY");
     report::Links links{
         repository ? m_session.variable("GITHUB_SERVER_URL").value_or("https://github.com") + "/" +
@@ -218,10 +221,10 @@ private:
     std::vector<github::Job> jobs;
     try {
       jobs = m_run == 0 ? jobs : rest().jobs(m_run);
-    } catch (const Fault& fault) {
-      log::debug("cells are linked to the run, and not to their own logs: {}", fault.what());
+    } catch (const InfraError& error) {
+      log::debug("cells are linked to the run, and not to their own logs: {}", error.what());
     }
-    for (const plan::PlannedCell& cell : evidence.plan.cells) {
+    for (const plan::PlannedCell& cell : gate_inputs.plan.cells) {
       const std::string name = report::check_name(cell);
       links.logs[cell.id] = cell.action == plan::Action::run ? links.to_run(m_run) : "";
       for (const github::Job& job : jobs) {
@@ -229,7 +232,7 @@ private:
           continue;
         }
         links.logs[cell.id] = job.url;
-        if (std::string& ending = evidence.workflow_endings[cell.id];
+        if (std::string& ending = gate_inputs.workflow_endings[cell.id];
             ending.empty() || ending == "skipped" ||
             (job.conclusion != "success" && job.conclusion != "skipped")) {
           ending = job.conclusion;
@@ -297,7 +300,7 @@ private:
   matrix::Matrix m_matrix;
   github::Event m_event;
   std::uint64_t m_run;
-  supply::Services m_services;
+  inputs::Services m_services;
   TemporaryFolder m_temporary;
 };
 

@@ -23,8 +23,8 @@ namespace {
 std::optional<std::set<std::string>> find_tracked_files(const fs::path& workspace) {
   try {
     return git::tracked_files(workspace);
-  } catch (const Fault& fault) {
-    log::debug("{}", fault.what());
+  } catch (const InfraError& error) {
+    log::debug("{}", error.what());
     return std::nullopt;
   }
 }
@@ -56,7 +56,7 @@ run::Settings make_settings(const Session& session, const Project& project, cons
   return {.workspace = session.workspace(),
           .results = session.results_folder(options.files),
           .env = session.env(),
-          .lessor = session.lessor(),
+          .gpu_allocator = session.gpu_allocator(),
           .arch = host.arch,
           .host = host.name,
           .in_actions = session.in_actions(),
@@ -90,7 +90,8 @@ std::vector<fs::path> files_of_run(const Session& session, const Project& projec
 }
 
 /// The cells of this run alone, judged as the gate would judge them.
-report::Verdict judge_run(const run::Schedule& schedule, std::vector<results::Stored> results) {
+report::Verdict judge_run(const run::Schedule& schedule,
+                          std::vector<results::ResultFolder> results) {
   plan::Plan own;
   for (const std::size_t cell : schedule.cells) {
     own.cells.push_back(schedule.record.cells[cell]);
@@ -121,7 +122,7 @@ run::Execution execute_for_report(const Session& session, const run::Run& run,
 }
 
 /// Tells the workflow's later steps what is left for them to keep.
-void hand_over(const Session& session, const run::Execution& execution) {
+void set_job_outputs(const Session& session, const run::Execution& execution) {
   const std::string save =
       execution.results.empty()
           ? ""
@@ -136,7 +137,7 @@ int exit_code_of(const report::Verdict& verdict) {
     return 128 + signal;
   }
   if (verdict.count(State::fault) > 0) {
-    return exit_with(ExitCode::fault);
+    return exit_with(ExitCode::infra_error);
   }
   return exit_with(verdict.count(State::failed) + verdict.count(State::missing) > 0
                        ? ExitCode::failed
@@ -169,7 +170,7 @@ int run_cells(const Session& session, const Project& project, const plan::Plan& 
   }
   if (schedule.cells.empty()) {
     const auto reused = std::ranges::count_if(
-        plan.cells, [](const plan::PlannedCell& cell) { return cell.precedent.has_value(); });
+        plan.cells, [](const plan::PlannedCell& cell) { return cell.cached_pass.has_value(); });
     log::info("nothing to run here{}; `ci-driver plan` says why, and a selector runs a cell anyway",
               reused == 0 ? ""
                           : fmt::format(", as {} passed before on these files",
@@ -178,7 +179,7 @@ int run_cells(const Session& session, const Project& project, const plan::Plan& 
   const run::Run run{matrix, plan, settings, schedule};
   const GlobalOptions& global = session.options();
   if (options.dry_run) {
-    session.print(rehearse(run, global.json));
+    session.print(dry_run(run, global.json));
     return exit_with(ExitCode::good);
   }
 
@@ -194,7 +195,7 @@ int run_cells(const Session& session, const Project& project, const plan::Plan& 
       run::Console::Options{talk, session.painter(talk), session.in_actions(), global.quiet});
   run::Execution execution = execute_for_report(session, run, *console);
   if (session.in_actions()) {
-    hand_over(session, execution);
+    set_job_outputs(session, execution);
   }
   const report::Verdict verdict = judge_run(schedule, std::move(execution.results));
   if (console->is_abandoned()) {

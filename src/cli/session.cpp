@@ -34,7 +34,7 @@ Duration duration_from(const Session& session, std::string_view name, Duration f
   const auto text = session.variable(name);
   const auto duration = text ? parse_duration(*text) : fallback;
   if (!duration) {
-    throw Mistake("{} is '{}'; write a duration like 30s or 5m", name, *text);
+    throw UserError("{} is '{}'; write a duration like 30s or 5m", name, *text);
   }
   return *duration;
 }
@@ -50,7 +50,7 @@ Session::Session(GlobalOptions options, StringMap env)
   const log::Level talkative = m_options.verbose ? log::Level::debug : log::Level::info;
   log::configure(m_options.quiet ? log::Level::error : talkative, painter(STDERR_FILENO));
   if (m_options.directory && ::chdir(m_options.directory->c_str()) != 0) {
-    throw Mistake("cannot work in {}: {}", *m_options.directory, errno_text());
+    throw UserError("cannot work in {}: {}", *m_options.directory, errno_text());
   }
   const auto ca_file = variable("CURL_CA_BUNDLE");
   http::configure({ca_file ? ca_file : variable("SSL_CERT_FILE"), variable("SSL_CERT_DIR")});
@@ -98,7 +98,7 @@ matrix::Matrix Session::load_matrix(const MatrixFile& file) const {
       write_all(STDERR_FILENO, render(finding, painter(STDERR_FILENO)));
     }
   }
-  throw Mistake("{} has {}", file.shown, count_of(diagnostics.count(Severity::error), "mistake"));
+  throw UserError("{} has {}", file.shown, count_of(diagnostics.count(Severity::error), "mistake"));
 }
 
 matrix::Matrix Session::matrix_or_empty() const {
@@ -139,11 +139,14 @@ fs::path Session::home() const {
   return fs::absolute(variable("CI_DRIVER_HOME").value_or(cache / "ci-driver"));
 }
 
-gpu::Lessor Session::lessor() const {
-  gpu::Lessor lessor{{variable("CI_DRIVER_SYSROOT").value_or("/"), m_env}, home() / "leases"};
-  lessor.host.deadline = duration_from(*this, "CI_DRIVER_PROBE_TIMEOUT", lessor.host.deadline);
-  lessor.patience = duration_from(*this, "CI_DRIVER_MEMORY_WAIT", lessor.patience);
-  return lessor;
+gpu::GpuAllocator Session::gpu_allocator() const {
+  gpu::GpuAllocator gpu_allocator{{variable("CI_DRIVER_SYSROOT").value_or("/"), m_env},
+                                  home() / "leases"};
+  gpu_allocator.host.deadline =
+      duration_from(*this, "CI_DRIVER_PROBE_TIMEOUT", gpu_allocator.host.deadline);
+  gpu_allocator.memory_wait =
+      duration_from(*this, "CI_DRIVER_MEMORY_WAIT", gpu_allocator.memory_wait);
+  return gpu_allocator;
 }
 
 void Session::print(std::string_view text) const {
@@ -152,7 +155,7 @@ void Session::print(std::string_view text) const {
     safe = m_options.json ? replace_all(text, "##[", "##\\u005b") : without_commands(text);
   }
   if (!write_all(STDOUT_FILENO, safe) && errno != EPIPE) {
-    throw Fault("cannot write to standard output: {}", errno_text());
+    throw InfraError("cannot write to standard output: {}", errno_text());
   }
 }
 
@@ -161,8 +164,8 @@ void Session::add_step_summary(std::string_view markdown) const {
     if (const auto file = variable("GITHUB_STEP_SUMMARY")) {
       github::append_summary(*file, markdown);
     }
-  } catch (const Fault& fault) {
-    log::warning("{}", fault.what());
+  } catch (const InfraError& error) {
+    log::warning("{}", error.what());
   }
 }
 

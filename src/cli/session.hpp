@@ -40,18 +40,18 @@ public:
   [[nodiscard]] const fs::path& workspace() const { return m_workspace; }
   [[nodiscard]] MatrixFile matrix_file() const;
   [[nodiscard]] MatrixFile matrix_file(const fs::path& path) const;
-  /// Prints the mistakes, and throws a Mistake, if the matrix has any.
+  /// Prints the mistakes, and throws a UserError, if the matrix has any.
   [[nodiscard]] matrix::Matrix load_matrix(const MatrixFile& file) const;
   /// For those who must go on without it: an empty one, if it is missing or has mistakes.
   [[nodiscard]] matrix::Matrix matrix_or_empty() const;
   [[nodiscard]] fs::path results_folder(const ResultOptions& files) const;
   /// `CI_DRIVER_HOME`
   [[nodiscard]] fs::path home() const;
-  [[nodiscard]] gpu::Lessor lessor() const;
+  [[nodiscard]] gpu::GpuAllocator gpu_allocator() const;
   /// `ci-driver`, with the options that find this matrix again.
   [[nodiscard]] std::string command() const;
 
-  /// A result, for standard output. Throws a Fault if it cannot be written.
+  /// A result, for standard output. Throws an InfraError if it cannot be written.
   void print(std::string_view text) const;
   void add_step_summary(std::string_view markdown) const;
   void set_outputs(const StringMap& outputs) const;

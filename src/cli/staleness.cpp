@@ -13,9 +13,9 @@ namespace ci_driver::cli {
 namespace {
 
 /// What was written before that may be the stages' doing.
-std::optional<double> end_of_last(const std::vector<results::Stored>& all) {
+std::optional<double> end_of_last(const std::vector<results::ResultFolder>& all) {
   std::optional<double> end;
-  for (const results::Stored& stored : all) {
+  for (const results::ResultFolder& stored : all) {
     end = std::max(end.value_or(0), stored.result.started + stored.result.seconds);
   }
   return end;
@@ -35,11 +35,11 @@ void name_edits(const StringMap& file_by_cell, const Strings& outdated) {
 }
 
 Strings outdated_cells(const Session& session, const matrix::Matrix& matrix,
-                       const report::Evidence& evidence) {
-  const plan::Plan& plan = evidence.plan;
+                       const report::GateInputs& gate_inputs) {
+  const plan::Plan& plan = gate_inputs.plan;
   const auto matrix_file = session.matrix_file().in_workspace;
   const facts::Writes writes(matrix, plan.tier, session.workspace(), matrix_file);
-  const auto end = end_of_last(evidence.results);
+  const auto end = end_of_last(gate_inputs.results);
   if (!plan.cells.front().fingerprint) {
     return end ? writes.cells_edited(*end) : Strings();
   }
@@ -48,8 +48,8 @@ Strings outdated_cells(const Session& session, const matrix::Matrix& matrix,
   if (end && !outdated.empty()) {
     try {
       name_edits(writes.edited_inputs(*end), outdated);
-    } catch (const Fault& fault) {
-      log::debug("the edited files cannot be named: {}", fault.what());
+    } catch (const InfraError& error) {
+      log::debug("the edited files cannot be named: {}", error.what());
     }
   }
   return outdated;
@@ -57,15 +57,15 @@ Strings outdated_cells(const Session& session, const matrix::Matrix& matrix,
 
 }  // namespace
 
-void find_later_failures(const store::Records& records, report::Evidence& evidence) {
+void find_later_failures(const store::Records& records, report::GateInputs& gate_inputs) {
   std::map<std::string, double> passes;
-  for (const plan::PlannedCell& cell : evidence.plan.cells) {
-    if (cell.action == plan::Action::reuse && cell.precedent && cell.fingerprint) {
-      passes[cell.id] = cell.precedent->time;
+  for (const plan::PlannedCell& cell : gate_inputs.plan.cells) {
+    if (cell.action == plan::Action::reuse && cell.cached_pass && cell.fingerprint) {
+      passes[cell.id] = cell.cached_pass->time;
     }
   }
-  for (const auto& [result, folder] : evidence.results) {
-    const plan::PlannedCell* cell = evidence.plan.find(result.cell);
+  for (const auto& [result, folder] : gate_inputs.results) {
+    const plan::PlannedCell* cell = gate_inputs.plan.find(result.cell);
     // A flaky pass is itself recorded as a failure.
     if (cell && cell->fingerprint && cell->fingerprint == result.fingerprint &&
         result.status == results::Status::passed && !shows_a_failure(result)) {
@@ -73,15 +73,15 @@ void find_later_failures(const store::Records& records, report::Evidence& eviden
     }
   }
   for (const auto& [id, time] : passes) {
-    if (store::has_failed_since(records, *evidence.plan.find(id)->fingerprint, time)) {
-      evidence.problems.push_back(fmt::format(
+    if (store::has_failed_since(records, *gate_inputs.plan.find(id)->fingerprint, time)) {
+      gate_inputs.problems.push_back(fmt::format(
           "{} has since failed on the same files, in another run; run `ci-driver run`", id));
     }
   }
 }
 
-void find_edits(const Session& session, report::Evidence& evidence) {
-  const plan::Plan& plan = evidence.plan;
+void find_edits(const Session& session, report::GateInputs& gate_inputs) {
+  const plan::Plan& plan = gate_inputs.plan;
   if (plan.cells.empty()) {
     return;
   }
@@ -91,26 +91,26 @@ void find_edits(const Session& session, report::Evidence& evidence) {
       override_wheels(matrix, name, source);
     }
   }
-  evidence.outdated = outdated_cells(session, matrix, evidence);
+  gate_inputs.outdated = outdated_cells(session, matrix, gate_inputs);
   Strings passed_over;
   for (const matrix::Cell& cell : matrix.cells) {
     const plan::PlannedCell* planned = plan.find(cell.id);
     const bool was_spared = planned && planned->action == plan::Action::skip && !planned->untested;
     if (!cell.job->cache && has(cell.job->when, plan.tier) &&
-        has_work(matrix, cell, plan.situation()) &&
-        (!planned || (was_spared && has(evidence.outdated, cell.id)))) {
+        has_work(matrix, cell, plan.eval_context()) &&
+        (!planned || (was_spared && has(gate_inputs.outdated, cell.id)))) {
       passed_over.push_back(cell.id);
     }
   }
   if (!passed_over.empty()) {
-    evidence.problems.push_back(fmt::format(
+    gate_inputs.problems.push_back(fmt::format(
         "since the last run, files have changed for {}, which it left out; run `ci-driver run`",
         join_some(passed_over, 4)));
   }
-  std::erase_if(evidence.outdated, [&](const std::string& id) {
+  std::erase_if(gate_inputs.outdated, [&](const std::string& id) {
     const plan::PlannedCell* planned = plan.find(id);
     return (!planned || planned->action == plan::Action::skip) &&
-           std::ranges::none_of(evidence.results, [&](const results::Stored& stored) {
+           std::ranges::none_of(gate_inputs.results, [&](const results::ResultFolder& stored) {
              return stored.result.cell == id;
            });
   });

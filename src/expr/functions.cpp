@@ -15,7 +15,7 @@ constexpr std::size_t k_longest_text = std::size_t{256} << 10U;
 /// Nested calls can double a text at each level.
 void limit_size(const std::string& text) {
   if (text.size() > k_longest_text) {
-    throw Mistake("a text grows past the limit of {} KiB", k_longest_text >> 10U);
+    throw UserError("a text grows past the limit of {} KiB", k_longest_text >> 10U);
   }
 }
 
@@ -63,10 +63,10 @@ Value call_format(const Arguments& arguments) {
                            ? parse_unsigned(rest.substr(1, close - 1))
                            : std::nullopt;
     if (!index) {
-      throw Mistake("the format '{}' has a stray brace; write '{{{{' for one", pattern);
+      throw UserError("the format '{}' has a stray brace; write '{{{{' for one", pattern);
     }
     if (*index >= texts.size()) {
-      throw Mistake("the format '{}' has {{{}}}, and no argument for it", pattern, *index);
+      throw UserError("the format '{}' has {{{}}}, and no argument for it", pattern, *index);
     }
     if (!texts[*index]) {
       texts[*index] = arguments[*index + 1].text();
@@ -102,7 +102,7 @@ Value call_case(const Arguments& arguments) {
   for (std::size_t i = 0; i + 1 < arguments.size(); i += 2) {
     const Value test = arguments[i];
     if (test.kind() != Value::Kind::boolean) {
-      throw Mistake("a test in case() must be true or false, not {}", to_json(test));
+      throw UserError("a test in case() must be true or false, not {}", to_json(test));
     }
     if (test.truthy()) {
       return arguments[i + 1];
@@ -128,13 +128,13 @@ void check_matches(const Node& call) {
     if (given.kind == Node::Kind::literal) {
       std::ignore = Regex(given.value.text());
     }
-  } catch (const Mistake& mistake) {
-    throw SyntaxError(given.offset, given.length, mistake.what());
+  } catch (const UserError& error) {
+    throw SyntaxError(given.offset, given.length, error.what());
   }
 }
 
 Value only_on_github(const Arguments& /*arguments*/) {
-  throw Mistake("only GitHub can evaluate this");
+  throw UserError("only GitHub can evaluate this");
 }
 
 using enum Function::Home;

@@ -46,7 +46,7 @@ Truth truth_of_chain(const Node& node, const Context& context, Truth decisive) {
         return decisive;
       }
       truth = own == Truth::maybe ? own : truth;
-    } catch (const Mistake&) {
+    } catch (const UserError&) {
       if (truth != Truth::maybe) {  // Else an earlier operand may keep it from being evaluated.
         throw;
       }
@@ -73,7 +73,7 @@ Truth truth_of(const Node& node, const Context& context) {
 void add_value(const Node& node, const Context& context, Array& outcomes) {
   try {
     outcomes.push_back(evaluate_tree(node, context));
-  } catch (const Mistake&) {  // NOLINT(bugprone-empty-catch): a branch that fails has no value.
+  } catch (const UserError&) {  // NOLINT(bugprone-empty-catch): a branch that fails has no value.
   }
 }
 

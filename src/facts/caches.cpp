@@ -9,24 +9,24 @@ namespace {
 /// GitHub drops a cache after seven unread days, and warm runners never read theirs.
 constexpr Duration k_longest_unread = std::chrono::hours(72);
 
-std::vector<github::CacheEntry> github_caches(const supply::Services& services, Strings& warnings) {
+std::vector<github::CacheEntry> github_caches(const inputs::Services& services, Strings& warnings) {
   try {
     if (services.rest) {
       return services.rest->caches(std::string(plan::k_cache_key_prefix));
     }
     if (!services.store.options().remote) {
-      throw Fault("there is no GITHUB_TOKEN");
+      throw InfraError("there is no GITHUB_TOKEN");
     }
-  } catch (const Fault& fault) {
+  } catch (const InfraError& error) {
     warnings.push_back(fmt::format("GitHub's caches cannot be listed, so each counts as a miss: {}",
-                                   fault.what()));
+                                   error.what()));
   }
   return {};
 }
 
 class CacheFinder {
 public:
-  CacheFinder(const Sources& sources, const supply::Services& services, Strings& warnings)
+  CacheFinder(const Sources& sources, const inputs::Services& services, Strings& warnings)
       : m_sources(sources),
         m_store(services.store),
         m_scopes(m_store.options().scopes),
@@ -39,11 +39,12 @@ public:
     // default branch's. So branches and tags use keys of their own, which must not start with the
     // plain one: GitHub matches a key as a prefix too.
     const bool is_side_branch =
-        m_scopes.own != m_scopes.trunk && !m_scopes.own.starts_with("pull/");
+        m_scopes.own != m_scopes.default_branch && !m_scopes.own.starts_with("pull/");
     const std::string own_name = cell.job + "-" + sha256(m_scopes.own).substr(0, 8);
     const std::string own_key = is_side_branch ? plan::cache_key(own_name, *cell.fingerprint) : key;
-    if (const auto* entry =
-            listed(key, "refs/heads/" + m_scopes.trunk.substr(m_scopes.trunk.find('/') + 1))) {
+    if (const auto* entry = listed(
+            key, "refs/heads/" +
+                     m_scopes.default_branch.substr(m_scopes.default_branch.find('/') + 1))) {
       return {true, key, seconds_since_1970() - entry->last_used > k_longest_unread.count()};
     }
     // In Actions, what the planner's own machine holds is of no use to the cells' runners.
@@ -69,7 +70,7 @@ private:
 
 }  // namespace
 
-void find_caches(const Sources& sources, const supply::Services& services, const plan::Plan& draft,
+void find_caches(const Sources& sources, const inputs::Services& services, const plan::Plan& draft,
                  plan::Facts& facts) {
   std::optional<CacheFinder> finder;
   for (const plan::PlannedCell& cell : draft.cells) {

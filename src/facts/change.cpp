@@ -26,11 +26,11 @@ public:
 
   [[nodiscard]] plan::Change find() const {
     if (!m_checkout.head) {
-      throw Fault("the repository has no commit yet");
+      throw InfraError("the repository has no commit yet");
     }
     if (m_sources.base) {
       if (!m_git.commit(*m_sources.base)) {
-        throw Fault("there is no commit '{}' in this clone", *m_sources.base);
+        throw InfraError("there is no commit '{}' in this clone", *m_sources.base);
       }
       return since_branching(*m_sources.base, m_checkout.edits);
     }
@@ -46,7 +46,7 @@ public:
     if (m_event.name == "push") {
       return of_push();
     }
-    throw Fault("a {} event has nothing to compare with", m_event.name);
+    throw InfraError("a {} event has nothing to compare with", m_event.name);
   }
 
 private:
@@ -66,7 +66,7 @@ private:
                                     "origin/master", "master"})) {
       return *found;
     }
-    throw Fault("there is no branch '{}' to compare with; name another with --base", name);
+    throw InfraError("there is no branch '{}' to compare with; name another with --base", name);
   }
 
   [[nodiscard]] plan::Change compare(const std::string& base, const std::string& tip,
@@ -78,8 +78,8 @@ private:
         Strings paths;
         std::ranges::transform(*change.paths, std::back_inserter(paths), &plan::ChangedPath::path);
         change.lines = m_git.added_lines(base, tip, edits, paths);
-      } catch (const Fault& fault) {
-        log::warning("the changed lines are unknown: {}", fault.what());
+      } catch (const InfraError& error) {
+        log::warning("the changed lines are unknown: {}", error.what());
       }
     }
     return change;
@@ -98,11 +98,11 @@ private:
     const auto from = m_git.commit(before);
     const auto to = after.empty() ? m_checkout.head : m_git.commit(after);
     if (before.empty()) {
-      throw Fault("the event does not name {}", what);
+      throw InfraError("the event does not name {}", what);
     }
     if (!from || !to) {
-      throw Fault("the clone lacks {}, {:.10}", from ? "the event's commit" : what,
-                  from ? after : before);
+      throw InfraError("the clone lacks {}, {:.10}", from ? "the event's commit" : what,
+                       from ? after : before);
     }
     return compare(from->id, to->id, {}, fmt::format("since {:.10}, {}", from->id, what));
   }
@@ -129,7 +129,7 @@ private:
     // On this event the checkout is the base branch, unless the workflow asks for another.
     if (m_event.name == "pull_request_target" && head().id != request.head_commit &&
         !has(head().parents, request.head_commit)) {
-      throw Fault("HEAD is not the pull request's code");
+      throw InfraError("HEAD is not the pull request's code");
     }
     // The payload's base may be older than the commit that GitHub really merged into.
     if (head_is_test_merge(request)) {
@@ -146,27 +146,27 @@ private:
                           ? default_branch()
                           : first_present({request.base_commit, "origin/" + branch, branch});
     if (!base) {
-      throw Fault(
+      throw InfraError(
           "the clone lacks the pull request's base; check out its merge commit with 'fetch-depth: "
           "2'");
     }
     plan::Change change = since_branching(*base);
     if (change.paths->empty() && head().id != request.head_commit) {
-      throw Fault("HEAD is neither the pull request's head nor its merge commit");
+      throw InfraError("HEAD is neither the pull request's head nor its merge commit");
     }
     return change;
   }
 
   [[nodiscard]] plan::Change of_push() const {
     if (m_event.forced) {
-      throw Fault("the push was forced");
+      throw InfraError("the push was forced");
     }
     if (!m_event.before.empty()) {
       return between(m_event.before, m_event.after, "the branch before the push");
     }
     const std::string branch = default_branch();
     if (m_git.commit(branch)->id == head().id) {
-      throw Fault("the push has no earlier commit to compare with");
+      throw InfraError("the push has no earlier commit to compare with");
     }
     return since_branching(branch);
   }

@@ -12,7 +12,7 @@ struct Checkout {
   git::Edits edits;
 };
 
-/// Throws a Fault that says why, where the change cannot be known for certain.
+/// Throws an InfraError that says why, where the change cannot be known for certain.
 [[nodiscard]] plan::Change find_change(const matrix::Matrix& matrix, const Sources& sources,
                                        const Checkout& checkout);
 

@@ -100,8 +100,8 @@ std::optional<std::uint64_t> find_run_to_repeat(const matrix::Matrix& matrix,
       return runs.last().value_or(0);
     }
     return sources.may_reuse ? runs.last_to_meet(draft.demand) : std::nullopt;
-  } catch (const std::runtime_error& trouble) {
-    log::warning("no earlier run's verdict is repeated: {}", trouble.what());
+  } catch (const std::runtime_error& error) {
+    log::warning("no earlier run's verdict is repeated: {}", error.what());
     return is_closed ? std::optional<std::uint64_t>(0) : std::nullopt;
   }
 }

@@ -15,17 +15,18 @@ namespace ci_driver::facts {
 namespace {
 
 /// Fills in the digests, and the change unless there is one already.
-void read_repository(const matrix::Matrix& matrix, const Sources& sources, plan::Reads& reads,
-                     plan::Facts& facts, const Patterns& left_out = {}) {
+void read_repository(const matrix::Matrix& matrix, const Sources& sources,
+                     plan::InputSets& input_sets, plan::Facts& facts,
+                     const Patterns& left_out = {}) {
   Patterns made = products_of(matrix);
   made.insert(made.end(), left_out.begin(), left_out.end());
   std::ranges::move(own_files(sources.workspace), std::back_inserter(made));
   const auto checkout =
       open_checkout(sources.workspace, sources.in_actions ? std::nullopt : std::optional(made));
   if (!checkout) {
-    throw Fault("{} is in no git repository", sources.workspace.string());
+    throw InfraError("{} is in no git repository", sources.workspace.string());
   }
-  Inputs inputs = read_inputs(matrix, Tree(*checkout, sources.workspace), reads,
+  Inputs inputs = read_inputs(matrix, Tree(*checkout, sources.workspace), input_sets,
                               sources.in_actions ? std::nullopt : std::optional(left_out));
   facts.digests = std::move(inputs.digests);
   const auto& request = sources.event.pull_request;
@@ -57,8 +58,8 @@ plan::PullRequest read_pull_request(const Sources& sources, Strings& warnings) {
   } else {
     try {
       request = sources.rest->pull_request(request.number);
-    } catch (const Fault& fault) {
-      fall_back(fault.what());
+    } catch (const InfraError& error) {
+      fall_back(error.what());
     }
   }
   return {request.title,  request.body,  request.head_branch,
@@ -97,22 +98,23 @@ matrix::Tier tier_of(const std::string& event_name) {
   if (!has(others, event_name)) {
     Strings all = presubmit;
     all.insert(all.end(), others.begin(), others.end());
-    throw Mistake("unknown event '{}'; {}", event_name, suggest(event_name, all));
+    throw UserError("unknown event '{}'; {}", event_name, suggest(event_name, all));
   }
   return event_name == "schedule" ? matrix::Tier::nightly : matrix::Tier::postsubmit;
 }
 
-plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, plan::Reads& reads) {
+plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,
+                   plan::InputSets& input_sets) {
   plan::Facts facts{.tier = tier_of(sources.event.name)};
   try {
-    read_repository(matrix, sources, reads, facts);
-  } catch (const Fault& fault) {
-    facts.change.origin = fault.what();
+    read_repository(matrix, sources, input_sets, facts);
+  } catch (const InfraError& error) {
+    facts.change.origin = error.what();
     if (!facts.digests) {
-      follow_requirements_on_disk(sources.workspace, reads);
+      follow_requirements_on_disk(sources.workspace, input_sets);
     }
     if (!facts.digests && git::Repository::find_root(sources.workspace)) {
-      facts.warnings.push_back(fmt::format("the cells have no fingerprints: {}", fault.what()));
+      facts.warnings.push_back(fmt::format("the cells have no fingerprints: {}", error.what()));
     }
   }
   if (sources.changed_files) {
@@ -130,24 +132,25 @@ plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, plan::R
 CurrentFingerprints::CurrentFingerprints(const matrix::Matrix& matrix, const plan::Plan& plan,
                                          fs::path workspace, std::optional<std::string> matrix_file)
     : m_matrix(matrix), m_plan(plan), m_matrix_file(std::move(matrix_file)) {
-  m_desk.workspace = std::move(workspace);
+  m_local_sources.workspace = std::move(workspace);
 }
 
 Strings CurrentFingerprints::now(const Patterns& left_out) {
   const std::scoped_lock lock(m_mutex);
-  plan::Reads& reads = m_reads ? *m_reads : m_reads.emplace(m_matrix, m_plan.tier, m_matrix_file);
-  reads.links() = {};  // Those of the last call may have gone.
+  plan::InputSets& input_sets =
+      m_input_sets ? *m_input_sets : m_input_sets.emplace(m_matrix, m_plan.tier, m_matrix_file);
+  input_sets.links() = {};  // Those of the last call may have gone.
   plan::Facts facts{.change = {std::vector<plan::ChangedPath>()}};
   try {
-    read_repository(m_matrix, m_desk, reads, facts, left_out);
+    read_repository(m_matrix, m_local_sources, input_sets, facts, left_out);
     if (*facts.digests != m_digests) {
-      m_fingerprints =
-          fingerprints(m_matrix, m_plan.situation(), reads, *facts.digests, m_plan.pins);
+      m_fingerprints = fingerprints(m_matrix, m_plan.eval_context(), input_sets, *facts.digests,
+                                    m_plan.resolved_wheels);
       m_digests = std::move(*facts.digests);
     }
     return m_fingerprints;
-  } catch (const Fault& fault) {
-    log::debug("{}", fault.what());
+  } catch (const InfraError& error) {
+    log::debug("{}", error.what());
     return {};
   }
 }
@@ -178,19 +181,20 @@ std::set<std::string> committed_files(const fs::path& workspace, const Patterns&
                 }
               });
     }
-  } catch (const Fault& fault) {
-    log::debug("{}", fault.what());
+  } catch (const InfraError& error) {
+    log::debug("{}", error.what());
   }
   return files;
 }
 
-void complete_reads(const matrix::Matrix& matrix, const fs::path& workspace, plan::Reads& reads) {
+void complete_input_sets(const matrix::Matrix& matrix, const fs::path& workspace,
+                         plan::InputSets& input_sets) {
   try {
     if (const auto checkout = open_checkout(workspace, std::nullopt)) {
-      std::ignore = read_inputs(matrix, Tree(*checkout, workspace), reads, std::nullopt);
+      std::ignore = read_inputs(matrix, Tree(*checkout, workspace), input_sets, std::nullopt);
     }
-  } catch (const Fault& fault) {
-    log::debug("{}", fault.what());
+  } catch (const InfraError& error) {
+    log::debug("{}", error.what());
   }
 }
 
@@ -198,7 +202,7 @@ void for_each_commit(const fs::path& workspace, const std::string& range,
                      const std::function<void(const plan::PastCommit&, std::size_t)>& visit) {
   const auto repository = git::Repository::open(workspace);
   if (!repository) {
-    throw Mistake("{} is in no git repository", workspace.string());
+    throw UserError("{} is in no git repository", workspace.string());
   }
   const std::vector<git::Commit> commits = repository->history(range);
   for (const git::Commit& commit : commits) {

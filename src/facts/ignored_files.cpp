@@ -25,11 +25,11 @@ std::string id_on_disk(const fs::path& file) {
   return sha256(fmt::format("{} {}", status.st_mode & S_IXUSR, content));
 }
 
-std::map<std::string, plan::Zones> candidates(const Tree& tree, plan::Reads& reads) {
-  std::map<std::string, plan::Zones> files = reads.single_files();
-  for (const auto& [zone, patterns] : reads.searches()) {
+std::map<std::string, plan::GroupIds> candidates(const Tree& tree, plan::InputSets& input_sets) {
+  std::map<std::string, plan::GroupIds> files = input_sets.single_files();
+  for (const auto& [group, patterns] : input_sets.searches()) {
     for (const std::string& path : find_files(tree.workspace(), patterns)) {
-      files[path].push_back(zone);
+      files[path].push_back(group);
     }
   }
   std::erase_if(files, [&](const auto& file) {
@@ -57,13 +57,13 @@ std::vector<const matrix::Cell*> with_needs(const matrix::Matrix& matrix, std::s
 }
 
 IgnoredInputs find_ignored_inputs(const matrix::Matrix& matrix, const Tree& tree,
-                                  plan::Reads& reads) {
-  const auto files = candidates(tree, reads);
+                                  plan::InputSets& input_sets) {
+  const auto files = candidates(tree, input_sets);
   IgnoredInputs inputs;
   for (std::size_t cell = 0; cell < matrix.cells.size() && !files.empty(); ++cell) {
     PathMatcher products({products_of(with_needs(matrix, cell))});
-    for (const auto& [path, zones] : files) {
-      if (std::ranges::find_first_of(zones, reads.of_cell(cell)) != zones.end() &&
+    for (const auto& [path, groups] : files) {
+      if (std::ranges::find_first_of(groups, input_sets.of_cell(cell)) != groups.end() &&
           !products.any_holds(path) && !products.any_holds(tree.follow(path).path)) {
         inputs[path].readers.push_back(cell);
       }

@@ -19,12 +19,13 @@ std::optional<std::string> read_requirements(const Tree& tree, const std::string
 
 class InputHasher {
 public:
-  InputHasher(const matrix::Matrix& matrix, const Tree& tree, plan::Reads& reads, MadeRecord made)
+  InputHasher(const matrix::Matrix& matrix, const Tree& tree, plan::InputSets& input_sets,
+              MadeRecord made)
       : m_matrix(matrix),
         m_tree(tree),
-        m_reads(reads),
+        m_input_sets(input_sets),
         m_made(std::move(made)),
-        m_digest(reads, matrix.cells.size()) {}
+        m_digest(input_sets, matrix.cells.size()) {}
 
   void add_tree() {
     m_tree.for_each_file([&](std::string_view path, std::uint32_t mode, std::string_view id) {
@@ -39,7 +40,7 @@ public:
   /// Only the links' targets are visited again, so a tree pays for its links and not for its size.
   void add_link_targets() {
     const StringMap targets = follow_links();
-    git::Files files = m_tree.files_at(m_reads.links().targets());
+    git::Files files = m_tree.files_at(m_input_sets.links().targets());
     for (const auto& [path, target] : targets) {
       if (!files.contains(target) || m_links.contains(target) || m_submodules.contains(target)) {
         m_like_folders.insert(path);
@@ -48,7 +49,7 @@ public:
     for (const auto& [path, version] : m_submodules) {
       files.emplace(path, version);  // A link may lead into it.
       m_like_folders.insert(path);
-      m_reads.add_submodule(path);
+      m_input_sets.add_submodule(path);
     }
     for (const auto& [path, version] : files) {
       m_digest.add_through_links(describe(path, version.mode, version.id));
@@ -57,12 +58,12 @@ public:
 
   void add_ignored(const Patterns& left_out) {
     PathMatcher is_left_out({left_out});
-    for (const auto& [path, file] : find_ignored_inputs(m_matrix, m_tree, m_reads)) {
+    for (const auto& [path, file] : find_ignored_inputs(m_matrix, m_tree, m_input_sets)) {
       for (const std::size_t cell : file.readers) {
         const std::string id = m_made.id_before(m_matrix, cell, path, file.id);
         if (!id.empty() && !is_left_out.any_holds(path)) {
           m_digest.add_ignored(cell, {path, 0, id});
-          m_reads.add_ignored(cell, path);
+          m_input_sets.add_ignored(cell, path);
         }
       }
     }
@@ -85,9 +86,9 @@ private:
     for (const auto& [path, version] : m_links) {
       const auto text = m_tree.read(path, version);
       if (!text) {
-        m_reads.links().add_unreadable(path);
+        m_input_sets.links().add_unreadable(path);
       } else if (const auto target = m_tree.target_of(path, *text)) {
-        m_reads.links().add(path, *target);
+        m_input_sets.links().add(path, *target);
         targets.emplace(path, *target);
       } else {
         m_like_folders.insert(path);
@@ -98,7 +99,7 @@ private:
 
   const matrix::Matrix& m_matrix;
   const Tree& m_tree;
-  plan::Reads& m_reads;
+  plan::InputSets& m_input_sets;
   MadeRecord m_made;
   plan::TreeDigest m_digest;
   git::Files m_links;
@@ -108,11 +109,11 @@ private:
 
 }  // namespace
 
-Inputs read_inputs(const matrix::Matrix& matrix, const Tree& tree, plan::Reads& reads,
+Inputs read_inputs(const matrix::Matrix& matrix, const Tree& tree, plan::InputSets& input_sets,
                    const std::optional<Patterns>& left_out) {
-  reads.follow_requirements(
+  input_sets.follow_requirements(
       [&](const std::string& path) { return read_requirements(tree, path, left_out.has_value()); });
-  InputHasher hasher(matrix, tree, reads,
+  InputHasher hasher(matrix, tree, input_sets,
                      left_out ? MadeRecord::load(tree.workspace()) : MadeRecord());
   hasher.add_tree();
   hasher.add_link_targets();
@@ -122,8 +123,8 @@ Inputs read_inputs(const matrix::Matrix& matrix, const Tree& tree, plan::Reads& 
   return std::move(hasher).finish();
 }
 
-void follow_requirements_on_disk(const fs::path& workspace, plan::Reads& reads) {
-  reads.follow_requirements([&](const std::string& path) {
+void follow_requirements_on_disk(const fs::path& workspace, plan::InputSets& input_sets) {
+  input_sets.follow_requirements([&](const std::string& path) {
     return std::optional(try_read_file(workspace / path).value_or(""));
   });
 }

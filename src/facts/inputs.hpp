@@ -14,12 +14,14 @@ struct Inputs {
   std::set<std::string, std::less<>> like_folders;
 };
 
-/// Tells `reads` where the tree's links and requirements files lead, and hashes what cells read.
-/// `left_out` is given for a work tree, where files that git ignores count unless it holds them.
-[[nodiscard]] Inputs read_inputs(const matrix::Matrix& matrix, const Tree& tree, plan::Reads& reads,
+/// Tells `input_sets` where the tree's links and requirements files lead, and hashes what cells
+/// read. `left_out` is given for a work tree, where files that git ignores count unless it holds
+/// them.
+[[nodiscard]] Inputs read_inputs(const matrix::Matrix& matrix, const Tree& tree,
+                                 plan::InputSets& input_sets,
                                  const std::optional<Patterns>& left_out);
 
-/// Outside a repository: tells `reads` what the requirements files in `workspace` name.
-void follow_requirements_on_disk(const fs::path& workspace, plan::Reads& reads);
+/// Outside a repository: tells `input_sets` what the requirements files in `workspace` name.
+void follow_requirements_on_disk(const fs::path& workspace, plan::InputSets& input_sets);
 
 }  // namespace ci_driver::facts

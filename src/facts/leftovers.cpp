@@ -55,8 +55,8 @@ Leftovers::Leftovers(const matrix::Matrix& matrix, const plan::Plan& plan, fs::p
                        }
                      }
                    });
-  } catch (const Mistake& mistake) {
-    log::debug("{}", mistake.what());
+  } catch (const UserError& error) {
+    log::debug("{}", error.what());
   }
 }
 
@@ -102,8 +102,8 @@ std::optional<Strings> Leftovers::edited_files() const {
     add_edited_paths(m_workspace, "", products, paths);
     std::ranges::sort(paths);
     return paths;
-  } catch (const Fault& fault) {
-    log::debug("what the stages leave behind will count as edits: {}", fault.what());
+  } catch (const InfraError& error) {
+    log::debug("what the stages leave behind will count as edits: {}", error.what());
   }
   return std::nullopt;
 }

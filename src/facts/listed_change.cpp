@@ -58,7 +58,7 @@ bool is_doubtful(const std::string& line, const RealPaths& real) {
   const auto is_real = [&](const std::string& piece) { return real.has(piece); };
   if (const Strings pieces = words(line, " ,");
       pieces.size() > 1 && std::ranges::all_of(pieces, is_real)) {
-    throw Mistake(
+    throw UserError(
         "the list of changed files has several paths on one line, '{}'; give each its own",
         printable(abbreviate(line, 100)));
   }

@@ -13,15 +13,15 @@ namespace ci_driver::facts {
 
 class MadeFiles::Watch {
 public:
-  Watch(const matrix::Matrix& matrix, plan::Reads reads, Checkout checkout,
+  Watch(const matrix::Matrix& matrix, plan::InputSets input_sets, Checkout checkout,
         const fs::path& workspace)
       : m_matrix(matrix),
-        m_reads(std::move(reads)),
+        m_input_sets(std::move(input_sets)),
         m_checkout(std::move(checkout)),
         m_tree(m_checkout, workspace),
         m_record_at_start(MadeRecord::load(workspace)) {
-    std::ignore = read_inputs(matrix, m_tree, m_reads, Patterns());  // For the links.
-    m_at_start = find_ignored_inputs(matrix, m_tree, m_reads);
+    std::ignore = read_inputs(matrix, m_tree, m_input_sets, Patterns());  // For the links.
+    m_at_start = find_ignored_inputs(matrix, m_tree, m_input_sets);
   }
 
   void note(const matrix::Cell& cell) {
@@ -53,7 +53,7 @@ private:
     // A `key` says that the file is an input, so an edit during the build is the user's.
     PathMatcher key({job.cache ? job.cache->key.patterns : Patterns()});
     bool is_news = false;
-    for (const auto& [path, file] : find_ignored_inputs(m_matrix, m_tree, m_reads)) {
+    for (const auto& [path, file] : find_ignored_inputs(m_matrix, m_tree, m_input_sets)) {
       const auto start = m_at_start.find(path);
       const std::string old_id = start == m_at_start.end() ? "" : start->second.id;
       if (file.id != old_id && !key.any_holds(path)) {
@@ -85,7 +85,7 @@ private:
   }
 
   const matrix::Matrix& m_matrix;
-  plan::Reads m_reads;
+  plan::InputSets m_input_sets;
   Checkout m_checkout;
   Tree m_tree;  ///< As it was at the start.
   MadeRecord m_record_at_start;
@@ -99,11 +99,11 @@ MadeFiles::MadeFiles(const matrix::Matrix& matrix, matrix::Tier tier, const fs::
                      const std::optional<std::string>& matrix_file) {
   try {
     if (auto checkout = open_checkout(workspace, products_of(matrix))) {
-      m_watch = std::make_shared<Watch>(matrix, plan::Reads(matrix, tier, matrix_file),
+      m_watch = std::make_shared<Watch>(matrix, plan::InputSets(matrix, tier, matrix_file),
                                         std::move(*checkout), workspace);
     }
-  } catch (const Fault& fault) {
-    log::debug("{}", fault.what());
+  } catch (const InfraError& error) {
+    log::debug("{}", error.what());
   }
 }
 
@@ -112,8 +112,8 @@ void MadeFiles::note(const matrix::Cell& cell) const {
     if (m_watch) {
       m_watch->note(cell);
     }
-  } catch (const Fault& fault) {
-    log::debug("{}", fault.what());
+  } catch (const InfraError& error) {
+    log::debug("{}", error.what());
   }
 }
 

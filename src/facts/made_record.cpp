@@ -30,8 +30,8 @@ MadeRecord MadeRecord::load(const fs::path& workspace) {
     if (const auto bytes = try_read_file(file)) {
       return read_versioned(*bytes, k_made_record_schema, file.string(), made_record_from);
     }
-  } catch (const Mistake& mistake) {
-    log::debug("{}", mistake.what());
+  } catch (const UserError& error) {
+    log::debug("{}", error.what());
   }
   return {};
 }

@@ -5,7 +5,7 @@
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/state_folder.hpp"
-#include "ci_driver/supply/trees.hpp"
+#include "ci_driver/inputs/trees.hpp"
 
 namespace ci_driver::facts {
 namespace {
@@ -23,8 +23,8 @@ std::set<std::string> read_own_files(const fs::path& workspace) {
           *bytes, k_own_files_schema, "the list of ci-driver's own files",
           [](const Json& json) { return json.at("files").get<std::set<std::string>>(); });
     }
-  } catch (const Mistake& mistake) {
-    log::debug("{}", mistake.what());
+  } catch (const UserError& error) {
+    log::debug("{}", error.what());
   }
   return {};
 }
@@ -35,8 +35,8 @@ void write_own_files(const fs::path& workspace, const std::set<std::string>& pat
     write_file(own_files_list(workspace),
                compact({{"schema", k_own_files_schema}, {"files", paths}}),
                Durability::checked_by_digest);
-  } catch (const std::runtime_error& trouble) {
-    log::debug("what ci-driver writes will count as edits: {}", trouble.what());
+  } catch (const std::runtime_error& error) {
+    log::debug("what ci-driver writes will count as edits: {}", error.what());
   }
 }
 
@@ -44,13 +44,13 @@ void write_own_files(const fs::path& workspace, const std::set<std::string>& pat
 std::vector<fs::path> files_of_tee(const fs::path& pipe) {
   std::vector<fs::path> files;
   std::error_code ignored;
-  for (const std::string& name : supply::names_in("/proc")) {
+  for (const std::string& name : inputs::names_in("/proc")) {
     const fs::path process = "/proc/" + name;
     if (fs::read_symlink(process / "fd/0", ignored) != pipe ||
         try_read_file(process / "comm") != "tee\n") {
       continue;
     }
-    for (const std::string& fd : supply::names_in(process / "fd")) {
+    for (const std::string& fd : inputs::names_in(process / "fd")) {
       if (fs::is_regular_file(process / "fd" / fd, ignored)) {
         files.push_back(fs::read_symlink(process / "fd" / fd, ignored));
       }

@@ -33,7 +33,7 @@ std::string from_workspace(std::string path, const fs::path& workspace) {
   }
   const fs::path relative = (workspace / path).lexically_normal().lexically_relative(workspace);
   if (relative.empty() || relative == "." || *relative.begin() == "..") {
-    throw Mistake("the changed file '{}' is not inside {}", printable(path), workspace.string());
+    throw UserError("the changed file '{}' is not inside {}", printable(path), workspace.string());
   }
   return join(words(relative.native(), "/"), "/");
 }
@@ -45,7 +45,7 @@ Strings parse_path_list(std::string_view bytes, const fs::path& workspace) {
   const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
   const bool is_raw = !is_utf16 && has(bytes, '\0');
   if (is_raw && bytes.size() > 3 && (bytes[0] == '\0' || (bytes[1] == '\0' && bytes[3] == '\0'))) {
-    throw Mistake(
+    throw UserError(
         "the list of changed files looks like UTF-16 without a byte order mark; save it as UTF-8");
   }
   const std::string text = is_raw ? std::string(bytes) : decode_text(bytes);

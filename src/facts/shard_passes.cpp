@@ -18,19 +18,19 @@ std::optional<std::string> why_incomplete(const Shards& shards, const store::Rec
   const TemporaryFolder folder;
   for (const plan::PlannedCell* shard : shards) {
     if (!records.fetch(store::pass_record(*shard->fingerprint),
-                       facts.precedents.at(shard->id).artifact, folder / *shard->fingerprint,
-                       facts.precedents.at(shard->id).id)) {
+                       facts.cached_passes.at(shard->id).artifact, folder / *shard->fingerprint,
+                       facts.cached_passes.at(shard->id).id)) {
       return fmt::format("the result of {} cannot be fetched", shard->id);
     }
   }
   Strings damaged;
-  const std::vector<results::Stored> passes = results::load_results(folder.path(), damaged);
+  const std::vector<results::ResultFolder> passes = results::load_results(folder.path(), damaged);
   if (passes.size() != shards.size()) {
     return "the result of one of its shards is damaged";
   }
   std::vector<const results::Result*> results;
   std::ranges::transform(passes, std::back_inserter(results),
-                         [](const results::Stored& pass) { return &pass.result; });
+                         [](const results::ResultFolder& pass) { return &pass.result; });
   const auto shortfall = results::judge_shards(results);
   return shortfall ? std::optional(shortfall->reason) : std::nullopt;
 }
@@ -42,7 +42,7 @@ void drop_incomplete_shards(const matrix::Matrix& matrix, const store::Records& 
   std::map<std::string_view, Shards> passed;
   for (std::size_t i = 0; i < matrix.cells.size(); ++i) {
     const matrix::Cell& cell = matrix.cells[i];
-    if (cell.job->shards == 1 || !facts.precedents.contains(cell.id)) {
+    if (cell.job->shards == 1 || !facts.cached_passes.contains(cell.id)) {
       continue;
     }
     const std::string_view job = unsharded(cell.id);
@@ -55,7 +55,7 @@ void drop_incomplete_shards(const matrix::Matrix& matrix, const store::Records& 
     if (const auto why = why_incomplete(shards, records, facts)) {
       log::info("the shards of {} are not reused: {}", job, printable(*why));
       for (const plan::PlannedCell* shard : shards) {
-        facts.precedents.erase(shard->id);
+        facts.cached_passes.erase(shard->id);
       }
     }
   }

@@ -5,8 +5,8 @@
 
 namespace ci_driver::facts {
 
-/// Takes out of `facts.precedents` the shards of each job that all passed, but together did not run
-/// all its tests, or whose results can no longer be had to show it. Such a job runs again.
+/// Takes out of `facts.cached_passes` the shards of each job that all passed, but together did not
+/// run all its tests, or whose results can no longer be had to show it. Such a job runs again.
 void drop_incomplete_shards(const matrix::Matrix& matrix, const store::Records& records,
                             const plan::Plan& draft, plan::Facts& facts);
 

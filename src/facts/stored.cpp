@@ -1,36 +1,37 @@
 #include "ci_driver/facts/stored.hpp"
 
+#include "cached_passes.hpp"
 #include "caches.hpp"
-#include "ci_driver/supply/wheel_sources.hpp"
-#include "precedents.hpp"
+#include "ci_driver/inputs/wheel_sources.hpp"
 #include "shard_passes.hpp"
 
 namespace ci_driver::facts {
 
 bool ask_stores(const matrix::Matrix& matrix, const Sources& sources,
-                const supply::Services& services, const plan::Plan& draft, plan::Facts& facts) {
+                const inputs::Services& services, const plan::Plan& draft, plan::Facts& facts) {
   find_caches(sources, services, draft, facts);
   if (sources.may_reuse) {
-    find_precedents(matrix, services, draft, facts);
+    find_cached_passes(matrix, services, draft, facts);
     drop_incomplete_shards(matrix, services.records, draft, facts);
   }
-  return !facts.caches.empty() || !facts.precedents.empty();
+  return !facts.caches.empty() || !facts.cached_passes.empty();
 }
 
-void pin_wheels(const matrix::Matrix& matrix, const Sources& sources,
-                const supply::Services& services, plan::Facts& facts) {
+void resolve_wheels(const matrix::Matrix& matrix, const Sources& sources,
+                    const inputs::Services& services, plan::Facts& facts) {
   for (const matrix::Wheels& wheels : matrix.wheels) {
     const bool is_used = std::ranges::any_of(
         matrix.cells, [&](const matrix::Cell& cell) { return has(cell.wheels, wheels.name); });
     try {
-      if (const auto pin =
-              is_used ? supply::pin_wheels(services, wheels, sources.workspace) : std::nullopt) {
-        facts.pins[wheels.name] = *pin;
+      if (const auto resolved = is_used
+                                    ? inputs::resolve_wheels(services, wheels, sources.workspace)
+                                    : std::nullopt) {
+        facts.resolved_wheels[wheels.name] = *resolved;
       }
-    } catch (const Fault& fault) {
+    } catch (const InfraError& error) {
       facts.warnings.push_back(fmt::format(
           "the cells that need wheel set '{}' will look for it themselves, and are not reused: {}",
-          wheels.name, fault.what()));
+          wheels.name, error.what()));
     }
   }
 }

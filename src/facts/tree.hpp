@@ -17,7 +17,7 @@ namespace ci_driver::facts {
 [[nodiscard]] std::optional<Checkout> open_checkout(const fs::path& workspace,
                                                     const std::optional<Patterns>& edits_less);
 
-/// The files of a checkout, by path. What cannot be read is a Fault.
+/// The files of a checkout, by path. What cannot be read is an InfraError.
 class Tree {
 public:
   /// Where a path leads, once the tree's links on the way are followed.

@@ -38,19 +38,19 @@ StringMap Writes::written_inputs(Strings paths, double since) const {
   if (paths.empty()) {
     return {};
   }
-  plan::Reads reads(m_matrix, m_tier, m_matrix_file);
-  complete_reads(m_matrix, m_workspace, reads);
-  std::map<std::size_t, std::string> by_zone;
+  plan::InputSets input_sets(m_matrix, m_tier, m_matrix_file);
+  complete_input_sets(m_matrix, m_workspace, input_sets);
+  std::map<std::size_t, std::string> by_group;
   for (const std::string& path : paths) {
-    for (const std::size_t zone : reads.locate(path, false)) {
-      by_zone.try_emplace(zone, path);
+    for (const std::size_t group : input_sets.locate(path, false)) {
+      by_group.try_emplace(group, path);
     }
   }
   StringMap by_cell;
   for (std::size_t cell = 0; cell < m_matrix.cells.size(); ++cell) {
-    for (const std::size_t zone : reads.of_cell(cell)) {
-      if (by_zone.contains(zone)) {
-        by_cell.try_emplace(m_matrix.cells[cell].id, by_zone.at(zone));
+    for (const std::size_t group : input_sets.of_cell(cell)) {
+      if (by_group.contains(group)) {
+        by_cell.try_emplace(m_matrix.cells[cell].id, by_group.at(group));
       }
     }
   }
@@ -65,8 +65,8 @@ std::optional<std::string> Writes::rewritten_input(const matrix::Cell& cell, dou
     const auto tracked = git::tracked_files(m_workspace).value_or(std::set<std::string>());
     const StringMap written = written_inputs({tracked.begin(), tracked.end()}, since);
     return written.contains(cell.id) ? std::optional(written.at(cell.id)) : std::nullopt;
-  } catch (const Fault& fault) {
-    log::debug("{}", fault.what());
+  } catch (const InfraError& error) {
+    log::debug("{}", error.what());
     return std::nullopt;
   }
 }

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "ci_driver/generate/handover.hpp"
+#include "ci_driver/generate/job_outputs.hpp"
 #include "ci_driver/yaml/parse.hpp"
 #include "pieces.hpp"
 

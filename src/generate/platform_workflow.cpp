@@ -150,7 +150,7 @@ void fill_secrets(Node& workflow, const matrix::Matrix& matrix,
   for (const Caller& caller : callers) {
     std::ranges::move(secrets_of(*caller.job), std::back_inserter(declared));
     std::ranges::move(secret_uses_before_stages(*caller.job), std::back_inserter(to_mask));
-    for (const matrix::Word& secret : caller.job->secrets) {
+    for (const matrix::LocatedString& secret : caller.job->secrets) {
       add_unique(for_stages, secret.value);
     }
   }

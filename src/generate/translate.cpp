@@ -175,7 +175,7 @@ Strings declarable_secrets(const std::vector<matrix::SecretUse>& uses) {
 
 Strings secrets_of(const matrix::Job& job) {
   std::vector<matrix::SecretUse> uses;
-  for (const matrix::Word& secret : job.secrets) {
+  for (const matrix::LocatedString& secret : job.secrets) {
     uses.push_back({secret.value, secret.value});
   }
   if (!job.workflow) {

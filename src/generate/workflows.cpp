@@ -3,7 +3,7 @@
 #include <set>
 
 #include "ci_driver/base/unicode.hpp"
-#include "ci_driver/generate/fit.hpp"
+#include "ci_driver/generate/workflow_digest.hpp"
 #include "ci_driver/matrix/actions.hpp"
 #include "ci_driver/yaml/emit.hpp"
 #include "pieces.hpp"
@@ -43,13 +43,14 @@ File finish(std::string name, Node workflow, const matrix::Matrix& matrix,
     workflow["env"]["CI_DRIVER_MATRIX"] = Node::of(source);
   }
   pin_actions(workflow, matrix);
-  std::string text = fmt::format(
-      "{}{}\n# Edit that file, then run `ci-driver generate`.{}\n\n{}", header_start(name),
-      printable(source), name == matrix.workflow_file() ? " It fits " + fit_of(matrix) + "." : "",
-      yaml::emit(workflow, {"jobs", "steps"}));
+  std::string text =
+      fmt::format("{}{}\n# Edit that file, then run `ci-driver generate`.{}\n\n{}",
+                  header_start(name), printable(source),
+                  name == matrix.workflow_file() ? " It fits " + workflow_digest(matrix) + "." : "",
+                  yaml::emit(workflow, {"jobs", "steps"}));
   if (text.size() > k_largest_file) {
-    throw Mistake("{} would have {} bytes, and GitHub starts no workflow of more than {}", name,
-                  text.size(), k_largest_file);
+    throw UserError("{} would have {} bytes, and GitHub starts no workflow of more than {}", name,
+                    text.size(), k_largest_file);
   }
   return {std::move(name), std::move(text)};
 }
@@ -78,13 +79,13 @@ std::vector<File> workflows(const matrix::Matrix& matrix, const std::string& sou
     if (job.workflow && std::ranges::any_of(files, [&](const File& file) {
           return job.workflow->value == "./.github/workflows/" + file.name;
         })) {
-      throw Mistake("{}: job '{}' calls a file that this matrix generates; choose another 'id'",
-                    job.workflow->span.where(), job.name);
+      throw UserError("{}: job '{}' calls a file that this matrix generates; choose another 'id'",
+                      job.workflow->span.where(), job.name);
     }
   }
   if (called.size() > k_most_called_files) {
-    throw Mistake("{} would call {} workflow files, and GitHub allows {}", files.front().name,
-                  called.size(), k_most_called_files);
+    throw UserError("{} would call {} workflow files, and GitHub allows {}", files.front().name,
+                    called.size(), k_most_called_files);
   }
   return files;
 }

@@ -51,8 +51,8 @@ Strings shallow_merge_bases(const Repository& repository, const std::string& fir
   // A gap in history that only one side has could hide a better ancestor than those seen.
   for (const std::string& id : graph.reach({first, second}, shared)) {
     if (!graph.parents(id)) {
-      throw Fault("the clone is too shallow to find the merge base of {:.10} and {:.10}", first,
-                  second);
+      throw InfraError("the clone is too shallow to find the merge base of {:.10} and {:.10}",
+                       first, second);
     }
   }
   Ids older;
@@ -86,22 +86,22 @@ std::string Repository::merge_base(const std::string& first, const std::string& 
   const Strings bases = is_shallow ? shallow_merge_bases(*this, first, second)
                                    : merge_bases(m_handle.get(), first, second);
   if (bases.size() != 1) {
-    throw Fault("{:.10} and {:.10} have {}", first, second,
-                bases.empty() ? "no common ancestor" : "more than one merge base");
+    throw InfraError("{:.10} and {:.10} have {}", first, second,
+                     bases.empty() ? "no common ancestor" : "more than one merge base");
   }
   return bases.front();
 }
 
 std::vector<Commit> Repository::history(const std::string& range) const {
   if (contains(range, "...")) {
-    throw Mistake("'{}' is not a range: write A..B", range);
+    throw UserError("'{}' is not a range: write A..B", range);
   }
   const auto resolve = [&](const std::string& revision) {
     if (auto found = commit(revision.empty() ? "HEAD" : revision)) {
       return *found;
     }
-    throw Mistake("there is no commit '{}' in this repository",
-                  revision.empty() ? "HEAD" : revision);
+    throw UserError("there is no commit '{}' in this repository",
+                    revision.empty() ? "HEAD" : revision);
   };
   const std::size_t dots = range.find("..");
   std::optional<Commit> next = resolve(dots == std::string::npos ? range : range.substr(dots + 2));

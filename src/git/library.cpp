@@ -40,7 +40,7 @@ void start_library() {
 void check(int code, std::string_view what) {
   if (code < 0) {
     const git_error* error = git_error_last();
-    throw Fault("cannot {}: {}", what, error ? error->message : "libgit2 gave no reason");
+    throw InfraError("cannot {}: {}", what, error ? error->message : "libgit2 gave no reason");
   }
 }
 

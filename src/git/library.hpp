@@ -15,7 +15,7 @@ using TreeHandle = Handle<git_tree, git_tree_free>;
 /// Starts libgit2, once.
 void start_library();
 
-/// Throws a Fault, "cannot <what>: <libgit2's reason>", if `code` is an error.
+/// Throws an InfraError, "cannot <what>: <libgit2's reason>", if `code` is an error.
 void check(int code, std::string_view what);
 
 /// Calls a libgit2 function whose first argument receives an object, and owns the object.

@@ -31,11 +31,11 @@ Artifact find_in_run(const Rest& rest, std::uint64_t run, const std::string& nam
   const std::vector<Artifact> all = artifacts_of_run(rest, run);
   const Artifact* found = find_named(all, name);
   if (!found) {
-    throw Fault("run {} of {} has no artifact '{}'; it has {}", run, rest.repository, name,
-                all.empty() ? "none" : join_some(names_of(all), 12));
+    throw InfraError("run {} of {} has no artifact '{}'; it has {}", run, rest.repository, name,
+                     all.empty() ? "none" : join_some(names_of(all), 12));
   }
   if (found->is_expired) {
-    throw Fault("the artifact '{}' of run {} of {} has expired", name, run, rest.repository);
+    throw InfraError("the artifact '{}' of run {} of {} has expired", name, run, rest.repository);
   }
   return *found;
 }
@@ -114,12 +114,12 @@ Artifact find_artifact(const Rest& rest, const Search& search) {
         return !found && looked_at < k_most_runs;
       });
   if (!found) {
-    throw Fault("no run of {} in {} {} {} has the artifact '{}': of {}, it has expired in {}{}",
-                search.workflow, rest.repository, by_commit ? "for commit" : "on branch", value,
-                search.name, count_of(looked_at, "run"), expired,
-                foreign == 0
-                    ? ""
-                    : fmt::format("; {} of forks or pull requests were passed over", foreign));
+    throw InfraError(
+        "no run of {} in {} {} {} has the artifact '{}': of {}, it has expired in {}{}",
+        search.workflow, rest.repository, by_commit ? "for commit" : "on branch", value,
+        search.name, count_of(looked_at, "run"), expired,
+        foreign == 0 ? ""
+                     : fmt::format("; {} of forks or pull requests were passed over", foreign));
   }
   return *found;
 }
@@ -130,14 +130,14 @@ std::optional<std::string> download(const Rest& rest, const Artifact& artifact,
     const std::string url = url_of(rest, fmt::format("/actions/artifacts/{}/zip", artifact.id));
     std::string location = value_or(send(rest, "GET", url).headers, "location");
     if (!location.starts_with("http")) {
-      throw Fault("{} did not say where the artifact is", url);
+      throw InfraError("{} did not say where the artifact is", url);
     }
     return location;
   };
   const http::Downloaded got = http::download({signed_url, artifact.name, shows_progress}, file);
   if (!artifact.sha256.empty() && got.sha256 != artifact.sha256) {
-    throw Fault("the artifact '{}' of run {} arrived with sha256 {}, not {}", artifact.name,
-                artifact.run, got.sha256, artifact.sha256);
+    throw InfraError("the artifact '{}' of run {} arrived with sha256 {}, not {}", artifact.name,
+                     artifact.run, got.sha256, artifact.sha256);
   }
   // A wheel is itself a zip file, so only the headers can tell.
   const std::string name = file_name_in(value_or(got.headers, "content-disposition"));

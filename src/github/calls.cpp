@@ -40,7 +40,7 @@ std::string next_page(const http::Response& response) {
 
 std::string url_of(const Rest& rest, std::string_view path) {
   if (rest.repository.empty()) {
-    throw Fault("GITHUB_REPOSITORY is not set");
+    throw InfraError("GITHUB_REPOSITORY is not set");
   }
   return fmt::format("{}/repos/{}{}", rest.api_url, rest.repository, path);
 }
@@ -56,15 +56,15 @@ http::Response send(const Rest& rest, const std::string& method, const std::stri
       .body = text,
       .follows_redirects = false,
       .timeout = std::chrono::seconds(15)};
-  http::Response response = http::send_patiently(request, {k_tries, rest.longest_wait});
+  http::Response response = http::send_with_retries(request, {k_tries, rest.longest_wait});
   // A renamed repository is still found under its old name.
   if (const std::string moved = value_or(response.headers, "location");
       has(std::array{301L, 307L}, response.status) && is_in_api(rest, moved)) {
     request.url = moved;
-    response = http::send_patiently(request, {k_tries, rest.longest_wait});
+    response = http::send_with_retries(request, {k_tries, rest.longest_wait});
   }
   if (!response.ok() && response.status != 302) {
-    throw Fault("{}", describe_refusal(response, url));
+    throw InfraError("{}", describe_refusal(response, url));
   }
   return response;
 }
@@ -72,8 +72,8 @@ http::Response send(const Rest& rest, const std::string& method, const std::stri
 Json body_of(const http::Response& response) {
   try {
     return parse_json(response.body, "GitHub's reply");
-  } catch (const Mistake& mistake) {
-    throw Fault("{}", mistake.what());
+  } catch (const UserError& error) {
+    throw InfraError("{}", error.what());
   }
 }
 
@@ -89,7 +89,7 @@ bool for_each_page(const Rest& rest, std::string_view path, std::string_view mem
     const Json body = body_of(response);
     const Json& items = json_at(body, member);
     if (!items.is_array()) {
-      throw Fault("the reply from {} is no list", http::redact(url));
+      throw InfraError("the reply from {} is no list", http::redact(url));
     }
     url = next_page(response);
     if (!visit(items)) {

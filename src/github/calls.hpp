@@ -11,7 +11,7 @@ namespace ci_driver::github {
 /// A `path` is below the repository's own, with its query: "/pulls/7".
 [[nodiscard]] std::string url_of(const Rest& rest, std::string_view path);
 
-/// Any status but a success or a redirect is a Fault.
+/// Any status but a success or a redirect is an InfraError.
 [[nodiscard]] http::Response send(const Rest& rest, const std::string& method,
                                   const std::string& url, const Json& body = {});
 [[nodiscard]] Json body_of(const http::Response& response);

@@ -36,7 +36,7 @@ Comment read_comment(const Json& json) {
 std::string own_login(const Rest& rest) {
   try {
     return text_at(body_of(send(rest, "GET", rest.api_url + "/user")), "login");
-  } catch (const Fault&) {
+  } catch (const InfraError&) {
     return "github-actions[bot]";
   }
 }
@@ -105,8 +105,8 @@ private:
     for (const Comment& extra : std::span(ours).subspan(1)) {
       try {
         std::ignore = write(m_rest, "DELETE", url_for(extra));
-      } catch (const Fault& fault) {
-        log::debug("{}", fault.what());  // The other writer was quicker.
+      } catch (const InfraError& error) {
+        log::debug("{}", error.what());  // The other writer was quicker.
       }
     }
     if (is_outdated) {

@@ -58,7 +58,7 @@ bool Event::is_edit() const {
 Event parse_event(std::string name, std::string_view payload, std::string_view what) {
   const Json json = payload.empty() ? Json::object() : parse_json(payload, what);
   if (!json.is_object()) {
-    throw Mistake("{} is not a JSON object", what);
+    throw UserError("{} is not a JSON object", what);
   }
   Event event;
   event.name = std::move(name);

@@ -33,7 +33,7 @@ std::string Rest::default_branch() const {
 PullRequest Rest::pull_request(std::uint64_t number) const {
   const Json json = get(*this, fmt::format("/pulls/{}", number));
   if (!json.contains("title")) {
-    throw Fault("GitHub's reply has no 'title'");
+    throw InfraError("GitHub's reply has no 'title'");
   }
   return read_pull_request(json);
 }

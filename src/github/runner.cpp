@@ -42,7 +42,8 @@ StringMap parse_variables(std::string_view text) {
     }
     const std::size_t at = std::min(line->find('='), line->find("<<"));
     if (at == std::string_view::npos || at == 0) {
-      throw Mistake("line {} is neither NAME=VALUE nor NAME<<DELIMITER", line - lines.begin() + 1);
+      throw UserError("line {} is neither NAME=VALUE nor NAME<<DELIMITER",
+                      line - lines.begin() + 1);
     }
     std::string& value = variables[std::string(line->substr(0, at))];
     if ((*line)[at] == '=') {
@@ -52,7 +53,7 @@ StringMap parse_variables(std::string_view text) {
     const std::string_view delimiter = line->substr(at + 2);
     const auto end = std::find(line + 1, lines.end(), delimiter);
     if (delimiter.empty() || end == lines.end()) {
-      throw Mistake("the delimiter of line {} never comes", line - lines.begin() + 1);
+      throw UserError("the delimiter of line {} never comes", line - lines.begin() + 1);
     }
     value = join(Strings(line + 1, end), "\n");
     line = end;

@@ -112,9 +112,9 @@ std::string driver_version(const fs::path& sysroot) {
 
 }  // namespace
 
-Survey survey_kfd(const fs::path& sysroot) {
+Inventory probe_kfd(const fs::path& sysroot) {
   const fs::path kfd = sysroot / "sys/class/kfd/kfd";
-  Survey survey;
+  Inventory inventory;
   std::size_t denied = 0;
   for (const auto& [number, node] : numbered_entries(kfd / "topology/nodes")) {
     // A container lists every node of the host, and refuses to read those that it was not given.
@@ -132,21 +132,22 @@ Survey survey_kfd(const fs::path& sysroot) {
     if (error != 0) {  // ROCm does not start at all then.
       return {{}, {explain_denial(device.node, error)}};
     }
-    device.token = std::to_string(survey.devices.size());
+    device.token = std::to_string(inventory.devices.size());
     device.driver = driver_version(sysroot);
     read_memory(node, sysroot / "sys/class/drm" / device.id / "device", device);
     read_holders(kfd, read_line(node / "gpu_id"), device);
-    survey.devices.push_back(std::move(device));
+    inventory.devices.push_back(std::move(device));
   }
-  if (const int error = survey.devices.size() + denied > 0 ? access_error(sysroot / "dev/kfd") : 0;
+  if (const int error =
+          inventory.devices.size() + denied > 0 ? access_error(sysroot / "dev/kfd") : 0;
       error != 0) {
     return {{}, {explain_denial(sysroot / "dev/kfd", error)}};
   }
   if (denied > 0) {
-    survey.notes.push_back(fmt::format("the host has {} more that this process is denied",
-                                       count_of(denied, "AMD GPU")));
+    inventory.notes.push_back(fmt::format("the host has {} more that this process is denied",
+                                          count_of(denied, "AMD GPU")));
   }
-  return survey;
+  return inventory;
 }
 
 }  // namespace ci_driver::gpu

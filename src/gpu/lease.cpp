@@ -53,21 +53,21 @@ struct Attempt {
   Strings too_full;  ///< Why devices that nobody holds were.
 };
 
-Attempt try_acquire(const Lessor& lessor, const Demand& demand, const Survey& survey,
-                    const Ticket& ticket) {
+Attempt try_acquire(const GpuAllocator& gpu_allocator, const GpuRequest& request,
+                    const Inventory& inventory, const Ticket& ticket) {
   ticket.renew();
   const std::set<std::string> spoken_for = ticket.spoken_for();
   Attempt attempt;
-  for (const Device& device : demand.candidates(survey)) {
-    const auto too_full = demand.why_too_full(device);
+  for (const Device& device : request.candidates(inventory)) {
+    const auto too_full = request.why_too_full(device);
     Lease passed_over;
-    if (attempt.lease.devices.size() == demand.count) {
+    if (attempt.lease.devices.size() == request.count) {
       break;
     }
     if (spoken_for.contains(device.id) ||
-        !try_take(lessor.folder, device, too_full ? passed_over : attempt.lease)) {
+        !try_take(gpu_allocator.folder, device, too_full ? passed_over : attempt.lease)) {
       attempt.leased.push_back(device.id + " is taken by " +
-                               lessor.holder_of(device).value_or("an earlier waiter"));
+                               gpu_allocator.holder_of(device).value_or("an earlier waiter"));
     } else if (too_full) {
       attempt.too_full.push_back(*too_full);
     }
@@ -77,27 +77,28 @@ Attempt try_acquire(const Lessor& lessor, const Demand& demand, const Survey& su
 
 }  // namespace
 
-std::optional<Lease> Lessor::acquire(const Demand& demand, const std::string& holder,
-                                     const std::function<void(const std::string&)>& on_wait) const {
+std::optional<Lease> GpuAllocator::acquire(
+    const GpuRequest& request, const std::string& holder,
+    const std::function<void(const std::string&)>& on_wait) const {
   const auto look = [&] {
-    Survey survey = probe(host);
-    if (const auto why = demand.why_unmet(survey)) {
-      throw Fault("{}", *why);
+    Inventory inventory = probe(host);
+    if (const auto why = request.why_unmet(inventory)) {
+      throw InfraError("{}", *why);
     }
-    return survey;
+    return inventory;
   };
-  Survey survey = look();
+  Inventory inventory = look();
   make_common_folder(folder);
-  for (const Device& device : demand.candidates(survey)) {
+  for (const Device& device : request.candidates(inventory)) {
     make_common_file(lock_file(folder, device));
   }
-  const Ticket ticket(folder / "queue", demand.candidates(survey));
+  const Ticket ticket(folder / "queue", request.candidates(inventory));
   Stopwatch since_probe;
   Stopwatch hopeless;
   std::set<bool> told;
   for (bool is_fresh = true;;) {
-    Attempt attempt = try_acquire(*this, demand, survey, ticket);
-    const bool has_enough = attempt.lease.devices.size() == demand.count;
+    Attempt attempt = try_acquire(*this, request, inventory, ticket);
+    const bool has_enough = attempt.lease.devices.size() == request.count;
     if (has_enough && is_fresh) {
       for (const Device& device : attempt.lease.devices) {
         sign(lock_file(folder, device), holder);
@@ -105,12 +106,12 @@ std::optional<Lease> Lessor::acquire(const Demand& demand, const std::string& ho
       return std::move(attempt.lease);
     }
     const bool leases_would_do =
-        attempt.lease.devices.size() + attempt.leased.size() >= demand.count;
+        attempt.lease.devices.size() + attempt.leased.size() >= request.count;
     attempt.lease = {};  // Holding some while waiting for the rest could deadlock.
     if (leases_would_do) {
       hopeless = {};
-    } else if (hopeless.elapsed() > patience) {
-      throw Fault("{}", join_some(attempt.too_full, 3));
+    } else if (hopeless.elapsed() > memory_wait) {
+      throw InfraError("{}", join_some(attempt.too_full, 3));
     }
     if (!has_enough && told.insert(leases_would_do).second) {
       on_wait(join_some(leases_would_do ? attempt.leased : attempt.too_full, 3));
@@ -122,13 +123,13 @@ std::optional<Lease> Lessor::acquire(const Demand& demand, const std::string& ho
     // The last holder may have left the device full, or broken.
     is_fresh = has_enough || since_probe.elapsed() > k_probe_again;
     if (is_fresh) {
-      survey = look();
+      inventory = look();
       since_probe = {};
     }
   }
 }
 
-std::optional<std::string> Lessor::holder_of(const Device& device) const {
+std::optional<std::string> GpuAllocator::holder_of(const Device& device) const {
   const fs::path path = lock_file(folder, device);
   if (fs::exists(path) && !try_lock(path)) {
     const std::string holder = try_read_file(path, k_mebibyte).value_or("");

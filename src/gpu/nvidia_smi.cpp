@@ -34,7 +34,7 @@ std::optional<Device> parse_device(std::string_view line) {
 
 }  // namespace
 
-Survey survey_nvidia_smi(const Host& host) {
+Inventory probe_nvidia_smi(const Host& host) {
   const process::Command command{
       {"nvidia-smi", "--query-gpu=uuid,compute_cap,memory.total,memory.used,driver_version,name",
        "--format=csv,noheader,nounits"},
@@ -47,18 +47,18 @@ Survey survey_nvidia_smi(const Host& host) {
   std::string output;
   const process::Outcome outcome =
       process::run(command, [&](std::string_view piece) { output += piece; });
-  Survey survey;
+  Inventory inventory;
   for (const std::string& line : words(output, "\n")) {
     if (auto device = parse_device(line)) {
-      survey.devices.push_back(std::move(*device));
+      inventory.devices.push_back(std::move(*device));
     } else {
-      survey.notes.push_back("nvidia-smi says: " + printable(abbreviate(line, 200)));
+      inventory.notes.push_back("nvidia-smi says: " + printable(abbreviate(line, 200)));
     }
   }
   if (!outcome.ok()) {
-    survey.notes.push_back("nvidia-smi: " + describe(outcome, command));
+    inventory.notes.push_back("nvidia-smi: " + describe(outcome, command));
   }
-  return survey;
+  return inventory;
 }
 
 }  // namespace ci_driver::gpu

@@ -31,7 +31,7 @@ public:
 
   void require(const char* name, auto... arguments) const {
     if (const int code = call(name, arguments...); code != 0) {
-      throw Fault("{} failed with code {}", name, code);
+      throw InfraError("{} failed with code {}", name, code);
     }
   }
 
@@ -61,7 +61,7 @@ void add_details(const Nvml& nvml, void* handle, Device& device) {
     for (unsigned i = 0; i < count; ++i) {
       device.holders.push_back(fmt::format("pid {}", processes.at(i).pid));
     }
-  } catch (const Fault&) {
+  } catch (const InfraError&) {
     return;
   }
 }
@@ -79,7 +79,7 @@ std::string pci_address(const Nvml& nvml, void* handle) {
   try {
     nvml.require("nvmlDeviceGetPciInfo_v3", handle, &pci);
     return fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
-  } catch (const Fault&) {
+  } catch (const InfraError&) {
     return "";
   }
 }
@@ -115,34 +115,34 @@ bool can_load_libraries(const Host& host) {
   return trim(version) == fmt::format("glibc {}", ::gnu_get_libc_version());
 }
 
-Survey survey_with(const Nvml& nvml) {
+Inventory probe_with(const Nvml& nvml) {
   if (const int code = nvml.call("nvmlInit_v2"); code != 0) {
     return {{},
             {code == k_driver_not_loaded ? "NVML is installed, but NVIDIA's driver is not loaded"
                                          : fmt::format("NVML does not start: code {}", code)}};
   }
-  Survey survey;
+  Inventory inventory;
   unsigned count = 0;
   if (const int code = nvml.call("nvmlDeviceGetCount_v2", &count); code != 0) {
-    survey.notes.push_back(fmt::format("NVML cannot count the GPUs: code {}", code));
+    inventory.notes.push_back(fmt::format("NVML cannot count the GPUs: code {}", code));
   }
   for (unsigned index = 0; index < count; ++index) {
     try {
-      survey.devices.push_back(describe(nvml, index));
-    } catch (const Fault& fault) {
-      survey.notes.push_back(fmt::format("NVIDIA GPU {} is left out: {}", index, fault.what()));
+      inventory.devices.push_back(describe(nvml, index));
+    } catch (const InfraError& error) {
+      inventory.notes.push_back(fmt::format("NVIDIA GPU {} is left out: {}", index, error.what()));
     }
   }
   nvml.call("nvmlShutdown");
-  return survey;
+  return inventory;
 }
 
 }  // namespace
 
-std::optional<Survey> survey_nvml(const Host& host) {
+std::optional<Inventory> probe_nvml(const Host& host) {
   const auto library =
       can_load_libraries(host) ? SharedLibrary::open("libnvidia-ml.so.1") : std::nullopt;
-  return library ? std::optional(survey_with(Nvml(*library))) : std::nullopt;
+  return library ? std::optional(probe_with(Nvml(*library))) : std::nullopt;
 }
 
 }  // namespace ci_driver::gpu

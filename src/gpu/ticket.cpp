@@ -45,8 +45,8 @@ Ticket::Ticket(const fs::path& queue, const std::vector<Device>& wanted) {
       append_file(draft, device.id + "\n");
     }
     fs::rename(draft, m_path);
-  } catch (const std::runtime_error& trouble) {
-    log::debug("waiting without a place in the queue: {}", trouble.what());
+  } catch (const std::runtime_error& error) {
+    log::debug("waiting without a place in the queue: {}", error.what());
     ::unlink(draft.c_str());
   }
 }

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "ci_driver/gpu/survey.hpp"
+#include "ci_driver/gpu/inventory.hpp"
 
 namespace ci_driver::gpu {
 

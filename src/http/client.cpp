@@ -55,7 +55,7 @@ std::size_t on_body(char* data, std::size_t /*one*/, std::size_t size, void* con
     if (transfer.request.sink && transfer.response.ok()) {
       transfer.request.sink(transfer.response, {data, size});
     } else if (transfer.response.body.append(data, size).size() > k_largest_body) {
-      throw Fault("the reply from {} is too large", redact(transfer.request.url));
+      throw InfraError("the reply from {} is too large", redact(transfer.request.url));
     }
     return size;
   } catch (...) {
@@ -149,8 +149,8 @@ Response send(const Request& request) {
     std::rethrow_exception(transfer.failure);
   }
   if (code != CURLE_OK) {
-    throw Fault("cannot reach {}: {}", redact(request.url),
-                detail[0] != '\0' ? detail.data() : curl_easy_strerror(code));
+    throw InfraError("cannot reach {}: {}", redact(request.url),
+                     detail[0] != '\0' ? detail.data() : curl_easy_strerror(code));
   }
   return std::move(transfer.response);
 }

@@ -106,7 +106,7 @@ private:
     const std::uint64_t size = number(3, 0);
     const std::uint64_t start = number(1, size);
     if (response.status == 206 && start >= size) {
-      throw Fault("the server sent a range of no known size");
+      throw InfraError("the server sent a range of no known size");
     }
     m_size =
         size > 0 ? size : parse_unsigned(value_or(response.headers, "content-length")).value_or(0);
@@ -139,7 +139,7 @@ private:
   }
 
   Response get_part(std::uint64_t start) {
-    const Patience patience;
+    const RetryPolicy policy;
     const std::uint64_t end = start + k_part;
     std::uint64_t furthest = start;
     std::string url;
@@ -157,14 +157,14 @@ private:
           failure = fmt::format("{} answered {}", response.body, response.status);
           wait = pause_after(response, attempt);
         }
-      } catch (const Fault& fault) {
-        failure = fault.what();
+      } catch (const InfraError& error) {
+        failure = error.what();
       }
       // A connection that keeps breaking, but gets further each time, is worth keeping at.
       attempt = at > furthest ? 0 : attempt;
       furthest = std::max(furthest, at);
-      if (!wait || *wait > patience.longest_wait || attempt == patience.tries) {
-        throw Fault("{}", failure);
+      if (!wait || *wait > policy.longest_wait || attempt == policy.tries) {
+        throw InfraError("{}", failure);
       }
       log::debug("{}; trying again", failure);
       sleep_unless_interrupted(*wait);
@@ -182,21 +182,21 @@ private:
 
 }  // namespace
 
-Response send_patiently(const Request& request, const Patience& patience) {
+Response send_with_retries(const Request& request, const RetryPolicy& policy) {
   for (int attempt = 1;; ++attempt) {
     std::optional<Duration> wait = back_off(attempt);
     try {
       Response response = send(request);
       wait = pause_after(response, attempt);
-      if (!wait || *wait > patience.longest_wait || attempt == patience.tries) {
+      if (!wait || *wait > policy.longest_wait || attempt == policy.tries) {
         return response;
       }
       log::debug("{} answered {}; trying again", redact(request.url), response.status);
-    } catch (const Fault& fault) {
-      if (attempt == patience.tries) {
+    } catch (const InfraError& error) {
+      if (attempt == policy.tries) {
         throw;
       }
-      log::debug("{}; trying again", fault.what());
+      log::debug("{}; trying again", error.what());
     }
     sleep_unless_interrupted(*wait);
   }

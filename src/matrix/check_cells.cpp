@@ -32,10 +32,10 @@ void check_cells(const Matrix& matrix, Diagnostics& diagnostics) {
       for (const Tier tier : k_all_tiers) {
         std::ignore = named_files(matrix, cell, tier, scripts);
       }
-    } catch (const Mistake& mistake) {
+    } catch (const UserError& error) {
       works[cell.job->name] = true;
-      diagnostics.error(cell.job->span, fmt::format("'{}' cannot be evaluated: {}", cell.job->name,
-                                                    mistake.what()));
+      diagnostics.error(cell.job->span,
+                        fmt::format("'{}' cannot be evaluated: {}", cell.job->name, error.what()));
     }
   }
   for (const Cell& cell : matrix.cells) {

@@ -14,7 +14,7 @@ expr::Value each_shape(const Stage& stage) {
   return stage.each.front().name.empty() ? expr::Value() : shape_of(names_of(stage.each));
 }
 
-bool reads_shard(const Text& text) {
+bool reads_shard(const LocatedTemplate& text) {
   return std::ranges::any_of(text.value.parts(), [](const expr::Template::Part& part) {
     return part.expression &&
            std::ranges::any_of(part.expression->references(), [](const expr::Reference& reference) {
@@ -28,7 +28,7 @@ public:
   ExpressionChecker(const Matrix& matrix, Diagnostics& diagnostics)
       : m_matrix(matrix), m_known(matrix), m_diagnostics(diagnostics) {}
 
-  void check(const Scope& scope, const Text& text) {
+  void check(const Scope& scope, const LocatedTemplate& text) {
     scope.check(text, m_diagnostics);
     m_known.check(text, scope.has_status, m_diagnostics);
     m_reads_shard |= reads_shard(text);
@@ -64,7 +64,7 @@ public:
 
     const Scope inside =
         (stage.each.empty() ? scope : scope.with("each", each_shape(stage))).with("temp", {});
-    for (const Text* text : texts_of(stage)) {
+    for (const LocatedTemplate* text : texts_of(stage)) {
       check(inside, *text);
     }
     if (const Recipe* recipe =
@@ -131,7 +131,7 @@ public:
       scope.shape.set(name, any_shape());
     }
     try {
-      check(scope, Text{parse_passed_through(node.text, is_condition), node.span});
+      check(scope, LocatedTemplate{parse_passed_through(node.text, is_condition), node.span});
     } catch (const SyntaxError& error) {
       m_diagnostics.error(yaml::locate(node.span, node.text, error.offset, error.length),
                           fmt::format("bad expression: {}", error.what()));
@@ -141,7 +141,7 @@ public:
 private:
   void warn_of_equal_shards(const Job& job) {
     const auto tells = [](const Env& env) {
-      return std::ranges::any_of(env, reads_shard, &Named<Text>::value);
+      return std::ranges::any_of(env, reads_shard, &Named<LocatedTemplate>::value);
     };
     if (job.shards > 1 && !m_reads_shard && !tells(m_matrix.env) && !tells(job.platform->env)) {
       m_diagnostics.warning(

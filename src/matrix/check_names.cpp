@@ -40,7 +40,7 @@ void declare_platform(Namespace& names, const Platform& platform, Diagnostics& d
     }
   };
   declare(platform.name, platform.span, "a platform");
-  for (const Word& tag : platform.tags) {
+  for (const LocatedString& tag : platform.tags) {
     declare(tag.value, tag.span, "a tag");
   }
   if (platform.name == "report") {
@@ -83,10 +83,10 @@ void check_names(const Matrix& matrix, Diagnostics& diagnostics) {
   }
   for (const auto& job : matrix.jobs) {
     names.declare(job->name, job->span, job->cache ? "a cache" : "a job");
-    for (const Word& tag : job->tags) {
+    for (const LocatedString& tag : job->tags) {
       names.declare(tag.value, tag.span, "a tag");
     }
-    for (const auto& [area, span] : job->areas.value_or(Words())) {
+    for (const auto& [area, span] : job->areas.value_or(LocatedStrings())) {
       if (!find_named(matrix.areas, area)) {
         diagnostics.error(span, fmt::format("unknown area '{}'", area),
                           suggest(area, names_of(matrix.areas)));
@@ -101,7 +101,7 @@ void check_names(const Matrix& matrix, Diagnostics& diagnostics) {
 
 void check_selectors(const Matrix& matrix, Diagnostics& diagnostics) {
   for (const Rule& rule : matrix.rules) {
-    for (const Words* selectors : {&rule.add, &rule.remove}) {
+    for (const LocatedStrings* selectors : {&rule.add, &rule.remove}) {
       for (const auto& [selector, span] : *selectors) {
         if (!is_known_selector(matrix, selector)) {
           diagnostics.error(span, fmt::format("'{}' selects nothing", selector),

@@ -45,7 +45,7 @@ std::string without_stand_ins(std::string_view text) {
   if (!has(text, '<')) {
     return std::string(text);
   }
-  static const Situation k_stand_ins;
+  static const EvalContext k_stand_ins;
   std::string plain = replace_all(text, k_stand_ins.workspace, "${WORKSPACE}");
   for (const std::string& outside : {k_stand_ins.scratch, k_stand_ins.venv, k_stand_ins.temp}) {
     plain = replace_all(plain, outside, "/outside");

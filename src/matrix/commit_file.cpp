@@ -36,11 +36,11 @@ std::string pinned_commit(std::string_view bytes, std::string_view name) {
     }
   }
   if (commits.empty()) {
-    throw Mistake("{} does not hold a commit of 40 hex digits, outside its comments", name);
+    throw UserError("{} does not hold a commit of 40 hex digits, outside its comments", name);
   }
   if (commits.size() > 1) {
-    throw Mistake("{} holds more than one commit: {}; put a # before those that are not meant",
-                  name, join_some(commits, 3));
+    throw UserError("{} holds more than one commit: {}; put a # before those that are not meant",
+                    name, join_some(commits, 3));
   }
   return commits.front();
 }

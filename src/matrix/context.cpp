@@ -20,17 +20,17 @@ std::string delivered_path(const Cell& need, const std::string& workspace) {
   return path;
 }
 
-expr::Value needs_value(const Matrix& matrix, const Cell& cell, const Situation& situation) {
+expr::Value needs_value(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {
   StringMap paths;
   for (const std::size_t index : cell.needs) {
     const Cell& need = matrix.cells[index];
-    paths.try_emplace(need.job->name, delivered_path(need, situation.workspace));
+    paths.try_emplace(need.job->name, delivered_path(need, eval_context.workspace));
   }
   for (const std::string& name : cell.wheels) {
-    paths[name] = situation.venv;
+    paths[name] = eval_context.venv;
   }
   for (const std::string& name : cell.assets) {
-    paths[name] = situation.workspace + "/" + find_named(matrix.assets, name)->path();
+    paths[name] = eval_context.workspace + "/" + find_named(matrix.assets, name)->path();
   }
   expr::Object needs;
   for (const auto& [name, path] : paths) {
@@ -70,32 +70,33 @@ expr::Context timeless_context(const Cell& cell) {
                                   {"count", static_cast<double>(cell.job->shards)}}}}};
 }
 
-expr::Context full_context(const Matrix& matrix, const Cell& cell, const Situation& situation) {
-  const expr::Value needs = needs_value(matrix, cell, situation);
+expr::Context full_context(const Matrix& matrix, const Cell& cell,
+                           const EvalContext& eval_context) {
+  const expr::Value needs = needs_value(matrix, cell, eval_context);
   expr::Context context = timeless_context(cell);
-  if (situation.workspace == Situation().workspace) {
+  if (eval_context.workspace == EvalContext().workspace) {
     context.unknown = {"workspace", "scratch", "temp"};
     for (const auto& [name, need] : *needs.object()) {
       context.unknown.push_back("needs." + name);
     }
   }
-  return context.set("tier", k_tiers(situation.tier))
-      .set("changed", changed_value(matrix, situation.changed_areas))
+  return context.set("tier", k_tiers(eval_context.tier))
+      .set("changed", changed_value(matrix, eval_context.changed_areas))
       .set("needs", needs)
-      .set("workspace", situation.workspace)
-      .set("scratch", situation.scratch)
-      .set("temp", situation.temp);
+      .set("workspace", eval_context.workspace)
+      .set("scratch", eval_context.scratch)
+      .set("temp", eval_context.temp);
 }
 
-expr::Value evaluate(const Text& text, const expr::Context& context) {
+expr::Value evaluate(const LocatedTemplate& text, const expr::Context& context) {
   try {
     return text.value.evaluate(context);
-  } catch (const Mistake& mistake) {
-    throw Mistake("{}: {}", text.span.where(), mistake.what());
+  } catch (const UserError& error) {
+    throw UserError("{}: {}", text.span.where(), error.what());
   }
 }
 
-std::string render(const Text& text, const expr::Context& context) {
+std::string render(const LocatedTemplate& text, const expr::Context& context) {
   return expr::interpolate(evaluate(text, context));
 }
 

@@ -98,17 +98,17 @@ private:
   }
 
   /// Nothing where the text has a mistake, which is then reported.
-  std::string evaluate(const Text& text, const Cell& cell) {
+  std::string evaluate(const LocatedTemplate& text, const Cell& cell) {
     try {
       return text.value.render(timeless_context(cell));
-    } catch (const Mistake& mistake) {
-      m_diagnostics.error(text.span, mistake.what());
+    } catch (const UserError& error) {
+      m_diagnostics.error(text.span, error.what());
       return "";
     }
   }
 
   void resolve(Cell& cell) {
-    for (const Text& need : cell.job->needs) {
+    for (const LocatedTemplate& need : cell.job->needs) {
       const std::string name = evaluate(need, cell);
       if (const Wheels* wheels = find_named(m_matrix.wheels, name)) {
         add_unique(cell.wheels, name);
@@ -121,12 +121,12 @@ private:
         std::ranges::copy(need_cells(cell, name, need), std::back_inserter(cell.named_needs));
       }
     }
-    for (const Text& output : cell.job->outputs) {
+    for (const LocatedTemplate& output : cell.job->outputs) {
       add_output(cell, output);
     }
   }
 
-  void add_output(Cell& cell, const Text& output) {
+  void add_output(Cell& cell, const LocatedTemplate& output) {
     const std::string path = evaluate(output, cell);
     if (path.empty() && !output.value.is_constant()) {
       return;
@@ -145,7 +145,8 @@ private:
     }
   }
 
-  std::vector<std::size_t> need_cells(Cell& cell, const std::string& name, const Text& need) {
+  std::vector<std::size_t> need_cells(Cell& cell, const std::string& name,
+                                      const LocatedTemplate& need) {
     if (name.empty() && !need.value.is_constant()) {  // `${{ platform.gpu && 'llvm' || '' }}`
       return {};
     }

@@ -58,7 +58,8 @@ void KnownValues::add(const std::string& path, const expr::Value& value) {
   }
 }
 
-void KnownValues::check(const Text& text, bool is_condition, Diagnostics& diagnostics) const {
+void KnownValues::check(const LocatedTemplate& text, bool is_condition,
+                        Diagnostics& diagnostics) const {
   for (const expr::Template::Part& part : text.value.parts()) {
     if (!part.expression) {
       continue;

@@ -14,7 +14,7 @@ class KnownValues {
 public:
   explicit KnownValues(const Matrix& matrix);
 
-  void check(const Text& text, bool is_condition, Diagnostics& diagnostics) const;
+  void check(const LocatedTemplate& text, bool is_condition, Diagnostics& diagnostics) const;
 
 private:
   void add(const std::string& path, const expr::Value& value);

@@ -16,7 +16,7 @@ std::string Job::caller() const {
   return is_usable ? word : "job-" + word;
 }
 
-std::string Job::handover_path() const {
+std::string Job::cache_staging_path() const {
   return fs::path(k_state_folder) / "handover" / name;
 }
 

@@ -216,7 +216,7 @@ void add_local_package(NamedFiles& named, const std::string& requirement) {
 }
 
 void add_wheels(NamedFiles& named, const Wheels& wheels) {
-  for (const Word& file : wheels.requirements.value_or(Words())) {
+  for (const LocatedString& file : wheels.requirements.value_or(LocatedStrings())) {
     add_named_path(named.requirements, file.value);
   }
   for (const std::string& package : wheels.packages) {

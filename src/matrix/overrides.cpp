@@ -19,7 +19,7 @@ bool still_needs(const Matrix& matrix, const Cell& cell, std::size_t other) {
 void override_wheels(Matrix& matrix, const std::string& name, const std::string& source) {
   Wheels* wheels = find_named(matrix.wheels, name);
   if (!wheels) {
-    throw Mistake(
+    throw UserError(
         "unknown wheel set '{}'; {}", name,
         matrix.wheels.empty() ? "the matrix has none" : suggest(name, names_of(matrix.wheels)));
   }
@@ -31,14 +31,14 @@ void override_wheels(Matrix& matrix, const std::string& name, const std::string&
     wheels->requirements.reset();
   } else if (!(kind == "run" && parse_unsigned(value)) &&
              !(kind == "commit" && is_hex(value, 40))) {
-    throw Mistake(
+    throw UserError(
         "'{}' is no source of wheels; write run:ID, dir:PATH, or commit:SHA with all 40 digits",
         source);
   } else if (wheels->github) {
     wheels->github->ref = source;
   } else if (!wheels->job) {
-    throw Mistake("wheel set '{}' comes from no workflow run, so only dir:PATH can replace it",
-                  name);
+    throw UserError("wheel set '{}' comes from no workflow run, so only dir:PATH can replace it",
+                    name);
   }
   wheels->instead = source;
   for (Cell& cell : matrix.cells) {

@@ -155,7 +155,7 @@ void read_settings(Reader& reader, Fields& fields, Job& job) {
 
 /// An entry of a job's `platforms`.
 struct Placement {
-  Word place;
+  LocatedString place;
   const Node* overrides;
   std::size_t position;
 };
@@ -163,7 +163,7 @@ struct Placement {
 std::vector<Placement> read_placements(Reader& reader, const Node& node, const Matrix& matrix) {
   std::vector<Placement> placements;
   for (const Node& item : Reader::items(node)) {
-    if (Word place; !item.is_map() && reader.read(item, place)) {
+    if (LocatedString place; !item.is_map() && reader.read(item, place)) {
       placements.push_back({place, nullptr, placements.size()});
     }
     for (const yaml::Entry& entry : item.entries) {

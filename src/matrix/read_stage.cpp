@@ -7,7 +7,7 @@ namespace ci_driver::matrix {
 namespace {
 
 /// The patterns among `paths`, where they are known already.
-void check_patterns(Reader& reader, const Texts& paths) {
+void check_patterns(Reader& reader, const LocatedTemplates& paths) {
   for (const auto& [path, span] : paths) {
     try {
       if (path.is_constant() && EachList::is_pattern(path.source()) &&
@@ -21,15 +21,16 @@ void check_patterns(Reader& reader, const Texts& paths) {
   }
 }
 
-void read_each(Reader& reader, const Node& node, std::vector<Named<Texts>>& each) {
+void read_each(Reader& reader, const Node& node, std::vector<Named<LocatedTemplates>>& each) {
   const bool good =
-      node.is_map() ? reader.read(node, each)
-                    : reader.read(node, each.emplace_back(Named<Texts>{"", node.span, {}}).value);
-  const auto is_empty = [](const Named<Texts>& list) { return list.value.empty(); };
+      node.is_map()
+          ? reader.read(node, each)
+          : reader.read(node, each.emplace_back(Named<LocatedTemplates>{"", node.span, {}}).value);
+  const auto is_empty = [](const Named<LocatedTemplates>& list) { return list.value.empty(); };
   if (good && (each.empty() || std::ranges::any_of(each, is_empty))) {
     reader.diagnostics.error(node.span, "'each' has nothing to go over");
   }
-  for (const Named<Texts>& list : each) {
+  for (const Named<LocatedTemplates>& list : each) {
     check_patterns(reader, list.value);
   }
 }
@@ -38,9 +39,9 @@ void read_limit(Reader& reader, const Node* node, Metric::Limit& limit) {
   if (node && node->is_map()) {
     reader.read(*node, limit);
   } else if (node) {
-    reader.read(*node, limit.emplace_back(Named<Text>{"", node->span, {}}).value);
+    reader.read(*node, limit.emplace_back(Named<LocatedTemplate>{"", node->span, {}}).value);
   }
-  for (const Named<Text>& entry : limit) {
+  for (const Named<LocatedTemplate>& entry : limit) {
     const expr::Template& number = entry.value.value;
     if (number.is_constant() && !number.source().empty() && !parse_decimal(number.source())) {
       reader.diagnostics.error(entry.value.span,
@@ -49,13 +50,13 @@ void read_limit(Reader& reader, const Node* node, Metric::Limit& limit) {
   }
 }
 
-void check_metric_regex(Reader& reader, const Text& regex) {
+void check_metric_regex(Reader& reader, const LocatedTemplate& regex) {
   try {
     if (regex.value.is_constant() && Regex(regex.value.source()).groups() != 1) {
       reader.diagnostics.error(regex.span, "the regex must have one group, around the number");
     }
-  } catch (const Mistake& mistake) {
-    reader.diagnostics.error(regex.span, mistake.what());
+  } catch (const UserError& error) {
+    reader.diagnostics.error(regex.span, error.what());
   }
 }
 
@@ -88,7 +89,8 @@ bool Reader::read(const Node& node, Metric& metric) {
   Fields fields(*this, node, "a metric", node.span);
   const Node* from = fields.require("from");
   const bool known = from && choose(*from, "source", k_metric_sources, metric.from);
-  const auto read_if = [&](Metric::From source, std::string_view key, std::optional<Text>& value) {
+  const auto read_if = [&](Metric::From source, std::string_view key,
+                           std::optional<LocatedTemplate>& value) {
     if (!known) {
       fields.read(key, value);
     } else if (metric.from == source) {

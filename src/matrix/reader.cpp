@@ -53,19 +53,19 @@ bool Reader::read(const Node& node, std::string& text) {
   return !contains(text, "${{");
 }
 
-bool Reader::read(const Node& node, Word& word) {
+bool Reader::read(const Node& node, LocatedString& word) {
   word.span = node.span;
   return read(node, word.value);
 }
 
-bool Reader::read(const Node& node, Text& text) {
+bool Reader::read(const Node& node, LocatedTemplate& text) {
   text.span = node.span;
   return parse_scalar(*this, node, "expression", [&](const std::string& source) {
     text.value = expr::Template::parse(source);
   });
 }
 
-void Reader::read_condition(const Node& node, std::optional<Text>& condition) {
+void Reader::read_condition(const Node& node, std::optional<LocatedTemplate>& condition) {
   parse_scalar(*this, node, "expression", [&](const std::string& source) {
     condition = {expr::Template::parse_condition(source), node.span};
   });
@@ -147,7 +147,8 @@ void Reader::merge_env(const Node& node, Env& env) {
   for (const yaml::Entry& entry : entries(node)) {
     check_variable_name(entry.name, entry.name_span);
     std::erase_if(env, [&](const auto& other) { return other.name == entry.name; });
-    read(entry.value, env.emplace_back(Named<Text>{entry.name, entry.name_span, {}}).value);
+    read(entry.value,
+         env.emplace_back(Named<LocatedTemplate>{entry.name, entry.name_span, {}}).value);
   }
 }
 

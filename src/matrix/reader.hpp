@@ -20,15 +20,15 @@ public:
   explicit Reader(Diagnostics& diagnostics) : diagnostics(diagnostics) {}
 
   bool read(const Node& node, std::string& text);
-  bool read(const Node& node, Word& word);
-  bool read(const Node& node, Text& text);
+  bool read(const Node& node, LocatedString& word);
+  bool read(const Node& node, LocatedTemplate& text);
   bool read(const Node& node, bool& flag);
   bool read(const Node& node, std::size_t& count);
   bool read(const Node& node, double& number);
   bool read(const Node& node, Duration& duration);
   bool read(const Node& node, Tier& tier) { return choose(node, "tier", k_tiers, tier); }
-  bool read(const Node& node, Narrowing& kind) {
-    return choose(node, "narrowing", k_narrowings, kind);
+  bool read(const Node& node, ExclusionCause& kind) {
+    return choose(node, "narrowing", k_exclusion_causes, kind);
   }
   bool read(const Node& node, PathList& paths);
   /// Text, or a boolean.
@@ -76,7 +76,7 @@ public:
 
   /// Adds to `env`, since overrides merge.
   void merge_env(const Node& node, Env& env);
-  void read_condition(const Node& node, std::optional<Text>& condition);
+  void read_condition(const Node& node, std::optional<LocatedTemplate>& condition);
   void read_count(const Node& node, std::size_t least, std::size_t most, std::size_t& count);
   void read_runs_on(const Node& node, Node& runs_on);
   void read_action_steps(const Node& node, ActionSteps& steps);

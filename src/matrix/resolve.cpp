@@ -33,7 +33,8 @@ std::string render_with(const expr::Template& text, const expr::Template::Part& 
 
 /// Adds to `into` the expressions of `text` that are unknown, or else all. A lone reference is left
 /// out, since its stand-in in the rendered text already says which it is.
-void add_unknowns(auto& into, const Text& text, const expr::Context& context, bool all = false) {
+void add_unknowns(auto& into, const LocatedTemplate& text, const expr::Context& context,
+                  bool all = false) {
   for (const expr::Template::Part& part : text.value.parts()) {
     if (!part.expression || part.expression->is_reference() ||
         (!all && part.expression->is_known(context))) {
@@ -62,7 +63,7 @@ public:
     add_condition();
     try {
       add_commands();
-    } catch (const Mistake&) {
+    } catch (const UserError&) {
       if (m_is_certain && !has_unknown_expression()) {
         throw;
       }
@@ -84,11 +85,12 @@ private:
     if (m_is_certain) {
       return;
     }
-    m_step.for_each_condition(m_context, [&](const Text& text, const expr::Context& scope) {
-      m_resolved.unknowns.push_back(unknown_of(*text.value.sole_expression(), scope));
-    });
+    m_step.for_each_condition(
+        m_context, [&](const LocatedTemplate& text, const expr::Context& scope) {
+          m_resolved.unknowns.push_back(unknown_of(*text.value.sole_expression(), scope));
+        });
     // A recipe's condition may read inputs, and there need be no command to account for them.
-    m_step.for_each_text(m_context, [&](const Text& text, const expr::Context& scope) {
+    m_step.for_each_text(m_context, [&](const LocatedTemplate& text, const expr::Context& scope) {
       add_unknowns(m_resolved, text, scope);
     });
   }
@@ -97,7 +99,7 @@ private:
     m_resolved.names = m_step.names(m_context);
     m_resolved.lists = m_step.each(m_context);
     bool has_unknown_entry = false;
-    m_step.for_each_entry(m_context, [&](const Text& text, const expr::Context& scope) {
+    m_step.for_each_entry(m_context, [&](const LocatedTemplate& text, const expr::Context& scope) {
       add_unknowns(m_resolved, text, scope);
       has_unknown_entry |= !text.value.is_known(scope);
     });
@@ -109,7 +111,7 @@ private:
         context.unknown.emplace_back("each");
       }
       ResolvedCommand command{item.label, m_step.invocation(context)};
-      m_step.for_each_text(context, [&](const Text& text, const expr::Context& scope) {
+      m_step.for_each_text(context, [&](const LocatedTemplate& text, const expr::Context& scope) {
         add_unknowns(command, text, scope, over_files);
       });
       m_resolved.commands.push_back(std::move(command));
@@ -121,7 +123,7 @@ private:
 
   [[nodiscard]] bool has_unknown_expression() const {
     ResolvedCommand found{"", {}};
-    const auto visit = [&](const Text& text, const expr::Context& scope) {
+    const auto visit = [&](const LocatedTemplate& text, const expr::Context& scope) {
       add_unknowns(found, text, scope);
     };
     m_step.for_each_entry(m_context, visit);
@@ -131,7 +133,7 @@ private:
 
   /// Where the stand-ins give no command, the step's texts stand for it as they were written.
   void add_sources() {
-    const auto visit = [&](const Text& text, const expr::Context& scope) {
+    const auto visit = [&](const LocatedTemplate& text, const expr::Context& scope) {
       m_resolved.unknowns.push_back({text.value.source(), {}});
       m_resolved.alternatives.push_back(text.value.source());
       for (const expr::Template::Part& part : text.value.parts()) {
@@ -154,7 +156,7 @@ private:
 
 ResolvedCell resolve(const Matrix& matrix, const Cell& cell, const expr::Context& context) {
   ResolvedCell resolved;
-  for (const Named<Text>& variable : env_of(matrix, cell)) {
+  for (const Named<LocatedTemplate>& variable : env_of(matrix, cell)) {
     resolved.env[variable.name] = render(variable.value, context);
     add_unknowns(resolved, variable.value, context);
   }

@@ -62,7 +62,7 @@ std::optional<Unknown> find_unknown(const expr::Context& shape, const expr::Refe
 }
 
 /// What `needs.NAME` can be for one entry of a job's `needs`.
-Strings need_names(const Matrix& matrix, const Text& need) {
+Strings need_names(const Matrix& matrix, const LocatedTemplate& need) {
   const std::string& source = need.value.source();
   const std::string head = source.substr(0, source.find_first_of("@/"));
   const Wheels* wheels = find_named(matrix.wheels, head);
@@ -97,7 +97,7 @@ Scope Scope::only(const Strings& names) const {
   return narrower;
 }
 
-void Scope::check(const Text& text, Diagnostics& diagnostics) const {
+void Scope::check(const LocatedTemplate& text, Diagnostics& diagnostics) const {
   for (const expr::Template::Part& part : text.value.parts()) {
     if (!part.expression) {
       continue;
@@ -138,7 +138,7 @@ Scope stage_scope(const Matrix& matrix, const std::vector<const Job*>& jobs) {
   Strings needs;
   for (const Job* job : jobs) {
     std::ranges::move(names_of(job->axes), std::back_inserter(axes));
-    for (const Text& need : job->needs) {
+    for (const LocatedTemplate& need : job->needs) {
       std::ranges::move(need_names(matrix, need), std::back_inserter(needs));
     }
   }

@@ -18,7 +18,7 @@ struct Scope {
   /// The same with only these contexts.
   [[nodiscard]] Scope only(const Strings& names) const;
 
-  void check(const Text& text, Diagnostics& diagnostics) const;
+  void check(const LocatedTemplate& text, Diagnostics& diagnostics) const;
 };
 
 /// An object with these members, each of this shape.

@@ -29,8 +29,8 @@ std::string escaped_for_python(const std::string& name) {
 
 std::string unless_it_has(std::string_view characters, const std::string& name) {
   if (name.find_first_of(characters) != std::string::npos) {
-    throw Mistake("the name '{}' cannot be quoted there; pass it to the script in 'env'",
-                  printable(name));
+    throw UserError("the name '{}' cannot be quoted there; pass it to the script in 'env'",
+                    printable(name));
   }
   return name;
 }
@@ -160,7 +160,7 @@ Language language_of(const std::optional<std::string>& shell) {
   return Language::other;
 }
 
-void render_script(const Text& run, const expr::Context& context, const Strings& files,
+void render_script(const LocatedTemplate& run, const expr::Context& context, const Strings& files,
                    Invocation& invocation) {
   invocation.script = render(run, context);  // It says where a mistake is.
   if (files.empty()) {

@@ -14,8 +14,8 @@ enum class Language { shell, python, other };
 
 /// Sets `invocation.script` from `run`, so that the script takes each of `files` as plain text
 /// wherever an expression puts it. Whoever can add a file chooses its name, so the name is never
-/// code. Throws a Mistake where that cannot be done.
-void render_script(const Text& run, const expr::Context& context, const Strings& files,
+/// code. Throws a UserError where that cannot be done.
+void render_script(const LocatedTemplate& run, const expr::Context& context, const Strings& files,
                    Invocation& invocation);
 
 }  // namespace ci_driver::matrix

@@ -5,9 +5,9 @@
 namespace ci_driver::matrix {
 namespace {
 
-bool matches_any(std::string_view pattern, const Words& names) {
+bool matches_any(std::string_view pattern, const LocatedStrings& names) {
   return std::ranges::any_of(
-      names, [&](const Word& name) { return matches_wildcard(pattern, name.value); });
+      names, [&](const LocatedString& name) { return matches_wildcard(pattern, name.value); });
 }
 
 bool names_job(std::string_view name, const Job& job) {
@@ -86,7 +86,7 @@ Strings selectors_like(const Matrix& matrix, std::string_view selector) {
   }
   for (const auto& job : matrix.jobs) {
     add_unique(choices, job->name);
-    for (const Word& tag : job->tags) {
+    for (const LocatedString& tag : job->tags) {
       add_unique(choices, tag.value);
     }
   }
@@ -108,7 +108,7 @@ Strings place_names(const Matrix& matrix) {
     names.push_back(platform->name);
   }
   for (const auto& platform : matrix.platforms) {
-    for (const Word& tag : platform->tags) {
+    for (const LocatedString& tag : platform->tags) {
       add_unique(names, tag.value);
     }
   }

@@ -2,17 +2,18 @@
 
 namespace ci_driver::matrix {
 
-std::vector<const Text*> texts_of(const Stage& stage) {
-  std::vector<const Text*> texts;
-  const auto add_optional = [&](const std::optional<Text>& text) {
+std::vector<const LocatedTemplate*> texts_of(const Stage& stage) {
+  std::vector<const LocatedTemplate*> texts;
+  const auto add_optional = [&](const std::optional<LocatedTemplate>& text) {
     if (text) {
       texts.push_back(&*text);
     }
   };
-  const auto add_list = [&](const Texts& list) {
-    std::ranges::transform(list, std::back_inserter(texts), [](const Text& text) { return &text; });
+  const auto add_list = [&](const LocatedTemplates& list) {
+    std::ranges::transform(list, std::back_inserter(texts),
+                           [](const LocatedTemplate& text) { return &text; });
   };
-  const auto add_map = [&](const std::vector<Named<Text>>& map) {
+  const auto add_map = [&](const std::vector<Named<LocatedTemplate>>& map) {
     std::ranges::transform(map, std::back_inserter(texts),
                            [](const auto& entry) { return &entry.value; });
   };

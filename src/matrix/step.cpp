@@ -13,9 +13,9 @@ namespace {
 using Shape = Argument::Shape;
 
 /// An entry that evaluates to a list adds its items, and one that evaluates to nothing adds none.
-Strings render_list(const Texts& texts, const expr::Context& context) {
+Strings render_list(const LocatedTemplates& texts, const expr::Context& context) {
   Strings list;
-  for (const Text& text : texts) {
+  for (const LocatedTemplate& text : texts) {
     const expr::Value value = evaluate(text, context);
     if (value.array()) {
       std::ranges::transform(*value.array(), std::back_inserter(list), &expr::Value::text);
@@ -30,7 +30,7 @@ expr::Value bind(const Argument& given, Shape wanted, const expr::Context& conte
   if (wanted == Shape::list || given.shape == Shape::list) {
     return render_list(given.items, context);
   }
-  const Text& text = given.items.front();
+  const LocatedTemplate& text = given.items.front();
   if (given.shape == Shape::boolean && wanted != Shape::text) {
     return text.value.source() == "true";
   }
@@ -42,8 +42,8 @@ expr::Value bind(const Argument& given, Shape wanted, const expr::Context& conte
 }
 
 bool is_known_argument(const Argument& argument, const expr::Context& context) {
-  return std::ranges::all_of(argument.items,
-                             [&](const Text& text) { return text.value.is_known(context); });
+  return std::ranges::all_of(
+      argument.items, [&](const LocatedTemplate& text) { return text.value.is_known(context); });
 }
 
 const Argument& argument_for(const Named<Argument>& input, const Stage& call) {
@@ -55,7 +55,7 @@ const Argument& argument_for(const Named<Argument>& input, const Stage& call) {
 /// become the boolean unnoticed: a command may also want its `OFF` or `0` as it is.
 expr::Value switched_off(const expr::Value& text, const std::string& input, const Span& span) {
   if (lower_ascii(text.text()) != "false") {
-    throw Mistake(
+    throw UserError(
         "{}: the input '{}' is the text '{}', which counts as true; give it true or false, or "
         "compare it in the recipe",
         span.where(), input, text.text());
@@ -81,7 +81,7 @@ expr::Context context_inside(const Recipe& recipe, const Stage& call, const expr
       if (spells_false(value) && is_switch(recipe, input.name)) {
         value = switched_off(value, input.name, argument.span);
       }
-    } catch (const Mistake&) {
+    } catch (const UserError&) {
       if (is_known) {  // Else it may be only the stand-ins that fail.
         throw;
       }
@@ -94,17 +94,17 @@ expr::Context context_inside(const Recipe& recipe, const Stage& call, const expr
   return inner;
 }
 
-expr::Truth truth_of(const Text& condition, const expr::Context& context) {
+expr::Truth truth_of(const LocatedTemplate& condition, const expr::Context& context) {
   try {
     return condition.value.sole_expression()->truth(context);
-  } catch (const Mistake& mistake) {
-    throw Mistake("{}: {}", condition.span.where(), mistake.what());
+  } catch (const UserError& error) {
+    throw UserError("{}: {}", condition.span.where(), error.what());
   }
 }
 
 std::optional<double> limit_for(const Metric::Limit& limit, const Platform& platform,
                                 const expr::Context& context) {
-  const auto rank = [&](const Named<Text>& entry) {
+  const auto rank = [&](const Named<LocatedTemplate>& entry) {
     return entry.name.empty() ? 1 : closeness(entry.name, platform);
   };
   const auto best = std::ranges::max_element(limit, {}, rank);
@@ -112,7 +112,7 @@ std::optional<double> limit_for(const Metric::Limit& limit, const Platform& plat
       best != limit.end() && rank(*best) > 0 ? render(best->value, context) : "";
   const auto number = parse_decimal(text);
   if (!number && !text.empty()) {
-    throw Mistake("{}: the limit '{}' is not a number", best->value.span.where(), text);
+    throw UserError("{}: the limit '{}' is not a number", best->value.span.where(), text);
   }
   return number;
 }
@@ -120,7 +120,7 @@ std::optional<double> limit_for(const Metric::Limit& limit, const Platform& plat
 Measure measure_of(const Named<Metric>& named, const Platform& platform,
                    const expr::Context& context) {
   const Metric& metric = named.value;
-  const std::optional<Text>& subject = metric.file ? metric.file : metric.regex;
+  const std::optional<LocatedTemplate>& subject = metric.file ? metric.file : metric.regex;
   return {.name = named.name,
           .from = metric.from,
           .subject = subject ? render(*subject, context) : "",
@@ -158,7 +158,7 @@ Patterns EachList::patterns() const {
         found.push_back(Pattern::parse(entry));
       }
     } catch (const SyntaxError& error) {
-      throw Mistake("bad pattern '{}' in 'each': {}", entry, error.what());
+      throw UserError("bad pattern '{}' in 'each': {}", entry, error.what());
     }
   }
   return found;
@@ -169,7 +169,7 @@ std::vector<Item> combine(const std::vector<EachList>& lists) {
   std::vector<Item> items(1);
   for (const auto& [name, entries] : lists) {
     if (items.size() * entries.size() > most) {
-      throw Mistake("'each' makes more items than the limit of {}", most);
+      throw UserError("'each' makes more items than the limit of {}", most);
     }
     for (const Item& start : std::exchange(items, {})) {
       for (const std::string& entry : entries) {
@@ -231,7 +231,7 @@ expr::Truth Step::truth(const expr::Context& context) const {
   expr::Truth truth = expr::Truth::yes;
   bool minds_failure = true;
   if (std::ranges::any_of(m_frames, has_condition)) {
-    for_each_condition(context, [&](const Text& condition, const expr::Context& scope) {
+    for_each_condition(context, [&](const LocatedTemplate& condition, const expr::Context& scope) {
       if (truth != expr::Truth::no) {
         truth = std::min(truth, truth_of(condition, scope));
       }
@@ -263,7 +263,7 @@ std::vector<EachList> Step::each(const expr::Context& context) const {
   const auto scopes = contexts(context);
   std::vector<EachList> lists;
   for (std::size_t i = 0; i < m_frames.size(); ++i) {
-    for (const Named<Texts>& list : m_frames[i].stage->each) {
+    for (const Named<LocatedTemplates>& list : m_frames[i].stage->each) {
       lists.push_back({list.name, render_list(list.value, scopes[i])});
     }
   }
@@ -316,7 +316,7 @@ Invocation Step::invocation(const expr::Context& context) const {
     if (stage.dir) {
       result.dir = fs::path(result.dir) / render(*stage.dir, scopes[i]);
     }
-    for (const Named<Text>& variable : stage.env) {
+    for (const Named<LocatedTemplate>& variable : stage.env) {
       result.env.try_emplace(variable.name, render(variable.value, scopes[i]));
     }
     // What a calling stage collects is there once the recipe's last stage has run.
@@ -337,7 +337,7 @@ Invocation Step::invocation(const expr::Context& context) const {
 void Step::for_each_condition(const expr::Context& context, const TextVisitor& visit) const {
   const auto scopes = contexts(context);
   for (std::size_t i = 0; i < m_frames.size(); ++i) {
-    if (const std::optional<Text>& condition = m_frames[i].stage->condition) {
+    if (const std::optional<LocatedTemplate>& condition = m_frames[i].stage->condition) {
       visit(*condition, scopes[i]);
     }
   }
@@ -349,8 +349,8 @@ void Step::for_each_entry(const expr::Context& context, const TextVisitor& visit
   }
   const auto scopes = contexts(context);
   for (std::size_t i = 0; i < m_frames.size(); ++i) {
-    for (const Named<Texts>& list : m_frames[i].stage->each) {
-      for (const Text& entry : list.value) {
+    for (const Named<LocatedTemplates>& list : m_frames[i].stage->each) {
+      for (const LocatedTemplate& entry : list.value) {
         visit(entry, scopes[i]);
       }
     }
@@ -360,12 +360,12 @@ void Step::for_each_entry(const expr::Context& context, const TextVisitor& visit
 void Step::for_each_text(const expr::Context& context, const TextVisitor& visit) const {
   const auto scopes = contexts(context);
   for (std::size_t i = 0; i < m_frames.size(); ++i) {
-    for (const Text* text : texts_of(*m_frames[i].stage)) {
+    for (const LocatedTemplate* text : texts_of(*m_frames[i].stage)) {
       visit(*text, scopes[i]);
     }
     if (const Recipe* recipe = m_frames[i].recipe) {
       for (const Named<Argument>& input : recipe->inputs) {
-        for (const Text& text : input.value.items) {
+        for (const LocatedTemplate& text : input.value.items) {
           visit(text, scopes[i]);
         }
       }
@@ -380,8 +380,8 @@ std::vector<Step> steps_of(const Matrix& matrix, const Cell& cell) {
   return steps;
 }
 
-bool has_work(const Matrix& matrix, const Cell& cell, const Situation& situation) {
-  const expr::Context context = full_context(matrix, cell, situation);
+bool has_work(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {
+  const expr::Context context = full_context(matrix, cell, eval_context);
   return cell.job->workflow || std::ranges::any_of(steps_of(matrix, cell), [&](const Step& step) {
            return step.applies(context);
          });
@@ -402,9 +402,9 @@ bool Step::has_coverage() const {
                              [](const Frame& frame) { return !frame.stage->coverage.empty(); });
 }
 
-bool measures_coverage(const Matrix& matrix, const Cell& cell, const Situation& situation) {
+bool measures_coverage(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {
   return std::ranges::any_of(steps_of(matrix, cell), [&](const Step& step) {
-    return step.has_coverage() && step.applies(full_context(matrix, cell, situation));
+    return step.has_coverage() && step.applies(full_context(matrix, cell, eval_context));
   });
 }
 

@@ -3,7 +3,7 @@
 namespace ci_driver::matrix {
 namespace {
 
-bool tests_input(const Text& text, bool is_condition, std::string_view input) {
+bool tests_input(const LocatedTemplate& text, bool is_condition, std::string_view input) {
   const auto is_input = [&](const expr::Reference& reference) {
     return reference.path.size() == 2 && expr::same_name(reference.root().name, "inputs") &&
            expr::same_name(reference.path[1].name, input);
@@ -24,8 +24,9 @@ bool spells_false(const expr::Value& value) {
 bool is_switch(const Recipe& recipe, std::string_view input) {
   return std::ranges::any_of(recipe.stages, [&](const Stage& stage) {
     return (stage.condition && tests_input(*stage.condition, true, input)) ||
-           std::ranges::any_of(texts_of(stage),
-                               [&](const Text* text) { return tests_input(*text, false, input); });
+           std::ranges::any_of(texts_of(stage), [&](const LocatedTemplate* text) {
+             return tests_input(*text, false, input);
+           });
   });
 }
 

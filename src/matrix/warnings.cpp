@@ -21,7 +21,7 @@ void warn_of_unused(const Matrix& matrix, Diagnostics& diagnostics) {
   std::set<std::string> areas;
   std::set<std::string> used;
   for (const auto& job : matrix.jobs) {
-    for (const Word& area : job->areas.value_or(Words())) {
+    for (const LocatedString& area : job->areas.value_or(LocatedStrings())) {
       areas.insert(area.value);
     }
     if (!job->cache || !job->cache->anywhere) {
@@ -89,7 +89,7 @@ void warn_of_idle_patterns(const Matrix& matrix, const Strings& files, Diagnosti
     }
   }
   for (const Wheels& wheels : matrix.wheels) {
-    for (const auto& [file, span] : wheels.requirements.value_or(Words())) {
+    for (const auto& [file, span] : wheels.requirements.value_or(LocatedStrings())) {
       add({{Pattern::exact(file)}, {span}});
     }
   }

@@ -28,13 +28,14 @@ struct Ingredients {
 class Definition {
 public:
   Definition(const matrix::Matrix& matrix, const matrix::Cell& cell,
-             const matrix::Situation& situation, const StringMap& pins, Strings* told = nullptr)
+             const matrix::EvalContext& eval_context, const StringMap& resolved_wheels,
+             Strings* told = nullptr)
       : m_matrix(matrix),
         m_cell(cell),
         m_job(*cell.job),
-        m_pins(pins),
+        m_resolved_wheels(resolved_wheels),
         // One build of a cache serves every tier, though its platform's setup may ask for the tier.
-        m_context(full_context(matrix, cell, m_job.cache ? matrix::Situation() : situation)),
+        m_context(full_context(matrix, cell, m_job.cache ? matrix::EvalContext() : eval_context)),
         m_hash{{}, told} {}
 
   Hasher hash() && {
@@ -197,15 +198,15 @@ private:
       const matrix::Wheels& wheels = *find_named(m_matrix.wheels, name);
       m_hash.add("wheels", wheels.dir.value_or("")).add("python", wheels.python.value_or(""));
       add_list("package", wheels.packages);
-      add_list("requirements", values_of(wheels.requirements.value_or(matrix::Words())));
+      add_list("requirements", values_of(wheels.requirements.value_or(matrix::LocatedStrings())));
       if (const auto& source = wheels.github) {
         add_list("github", {source->repo, source->workflow, source->artifact, source->ref});
       }
       if (wheels.instead) {
         m_hash.add("instead", *wheels.instead);
       }
-      if (m_pins.contains(name)) {
-        m_hash.add("pin", m_pins.at(name));
+      if (m_resolved_wheels.contains(name)) {
+        m_hash.add("pin", m_resolved_wheels.at(name));
       }
     }
     for (const std::string& name : m_cell.assets) {
@@ -217,21 +218,22 @@ private:
   const matrix::Matrix& m_matrix;
   const matrix::Cell& m_cell;
   const matrix::Job& m_job;
-  const StringMap& m_pins;
+  const StringMap& m_resolved_wheels;
   expr::Context m_context;
   Ingredients m_hash;
 };
 
 }  // namespace
 
-Strings fingerprints(const matrix::Matrix& matrix, const matrix::Situation& situation,
-                     const Reads& reads, const Strings& digests, const StringMap& pins) {
+Strings fingerprints(const matrix::Matrix& matrix, const matrix::EvalContext& eval_context,
+                     const InputSets& input_sets, const Strings& digests,
+                     const StringMap& resolved_wheels) {
   Strings all;
   for (const matrix::Cell& cell : matrix.cells) {
-    Hasher hash = Definition(matrix, cell, situation, pins).hash();
-    for (const std::size_t zone : reads.of_cell(all.size())) {
-      if (!digests[zone].empty()) {
-        hash.add("reads", digests[zone]);
+    Hasher hash = Definition(matrix, cell, eval_context, resolved_wheels).hash();
+    for (const std::size_t group : input_sets.of_cell(all.size())) {
+      if (!digests[group].empty()) {
+        hash.add("reads", digests[group]);
       }
     }
     for (const std::size_t need : cell.needs) {
@@ -243,9 +245,10 @@ Strings fingerprints(const matrix::Matrix& matrix, const matrix::Situation& situ
 }
 
 Strings explain_definition(const matrix::Matrix& matrix, const matrix::Cell& cell,
-                           const matrix::Situation& situation, const StringMap& pins) {
+                           const matrix::EvalContext& eval_context,
+                           const StringMap& resolved_wheels) {
   Strings told;
-  Definition(matrix, cell, situation, pins, &told).hash();
+  Definition(matrix, cell, eval_context, resolved_wheels, &told).hash();
   return told;
 }
 

@@ -32,23 +32,23 @@ Json cell_to_json(const PlannedCell& cell) {
             {"untested", cell.untested ? Json(k_untested(*cell.untested)) : Json()},
             {"recordable", cell.is_recordable},
             {"coverage", cell.measures_coverage}};
-  if (const auto& precedent = cell.precedent) {
-    json["passed"] = {{"run", precedent->run},
-                      {"time", precedent->time},
-                      {"artifact", precedent->artifact},
-                      {"has_outputs", precedent->has_outputs},
-                      {"outputs_artifact", precedent->outputs_artifact},
-                      {"id", precedent->id}};
+  if (const auto& cached_pass = cell.cached_pass) {
+    json["passed"] = {{"run", cached_pass->run},
+                      {"time", cached_pass->time},
+                      {"artifact", cached_pass->artifact},
+                      {"has_outputs", cached_pass->has_outputs},
+                      {"outputs_artifact", cached_pass->outputs_artifact},
+                      {"id", cached_pass->id}};
   }
   return json;
 }
 
-std::optional<Precedent> precedent_from_json(const Json& json) {
+std::optional<CachedPass> cached_pass_from_json(const Json& json) {
   return json.is_null()
              ? std::nullopt
-             : std::optional(Precedent{json.at("run"), json.at("time"), json.at("artifact"),
-                                       json.at("has_outputs"), json.at("outputs_artifact"),
-                                       text_at(json, "id")});
+             : std::optional(CachedPass{json.at("run"), json.at("time"), json.at("artifact"),
+                                        json.at("has_outputs"), json.at("outputs_artifact"),
+                                        text_at(json, "id")});
 }
 
 PlannedCell cell_from_json(const Json& json) {
@@ -66,7 +66,7 @@ PlannedCell cell_from_json(const Json& json) {
           .fingerprint = optional_text(json_at(json, "/fingerprint")),
           .is_recordable = json.value("recordable", false),
           .measures_coverage = json.value("coverage", false),
-          .precedent = precedent_from_json(json_at(json, "/passed")),
+          .cached_pass = cached_pass_from_json(json_at(json, "/passed")),
           .cache = {}};
 }
 
@@ -93,7 +93,7 @@ std::string to_json(const Plan& plan) {
             {"commit", plan.commit},
             {"scope", plan.scope},
             {"wheel_overrides", plan.wheel_overrides},
-            {"pins", plan.pins},
+            {"pins", plan.resolved_wheels},
             {"least_coverage", plan.least_coverage},
             {"changed_lines", plan.changed_lines ? Json(*plan.changed_lines) : Json()},
             {"cells", Json::array()}};
@@ -126,7 +126,7 @@ Plan plan_from_json(std::string_view bytes, std::string_view what) {
       plan.repeats = json.at("repeats").get<std::uint64_t>();
     }
     plan.wheel_overrides = json.value("wheel_overrides", StringMap());
-    plan.pins = json.value("pins", StringMap());
+    plan.resolved_wheels = json.value("pins", StringMap());
     plan.least_coverage = json.value("least_coverage", plan.least_coverage);
     if (const Json& lines = json_at(json, "/changed_lines"); !lines.is_null()) {
       plan.changed_lines = lines.get<Lines>();

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "affected_cells.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/matrix/step.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/plan/reuse.hpp"
 #include "ci_driver/plan/trailers.hpp"
-#include "touches.hpp"
 
 namespace ci_driver::plan {
 namespace {
@@ -15,14 +15,14 @@ namespace {
 using matrix::Tier;
 
 /// Why a cell may not run even if another needs it.
-struct Bar {
+struct Exclusion {
   Untested cause;
   std::string reason;
   bool may_lapse = false;  ///< Whether its reason can go away without a push.
 };
 
 /// The most that anything asks of a cell.
-enum class Wanted { verdict, outputs, run };
+enum class Requirement { verdict, outputs, run };
 
 PlannedCell describe(const matrix::Matrix& matrix, const matrix::Cell& cell) {
   const matrix::Job& job = *cell.job;
@@ -76,12 +76,12 @@ bool may_lapse(const matrix::Rule& rule) {
 /// Its functions are the steps of docs/planning.md, in order.
 class Planner {
 public:
-  Planner(const matrix::Matrix& matrix, const Facts& facts, Reads& reads)
+  Planner(const matrix::Matrix& matrix, const Facts& facts, InputSets& input_sets)
       : m_matrix(matrix),
         m_facts(facts),
-        m_reads(reads),
-        m_touches(matrix, facts.change, reads),
-        m_bars(matrix.cells.size()) {}
+        m_input_sets(input_sets),
+        m_affected(matrix, facts.change, input_sets),
+        m_exclusions(matrix.cells.size()) {}
 
   Plan decide() && {
     describe_event();
@@ -94,7 +94,7 @@ public:
       apply_trailers();
     }
     skip_disabled();
-    skip_dependants_of_barred();
+    skip_dependants_of_excluded();
     settle_reuse();
     if (m_matrix.block_merge) {
       block_merge_as_told();
@@ -118,18 +118,18 @@ private:
   }
 
   void add(std::size_t cell, const std::string& reason) {
-    m_bars[cell].reset();
+    m_exclusions[cell].reset();
     if (!runs(cell) && !m_idle[cell]) {
       set(cell, Action::run, reason);
     }
   }
 
-  void remove(std::size_t cell, const Bar& bar) {
+  void remove(std::size_t cell, const Exclusion& exclusion) {
     // One lasting reason is enough to keep it out.
-    const bool is_lasting = m_bars[cell] && !m_bars[cell]->may_lapse;
-    m_bars[cell] = {bar.cause, bar.reason, bar.may_lapse && !is_lasting};
+    const bool is_lasting = m_exclusions[cell] && !m_exclusions[cell]->may_lapse;
+    m_exclusions[cell] = {exclusion.cause, exclusion.reason, exclusion.may_lapse && !is_lasting};
     if (runs(cell)) {
-      set(cell, Action::skip, bar.reason, bar.cause);
+      set(cell, Action::skip, exclusion.reason, exclusion.cause);
     }
   }
 
@@ -139,18 +139,19 @@ private:
       return false;
     }
     return cell.fingerprint ? cell.cache.is_stored
-                            : m_facts.warm_caches && !m_touches.alters_inputs(index);
+                            : m_facts.warm_caches && !m_affected.alters_inputs(index);
   }
 
   /// Whether its fingerprint covers all the wheels that it, or what it needs, will get.
-  [[nodiscard]] bool is_pinned(const matrix::Cell& cell) const {
+  [[nodiscard]] bool is_resolved(const matrix::Cell& cell) const {
     const auto is_known = [&](const std::string& name) {
       const matrix::Wheels& wheels = *find_named(m_matrix.wheels, name);
-      return !wheels.instead && (m_facts.pins.contains(name) || (!wheels.github && !wheels.dir));
+      return !wheels.instead &&
+             (m_facts.resolved_wheels.contains(name) || (!wheels.github && !wheels.dir));
     };
     return std::ranges::all_of(cell.wheels, is_known) &&
            std::ranges::all_of(cell.needs,
-                               [&](std::size_t need) -> bool { return m_is_pinned[need]; });
+                               [&](std::size_t need) -> bool { return m_is_resolved[need]; });
   }
 
   void describe_event() {
@@ -160,7 +161,7 @@ private:
     m_plan.warnings = m_facts.warnings;
     m_plan.commit = m_facts.commit;
     m_plan.scope = m_facts.scope;
-    m_plan.pins = m_facts.pins;
+    m_plan.resolved_wheels = m_facts.resolved_wheels;
     m_plan.least_coverage = m_matrix.coverage;
     m_plan.changed_lines = m_facts.change.lines;
     for (const matrix::Wheels& wheels : m_matrix.wheels) {
@@ -183,17 +184,17 @@ private:
     }
     for (std::size_t i = 0; i < m_matrix.areas.size(); ++i) {
       if (!paths || m_facts.tier != Tier::presubmit ||
-          m_touches.in_zone(m_reads.any_area_zone(i))) {
+          m_affected.in_group(m_input_sets.any_area_group(i))) {
         m_plan.changed_areas.push_back(m_matrix.areas[i].name);
       }
     }
   }
 
   void describe_cells() {
-    const matrix::Situation situation = m_plan.situation();
-    const Strings hashes =
-        m_facts.digests ? fingerprints(m_matrix, situation, m_reads, *m_facts.digests, m_facts.pins)
-                        : Strings();
+    const matrix::EvalContext eval_context = m_plan.eval_context();
+    const Strings hashes = m_facts.digests ? fingerprints(m_matrix, eval_context, m_input_sets,
+                                                          *m_facts.digests, m_facts.resolved_wheels)
+                                           : Strings();
     for (std::size_t i = 0; i < size(); ++i) {
       PlannedCell& cell = m_plan.cells.emplace_back(describe(m_matrix, m_matrix.cells[i]));
       if (m_facts.digests) {
@@ -202,14 +203,14 @@ private:
       if (const auto state = m_facts.caches.find(cell.id); state != m_facts.caches.end()) {
         cell.cache = state->second;
       }
-      cell.reads_submodule = m_reads.reads_submodule(i);
-      m_is_pinned.push_back(is_pinned(m_matrix.cells[i]));
+      cell.reads_submodule = m_input_sets.reads_submodule(i);
+      m_is_resolved.push_back(is_resolved(m_matrix.cells[i]));
       const matrix::Job& job = *m_matrix.cells[i].job;
       cell.is_recordable = cell.fingerprint && cell.kind == Kind::stages && !job.reuse.empty() &&
-                           !job.allow_failure && m_is_pinned[i];
-      cell.measures_coverage =
-          has(job.when, m_facts.tier) && measures_coverage(m_matrix, m_matrix.cells[i], situation);
-      m_idle.push_back(!has_work(m_matrix, m_matrix.cells[i], situation));
+                           !job.allow_failure && m_is_resolved[i];
+      cell.measures_coverage = has(job.when, m_facts.tier) &&
+                               measures_coverage(m_matrix, m_matrix.cells[i], eval_context);
+      m_idle.push_back(!has_work(m_matrix, m_matrix.cells[i], eval_context));
     }
   }
 
@@ -222,10 +223,10 @@ private:
         set(i, Action::skip, why_not_in_tier(*cell.job));
       } else if (m_facts.tier != Tier::presubmit) {
         set(i, Action::run, "runs on every " + matrix::k_tiers(m_facts.tier));
-      } else if (const auto& why = m_touches.of_cell(i)) {
+      } else if (const auto& why = m_affected.of_cell(i)) {
         set(i, Action::run, *why);
       } else {
-        set(i, Action::skip, m_touches.why_untouched(cell));
+        set(i, Action::skip, m_affected.why_unaffected(cell));
       }
     }
   }
@@ -251,8 +252,8 @@ private:
   /// What an earlier rule removed stays out only until an edit makes this one put it back.
   void note_idle_rule(const matrix::Rule& rule) {
     for_each_selected(values_of(rule.add), [&](std::size_t cell, const std::string&) {
-      if (m_bars[cell] && may_lapse(rule)) {
-        m_bars[cell]->may_lapse = true;
+      if (m_exclusions[cell] && may_lapse(rule)) {
+        m_exclusions[cell]->may_lapse = true;
       }
     });
   }
@@ -264,7 +265,7 @@ private:
          {"pr", pull_request_value(m_facts.pull_request.value_or(PullRequest()))}}};
     for (std::size_t i = 0; i < m_matrix.rules.size(); ++i) {
       const matrix::Rule& rule = m_matrix.rules[i];
-      const std::string* path = m_touches.in_zone(m_reads.any_rule_zone(i));
+      const std::string* path = m_affected.in_group(m_input_sets.any_rule_group(i));
       // With an unknown change its paths may have changed: enough to add, but not to remove.
       const bool unsure = rule.paths && !m_facts.change.paths;
       if (rule.paths && !path && !unsure) {
@@ -314,11 +315,11 @@ private:
     for (std::size_t i = 0; i < size(); ++i) {
       const matrix::Platform& platform = m_matrix.cells[i].platform();
       if (is_stored(i)) {
-        m_bars[i].reset();
+        m_exclusions[i].reset();
         if (runs(i) || m_plan.cells[i].untested) {
           reuse(i);
         }
-      } else if (!m_bars[i] && (platform.disabled || has(m_facts.disabled, platform.name))) {
+      } else if (!m_exclusions[i] && (platform.disabled || has(m_facts.disabled, platform.name))) {
         remove(i, {Untested::disabled,
                    fmt::format("untested, as {} is disabled: {}", platform.name,
                                platform.disabled.value_or("CI_DRIVER_DISABLE lists it"))});
@@ -329,20 +330,21 @@ private:
   void reuse(std::size_t cell) { set(cell, Action::reuse, "a build with this key is stored"); }
 
   /// Before needs are added, so that a cell that cannot run brings in none of its other needs.
-  void skip_dependants_of_barred() {
+  void skip_dependants_of_excluded() {
     for (std::size_t i = 0; i < size(); ++i) {
       for (const std::size_t need : m_matrix.cells[i].needs) {
-        if (m_bars[i] || is_stored(i) || !m_bars[need] || m_idle[need]) {
+        if (m_exclusions[i] || is_stored(i) || !m_exclusions[need] || m_idle[need]) {
           continue;
         }
-        const Bar bar{m_bars[need]->cause,
-                      fmt::format("it needs {}: {}", m_matrix.cells[need].id, m_bars[need]->reason),
-                      m_bars[need]->may_lapse};
-        if (runs(i) && bar.cause == Untested::disabled) {
+        const Exclusion exclusion{
+            m_exclusions[need]->cause,
+            fmt::format("it needs {}: {}", m_matrix.cells[need].id, m_exclusions[need]->reason),
+            m_exclusions[need]->may_lapse};
+        if (runs(i) && exclusion.cause == Untested::disabled) {
           m_plan.blockers.push_back(
-              fmt::format("{} cannot run; {}", m_matrix.cells[i].id, bar.reason));
+              fmt::format("{} cannot run; {}", m_matrix.cells[i].id, exclusion.reason));
         }
-        remove(i, bar);
+        remove(i, exclusion);
       }
     }
   }
@@ -350,11 +352,11 @@ private:
   /// A need that runs voids its dependants' passes, and a dependant that runs may make a need run.
   void settle_reuse() {
     const std::vector<PlannedCell> before =
-        m_facts.precedents.empty() ? std::vector<PlannedCell>() : m_plan.cells;
+        m_facts.cached_passes.empty() ? std::vector<PlannedCell>() : m_plan.cells;
     std::vector<bool> running(size());
     while (true) {
       m_renewed_needs =
-          find_renewed_needs(m_matrix, m_plan.situation(), m_facts.precedents, running);
+          find_renewed_needs(m_matrix, m_plan.eval_context(), m_facts.cached_passes, running);
       add_needs_and_reuse();
       const std::vector<bool> assumed = running;
       for (std::size_t i = 0; i < size(); ++i) {
@@ -369,9 +371,9 @@ private:
 
   /// Dependants first, so that a reused cell brings in none of its needs.
   void add_needs_and_reuse() {
-    std::vector<Wanted> wanted(size(), Wanted::verdict);
+    std::vector<Requirement> wanted(size(), Requirement::verdict);
     for (std::size_t i = size(); i-- > 0;) {
-      if (!runs(i) || reuse_precedent(i, wanted[i])) {
+      if (!runs(i) || reuse_cached_pass(i, wanted[i])) {
         continue;
       }
       const matrix::Cell& cell = m_matrix.cells[i];
@@ -382,19 +384,20 @@ private:
           add(need, "needed by " + cell.id);
         }
         // A workflow takes what it needs from this run's artifacts, in ways of its own.
-        const Wanted unless_workflow =
-            m_matrix.cells[need].outputs.empty() ? Wanted::verdict : Wanted::outputs;
-        wanted[need] = std::max(wanted[need], cell.job->workflow ? Wanted::run : unless_workflow);
+        const Requirement unless_workflow =
+            m_matrix.cells[need].outputs.empty() ? Requirement::verdict : Requirement::outputs;
+        wanted[need] =
+            std::max(wanted[need], cell.job->workflow ? Requirement::run : unless_workflow);
       }
     }
   }
 
-  bool reuse_precedent(std::size_t index, Wanted wanted) {
+  bool reuse_cached_pass(std::size_t index, Requirement wanted) {
     PlannedCell& cell = m_plan.cells[index];
-    const auto found = m_facts.precedents.find(cell.id);
-    if (found == m_facts.precedents.end() || !cell.is_recordable ||
-        !has(m_matrix.cells[index].job->reuse, m_facts.tier) || wanted == Wanted::run ||
-        (wanted == Wanted::outputs && !found->second.has_outputs)) {
+    const auto found = m_facts.cached_passes.find(cell.id);
+    if (found == m_facts.cached_passes.end() || !cell.is_recordable ||
+        !has(m_matrix.cells[index].job->reuse, m_facts.tier) || wanted == Requirement::run ||
+        (wanted == Requirement::outputs && !found->second.has_outputs)) {
       return false;
     }
     if (const auto need = m_renewed_needs[index]) {
@@ -403,11 +406,11 @@ private:
                                  m_matrix.cells[*need].id);
       return false;
     }
-    cell.precedent = found->second;
+    cell.cached_pass = found->second;
     set(index, Action::reuse,
-        cell.precedent->run == 0
+        cell.cached_pass->run == 0
             ? "it has passed before, with this fingerprint"
-            : fmt::format("it passed in run {}, with this fingerprint", cell.precedent->run));
+            : fmt::format("it passed in run {}, with this fingerprint", cell.cached_pass->run));
     return true;
   }
 
@@ -417,8 +420,8 @@ private:
     Strings ids;
     for (std::size_t i = 0; i < size(); ++i) {
       const PlannedCell& cell = m_plan.cells[i];
-      if (cell.kind != Kind::cache && cell.untested == Untested::rules && m_bars[i] &&
-          m_bars[i]->may_lapse) {
+      if (cell.kind != Kind::cache && cell.untested == Untested::rules && m_exclusions[i] &&
+          m_exclusions[i]->may_lapse) {
         ids.push_back(cell.id);
       }
     }
@@ -431,8 +434,8 @@ private:
   }
 
   void block_merge_as_told() {
-    for (const matrix::Narrowing narrowing : *m_matrix.block_merge) {
-      const std::string cause = matrix::k_narrowings(narrowing);
+    for (const matrix::ExclusionCause blocked : *m_matrix.block_merge) {
+      const std::string cause = matrix::k_exclusion_causes(blocked);
       Strings ids;
       for (const PlannedCell& cell : m_plan.cells) {
         if (cell.kind != Kind::cache && cell.untested == k_untested.parse(cause)) {
@@ -448,19 +451,19 @@ private:
 
   const matrix::Matrix& m_matrix;
   const Facts& m_facts;
-  const Reads& m_reads;
-  Touches m_touches;
-  std::vector<std::optional<Bar>> m_bars;
+  const InputSets& m_input_sets;
+  AffectedCells m_affected;
+  std::vector<std::optional<Exclusion>> m_exclusions;
   std::vector<std::optional<std::size_t>> m_renewed_needs;
   std::vector<bool> m_idle;
-  std::vector<bool> m_is_pinned;
+  std::vector<bool> m_is_resolved;
   Plan m_plan;
 };
 
 }  // namespace
 
-Plan make_plan(const matrix::Matrix& matrix, const Facts& facts, Reads& reads) {
-  return Planner(matrix, facts, reads).decide();
+Plan make_plan(const matrix::Matrix& matrix, const Facts& facts, InputSets& input_sets) {
+  return Planner(matrix, facts, input_sets).decide();
 }
 
 }  // namespace ci_driver::plan

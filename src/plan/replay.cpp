@@ -22,7 +22,7 @@ Replay::Replay(const matrix::Matrix& matrix, std::string label,
                const std::optional<std::string>& matrix_file)
     : m_matrix(matrix),
       m_label(std::move(label)),
-      m_reads(matrix, matrix::Tier::presubmit, matrix_file) {
+      m_input_sets(matrix, matrix::Tier::presubmit, matrix_file) {
   for (const auto& platform : matrix.platforms) {
     total_named(m_by_platform, platform->name);
   }
@@ -37,13 +37,14 @@ void Replay::add(const PastCommit& commit) {
   request.body = commit.message.substr(request.title.size());
   try {
     std::ignore = read_trailers(request.body, m_matrix);
-  } catch (const Mistake& mistake) {
+  } catch (const UserError& error) {
     m_warnings.push_back(
-        fmt::format("{:.10}: planned without its trailers: {}", commit.id, mistake.what()));
+        fmt::format("{:.10}: planned without its trailers: {}", commit.id, error.what()));
     request.body.clear();
   }
-  const Plan plan = make_plan(
-      m_matrix, {.change = commit.change, .pull_request = request, .warm_caches = true}, m_reads);
+  const Plan plan =
+      make_plan(m_matrix, {.change = commit.change, .pull_request = request, .warm_caches = true},
+                m_input_sets);
 
   Row& row = m_rows.emplace_back(Row{commit.id, request.title, {}, {}});
   for (std::size_t i = 0; i < plan.cells.size(); ++i) {

@@ -6,7 +6,7 @@ namespace ci_driver::plan {
 namespace {
 
 /// An artifact's digests cannot be seen without a download, so for those the order must do.
-bool was_given(const Precedent& pass, const std::string& need, const Precedent& needs_pass) {
+bool was_given(const CachedPass& pass, const std::string& need, const CachedPass& needs_pass) {
   const std::string given = value_or(pass.needs, need);
   if (given.empty() || needs_pass.outputs_digest.empty()) {
     return pass.time >= needs_pass.time;
@@ -17,24 +17,24 @@ bool was_given(const Precedent& pass, const std::string& need, const Precedent& 
 }  // namespace
 
 bool passes_on_outputs(const matrix::Matrix& matrix, std::size_t cell,
-                       const matrix::Situation& situation) {
-  return !matrix.cells[cell].outputs.empty() && has_work(matrix, matrix.cells[cell], situation);
+                       const matrix::EvalContext& eval_context) {
+  return !matrix.cells[cell].outputs.empty() && has_work(matrix, matrix.cells[cell], eval_context);
 }
 
 std::vector<std::optional<std::size_t>> find_renewed_needs(
-    const matrix::Matrix& matrix, const matrix::Situation& situation,
-    const std::map<std::string, Precedent>& precedents, const std::vector<bool>& runs) {
+    const matrix::Matrix& matrix, const matrix::EvalContext& eval_context,
+    const std::map<std::string, CachedPass>& cached_passes, const std::vector<bool>& runs) {
   std::vector<std::optional<std::size_t>> renewed(matrix.cells.size());
   for (std::size_t i = 0; i < matrix.cells.size(); ++i) {
-    const auto pass = precedents.find(matrix.cells[i].id);
-    if (pass == precedents.end()) {
+    const auto pass = cached_passes.find(matrix.cells[i].id);
+    if (pass == cached_passes.end()) {
       continue;
     }
     for (const std::size_t need : matrix.cells[i].needs) {
-      const auto needs_pass = precedents.find(matrix.cells[need].id);
-      const bool stands = needs_pass != precedents.end() && !runs[need] && !renewed[need] &&
+      const auto needs_pass = cached_passes.find(matrix.cells[need].id);
+      const bool stands = needs_pass != cached_passes.end() && !runs[need] && !renewed[need] &&
                           was_given(pass->second, needs_pass->first, needs_pass->second);
-      if (!stands && passes_on_outputs(matrix, need, situation)) {
+      if (!stands && passes_on_outputs(matrix, need, eval_context)) {
         renewed[i] = need;
         break;
       }

@@ -159,7 +159,7 @@ private:
           fmt::format("{}: unknown name '{}'; {}", line.key, printable(abbreviate(name, 100)),
                       suggest_selector(m_matrix, abbreviate(name, 100)));
       if (!m_matrix.unknown_trailers_warn) {
-        throw Mistake("the trailer {}", message);
+        throw UserError("the trailer {}", message);
       }
       m_trailers.warnings.push_back(message);
     }
@@ -169,14 +169,14 @@ private:
     for (const char* alone : {"skip-ci", "ci-exactly"}) {
       for (const auto& [key, names] : m_given) {
         if (key != alone && m_given.contains(alone)) {
-          throw Mistake("the trailer '{}' cannot stand beside '{}': remove one of them", alone,
-                        key);
+          throw UserError("the trailer '{}' cannot stand beside '{}': remove one of them", alone,
+                          key);
         }
       }
     }
     for (const auto& [key, names] : m_given) {
       if (names.size() > 1 && has(names, "all")) {
-        throw Mistake("in the trailer '{}', 'all' cannot stand beside another name", key);
+        throw UserError("in the trailer '{}', 'all' cannot stand beside another name", key);
       }
     }
     // `ci-extra: test` with `ci-skip: rdna4` has a meaning; an extra that is skipped whole has
@@ -185,8 +185,8 @@ private:
       const auto wanted = matrix::select(m_matrix, extra);
       for (const std::string& skip : m_trailers.skip) {
         if (!wanted.empty() && std::ranges::includes(matrix::select(m_matrix, skip), wanted)) {
-          throw Mistake("the trailers 'ci-extra: {}' and 'ci-skip: {}' contradict each other",
-                        extra, skip);
+          throw UserError("the trailers 'ci-extra: {}' and 'ci-skip: {}' contradict each other",
+                          extra, skip);
         }
       }
     }

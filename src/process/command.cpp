@@ -28,7 +28,7 @@ struct Ends {
 Ends make_ends(const auto& make) {
   std::array<int, 2> fds{};
   if (make(fds.data()) != 0) {
-    throw Fault("cannot make a pipe: {}", errno_text());
+    throw InfraError("cannot make a pipe: {}", errno_text());
   }
   return {Fd(fds[0]), Fd(fds[1])};
 }
@@ -41,7 +41,8 @@ std::vector<char*> pointers_to(Strings& texts) {
   return pointers;
 }
 
-pid_t start_supervisor(const Command& command, const fs::path& program, int output, int leash) {
+pid_t start_supervisor(const Command& command, const fs::path& program, int output,
+                       int control_socket) {
   Strings arguments = command.arguments;
   Strings variables;
   for (const auto& [name, value] : command.env) {
@@ -71,18 +72,18 @@ pid_t start_supervisor(const Command& command, const fs::path& program, int outp
       &attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
 
   std::vector<int> kept = command.locks;
-  kept.insert(kept.end(), {leash, cancellation_fd()});
+  kept.insert(kept.end(), {control_socket, cancellation_fd()});
   std::ranges::sort(kept);
   const Launch launch{
-      program.c_str(),       argv.data(), envp.data(),       &actions, &attributes,
-      command.timeout,       leash,       cancellation_fd(), kept,     HeldLocks(command.locks),
+      program.c_str(),       argv.data(),    envp.data(),       &actions, &attributes,
+      command.timeout,       control_socket, cancellation_fd(), kept,     HeldLocks(command.locks),
       inherited_file_limit()};
   const pid_t pid = ::fork();
   if (pid == 0) {
     supervise(launch);
   }
   if (pid < 0) {
-    throw Fault("cannot start a process: {}", errno_text());
+    throw InfraError("cannot start a process: {}", errno_text());
   }
   return pid;
 }
@@ -92,12 +93,13 @@ class Child {
 public:
   Child(const Command& command, const fs::path& program) {
     Ends output = make_ends([](int* fds) { return ::pipe2(fds, O_CLOEXEC); });
-    Ends leash = make_ends(
+    Ends control_socket = make_ends(
         [](int* fds) { return ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds); });
     ::fcntl(output.ours.get(), F_SETFL, O_NONBLOCK);
-    m_supervisor = start_supervisor(command, program, output.theirs.get(), leash.theirs.get());
+    m_supervisor =
+        start_supervisor(command, program, output.theirs.get(), control_socket.theirs.get());
     m_output = std::move(output.ours);
-    m_leash = std::move(leash.ours);
+    m_control_socket = std::move(control_socket.ours);
   }
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
@@ -112,15 +114,15 @@ public:
     Stopwatch silence;
     bool went_idle = false;
     for (bool has_ended = false; !has_ended;) {
-      const Duration patience =
-          went_idle ? Duration::max() : idle_timeout.value_or(Duration::max());
-      const double wait = std::clamp((patience - silence.elapsed()).count(), 0.0, 60.0);
-      std::array<pollfd, 2> watched{{{m_output.get(), POLLIN, 0}, {m_leash.get(), POLLIN, 0}}};
+      const Duration timeout = went_idle ? Duration::max() : idle_timeout.value_or(Duration::max());
+      const double wait = std::clamp((timeout - silence.elapsed()).count(), 0.0, 60.0);
+      std::array<pollfd, 2> watched{
+          {{m_output.get(), POLLIN, 0}, {m_control_socket.get(), POLLIN, 0}}};
       ::poll(watched.data(), watched.size(), static_cast<int>(wait * 1000) + 1);
       has_ended = watched[1].revents != 0;
       if (watched[0].revents != 0 && pass_on(on_output)) {
         silence = {};
-      } else if (!has_ended && silence.elapsed() > patience) {
+      } else if (!has_ended && silence.elapsed() > timeout) {
         went_idle = true;
         stop();
       }
@@ -129,9 +131,9 @@ public:
     for (std::size_t chunks = 0; chunks < 64 && pass_on(on_output); ++chunks) {
     }
     Outcome outcome;
-    if (::read(m_leash.get(), &outcome, sizeof outcome) != sizeof outcome) {
+    if (::read(m_control_socket.get(), &outcome, sizeof outcome) != sizeof outcome) {
       kill_session(m_supervisor);
-      throw Fault("the process that supervised the command was killed");
+      throw InfraError("the process that supervised the command was killed");
     }
     if (went_idle && outcome.end == Outcome::End::cancelled) {
       outcome.end = Outcome::End::idle;
@@ -140,7 +142,7 @@ public:
   }
 
 private:
-  void stop() const { ::shutdown(m_leash.get(), SHUT_WR); }
+  void stop() const { ::shutdown(m_control_socket.get(), SHUT_WR); }
 
   /// Whether there was any output.
   bool pass_on(const std::function<void(std::string_view)>& on_output) {
@@ -155,7 +157,7 @@ private:
 
   pid_t m_supervisor;
   Fd m_output;
-  Fd m_leash;
+  Fd m_control_socket;
   std::unique_ptr<std::array<char, k_chunk>> m_buffer =
       std::make_unique_for_overwrite<std::array<char, k_chunk>>();
 };

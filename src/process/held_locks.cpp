@@ -25,7 +25,7 @@ std::atomic<int>& count_for(int lock) {
     void* memory =
         ::mmap(nullptr, sizeof(Counts), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) {
-      throw Fault("cannot start a process: {}", errno_text());
+      throw InfraError("cannot start a process: {}", errno_text());
     }
     return new (memory) Counts();  // NOLINT(cppcoreguidelines-owning-memory)
   }();

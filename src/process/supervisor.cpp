@@ -122,7 +122,7 @@ private:
       if (left <= 0s) {
         return Outcome::End::timed_out;
       }
-      std::array<pollfd, 3> watched{{{m_launch.leash, POLLIN, 0},
+      std::array<pollfd, 3> watched{{{m_launch.control_socket, POLLIN, 0},
                                      {m_launch.cancellation, POLLIN, 0},
                                      {m_exits.get(), POLLIN, 0}}};
       ::poll(watched.data(), watched.size(),
@@ -155,10 +155,10 @@ private:
   }
 
   /// True once no child is left.
-  bool wait_for_all(int signal, Duration patience) {
+  bool wait_for_all(int signal, Duration timeout) {
     const Stopwatch clock;
     while (reap()) {
-      if (clock.elapsed() > patience) {
+      if (clock.elapsed() > timeout) {
         return false;
       }
       if (signal != 0) {
@@ -200,7 +200,7 @@ void hand_down(const HeldLocks& locks) {
 }
 
 void give_up_locks_of_suspended_driver(const Launch& launch) {
-  pollfd hang_up{launch.leash, POLLIN, 0};
+  pollfd hang_up{launch.control_socket, POLLIN, 0};
   launch.locks.leave();
   while (!launch.locks.descriptors().empty() && ::poll(&hang_up, 1, k_hang_up_ms) == 0 &&
          !launch.locks.try_give_up()) {
@@ -243,7 +243,7 @@ void supervise(const Launch& launch) noexcept {
     tie_to_this_process(command);
     outcome = Supervisor(launch, command).watch();
   }
-  const bool is_told = ::write(launch.leash, &outcome, sizeof outcome) > 0;
+  const bool is_told = ::write(launch.control_socket, &outcome, sizeof outcome) > 0;
   if (!outcome.left_survivors) {
     give_up_locks_of_suspended_driver(launch);
   }

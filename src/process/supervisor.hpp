@@ -18,7 +18,8 @@ struct Launch {
   const posix_spawn_file_actions_t* actions;
   const posix_spawnattr_t* attributes;
   std::optional<Duration> timeout;
-  int leash;  ///< A socket. The command is ended when its other end shuts; the Outcome goes here.
+  int control_socket;  ///< A socket. The command is ended when its other end shuts; the Outcome
+                       ///< goes here.
   int cancellation;
   std::span<const int> kept;  ///< These two and the locks, ascending.
   HeldLocks locks;

@@ -11,11 +11,11 @@ namespace {
 constexpr int k_schema = 1;
 constexpr const char* k_file = "baseline.json";
 
-void write_slim(const results::Stored& stored, const fs::path& folder) {
+void write_slim(const results::ResultFolder& stored, const fs::path& folder) {
   results::Result result = stored.result;
   std::size_t files = 0;
   fs::create_directories(folder);
-  for (results::Stage& stage : result.stages) {
+  for (results::StageResult& stage : result.stages) {
     std::erase_if(stage.cases, [](const results::TestCase& test) {
       return test.outcome != results::Outcome::failed;
     });
@@ -37,9 +37,10 @@ void write_baseline(const Verdict& verdict, std::uint64_t run, const Baseline* e
   for (const Row& row : verdict.rows) {
     const bool is_telling = row.stored && !row.stored->result.partial &&
                             row.stored->result.status <= results::Status::failed;
-    const results::Stored* kept = is_telling ? &*row.stored : nullptr;
-    for (const results::Stored& old :
-         earlier && !kept ? std::span(earlier->results) : std::span<const results::Stored>()) {
+    const results::ResultFolder* kept = is_telling ? &*row.stored : nullptr;
+    for (const results::ResultFolder& old : earlier && !kept
+                                                ? std::span(earlier->results)
+                                                : std::span<const results::ResultFolder>()) {
       kept = old.result.cell == row.cell.id ? &old : kept;
     }
     if (kept) {
@@ -58,7 +59,7 @@ Baseline read_baseline(const fs::path& folder) {
                                                        results::load_results(folder, damaged)};
                                      });
   if (!damaged.empty()) {
-    throw Mistake("{}", damaged.front());
+    throw UserError("{}", damaged.front());
   }
   return baseline;
 }

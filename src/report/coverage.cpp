@@ -15,16 +15,16 @@ using results::Mark;
 using results::Ratio;
 
 bool has_coverage(const results::Result& result) {
-  return std::ranges::any_of(result.stages,
-                             [](const results::Stage& stage) { return !stage.coverage.empty(); });
+  return std::ranges::any_of(
+      result.stages, [](const results::StageResult& stage) { return !stage.coverage.empty(); });
 }
 
-void add_cell(Coverage& into, const results::Stored& stored) {
-  for (const results::Stage& stage : stored.result.stages) {
+void add_cell(Coverage& into, const results::ResultFolder& stored) {
+  for (const results::StageResult& stage : stored.result.stages) {
     for (const std::string& name : stage.coverage) {
       const auto file = stored.file(name);
       if (!file) {
-        throw Mistake("the coverage of {} did not arrive", stored.result.cell);
+        throw UserError("the coverage of {} did not arrive", stored.result.cell);
       }
       merge(into, results::coverage_from_json(read_input(*file, "the coverage", 1024 * k_mebibyte),
                                               "the coverage of " + stored.result.cell));
@@ -95,7 +95,7 @@ void add_changed(CoverageFindings& findings, const Coverage& coverage, const pla
 /// The jobs, with all their shards, that have coverage both here and in the baseline.
 std::set<std::string_view> comparable(const Verdict& verdict, const Baseline& baseline) {
   std::set<std::string_view> jobs;
-  for (const results::Stored& stored : baseline.results) {
+  for (const results::ResultFolder& stored : baseline.results) {
     if (has_coverage(stored.result)) {
       jobs.insert(unsharded(stored.result.cell));
     }
@@ -143,14 +143,14 @@ void fill_in(Coverage& coverage, CoverageFindings& findings, const Baseline& bas
   Coverage earlier;
   Strings cells;
   try {
-    for (const results::Stored& stored : baseline.results) {
+    for (const results::ResultFolder& stored : baseline.results) {
       if (has(findings.absent, stored.result.cell) && has_coverage(stored.result)) {
         add_cell(earlier, stored);
         cells.push_back(stored.result.cell);
       }
     }
-  } catch (const Mistake& mistake) {
-    add_unique(findings.notes, fmt::format("in the baseline, {}", mistake.what()));
+  } catch (const UserError& error) {
+    add_unique(findings.notes, fmt::format("in the baseline, {}", error.what()));
     return;
   }
   for (const std::string& path : changed) {
@@ -169,7 +169,8 @@ void fill_in(Coverage& coverage, CoverageFindings& findings, const Baseline& bas
 /// green without it.
 bool is_excused(const Row& row) {
   const bool has_failed_stage =
-      row.stored && std::ranges::any_of(row.stored->result.stages, [](const results::Stage& stage) {
+      row.stored &&
+      std::ranges::any_of(row.stored->result.stages, [](const results::StageResult& stage) {
         return stage.status == results::Status::failed;
       });
   return row.state == State::tolerated || (row.state == State::passed && has_failed_stage) ||
@@ -180,11 +181,11 @@ void add_row(Coverage& into, CoverageFindings& findings, const Row& row, const p
   if (row.stored && has_coverage(row.stored->result)) {
     try {
       add_cell(into, *row.stored);
-    } catch (const Mistake& mistake) {
-      findings.problems.emplace_back(mistake.what());
+    } catch (const UserError& error) {
+      findings.problems.emplace_back(error.what());
     }
     if (row.state == State::reused) {
-      findings.carried.push_back(row.cell.id);
+      findings.reused_results.push_back(row.cell.id);
     }
   } else if (row.cell.measures_coverage) {
     findings.absent.push_back(row.cell.id);
@@ -200,14 +201,14 @@ void compare(CoverageFindings& findings, const Totals& own, const Baseline& base
              const std::set<std::string_view>& jobs) {
   Coverage before;
   try {
-    for (const results::Stored& stored : baseline.results) {
+    for (const results::ResultFolder& stored : baseline.results) {
       if (jobs.contains(unsharded(stored.result.cell))) {
         add_cell(before, stored);
       }
     }
     findings.against_baseline.emplace(own, totals_of(before));
-  } catch (const Mistake& mistake) {
-    findings.notes.push_back(fmt::format("in the baseline, {}", mistake.what()));
+  } catch (const UserError& error) {
+    findings.notes.push_back(fmt::format("in the baseline, {}", error.what()));
   }
 }
 

@@ -55,7 +55,7 @@ Json values_of(const Report& report, std::size_t most) {
        {"change_is_known", coverage.changed.has_value()},
        {"files", listing(coverage.changed_files.size(), std::min(most, k_most_files), file_values)},
        {"unmeasured", code_list(coverage.unmeasured, few)},
-       {"carried", code_list(coverage.carried, few)},
+       {"carried", code_list(coverage.reused_results, few)},
        {"absent", code_list(coverage.absent, few)},
        {"compared", coverage.against_baseline.has_value()},
        {"compared_in_part", coverage.is_compared_in_part},

@@ -17,7 +17,7 @@ namespace ci_driver::report {
 namespace {
 
 using results::Outcome;
-using results::Stage;
+using results::StageResult;
 using results::Status;
 using results::TestCase;
 using results::TestId;
@@ -54,7 +54,7 @@ private:
   std::vector<Failure> m_all;
 };
 
-std::string describe_stage(const Stage& stage) {
+std::string describe_stage(const StageResult& stage) {
   return fmt::format(
       "stage '{}' {}{}: {}", stage.name,
       stage.status == Status::failed ? "failed" : "ended as " + results::k_statuses(stage.status),
@@ -62,7 +62,7 @@ std::string describe_stage(const Stage& stage) {
 }
 
 /// Its failed tests; or the stage itself, where no test explains it.
-void for_each_failure(const Stage& stage, const std::function<void(Failure)>& visit) {
+void for_each_failure(const StageResult& stage, const std::function<void(Failure)>& visit) {
   bool has_tests = false;
   for (const TestCase& test : stage.cases) {
     if (stage.status == Status::failed && test.outcome == Outcome::failed) {
@@ -94,7 +94,7 @@ void for_each_failure(const results::Result& result, const std::function<void(Fa
   for (const auto* stages : {&result.supplies, &result.stages}) {
     const Strings ids = results::stage_ids(*stages);
     for (std::size_t i = 0; i < ids.size(); ++i) {
-      const Stage& stage = (*stages)[i];
+      const StageResult& stage = (*stages)[i];
       for_each_failure(stage, [&](Failure failure) {
         failure.stage_id = ids[i];
         visit(std::move(failure));
@@ -110,8 +110,8 @@ void for_each_failure(const results::Result& result, const std::function<void(Fa
 class Examiner {
 public:
   Examiner(const Verdict& verdict, const Baseline* baseline) : m_rows(verdict.rows) {
-    for (const results::Stored& stored :
-         baseline ? std::span(baseline->results) : std::span<const results::Stored>()) {
+    for (const results::ResultFolder& stored :
+         baseline ? std::span(baseline->results) : std::span<const results::ResultFolder>()) {
       m_before[stored.result.cell] = &stored.result;
       for_each_failure(stored.result, [&](const Failure& failure) {
         m_known.insert(key_in(unsharded(stored.result.cell), failure));
@@ -176,7 +176,7 @@ private:
 
   void add_tests(std::size_t position) {
     const Row& row = m_rows[position];
-    const std::vector<Stage>& stages = row.stored->result.stages;
+    const std::vector<StageResult>& stages = row.stored->result.stages;
     const Strings ids = results::stage_ids(stages);
     for (std::size_t i = 0; i < stages.size(); ++i) {
       m_counts.add(stages[i].cases);
@@ -208,7 +208,7 @@ private:
       if (!row.stored || by_name.empty()) {
         continue;
       }
-      const std::vector<Stage>& stages = row.stored->result.stages;
+      const std::vector<StageResult>& stages = row.stored->result.stages;
       const Strings ids = results::stage_ids(stages);
       for (std::size_t i = 0; i < stages.size(); ++i) {
         for (const TestCase& test : stages[i].cases) {
@@ -251,7 +251,7 @@ private:
   /// Each named after its stage too.
   static std::vector<results::Metric> metrics_of(const results::Result& result) {
     std::vector<results::Metric> metrics;
-    for (const Stage& stage : result.stages) {
+    for (const StageResult& stage : result.stages) {
       for (const results::Metric& metric : stage.metrics) {
         metrics.push_back(metric);
         metrics.back().name = stage.name + ": " + metric.name;
@@ -269,8 +269,8 @@ private:
     if (row.cell.gpu && is_spared) {
       ++m_spending.spared_cells;
       const auto before = m_before.find(row.cell.id);
-      const double unless_carried = before == m_before.end() ? 0 : gpu_seconds(*before->second);
-      m_spending.spared_seconds += row.stored ? gpu_seconds(row.stored->result) : unless_carried;
+      const double unless_reused = before == m_before.end() ? 0 : gpu_seconds(*before->second);
+      m_spending.spared_seconds += row.stored ? gpu_seconds(row.stored->result) : unless_reused;
     } else if (row.cell.gpu && row.stored) {
       m_spending.gpu_seconds += gpu_seconds(row.stored->result);
     }

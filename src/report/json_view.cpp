@@ -64,7 +64,7 @@ Json json_of(const CoverageFindings& coverage) {
                                      {"uncovered", file.uncovered}});
   }
   json.update({{"unmeasured", coverage.unmeasured},
-               {"carried", coverage.carried},
+               {"carried", coverage.reused_results},
                {"absent", coverage.absent},
                {"notes", coverage.notes}});
   return json;

@@ -19,7 +19,7 @@ constexpr std::size_t k_excerpt_bytes = 8192;
 constexpr std::size_t k_most_failures = 2000;
 constexpr std::string_view k_data_mark = "\"the data goes here\"";
 
-std::string end_of_log(const results::Stored& stored, const std::string& name) {
+std::string end_of_log(const results::ResultFolder& stored, const std::string& name) {
   const auto file = name.empty() ? std::nullopt : stored.file(name);
   const std::uint64_t size = file ? size_or_zero(*file) : 0;
   std::string text(std::min<std::uint64_t>(size, k_excerpt_bytes), '\0');
@@ -39,7 +39,7 @@ public:
     std::string outcomes;
     std::string times;
     std::ptrdiff_t last = 0;
-    for (const results::Stage& stage : result.stages) {
+    for (const results::StageResult& stage : result.stages) {
       for (const results::TestCase& test : stage.cases) {
         const auto [entry, is_new] = m_numbers.try_emplace(test.name, std::ssize(m_names));
         if (is_new) {
@@ -62,7 +62,7 @@ private:
   Json m_names = Json::array();
 };
 
-void add_result(Json& cell, const results::Stored& stored, TestTable& tests) {
+void add_result(Json& cell, const results::ResultFolder& stored, TestTable& tests) {
   const results::Result& result = stored.result;
   cell.update({{"started", result.started},
                {"seconds", result.seconds},
@@ -70,7 +70,7 @@ void add_result(Json& cell, const results::Stored& stored, TestTable& tests) {
                {"stages", Json::array()},
                {"cases", tests.add(result)}});
   for (const auto* stages : {&result.supplies, &result.stages}) {
-    for (const results::Stage& stage : *stages) {
+    for (const results::StageResult& stage : *stages) {
       cell["stages"].push_back(
           {{"name", stage.name},
            {"status", results::k_statuses(stage.status)},
@@ -117,8 +117,8 @@ Json data_of(const Report& report) {
     Json& cell = data["cells"][i];
     cell.erase("result");
     cell["gpu"] = text_or_null(row.cell.gpu);
-    cell["url"] = row.cell.precedent ? report.links.to_run(row.cell.precedent->run)
-                                     : value_or(report.links.logs, row.cell.id);
+    cell["url"] = row.cell.cached_pass ? report.links.to_run(row.cell.cached_pass->run)
+                                       : value_or(report.links.logs, row.cell.id);
     if (row.stored) {
       add_result(cell, *row.stored, tests);
     }

@@ -35,9 +35,9 @@ std::string Links::to_run(std::uint64_t id) const {
   return repository.empty() || id == 0 ? "" : fmt::format("{}/actions/runs/{}", repository, id);
 }
 
-Report make_report(Evidence evidence, std::optional<Baseline> baseline, Links links) {
-  const plan::Plan plan = evidence.plan;
-  Report report{judge(std::move(evidence)), std::move(baseline), {}, {}, std::move(links)};
+Report make_report(GateInputs gate_inputs, std::optional<Baseline> baseline, Links links) {
+  const plan::Plan plan = gate_inputs.plan;
+  Report report{judge(std::move(gate_inputs)), std::move(baseline), {}, {}, std::move(links)};
   const Baseline* before = report.baseline ? &*report.baseline : nullptr;
   report.findings = examine(report.verdict, before);
   report.coverage = examine_coverage(report.verdict, plan, before);

@@ -77,8 +77,8 @@ public:
 private:
   [[nodiscard]] std::string log_link(std::size_t row, const std::string& text) const {
     const plan::PlannedCell& cell = m_rows[row].cell;
-    return link(text, cell.precedent ? m_report.links.to_run(cell.precedent->run)
-                                     : value_or(m_report.links.logs, cell.id));
+    return link(text, cell.cached_pass ? m_report.links.to_run(cell.cached_pass->run)
+                                       : value_or(m_report.links.logs, cell.id));
   }
 
   [[nodiscard]] std::string entry_text(const GridEntry& entry) const {
@@ -171,8 +171,8 @@ private:
   [[nodiscard]] Json reused() const {
     std::map<std::uint64_t, Strings> by_run;
     for (const Row& row : m_rows) {
-      if (row.state == State::reused && row.cell.precedent) {
-        by_run[row.cell.precedent->run].push_back(row.cell.id);
+      if (row.state == State::reused && row.cell.cached_pass) {
+        by_run[row.cell.cached_pass->run].push_back(row.cell.id);
       }
     }
     return listing(by_run.size(), std::min(m_most, k_most_in_lists), [&](std::size_t i) {

@@ -15,8 +15,8 @@ std::string load_one(const fs::path& folder, const std::string& name) {
       std::ignore = fill_template(text, Json::object());
       return text;
     }
-  } catch (const Mistake& mistake) {
-    log::warning("{}: {}; using the built-in one", (folder / name).string(), mistake.what());
+  } catch (const UserError& error) {
+    log::warning("{}: {}; using the built-in one", (folder / name).string(), error.what());
   }
   return std::string(embedded_template("report/" + name));
 }

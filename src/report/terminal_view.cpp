@@ -112,7 +112,7 @@ Strings coverage_lines(const CoverageFindings& coverage) {
                                 coverage.changed->hit, coverage.changed->total));
   }
   for (const auto& [what, names] : {std::pair("not measured", &coverage.unmeasured),
-                                    {"carried forward from", &coverage.carried},
+                                    {"carried forward from", &coverage.reused_results},
                                     {"none from", &coverage.absent}}) {
     if (!names->empty()) {
       lines.push_back(fmt::format("{}: {}", what, join_some(*names, 6)));

@@ -18,7 +18,7 @@ void set(Row& row, State state, std::string detail) {
 
 void judge_result(Row& row) {
   const results::Result& result = row.stored->result;
-  const auto bad = std::ranges::find_if(result.stages, [](const results::Stage& stage) {
+  const auto bad = std::ranges::find_if(result.stages, [](const results::StageResult& stage) {
     return stage.status > (stage.allow_failure ? Status::failed : Status::passed);
   });
   const std::string reason = result.reason.empty() && bad != result.stages.end()
@@ -63,7 +63,7 @@ std::string why_missing(const Row& row, const std::vector<Row>& earlier,
 }
 
 /// An earlier call's result stands only if it says whether the files are good.
-void judge_unplanned(Row& row, results::Stored stored) {
+void judge_unplanned(Row& row, results::ResultFolder stored) {
   Row judged{row.cell, row.state, "", std::move(stored)};
   judge_result(judged);
   if (judged.state == State::passed || judged.state == State::failed ||
@@ -73,7 +73,7 @@ void judge_unplanned(Row& row, results::Stored stored) {
   }
 }
 
-Row judge_cell(const plan::PlannedCell& cell, std::optional<results::Stored> stored,
+Row judge_cell(const plan::PlannedCell& cell, std::optional<results::ResultFolder> stored,
                const std::optional<std::string>& ending, const std::vector<Row>& earlier) {
   Row row{cell, cell.untested ? State::untested : State::skipped, cell.reason};
   const bool is_current = stored && stored->result.fingerprint == cell.fingerprint;
@@ -150,8 +150,9 @@ void judge_together(const std::vector<Row*>& shards) {
   // The plan reuses all of a job's shards only if they pass this check, but not so for some.
   const bool is_open = std::ranges::any_of(shards, [](const Row* row) {
     return row->state == State::passed &&
-           !std::ranges::all_of(row->stored->result.stages,
-                                [](const results::Stage& stage) { return stage.shares.empty(); });
+           !std::ranges::all_of(row->stored->result.stages, [](const results::StageResult& stage) {
+             return stage.shares.empty();
+           });
   });
   for (Row* row : shards) {
     if (!row->stored && is_open) {
@@ -160,7 +161,7 @@ void judge_together(const std::vector<Row*>& shards) {
           "test");
     } else if (row->stored && shortfall && shortfall->stage < row->stored->result.stages.size()) {
       results::Result& result = row->stored->result;
-      results::Stage& stage = result.stages[shortfall->stage];
+      results::StageResult& stage = result.stages[shortfall->stage];
       worsen(stage, Status::failed, shortfall->reason);
       result.status = Status::failed;
       result.reason = fmt::format("stage '{}': {}", stage.name, stage.reason);
@@ -183,9 +184,10 @@ void judge_sharded_jobs(Verdict& verdict) {
   }
 }
 
-std::map<std::string, std::optional<results::Stored>> by_cell(std::vector<results::Stored> all) {
-  std::map<std::string, std::optional<results::Stored>> found;
-  for (results::Stored& stored : all) {
+std::map<std::string, std::optional<results::ResultFolder>> by_cell(
+    std::vector<results::ResultFolder> all) {
+  std::map<std::string, std::optional<results::ResultFolder>> found;
+  for (results::ResultFolder& stored : all) {
     const std::string id = stored.result.cell;
     found[id] = std::move(stored);
   }
@@ -229,36 +231,36 @@ std::size_t Verdict::count(State state) const {
   return static_cast<std::size_t>(std::ranges::count(rows, state, &Row::state));
 }
 
-Verdict judge(Evidence evidence) {
-  Verdict verdict{evidence.plan.name,
-                  evidence.plan.commit,
+Verdict judge(GateInputs gate_inputs) {
+  Verdict verdict{gate_inputs.plan.name,
+                  gate_inputs.plan.commit,
                   {},
-                  std::move(evidence.problems),
-                  std::move(evidence.outdated)};
-  std::ranges::copy(evidence.plan.blockers, std::back_inserter(verdict.problems));
-  auto own = by_cell(std::move(evidence.results));
-  auto carried = by_cell(std::move(evidence.carried));
-  for (const plan::PlannedCell& cell : evidence.plan.cells) {
-    auto ending =
-        evidence.callers ? std::optional(value_or(*evidence.callers, cell.caller)) : std::nullopt;
-    if (evidence.conclusion && evidence.workflow_endings.contains(cell.id)) {
-      ending = evidence.workflow_endings[cell.id];
+                  std::move(gate_inputs.problems),
+                  std::move(gate_inputs.outdated)};
+  std::ranges::copy(gate_inputs.plan.blockers, std::back_inserter(verdict.problems));
+  auto own = by_cell(std::move(gate_inputs.results));
+  auto reused_results = by_cell(std::move(gate_inputs.reused_results));
+  for (const plan::PlannedCell& cell : gate_inputs.plan.cells) {
+    auto ending = gate_inputs.callers ? std::optional(value_or(*gate_inputs.callers, cell.caller))
+                                      : std::nullopt;
+    if (gate_inputs.conclusion && gate_inputs.workflow_endings.contains(cell.id)) {
+      ending = gate_inputs.workflow_endings[cell.id];
     }
-    std::optional<results::Stored> stored;
+    std::optional<results::ResultFolder> stored;
     if (cell.action == plan::Action::reuse) {
-      stored = std::move(carried[cell.id]);
-    } else if (cell.action == plan::Action::run || evidence.counts_unplanned) {
+      stored = std::move(reused_results[cell.id]);
+    } else if (cell.action == plan::Action::run || gate_inputs.counts_unplanned) {
       stored = std::move(own[cell.id]);
     }
     verdict.rows.push_back(judge_cell(cell, std::move(stored), ending, verdict.rows));
   }
   mark_stale_passes(verdict);
   judge_sharded_jobs(verdict);
-  if (evidence.callers) {
-    judge_callers(*evidence.callers, verdict);
+  if (gate_inputs.callers) {
+    judge_callers(*gate_inputs.callers, verdict);
   }
-  if (evidence.conclusion.value_or("success") != "success" && verdict.is_green()) {
-    verdict.problems.push_back(fmt::format("the run ended as '{}'", *evidence.conclusion));
+  if (gate_inputs.conclusion.value_or("success") != "success" && verdict.is_green()) {
+    verdict.problems.push_back(fmt::format("the run ended as '{}'", *gate_inputs.conclusion));
   }
   return verdict;
 }
@@ -266,7 +268,7 @@ Verdict judge(Evidence evidence) {
 StringMap parse_callers(std::string_view json) {
   const Json needs = parse_json(json, "CI_DRIVER_NEEDS");
   if (!needs.is_object()) {
-    throw Mistake("CI_DRIVER_NEEDS is not a JSON object");
+    throw UserError("CI_DRIVER_NEEDS is not a JSON object");
   }
   StringMap callers;
   for (const auto& [id, job] : needs.items()) {

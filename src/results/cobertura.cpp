@@ -56,7 +56,7 @@ struct Report {
 Report read_document(const pugi::xml_document& document) {
   const pugi::xml_node root = document.child("coverage");
   if (!root.child("packages")) {
-    throw Mistake("it has no <coverage> with <packages>");
+    throw UserError("it has no <coverage> with <packages>");
   }
   Report report;
   for (const pugi::xml_node& source : root.child("sources").children("source")) {
@@ -71,7 +71,7 @@ Report read_document(const pugi::xml_document& document) {
 Report read_whole(std::string_view xml) {
   pugi::xml_document document;
   if (const auto parsed = document.load_buffer(xml.data(), xml.size()); !parsed) {
-    throw Mistake(
+    throw UserError(
         "{}, near '{}'", lower_ascii(parsed.description()),
         printable(xml.substr(std::min(static_cast<std::size_t>(parsed.offset), xml.size()), 40)));
   }

@@ -76,8 +76,8 @@ Coverage read_coverage(std::string bytes, std::string_view what, const Locator& 
   }
   try {
     (trim(start).starts_with('<') ? read_cobertura : read_lcov)(bytes, sink);
-  } catch (const Mistake& mistake) {
-    throw Mistake("{} cannot be read as LCOV or Cobertura: {}", what, mistake.what());
+  } catch (const UserError& error) {
+    throw UserError("{} cannot be read as LCOV or Cobertura: {}", what, error.what());
   }
   return coverage;
 }

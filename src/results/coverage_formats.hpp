@@ -7,7 +7,7 @@ namespace ci_driver::results {
 /// Takes a file's marks in any order, and with repeats.
 using FileSink = std::function<void(const Strings& candidates, FileCoverage marks)>;
 
-// Both throw a Mistake that says what is wrong, but not in which file.
+// Both throw a UserError that says what is wrong, but not in which file.
 void read_lcov(std::string_view text, const FileSink& sink);
 void read_cobertura(std::string_view xml, const FileSink& sink);
 

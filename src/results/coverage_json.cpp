@@ -31,7 +31,7 @@ std::uint32_t take_number(const char*& at, const char* end) {
   std::uint32_t number = 0;
   const auto [rest, error] = std::from_chars(at, end, number);
   if (error != std::errc()) {
-    throw Mistake("a list of marks has a bad number");
+    throw UserError("a list of marks has a bad number");
   }
   at = rest;
   return number;
@@ -50,7 +50,7 @@ Marks decode(const Json& json) {
     const bool is_in_order =
         step == 0 ? marks.empty() || marks.back().branch < branch : line + step > line;
     if ((*at != 'h' && *at != 'm') || !is_in_order) {
-      throw Mistake("a list of marks is wrong at character {}", at - text.data() + 1);
+      throw UserError("a list of marks is wrong at character {}", at - text.data() + 1);
     }
     line += step;
     marks.push_back({line, branch, *at == 'h'});

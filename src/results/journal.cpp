@@ -73,7 +73,7 @@ Journal read_journal(std::string_view bytes, const Censor& censor) {
         add_event(Json::parse(line), censor, journal);
       }
     } catch (const Json::exception&) {
-      throw Mistake("the journal of the tests is damaged");
+      throw UserError("the journal of the tests is damaged");
     }
   }
   return journal;

@@ -121,7 +121,7 @@ public:
   /// Returns how many failures were written below `suite`.
   std::size_t read_suite(const pugi::xml_node& suite, const std::string& parent, int depth) {
     if (depth > k_deepest_suite) {
-      throw Mistake("its suites nest deeper than the limit of {}", k_deepest_suite);
+      throw UserError("its suites nest deeper than the limit of {}", k_deepest_suite);
     }
     const std::string name = clean(attribute(suite, "name"));
     const Suite here{suite, parent.empty() || name.empty() ? parent + name : parent + "/" + name,
@@ -291,15 +291,15 @@ std::vector<TestCase> read_junit(std::string bytes, std::string_view what, const
   pugi::xml_document document;
   if (const auto parsed = document.load_buffer_inplace(bytes.data(), bytes.size()); !parsed) {
     if (parsed.status == pugi::status_out_of_memory) {
-      throw Mistake("{} is too large for the memory that is left", what);
+      throw UserError("{} is too large for the memory that is left", what);
     }
-    throw Mistake("{} is not XML: {}, at byte {}", what, lower_ascii(parsed.description()),
-                  parsed.offset);
+    throw UserError("{} is not XML: {}, at byte {}", what, lower_ascii(parsed.description()),
+                    parsed.offset);
   }
   const std::string_view root = document.document_element().name();
   if (root != "testsuites" && root != "testsuite") {
-    throw Mistake("{} is not a JUnit report: its root is <{}>", what,
-                  printable(abbreviate(root, 40)));
+    throw UserError("{} is not a JUnit report: its root is <{}>", what,
+                    printable(abbreviate(root, 40)));
   }
   JunitReader reader(censor);
   reader.read_suite(document, "", 0);

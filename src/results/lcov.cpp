@@ -52,17 +52,17 @@ public:
       std::string_view line = take(text, '\n');
       line = !line.empty() && (line.front() <= ' ' || line.back() <= ' ') ? trim(line) : line;
       if (m_path && starts_record(line)) {
-        throw Mistake("the record before line {} is cut short", m_number);
+        throw UserError("the record before line {} is cut short", m_number);
       }
       const std::string_view tag = take(line, ':');
       has_any |= tag == "SF";
       read_line(tag, line);
     }
     if (m_path) {
-      throw Mistake("it ends in the middle of a record");
+      throw UserError("it ends in the middle of a record");
     }
     if (!has_any) {
-      throw Mistake("it has no 'SF:' line");
+      throw UserError("it has no 'SF:' line");
     }
   }
 
@@ -133,7 +133,7 @@ private:
     std::uint32_t line = 0;
     if (const auto [end, error] = std::from_chars(field.begin(), field.end(), line);
         error != std::errc() || end != field.end() || !m_path) {
-      throw Mistake("line {} {}", m_number, m_path ? "has no line number" : "is in no record");
+      throw UserError("line {} {}", m_number, m_path ? "has no line number" : "is in no record");
     }
     return line;
   }

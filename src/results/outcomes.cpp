@@ -84,7 +84,7 @@ std::optional<std::string> judge_count(std::size_t ran, std::size_t skipped,
 
 bool shows_a_failure(const Result& result) {
   return result.status == Status::failed || result.tests.flaky + result.tests.failed > 0 ||
-         std::ranges::any_of(result.stages, [](const Stage& stage) {
+         std::ranges::any_of(result.stages, [](const StageResult& stage) {
            return stage.status == Status::failed || stage.attempts > 1;
          });
 }

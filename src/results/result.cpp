@@ -64,7 +64,7 @@ std::string Metric::describe() const {
                      is_over ? *max : *min);
 }
 
-std::optional<fs::path> Stored::file(const std::string& name) const {
+std::optional<fs::path> ResultFolder::file(const std::string& name) const {
   std::error_code error;
   const fs::path path = fs::canonical(folder / name, error);
   const bool is_inside =
@@ -72,13 +72,13 @@ std::optional<fs::path> Stored::file(const std::string& name) const {
   return is_inside && fs::is_regular_file(path, error) ? std::optional(path) : std::nullopt;
 }
 
-std::vector<Stored> load_results(const fs::path& folder, Strings& damaged) {
+std::vector<ResultFolder> load_results(const fs::path& folder, Strings& damaged) {
   constexpr std::size_t most_readers = 4;
-  const auto age = [](const Stored& stored) {
+  const auto age = [](const ResultFolder& stored) {
     return std::tie(stored.result.attempt, stored.result.started, stored.result.status,
                     stored.folder);
   };
-  std::map<std::string, Stored> newest;
+  std::map<std::string, ResultFolder> newest;
   Strings files = find_files(folder, {Pattern::parse(fmt::format("**/{}", k_result_file))});
   std::erase_if(files, [&](const std::string& file) { return is_a_stages_own(folder, file); });
   std::mutex mutex;
@@ -86,7 +86,7 @@ std::vector<Stored> load_results(const fs::path& folder, Strings& damaged) {
   in_parallel(files.size(), std::min(usable_cpus(), most_readers), [&](std::size_t i) {
     const fs::path path = folder / files[i];
     try {
-      Stored stored{
+      ResultFolder stored{
           result_from_json(read_input(path, "the result", 512 * k_mebibyte), path.string()),
           path.parent_path()};
       const std::scoped_lock lock(mutex);
@@ -94,12 +94,12 @@ std::vector<Stored> load_results(const fs::path& folder, Strings& damaged) {
       if (other == newest.end() || age(other->second) < age(stored)) {
         newest[stored.result.cell] = std::move(stored);
       }
-    } catch (const Mistake& mistake) {
-      unreadable[i] = mistake.what();
+    } catch (const UserError& error) {
+      unreadable[i] = error.what();
     }
   });
   std::ranges::copy_if(unreadable, std::back_inserter(damaged), std::not_fn(&std::string::empty));
-  std::vector<Stored> all;
+  std::vector<ResultFolder> all;
   all.reserve(newest.size());
   for (auto& [cell, stored] : newest) {
     all.push_back(std::move(stored));

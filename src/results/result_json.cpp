@@ -97,7 +97,7 @@ Metric metric_from_json(const Json& json) {
           limit("min"), limit("max")};
 }
 
-Json stage_to_json(const Stage& stage) {
+Json stage_to_json(const StageResult& stage) {
   Json json{{"name", stage.name},
             {"status", k_statuses(stage.status)},
             {"reason", stage.reason},
@@ -106,7 +106,7 @@ Json stage_to_json(const Stage& stage) {
   put_if_set(json, "allow_failure", stage.allow_failure);
   put_if_set(json, "attempts", stage.attempts);
   put_if_set(json, "log", stage.log);
-  put_if_set(json, "gpu_trouble", stage.gpu_trouble);
+  put_if_set(json, "gpu_trouble", stage.gpu_error);
   put_if_set(json, "first_error", stage.first_error);
   put_if_set(json, "coverage", stage.coverage);
   json["metrics"] = list_to_json(stage.metrics, metric_to_json);
@@ -117,7 +117,7 @@ Json stage_to_json(const Stage& stage) {
   return json;
 }
 
-Stage stage_from_json(const Json& json) {
+StageResult stage_from_json(const Json& json) {
   return {.name = json.value("name", ""),
           .status = k_statuses.require(json.value("status", ""), "status"),
           .reason = text_at(json, "reason"),
@@ -126,7 +126,7 @@ Stage stage_from_json(const Json& json) {
           .allow_failure = json.value("allow_failure", false),
           .attempts = json.value("attempts", std::size_t{0}),
           .log = json.value("log", ""),
-          .gpu_trouble = json.value("gpu_trouble", ""),
+          .gpu_error = json.value("gpu_trouble", ""),
           .first_error = json.value("first_error", ""),
           .cases = list_from_json(json, "cases", case_from_json),
           .metrics = list_from_json(json, "metrics", metric_from_json),

@@ -39,10 +39,10 @@ void number_places(const std::vector<TestCase*>& group) {
 
 }  // namespace
 
-Strings stage_ids(const std::vector<Stage>& stages) {
+Strings stage_ids(const std::vector<StageResult>& stages) {
   std::map<std::string_view, std::size_t> seen;
   Strings ids;
-  for (const Stage& stage : stages) {
+  for (const StageResult& stage : stages) {
     const std::size_t number = ++seen[stage.name];
     ids.push_back(number == 1 ? stage.name : fmt::format("{} ({})", stage.name, number));
   }

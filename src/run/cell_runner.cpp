@@ -1,10 +1,10 @@
 #include "cell_runner.hpp"
 
 #include "ci_driver/base/state_folder.hpp"
+#include "ci_driver/inputs/cache.hpp"
 #include "ci_driver/process/signals.hpp"
-#include "ci_driver/supply/cache.hpp"
+#include "input_fetcher.hpp"
 #include "production.hpp"
-#include "provisions.hpp"
 #include "recording.hpp"
 #include "result_folder.hpp"
 #include "stage_runner.hpp"
@@ -13,7 +13,7 @@ namespace ci_driver::run {
 namespace {
 
 using results::Result;
-using results::Stage;
+using results::StageResult;
 using results::Status;
 
 class CellRunner {
@@ -35,17 +35,17 @@ public:
     }
     remove_tree(m_setup.work);
     fs::create_directories(m_setup.scratch);
-    m_narrator.give_notices();
+    m_printer.give_notices();
     check_machine();
-    m_provisions.take_needs([&](std::size_t need) {
+    m_inputs.take_needs([&](std::size_t need) {
       const auto stored = run_cell(m_setup.run, need, m_console, m_shared);
       return stored && stored->result.status == Status::passed;
     });
     // The GPU is leased last, and given back first, so that it idles through no transfer.
-    m_provisions.install_wheels();
+    m_inputs.install_wheels();
     std::optional<Production> production;
     if (!m_setup.cell.products().empty()) {
-      production.emplace(m_setup, m_shared, m_provisions.placements());
+      production.emplace(m_setup, m_shared, m_inputs.placements());
     }
     run_stages(lease_gpus());
     m_settings.note_made_files(m_setup.cell);
@@ -55,49 +55,49 @@ public:
     if (m_job.cache) {
       keep_cache(*production, cache);
     } else {
-      m_result.outputs_digest = production->keep_outputs(m_narrator);
+      m_result.outputs_digest = production->keep_outputs(m_printer);
     }
   }
 
 private:
-  store::Claim wait_for_claim(const supply::Cache& cache) {
+  store::Claim wait_for_claim(const inputs::Cache& cache) {
     const Stopwatch waiting;
     store::Claim claim = m_settings.services.store.claim(cache.key(), [&] {
-      m_narrator.say(Tone::notice, "waiting for another job on this machine to build it");
+      m_printer.say(Tone::notice, "waiting for another job on this machine to build it");
     });
     m_executor.discount(waiting.elapsed());
     return claim;
   }
 
-  bool restore(const supply::Cache& cache) {
+  bool restore(const inputs::Cache& cache) {
     const Deadline limit = deadline_of(m_setup, m_executor);
-    const auto loan = cache.restore();
-    if (loan) {
-      m_result.reason = "a build with this key came from " + loan->origin();
-      hand_on(cache, *loan);
+    const auto restored = cache.restore();
+    if (restored) {
+      m_result.reason = "a build with this key came from " + restored->origin();
+      publish(cache, *restored);
     }
-    return loan.has_value();
+    return restored.has_value();
   }
 
-  void hand_on(const supply::Cache& cache, const store::Loan& loan) {
-    if (cache.hand_on(loan)) {
+  void publish(const inputs::Cache& cache, const store::RestoredTree& restored) {
+    if (cache.publish(restored)) {
       m_result.outputs[k_save_output] = "true";
     }
   }
 
-  void keep_cache(Production& production, const std::optional<supply::Cache>& cache) {
+  void keep_cache(Production& production, const std::optional<inputs::Cache>& cache) {
     production.finish_cache(cache ? cache->key() : "");
     if (!cache) {
       return;
     }
     if (why_unfit(*m_job.platform, m_settings.arch, nullptr)) {
-      m_narrator.say(Tone::notice, "it is not stored, as its key is another architecture's");
+      m_printer.say(Tone::notice, "it is not stored, as its key is another architecture's");
     } else if (!has(m_settings.current_fingerprints(), m_setup.planned.fingerprint) ||
                m_settings.rewritten_input(m_setup.cell, m_result.started)) {
-      m_narrator.say(Tone::notice,
-                     "it is not stored, as files of its key changed while it was built");
-    } else if (const auto loan = cache->save()) {
-      hand_on(*cache, *loan);
+      m_printer.say(Tone::notice,
+                    "it is not stored, as files of its key changed while it was built");
+    } else if (const auto restored = cache->save()) {
+      publish(*cache, *restored);
     }
   }
 
@@ -105,10 +105,12 @@ private:
     if (m_settings.no_gpu_check) {
       return;
     }
-    const auto survey =
-        m_setup.cell.uses_gpu() ? std::optional(gpu::probe(m_settings.lessor.host)) : std::nullopt;
-    if (const auto why = why_unfit(*m_job.platform, m_settings.arch, survey ? &*survey : nullptr)) {
-      throw Fault("this machine cannot stand for {}: {}", m_job.platform->name, *why);
+    const auto inventory = m_setup.cell.uses_gpu()
+                               ? std::optional(gpu::probe(m_settings.gpu_allocator.host))
+                               : std::nullopt;
+    if (const auto why =
+            why_unfit(*m_job.platform, m_settings.arch, inventory ? &*inventory : nullptr)) {
+      throw InfraError("this machine cannot stand for {}: {}", m_job.platform->name, *why);
     }
   }
 
@@ -117,9 +119,9 @@ private:
       return {};
     }
     const Stopwatch waiting;
-    auto lease = m_settings.lessor.acquire(
-        demand_of(*m_job.platform), m_setup.cell.id,
-        [&](const std::string& why) { m_narrator.say(Tone::notice, "waiting for a GPU: " + why); });
+    auto lease = m_settings.gpu_allocator.acquire(
+        gpu_request_of(*m_job.platform), m_setup.cell.id,
+        [&](const std::string& why) { m_printer.say(Tone::notice, "waiting for a GPU: " + why); });
     if (!lease) {
       throw Interrupted("the run was cancelled");
     }
@@ -129,8 +131,8 @@ private:
     for (const gpu::Device& device : lease->devices) {
       m_result.devices.push_back(
           {device.id, device.target, device.name, device.uuid, device.pci, device.driver});
-      m_narrator.say(Tone::faint,
-                     fmt::format("on {}: {} ({})", device.id, device.target, device.name));
+      m_printer.say(Tone::faint,
+                    fmt::format("on {}: {} ({})", device.id, device.target, device.name));
     }
     return std::move(*lease);
   }
@@ -170,14 +172,14 @@ private:
         continue;
       }
       const std::string stem = file_stem(m_result.stages.size() + 1, name);
-      Stage stage = m_narrator.under_heading(
+      StageResult stage = m_printer.under_heading(
           name, [&] { return run_step(step, stem, m_setup, m_executor, m_result); });
       restore_folders();
       // A stage's leave to fail does not cover the job's own timeout.
       stage.allow_failure =
           step.limits().allow_failure.value_or(false) && !m_executor.why_stopped();
       if (stage.status != Status::passed) {
-        m_narrator.annotate(stage);
+        m_printer.annotate(stage);
       }
       if (stage.status > (stage.allow_failure ? Status::failed : Status::passed)) {
         m_setup.context.failed = true;
@@ -186,8 +188,9 @@ private:
       m_result.tests.add(stage.cases);
       m_result.stages.push_back(std::move(stage));
     }
-    if (std::ranges::all_of(m_result.stages,
-                            [](const Stage& stage) { return stage.status == Status::skipped; })) {
+    if (std::ranges::all_of(m_result.stages, [](const StageResult& stage) {
+          return stage.status == Status::skipped;
+        })) {
       worsen(m_result, Status::failed, "no stage ran");
     }
   }
@@ -199,8 +202,8 @@ private:
   SharedState& m_shared;
   Result& m_result;
   Executor m_executor{m_setup, m_console};
-  Narrator m_narrator{m_setup, m_console};
-  Provisions m_provisions{m_setup, m_shared, m_executor, m_narrator, m_result};
+  StatusPrinter m_printer{m_setup, m_console};
+  InputFetcher m_inputs{m_setup, m_shared, m_executor, m_printer, m_result};
 };
 
 /// Nothing if a signal came first.
@@ -266,25 +269,25 @@ void run_catching(Result& result, Console& console, const std::function<void()>&
     end_early(Status::failed, late.what());
   } catch (const Interrupted&) {
     worsen(result, Status::cancelled, "the run was cancelled");
-  } catch (const Mistake& mistake) {
-    end_early(Status::failed, mistake.what());
-  } catch (const std::exception& fault) {
-    end_early(Status::fault, fault.what());
+  } catch (const UserError& error) {
+    end_early(Status::failed, error.what());
+  } catch (const std::exception& error) {
+    end_early(Status::fault, error.what());
   }
   if (process::caught_signal() != 0 && result.status != Status::passed) {
     worsen(result, Status::cancelled, "the run was cancelled");
   }
 }
 
-results::Stored write_result(Result result, const fs::path& folder) {
+results::ResultFolder write_result(Result result, const fs::path& folder) {
   write_file(folder / results::k_result_file, to_json(result));
   return {std::move(result), folder};
 }
 
 }  // namespace
 
-std::optional<results::Stored> run_cell(const Run& run, std::size_t index, Console& console,
-                                        SharedState& shared) {
+std::optional<results::ResultFolder> run_cell(const Run& run, std::size_t index, Console& console,
+                                              SharedState& shared) {
   const matrix::Cell& cell = run.matrix.cells[index];
   const auto lock = wait_for_cell(run.settings, cell, console);
   if (!lock) {
@@ -314,7 +317,7 @@ std::optional<results::Stored> run_cell(const Run& run, std::size_t index, Conso
     }
   }
   result.seconds = clock.elapsed().count();
-  results::Stored stored = write_result(std::move(result), folder);
+  results::ResultFolder stored = write_result(std::move(result), folder);
   if (auto artifact = recording ? recording->finish(stored) : std::nullopt) {
     shared.leave_to_workflow(std::move(*artifact));
   }

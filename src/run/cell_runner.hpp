@@ -8,7 +8,7 @@ namespace ci_driver::run {
 /// Runs one cell, whose scheduled needs have passed, and writes and records its result however it
 /// ends. Gives nothing if a signal came before it started. Throws only if its folders cannot be
 /// written.
-[[nodiscard]] std::optional<results::Stored> run_cell(const Run& run, std::size_t index,
-                                                      Console& console, SharedState& shared);
+[[nodiscard]] std::optional<results::ResultFolder> run_cell(const Run& run, std::size_t index,
+                                                            Console& console, SharedState& shared);
 
 }  // namespace ci_driver::run

@@ -43,8 +43,8 @@ Strings expand(const matrix::EachList& list, const fs::path& workspace, const fs
     entries.push_back(name.starts_with('-') ? "./" + name : name);  // It must be no option.
   }
   if (entries.empty()) {
-    throw Mistake("'each' matches nothing: {}",
-                  list.entries.empty() ? "its list is empty" : join(list.entries, ", "));
+    throw UserError("'each' matches nothing: {}",
+                    list.entries.empty() ? "its list is empty" : join(list.entries, ", "));
   }
   return entries;
 }
@@ -146,7 +146,7 @@ process::Command CellSetup::command_for(const matrix::Invocation& invocation,
         join(path, ":") + ":" + value_or(command.env, "PATH", "/usr/local/bin:/usr/bin:/bin");
   }
   if (devices) {
-    gpu::pin(command.env, *devices);
+    gpu::set_visible_devices(command.env, *devices);
   }
   return command;
 }
@@ -157,8 +157,8 @@ process::Command CellSetup::command_for(Strings arguments) const {
   return command;
 }
 
-supply::EnvironmentOrder CellSetup::environment_order() const {
-  return {run.matrix, cell, settings.workspace, venv, env, run.plan.pins};
+inputs::EnvironmentOrder CellSetup::environment_order() const {
+  return {run.matrix, cell, settings.workspace, venv, env, run.plan.resolved_wheels};
 }
 
 }  // namespace ci_driver::run

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "ci_driver/inputs/environment.hpp"
 #include "ci_driver/matrix/step.hpp"
 #include "ci_driver/process/command.hpp"
 #include "ci_driver/run/runner.hpp"
 #include "ci_driver/run/secrets.hpp"
-#include "ci_driver/supply/environment.hpp"
 
 namespace ci_driver::run {
 
@@ -26,13 +26,13 @@ struct CellSetup {
   /// Whether `--stage` leaves the step out.
   [[nodiscard]] bool leaves_out(const Strings& step_names) const;
 
-  /// The values of `each`, with patterns turned into files. Throws a Mistake if there are none.
+  /// The values of `each`, with patterns turned into files. Throws a UserError if there are none.
   [[nodiscard]] std::vector<matrix::Item> items_of(const matrix::Step& step) const;
   /// The command that runs the file `script`.
   [[nodiscard]] process::Command command_for(const matrix::Invocation& invocation,
                                              const fs::path& script) const;
   [[nodiscard]] process::Command command_for(Strings arguments) const;
-  [[nodiscard]] supply::EnvironmentOrder environment_order() const;
+  [[nodiscard]] inputs::EnvironmentOrder environment_order() const;
 
   const Run& run;
   const Settings& settings;

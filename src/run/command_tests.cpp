@@ -66,7 +66,7 @@ CommandTests::CommandTests(const CellSetup& setup, const matrix::Invocation& inv
       m_min_tests(invocation.junit.empty() ? 0 : limits.min_tests.value_or(1)) {}
 
 void CommandTests::add_attempt(const ExpectedFiles& reports, const Trace& trace,
-                               results::Stage& stage) {
+                               results::StageResult& stage) {
   if (m_invocation.junit.empty()) {
     return;
   }
@@ -85,10 +85,10 @@ void CommandTests::add_attempt(const ExpectedFiles& reports, const Trace& trace,
   try {
     cases = read_reports(reports, censor);
     results::mark_retried(has_progress ? journal : logged, cases);
-  } catch (const Mistake& mistake) {
+  } catch (const UserError& error) {
     // lit and CTest write no report in a shard that is dealt nothing.
     if (!journal.deal || !journal.deal->dealt.empty()) {
-      worsen(stage, results::Status::failed, mistake.what());
+      worsen(stage, results::Status::failed, error.what());
     }
     for (const auto& [name, test] : journal.finished) {
       cases.push_back(test);
@@ -117,7 +117,7 @@ bool CommandTests::has_failures() const {
   return std::ranges::count(m_cases, results::Outcome::failed, &TestCase::outcome) > 0;
 }
 
-void CommandTests::move_to(results::Stage& stage) && {
+void CommandTests::move_to(results::StageResult& stage) && {
   if (m_setup.job.shards > 1 && !m_invocation.junit.empty()) {
     stage.shares.push_back(results::share_of(m_cases, m_deal, m_setup.job.shards, m_min_tests));
   }

@@ -22,12 +22,12 @@ public:
                const matrix::Limits& limits);
 
   /// Reads what an attempt left, and fails its `stage` if a report is amiss.
-  void add_attempt(const ExpectedFiles& reports, const Trace& trace, results::Stage& stage);
+  void add_attempt(const ExpectedFiles& reports, const Trace& trace, results::StageResult& stage);
   /// Why the tests so far fail the stage, if they do.
   [[nodiscard]] std::optional<std::string> judge() const;
   [[nodiscard]] bool has_failures() const;
   /// Adds the tests to `stage`, and in a sharded job their share.
-  void move_to(results::Stage& stage) &&;
+  void move_to(results::StageResult& stage) &&;
 
 private:
   const CellSetup& m_setup;

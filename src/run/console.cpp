@@ -29,14 +29,14 @@ Console::~Console() {
 }
 
 void Console::put(std::string_view text) {
-  constexpr int patience_ms = 500;
+  constexpr int timeout_ms = 500;
   m_at_line_start = text.empty() ? m_at_line_start : text.ends_with('\n');
   pollfd out{.fd = m_unblocked ? m_unblocked.get() : m_options.fd, .events = POLLOUT, .revents = 0};
   while (!text.empty() && !m_is_abandoned) {
     if (const ssize_t count = ::write(out.fd, text.data(), text.size()); count >= 0) {
       text.remove_prefix(static_cast<std::size_t>(count));
     } else if (errno == EAGAIN) {
-      m_is_abandoned = ::poll(&out, 1, patience_ms) == 0 && process::caught_signal() != 0;
+      m_is_abandoned = ::poll(&out, 1, timeout_ms) == 0 && process::caught_signal() != 0;
     } else if (errno != EINTR) {
       return;  // Nobody reads any more. The logs still have it.
     }

@@ -31,8 +31,8 @@ public:
                                std::bind_front(&CoverageReader::locate, this));
     bring_home(coverage);
     if (coverage.empty()) {
-      throw Mistake("{} measures no file of the workspace{}", what,
-                    m_stranger.empty() ? "" : ", only such as " + printable(m_stranger));
+      throw UserError("{} measures no file of the workspace{}", what,
+                      m_stranger.empty() ? "" : ", only such as " + printable(m_stranger));
     }
     return coverage;
   }
@@ -62,8 +62,8 @@ private:
       }
       const auto path = own_path(base / candidate);
       if (found && path && found != path) {
-        throw Mistake("'{}' may be {} or {}; write LCOV, or measure from one source folder",
-                      printable(candidates.back()), printable(*found), printable(*path));
+        throw UserError("'{}' may be {} or {}; write LCOV, or measure from one source folder",
+                        printable(candidates.back()), printable(*found), printable(*path));
       }
       found = path ? path : found;
     }
@@ -114,7 +114,7 @@ private:
 }  // namespace
 
 void keep_coverage(const CellSetup& setup, const std::vector<fs::path>& files, const fs::path& dir,
-                   const std::string& name, results::Stage& stage) {
+                   const std::string& name, results::StageResult& stage) {
   for (const fs::path& file : files) {
     const std::string stem = fmt::format("{}.coverage-{}", name, stage.coverage.size() + 1);
     write_file(setup.folder / (stem + ".json"), to_json(CoverageReader(setup, file, dir).read()));

@@ -17,7 +17,7 @@ double size_of(const matrix::Measure& measure, const fs::path& folder) {
   std::uintmax_t total = 0;
   const auto paths = expand_path(folder, measure.subject);
   if (paths.empty()) {
-    throw Mistake("metric '{}': there is no file {}", measure.name, measure.subject);
+    throw UserError("metric '{}': there is no file {}", measure.name, measure.subject);
   }
   for (const fs::path& path : paths) {
     for (const fs::path& file :
@@ -37,13 +37,13 @@ double last_number(const matrix::Measure& measure, const Trace& trace) {
     }
   });
   if (!last) {
-    throw Mistake("metric '{}': no line of the output matches {}", measure.name, measure.subject);
+    throw UserError("metric '{}': no line of the output matches {}", measure.name, measure.subject);
   }
   if (const auto number = parse_decimal(trim(*last))) {
     return *number;
   }
-  throw Mistake("metric '{}': '{}' is not a number", measure.name,
-                printable(abbreviate(*last, 40)));
+  throw UserError("metric '{}': '{}' is not a number", measure.name,
+                  printable(abbreviate(*last, 40)));
 }
 
 }  // namespace
@@ -76,7 +76,8 @@ std::vector<fs::path> ExpectedFiles::written(std::string_view what) const {
       return m_before.contains(file) && m_before.at(file) == stamp_of(file);
     });
     if (found.empty()) {
-      throw Mistake("{} {} is {}", what, path, stale > 0 ? "left from an earlier run" : "missing");
+      throw UserError("{} {} is {}", what, path,
+                      stale > 0 ? "left from an earlier run" : "missing");
     }
     std::ranges::copy_if(found, std::back_inserter(files),
                          [&](const fs::path& file) { return seen.insert(file).second; });

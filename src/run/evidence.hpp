@@ -8,7 +8,7 @@
 #include "ci_driver/matrix/step.hpp"
 #include "ci_driver/results/result.hpp"
 
-// What a command leaves besides its exit code. What is wrong with it is thrown as a Mistake.
+// What a command leaves besides its exit code. What is wrong with it is thrown as a UserError.
 namespace ci_driver::run {
 
 /// Files that a command is to write. Made before it runs, to tell them from an earlier run's.

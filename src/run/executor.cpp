@@ -4,7 +4,7 @@
 
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/github/runner.hpp"
-#include "ci_driver/gpu/trouble.hpp"
+#include "ci_driver/gpu/gpu_error.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/results/coverage.hpp"
 #include "ci_driver/results/junit.hpp"
@@ -16,19 +16,20 @@
 namespace ci_driver::run {
 namespace {
 
-using results::Stage;
+using results::StageResult;
 using results::Status;
 
-void add_earlier_attempts(const Stage& earlier, Stage& last) {
+void add_earlier_attempts(const StageResult& earlier, StageResult& last) {
   last.seconds += earlier.seconds;
   last.attempts = earlier.attempts + 1;
-  last.gpu_trouble = last.gpu_trouble.empty() ? earlier.gpu_trouble : last.gpu_trouble;
+  last.gpu_error = last.gpu_error.empty() ? earlier.gpu_error : last.gpu_error;
   if (last.status == Status::passed) {
     last.reason = fmt::format("passed on attempt {}, after: {}", last.attempts, earlier.reason);
   }
 }
 
-void add_metrics(const std::vector<matrix::Measure>& measures, const Trace& trace, Stage& stage) {
+void add_metrics(const std::vector<matrix::Measure>& measures, const Trace& trace,
+                 StageResult& stage) {
   for (const matrix::Measure& measure : measures) {
     stage.metrics.push_back(take_measure(measure, trace));
     if (!stage.metrics.back().is_within_limits()) {
@@ -63,14 +64,15 @@ Executor::Launched Executor::launch(process::Command command, const std::string&
   const bool job_ends_first = left && *left < command.timeout.value_or(Duration::max());
   command.timeout = job_ends_first ? left : command.timeout;
 
-  Stage stage{.name = name, .status = Status::passed, .attempts = 1, .log = name + ".log"};
+  StageResult stage{.name = name, .status = Status::passed, .attempts = 1, .log = name + ".log"};
   const Fd log = open_to_append(m_setup.folder / stage.log);
   Channel channel(m_console, m_setup.labelled(label));
   MaskedStream stream(
       m_setup.secrets,
       [&](std::string_view text) {
         if (!write_all(log.get(), text)) {
-          throw Fault("cannot write {}: {}", (m_setup.folder / stage.log).string(), errno_text());
+          throw InfraError("cannot write {}: {}", (m_setup.folder / stage.log).string(),
+                           errno_text());
         }
         channel.write(text);
       },
@@ -100,36 +102,36 @@ Executor::Launched Executor::launch(process::Command command, const std::string&
   return {std::move(stage), outcome};
 }
 
-void Executor::probe_again(Stage& stage) {
+void Executor::probe_again(StageResult& stage) {
   if (!m_setup.devices || m_setup.devices->empty()) {
     return;
   }
   try {
-    const gpu::Survey survey = gpu::probe(m_setup.settings.lessor.host);
+    const gpu::Inventory inventory = gpu::probe(m_setup.settings.gpu_allocator.host);
     for (const gpu::Device& device : *m_setup.devices) {
-      if (std::ranges::count(survey.devices, device.id, &gpu::Device::id) == 0) {
-        throw Fault("{} is gone", device.id);
+      if (std::ranges::count(inventory.devices, device.id, &gpu::Device::id) == 0) {
+        throw InfraError("{} is gone", device.id);
       }
     }
-  } catch (const Fault& fault) {
+  } catch (const InfraError& error) {
     m_machine_broken = true;
     stage.status = std::max(stage.status, Status::fault);
-    stage.reason += fmt::format("; on probing again, {}", fault.what());
+    stage.reason += fmt::format("; on probing again, {}", error.what());
   }
 }
 
 /// The log is read only after a failure, so a pass costs nothing.
-void Executor::diagnose(Stage& stage, std::size_t log_start) {
-  std::optional<gpu::Trouble> trouble;
-  std::string trouble_line;
+void Executor::diagnose(StageResult& stage, std::size_t log_start) {
+  std::optional<gpu::GpuError> trouble;
+  std::string gpu_error_line;
   std::set<std::string> errors;
   results::for_each_line(m_setup.folder / stage.log, log_start, [&](std::string_view line) {
-    const auto seen = m_setup.cell.uses_gpu() && trouble != gpu::Trouble::hang
-                          ? gpu::recognise_trouble(line)
+    const auto seen = m_setup.cell.uses_gpu() && trouble != gpu::GpuError::hang
+                          ? gpu::recognise_gpu_error(line)
                           : std::nullopt;
     if (seen && seen != trouble) {
       trouble = seen;
-      trouble_line = abbreviate(trim(results::strip_controls(line)), 200);
+      gpu_error_line = abbreviate(trim(results::strip_controls(line)), 200);
     }
     auto error = errors.size() < github::k_most_annotations ? results::parse_compiler_error(line)
                                                             : std::nullopt;
@@ -145,15 +147,15 @@ void Executor::diagnose(Stage& stage, std::size_t log_start) {
   });
   if (trouble) {
     // A stray access is the kernel's bug. A hang may be, but it leaves the machine in doubt.
-    stage.gpu_trouble = gpu::k_troubles(*trouble);
+    stage.gpu_error = gpu::k_gpu_errors(*trouble);
     stage.status =
-        std::max(stage.status, trouble == gpu::Trouble::hang ? Status::fault : Status::failed);
-    stage.reason = fmt::format("{} ({}): {}", stage.gpu_trouble, stage.reason, trouble_line);
+        std::max(stage.status, trouble == gpu::GpuError::hang ? Status::fault : Status::failed);
+    stage.reason = fmt::format("{} ({}): {}", stage.gpu_error, stage.reason, gpu_error_line);
     probe_again(stage);
   }
 }
 
-Stage Executor::attempt(const Task& task, CommandTests& tests) {
+StageResult Executor::attempt(const Task& task, CommandTests& tests) {
   const matrix::Invocation& invocation = task.invocation;
   const StageFiles files(m_setup, task.name);
   files.create(invocation.script);
@@ -182,8 +184,8 @@ Stage Executor::attempt(const Task& task, CommandTests& tests) {
     if (stage.status == Status::passed) {
       add_metrics(invocation.measures, trace, stage);
     }
-  } catch (const Mistake& mistake) {
-    worsen(stage, Status::failed, mistake.what());
+  } catch (const UserError& error) {
+    worsen(stage, Status::failed, error.what());
   }
   if (stage.status == Status::failed || stage.status == Status::fault) {
     diagnose(stage, log_start);
@@ -191,9 +193,9 @@ Stage Executor::attempt(const Task& task, CommandTests& tests) {
   return std::move(stage);
 }
 
-Stage Executor::run(const Task& task) {
+StageResult Executor::run(const Task& task) {
   CommandTests tests(m_setup, task.invocation, task.limits);
-  Stage stage = attempt(task, tests);
+  StageResult stage = attempt(task, tests);
   const std::size_t most = task.limits.retries.value_or(0) + 1;
   while (stage.status != Status::passed && stage.attempts < most && !why_stopped()) {
     const std::string notice =
@@ -201,7 +203,7 @@ Stage Executor::run(const Task& task) {
     m_console.say(Tone::notice,
                   m_setup.labelled(task.label.empty() ? notice : task.label + ": " + notice));
     append_file(m_setup.folder / stage.log, "\n--- " + notice + "\n");
-    Stage next = attempt(task, tests);
+    StageResult next = attempt(task, tests);
     add_earlier_attempts(stage, next);
     stage = std::move(next);
   }
@@ -209,7 +211,7 @@ Stage Executor::run(const Task& task) {
   return stage;
 }
 
-Stage Executor::run(const Strings& arguments, const std::string& name) {
+StageResult Executor::run(const Strings& arguments, const std::string& name) {
   return launch(m_setup.command_for(arguments), name, "").stage;
 }
 

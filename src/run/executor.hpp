@@ -24,9 +24,9 @@ public:
   Executor(CellSetup& setup, Console& console) : m_setup(setup), m_console(console) {}
 
   /// Runs the task, with retries. The caller sets the result's name.
-  [[nodiscard]] results::Stage run(const Task& task);
+  [[nodiscard]] results::StageResult run(const Task& task);
   /// A command of the driver's own, such as pip.
-  [[nodiscard]] results::Stage run(const Strings& arguments, const std::string& name);
+  [[nodiscard]] results::StageResult run(const Strings& arguments, const std::string& name);
 
   /// Why no more commands may start: a signal, the job's timeout, or a broken machine.
   [[nodiscard]] std::optional<std::string> why_stopped() const;
@@ -37,14 +37,14 @@ public:
 
 private:
   struct Launched {
-    results::Stage stage;  ///< With its status, reason, time and log.
+    results::StageResult stage;  ///< With its status, reason, time and log.
     process::Outcome outcome;
   };
 
   Launched launch(process::Command command, const std::string& name, const std::string& label);
-  results::Stage attempt(const Task& task, CommandTests& tests);
-  void diagnose(results::Stage& stage, std::size_t log_start);
-  void probe_again(results::Stage& stage);
+  results::StageResult attempt(const Task& task, CommandTests& tests);
+  void diagnose(results::StageResult& stage, std::size_t log_start);
+  void probe_again(results::StageResult& stage);
 
   CellSetup& m_setup;
   Console& m_console;

@@ -9,8 +9,8 @@ namespace {
 
 /// The reports that a cell's stages write outside its own folders.
 Strings reports_of(const matrix::Matrix& matrix, const matrix::Cell& cell,
-                   const matrix::Situation& situation) {
-  const expr::Context context = full_context(matrix, cell, situation);
+                   const matrix::EvalContext& eval_context) {
+  const expr::Context context = full_context(matrix, cell, eval_context);
   Strings paths;
   for (matrix::ResolvedStep& step : resolve(matrix, cell, context).steps) {
     for (matrix::ResolvedCommand& command : step.commands) {
@@ -19,7 +19,7 @@ Strings reports_of(const matrix::Matrix& matrix, const matrix::Cell& cell,
       for (const std::string& report : invocation.junit) {
         const fs::path path =
             report.starts_with('<') ? fs::path(report) : fs::path(invocation.dir) / report;
-        const std::string relative = replace_all(path.native(), situation.workspace + "/", "");
+        const std::string relative = replace_all(path.native(), eval_context.workspace + "/", "");
         if (!relative.starts_with('<')) {
           add_unique(paths, fs::path(relative).lexically_normal().string());
         }
@@ -39,7 +39,7 @@ Footprint::Footprint(const matrix::Matrix& matrix, const plan::Plan& plan, std::
       m_claims.push_back({path, maker});
     }
   }
-  for (const std::string& path : reports_of(matrix, matrix.cells[cell], plan.situation())) {
+  for (const std::string& path : reports_of(matrix, matrix.cells[cell], plan.eval_context())) {
     m_claims.push_back({path, cell});
   }
 }

@@ -7,7 +7,7 @@
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
-#include "ci_driver/supply/relocation.hpp"
+#include "ci_driver/inputs/relocation.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -34,9 +34,9 @@ struct Mentions {
 Mentions find_mentions(const fs::path& staged, const std::string& workspace) {
   Mentions mentions;
   for (const fs::path& file : fs::recursive_directory_iterator(staged)) {
-    if (const auto mention = supply::mention_in(file, workspace);
-        mention != supply::Mention::none) {
-      (mention == supply::Mention::fixed ? mentions.fixed : mentions.movable)
+    if (const auto mention = inputs::mention_in(file, workspace);
+        mention != inputs::Mention::none) {
+      (mention == inputs::Mention::fixed ? mentions.fixed : mentions.movable)
           .push_back(file.lexically_relative(staged));
     }
   }
@@ -44,7 +44,7 @@ Mentions find_mentions(const fs::path& staged, const std::string& workspace) {
 }
 
 /// With `must_be_exact`, false where that would need a warning.
-bool move_to_workspace(const fs::path& staged, const supply::Move& move, bool must_be_exact) {
+bool move_to_workspace(const fs::path& staged, const inputs::Move& move, bool must_be_exact) {
   const auto [movable, fixed] = find_mentions(staged, move.from);
   if (must_be_exact && (!fixed.empty() || (!movable.empty() && needs_quoting(move)))) {
     return false;
@@ -84,18 +84,18 @@ void warn_of_lost_targets(const fs::path& staged, const std::string& maker) {
 
 }  // namespace
 
-supply::Site site_of_outputs(const Settings& settings, const matrix::Cell& cell,
-                             const supply::Paths* tracked) {
+inputs::Site site_of_outputs(const Settings& settings, const matrix::Cell& cell,
+                             const inputs::Paths* tracked) {
   return {settings.workspace, matrix::slug(cell.id), cell.outputs, tracked};
 }
 
-supply::Placement::Clearing like_a_clean_checkout(const Settings& settings,
-                                                  const supply::Site& site) {
+inputs::Placement::Clearing like_a_clean_checkout(const Settings& settings,
+                                                  const inputs::Site& site) {
   return {.removes_made = true,
           .sets_aside = site.is_cache || (site.tracked && !settings.in_actions)};
 }
 
-Strings untouched_outputs(const matrix::Cell& cell, const supply::Products& products) {
+Strings untouched_outputs(const matrix::Cell& cell, const inputs::Products& products) {
   const auto is_fresh = [&](const fs::path& file) { return products.is_fresh(file); };
   const auto is_touched = [&](const fs::path& path) {
     return is_fresh(path) || std::ranges::any_of(expand_path(path, "**"), is_fresh);
@@ -104,10 +104,10 @@ Strings untouched_outputs(const matrix::Cell& cell, const supply::Products& prod
   for (const std::string& output : cell.outputs) {
     const auto found = expand_path(products.workspace, output);
     if (found.empty()) {
-      throw Mistake("its stages passed, but its output {} is missing", output);
+      throw UserError("its stages passed, but its output {} is missing", output);
     }
     if (std::error_code ignored; found.size() == 1 && !fs::exists(found.front(), ignored)) {
-      throw Mistake("its stages passed, but its output {} is a link to nothing", output);
+      throw UserError("its stages passed, but its output {} is a link to nothing", output);
     }
     if (std::ranges::none_of(found, is_touched)) {
       untouched.push_back(output);
@@ -126,11 +126,11 @@ void pack_outputs(const CellSetup& setup, std::vector<store::Member> members) {
   store::pack(members, setup.folder / matrix::k_outputs_file);
 }
 
-bool deliver_outputs(const CellSetup& setup, const results::Stored& maker, const supply::Site& site,
-                     supply::Placement& placement, bool can_be_remade) {
+bool deliver_outputs(const CellSetup& setup, const results::ResultFolder& maker,
+                     const inputs::Site& site, inputs::Placement& placement, bool can_be_remade) {
   const TemporaryFolder staged(setup.work);
   store::unpack(maker.folder / matrix::k_outputs_file, staged.path());
-  if (const supply::Move move{take_origin(staged.path()), site.workspace};
+  if (const inputs::Move move{take_origin(staged.path()), site.workspace};
       !move.from.empty() && move.from != move.to &&
       !move_to_workspace(staged.path(), move, can_be_remade)) {
     log::info("the outputs of {} are tied to {}, where it passed, so it runs again here",
@@ -139,12 +139,12 @@ bool deliver_outputs(const CellSetup& setup, const results::Stored& maker, const
   }
   warn_of_lost_targets(staged.path(), maker.result.cell);
 
-  supply::Contents contents(site.workspace, site.places);
+  inputs::Contents contents(site.workspace, site.places);
   const std::string& digest = maker.result.outputs_digest;
   if (const auto not_before = contents.not_before(digest)) {
     lift_times(staged.path(), *not_before);
   }
-  const supply::Placement::Clearing clearing = like_a_clean_checkout(setup.settings, site);
+  const inputs::Placement::Clearing clearing = like_a_clean_checkout(setup.settings, site);
   placement.clear(clearing);
   placement.install(staged.path(), !setup.settings.in_actions);
   placement.claim();

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "ci_driver/supply/cache.hpp"
-#include "narrator.hpp"
+#include "ci_driver/inputs/cache.hpp"
 #include "outputs.hpp"
 #include "shared_state.hpp"
+#include "status_printer.hpp"
 
 namespace ci_driver::run {
 
@@ -14,23 +14,23 @@ public:
   /// Unless `--stage` narrows the cell, it clears their places, so that nothing earlier can pass
   /// for this run's. What `needs` brought stays.
   Production(const CellSetup& setup, SharedState& shared,
-             std::vector<const supply::Placement*> needs);
+             std::vector<const inputs::Placement*> needs);
 
-  /// Packs the outputs of a cell that passed, and gives their digest. Throws a Mistake if they are
-  /// missing or hold a secret.
-  [[nodiscard]] std::string keep_outputs(Narrator& narrator);
+  /// Packs the outputs of a cell that passed, and gives their digest. Throws a UserError if they
+  /// are missing or hold a secret.
+  [[nodiscard]] std::string keep_outputs(StatusPrinter& printer);
   /// Makes the cache's tree fit to be stored under `key`. Throws likewise.
   void finish_cache(const std::string& key);
 
 private:
-  [[nodiscard]] supply::Products products() const;
-  [[nodiscard]] std::vector<store::Member> members(const supply::Products& products,
+  [[nodiscard]] inputs::Products products() const;
+  [[nodiscard]] std::vector<store::Member> members(const inputs::Products& products,
                                                    std::string_view what) const;
 
   const CellSetup& m_setup;
   SharedState& m_shared;
-  supply::Site m_site;
-  supply::Placement m_placement;
+  inputs::Site m_site;
+  inputs::Placement m_placement;
   std::int64_t m_started;
 };
 

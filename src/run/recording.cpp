@@ -5,10 +5,10 @@
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/inputs/trees.hpp"
 #include "ci_driver/plan/reuse.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/results/outcomes.hpp"
-#include "ci_driver/supply/trees.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -49,7 +49,7 @@ private:
 std::string outputs_digest_now(const Run& run, std::size_t need) {
   const plan::PlannedCell& planned = run.plan.cells[need];
   if (!has(run.schedule.cells, need)) {
-    return planned.precedent ? planned.precedent->outputs_digest : "";
+    return planned.cached_pass ? planned.cached_pass->outputs_digest : "";
   }
   const auto pass = pass_in(result_folder(run.settings, run.matrix.cells[need]), planned);
   return pass ? pass->result.outputs_digest : "";
@@ -62,8 +62,8 @@ bool may_be_on_the_wrong_machine(const Settings& settings, const matrix::Cell& c
 }
 
 /// The cell may have failed since the plan was made, as in a run that this one waited for.
-bool still_stands(const Run& run, const std::string& fingerprint, const plan::Precedent& pass) {
-  const supply::Services& services = run.settings.services;
+bool still_stands(const Run& run, const std::string& fingerprint, const plan::CachedPass& pass) {
+  const inputs::Services& services = run.settings.services;
   const double since = seconds_since_1970() - run.matrix.reuse_for.count();
   const auto now = find_passes(services.records, {fingerprint}, since, services.inherited);
   return now.front().pass && now.front().pass->id == pass.id;
@@ -80,7 +80,7 @@ Recording::Recording(const Run& run, std::size_t index)
 }
 
 std::optional<std::string> Recording::why_unfit_for_reuse(double started) const {
-  for (const matrix::Word& secret : m_cell.job->secrets) {
+  for (const matrix::LocatedString& secret : m_cell.job->secrets) {
     if (value_or(m_run.settings.env, secret.value).empty()) {
       return "it ran without the secret " + secret.value;
     }
@@ -99,10 +99,10 @@ std::optional<std::string> Recording::why_unfit_for_reuse(double started) const 
   return std::nullopt;
 }
 
-bool Recording::keep_pass(const results::Stored& stored) const {
+bool Recording::keep_pass(const results::ResultFolder& stored) const {
   const Settings& settings = m_run.settings;
   Strings coverage;
-  for (const results::Stage& stage : stored.result.stages) {
+  for (const results::StageResult& stage : stored.result.stages) {
     std::ranges::copy(stage.coverage, std::back_inserter(coverage));
   }
   const Excerpt pass(settings, stored.folder, coverage);
@@ -115,7 +115,7 @@ bool Recording::keep_pass(const results::Stored& stored) const {
                          settings.services.inherited);
 }
 
-std::optional<std::string> Recording::finish(const results::Stored& stored) const {
+std::optional<std::string> Recording::finish(const results::ResultFolder& stored) const {
   if (!m_attempt) {
     return std::nullopt;
   }
@@ -146,15 +146,16 @@ std::optional<std::string> Recording::finish(const results::Stored& stored) cons
     } else {
       m_attempt->withdraw();
     }
-  } catch (const std::exception& trouble) {
-    log::warning("the result of {} was not recorded: {}", m_cell.id, trouble.what());
+  } catch (const std::exception& error) {
+    log::warning("the result of {} was not recorded: {}", m_cell.id, error.what());
   }
   return has_record && !is_kept ? std::optional(records.artifact_name(record)) : std::nullopt;
 }
 
-std::optional<results::Stored> pass_in(const fs::path& folder, const plan::PlannedCell& planned) {
+std::optional<results::ResultFolder> pass_in(const fs::path& folder,
+                                             const plan::PlannedCell& planned) {
   Strings damaged;
-  for (results::Stored& stored : results::load_results(folder, damaged)) {
+  for (results::ResultFolder& stored : results::load_results(folder, damaged)) {
     if (stored.result.cell == planned.id && stored.result.fingerprint == planned.fingerprint &&
         stored.result.status == Status::passed) {
       return std::move(stored);
@@ -174,7 +175,7 @@ std::optional<results::Result> take_earlier_pass(const Run& run, std::size_t ind
   }
   const auto is_unchanged = [&](std::size_t need) {
     const std::string given = value_or(earlier->needs, run.matrix.cells[need].id);
-    return !plan::passes_on_outputs(run.matrix, need, run.plan.situation()) ||
+    return !plan::passes_on_outputs(run.matrix, need, run.plan.eval_context()) ||
            (!given.empty() && given == outputs_digest_now(run, need));
   };
   const store::Records& records = run.settings.services.records;
@@ -194,9 +195,9 @@ std::optional<results::Result> take_earlier_pass(const Run& run, std::size_t ind
   if (!pass) {
     return std::nullopt;
   }
-  supply::move_tree(pass->folder, folder);
+  inputs::move_tree(pass->folder, folder);
   if (!cell.outputs.empty()) {
-    supply::move_tree(fetched / "outputs" / matrix::k_outputs_file,
+    inputs::move_tree(fetched / "outputs" / matrix::k_outputs_file,
                       folder / matrix::k_outputs_file);
   }
   return std::move(pass->result);

@@ -9,16 +9,16 @@ namespace ci_driver::run {
 /// a flaky pass voids the earlier ones. So does a run that never gets to `finish`.
 class Recording {
 public:
-  /// Before the cell's stages start. Throws a Fault.
+  /// Before the cell's stages start. Throws an InfraError.
   Recording(const Run& run, std::size_t index);
 
   /// Where no store can keep the record, gives the name for the artifact that must, after the
   /// workflow's id.
-  [[nodiscard]] std::optional<std::string> finish(const results::Stored& stored) const;
+  [[nodiscard]] std::optional<std::string> finish(const results::ResultFolder& stored) const;
 
 private:
   [[nodiscard]] std::optional<std::string> why_unfit_for_reuse(double started) const;
-  [[nodiscard]] bool keep_pass(const results::Stored& stored) const;
+  [[nodiscard]] bool keep_pass(const results::ResultFolder& stored) const;
 
   const Run& m_run;
   const matrix::Cell& m_cell;
@@ -32,7 +32,7 @@ private:
                                                                const fs::path& folder);
 
 /// The passing result of the planned fingerprint in `folder`, if it has one.
-[[nodiscard]] std::optional<results::Stored> pass_in(const fs::path& folder,
-                                                     const plan::PlannedCell& planned);
+[[nodiscard]] std::optional<results::ResultFolder> pass_in(const fs::path& folder,
+                                                           const plan::PlannedCell& planned);
 
 }  // namespace ci_driver::run

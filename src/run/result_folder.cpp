@@ -3,9 +3,9 @@
 #include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/inputs/trees.hpp"
 #include "ci_driver/matrix/matrix.hpp"
 #include "ci_driver/run/runner.hpp"
-#include "ci_driver/supply/trees.hpp"
 #include "secret_files.hpp"
 
 namespace ci_driver::run {
@@ -28,7 +28,7 @@ void copy_through_links(const fs::path& from, const fs::path& to, std::vector<fs
   if (fs::is_regular_file(real)) {
     fs::copy_file(real, to);
   }
-  const auto leads_back = [&](const fs::path& ancestor) { return supply::lies_in(ancestor, real); };
+  const auto leads_back = [&](const fs::path& ancestor) { return inputs::lies_in(ancestor, real); };
   if (!fs::is_directory(real) || std::ranges::any_of(ancestors, leads_back)) {
     return;
   }
@@ -81,7 +81,7 @@ private:
       const TemporaryFolder beside(path.parent_path());
       copy_through_links(path, beside / "copy", {fs::canonical(path.parent_path())});
       if (!fs::exists(beside / "copy")) {
-        throw Mistake("it is a link to no file, or to a folder that holds it");
+        throw UserError("it is a link to no file, or to a folder that holds it");
       }
       fs::remove(path);
       fs::rename(beside / "copy", path);
@@ -146,7 +146,7 @@ private:
   Strings m_notices;
 };
 
-void mask_stage(results::Stage& stage, const auto& mask) {
+void mask_stage(results::StageResult& stage, const auto& mask) {
   mask(stage.reason);
   mask(stage.first_error);
   for (results::TestCase& test : stage.cases) {
@@ -164,8 +164,8 @@ void mask_result(results::Result& result, const Secrets& secrets) {
   const auto mask = [&](std::string& text) { text = secrets.mask(text); };
   mask(result.reason);
   mask(result.reproduce);
-  for (std::vector<results::Stage>* stages : {&result.supplies, &result.stages}) {
-    for (results::Stage& stage : *stages) {
+  for (std::vector<results::StageResult>* stages : {&result.supplies, &result.stages}) {
+    for (results::StageResult& stage : *stages) {
       mask_stage(stage, mask);
     }
   }

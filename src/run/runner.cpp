@@ -9,7 +9,7 @@
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/run/reservation.hpp"
 #include "footprint.hpp"
-#include "provisions.hpp"
+#include "input_fetcher.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -44,8 +44,8 @@ public:
     }
   }
 
-  std::vector<results::Stored> results() && {
-    std::vector<results::Stored> all;
+  std::vector<results::ResultFolder> results() && {
+    std::vector<results::ResultFolder> all;
     all.reserve(m_finished.size());
     for (auto& [cell, stored] : m_finished) {
       all.push_back(std::move(stored));
@@ -84,7 +84,7 @@ private:
     return std::nullopt;
   }
 
-  void finish(std::size_t cell, std::optional<results::Stored> stored) {
+  void finish(std::size_t cell, std::optional<results::ResultFolder> stored) {
     const std::scoped_lock lock(m_mutex);
     std::erase(m_running, cell);
     if (stored) {
@@ -101,7 +101,7 @@ private:
   std::condition_variable m_changed;
   std::vector<std::size_t> m_waiting;
   std::vector<std::size_t> m_running;
-  std::map<std::size_t, results::Stored> m_finished;
+  std::map<std::size_t, results::ResultFolder> m_finished;
 };
 
 }  // namespace
@@ -109,14 +109,14 @@ private:
 Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan, const Settings& settings,
                      bool trust_results) {
   Machine machine;
-  machine.why_unfit = [&settings,
-                       survey = std::optional<gpu::Survey>()](const matrix::Cell& cell) mutable {
-    if (cell.uses_gpu() && !settings.no_gpu_check && !survey) {
-      survey = gpu::probe(settings.lessor.host);
+  machine.why_unfit = [&settings, inventory = std::optional<gpu::Inventory>()](
+                          const matrix::Cell& cell) mutable {
+    if (cell.uses_gpu() && !settings.no_gpu_check && !inventory) {
+      inventory = gpu::probe(settings.gpu_allocator.host);
     }
     return settings.no_gpu_check
                ? std::nullopt
-               : why_unfit(cell.platform(), settings.arch, cell.uses_gpu() ? &*survey : nullptr);
+               : why_unfit(cell.platform(), settings.arch, cell.uses_gpu() ? &*inventory : nullptr);
   };
   machine.has_cache = [&](std::size_t cell) {
     const auto cache = cache_of(matrix.cells[cell], plan.cells[cell], settings);

@@ -37,7 +37,7 @@ public:
 
 private:
   [[nodiscard]] bool is_idle(std::size_t cell) const {
-    return !has_work(m_matrix, m_matrix.cells[cell], m_plan.situation());
+    return !has_work(m_matrix, m_matrix.cells[cell], m_plan.eval_context());
   }
 
   /// The folder of a need that does not have to run.
@@ -52,8 +52,8 @@ private:
         return folder;
       }
     }
-    const bool is_reused = planned.precedent &&
-                           (planned.precedent->has_outputs || m_matrix.cells[need].outputs.empty());
+    const bool is_reused = planned.cached_pass && (planned.cached_pass->has_outputs ||
+                                                   m_matrix.cells[need].outputs.empty());
     return is_reused ? std::optional(fs::path()) : std::nullopt;
   }
 
@@ -90,12 +90,12 @@ private:
                              ? std::vector{static_cast<std::size_t>(exact - m_matrix.cells.data())}
                              : matrix::select(m_matrix, selector);
       if (found.empty()) {
-        throw Mistake("'{}' selects no cell; {}", selector, suggest_selector(m_matrix, selector));
+        throw UserError("'{}' selects no cell; {}", selector, suggest_selector(m_matrix, selector));
       }
       if (std::ranges::all_of(found, [&](std::size_t cell) {
             return m_matrix.cells[cell].job->workflow.has_value();
           })) {
-        throw Mistake("'{}' is a workflow, which only GitHub can run", selector);
+        throw UserError("'{}' is a workflow, which only GitHub can run", selector);
       }
       cells.insert(found.begin(), found.end());
     }
@@ -120,7 +120,7 @@ private:
     Strings unmatched = m_settings.stages;
     std::erase_if(m_schedule.chosen, [&](std::size_t index) {
       const matrix::Cell& cell = m_matrix.cells[index];
-      const expr::Context context = full_context(m_matrix, cell, m_plan.situation());
+      const expr::Context context = full_context(m_matrix, cell, m_plan.eval_context());
       bool has_any = false;
       for (const matrix::ResolvedStep& step : resolve(m_matrix, cell, context).steps) {
         if (step.after_success != expr::Truth::no) {
@@ -134,8 +134,8 @@ private:
       return !has_any;
     });
     if (!unmatched.empty()) {
-      throw Mistake("no stage '{}' applies to these cells; {}", unmatched.front(),
-                    suggest(unmatched.front(), all_names));
+      throw UserError("no stage '{}' applies to these cells; {}", unmatched.front(),
+                      suggest(unmatched.front(), all_names));
     }
   }
 
@@ -148,7 +148,7 @@ private:
       recorded.action = Action::run;
       recorded.reason = reason;
       recorded.untested.reset();
-      recorded.precedent.reset();
+      recorded.cached_pass.reset();
     }
     for (const std::size_t need : m_matrix.cells[cell].needs) {
       if (m_matrix.cells[need].job->workflow || is_idle(need)) {
@@ -190,7 +190,7 @@ private:
 void require_fit(const matrix::Matrix& matrix, const plan::Plan& plan) {
   if (!std::ranges::equal(matrix.cells, plan.cells, {}, &matrix::Cell::id,
                           &plan::PlannedCell::id)) {
-    throw Mistake("the plan has other cells than this matrix has; make it again");
+    throw UserError("the plan has other cells than this matrix has; make it again");
   }
 }
 
@@ -200,11 +200,11 @@ Schedule make_schedule(const matrix::Matrix& matrix, const plan::Plan& plan,
 }
 
 std::optional<std::string> why_unfit(const matrix::Platform& platform, const std::string& arch,
-                                     const gpu::Survey* survey) {
+                                     const gpu::Inventory* inventory) {
   if (replace_all(platform.arch, "arm64", "aarch64") != arch) {
     return fmt::format("expected the architecture {}, found {}", platform.arch, arch);
   }
-  return platform.gpu && survey ? demand_of(platform).why_unmet(*survey) : std::nullopt;
+  return platform.gpu && inventory ? gpu_request_of(platform).why_unmet(*inventory) : std::nullopt;
 }
 
 bool picks_stage(const Strings& wanted, const Strings& names) {
@@ -215,7 +215,7 @@ bool picks_stage(const Strings& wanted, const Strings& names) {
   });
 }
 
-gpu::Demand demand_of(const matrix::Platform& platform) {
+gpu::GpuRequest gpu_request_of(const matrix::Platform& platform) {
   return {platform.gpu.value_or(""), platform.gpus, platform.gpu_memory};
 }
 

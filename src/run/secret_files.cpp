@@ -111,7 +111,7 @@ private:
                          static_cast<off_t>(start))
                : -1;
       if (count < 0) {
-        throw Fault("cannot read {}: {}", m_path.string(), errno_text());
+        throw InfraError("cannot read {}: {}", m_path.string(), errno_text());
       }
       if (count == 0) {
         return;
@@ -165,7 +165,7 @@ void refuse_secrets(const Secrets& secrets, const std::vector<store::Member>& me
   }
   for (const auto& [name, file, link] : members) {
     if (const auto secret = secret_in(name + "\n" + suspect_text(file, telltales), telltales)) {
-      throw Mistake(
+      throw UserError(
           "{} {} holds the secret {}, and would be stored where others can read it; "
           "remove the file, or keep the secret out of it",
           what, printable(secrets.mask(name)), *secret);
@@ -188,7 +188,7 @@ void mask_file(const fs::path& file, const Strings& forms, const StringMap& tell
   }
   // A tar file that has been masked may still have a compressed member.
   if ((is_bare && scanned.is_compressed()) || !scanned.first_packed(forms_of(telltales)).empty()) {
-    throw Mistake("it holds a secret, and is compressed");
+    throw UserError("it holds a secret, and is compressed");
   }
 }
 

@@ -7,14 +7,14 @@
 // Secrets in files of any size.
 namespace ci_driver::run {
 
-/// For an output or a cache, which masking would break. Throws a Mistake that names the file if
+/// For an output or a cache, which masking would break. Throws a UserError that names the file if
 /// one of `members` holds a secret. `what` is for the message: "the output". It reads nothing where
 /// the stages had no secret.
 void refuse_secrets(const Secrets& secrets, const std::vector<store::Member>& members,
                     std::string_view what);
 
 /// Masks `forms` in a text file. In any other it overwrites the telltales, so that no byte moves.
-/// The file is replaced, so its other hard links keep their content. Throws a Mistake for a
+/// The file is replaced, so its other hard links keep their content. Throws a UserError for a
 /// compressed file that holds a secret.
 void mask_file(const fs::path& file, const Strings& forms, const StringMap& telltales);
 

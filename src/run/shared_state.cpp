@@ -25,7 +25,7 @@ SharedState::Use SharedState::share(const std::string& name,
           }};
 }
 
-const supply::Paths* SharedState::tracked_files() {
+const inputs::Paths* SharedState::tracked_files() {
   const std::scoped_lock lock(m_mutex);
   if (!m_has_read_index) {
     m_tracked = m_settings.tracked_files();

@@ -5,15 +5,15 @@
 #include <memory>
 #include <mutex>
 
+#include "ci_driver/inputs/placement.hpp"
 #include "ci_driver/run/settings.hpp"
-#include "ci_driver/supply/placement.hpp"
 
 namespace ci_driver::run {
 
 /// A cache, an asset or a job's outputs, in place for the cells that need it.
 struct Delivery {
-  std::optional<store::Loan> loan = {};
-  std::unique_ptr<supply::Placement> placement = {};
+  std::optional<store::RestoredTree> restored = {};
+  std::unique_ptr<inputs::Placement> placement = {};
   std::string outputs_digest = {};
 };
 
@@ -29,8 +29,8 @@ public:
   /// must not change under that one. `name` tells needs apart.
   [[nodiscard]] Use share(const std::string& name, const std::function<Delivery()>& deliver);
 
-  /// Null outside a repository. Throws a Fault.
-  [[nodiscard]] const supply::Paths* tracked_files();
+  /// Null outside a repository. Throws an InfraError.
+  [[nodiscard]] const inputs::Paths* tracked_files();
 
   /// Names the artifact that must stand for a record that no store took.
   void leave_to_workflow(std::string artifact);
@@ -47,7 +47,7 @@ private:
   std::mutex m_mutex;
   std::map<std::string, Need> m_needs;
   bool m_has_read_index = false;
-  std::optional<supply::Paths> m_tracked;
+  std::optional<inputs::Paths> m_tracked;
   std::string m_artifact;
 };
 

@@ -14,8 +14,8 @@ constexpr std::array k_variables{k_env, k_path, k_output, k_summary};
 StringMap parse(const char* variable, const std::string& text) {
   try {
     return github::parse_variables(text);
-  } catch (const Mistake& mistake) {
-    throw Mistake("in {}, {}", variable, mistake.what());
+  } catch (const UserError& error) {
+    throw UserError("in {}, {}", variable, error.what());
   }
 }
 

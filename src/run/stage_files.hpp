@@ -19,7 +19,7 @@ public:
   /// Writes the script, and empties the rest.
   void create(std::string_view script_text) const;
   /// Hands what the command wrote to later stages, to the result, and in Actions to later steps.
-  /// Throws a Mistake for a malformed file.
+  /// Throws a UserError for a malformed file.
   void apply(CellSetup& setup, results::Result& result) const;
 
 private:

@@ -11,10 +11,10 @@ namespace ci_driver::run {
 namespace {
 
 using results::Outcome;
-using results::Stage;
+using results::StageResult;
 using results::Status;
 
-results::TestCase as_test_case(const std::string& name, const Stage& run) {
+results::TestCase as_test_case(const std::string& name, const StageResult& run) {
   results::TestCase test{name, Outcome::failed, run.seconds, run.reason, run.log};
   if (run.status == Status::passed) {
     test.outcome = run.attempts > 1 ? Outcome::flaky : Outcome::passed;
@@ -24,18 +24,19 @@ results::TestCase as_test_case(const std::string& name, const Stage& run) {
   return test;
 }
 
-std::vector<Stage> run_side_by_side(const std::vector<Task>& tasks, Executor& executor,
-                                    std::size_t width) {
-  std::vector<Stage> runs(tasks.size());
+std::vector<StageResult> run_side_by_side(const std::vector<Task>& tasks, Executor& executor,
+                                          std::size_t width) {
+  std::vector<StageResult> runs(tasks.size());
   in_parallel(tasks.size(), width, [&](std::size_t i) {
     const auto why = executor.why_stopped();
-    runs[i] = why ? Stage{.name = "", .status = Status::failed, .reason = "not started: " + *why}
-                  : executor.run(tasks[i]);
+    runs[i] =
+        why ? StageResult{.name = "", .status = Status::failed, .reason = "not started: " + *why}
+            : executor.run(tasks[i]);
   });
   return runs;
 }
 
-void add_item(Stage& stage, const std::string& label, Stage run) {
+void add_item(StageResult& stage, const std::string& label, StageResult run) {
   stage.cases.push_back(as_test_case(label, run));
   results::name_apart(run.cases);
   for (results::TestCase& test : run.cases) {
@@ -53,7 +54,7 @@ void add_item(Stage& stage, const std::string& label, Stage run) {
   }
   stage.attempts = std::max(stage.attempts, run.attempts);
   stage.first_error = stage.first_error.empty() ? run.first_error : stage.first_error;
-  stage.gpu_trouble = stage.gpu_trouble.empty() ? run.gpu_trouble : stage.gpu_trouble;
+  stage.gpu_error = stage.gpu_error.empty() ? run.gpu_error : stage.gpu_error;
   if (run.status > stage.status) {
     stage.log = run.log;
     worsen(stage, run.status, label + ": " + run.reason);
@@ -71,7 +72,7 @@ bool have_a_report_in_common(const std::vector<Task>& tasks) {
   });
 }
 
-Stage fan_out(std::vector<Task>& tasks, CellSetup& setup, Executor& executor) {
+StageResult fan_out(std::vector<Task>& tasks, CellSetup& setup, Executor& executor) {
   // Reports that all items name by one pattern are the stage's, and are read once at its end. Items
   // that write one and the same file take turns, so that each is judged by its own.
   const matrix::Invocation first = tasks.front().invocation;
@@ -87,11 +88,11 @@ Stage fan_out(std::vector<Task>& tasks, CellSetup& setup, Executor& executor) {
   }
 
   const Stopwatch clock;
-  std::vector<Stage> runs = run_side_by_side(
+  std::vector<StageResult> runs = run_side_by_side(
       tasks, executor, have_a_report_in_common(tasks) ? 1 : setup.settings.each_jobs);
-  Stage stage{.name = "", .status = Status::passed, .seconds = clock.elapsed().count()};
-  const auto bad =
-      std::ranges::count_if(runs, [](const Stage& run) { return run.status != Status::passed; });
+  StageResult stage{.name = "", .status = Status::passed, .seconds = clock.elapsed().count()};
+  const auto bad = std::ranges::count_if(
+      runs, [](const StageResult& run) { return run.status != Status::passed; });
   for (std::size_t i = 0; i < tasks.size(); ++i) {
     add_item(stage, tasks[i].label, std::move(runs[i]));
   }
@@ -135,9 +136,9 @@ std::vector<Task> tasks_of(const matrix::Step& step, const std::vector<matrix::I
   return tasks;
 }
 
-Stage run_step(const matrix::Step& step, const std::string& stem, CellSetup& setup,
-               Executor& executor, results::Result& result) {
-  Stage stage;
+StageResult run_step(const matrix::Step& step, const std::string& stem, CellSetup& setup,
+                     Executor& executor, results::Result& result) {
+  StageResult stage;
   try {
     std::vector<Task> tasks =
         tasks_of(with_plain_commit_files(step, setup), setup.items_of(step), stem, setup);
@@ -152,10 +153,10 @@ Stage run_step(const matrix::Step& step, const std::string& stem, CellSetup& set
     for (const Task& task : tasks) {
       StageFiles(setup, task.name).apply(setup, result);
     }
-  } catch (const Mistake& mistake) {
-    worsen(stage, Status::failed, mistake.what());
-  } catch (const std::exception& fault) {
-    worsen(stage, Status::fault, fault.what());
+  } catch (const UserError& error) {
+    worsen(stage, Status::failed, error.what());
+  } catch (const std::exception& error) {
+    worsen(stage, Status::fault, error.what());
   }
   return stage;
 }

@@ -13,8 +13,8 @@ namespace ci_driver::run {
                                          const std::string& stem, const CellSetup& setup);
 
 /// Runs a step that applies: its one command, or one for each item.
-[[nodiscard]] results::Stage run_step(const matrix::Step& step, const std::string& stem,
-                                      CellSetup& setup, Executor& executor,
-                                      results::Result& result);
+[[nodiscard]] results::StageResult run_step(const matrix::Step& step, const std::string& stem,
+                                            CellSetup& setup, Executor& executor,
+                                            results::Result& result);
 
 }  // namespace ci_driver::run

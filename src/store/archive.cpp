@@ -37,7 +37,7 @@ private:
 void check(archive* handle, la_ssize_t code, const fs::path& subject) {
   if (code < ARCHIVE_WARN || (code < 0 && archive_errno(handle) == ENOSPC)) {
     const char* reason = archive_error_string(handle);
-    throw Fault("{}: {}", subject.string(), reason ? reason : "the archive is damaged");
+    throw InfraError("{}: {}", subject.string(), reason ? reason : "the archive is damaged");
   }
 }
 
@@ -47,7 +47,7 @@ void add_content(archive* out, const fs::path& file) {
   for (ssize_t size = 0; (size = ::read(fd.get(), buffer.data(), buffer.size())) != 0;) {
     throw_if_interrupted();
     if (size < 0) {
-      throw Fault("cannot read {}: {}", file.string(), errno_text());
+      throw InfraError("cannot read {}: {}", file.string(), errno_text());
     }
     check(out, archive_write_data(out, buffer.data(), static_cast<std::size_t>(size)), file);
   }
@@ -56,7 +56,7 @@ void add_content(archive* out, const fs::path& file) {
 void add_member(archive* out, const Member& member) {
   struct stat status{};
   if (::lstat(member.source.c_str(), &status) != 0) {
-    throw Fault("cannot read {}: {}", member.source, errno_text());
+    throw InfraError("cannot read {}: {}", member.source, errno_text());
   }
   const Handle<archive_entry, archive_entry_free> entry(archive_entry_new());
   archive_entry_copy_stat(entry.get(), &status);
@@ -75,7 +75,8 @@ void add_member(archive* out, const Member& member) {
 fs::path inside(const fs::path& root, const char* name, const fs::path& archive_file) {
   const fs::path path = name ? name : "";
   if (path.empty() || path.is_absolute() || has(path, "..")) {
-    throw Fault("{} has an entry outside its folder: '{}'", archive_file.string(), path.string());
+    throw InfraError("{} has an entry outside its folder: '{}'", archive_file.string(),
+                     path.string());
   }
   return root / path;
 }
@@ -145,8 +146,8 @@ void unpack(const fs::path& archive_file, const fs::path& root, std::uint64_t li
         names <= k_most_nodes && std::cmp_less_equal(archive_entry_size(entry), room);
     check(out.get(), may_fit ? archive_write_header(out.get(), entry) : ARCHIVE_OK, target);
     if (!may_fit || !copy_content(in.get(), out.get(), target, room)) {
-      throw Fault("{} unpacks past the limit of {} and {} names", archive_file.string(),
-                  format_size(limit), k_most_nodes);
+      throw InfraError("{} unpacks past the limit of {} and {} names", archive_file.string(),
+                       format_size(limit), k_most_nodes);
     }
   }
   check(out.get(), archive_write_close(out.get()), archive_file);

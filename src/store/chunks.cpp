@@ -70,7 +70,7 @@ std::string compress(std::string_view plain) {
   const std::size_t size =
       ZSTD_compress2(context.get(), buffer.data(), buffer.size(), plain.data(), plain.size());
   if (ZSTD_isError(size) != 0) {
-    throw Fault("cannot compress: {}", ZSTD_getErrorName(size));
+    throw InfraError("cannot compress: {}", ZSTD_getErrorName(size));
   }
   return buffer.substr(0, size);
 }
@@ -91,7 +91,8 @@ void read_piece(const fs::path& file, const Piece& piece, char* chunk) {
                                        static_cast<off_t>(piece.in_file + done))
                              : -1;
     if (count <= 0) {
-      throw Fault("cannot read {}: {}", file.string(), count == 0 ? "it shrank" : errno_text());
+      throw InfraError("cannot read {}: {}", file.string(),
+                       count == 0 ? "it shrank" : errno_text());
     }
     done += static_cast<std::size_t>(count);
   }
@@ -114,7 +115,7 @@ public:
                 ::futimens(fd.get(), modified_at(node.modified).data()) == 0;
     }
     if (!is_good) {
-      throw Fault("cannot write {}: {}", file.string(), errno_text());
+      throw InfraError("cannot write {}: {}", file.string(), errno_text());
     }
   }
 
@@ -148,8 +149,8 @@ void pack_chunks(const fs::path& root, const Index& index, Entry& entry, const B
   entry.size = std::transform_reduce(index.begin(), index.end(), std::uint64_t{0}, std::plus(),
                                      std::mem_fn(&Node::size));
   if (index.empty() || entry.size > k_largest_tree || index.size() > k_most_nodes) {
-    throw Fault("{} is no file or folder of up to {} and {} names", root.string(),
-                format_size(k_largest_tree), k_most_nodes);
+    throw InfraError("{} is no file or folder of up to {} and {} names", root.string(),
+                     format_size(k_largest_tree), k_most_nodes);
   }
   std::atomic<std::uint64_t> stored = 0;
   const auto keep = [&](std::string_view plain) {

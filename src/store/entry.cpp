@@ -54,8 +54,8 @@ Entry entry_from_json(std::string_view bytes) {
   Json json;
   try {
     json = parse_json(bytes, "its description");
-  } catch (const Mistake& mistake) {
-    throw Damaged("{}", mistake.what());
+  } catch (const UserError& error) {
+    throw Damaged("{}", error.what());
   }
   if (const Json& schema = json_at(json, "schema"); schema.is_number() && schema > k_schema) {
     throw TooNew("a later ci-driver stored it");

@@ -35,7 +35,7 @@ constexpr double k_low_disk_interval = 10 * 60;
 /// A whole slot, or one of its unpacked copies.
 struct Victim {
   const Stock* stock;
-  const UnpackedCopy* copy;
+  const CopyUsage* copy;
   double rank;   ///< The lowest goes first.
   bool is_idle;  ///< Spare, or not used for a day.
 };
@@ -55,7 +55,7 @@ std::vector<Victim> in_eviction_order(const std::vector<Stock>& stocks, double n
   for (const Stock& stock : stocks) {
     const double used = std::min(stock.last_used, now);
     const bool is_idle = now - used > k_day;
-    for (const UnpackedCopy& copy : stock.copies) {
+    for (const CopyUsage& copy : stock.copies) {
       const bool is_spare = &copy != &stock.copies.front();
       victims.push_back(
           {&stock, &copy, is_spare ? copy.last_used - now : used, is_spare || is_idle});
@@ -75,8 +75,8 @@ struct Shortage {
 bool try_evict(Inventory& inventory, const Victim& victim) {
   try {
     return victim.copy ? inventory.try_remove(*victim.copy) : inventory.try_remove(*victim.stock);
-  } catch (const std::runtime_error& trouble) {
-    log::warning("cannot evict {}: {}", victim.stock->slot.folder().string(), trouble.what());
+  } catch (const std::runtime_error& error) {
+    log::warning("cannot evict {}: {}", victim.stock->slot.folder().string(), error.what());
     return false;
   }
 }
@@ -92,7 +92,7 @@ Evicted measure_and_evict(const Store& store, const Shortage& shortage) {
   Inventory inventory(store.folder());
   const std::uint64_t slack = inventory.stocks().size() * k_slack_per_slot;
   const std::uint64_t measured = inventory.bytes();
-  std::vector<Holding> entries;
+  std::vector<EntryUsage> entries;
   for (const Victim& victim : in_eviction_order(inventory.stocks(), seconds_since_1970())) {
     throw_if_interrupted();
     const Stock& stock = *victim.stock;
@@ -151,8 +151,8 @@ dev_t device_under(fs::path path) {
 void evict_if_possible(const Store& store, const Shortage& shortage) {
   try {
     measure_and_evict(store, shortage);
-  } catch (const std::runtime_error& trouble) {
-    log::warning("cannot evict from {}: {}", store.folder().string(), trouble.what());
+  } catch (const std::runtime_error& error) {
+    log::warning("cannot evict from {}: {}", store.folder().string(), error.what());
   } catch (const Interrupted&) {
     log::debug("eviction is left to the next save");
   }
@@ -204,7 +204,7 @@ void retry_when_full(const Store& store, const fs::path& where, std::uint64_t by
         throw;
       }
       const Evicted evicted = measure_and_evict(store, {.from_any = wanted});
-      if (evicted.freed == 0 && evicted.removed.holdings.empty()) {
+      if (evicted.freed == 0 && evicted.removed.entries.empty()) {
         throw;
       }
     }

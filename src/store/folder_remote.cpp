@@ -14,7 +14,7 @@ namespace {
 /// Making it too would turn a share that is not mounted into a folder that no other machine sees.
 void require_parent(const fs::path& root) {
   if (std::error_code error; !fs::exists((root / "").parent_path().parent_path(), error)) {
-    throw Fault("the folder that should hold it is not there");
+    throw InfraError("the folder that should hold it is not there");
   }
 }
 
@@ -45,7 +45,7 @@ public:
     return ask_share([file = m_root / name] {
       auto bytes = try_read_file(file, k_largest_blob);
       if (!bytes && errno != ENOENT) {
-        throw Fault("cannot read {}: {}", file.string(), errno_text());
+        throw InfraError("cannot read {}: {}", file.string(), errno_text());
       }
       return bytes;
     });
@@ -66,7 +66,7 @@ public:
       return result;
     });
     if (error) {
-      throw Fault("cannot remove {}: {}", (m_root / name).string(), error.message());
+      throw InfraError("cannot remove {}: {}", (m_root / name).string(), error.message());
     }
   }
 
@@ -80,7 +80,7 @@ public:
         try_to_note(note, site.device);
       }
     } else if (last_device && last_device != site.device) {
-      throw Fault(
+      throw InfraError(
           "its share is not mounted; or if it was replaced by a new one, make the folder {}",
           (m_root / k_version).string());
     } else if (site.is_empty && !m_has_warned.exchange(true)) {
@@ -93,8 +93,8 @@ private:
   static void try_to_note(const fs::path& note, const std::string& device) {
     try {
       write_file(note, device);
-    } catch (const Fault& fault) {
-      log::debug("{}", fault.what());
+    } catch (const InfraError& error) {
+      log::debug("{}", error.what());
     }
   }
 

@@ -35,7 +35,7 @@ private:
     const fs::path file = node.in(m_root);
     struct stat status{};
     if (::lstat(file.c_str(), &status) != 0) {
-      throw Fault("cannot read {}: {}", file.string(), errno_text());
+      throw InfraError("cannot read {}: {}", file.string(), errno_text());
     }
     node.mode = status.st_mode & ACCESSPERMS;
     node.modified = nanoseconds(status.st_mtim);

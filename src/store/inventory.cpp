@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "ci_driver/base/deadline.hpp"
-#include "pool.hpp"
+#include "unpacked_copy.hpp"
 
 namespace ci_driver::store {
 namespace {
@@ -20,8 +20,8 @@ void add_file(const fs::path& path, Usage& usage) {
   }
 }
 
-UnpackedCopy measure_copy(const fs::path& folder) {
-  UnpackedCopy copy{folder, {}, Pool::last_used(folder)};
+CopyUsage measure_copy(const fs::path& folder) {
+  CopyUsage copy{folder, {}, UnpackedCopy::last_used(folder)};
   add_file(folder, copy.usage);
   std::error_code gone;
   for (const fs::directory_entry& file : fs::directory_iterator(folder, gone)) {
@@ -35,7 +35,7 @@ Stock measure_slot(const Slot& slot) {
   try {
     stock.entry = slot.read();
     stock.state = stock.entry ? Stock::State::whole : Stock::State::leftover;
-  } catch (const Fault&) {
+  } catch (const InfraError&) {
     stock.state = Stock::State::unreadable;
   }
   add_file(slot.folder(), stock.packed);
@@ -47,7 +47,7 @@ Stock measure_slot(const Slot& slot) {
   }
   stock.has_stray_blobs = stock.entry && blobs > stock.entry->blobs().size();
   std::ranges::transform(slot.copies(), std::back_inserter(stock.copies), measure_copy);
-  std::ranges::sort(stock.copies, std::greater(), &UnpackedCopy::last_used);
+  std::ranges::sort(stock.copies, std::greater(), &CopyUsage::last_used);
   return stock;
 }
 
@@ -55,7 +55,7 @@ Stock measure_slot(const Slot& slot) {
 
 std::uint64_t Stock::bytes() const {
   std::uint64_t total = packed.bytes;
-  for (const UnpackedCopy& copy : copies) {
+  for (const CopyUsage& copy : copies) {
     total += copy.usage.bytes;
   }
   return total;
@@ -107,7 +107,7 @@ bool Inventory::try_remove(const Stock& stock) {
     return false;
   }
   count_as_removed(stock.packed);
-  for (const UnpackedCopy& copy : stock.copies) {
+  for (const CopyUsage& copy : stock.copies) {
     if (m_removed_copies.insert(&copy).second) {
       count_as_removed(copy.usage);
     }
@@ -115,8 +115,8 @@ bool Inventory::try_remove(const Stock& stock) {
   return true;
 }
 
-bool Inventory::try_remove(const UnpackedCopy& copy) {
-  if (m_removed_copies.contains(&copy) || !Pool::try_remove(copy.folder)) {
+bool Inventory::try_remove(const CopyUsage& copy) {
+  if (m_removed_copies.contains(&copy) || !UnpackedCopy::try_remove(copy.folder)) {
     return false;
   }
   m_removed_copies.insert(&copy);

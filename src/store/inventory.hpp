@@ -13,7 +13,7 @@ struct Usage {
   std::uint64_t unshared = 0;  ///< The part that no workspace links to, which removing them frees.
 };
 
-struct UnpackedCopy {
+struct CopyUsage {
   fs::path folder;
   Usage usage;
   double last_used = 0;
@@ -30,10 +30,10 @@ struct Stock {
   Slot slot;
   State state = State::leftover;
   std::optional<Entry> entry = {};
-  double last_used = 0;                   ///< Seconds since 1970.
-  Usage packed = {};                      ///< All but its copies.
-  std::vector<UnpackedCopy> copies = {};  ///< The most recently used first.
-  bool has_stray_blobs = false;           ///< A killed save left them beside a whole entry.
+  double last_used = 0;                ///< Seconds since 1970.
+  Usage packed = {};                   ///< All but its copies.
+  std::vector<CopyUsage> copies = {};  ///< The most recently used first.
+  bool has_stray_blobs = false;        ///< A killed save left them beside a whole entry.
 
   [[nodiscard]] std::uint64_t bytes() const;
   /// Whether it may be all that hides a pass.
@@ -53,7 +53,7 @@ public:
 
   /// False if it is in use, or has been used since it was measured.
   bool try_remove(const Stock& stock);
-  bool try_remove(const UnpackedCopy& copy);
+  bool try_remove(const CopyUsage& copy);
   /// Withdraws the passes that `stock` may hide, in every scope. It must come before its removal.
   void withdraw_voided_by(const Stock& stock);
 
@@ -62,7 +62,7 @@ private:
 
   std::vector<Stock> m_stocks;
   std::unordered_multimap<std::string, const Stock*> m_voidable;
-  std::set<const UnpackedCopy*> m_removed_copies;
+  std::set<const CopyUsage*> m_removed_copies;
   std::uint64_t m_bytes = 0;
   std::uint64_t m_freed = 0;
 };

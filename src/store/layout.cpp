@@ -20,7 +20,7 @@ using Kind = Node::Kind;
 
 void check(int code, const std::string& path) {
   if (code != 0) {
-    throw Fault("cannot make {}: {}", path, errno_text());
+    throw InfraError("cannot make {}: {}", path, errno_text());
   }
 }
 

@@ -159,7 +159,7 @@ void Attempt::hide_passes() {
   m_records.forget(pass);
   // In Actions an artifact will carry the failure.
   if (!m_records.is_in_actions() && !m_records.find_stored(pass).empty()) {
-    throw Fault("the store cannot be written, so an earlier pass would outlive a failure");
+    throw InfraError("the store cannot be written, so an earlier pass would outlive a failure");
   }
 }
 

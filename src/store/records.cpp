@@ -10,7 +10,7 @@ namespace {
 
 // Each run costs a request. The default branch runs every cell, so its last few runs have them all.
 constexpr std::size_t k_own_runs = 20;
-constexpr std::size_t k_trunk_runs = 5;
+constexpr std::size_t k_default_branch_runs = 5;
 
 constexpr std::uint64_t k_largest_artifact = std::uint64_t{64} << 30U;
 
@@ -60,14 +60,14 @@ std::vector<Entry> Records::entries(const std::string& name) const {
 
 void Records::list_recent_artifacts(const std::string& scope, double since) const {
   const Workflow& workflow = *m_workflow;
-  const bool is_trunk = scope == m_store.options().scopes.trunk;
+  const bool is_default_branch = scope == m_store.options().scopes.default_branch;
   const bool is_pull = scope.starts_with("pull/");
-  const std::string& branch = is_trunk ? workflow.trunk : workflow.own_branch;
+  const std::string& branch = is_default_branch ? workflow.default_branch : workflow.own_branch;
   StringMap filter{{"branch", branch}};
   if (is_pull) {
     filter["event"] = "pull_request";
   }
-  std::size_t left = is_trunk ? k_trunk_runs : k_own_runs;
+  std::size_t left = is_default_branch ? k_default_branch_runs : k_own_runs;
   // Anyone can upload an artifact of any name, so it is the run that proves whose it is.
   workflow.rest.for_each_run(workflow.id + ".yml", filter, [&](const github::Run& run) {
     const bool is_ours = run.head_branch == branch &&
@@ -97,9 +97,9 @@ bool Records::has_listed_artifacts(double since) const {
       list_recent_artifacts(scope, since);
     }
     m_listing_succeeded = true;
-  } catch (const Fault& fault) {
+  } catch (const InfraError& error) {
     log::warning("earlier runs cannot be listed, so none of their passes is reused: {}",
-                 fault.what());
+                 error.what());
     m_listing_succeeded = false;
   }
   return *m_listing_succeeded;
@@ -159,8 +159,8 @@ std::optional<Record> Records::find_latest(const std::string& name) const {
               m_workflow->rest, m_workflow->id + "-" + scoped(name, scope), is_ours)) {
         return record_of(*artifact);
       }
-    } catch (const Fault& fault) {
-      log::warning("cannot look for {}: {}", name, fault.what());
+    } catch (const InfraError& error) {
+      log::warning("cannot look for {}: {}", name, error.what());
     }
   }
   return std::nullopt;
@@ -188,13 +188,13 @@ bool Records::fetch(const std::string& name, std::uint64_t artifact, const fs::p
                                  [&](const Entry& entry) { return m_store.copy(entry, folder); });
     }
     if (!m_workflow) {
-      throw Fault("there is no GITHUB_TOKEN");
+      throw InfraError("there is no GITHUB_TOKEN");
     }
     fetch_artifact(m_workflow->rest, github::artifact(m_workflow->rest, artifact), folder,
                    m_store.options().shows_progress);
     return true;
-  } catch (const std::runtime_error& trouble) {
-    log::warning("cannot fetch {}: {}", name, trouble.what());
+  } catch (const std::runtime_error& error) {
+    log::warning("cannot fetch {}: {}", name, error.what());
     return false;
   }
 }
@@ -207,8 +207,8 @@ bool Records::keep(const std::string& name, const fs::path& folder, StringMap no
   notes["run"] = std::to_string(m_run.value_or(0));
   try {
     return can_keep() && (m_store.upload(m_store.save(name, folder, std::move(notes))) || !m_run);
-  } catch (const std::runtime_error& trouble) {
-    log::warning("{} was not saved: {}", name, trouble.what());
+  } catch (const std::runtime_error& error) {
+    log::warning("{} was not saved: {}", name, error.what());
     return false;
   }
 }

@@ -13,8 +13,8 @@ void drop_from_remote(const Remote& remote, const std::string& scope, const std:
     if (remote.is_writable() && !voided_key(key)) {
       remote.remove(entry_name(scope, key));
     }
-  } catch (const Fault& fault) {
-    log::warning("{}", fault.what());
+  } catch (const InfraError& error) {
+    log::warning("{}", error.what());
   }
 }
 
@@ -58,8 +58,8 @@ BlobSource blobs_in(const Remote& remote, const Entry& entry) {
         if (auto blob = remote.get(blob_name(entry, digest)); blob && sha256(*blob) == digest) {
           return std::move(*blob);
         }
-      } catch (const Fault& fault) {
-        throw RemoteFault("{}", fault.what());
+      } catch (const InfraError& error) {
+        throw RemoteError("{}", error.what());
       }
     }
     throw Damaged("blob {:.12} is missing, or does not match its digest", digest);
@@ -71,8 +71,8 @@ void drop_if_current(const Remote& remote, const Entry& entry, const Damaged& da
     if (read_entry(remote, entry.scope, entry.key) == entry) {
       drop_from_remote(remote, entry.scope, entry.key, damage);
     }
-  } catch (const Fault& fault) {
-    log::warning("{}", fault.what());
+  } catch (const InfraError& error) {
+    log::warning("{}", error.what());
   }
 }
 

@@ -7,9 +7,9 @@
 namespace ci_driver::store {
 
 /// A fault of the remote, and so not of this machine.
-class RemoteFault : public Fault {
+class RemoteError : public InfraError {
 public:
-  using Fault::Fault;
+  using InfraError::InfraError;
 };
 
 [[nodiscard]] std::string entry_name(const std::string& scope, const std::string& key);
@@ -20,7 +20,7 @@ public:
 [[nodiscard]] std::optional<Entry> read_entry(const Remote& remote, const std::string& scope,
                                               const std::string& key);
 
-/// The source throws Damaged or a RemoteFault. It refers to both arguments.
+/// The source throws Damaged or a RemoteError. It refers to both arguments.
 [[nodiscard]] BlobSource blobs_in(const Remote& remote, const Entry& entry);
 
 /// Removes a damaged entry, or every later plan would count on it again. One that has since been

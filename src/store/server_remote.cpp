@@ -86,7 +86,7 @@ private:
           sign_for_s3(access, method, request.url, body,
                       fmt::format("{:%Y%m%dT%H%M%SZ}", fmt::gmtime(std::time(nullptr))));
     }
-    return http::send_patiently(request);
+    return http::send_with_retries(request);
   }
 
   [[nodiscard]] std::optional<std::string> send(const std::string& method, const std::string& name,
@@ -106,8 +106,8 @@ private:
     if ((response.status == 404 || is_refused) && method != "PUT" && code != "NoSuchBucket") {
       return std::nullopt;
     }
-    throw Fault("{} {} answered {}{}{}", method, http::redact(m_url(region()) + "/" + name),
-                response.status, code.empty() ? "" : ": ", code);
+    throw InfraError("{} {} answered {}{}{}", method, http::redact(m_url(region()) + "/" + name),
+                     response.status, code.empty() ? "" : ": ", code);
   }
 
   std::string m_address;

@@ -13,7 +13,7 @@
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/log.hpp"
 #include "locked_folder.hpp"
-#include "pool.hpp"
+#include "unpacked_copy.hpp"
 
 namespace ci_driver::store {
 namespace {
@@ -40,7 +40,7 @@ std::vector<Slot> Slot::all_in(const fs::path& store) {
 
 std::vector<fs::path> Slot::copies() const {
   std::error_code missing;
-  return {fs::directory_iterator(pools(), missing), fs::directory_iterator()};
+  return {fs::directory_iterator(copies_folder(), missing), fs::directory_iterator()};
 }
 
 bool Slot::has_entry() const {
@@ -92,14 +92,14 @@ void Slot::remove_stray_blobs() const {
       const auto entry = read();
       remove_blobs_but(entry ? entry->blobs() : Strings());
     }
-  } catch (const Fault& fault) {
-    log::debug("the blobs in {} stay: {}", m_folder.string(), fault.what());
+  } catch (const InfraError& error) {
+    log::debug("the blobs in {} stay: {}", m_folder.string(), error.what());
   }
 }
 
 /// One that a job has stays, and no later entry trusts it.
 void Slot::remove_idle_copies() const {
-  std::ranges::for_each(copies(), Pool::try_remove);
+  std::ranges::for_each(copies(), UnpackedCopy::try_remove);
 }
 
 void Slot::withdraw() const {

@@ -17,7 +17,7 @@ public:
   [[nodiscard]] static std::vector<Slot> all_in(const fs::path& store);
 
   [[nodiscard]] const fs::path& folder() const { return m_folder; }
-  [[nodiscard]] fs::path pools() const { return m_folder / "unpacked"; }
+  [[nodiscard]] fs::path copies_folder() const { return m_folder / "unpacked"; }
   /// The folders of its unpacked copies.
   [[nodiscard]] std::vector<fs::path> copies() const;
 

@@ -11,8 +11,8 @@
 #include "ci_driver/store/eviction.hpp"
 #include "layout.hpp"
 #include "local_entries.hpp"
-#include "pool.hpp"
 #include "remote_entries.hpp"
+#include "unpacked_copy.hpp"
 
 namespace ci_driver::store {
 namespace {
@@ -68,19 +68,19 @@ TimeFloor floor_of(const Destination& destination) {
 }
 
 /// Null where the tree had to be a copy of its own.
-std::unique_ptr<Pool> lend_once(const Store& store, const Slot& slot, const Entry& entry,
-                                const BlobSource& source, const Pace& pace,
-                                const Destination& destination) {
+std::unique_ptr<UnpackedCopy> materialize_once(const Store& store, const Slot& slot,
+                                               const Entry& entry, const BlobSource& source,
+                                               const Pace& pace, const Destination& destination) {
   const Index index = read_index(entry, source);
   Staging staging(destination.path);
-  auto pool = staging.can_link_from(slot.folder())
-                  ? Pool::take(slot.pools(), entry, index, destination.path)
-                  : std::nullopt;
-  const fs::path files = pool ? pool->folder() : staging.scratch();
-  const std::vector<std::size_t> missing = pool ? pool->drop_unfit() : files_of(index);
+  auto unpacked = staging.can_link_from(slot.folder())
+                      ? UnpackedCopy::take(slot.copies_folder(), entry, index, destination.path)
+                      : std::nullopt;
+  const fs::path files = unpacked ? unpacked->folder() : staging.scratch();
+  const std::vector<std::size_t> missing = unpacked ? unpacked->drop_unfit() : files_of(index);
   log::debug("{}: unpacking {}, as the rest are unpacked already", entry.key,
              count_of(missing.size(), "file"));
-  const std::uint64_t growth = pool ? disk_for(index, missing) : 0;
+  const std::uint64_t growth = unpacked ? disk_for(index, missing) : 0;
   expect_growth(store, growth);
   try {
     unpack_chunks(entry, index, missing, files, source, pace);
@@ -93,8 +93,8 @@ std::unique_ptr<Pool> lend_once(const Store& store, const Slot& slot, const Entr
     destination.before();
   }
   const TimeFloor floor = floor_of(destination);
-  if (pool) {
-    pool->lift_times(index, floor);
+  if (unpacked) {
+    unpacked->lift_times(index, floor);
   } else {
     set_file_times(index, files, std::nullopt, floor);
   }
@@ -102,23 +102,24 @@ std::unique_ptr<Pool> lend_once(const Store& store, const Slot& slot, const Entr
   if (destination.after) {
     destination.after(entry);
   }
-  if (!pool) {
+  if (!unpacked) {
     return nullptr;
   }
-  pool->watch();
+  unpacked->watch();
   if (growth > 0) {
     account_for_growth(store, growth);
   }
-  return std::make_unique<Pool>(std::move(*pool));
+  return std::make_unique<UnpackedCopy>(std::move(*unpacked));
 }
 
-std::unique_ptr<Pool> lend(const Store& store, const Slot& slot, const Entry& entry,
-                           const BlobSource& source, const Pace& pace,
-                           const Destination& destination) {
-  std::unique_ptr<Pool> pool;
-  retry_when_full(store, destination.path.parent_path(), entry.size,
-                  [&] { pool = lend_once(store, slot, entry, source, pace, destination); });
-  return pool;
+std::unique_ptr<UnpackedCopy> materialize(const Store& store, const Slot& slot, const Entry& entry,
+                                          const BlobSource& source, const Pace& pace,
+                                          const Destination& destination) {
+  std::unique_ptr<UnpackedCopy> unpacked;
+  retry_when_full(store, destination.path.parent_path(), entry.size, [&] {
+    unpacked = materialize_once(store, slot, entry, source, pace, destination);
+  });
+  return unpacked;
 }
 
 /// Like `Slot::use`, whose folder may be the first thing that a full disk refuses.
@@ -150,17 +151,17 @@ Entry pack_into(const Store& store, const Slot& slot, const std::string& key, co
 }
 
 /// Makes the files of a tree that was just saved its unpacked copy, where links allow that.
-std::unique_ptr<Pool> adopt_tree(const Slot& slot, const Entry& entry, const Index& index,
-                                 const fs::path& root) {
-  auto pool = Staging(root).can_link_from(slot.folder())
-                  ? Pool::take(slot.pools(), entry, index, root)
-                  : std::nullopt;
-  if (!pool) {
+std::unique_ptr<UnpackedCopy> adopt_tree(const Slot& slot, const Entry& entry, const Index& index,
+                                         const fs::path& root) {
+  auto unpacked = Staging(root).can_link_from(slot.folder())
+                      ? UnpackedCopy::take(slot.copies_folder(), entry, index, root)
+                      : std::nullopt;
+  if (!unpacked) {
     return nullptr;
   }
-  pool->adopt(index, root);
-  pool->watch();
-  return std::make_unique<Pool>(std::move(*pool));
+  unpacked->adopt(index, root);
+  unpacked->watch();
+  return std::make_unique<UnpackedCopy>(std::move(*unpacked));
 }
 
 bool forget_here(const Slot& slot, const std::string& key) {
@@ -169,25 +170,26 @@ bool forget_here(const Slot& slot, const std::string& key) {
       slot.withdraw();
       std::ignore = slot.try_remove();
     }
-  } catch (const std::runtime_error& trouble) {
-    log::warning("cannot remove {} from {}: {}", key, k_here, trouble.what());
+  } catch (const std::runtime_error& error) {
+    log::warning("cannot remove {} from {}: {}", key, k_here, error.what());
   }
   return !slot.has_entry();
 }
 
 }  // namespace
 
-Loan::Loan(Entry entry, Fd use, std::unique_ptr<Pool> pool, std::string origin)
+RestoredTree::RestoredTree(Entry entry, Fd use, std::unique_ptr<UnpackedCopy> unpacked,
+                           std::string origin)
     : m_entry(std::move(entry)),
       m_use(std::move(use)),
-      m_pool(std::move(pool)),
+      m_unpacked(std::move(unpacked)),
       m_origin(std::move(origin)) {}
-Loan::Loan(Loan&&) noexcept = default;
-Loan& Loan::operator=(Loan&&) noexcept = default;
+RestoredTree::RestoredTree(RestoredTree&&) noexcept = default;
+RestoredTree& RestoredTree::operator=(RestoredTree&&) noexcept = default;
 
-Loan::~Loan() {
-  if (m_pool) {
-    m_pool->settle();
+RestoredTree::~RestoredTree() {
+  if (m_unpacked) {
+    m_unpacked->settle();
   }
 }
 
@@ -203,9 +205,9 @@ const Remote* Store::usable_remote() const {
   return *m_is_remote_down ? nullptr : m_options.remote.get();
 }
 
-void Store::give_up_on(const Remote& remote, const std::exception& trouble) const {
+void Store::give_up_on(const Remote& remote, const std::exception& error) const {
   if (&remote != m_options.remote.get() || !m_is_remote_down->exchange(true)) {
-    log::warning("going on without the store {}: {}", remote.address(), trouble.what());
+    log::warning("going on without the store {}: {}", remote.address(), error.what());
   }
 }
 
@@ -221,8 +223,8 @@ std::optional<Entry> Store::ask(const Remote& remote, const std::string& scope,
     auto entry = read_entry(remote, scope, key);
     check_presence(remote);
     return entry;
-  } catch (const Fault& fault) {
-    give_up_on(remote, fault);
+  } catch (const InfraError& error) {
+    give_up_on(remote, error);
     return std::nullopt;
   }
 }
@@ -252,25 +254,27 @@ Claim Store::claim(const std::string& key, const std::function<void()>& on_wait)
   return {use_slot(*this, slot), slot.claim(on_wait)};
 }
 
-std::optional<Loan> Store::restore(const std::string& key, const Destination& destination) const {
-  std::optional<Loan> loan;
+std::optional<RestoredTree> Store::restore(const std::string& key,
+                                           const Destination& destination) const {
+  std::optional<RestoredTree> restored;
   for (const std::string& scope : m_options.scopes.readable()) {
     const Slot slot(m_folder, scope, key);
-    if (loan || !slot.has_entry()) {
+    if (restored || !slot.has_entry()) {
       continue;
     }
     Fd use = use_slot(*this, slot);
     std::ignore = with_entry(slot, scope, key, [&](const Entry& entry) {
       slot.mark_used();
-      auto pool = lend(*this, slot, entry, blobs_in(slot), local_pace(*this), destination);
-      loan.emplace(entry, std::move(use), std::move(pool), k_here);
+      auto unpacked =
+          materialize(*this, slot, entry, blobs_in(slot), local_pace(*this), destination);
+      restored.emplace(entry, std::move(use), std::move(unpacked), k_here);
     });
   }
-  return loan;
+  return restored;
 }
 
-std::optional<Loan> Store::download(const std::string& key, const Destination& destination,
-                                    const Remote* other) const {
+std::optional<RestoredTree> Store::download(const std::string& key, const Destination& destination,
+                                            const Remote* other) const {
   for (const std::string& scope : m_options.scopes.readable()) {
     const Remote* remote = other ? other : usable_remote();
     const auto entry = remote ? ask(*remote, scope, key) : std::nullopt;
@@ -280,8 +284,8 @@ std::optional<Loan> Store::download(const std::string& key, const Destination& d
     const Slot slot(m_folder, scope, key);
     Fd use = use_slot(*this, slot);
     const Fd filling = slot.fill([&] { log::info("waiting for another download of {}", key); });
-    if (auto loan = restore(key, destination)) {
-      return loan;
+    if (auto restored = restore(key, destination)) {
+      return restored;
     }
     // Blobs are kept as they come, so a download that broke off goes on where it stopped.
     const BlobSource keeping = [&, fetch = blobs_in(*remote, *entry)](const std::string& digest) {
@@ -295,16 +299,17 @@ std::optional<Loan> Store::download(const std::string& key, const Destination& d
     try {
       slot.withdraw();
       expect_growth(*this, disk_for(*entry));
-      Loan loan(*entry, std::move(use),
-                lend(*this, slot, *entry, keeping, remote_pace(*this), destination),
-                remote->address());
+      RestoredTree restored(
+          *entry, std::move(use),
+          materialize(*this, slot, *entry, keeping, remote_pace(*this), destination),
+          remote->address());
       retry_when_full(*this, m_folder, 0, [&] { slot.commit(*entry); });
       account_for_growth(*this, disk_for(*entry));
-      return loan;
+      return restored;
     } catch (const Damaged& damage) {
       drop_if_current(*remote, *entry, damage);
-    } catch (const RemoteFault& fault) {
-      give_up_on(*remote, fault);
+    } catch (const RemoteError& error) {
+      give_up_on(*remote, error);
     }
   }
   return std::nullopt;
@@ -334,8 +339,8 @@ bool Store::copy(const Entry& entry, const fs::path& destination) const {
     }
   } catch (const Damaged& damage) {
     drop_if_current(*remote, entry, damage);
-  } catch (const RemoteFault& fault) {
-    give_up_on(*remote, fault);
+  } catch (const RemoteError& error) {
+    give_up_on(*remote, error);
   }
   return here && here->saved > entry.saved && copy_from_here();
 }
@@ -348,27 +353,28 @@ Entry Store::save(const std::string& key, const fs::path& root, StringMap notes)
   return entry;
 }
 
-Loan Store::save_and_lend(const std::string& key, const fs::path& root, StringMap notes) const {
+RestoredTree Store::save_and_keep(const std::string& key, const fs::path& root,
+                                  StringMap notes) const {
   const Slot slot(m_folder, m_options.scopes.own, key);
   Fd use = use_slot(*this, slot);
   const Index index = scan(root);
   Entry entry = pack_into(*this, slot, key, root, index, std::move(notes));
-  std::unique_ptr<Pool> pool;
+  std::unique_ptr<UnpackedCopy> unpacked;
   retry_when_full(*this, root.parent_path(), 0,
-                  [&] { pool = adopt_tree(slot, entry, index, root); });
-  account_for_growth(*this, disk_for(entry) + (pool ? disk_for(index, files_of(index)) : 0));
+                  [&] { unpacked = adopt_tree(slot, entry, index, root); });
+  account_for_growth(*this, disk_for(entry) + (unpacked ? disk_for(index, files_of(index)) : 0));
   if (entry.notes.contains(k_costly_note)) {
     keep_free(*this, root, entry.size);  // Its next build is a stage, which nothing tries again.
   }
-  return {std::move(entry), std::move(use), std::move(pool), k_here};
+  return {std::move(entry), std::move(use), std::move(unpacked), k_here};
 }
 
-std::optional<Loan> Store::try_save_and_lend(std::string_view what, const std::string& key,
-                                             const fs::path& root, StringMap notes) const {
+std::optional<RestoredTree> Store::try_save_and_keep(std::string_view what, const std::string& key,
+                                                     const fs::path& root, StringMap notes) const {
   try {
-    return save_and_lend(key, root, std::move(notes));
-  } catch (const std::runtime_error& trouble) {
-    log::warning("{} was not stored: {}", what, trouble.what());
+    return save_and_keep(key, root, std::move(notes));
+  } catch (const std::runtime_error& error) {
+    log::warning("{} was not stored: {}", what, error.what());
     return std::nullopt;
   }
 }
@@ -397,8 +403,8 @@ bool Store::upload(const Entry& entry, const Remote* other) const {
       });
       remote->put(entry_name(own.scope, own.key), to_json(own));
     });
-  } catch (const Fault& fault) {
-    log::warning("{} was not saved in {}: {}", entry.key, remote->address(), fault.what());
+  } catch (const InfraError& error) {
+    log::warning("{} was not saved in {}: {}", entry.key, remote->address(), error.what());
     return false;
   }
 }
@@ -416,8 +422,8 @@ bool Store::forget(const std::string& key) const {
       remote->remove(name);
     }
     return is_gone_here && (remote->is_writable() || !remote->get(name));
-  } catch (const std::exception& trouble) {
-    log::warning("cannot remove {} from {}: {}", key, remote->address(), trouble.what());
+  } catch (const std::exception& error) {
+    log::warning("cannot remove {} from {}: {}", key, remote->address(), error.what());
     return false;
   }
 }

@@ -4,14 +4,14 @@
 #include <archive_entry.h>
 
 #include "ci_driver/base/error.hpp"
-#include "ci_driver/supply/members.hpp"
+#include "ci_driver/inputs/members.hpp"
 #include "helpers.hpp"
 
 namespace ci_driver::store {
 namespace {
 
 std::vector<Member> members_of(const fs::path& folder, const Strings& roots) {
-  return supply::list_members({folder, roots, nullptr, {}, 0});
+  return inputs::list_members({folder, roots, nullptr, {}, 0});
 }
 
 struct Member {
@@ -65,7 +65,7 @@ TEST(Archives, NeverWriteOutsideTheirFolder) {
                                                   {{"hard", "", "../neighbour"}}};
   for (const auto& members : attempts) {
     write_tar(folder / "archive", members);
-    EXPECT_THROW(unpack(folder / "archive", folder / "to"), Fault) << members.back().path;
+    EXPECT_THROW(unpack(folder / "archive", folder / "to"), InfraError) << members.back().path;
     EXPECT_FALSE(fs::exists(folder / "escaped"));
     EXPECT_EQ(fs::hard_link_count(folder / "neighbour"), 1);
   }
@@ -77,7 +77,7 @@ TEST(Archives, OneThatUnpacksPastTheLimitIsRefused) {
   write_file(folder / "from/b", std::string(600, 'b'));
   pack(members_of(folder / "from", {"a", "b"}), folder / "archive");
   fs::create_directories(folder / "to");
-  EXPECT_THROW(unpack(folder / "archive", folder / "to", 1199), Fault);
+  EXPECT_THROW(unpack(folder / "archive", folder / "to", 1199), InfraError);
   EXPECT_FALSE(fs::exists(folder / "to/b"));
   EXPECT_NO_THROW(unpack(folder / "archive", folder / "to", 1200));
 }
@@ -91,7 +91,7 @@ TEST(Archives, ACutOneIsAFault) {
   write_file(folder / "from/file", content);
   pack(members_of(folder / "from", {"file"}), folder / "archive");
   fs::resize_file(folder / "archive", fs::file_size(folder / "archive") / 2);
-  EXPECT_THROW(unpack(folder / "archive", folder / "from"), Fault);
+  EXPECT_THROW(unpack(folder / "archive", folder / "from"), InfraError);
 }
 
 }  // namespace

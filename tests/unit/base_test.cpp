@@ -15,20 +15,20 @@ namespace {
 
 using namespace std::string_literals;
 
-TEST(Text, ReadsTheSameHoweverItWasSaved) {
+TEST(LocatedTemplate, ReadsTheSameHoweverItWasSaved) {
   EXPECT_EQ(decode_text("\xEF\xBB\xBFx\r\ny\r\n"), "x\ny\n");
   EXPECT_EQ(decode_text("x\ry\r"), "x\ny\n");
   EXPECT_EQ(decode_text("\xFF\xFE\xE9\0\r\0\n\0\x3D\xD8\x00\xDE"s), "é\n😀");
   EXPECT_EQ(decode_text("\xFE\xFF\0x"s), "x");
 }
 
-TEST(Text, StrayBytesAndControlsAreSpelledOut) {
+TEST(LocatedTemplate, StrayBytesAndControlsAreSpelledOut) {
   EXPECT_EQ(valid_utf8("caf\xE9 é\n"), "caf\\xe9 é\n");
   EXPECT_EQ(printable("a\x1b[0m\n"), "a\\x1b[0m\\x0a");
   EXPECT_EQ(abbreviate("ééééé", 6), "é...");
 }
 
-TEST(Text, MarkdownStaysText) {
+TEST(LocatedTemplate, MarkdownStaysText) {
   EXPECT_EQ(escape_markdown("a|b <i> @me"), "a\\|b \\<i\\> @&#8203;me");
 }
 
@@ -83,8 +83,8 @@ TEST(RunnerProtocol, ReadsVariablesAsTheRunnerDoes) {
   const StringMap expected{{"a", "x<<y"}, {"b", "one\n\ntwo"}, {"c", " 2 "}};
   EXPECT_EQ(github::parse_variables("a=x<<y\n\nb<<E=F\none\n\ntwo\nE=F\nc=1\nc= 2 \n"), expected);
   EXPECT_EQ(github::parse_variables(github::format_variable("b", "x\nEOF\n")).at("b"), "x\nEOF\n");
-  EXPECT_THROW(std::ignore = github::parse_variables("words\n"), Mistake);
-  EXPECT_THROW(std::ignore = github::parse_variables("a<<END\nnever\n"), Mistake);
+  EXPECT_THROW(std::ignore = github::parse_variables("words\n"), UserError);
+  EXPECT_THROW(std::ignore = github::parse_variables("a<<END\nnever\n"), UserError);
 }
 
 TEST(RunnerProtocol, ASummaryStaysUnderTheLimit) {

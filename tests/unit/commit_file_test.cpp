@@ -28,7 +28,7 @@ TEST(CommitFile, IsReadAsPeopleSaveIt) {
 
 TEST(CommitFile, IsNeverGuessedAt) {
   for (const char* text : {"", "0123456", "NEW0", "# NEW\nmain", "OLD\nNEW", "NEW (was OLD)"}) {
-    EXPECT_THAT([&] { return commit_in(text); }, testing::Throws<Mistake>()) << text;
+    EXPECT_THAT([&] { return commit_in(text); }, testing::Throws<UserError>()) << text;
   }
 }
 

@@ -48,7 +48,7 @@ TEST(Cobertura, IsCheckedInsideAndOutsideItsClasses) {
   EXPECT_EQ(read_coverage(report, "it"),
             (Coverage{{"empty", {}}, {"a.c", {{{2, 0, true}}, {}, {}}}}));
   for (const char* part : {"</coverage>", "</lines>", "</class>", "<class\nfilename='a.c'>"}) {
-    EXPECT_THROW(only_file(replace_all(report, part, "")), Mistake) << part;
+    EXPECT_THROW(only_file(replace_all(report, part, "")), UserError) << part;
   }
 }
 
@@ -78,7 +78,7 @@ TEST(Lcov, APartThatWasCutShortIsRefusedThoughAnotherFollows) {
       "SF:a.c\nFN:1,MSF::read\nFNDA:0,MSF::read\nDA:1,0\nBRDA:1,0,0,0\nend_of_record\n";
   EXPECT_EQ(only_file(part + part).functions.size(), 1);
   for (std::size_t length = part.find('\n') + 1; length < part.size() - 1; ++length) {
-    EXPECT_THROW(only_file(part.substr(0, length) + part), Mistake) << length;
+    EXPECT_THROW(only_file(part.substr(0, length) + part), UserError) << length;
   }
 }
 
@@ -87,14 +87,14 @@ TEST(KeptCoverage, RefusesMarksThatAreBrokenOrOutOfOrder) {
     const std::string json = fmt::format(
         R"({{"schema":1,"files":[{{"path":"a","lines":"{}","functions":"","branches":""}}]}})",
         marks);
-    EXPECT_THROW(std::ignore = coverage_from_json(json, "it"), Mistake) << marks;
+    EXPECT_THROW(std::ignore = coverage_from_json(json, "it"), UserError) << marks;
   }
 }
 
 TEST(Baselines, OpenVersion1WithTheirCoverage) {
   const report::Baseline baseline = report::read_baseline(CI_DRIVER_GOLDEN "/version-1/baseline");
   EXPECT_EQ(baseline.run, 7);
-  const Stored& stored = baseline.results.at(0);
+  const ResultFolder& stored = baseline.results.at(0);
   const fs::path file = *stored.file(stored.result.stages.at(0).coverage.at(0));
   const FileCoverage expected{
       {{1, 0, true}, {2, 0, false}, {10, 0, true}}, {{1, 0, true}}, {{2, 0, true}, {2, 1, false}}};

@@ -60,8 +60,8 @@ RC_GTEST_PROP(Expressions, AnyTextIsAValueOrAMistake, ()) {
     const Value value =
         Expression::parse(source).evaluate({{{"a", Array{1.0, Object{{"a", "x"}}}}}});
     RC_ASSERT(to_json(from_json(to_json(value))) == to_json(value));
-  } catch (const Mistake& mistake) {
-    RC_ASSERT(!std::string(mistake.what()).empty());
+  } catch (const UserError& error) {
+    RC_ASSERT(!std::string(error.what()).empty());
   }
 }
 
@@ -77,7 +77,7 @@ Json outcome_of(const Json& vector) {
       }
     }
     return Json::array({Json::parse(to_json(expression->evaluate(context)))});
-  } catch (const Mistake&) {
+  } catch (const UserError&) {
     return expression ? "error in evaluation" : "error before evaluation";
   }
 }

@@ -54,7 +54,7 @@ jobs:
            (has(job.areas, 'b') && path.starts_with(area_b + "/"));
   }
 
-  [[nodiscard]] bool reads(const Job& job, const std::string& path) const {
+  [[nodiscard]] bool input_sets(const Job& job, const std::string& path) const {
     const bool is_claimed =
         std::ranges::any_of(jobs, [&](const Job& other) { return is_in_areas(other, path); });
     return contains(job.script, path) ||
@@ -67,7 +67,7 @@ jobs:
                              replace_all(job.script, "${{ platform.vars.v }}", platform_variable)},
                             " ");
     for (const auto& [path, content] : files) {
-      seen += reads(job, path) ? fmt::format(" {}={}", path, content) : "";
+      seen += input_sets(job, path) ? fmt::format(" {}={}", path, content) : "";
     }
     if (job.need.starts_with('j')) {
       return seen + " needs " + seen_by(jobs[*parse_unsigned(job.need.substr(1))]);
@@ -105,12 +105,13 @@ jobs:
       last = {matrix(), matrix::load("test", matrix(), diagnostics).value()};
     }
     const matrix::Matrix& loaded = last.second;
-    Reads reads(loaded, matrix::Tier::presubmit, std::nullopt);
-    TreeDigest digest(reads, loaded.cells.size());
+    InputSets input_sets(loaded, matrix::Tier::presubmit, std::nullopt);
+    TreeDigest digest(input_sets, loaded.cells.size());
     for (const auto& [path, content] : files) {
       digest.add({path, 0100644, content});
     }
-    return make_plan(loaded, {.digests = digest.finish(), .pins = {{"iree", wheels}}}, reads);
+    return make_plan(loaded, {.digests = digest.finish(), .resolved_wheels = {{"iree", wheels}}},
+                     input_sets);
   }
 };
 

@@ -46,7 +46,7 @@ void fuzz(const Strings& samples, const std::function<void(const std::string&)>&
 
 RC_GTEST_PROP(Fuzz, Expressions, ()) {
   const expr::Context context{{{"a", expr::Object{{"b", Strings{"x", "y"}}}}}};
-  fuzz<Mistake>(
+  fuzz<UserError>(
       {"${{ format('{0}{{{1}', a.b[0], 0x1f) }} and ${{ !a.*.c || 1e3 >= -2.5 }}",
        "${{ contains(fromJSON('[1, {\"k\": null}]'), join(a['b'], '''')) }}",
        "${{ matches(toJSON(a), '^(x|y)+$') && case(true, 1, 2) }}"},
@@ -54,14 +54,14 @@ RC_GTEST_PROP(Fuzz, Expressions, ()) {
 }
 
 RC_GTEST_PROP(Fuzz, Patterns, ()) {
-  fuzz<Mistake>({"src/**/{a,b{c,}}*.[a-z]?", "![!0-9]\\*/**", "*/tests/"},
-                [](const std::string& text) {
-                  PathMatcher matcher({{Pattern::parse("**"), Pattern::parse(text)}});
-                  const auto below = matcher.below("src");
-                  const bool is_consistent =
-                      matcher.any_holds("src/x/a.cc") ? !below.some.empty() : below.all.empty();
-                  RC_ASSERT(is_consistent);
-                });
+  fuzz<UserError>({"src/**/{a,b{c,}}*.[a-z]?", "![!0-9]\\*/**", "*/tests/"},
+                  [](const std::string& text) {
+                    PathMatcher matcher({{Pattern::parse("**"), Pattern::parse(text)}});
+                    const auto below = matcher.below("src");
+                    const bool is_consistent =
+                        matcher.any_holds("src/x/a.cc") ? !below.some.empty() : below.all.empty();
+                    RC_ASSERT(is_consistent);
+                  });
 }
 
 RC_GTEST_PROP(Fuzz, Trailers, ()) {
@@ -69,32 +69,33 @@ RC_GTEST_PROP(Fuzz, Trailers, ()) {
   static const auto matrix = matrix::load(
       "test", "{version: 1, platforms: {cpu: {runs-on: x}}, jobs: {a: {stages: [run: x]}}}",
       diagnostics);
-  fuzz<Mistake>({"Why.\n\nci-extra: a,\n  cpu\n```\nskip-ci: no\n```\n<!-- ci-skip: a -->",
-                 "> q\nci-exactly:\n- a@cpu\n- `a`\n\n    skip-ci: x", "skip-ci: docs\r\n"},
-                [](const std::string& text) { std::ignore = plan::read_trailers(text, *matrix); });
+  fuzz<UserError>(
+      {"Why.\n\nci-extra: a,\n  cpu\n```\nskip-ci: no\n```\n<!-- ci-skip: a -->",
+       "> q\nci-exactly:\n- a@cpu\n- `a`\n\n    skip-ci: x", "skip-ci: docs\r\n"},
+      [](const std::string& text) { std::ignore = plan::read_trailers(text, *matrix); });
 }
 
 RC_GTEST_PROP(Fuzz, CoverageAndJunit, ()) {
-  fuzz<Mistake>({"SF:a.c\nFN:1,2,f\nFNDA:1,f\nFNL:0,3\nFNA:0,1,g\nBRDA:1,0,0,-\nDA:1,5,x\nDA:2,"
-                 "0\nend_of_record\n",
-                 "<coverage><packages><package><classes><class filename='a'><lines><line "
-                 "number='1' hits='1' condition-coverage='50% "
-                 "(1/2)'/></lines></class></classes></package></packages></coverage>"},
-                [](const std::string& text) {
-                  for (const auto& [path, file] : results::read_coverage(text, "it")) {
-                    RC_ASSERT(std::ranges::is_sorted(file.lines));
-                  }
-                });
-  fuzz<Mistake>(
+  fuzz<UserError>({"SF:a.c\nFN:1,2,f\nFNDA:1,f\nFNL:0,3\nFNA:0,1,g\nBRDA:1,0,0,-\nDA:1,5,x\nDA:2,"
+                   "0\nend_of_record\n",
+                   "<coverage><packages><package><classes><class filename='a'><lines><line "
+                   "number='1' hits='1' condition-coverage='50% "
+                   "(1/2)'/></lines></class></classes></package></packages></coverage>"},
+                  [](const std::string& text) {
+                    for (const auto& [path, file] : results::read_coverage(text, "it")) {
+                      RC_ASSERT(std::ranges::is_sorted(file.lines));
+                    }
+                  });
+  fuzz<UserError>(
       {R"({"schema":1,"files":[{"path":"a","lines":"hm8h","functions":"h","branches":"2h0.1m"}]})"},
       [](const std::string& text) {
         for (const auto& [path, file] : results::coverage_from_json(text, "it")) {
           RC_ASSERT(std::ranges::is_sorted(file.branches));
         }
       });
-  fuzz<Mistake>({"<testsuite failures='1'><testcase name='a' time='1'><failure "
-                 "message='m'>\x1b[1mx</failure></testcase></testsuite>"},
-                [](const std::string& text) { std::ignore = results::read_junit(text, "it"); });
+  fuzz<UserError>({"<testsuite failures='1'><testcase name='a' time='1'><failure "
+                   "message='m'>\x1b[1mx</failure></testcase></testsuite>"},
+                  [](const std::string& text) { std::ignore = results::read_junit(text, "it"); });
 }
 
 RC_GTEST_PROP(Fuzz, TheStoresFormats, ()) {

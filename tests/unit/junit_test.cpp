@@ -94,7 +94,7 @@ TEST(Junit, AFailureOutsideAnyCaseStillCounts) {
 
 TEST(Junit, WhatIsNoReportIsAMistake) {
   for (const char* bad : {"", "<testsuite><testcase name='t'/>", "<html/>", "{}"}) {
-    EXPECT_THROW(std::ignore = read_junit(bad, "the report"), Mistake) << bad;
+    EXPECT_THROW(std::ignore = read_junit(bad, "the report"), UserError) << bad;
   }
 }
 

@@ -52,22 +52,22 @@ jobs:
 /// `files` maps each path of the repository to its content.
 Plan plan_for(const Project& project, const std::set<std::string>& changed,
               const std::string& description = "", const StringMap& files = {},
-              const std::map<std::string, Precedent>& precedents = {}) {
+              const std::map<std::string, CachedPass>& cached_passes = {}) {
   Diagnostics diagnostics;
   const matrix::Matrix matrix = matrix::load("test", project.text, diagnostics).value();
-  Reads reads(matrix, matrix::Tier::presubmit, std::nullopt);
-  TreeDigest digest(reads, matrix.cells.size());
+  InputSets input_sets(matrix, matrix::Tier::presubmit, std::nullopt);
+  TreeDigest digest(input_sets, matrix.cells.size());
   for (const auto& [path, content] : files) {
     digest.add({path, 0100644, content});
   }
   Facts facts{.change = {std::vector<ChangedPath>()},
               .pull_request = PullRequest{.body = description},
               .digests = digest.finish(),
-              .precedents = precedents};
+              .cached_passes = cached_passes};
   for (const std::string& path : changed) {
     facts.change.paths->push_back({path});
   }
-  return make_plan(matrix, facts, reads);
+  return make_plan(matrix, facts, input_sets);
 }
 
 std::set<std::string> some_paths() {
@@ -127,21 +127,21 @@ RC_GTEST_PROP(Planner, AReusedCellBringsInNothingAndLeavesNoDependantWithoutOutp
   Diagnostics diagnostics;
   const auto matrix = matrix::load("test", project.text, diagnostics);
   RC_PRE(matrix.has_value());
-  std::map<std::string, Precedent> precedents;
+  std::map<std::string, CachedPass> cached_passes;
   for (const matrix::Cell& cell : matrix->cells) {
     if (some_number(0, 1) == 1) {
-      precedents[cell.id] = {.has_outputs = some_number(0, 1) == 1};
+      cached_passes[cell.id] = {.has_outputs = some_number(0, 1) == 1};
     }
   }
   const Plan fresh = plan_for(project, changed);
-  const Plan plan = plan_for(project, changed, "", {}, precedents);
+  const Plan plan = plan_for(project, changed, "", {}, cached_passes);
   for (const PlannedCell& cell : plan.cells) {
     RC_ASSERT(cell.action == Action::skip || fresh.find(cell.id)->action == Action::run);
     for (const std::string& id : cell.action == Action::run ? cell.needs : Strings()) {
       const PlannedCell& need = *plan.find(id);
       RC_ASSERT(need.action == Action::run ||
-                (need.precedent &&
-                 (need.precedent->has_outputs || matrix->find_cell(id)->outputs.empty())));
+                (need.cached_pass &&
+                 (need.cached_pass->has_outputs || matrix->find_cell(id)->outputs.empty())));
     }
   }
 }

@@ -6,8 +6,8 @@
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/store/eviction.hpp"
+#include "ci_driver/store/gc.hpp"
 #include "ci_driver/store/index.hpp"
-#include "ci_driver/store/upkeep.hpp"
 #include "generators.hpp"
 #include "helpers.hpp"
 
@@ -118,7 +118,7 @@ TEST_F(StoredRecords, AreForgottenHereAndInTheRemote) {
 TEST_F(StoredRecords, OutliveASaveOverThemThatFails) {
   const Entry first = save("failure-1");
   ::mkfifo((m_folder / "pipe").c_str(), S_IRWXU);
-  EXPECT_THROW(std::ignore = m_store.save("failure-1", m_folder / "pipe"), Fault);
+  EXPECT_THROW(std::ignore = m_store.save("failure-1", m_folder / "pipe"), InfraError);
   EXPECT_TRUE(m_store.copy(first, m_folder / "copy"));
 }
 

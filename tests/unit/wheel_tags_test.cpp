@@ -1,16 +1,16 @@
-#include "ci_driver/supply/wheel_tags.hpp"
+#include "ci_driver/inputs/wheel_tags.hpp"
 
 #include <gtest/gtest.h>
 
 #include "ci_driver/base/error.hpp"
 
-namespace ci_driver::supply {
+namespace ci_driver::inputs {
 namespace {
 
 bool fits(const std::string& tags, const Python& python) {
   try {
     return !choose_wheels({"a-1-" + tags + ".whl"}, {}, python).empty();
-  } catch (const Mistake&) {
+  } catch (const UserError&) {
     return false;
   }
 }
@@ -48,4 +48,4 @@ TEST(WheelTags, TheClosestFitWins) {
 
 }  // namespace
 
-}  // namespace ci_driver::supply
+}  // namespace ci_driver::inputs

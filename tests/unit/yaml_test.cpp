@@ -12,7 +12,7 @@ Node read(std::string_view text) {
   return node;
 }
 
-std::string first_mistake(std::string_view text) {
+std::string first_error(std::string_view text) {
   Diagnostics diagnostics;
   std::ignore = parse("test", text, diagnostics);
   return diagnostics.all().empty() ? "" : diagnostics.all().front().message;
@@ -41,11 +41,11 @@ TEST(Yaml, RefusesWhatWouldExhaustMemoryOrStack) {
         replace_all("aN: &aN [*aM, *aM, *aM, *aM, *aM, *aM, *aM, *aM]\n", "N", {&level, 1}), "M",
         std::string(1, static_cast<char>(level - 1)));
   }
-  EXPECT_TRUE(contains(first_mistake(bomb), "limit"));
+  EXPECT_TRUE(contains(first_error(bomb), "limit"));
   EXPECT_TRUE(
-      contains(first_mistake("a: " + std::string(5000, '[') + std::string(5000, ']')), "limit"));
-  EXPECT_TRUE(contains(first_mistake("a: &a [*a]"), "alias"));
-  EXPECT_NE(first_mistake(","), "");
+      contains(first_error("a: " + std::string(5000, '[') + std::string(5000, ']')), "limit"));
+  EXPECT_TRUE(contains(first_error("a: &a [*a]"), "alias"));
+  EXPECT_NE(first_error(","), "");
 }
 
 TEST(Yaml, EmitsTextThatLooksTypedInQuotes) {

@@ -9,8 +9,8 @@
 
 namespace ci_driver {
 
-/// A wait was given up, for a signal or a Deadline. It is no Fault and no `runtime_error`, so code
-/// that takes a service's trouble for a miss lets it pass.
+/// A wait was given up, for a signal or a Deadline. It is no InfraError and no `runtime_error`, so
+/// code that takes a service's trouble for a miss lets it pass.
 class Interrupted : public std::exception {
 public:
   explicit Interrupted(std::string why) : m_why(std::move(why)) {}
@@ -69,7 +69,7 @@ void throw_if_interrupted();
 void sleep_unless_interrupted(Duration duration);
 
 /// Runs a call that may hang in the kernel on a thread of its own, and abandons it when interrupted
-/// or after `patience`; so `call` must own all that it uses. False if patience ran out.
-[[nodiscard]] bool call_or_abandon(std::function<void()> call, Duration patience);
+/// or after `timeout`; so `call` must own all that it uses. False if patience ran out.
+[[nodiscard]] bool call_or_abandon(std::function<void()> call, Duration timeout);
 
 }  // namespace ci_driver

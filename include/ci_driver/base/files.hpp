@@ -18,7 +18,7 @@ inline constexpr std::size_t k_mebibyte = std::size_t{1} << 20U;
 [[nodiscard]] std::optional<std::string> try_read_file(const fs::path& path,
                                                        std::size_t limit = 1024 * k_mebibyte);
 
-/// The bytes of a file that the user named. `what` is for the Mistake: "the matrix".
+/// The bytes of a file that the user named. `what` is for the UserError: "the matrix".
 [[nodiscard]] std::string read_input(const fs::path& path, std::string_view what,
                                      std::size_t limit);
 
@@ -29,7 +29,7 @@ bool write_at(int fd, std::uint64_t offset, std::string_view bytes);
 
 /// Zero for a file that is not there.
 [[nodiscard]] std::uint64_t size_or_zero(const fs::path& file);
-/// Throws a Fault.
+/// Throws an InfraError.
 [[nodiscard]] std::string sha256_of_file(const fs::path& file);
 [[nodiscard]] Fd open_folder(const fs::path& folder);
 
@@ -64,7 +64,7 @@ private:
 void write_file(const fs::path& path, std::string_view bytes,
                 Durability durability = Durability::synced);
 
-/// Removes a file or a tree, read-only folders included. Throws a Fault if any of it stays.
+/// Removes a file or a tree, read-only folders included. Throws an InfraError if any of it stays.
 void remove_tree(const fs::path& path);
 std::error_code try_remove_tree(const fs::path& path);
 

@@ -13,7 +13,7 @@ namespace ci_driver {
 
 using Json = nlohmann::ordered_json;
 
-/// Parses a JSON file's bytes. Throws a Mistake that names `what`.
+/// Parses a JSON file's bytes. Throws a UserError that names `what`.
 [[nodiscard]] Json parse_json(std::string_view bytes, std::string_view what);
 
 /// Indented, with a final newline; or on one line, without.
@@ -28,17 +28,17 @@ using Json = nlohmann::ordered_json;
 [[nodiscard]] Json text_or_null(const std::optional<std::string>& text);
 [[nodiscard]] std::optional<std::string> optional_text(const Json& json);
 
-/// Throws a Mistake unless `json` is an object whose `schema` is at most `newest`.
+/// Throws a UserError unless `json` is an object whose `schema` is at most `newest`.
 void require_schema(const Json& json, int newest, std::string_view what);
 
-/// Parses a file of ours and gives it to `read`. Anything amiss is a Mistake that names `what`.
+/// Parses a file of ours and gives it to `read`. Anything amiss is a UserError that names `what`.
 auto read_versioned(std::string_view bytes, int newest, std::string_view what, const auto& read) {
   const Json json = parse_json(bytes, what);
   require_schema(json, newest, what);
   try {
     return read(json);
   } catch (const std::exception& error) {
-    throw Mistake("{} is damaged: {}", what, error.what());
+    throw UserError("{} is damaged: {}", what, error.what());
   }
 }
 

@@ -25,12 +25,12 @@ struct Names {
                                     : std::optional(static_cast<Enum>(found - spellings.begin()));
   }
 
-  /// Throws a Mistake that names `what`.
+  /// Throws a UserError that names `what`.
   [[nodiscard]] Enum require(std::string_view text, std::string_view what) const {
     if (const auto value = parse(text)) {
       return *value;
     }
-    throw Mistake("unknown {} '{}'", what, text);
+    throw UserError("unknown {} '{}'", what, text);
   }
 
   [[nodiscard]] Strings all() const { return {spellings.begin(), spellings.end()}; }

@@ -14,7 +14,7 @@ namespace ci_driver {
 /// A regular expression in RE2's syntax. Matching takes linear time, whatever the text.
 class Regex {
 public:
-  /// Throws a Mistake.
+  /// Throws a UserError.
   explicit Regex(const std::string& pattern);
 
   [[nodiscard]] int groups() const;

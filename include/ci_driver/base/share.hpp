@@ -10,21 +10,21 @@
 namespace ci_driver {
 
 /// As long as a web server may stall.
-inline constexpr Duration k_share_patience = std::chrono::minutes(1);
+inline constexpr Duration k_share_timeout = std::chrono::minutes(1);
 
-/// Makes `call` on a thread that can be abandoned, so it must own all that it uses. Throws a Fault
-/// if the share does not answer, or Interrupted.
+/// Makes `call` on a thread that can be abandoned, so it must own all that it uses. Throws an
+/// InfraError if the share does not answer, or Interrupted.
 template <typename Call>
 auto ask_share(Call call) {
   const auto answer = std::make_shared<std::invoke_result_t<Call>>();
-  if (!call_or_abandon([answer, call = std::move(call)] { *answer = call(); }, k_share_patience)) {
-    throw Fault("the share has not answered for {}", format_duration(k_share_patience));
+  if (!call_or_abandon([answer, call = std::move(call)] { *answer = call(); }, k_share_timeout)) {
+    throw InfraError("the share has not answered for {}", format_duration(k_share_timeout));
   }
   return std::move(*answer);
 }
 
-/// Copies a file's bytes. Throws a Fault if `source` cannot be read, a `system_error` if `file`
-/// cannot be written, or Interrupted.
+/// Copies a file's bytes. Throws an InfraError if `source` cannot be read, a `system_error` if
+/// `file` cannot be written, or Interrupted.
 void copy_from_share(const fs::path& source, const fs::path& file);
 
 }  // namespace ci_driver

@@ -15,7 +15,7 @@ public:
   /// Nothing if it is not installed.
   [[nodiscard]] static std::optional<SharedLibrary> open(const std::string& name);
 
-  /// Throws a Fault if the library lacks it.
+  /// Throws an InfraError if the library lacks it.
   template <typename Function>
   [[nodiscard]] Function* function(const char* name) const {
     return reinterpret_cast<Function*>(symbol(name));

@@ -61,12 +61,12 @@ public:
   /// Throws a SyntaxError. Context names are not checked here: see `references`.
   [[nodiscard]] static Expression parse(std::string_view source, Dialect dialect = Dialect::ours);
 
-  /// Throws a Mistake, as for a malformed format string.
+  /// Throws a UserError, as for a malformed format string.
   [[nodiscard]] Value evaluate(const Context& context) const;
 
   /// Whether it reads nothing that is unknown.
   [[nodiscard]] bool is_known(const Context& context) const;
-  /// `maybe` where unknown values decide it. Throws a Mistake.
+  /// `maybe` where unknown values decide it. Throws a UserError.
   [[nodiscard]] Truth truth(const Context& context) const;
   /// Its value if it is known. Else its value with the stand-ins, then those that its other
   /// branches give. One that fails is left out.

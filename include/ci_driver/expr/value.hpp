@@ -61,7 +61,7 @@ private:
 
 /// Indented as `toJSON` does.
 [[nodiscard]] std::string to_json(const Value& value);
-/// Throws a Mistake.
+/// Throws a UserError.
 [[nodiscard]] Value from_json(std::string_view text);
 
 }  // namespace ci_driver::expr

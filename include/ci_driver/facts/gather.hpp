@@ -9,10 +9,10 @@
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/github/event.hpp"
 #include "ci_driver/github/rest.hpp"
+#include "ci_driver/inputs/services.hpp"
+#include "ci_driver/plan/input_sets.hpp"
 #include "ci_driver/plan/plan.hpp"
-#include "ci_driver/plan/reads.hpp"
 #include "ci_driver/plan/replay.hpp"
-#include "ci_driver/supply/services.hpp"
 
 namespace ci_driver::facts {
 
@@ -32,18 +32,18 @@ struct Sources {
   std::string disabled;  ///< `CI_DRIVER_DISABLE`
 };
 
-/// Throws a Mistake for a name that is no event of GitHub's.
+/// Throws a UserError for a name that is no event of GitHub's.
 [[nodiscard]] matrix::Tier tier_of(const std::string& event_name);
 
 /// What cannot be learned becomes an unknown change or a warning, never a smaller plan.
 [[nodiscard]] plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,
-                                 plan::Reads& reads);
+                                 plan::InputSets& input_sets);
 
 /// The fingerprints that a plan's cells would have in the work tree. A run asks after each cell, so
 /// the matrix is gone through again only if files have changed. Threads may share it.
 class CurrentFingerprints {
 public:
-  /// `matrix` and `plan` must outlive it. `matrix_file` is as for `plan::Reads`.
+  /// `matrix` and `plan` must outlive it. `matrix_file` is as for `plan::InputSets`.
   CurrentFingerprints(const matrix::Matrix& matrix, const plan::Plan& plan, fs::path workspace,
                       std::optional<std::string> matrix_file);
 
@@ -54,10 +54,10 @@ public:
 private:
   const matrix::Matrix& m_matrix;
   const plan::Plan& m_plan;
-  Sources m_desk;
+  Sources m_local_sources;
   std::optional<std::string> m_matrix_file;
   std::mutex m_mutex;
-  std::optional<plan::Reads> m_reads;
+  std::optional<plan::InputSets> m_input_sets;
   Strings m_digests;
   Strings m_fingerprints;  ///< For `m_digests`.
 };
@@ -69,14 +69,15 @@ private:
 [[nodiscard]] std::set<std::string> committed_files(const fs::path& workspace,
                                                     const Patterns& patterns);
 
-/// Tells `reads` where the links and requirements files of HEAD lead, as `gather` does.
-void complete_reads(const matrix::Matrix& matrix, const fs::path& workspace, plan::Reads& reads);
+/// Tells `input_sets` where the links and requirements files of HEAD lead, as `gather` does.
+void complete_input_sets(const matrix::Matrix& matrix, const fs::path& workspace,
+                         plan::InputSets& input_sets);
 
 /// Calls `visit(commit, how many there are)` for each commit of `range`, oldest first.
 void for_each_commit(const fs::path& workspace, const std::string& range,
                      const std::function<void(const plan::PastCommit&, std::size_t)>& visit);
 
-/// A list of paths as `git diff --name-only` or a person writes it. Throws a Mistake.
+/// A list of paths as `git diff --name-only` or a person writes it. Throws a UserError.
 [[nodiscard]] Strings parse_path_list(std::string_view bytes, const fs::path& workspace);
 
 }  // namespace ci_driver::facts

@@ -9,7 +9,8 @@ namespace ci_driver::facts {
 /// outlive it.
 class Leftovers {
 public:
-  /// Reads what earlier runs in the workspace have noted. `matrix_file` is as for `plan::Reads`.
+  /// Reads what earlier runs in the workspace have noted. `matrix_file` is as for
+  /// `plan::InputSets`.
   Leftovers(const matrix::Matrix& matrix, const plan::Plan& plan, fs::path workspace,
             std::optional<std::string> matrix_file);
 

@@ -16,7 +16,7 @@ class MadeFiles {
 public:
   /// Watches nothing.
   MadeFiles() = default;
-  /// To be made before the first cell starts. `matrix_file` is as for `plan::Reads`.
+  /// To be made before the first cell starts. `matrix_file` is as for `plan::InputSets`.
   MadeFiles(const matrix::Matrix& matrix, matrix::Tier tier, const fs::path& workspace,
             const std::optional<std::string>& matrix_file);
 

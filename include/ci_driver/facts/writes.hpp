@@ -9,7 +9,7 @@ namespace ci_driver::facts {
 /// outside a repository. Times are in seconds since 1970. The matrix must outlive it.
 class Writes {
 public:
-  /// `matrix_file` is as for `plan::Reads`.
+  /// `matrix_file` is as for `plan::InputSets`.
   Writes(const matrix::Matrix& matrix, matrix::Tier tier, fs::path workspace,
          std::optional<std::string> matrix_file);
 

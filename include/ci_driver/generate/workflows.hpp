@@ -15,7 +15,7 @@ struct File {
 };
 
 /// The workflow files for a matrix that lies at `source` in its repository: the same bytes for the
-/// same input. Throws a Mistake if they would pass one of GitHub's limits.
+/// same input. Throws a UserError if they would pass one of GitHub's limits.
 [[nodiscard]] std::vector<File> workflows(const matrix::Matrix& matrix, const std::string& source);
 
 /// The matrix that `file` says it was generated from. Nothing for a person's file, or their copy of

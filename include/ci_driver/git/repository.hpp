@@ -50,7 +50,7 @@ using FileVisitor =
 
 /// A git repository, read through libgit2 and never written or fetched into. Paths are relative to
 /// the folder that it was opened at, which may be below the work tree's root. What cannot be read
-/// is a Fault.
+/// is an InfraError.
 class Repository {
 public:
   /// The root of the work tree that `folder` is in.
@@ -62,7 +62,7 @@ public:
   [[nodiscard]] std::optional<Commit> commit(const std::string& revision) const;
   /// The branch that a symbolic reference, such as `HEAD`, names; it need have no commit yet.
   [[nodiscard]] std::optional<std::string> branch_of(const std::string& reference) const;
-  /// The one best common ancestor. A Fault says why it cannot be known for certain.
+  /// The one best common ancestor. An InfraError says why it cannot be known for certain.
   [[nodiscard]] std::string merge_base(const std::string& first, const std::string& second) const;
   /// `A..B`, or all of one revision's history; along first parents, oldest first.
   [[nodiscard]] std::vector<Commit> history(const std::string& range) const;

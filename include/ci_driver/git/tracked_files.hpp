@@ -9,11 +9,11 @@
 namespace ci_driver::git {
 
 /// The files below `folder` that are committed or staged, also in submodules, with each submodule's
-/// `.git`. Nothing outside a repository. Throws a Fault.
+/// `.git`. Nothing outside a repository. Throws an InfraError.
 [[nodiscard]] std::optional<std::set<std::string>> tracked_files(const fs::path& folder);
 
 /// The file to which git adds a line at each commit, switch, reset or stash. Empty outside a
-/// repository. Throws a Fault.
+/// repository. Throws an InfraError.
 [[nodiscard]] fs::path log_of_head(const fs::path& folder);
 
 }  // namespace ci_driver::git

@@ -34,8 +34,8 @@ struct Search {
   std::string value;  ///< For a branch, empty means the default one.
 };
 
-/// A fork's artifact is taken only from a run that is named by its id. Throws a Fault that says
-/// what there was instead.
+/// A fork's artifact is taken only from a run that is named by its id. Throws an InfraError that
+/// says what there was instead.
 [[nodiscard]] Artifact find_artifact(const Rest& rest, const Search& search);
 
 /// Downloads it to `file` and checks its digest. Gives the name of the one file that it is, or

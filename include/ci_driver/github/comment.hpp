@@ -19,7 +19,7 @@ inline constexpr std::size_t k_longest_comment = 65'000;
 
 enum class Posted { created, updated, unchanged, outdated, left_out };
 
-/// Throws a Fault.
+/// Throws an InfraError.
 [[nodiscard]] Posted post(const Rest& rest, std::uint64_t pull_request,
                           const StickyComment& comment);
 

@@ -57,7 +57,7 @@ struct Event {
   [[nodiscard]] bool is_edit() const;
 };
 
-/// `payload` may be empty. Throws a Mistake that names `what`.
+/// `payload` may be empty. Throws a UserError that names `what`.
 [[nodiscard]] Event parse_event(std::string name, std::string_view payload, std::string_view what);
 
 }  // namespace ci_driver::github

@@ -20,7 +20,7 @@ struct Job {
   std::string url;
 };
 
-/// One repository's REST API. A call that fails after its few tries throws a Fault.
+/// One repository's REST API. A call that fails after its few tries throws an InfraError.
 struct Rest {
   std::string api_url;
   std::string repository;  ///< `owner/name`

@@ -20,7 +20,7 @@ inline constexpr std::size_t k_most_annotations = 10;
 /// An entry for `GITHUB_OUTPUT` or `GITHUB_ENV`.
 [[nodiscard]] std::string format_variable(std::string_view name, std::string_view value);
 
-/// The entries of such a file. Throws a Mistake where the runner would fail the step; it
+/// The entries of such a file. Throws a UserError where the runner would fail the step; it
 /// quotes nothing, as the line may be a secret.
 [[nodiscard]] StringMap parse_variables(std::string_view text);
 

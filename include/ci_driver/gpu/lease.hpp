@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ci_driver/gpu/demand.hpp"
+#include "ci_driver/gpu/request.hpp"
 
 namespace ci_driver::gpu {
 
@@ -17,16 +17,16 @@ struct Lease {
 };
 
 /// Hands out a host's devices, first come first served.
-struct Lessor {
+struct GpuAllocator {
   Host host;
   fs::path folder;
   /// How long to wait for memory that no lease explains.
-  Duration patience = std::chrono::seconds(30);
+  Duration memory_wait = std::chrono::seconds(30);
 
   /// Waits while others hold the devices, and tells `on_wait` why, once for each reason. Gives
-  /// nothing if a signal came. Throws a Fault if the demand cannot be met, or Interrupted.
+  /// nothing if a signal came. Throws an InfraError if the demand cannot be met, or Interrupted.
   [[nodiscard]] std::optional<Lease> acquire(
-      const Demand& demand, const std::string& holder,
+      const GpuRequest& request, const std::string& holder,
       const std::function<void(const std::string&)>& on_wait) const;
 
   /// Who has leased a device, if anyone has.

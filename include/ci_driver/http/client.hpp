@@ -37,7 +37,7 @@ struct Request {
   std::function<void(const Response&, std::string_view)> sink = {};
 };
 
-/// Any status is a result. Throws a Fault if there is no whole reply, or Interrupted.
+/// Any status is a result. Throws an InfraError if there is no whole reply, or Interrupted.
 [[nodiscard]] Response send(const Request& request);
 
 /// `url` without its query and password, either of which may be a secret.

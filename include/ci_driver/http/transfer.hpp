@@ -9,15 +9,15 @@ namespace ci_driver::http {
 inline constexpr std::size_t k_connections = 8;
 
 /// How hard to try.
-struct Patience {
+struct RetryPolicy {
   int tries = 4;
   /// A server that asks for a longer wait gets no further try.
   Duration longest_wait = std::chrono::seconds(30);
 };
 
 /// Sends the request again, with back-off, after a broken connection, a server's error or a rate
-/// limit. Gives the last reply; throws a Fault if there was none.
-[[nodiscard]] Response send_patiently(const Request& request, const Patience& patience = {});
+/// limit. Gives the last reply; throws an InfraError if there was none.
+[[nodiscard]] Response send_with_retries(const Request& request, const RetryPolicy& policy = {});
 
 struct Download {
   /// Asked again once its answer is old or has failed, since a signed URL soon expires.
@@ -32,7 +32,7 @@ struct Downloaded {
 };
 
 /// Streams to `file`, in several connections if it is large and the server takes ranges. A broken
-/// connection goes on where it stopped. Throws a Fault.
+/// connection goes on where it stopped. Throws an InfraError.
 Downloaded download(const Download& download, const fs::path& file);
 
 }  // namespace ci_driver::http

@@ -8,7 +8,7 @@
 namespace ci_driver::matrix {
 
 /// What a cell's expressions can see that the matrix does not say.
-struct Situation {
+struct EvalContext {
   Tier tier = Tier::presubmit;
   Strings changed_areas = {};
   // Left as they are, these are unknown, and keep a fingerprint free of the checkout's location.
@@ -24,10 +24,10 @@ struct Situation {
 /// `platform`, `matrix` and `shard`: all that `needs` and `outputs` can use.
 [[nodiscard]] expr::Context timeless_context(const Cell& cell);
 [[nodiscard]] expr::Context full_context(const Matrix& matrix, const Cell& cell,
-                                         const Situation& situation);
+                                         const EvalContext& eval_context);
 
-/// These throw a Mistake that says where `text` stands.
-[[nodiscard]] expr::Value evaluate(const Text& text, const expr::Context& context);
-[[nodiscard]] std::string render(const Text& text, const expr::Context& context);
+/// These throw a UserError that says where `text` stands.
+[[nodiscard]] expr::Value evaluate(const LocatedTemplate& text, const expr::Context& context);
+[[nodiscard]] std::string render(const LocatedTemplate& text, const expr::Context& context);
 
 }  // namespace ci_driver::matrix

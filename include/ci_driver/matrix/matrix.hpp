@@ -17,8 +17,8 @@ enum class Tier { presubmit, postsubmit, nightly };
 inline constexpr Names<Tier, 3> k_tiers{{"presubmit", "postsubmit", "nightly"}};
 
 /// A way in which a run can be made smaller than the change calls for.
-enum class Narrowing { rules, trailers, disabled };
-inline constexpr Names<Narrowing, 3> k_narrowings{{"rules", "trailers", "disabled"}};
+enum class ExclusionCause { rules, trailers, disabled };
+inline constexpr Names<ExclusionCause, 3> k_exclusion_causes{{"rules", "trailers", "disabled"}};
 
 inline constexpr std::array k_coverage_figures{"lines", "functions", "branches", "changed-lines"};
 
@@ -41,7 +41,7 @@ struct Platform {
   std::size_t gpus = 0;
   std::optional<std::uint64_t> gpu_memory;  ///< Bytes that must be free on each device.
   std::string arch = "x86_64";
-  Words tags;
+  LocatedStrings tags;
   std::vector<Named<expr::Value>> vars;
   Env env;
   yaml::Node container;  ///< Null, or a map with an `image`.
@@ -57,7 +57,7 @@ struct Checkout {
 };
 
 struct Cache {
-  Word path;
+  LocatedString path;
   PathList key;
   std::string salt;
   bool anywhere = false;  ///< Built on whichever platform needs it.
@@ -75,7 +75,7 @@ struct Job {
   /// Never null: a `workflow:` job that names none has one with no name.
   std::shared_ptr<const Platform> platform;
   std::optional<Cache> cache;
-  std::optional<Word> workflow;
+  std::optional<LocatedString> workflow;
   yaml::Node with;
 
   std::vector<Named<expr::Array>> axes;
@@ -83,18 +83,18 @@ struct Job {
   std::size_t shards = 1;
   std::vector<Tier> when{Tier::presubmit, Tier::postsubmit, Tier::nightly};
   std::vector<Tier> reuse{Tier::presubmit};
-  Words tags;
-  std::optional<Words> areas;
-  Texts needs;
+  LocatedStrings tags;
+  std::optional<LocatedStrings> areas;
+  LocatedTemplates needs;
   std::vector<Stage> stages;
-  Texts outputs;
+  LocatedTemplates outputs;
   Env env;
   std::optional<Duration> timeout;
   bool allow_failure = false;
 
   yaml::Node runs_on;
   Checkout checkout;
-  Words secrets;
+  LocatedStrings secrets;
   std::string environment;  ///< GitHub's, which may hold its secrets.
   StringMap permissions;
   ActionSteps setup;
@@ -105,7 +105,7 @@ struct Job {
   /// Its job id in the generated workflow.
   [[nodiscard]] std::string caller() const;
   /// For a cache: the folder, below the workspace, that GitHub's own cache saves and restores.
-  [[nodiscard]] std::string handover_path() const;
+  [[nodiscard]] std::string cache_staging_path() const;
 };
 
 struct Wheels {
@@ -121,9 +121,9 @@ struct Wheels {
   Strings packages;
   std::optional<std::string> python;
   // Exactly one of these is set.
-  std::optional<Text> job;
+  std::optional<LocatedTemplate> job;
   std::optional<FromGitHub> github;
-  std::optional<Words> requirements;
+  std::optional<LocatedStrings> requirements;
   std::optional<std::string> dir;
   /// The source that replaces the matrix's for this call: see `override_wheels`.
   std::optional<std::string> instead;
@@ -132,7 +132,7 @@ struct Wheels {
 struct Asset {
   std::string name;
   Span span;
-  Words urls;
+  LocatedStrings urls;
   std::string sha256;
   std::string made_by;
 
@@ -142,10 +142,10 @@ struct Asset {
 
 struct Rule {
   std::string name;
-  std::optional<Text> condition;
+  std::optional<LocatedTemplate> condition;
   std::optional<PathList> paths;
-  Words add;
-  Words remove;
+  LocatedStrings add;
+  LocatedStrings remove;
 };
 
 /// How runners get the binary.
@@ -202,7 +202,7 @@ struct Matrix {
   /// The least percentages that the gate takes, by one of `k_coverage_figures`.
   std::map<std::string, double> coverage;
   bool unknown_trailers_warn = false;
-  std::optional<std::vector<Narrowing>> block_merge;
+  std::optional<std::vector<ExclusionCause>> block_merge;
   Env env;
   PathList ignore;
   std::vector<Named<PathList>> areas;

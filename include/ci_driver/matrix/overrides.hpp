@@ -5,7 +5,7 @@
 namespace ci_driver::matrix {
 
 /// Takes a wheel set from `source`, which is `run:ID`, `commit:SHA` or `dir:PATH`, instead. The
-/// cells that need it no longer need the job that would have built it. Throws a Mistake.
+/// cells that need it no longer need the job that would have built it. Throws a UserError.
 void override_wheels(Matrix& matrix, const std::string& name, const std::string& source);
 
 }  // namespace ci_driver::matrix

@@ -45,7 +45,7 @@ struct ResolvedCell {
 };
 
 /// The one account of what a cell may do, for its fingerprint, the files that it names and its
-/// place in a schedule. Throws a Mistake for an expression that fails whatever the unknowns are.
+/// place in a schedule. Throws a UserError for an expression that fails whatever the unknowns are.
 [[nodiscard]] ResolvedCell resolve(const Matrix& matrix, const Cell& cell,
                                    const expr::Context& context);
 

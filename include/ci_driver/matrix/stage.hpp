@@ -11,11 +11,11 @@
 
 namespace ci_driver::matrix {
 
-using Word = Located<std::string>;
-using Words = std::vector<Word>;
+using LocatedString = Located<std::string>;
+using LocatedStrings = std::vector<LocatedString>;
 /// Text that may have expressions in it.
-using Text = Located<expr::Template>;
-using Texts = std::vector<Text>;
+using LocatedTemplate = Located<expr::Template>;
+using LocatedTemplates = std::vector<LocatedTemplate>;
 
 template <typename T>
 struct Named {
@@ -25,14 +25,14 @@ struct Named {
 };
 
 /// Later entries replace earlier ones of the same name.
-using Env = std::vector<Named<Text>>;
+using Env = std::vector<Named<LocatedTemplate>>;
 
 /// A recipe input's default, or what a stage passes for it.
 struct Argument {
   enum class Shape { none, text, boolean, list };
 
   Shape shape = Shape::none;
-  Texts items;  ///< One, unless it is a list.
+  LocatedTemplates items;  ///< One, unless it is a list.
   Span span;
 };
 
@@ -40,11 +40,11 @@ struct Argument {
 struct Metric {
   enum class From { time, size, output };
   /// By platform or tag; under an empty name, for every platform.
-  using Limit = std::vector<Named<Text>>;
+  using Limit = std::vector<Named<LocatedTemplate>>;
 
   From from = From::time;
-  std::optional<Text> file;
-  std::optional<Text> regex;
+  std::optional<LocatedTemplate> file;
+  std::optional<LocatedTemplate> regex;
   std::string unit;
   Limit min;
   Limit max;
@@ -63,24 +63,24 @@ struct Limits {
 
 struct Stage {
   Span span;
-  std::optional<Text> name;
-  std::optional<Text> run;
-  std::optional<Word> recipe;
+  std::optional<LocatedTemplate> name;
+  std::optional<LocatedTemplate> run;
+  std::optional<LocatedString> recipe;
   std::vector<Named<Argument>> with;
-  std::optional<Text> condition;
+  std::optional<LocatedTemplate> condition;
   /// One nameless list, or named lists to take every combination of.
-  std::vector<Named<Texts>> each;
+  std::vector<Named<LocatedTemplates>> each;
   Env env;
-  std::optional<Text> dir;
+  std::optional<LocatedTemplate> dir;
   std::optional<std::string> shell;
   Limits limits;
-  Texts junit;
-  Texts coverage;
+  LocatedTemplates junit;
+  LocatedTemplates coverage;
   std::vector<Named<Metric>> metrics;
 };
 
 /// The texts that are evaluated for each item: all but its `name`, `if` and `each`.
-[[nodiscard]] std::vector<const Text*> texts_of(const Stage& stage);
+[[nodiscard]] std::vector<const LocatedTemplate*> texts_of(const Stage& stage);
 
 struct Recipe {
   std::string name;

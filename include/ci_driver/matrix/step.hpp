@@ -37,7 +37,7 @@ struct EachList {
 
   /// One that has a wildcard or subtracts, unless it looks like a flag or JSON.
   [[nodiscard]] static bool is_pattern(std::string_view entry);
-  /// Throws a Mistake.
+  /// Throws a UserError.
   [[nodiscard]] Patterns patterns() const;
 };
 
@@ -62,7 +62,7 @@ public:
   };
 
   /// Takes a text and the context that it is evaluated in.
-  using TextVisitor = std::function<void(const Text&, const expr::Context&)>;
+  using TextVisitor = std::function<void(const LocatedTemplate&, const expr::Context&)>;
   /// Gives the path that is to stand for a file.
   using Substitute = std::function<std::string(const std::string& path)>;
 
@@ -113,11 +113,12 @@ private:
 [[nodiscard]] std::vector<Step> steps_of(const Matrix& matrix, const Cell& cell);
 
 /// Whether any of the cell's stages may apply.
-[[nodiscard]] bool has_work(const Matrix& matrix, const Cell& cell, const Situation& situation);
+[[nodiscard]] bool has_work(const Matrix& matrix, const Cell& cell,
+                            const EvalContext& eval_context);
 
 /// Whether a stage that may apply writes a coverage file.
 [[nodiscard]] bool measures_coverage(const Matrix& matrix, const Cell& cell,
-                                     const Situation& situation);
+                                     const EvalContext& eval_context);
 
 /// The variables of the matrix, the platform and the job; a cache has only its own.
 [[nodiscard]] Env env_of(const Matrix& matrix, const Cell& cell);

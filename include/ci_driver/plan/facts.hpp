@@ -40,15 +40,15 @@ struct Facts {
   std::optional<PullRequest> pull_request = {};
   /// Platforms that are disabled although the matrix does not say so.
   Strings disabled = {};
-  /// A digest for each zone of `Reads`. Nothing without a repository.
+  /// A digest for each zone of `InputSets`. Nothing without a repository.
   std::optional<Strings> digests = {};
   std::string commit = {};
   std::string scope = {};
   /// What each moving wheel set is at this moment.
-  StringMap pins = {};
+  StringMap resolved_wheels = {};
   /// Both by cell. The passes are those that have neither expired nor failed since.
   std::map<std::string, CacheState> caches = {};
-  std::map<std::string, Precedent> precedents = {};
+  std::map<std::string, CachedPass> cached_passes = {};
   /// If there are any, these cells are to run, whatever the event and the change.
   std::vector<std::size_t> selection = {};
   /// For history, where no store can be asked: a cache is there unless the change touches it.

@@ -9,8 +9,8 @@
 
 namespace ci_driver::plan {
 
-/// Positions in `Reads::zones`.
-using Zones = std::vector<std::size_t>;
+/// Positions in `InputSets::groups`.
+using GroupIds = std::vector<std::size_t>;
 
 /// The zones of the paths that definitions spell out. Most words of a command name nothing, so they
 /// are kept out of the automaton, and a folder with no name in it costs one look-up in all.
@@ -18,20 +18,20 @@ class NameTable {
 public:
   enum class Reach { file, file_or_folder };
 
-  void add(const std::string& path, Reach reach, std::size_t zone);
+  void add(const std::string& path, Reach reach, std::size_t group);
 
   /// Appends the zones that name `path`, a folder above it, or something below it. The last holds
   /// for a submodule, and for a link that stands where a folder is expected.
-  void find(std::string_view path, Zones& zones);
+  void find(std::string_view path, GroupIds& groups);
 
   /// Each path that is named in full.
-  [[nodiscard]] std::map<std::string, Zones> paths() const;
+  [[nodiscard]] std::map<std::string, GroupIds> paths() const;
 
 private:
   struct Entry {
-    Zones itself;
-    Zones contents;
-    Zones below;
+    GroupIds itself;
+    GroupIds contents;
+    GroupIds below;
   };
   struct PathHash {
     using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard's name.
@@ -45,7 +45,7 @@ private:
   std::unordered_map<std::string, Entry, PathHash, std::equal_to<>> m_entries;
   // Paths come in order, so these describe the folder of the last one.
   std::string m_folder;
-  Zones m_folder_zones;
+  GroupIds m_folder_groups;
   bool m_folder_has_names = true;
 };
 

@@ -15,12 +15,12 @@ inline constexpr Names<Action, 3> k_actions{{"run", "skip", "reuse"}};
 enum class Kind { stages, cache, workflow };
 inline constexpr Names<Kind, 3> k_kinds{{"stages", "cache", "workflow"}};
 
-/// Why a cell that the change calls for does not run. The first three are `matrix::Narrowing`.
+/// Why a cell that the change calls for does not run. The first three are `matrix::ExclusionCause`.
 enum class Untested { rules, trailers, disabled, machine };
 inline constexpr Names<Untested, 4> k_untested{{"rules", "trailers", "disabled", "machine"}};
 
 /// An earlier pass of a cell's fingerprint.
-struct Precedent {
+struct CachedPass {
   std::uint64_t run = 0;       ///< Zero for a desk's.
   double time = 0;             ///< Seconds since 1970.
   std::uint64_t artifact = 0;  ///< Of its result; zero if that is in a store.
@@ -59,11 +59,11 @@ struct PlannedCell {
   /// Whether its fingerprint says all about it, so that a pass may stand for a later run.
   bool is_recordable = false;
   bool measures_coverage = false;
-  std::optional<Precedent> precedent;  ///< Of a reused job.
+  std::optional<CachedPass> cached_pass;  ///< Of a reused job.
   CacheState cache;
   bool reads_submodule = false;  ///< For its checkout; it is not kept in the JSON.
   /// Of a job that runs only because a need's outputs may change; it is not kept in the JSON.
-  std::optional<Precedent> pass_on_same_outputs = {};
+  std::optional<CachedPass> pass_on_same_outputs = {};
 };
 
 /// It stands alone: the gate needs no matrix.
@@ -78,7 +78,7 @@ struct Plan {
   std::string commit;  ///< Empty outside a repository.
   std::string scope;   ///< Of what its cells store.
   StringMap wheel_overrides;
-  StringMap pins;  ///< What each moving wheel set was when it was made.
+  StringMap resolved_wheels;  ///< What each moving wheel set was when it was made.
   std::map<std::string, double> least_coverage;
   /// The lines that the change adds or alters. Nothing if they are unknown, or no cell has a use
   /// for them.
@@ -91,11 +91,11 @@ struct Plan {
 
   [[nodiscard]] const PlannedCell* find(std::string_view cell_id) const;
   [[nodiscard]] std::size_t count(Action action) const;
-  [[nodiscard]] matrix::Situation situation() const { return {tier, changed_areas}; }
+  [[nodiscard]] matrix::EvalContext eval_context() const { return {tier, changed_areas}; }
 };
 
 [[nodiscard]] std::string to_json(const Plan& plan);
-/// Throws a Mistake that names `what`.
+/// Throws a UserError that names `what`.
 [[nodiscard]] Plan plan_from_json(std::string_view bytes, std::string_view what);
 
 }  // namespace ci_driver::plan

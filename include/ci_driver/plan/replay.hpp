@@ -35,7 +35,7 @@ public:
   Replay(const matrix::Matrix& matrix, std::string label,
          const std::optional<std::string>& matrix_file);
 
-  [[nodiscard]] Reads& reads() { return m_reads; }
+  [[nodiscard]] InputSets& input_sets() { return m_input_sets; }
   void add(const PastCommit& commit);
 
   [[nodiscard]] const std::string& label() const { return m_label; }
@@ -51,7 +51,7 @@ public:
 private:
   const matrix::Matrix& m_matrix;
   std::string m_label;
-  Reads m_reads;
+  InputSets m_input_sets;
   std::vector<Row> m_rows;
   Strings m_warnings;
   Total m_total;

@@ -18,7 +18,7 @@ struct Trailers {
   Strings warnings;
 };
 
-/// Throws a Mistake for trailers that contradict each other, and for an unknown name unless the
+/// Throws a UserError for trailers that contradict each other, and for an unknown name unless the
 /// matrix says to warn.
 [[nodiscard]] Trailers read_trailers(std::string_view description, const matrix::Matrix& matrix);
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "ci_driver/base/hash.hpp"
-#include "ci_driver/plan/reads.hpp"
+#include "ci_driver/plan/input_sets.hpp"
 
 namespace ci_driver::plan {
 
@@ -24,7 +24,7 @@ struct TreeFile {
 /// of the paths.
 class TreeDigest {
 public:
-  explicit TreeDigest(Reads& reads, std::size_t cell_count);
+  explicit TreeDigest(InputSets& input_sets, std::size_t cell_count);
 
   void add(const TreeFile& file);
   /// For a file that was added before: adds it to the zones that hold it only through links.
@@ -37,10 +37,10 @@ public:
   [[nodiscard]] Strings finish() const;
 
 private:
-  /// `holders` are all the zones that hold the file, and `zones` those to add it to.
-  void hash(const TreeFile& file, const Zones& zones, const Zones& holders);
+  /// `holders` are all the zones that hold the file, and `groups` those to add it to.
+  void hash(const TreeFile& file, const GroupIds& groups, const GroupIds& holders);
 
-  Reads& m_reads;
+  InputSets& m_input_sets;
   std::vector<bool> m_is_read;
   std::vector<std::optional<Hasher>> m_hashers;
   std::string m_record;

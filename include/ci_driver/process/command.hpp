@@ -35,7 +35,7 @@ struct Outcome {
 
 /// Runs a command with no input, and hands its standard output and error to `on_output` as they
 /// come. By the time it returns, or if this process dies first, every descendant of the command has
-/// been ended, detached ones too. Throws a Fault only if the machine cannot start a process.
+/// been ended, detached ones too. Throws an InfraError only if the machine cannot start a process.
 Outcome run(const Command& command, const std::function<void(std::string_view)>& on_output);
 
 /// "exit code 2", "killed by SIGSEGV", "timed out after 30m".

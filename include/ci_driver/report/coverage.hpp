@@ -29,9 +29,9 @@ struct CoverageFindings {
   /// Changed files of a kind that is measured, of which no report says anything.
   Strings unmeasured;
 
-  Strings carried;   ///< The reused cells whose coverage is counted.
-  Strings absent;    ///< The cells that measure coverage, and gave none.
-  Strings problems;  ///< These turn the gate red.
+  Strings reused_results;  ///< The reused cells whose coverage is counted.
+  Strings absent;          ///< The cells that measure coverage, and gave none.
+  Strings problems;        ///< These turn the gate red.
   Strings notes;
 
   /// In points.

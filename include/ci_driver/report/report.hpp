@@ -25,7 +25,8 @@ struct Report {
 };
 
 /// Judges the evidence, coverage thresholds included.
-[[nodiscard]] Report make_report(Evidence evidence, std::optional<Baseline> baseline, Links links);
+[[nodiscard]] Report make_report(GateInputs gate_inputs, std::optional<Baseline> baseline,
+                                 Links links);
 
 /// One job, with all its shards, on one platform.
 struct GridEntry {

@@ -36,7 +36,7 @@ struct Row {
   plan::PlannedCell cell;
   State state;
   std::string detail;
-  std::optional<results::Stored> stored =
+  std::optional<results::ResultFolder> stored =
       {};  ///< Only if it is for this plan; for a reused cell, the earlier one.
 };
 
@@ -52,16 +52,16 @@ struct Verdict {
 };
 
 /// All that the gate is decided from.
-struct Evidence {
+struct GateInputs {
   plan::Plan plan = {};
-  std::vector<results::Stored> results = {};
+  std::vector<results::ResultFolder> results = {};
   /// In Actions: how each job of the workflow ended, by its id.
   std::optional<StringMap> callers = {};
   Strings problems = {};
   /// On a desk, an earlier call's pass or failure on these same files counts, planned or not.
   bool counts_unplanned = false;
   /// The earlier results of reused cells.
-  std::vector<results::Stored> carried = {};
+  std::vector<results::ResultFolder> reused_results = {};
   /// For another run than this one, which has no `callers`: how it ended, and by cell how its jobs
   /// did.
   std::optional<std::string> conclusion = {};
@@ -71,9 +71,9 @@ struct Evidence {
 
 /// Green only if every cell that the plan runs has a whole, passing result for its fingerprint,
 /// and the shards of each job together ran all its tests.
-[[nodiscard]] Verdict judge(Evidence evidence);
+[[nodiscard]] Verdict judge(GateInputs gate_inputs);
 
-/// `Evidence::callers`, from GitHub's `toJSON(needs)`. Throws a Mistake.
+/// `GateInputs::callers`, from GitHub's `toJSON(needs)`. Throws a UserError.
 [[nodiscard]] StringMap parse_callers(std::string_view json);
 
 }  // namespace ci_driver::report

@@ -50,12 +50,12 @@ void merge(Coverage& into, Coverage other);
 /// list it under; or nothing, to leave it out.
 using Locator = std::function<std::optional<std::string>(const Strings& candidates)>;
 
-/// Reads LCOV or Cobertura. Throws a Mistake that names `what`.
+/// Reads LCOV or Cobertura. Throws a UserError that names `what`.
 [[nodiscard]] Coverage read_coverage(std::string bytes, std::string_view what,
                                      const Locator& locate = {});
 /// As a result keeps it, at about a byte a line. docs/reports.md has the format.
 [[nodiscard]] std::string to_json(const Coverage& coverage);
-/// Throws a Mistake that names `what`.
+/// Throws a UserError that names `what`.
 [[nodiscard]] Coverage coverage_from_json(std::string_view bytes, std::string_view what);
 
 }  // namespace ci_driver::results

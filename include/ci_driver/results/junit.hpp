@@ -13,7 +13,7 @@ namespace ci_driver::results {
 using Censor = std::function<std::string(std::string_view)>;
 
 /// The tests of a JUnit report. Entries with one name, file and line are attempts at one test,
-/// unless CTest wrote them: it is flaky if it failed and then passed. Throws a Mistake that names
+/// unless CTest wrote them: it is flaky if it failed and then passed. Throws a UserError that names
 /// `what`.
 [[nodiscard]] std::vector<TestCase> read_junit(std::string bytes, std::string_view what,
                                                const Censor& censor = {});

@@ -80,7 +80,7 @@ struct Share {
   std::vector<std::size_t> dealt = {};  ///< Positions in the collection.
 };
 
-struct Stage {
+struct StageResult {
   std::string name;
   Status status = Status::skipped;
   std::string reason = {};
@@ -89,7 +89,7 @@ struct Stage {
   bool allow_failure = false;
   std::size_t attempts = 0;
   std::string log = {};          ///< A file beside the result.
-  std::string gpu_trouble = {};  ///< "GPU hang" or "GPU memory fault".
+  std::string gpu_error = {};    ///< "GPU hang" or "GPU memory fault".
   std::string first_error = {};  ///< A compiler's.
   std::vector<TestCase> cases = {};
   std::vector<Metric> metrics = {};
@@ -125,9 +125,9 @@ struct Result {
   double seconds = 0;
   std::string host;
   std::vector<Device> devices;
-  std::vector<Package> packages;  ///< Of its virtual environment.
-  std::vector<Stage> supplies;    ///< The restoring of caches, and the installing of wheels.
-  std::vector<Stage> stages;
+  std::vector<Package> packages;      ///< Of its virtual environment.
+  std::vector<StageResult> supplies;  ///< The restoring of caches, and the installing of wheels.
+  std::vector<StageResult> stages;
   StringMap outputs;  ///< What its stages wrote to `GITHUB_OUTPUT`.
   std::string reproduce;
   TestCounts tests;
@@ -135,7 +135,8 @@ struct Result {
   StringMap needs = {};             ///< By cell: the `outputs_digest` of what it was given.
 };
 
-/// Makes a Stage or a Result at least as bad as `status`. The first reason for its worst stays.
+/// Makes a StageResult or a Result at least as bad as `status`. The first reason for its worst
+/// stays.
 void worsen(auto& subject, Status status, std::string_view reason) {
   if (status > subject.status) {
     subject.status = status;
@@ -148,11 +149,11 @@ inline constexpr std::string_view k_result_file = "result.json";
 inline constexpr std::string_view k_artifacts_folder = "artifacts";
 
 [[nodiscard]] std::string to_json(const Result& result);
-/// Throws a Mistake that names `what`.
+/// Throws a UserError that names `what`.
 [[nodiscard]] Result result_from_json(std::string_view bytes, std::string_view what);
 
 /// A result, and the folder that has its logs and outputs.
-struct Stored {
+struct ResultFolder {
   Result result;
   fs::path folder;
 
@@ -163,6 +164,6 @@ struct Stored {
 
 /// The newest result of each cell anywhere below `folder`. Files that cannot be read go to
 /// `damaged`.
-[[nodiscard]] std::vector<Stored> load_results(const fs::path& folder, Strings& damaged);
+[[nodiscard]] std::vector<ResultFolder> load_results(const fs::path& folder, Strings& damaged);
 
 }  // namespace ci_driver::results

@@ -17,7 +17,7 @@ struct TestId {
 };
 
 /// The name of each stage, numbered where an earlier one has it too: "pytest", "pytest (2)".
-[[nodiscard]] Strings stage_ids(const std::vector<Stage>& stages);
+[[nodiscard]] Strings stage_ids(const std::vector<StageResult>& stages);
 
 /// Numbers the places of tests that nothing else tells apart: "1 of 3".
 void number_twins(std::vector<TestCase>& cases);

@@ -31,7 +31,7 @@ struct Run {
 
 struct Execution {
   /// A cell that never starts, because a need failed or a signal came, has none.
-  std::vector<results::Stored> results;
+  std::vector<results::ResultFolder> results;
   /// For a record that no store took: the name of the artifact that must stand for it, after the
   /// workflow's id.
   std::string record_artifact;
@@ -41,6 +41,6 @@ struct Execution {
 [[nodiscard]] Execution execute(const Run& run, Console& console);
 
 /// The commands and environment that `execute` would use, as text or JSON. It changes nothing.
-[[nodiscard]] std::string rehearse(const Run& run, bool as_json);
+[[nodiscard]] std::string dry_run(const Run& run, bool as_json);
 
 }  // namespace ci_driver::run

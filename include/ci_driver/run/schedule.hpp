@@ -20,7 +20,7 @@ struct Machine {
   /// Whether a cache with the planned key is stored.
   std::function<bool(std::size_t cell)> has_cache;
   /// Results that may stand for a need, if they are passes for this plan.
-  std::vector<results::Stored> earlier = {};
+  std::vector<results::ResultFolder> earlier = {};
 };
 
 /// Cells are positions in the matrix, and so in the plan.
@@ -34,10 +34,10 @@ struct Schedule {
   Strings notes;
 };
 
-/// Throws a Mistake for a plan of another matrix.
+/// Throws a UserError for a plan of another matrix.
 void require_fit(const matrix::Matrix& matrix, const plan::Plan& plan);
 
-/// Throws a Mistake for a selector or stage that is not there, or a plan of another matrix.
+/// Throws a UserError for a selector or stage that is not there, or a plan of another matrix.
 [[nodiscard]] Schedule make_schedule(const matrix::Matrix& matrix, const plan::Plan& plan,
                                      const Settings& settings, const Machine& machine);
 
@@ -45,11 +45,11 @@ void require_fit(const matrix::Matrix& matrix, const plan::Plan& plan);
 /// With no survey, the GPU is left out of it.
 [[nodiscard]] std::optional<std::string> why_unfit(const matrix::Platform& platform,
                                                    const std::string& arch,
-                                                   const gpu::Survey* survey);
+                                                   const gpu::Inventory* inventory);
 
 /// Whether `--stage` picks the step with these names.
 [[nodiscard]] bool picks_stage(const Strings& wanted, const Strings& names);
 
-[[nodiscard]] gpu::Demand demand_of(const matrix::Platform& platform);
+[[nodiscard]] gpu::GpuRequest gpu_request_of(const matrix::Platform& platform);
 
 }  // namespace ci_driver::run

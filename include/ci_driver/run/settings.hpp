@@ -6,8 +6,8 @@
 #include <string>
 
 #include "ci_driver/gpu/lease.hpp"
+#include "ci_driver/inputs/services.hpp"
 #include "ci_driver/matrix/matrix.hpp"
-#include "ci_driver/supply/services.hpp"
 
 namespace ci_driver::run {
 
@@ -16,13 +16,13 @@ struct Settings {
   fs::path workspace;
   fs::path results;
   StringMap env;  ///< The driver's own, secrets included.
-  gpu::Lessor lessor;
+  gpu::GpuAllocator gpu_allocator;
   std::string arch;
   std::string host;
   bool in_actions = false;
   std::size_t attempt = 1;
   std::string command;  ///< `ci-driver`, with the options that find this matrix again.
-  const supply::Services& services;
+  const inputs::Services& services;
   /// The cells' fingerprints at this moment: on a desk, files may be edited during a run.
   std::function<Strings()> current_fingerprints;
   /// A file that the cell reads and that has been written since then, even if it is as it was.

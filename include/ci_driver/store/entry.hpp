@@ -16,11 +16,11 @@ inline constexpr std::string_view k_local_scope = "local";
 
 /// Whose entries a reader accepts.
 struct Scopes {
-  std::string own;    ///< Where it writes: `branch/NAME`, `pull/OWNER/REPO/N` or `local`.
-  std::string trunk;  ///< The default branch's.
+  std::string own;             ///< Where it writes: `branch/NAME`, `pull/OWNER/REPO/N` or `local`.
+  std::string default_branch;  ///< The default branch's.
 
   [[nodiscard]] Strings readable() const {
-    return own == trunk ? Strings{own} : Strings{own, trunk};
+    return own == default_branch ? Strings{own} : Strings{own, default_branch};
   }
 };
 
@@ -41,15 +41,15 @@ struct Entry {
 };
 
 /// Stored bytes are not what their digest or their format says.
-class Damaged : public Fault {
+class Damaged : public InfraError {
 public:
-  using Fault::Fault;
+  using InfraError::InfraError;
 };
 
 /// A later version stored the entry.
-class TooNew : public Fault {
+class TooNew : public InfraError {
 public:
-  using Fault::Fault;
+  using InfraError::InfraError;
 };
 
 /// The key whose entries an entry of `key` overrules: `pass-X`, for `failure-X` and `running-X`.

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "ci_driver/store/upkeep.hpp"
+#include "ci_driver/store/gc.hpp"
 
 /// Keeps a store within its budget and its disk. Spare unpacked copies go first, then the rest by
 /// age. What is in use stays, and a failure never goes before the passes that it voids.

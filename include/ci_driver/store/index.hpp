@@ -32,7 +32,7 @@ struct Node {
 /// A tree without its files' bytes. A folder comes before all that is in it.
 using Index = std::vector<Node>;
 
-/// Sockets, pipes and devices are left out. Throws a Fault.
+/// Sockets, pipes and devices are left out. Throws an InfraError.
 [[nodiscard]] Index scan(const fs::path& root);
 
 [[nodiscard]] std::string encode(const Index& index);

@@ -42,7 +42,7 @@ struct Past {
 /// disk cannot lose a failure.
 class Attempt {
 public:
-  /// Throws a Fault if a pass can be neither hidden nor removed.
+  /// Throws an InfraError if a pass can be neither hidden nor removed.
   Attempt(const Records& records, std::string fingerprint);
 
   // One of these three ends it. They are false if no store took the record.

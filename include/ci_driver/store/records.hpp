@@ -36,7 +36,7 @@ public:
   struct Workflow {
     github::Rest rest;
     std::string id;
-    std::string trunk;
+    std::string default_branch;
     std::string own_branch;
     std::string own_repository;
   };
@@ -91,7 +91,7 @@ private:
   mutable std::optional<bool> m_listing_succeeded;
 };
 
-/// Puts the files of an artifact in `folder`, which it replaces. Throws a Fault.
+/// Puts the files of an artifact in `folder`, which it replaces. Throws an InfraError.
 void fetch_artifact(const github::Rest& rest, const github::Artifact& artifact,
                     const fs::path& folder, bool shows_progress);
 

@@ -9,7 +9,7 @@
 namespace ci_driver::store {
 
 /// A place that holds named files for many machines. Its functions may be called from several
-/// threads, and throw a Fault once their few tries are spent, or Interrupted.
+/// threads, and throw an InfraError once their few tries are spent, or Interrupted.
 class Remote {
 public:
   virtual ~Remote() = default;
@@ -22,8 +22,8 @@ public:
   /// The file appears whole or not at all.
   virtual void put(const std::string& name, std::string_view bytes) const = 0;
   virtual void remove(const std::string& name) const = 0;
-  /// Throws a Fault if the place itself has gone, so that a miss says nothing. It may remember what
-  /// it saw in `note`, a file of this machine.
+  /// Throws an InfraError if the place itself has gone, so that a miss says nothing. It may
+  /// remember what it saw in `note`, a file of this machine.
   virtual void check_presence(const fs::path& /*note*/) const {}
 };
 

@@ -9,16 +9,16 @@
 
 namespace ci_driver::store {
 
-class Pool;
+class UnpackedCopy;
 
 /// A restored tree, for as long as a job has it. Its entry is not evicted meanwhile, and whatever
 /// the job writes into the tree is left out of the next restore.
-class Loan {
+class RestoredTree {
 public:
-  Loan(Entry entry, Fd use, std::unique_ptr<Pool> pool, std::string origin);
-  Loan(Loan&&) noexcept;
-  Loan& operator=(Loan&&) noexcept;
-  ~Loan();
+  RestoredTree(Entry entry, Fd use, std::unique_ptr<UnpackedCopy> unpacked, std::string origin);
+  RestoredTree(RestoredTree&&) noexcept;
+  RestoredTree& operator=(RestoredTree&&) noexcept;
+  ~RestoredTree();
 
   [[nodiscard]] const Entry& entry() const { return m_entry; }
   /// Where it came from, for people: "this machine's store".
@@ -27,7 +27,7 @@ public:
 private:
   Entry m_entry;
   Fd m_use;
-  std::unique_ptr<Pool> m_pool;
+  std::unique_ptr<UnpackedCopy> m_unpacked;
   std::string m_origin;
 };
 
@@ -82,11 +82,12 @@ public:
   [[nodiscard]] Claim claim(const std::string& key, const std::function<void()>& on_wait) const;
 
   /// Replaces whatever is at `destination` with the tree; after a miss, it is untouched.
-  [[nodiscard]] std::optional<Loan> restore(const std::string& key,
-                                            const Destination& destination) const;
+  [[nodiscard]] std::optional<RestoredTree> restore(const std::string& key,
+                                                    const Destination& destination) const;
   /// Likewise, through this machine's store, from the remote or from `other`.
-  [[nodiscard]] std::optional<Loan> download(const std::string& key, const Destination& destination,
-                                             const Remote* other = nullptr) const;
+  [[nodiscard]] std::optional<RestoredTree> download(const std::string& key,
+                                                     const Destination& destination,
+                                                     const Remote* other = nullptr) const;
   /// A plain copy of an entry that was found here or in the remote, or of the one that has
   /// replaced it here. False if it has gone.
   [[nodiscard]] bool copy(const Entry& entry, const fs::path& destination) const;
@@ -96,12 +97,13 @@ public:
   [[nodiscard]] Entry save(const std::string& key, const fs::path& root,
                            StringMap notes = {}) const;
   /// Like `save`; and the tree's own files become the unpacked copy, so no restore is cold.
-  [[nodiscard]] Loan save_and_lend(const std::string& key, const fs::path& root,
-                                   StringMap notes = {}) const;
+  [[nodiscard]] RestoredTree save_and_keep(const std::string& key, const fs::path& root,
+                                           StringMap notes = {}) const;
   /// For a tree that can be had again: any trouble is only a warning about `what`.
-  [[nodiscard]] std::optional<Loan> try_save_and_lend(std::string_view what, const std::string& key,
-                                                      const fs::path& root,
-                                                      StringMap notes = {}) const;
+  [[nodiscard]] std::optional<RestoredTree> try_save_and_keep(std::string_view what,
+                                                              const std::string& key,
+                                                              const fs::path& root,
+                                                              StringMap notes = {}) const;
   /// Copies an entry of this machine to the remote, or to `other`. False if it did not arrive.
   [[nodiscard]] bool upload(const Entry& entry, const Remote* other = nullptr) const;
   /// Withdraws the entry of the reader's own scope, here and from a writable remote. It needs no
@@ -113,7 +115,7 @@ private:
   [[nodiscard]] std::optional<Entry> ask(const Remote& remote, const std::string& scope,
                                          const std::string& key) const;
   void check_presence(const Remote& remote) const;
-  void give_up_on(const Remote& remote, const std::exception& trouble) const;
+  void give_up_on(const Remote& remote, const std::exception& error) const;
 
   Options m_options;
   fs::path m_folder;

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "ci_driver/plan/plan.hpp"
+
+namespace ci_driver::generate {
+
+/// The plan job's outputs: `cells`, which the generated workflows read, and IREE's `enabled-jobs`,
+/// `is-pr` and `write-caches`. Throws a UserError for a plan past one of GitHub's limits.
+[[nodiscard]] StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan,
+                                     bool is_pull_request);
+
+/// GitHub drops a job's output that holds a secret's text, and a store's key id may be as plain a
+/// word as `ci-driver`. So this respells such JSON, or else throws a UserError.
+[[nodiscard]] StringMap clear_of_secrets(StringMap outputs, const StringMap& secrets);
+
+/// The variables that tell the gate how the jobs ended, from index 0 until one is unset.
+[[nodiscard]] std::string needs_variable(std::size_t index);
+
+/// The cells for a platform's workflow that was dispatched alone. Each builds for itself the
+/// outputs that it needs. Throws a UserError if none can run, or if a cache would have to be built
+/// too.
+[[nodiscard]] std::string cells_alone(const matrix::Matrix& matrix, const plan::Plan& plan,
+                                      const std::vector<std::size_t>& selection);
+
+}  // namespace ci_driver::generate

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "ci_driver/generate/workflows.hpp"
+
+namespace ci_driver::generate {
+
+/// A digest of all in a matrix that its workflows depend on, but for the pins. Unlike the files'
+/// text it stays the same when ci-driver is upgraded, so an upgrade fails no plan.
+[[nodiscard]] std::string workflow_digest(const matrix::Matrix& matrix);
+
+/// Whether a generated `ID.yml` can still carry out the matrix's plans.
+[[nodiscard]] bool fits(const File& main_workflow, const matrix::Matrix& matrix);
+
+}  // namespace ci_driver::generate

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ci_driver/base/duration.hpp"
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/base/strings.hpp"
+
+namespace ci_driver::gpu {
+
+enum class Vendor { amd, nvidia };
+
+/// A GPU, or one partition of one.
+struct Device {
+  Vendor vendor = Vendor::amd;
+  std::string id;  ///< The same for every process on the host, in a container or not.
+  std::string target;
+  std::string name;
+  std::string uuid;  ///< Empty if it has none. A card's partitions may share one.
+  std::string pci;
+  std::string token;  ///< What picks it in the vendor's `*_VISIBLE_DEVICES`.
+  std::string driver;
+  fs::path node;  ///< Its file under `/dev`, where it has one of its own.
+  std::optional<std::uint64_t> memory;
+  std::optional<std::uint64_t> memory_used;
+  Strings holders;  ///< The processes that have memory on it.
+
+  [[nodiscard]] std::optional<std::uint64_t> memory_free() const;
+};
+
+struct Inventory {
+  std::vector<Device> devices;  ///< Those that a child process could use.
+  Strings notes;                ///< Why others are left out.
+};
+
+/// Where to look, and what this process was restricted to.
+struct Host {
+  fs::path sysroot = "/";
+  StringMap env = {};
+  Duration deadline = std::chrono::seconds(10);
+};
+
+/// Throws an InfraError if the drivers do not answer within the deadline.
+[[nodiscard]] Inventory probe(const Host& host);
+
+/// Restricts a child's environment to `devices`, or with none, hides every GPU from it.
+void set_visible_devices(StringMap& env, const std::vector<Device>& devices);
+
+}  // namespace ci_driver::gpu

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "ci_driver/inputs/trees.hpp"
+#include "ci_driver/store/archive.hpp"
+
+namespace ci_driver::inputs {
+
+/// What a cell has made, and what will be around it on another machine.
+struct Products {
+  fs::path workspace;
+  Strings roots;
+  const Paths* tracked = nullptr;
+  Strings of_needs;          ///< Where its needs' products lie.
+  std::int64_t started = 0;  ///< The cell's start, in nanoseconds by the file system's clock.
+
+  [[nodiscard]] bool is_fresh(const fs::path& file) const;
+};
+
+/// The products as they must travel, folders first. A link to one of them, to a source or to a
+/// need's product becomes relative. One to what another machine would lack gives way to its target.
+[[nodiscard]] std::vector<store::Member> list_members(const Products& products);
+
+/// Makes the tree in the workspace what `members` says.
+void materialize(const fs::path& workspace, const std::vector<store::Member>& members);
+
+/// The names, modes and bytes of a cell's outputs, without their times.
+class OutputManifest {
+public:
+  /// Reads every file. Throws an InfraError.
+  explicit OutputManifest(const std::vector<store::Member>& members);
+
+  [[nodiscard]] std::string digest() const;
+
+private:
+  struct Entry {
+    std::string path;
+    mode_t mode;
+    std::string content;  ///< A file's SHA-256, or a link's text.
+  };
+
+  std::vector<Entry> m_entries;
+};
+
+}  // namespace ci_driver::inputs

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+
+#include "ci_driver/inputs/ledger.hpp"
+
+namespace ci_driver::inputs {
+
+/// Where in a workspace a job's outputs, or a cache, lie.
+struct Site {
+  fs::path workspace;
+  std::string maker;  ///< Names its ledger, and the folder for what is set aside.
+  Strings places;
+  /// Files that git tracks. They are never set aside or claimed.
+  const Paths* tracked = nullptr;
+  /// A cache replaces its path whole. Outputs go through the user's link to another disk.
+  bool is_cache = false;
+};
+
+/// A site, while a stage or ci-driver writes there. All that has come by the end, however that came
+/// about, is entered in the maker's ledger. Only what a ledger lists is ever removed.
+class Placement {
+public:
+  struct Clearing {
+    bool removes_made = false;  ///< What any ledger lists.
+    bool sets_aside = false;    ///< The rest. Otherwise it stays, and stays the user's.
+  };
+
+  /// `neighbours` were placed for the same cell, so their files stay. They must outlive
+  /// `clear` and `install`.
+  explicit Placement(Site site, std::vector<const Placement*> neighbours = {});
+  Placement(const Placement&) = delete;
+  Placement& operator=(const Placement&) = delete;
+  ~Placement();
+
+  /// Sorts out what is there. Throws an InfraError.
+  void clear(const Clearing& clearing);
+  /// In the place of `clear`, where another Placement has only just ended.
+  void resume();
+  /// Moves the files below `staged` to the same paths in the workspace. With `sets_aside`, a file
+  /// that is in the way is set aside, and otherwise replaced.
+  void install(const fs::path& staged, bool sets_aside);
+  /// Writes the ledger now, in case the process is killed.
+  void claim();
+
+private:
+  /// What `clear` found.
+  struct Sorted {
+    Strings made;              ///< A folder comes after its files.
+    Strings made_and_tracked;  ///< As after `git add --all`.
+    Strings foreign;           ///< A folder stands for all its files.
+  };
+
+  [[nodiscard]] std::string full(const std::string& path) const;
+  [[nodiscard]] bool is_tracked(const std::string& path) const;
+  [[nodiscard]] bool is_neighbours(const std::string& path) const;
+  [[nodiscard]] bool is_made(const std::string& path, const struct stat& status);
+  [[nodiscard]] Strings children_of(const std::string& path) const;
+  /// True if all of it is foreign. With `joins_folders`, such a folder is listed for its files.
+  bool sort_out(const std::string& path, bool joins_folders, Sorted& sorted);
+  void sort_out_root(const std::string& root, bool joins_folders, Sorted& sorted);
+  /// For the places that the ledger has, and the matrix no longer names.
+  void sort_out_former_places(Sorted& sorted);
+  void remove(const Strings& made) const;
+  void set_aside(const Strings& paths) const;
+  void merge(const fs::path& staged, const std::string& path, Strings& blocked) const;
+  /// Passes over files that have not changed since `not_before`, unless they were listed already.
+  void enter(const std::string& path, std::int64_t not_before, Ledger& ledger) const;
+
+  Site m_site;
+  std::vector<const Placement*> m_neighbours;
+  Ledger m_ledger;
+  std::optional<std::vector<Ledger>> m_other_ledgers;  ///< Read at the first unlisted file.
+  Paths m_foreign;                                     ///< What was left in place.
+  Paths m_linked_roots;                                ///< The user's links to folders.
+  std::int64_t m_cleared = 0;                          ///< When, in nanoseconds since 1970.
+  bool m_may_claim = false;  ///< Not until the user's files are known, or gone.
+};
+
+}  // namespace ci_driver::inputs

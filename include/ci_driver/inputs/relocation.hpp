@@ -1,0 +1,40 @@
+#pragma once
+
+#include "ci_driver/base/files.hpp"
+
+/// Build tools write the workspace's path into what they make. Left as it is, a tree that has moved
+/// would run whatever now lies where it was built.
+namespace ci_driver::inputs {
+
+/// How a file names a workspace.
+enum class Mention {
+  none,
+  movable,  ///< In text, or in where an ELF file looks for libraries.
+  fixed,    ///< Elsewhere in a binary file, mostly as debug information.
+};
+
+[[nodiscard]] Mention mention_in(const fs::path& file, const std::string& workspace);
+
+struct Move {
+  std::string from;
+  std::string to;
+};
+
+/// `text` with `to` wherever a path starts with the folder `from`.
+[[nodiscard]] std::string relocated(std::string_view text, const Move& move);
+
+/// Replaces `file`, which is to lie at `path` in the new workspace, by one that names that. Its
+/// mode and time stay. Throws an InfraError.
+void relocate(const fs::path& file, const fs::path& path, const Move& move);
+
+/// Whether either path has a character, such as a space, that each kind of file quotes in its own
+/// way.
+[[nodiscard]] bool needs_quoting(const Move& move);
+
+/// Warns that the text at `path` may be misquoted after such a move.
+void warn_of_quoting(const std::string& path, const Move& move);
+
+/// Warns that the binary file at `path` still names the old workspace, if this machine has that.
+void warn_of_fixed_mention(const std::string& path, const Move& move);
+
+}  // namespace ci_driver::inputs

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ci_driver/store/records.hpp"
+
+namespace ci_driver::inputs {
+
+/// Where things come from, besides the workspace.
+struct Services {
+  store::Store store;
+  store::Records records;
+  std::optional<github::Rest> rest;
+  std::optional<fs::path> asset_copies;
+  bool in_actions = false;
+  /// Outside Actions: the caller's variables that could change a result.
+  StringMap inherited = {};
+};
+
+}  // namespace ci_driver::inputs

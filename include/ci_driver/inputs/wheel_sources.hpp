@@ -1,0 +1,32 @@
+#pragma once
+
+#include "ci_driver/inputs/services.hpp"
+#include "ci_driver/matrix/matrix.hpp"
+
+namespace ci_driver::inputs {
+
+/// What a wheel set that can change without a commit is at this moment: `run:ID sha256:HEX` for one
+/// from GitHub, and a digest for a folder. Nothing for other sets, and for a folder with no wheel.
+/// Throws an InfraError.
+[[nodiscard]] std::optional<std::string> resolve_wheels(const Services& services,
+                                                        const matrix::Wheels& wheels,
+                                                        const fs::path& workspace);
+
+/// One wheel set of one cell.
+struct WheelOrder {
+  const matrix::Matrix& matrix;
+  const matrix::Cell& cell;
+  const matrix::Wheels& wheels;
+  fs::path workspace;
+  fs::path downloads;  ///< A folder of this order's own.
+  std::optional<std::string> resolved;
+};
+
+/// Whether the set's files come from a workflow run.
+[[nodiscard]] bool is_downloaded(const matrix::Wheels& wheels);
+
+/// Every wheel that its source has, which must not be `requirements`. The outputs of the cell's
+/// needs must be in place. Throws a UserError if there is none, or an InfraError.
+[[nodiscard]] Strings gather_wheels(const Services& services, const WheelOrder& order);
+
+}  // namespace ci_driver::inputs

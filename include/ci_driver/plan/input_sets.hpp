@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "ci_driver/base/path_matcher.hpp"
+#include "ci_driver/matrix/named_files.hpp"
+#include "ci_driver/plan/facts.hpp"
+#include "ci_driver/plan/links.hpp"
+#include "ci_driver/plan/name_table.hpp"
+
+namespace ci_driver::plan {
+
+/// A set of paths that cells read, or that the planner asks about.
+struct FileGroup {
+  enum class Kind {
+    // `ignore` does not apply to these.
+    own,       ///< The matrix file and the generated workflows.
+    any_area,  ///< For `changed.AREA`.
+    any_rule,  ///< For firing a rule.
+    key,       ///< A cache's key files, or those of its wheels.
+    named,     ///< Files that a definition names.
+    // It applies to these.
+    area,
+    rule,
+    unclaimed,  ///< In no job's areas.
+    anything,
+  };
+
+  Kind kind;
+  std::string name;
+  /// For what a cache names: zones whose files its digest leaves out, as the key has them already.
+  GroupIds less = {};
+};
+
+/// What each cell reads, as zones. Selecting cells and fingerprinting them both go through it, so
+/// the two cannot disagree.
+class InputSets {
+public:
+  /// Gives a file's bytes: none if there is no such file, and nothing if they cannot be known.
+  using FileReader = std::function<std::optional<std::string>(const std::string& path)>;
+
+  /// `matrix_file` is its path from the workspace's root, if it is inside.
+  InputSets(const matrix::Matrix& matrix, matrix::Tier tier,
+            const std::optional<std::string>& matrix_file);
+
+  [[nodiscard]] const std::vector<FileGroup>& groups() const { return m_groups; }
+  /// The most specific first.
+  [[nodiscard]] const GroupIds& of_cell(std::size_t cell) const { return m_cell_groups[cell]; }
+  [[nodiscard]] std::size_t own_group() const { return m_own; }
+  [[nodiscard]] std::size_t any_area_group(std::size_t area) const { return m_any_area[area]; }
+  [[nodiscard]] std::size_t any_rule_group(std::size_t rule) const { return m_any_rule[rule]; }
+
+  /// For the files that git ignores and that the cell reads.
+  [[nodiscard]] std::size_t ignored_group(std::size_t cell) const { return m_ignored_groups[cell]; }
+
+  /// The zones that hold a path, also through links. Valid until the next call of either.
+  [[nodiscard]] const GroupIds& locate(std::string_view path, bool is_submodule);
+  [[nodiscard]] const GroupIds& locate_without_links(std::string_view path, bool is_submodule);
+
+  // The matrix alone does not say all that a cell reads. These add what a tree shows.
+  void follow_requirements(const FileReader& read);
+  [[nodiscard]] Links& links() { return m_links; }
+  void add_submodule(std::string_view path);
+  void add_ignored(std::size_t cell, const std::string& path) { m_ignored.emplace(cell, path); }
+
+  [[nodiscard]] bool reads_submodule(std::size_t cell) const;
+  /// The first file that git ignores and that the cell reads, or null.
+  [[nodiscard]] const std::string* first_ignored(std::size_t cell) const;
+
+  /// Where to look for such files: at the paths that are named one by one or that links lead to,
+  /// and by the patterns that commands search the work tree with. A folder is not searched.
+  [[nodiscard]] std::map<std::string, GroupIds> single_files();
+  [[nodiscard]] const std::map<std::size_t, Patterns>& searches() const { return m_searches; }
+
+private:
+  std::size_t add_group(FileGroup::Kind kind, std::string name, const Patterns& patterns = {});
+  GroupIds add_cell(const matrix::Matrix& matrix, const matrix::Cell& cell,
+                    const matrix::NamedFiles& named);
+  GroupIds add_key(const matrix::Matrix& matrix, const matrix::Cell& cell);
+  void add_named_by_cache(const matrix::Job& cache, const matrix::NamedFiles& named,
+                          GroupIds& groups);
+  void add_named_by_job(const matrix::NamedFiles& named, GroupIds& groups);
+  void add_names(const matrix::NamedFiles& named, std::size_t group);
+  std::size_t group_of_path(const std::string& path, NameTable::Reach reach);
+  GroupIds groups_of_patterns(const matrix::NamedFiles& named, const GroupIds& less);
+  [[nodiscard]] GroupIds groups_for(const PathMatcher::Lists& may_hold,
+                                    const PathMatcher::Lists& surely_hold) const;
+
+  std::vector<FileGroup> m_groups;
+  std::vector<Patterns> m_patterns;  ///< One list for each zone, then `ignore`.
+  std::size_t m_own;
+  std::size_t m_unclaimed;
+  std::size_t m_anything;
+  GroupIds m_any_area;
+  GroupIds m_any_rule;
+  GroupIds m_area;
+  GroupIds m_rule;
+  GroupIds m_claimed;
+  std::vector<GroupIds> m_cell_groups;
+  GroupIds m_ignored_groups;
+  /// Jobs that name the same thing share its zone, so that a folder is hashed once for them all.
+  std::unordered_map<std::string, std::size_t> m_shared_groups;
+  NameTable m_names;
+  Strings m_key_files;
+  std::set<std::pair<std::string, std::size_t>> m_requirements;  ///< With a zone that has each.
+  std::map<std::size_t, Patterns> m_searches;
+  Links m_links;
+  std::set<std::size_t> m_with_submodules;
+  std::map<std::size_t, std::string> m_ignored;
+  std::optional<PathMatcher> m_matcher;
+  std::vector<std::optional<GroupIds>> m_by_class;
+  GroupIds m_located;
+};
+
+}  // namespace ci_driver::plan

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ci_driver/facts/gather.hpp"
+
+namespace ci_driver::facts {
+
+/// Adds to `facts` the earlier passes that stand, for the draft's cells that may be reused.
+void find_cached_passes(const matrix::Matrix& matrix, const inputs::Services& services,
+                        const plan::Plan& draft, plan::Facts& facts);
+
+}  // namespace ci_driver::facts

@@ -1,0 +1,177 @@
+#include "ci_driver/generate/job_outputs.hpp"
+
+#include <cmath>
+
+#include "ci_driver/base/json.hpp"
+#include "ci_driver/yaml/json.hpp"
+
+namespace ci_driver::generate {
+namespace {
+
+// GitHub's limits.
+constexpr std::size_t k_most_jobs = 256;
+constexpr std::size_t k_most_output_characters = 500'000;
+constexpr int k_default_minutes = 360;
+/// ci-driver's own timeout must strike first, as only it leaves a result. This is for `setup`.
+constexpr int k_margin_minutes = 15;
+/// A cell's `timeout` leaves out its wait for a GPU, but GitHub's clock runs through that.
+constexpr int k_gpu_wait_minutes = 360;
+
+int minutes_for(const matrix::Cell& cell) {
+  const std::optional<Duration>& timeout = cell.job->timeout;
+  if (!timeout) {
+    return k_default_minutes;
+  }
+  return static_cast<int>(std::ceil(timeout->count() / 60)) + k_margin_minutes +
+         (cell.uses_gpu() ? k_gpu_wait_minutes : 0);
+}
+
+Json cache_entry(const matrix::Job& cache, const plan::PlannedCell& planned) {
+  if (!planned.fingerprint) {
+    return nullptr;
+  }
+  return {{"key", planned.cache.github_key}, {"path", cache.cache_staging_path()}};
+}
+
+/// A cache that is built from a submodule must have it, or an empty folder is stored under its key.
+std::string submodules_for(const matrix::Job& job, const plan::PlannedCell& planned) {
+  const bool is_implied = job.cache && !job.cache->chooses_checkout && planned.reads_submodule;
+  return is_implied ? "recursive" : job.checkout.submodules;
+}
+
+/// All that a platform's workflow reads as `matrix.cell`.
+Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_t index) {
+  const matrix::Cell& cell = matrix.cells[index];
+  const matrix::Job& job = *cell.job;
+  const std::size_t axes = cell.id.find('/');
+  Json entry{{"id", cell.id},
+             {"job", job.name},
+             {"slug", matrix::slug(cell.id)},
+             {"name", axes == std::string::npos ? "run" : cell.id.substr(axes + 1)},
+             {"runs-on", json_of(job.runs_on.is_null() ? job.platform->runs_on : job.runs_on,
+                                 yaml::Scalars::as_text)},
+             {"minutes", minutes_for(cell)},
+             {"environment", job.environment},
+             {"depth", job.checkout.depth},
+             {"submodules", submodules_for(job, plan.cells[index])},
+             {"lfs", job.checkout.lfs},
+             {"tier", matrix::k_tiers(plan.tier)},
+             {"matrix", Json::parse(expr::to_json(cell.values))},
+             {"outputs", !cell.outputs.empty()}};
+  Strings givers;
+  for (const std::size_t need : cell.needs) {
+    const matrix::Cell& needed = matrix.cells[need];
+    if (needed.job->cache) {
+      entry["restore"][needed.job->name] = cache_entry(*needed.job, plan.cells[need]);
+    } else if (!needed.outputs.empty() && plan.cells[need].action == plan::Action::run) {
+      givers.push_back(matrix::slug(needed.id));
+    }
+  }
+  if (!givers.empty()) {
+    entry["takes"] = givers.size() == 1 ? givers.front() : "{" + join(givers, ",") + "}";
+  }
+  if (job.cache) {
+    entry["restore"][job.name] = cache_entry(job, plan.cells[index]);
+  }
+  return entry;
+}
+
+/// The same JSON, spelt so that `word` is not in it. Nothing if there is no such spelling.
+std::optional<std::string> respelt_without(const std::string& json, const std::string& word) {
+  const std::string escaped =
+      fmt::format("\\u{:04x}{}", static_cast<unsigned char>(word.front()), word.substr(1));
+  std::string respelt = replace_all(json, word, escaped);
+  const bool is_same =
+      Json::accept(respelt) && Json::parse(respelt) == Json::parse(json, nullptr, false);
+  return is_same && !contains(respelt, word) ? std::optional(std::move(respelt)) : std::nullopt;
+}
+
+}  // namespace
+
+StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan, bool is_pull_request) {
+  if (const std::size_t running = plan.count(plan::Action::run);
+      running > k_most_jobs && !plan.repeats) {
+    throw UserError(
+        "the plan has {} cells to run, and GitHub allows {} in a workflow run; use fewer axis "
+        "values or shards, or split the matrix into two files",
+        running, k_most_jobs);
+  }
+  Json cells = Json::object();
+  Json going_stale = Json::object();
+  Strings jobs;
+  for (std::size_t i = 0; i < plan.cells.size(); ++i) {
+    if (plan.cells[i].action == plan::Action::run && !plan.repeats) {
+      cells[plan.cells[i].caller].push_back(cell_entry(matrix, plan, i));
+      add_unique(jobs, plan.cells[i].job);
+    }
+    if (plan.cells[i].cache.is_going_stale) {
+      going_stale[plan.cells[i].job] = cache_entry(*matrix.cells[i].job, plan.cells[i]);
+    }
+  }
+  std::ranges::sort(jobs);
+  StringMap outputs{{"cells", compact(cells)},
+                    {"going-stale", compact(going_stale)},
+                    {"tier", matrix::k_tiers(plan.tier)},
+                    {"enabled-jobs", compact(jobs)},
+                    {"is-pr", is_pull_request ? "true" : "false"},
+                    {"write-caches", plan.tier == matrix::Tier::presubmit ? "0" : "1"}};
+  if (const std::size_t size = outputs["cells"].size() + outputs["enabled-jobs"].size();
+      size > k_most_output_characters) {
+    throw UserError(
+        "the plan's outputs have {} characters, and GitHub allows a job about {}; use fewer cells, "
+        "or shorter axis values",
+        size, k_most_output_characters);
+  }
+  return outputs;
+}
+
+StringMap clear_of_secrets(StringMap outputs, const StringMap& secrets) {
+  for (auto& [output, text] : outputs) {
+    for (const auto& [name, secret] : secrets) {
+      if (secret.empty() || !contains(text, secret)) {
+        continue;
+      }
+      auto respelt = respelt_without(text, secret);
+      if (!respelt) {
+        throw UserError(
+            "GitHub would drop the plan's output '{}', which happens to hold the text of the "
+            "secret {}; use a longer key",
+            output, name);
+      }
+      text = std::move(*respelt);
+    }
+  }
+  return outputs;
+}
+
+std::string needs_variable(std::size_t index) {
+  return index == 0 ? "CI_DRIVER_NEEDS" : fmt::format("CI_DRIVER_NEEDS_{}", index + 1);
+}
+
+std::string cells_alone(const matrix::Matrix& matrix, const plan::Plan& plan,
+                        const std::vector<std::size_t>& selection) {
+  for (std::size_t i = 0; i < plan.cells.size(); ++i) {
+    if (plan.cells[i].kind == plan::Kind::cache && plan.cells[i].action == plan::Action::run &&
+        !has(selection, i)) {
+      throw UserError(
+          "{} is not stored; build it first, by dispatching its platform's workflow or the main "
+          "one",
+          plan.cells[i].id);
+    }
+  }
+  Json cells = Json::array();
+  for (const std::size_t index : selection) {
+    if (plan.cells[index].action == plan::Action::run) {
+      cells.push_back(cell_entry(matrix, plan, index));
+      cells.back()["name"] = plan.cells[index].id;
+      cells.back().erase("takes");
+    }
+  }
+  if (cells.empty()) {
+    throw UserError("there is nothing to run: {}: {}", plan.cells[selection.front()].id,
+                    plan.cells[selection.front()].reason);
+  }
+  return compact(cells);
+}
+
+}  // namespace ci_driver::generate

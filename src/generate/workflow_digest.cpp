@@ -1,0 +1,62 @@
+#include "ci_driver/generate/workflow_digest.hpp"
+
+#include "ci_driver/base/hash.hpp"
+#include "ci_driver/matrix/context.hpp"
+#include "pieces.hpp"
+
+namespace ci_driver::generate {
+namespace {
+
+void add_node(Hasher& hash, const Node& node, const matrix::Platform& platform) {
+  hash.add("text", node.text).add("size", std::to_string(node.items.size() + node.entries.size()));
+  if (contains(lower_ascii(node.text), "platform")) {  // What it reads is written into the file.
+    hash.add("platform", to_json(matrix::platform_value(platform)));
+  }
+  for (const Node& item : node.items) {
+    add_node(hash, item, platform);
+  }
+  for (const yaml::Entry& entry : node.entries) {
+    add_node(hash.add("key", entry.name), entry.value, platform);
+  }
+}
+
+void add_caller(Hasher& hash, const Caller& caller) {
+  const matrix::Job& job = *caller.job;
+  const matrix::Platform& platform = *job.platform;
+  hash.add("caller", job.id())
+      .add("workflow", job.workflow ? job.workflow->value : "")
+      .add("secrets", join(values_of(job.secrets), " "))
+      .add("traits", fmt::format("{} {} {} {}", job.cache.has_value(), caller.takes_outputs,
+                                 caller.gives_outputs, job.environment.empty()))
+      .add("vendor", platform.container.is_null() ? "" : platform.gpu.value_or("").substr(0, 2));
+  for (const matrix::Job* need : caller.needs) {
+    hash.add("needs", need->id());
+  }
+  for (const Node& node :
+       {job.with, Node::map_of(job.permissions), platform.container, Node{.items = platform.setup},
+        Node{.items = job.setup}, Node{.items = job.after}}) {
+    add_node(hash, node, platform);
+  }
+}
+
+}  // namespace
+
+std::string workflow_digest(const matrix::Matrix& matrix) {
+  Hasher hash;
+  hash.add("name", matrix.name)
+      .add("branches", join(matrix.branches, " "))
+      .add("nightly", join(matrix.nightly, ","))
+      .add("store", matrix.store.starts_with("s3:") ? "s3" : "");
+  hash.add(matrix::k_driver_kinds(matrix.driver.kind),
+           matrix.driver.source + matrix.driver.sha256 + matrix.driver.ref);
+  for (const Caller& caller : callers_of(matrix)) {
+    add_caller(hash, caller);
+  }
+  return hash.hex().substr(0, 12);
+}
+
+bool fits(const File& main_workflow, const matrix::Matrix& matrix) {
+  return contains(main_workflow.text, workflow_digest(matrix));
+}
+
+}  // namespace ci_driver::generate

@@ -1,0 +1,122 @@
+#include "ci_driver/inputs/cache.hpp"
+
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/inputs/relocation.hpp"
+
+namespace ci_driver::inputs {
+namespace {
+
+// An entry's notes say where it was built, and which of its files name that place, one to a line.
+constexpr const char* k_workspace_note = "workspace";
+constexpr const char* k_movable_note = "movable";
+constexpr const char* k_fixed_note = "fixed";
+
+}  // namespace
+
+Site site_of_cache(const fs::path& workspace, const matrix::Job& job) {
+  return {workspace, job.name, {job.cache->path.value}, nullptr, true};
+}
+
+Cache::Cache(const Services& services, const fs::path& workspace, const matrix::Job& job,
+             std::string key)
+    : m_store(services.store),
+      m_in_actions(services.in_actions),
+      m_key(std::move(key)),
+      m_site(site_of_cache(workspace, job)),
+      m_path(workspace / job.cache->path.value),
+      m_staging(store::open_remote(workspace / job.cache_staging_path())) {}
+
+bool Cache::is_stored() const {
+  return !m_store.find_here(m_key).empty() || !m_store.find_in_remote(m_key).empty();
+}
+
+bool Cache::is_in_place() const {
+  return Contents(m_site.workspace, m_site.places).are(m_key) && fs::exists(m_path);
+}
+
+StringMap Cache::notes_for_moving() const {
+  StringMap notes;
+  const auto note = [&](const fs::path& file) {
+    const Mention mention = mention_in(file, m_site.workspace);
+    if (mention == Mention::none) {
+      return;
+    }
+    const std::string path = file.lexically_relative(m_site.workspace);
+    notes[k_workspace_note] = m_site.workspace;
+    if (mention == Mention::movable && !contains(path, "\n") && valid_utf8(path) == path) {
+      notes[k_movable_note] += path + "\n";
+    } else {
+      notes.try_emplace(k_fixed_note, valid_utf8(path));
+    }
+  };
+  note(m_path);
+  if (fs::is_directory(m_path)) {
+    std::ranges::for_each(fs::recursive_directory_iterator(m_path), note);
+  }
+  return notes;
+}
+
+void Cache::move_here(const StringMap& notes) const {
+  const Move move{value_or(notes, k_workspace_note), m_site.workspace};
+  if (move.from.empty() || move.from == move.to) {
+    return;
+  }
+  const fs::path root = fs::weakly_canonical(m_path);
+  for (const std::string& path : words(value_or(notes, k_movable_note), "\n")) {
+    // An entry may come from a remote, so its notes get no say outside its own tree.
+    const fs::path file = fs::weakly_canonical(m_site.workspace / path);
+    if (lies_in(file, root) && fs::is_regular_file(file)) {
+      relocate(file, path, move);
+    }
+  }
+  if (notes.contains(k_movable_note)) {
+    warn_of_quoting(m_site.places.front(), move);
+  }
+  if (notes.contains(k_fixed_note)) {
+    warn_of_fixed_mention(notes.at(k_fixed_note), move);
+  }
+}
+
+std::optional<store::RestoredTree> Cache::restore() const {
+  Contents contents(m_site.workspace, m_site.places);
+  std::optional<Placement> placement;
+  const auto before = [&] { placement.emplace(m_site).clear({.sets_aside = true}); };
+  const auto after = [&](const store::Entry& entry) {
+    move_here(entry.notes);
+    contents.become(m_key);
+  };
+  const store::Destination destination{m_path, before, after, contents.not_before(m_key)};
+  auto restored = m_store.restore(m_key, destination);
+  if (!restored) {
+    restored = m_store.download(m_key, destination);
+  }
+  if (!restored && m_in_actions) {
+    restored = m_store.download(m_key, destination, m_staging.get());
+  }
+  return restored;
+}
+
+std::optional<store::RestoredTree> Cache::save() const {
+  StringMap notes = notes_for_moving();
+  notes[store::k_costly_note] = "true";
+  // In Actions, the cells that need it are on other runners.
+  return m_in_actions
+             ? m_store.save_and_keep(m_key, m_path, notes)
+             : m_store.try_save_and_keep(fmt::format("the build of cache '{}'", m_site.maker),
+                                         m_key, m_path, notes);
+}
+
+bool Cache::publish(const store::RestoredTree& restored) const {
+  if (restored.origin() == m_staging->address() || !m_store.find_in_remote(m_key).empty() ||
+      m_store.upload(restored.entry()) || !m_in_actions) {
+    return false;
+  }
+  remove_tree(m_staging->address());
+  fs::create_directories(m_staging->address());
+  if (!m_store.upload(restored.entry(), m_staging.get())) {
+    throw InfraError("cache '{}' cannot be handed on to other runners", m_site.maker);
+  }
+  return true;
+}
+
+}  // namespace ci_driver::inputs

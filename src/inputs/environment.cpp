@@ -1,0 +1,297 @@
+#include "ci_driver/inputs/environment.hpp"
+
+#include "ci_driver/base/hash.hpp"
+#include "ci_driver/base/json.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/variables.hpp"
+#include "ci_driver/inputs/wheel_sources.hpp"
+#include "pip_inputs.hpp"
+#include "venv.hpp"
+
+namespace ci_driver::inputs {
+namespace {
+
+/// What a requirement leaves open, and every dependency, is resolved again after this long.
+constexpr Duration k_longest_kept = std::chrono::hours(24);
+
+std::string python_for(const EnvironmentOrder& order) {
+  Strings wanted;
+  for (const std::string& name : order.cell.wheels) {
+    if (const auto& python = find_named(order.matrix.wheels, name)->python) {
+      add_unique(wanted,
+                 !python->empty() && is_digit(python->front()) ? "python" + *python : *python);
+    }
+  }
+  if (wanted.size() > 1) {
+    throw UserError("its wheel sets share one environment, but ask for {}", join(wanted, " and "));
+  }
+  return wanted.empty() ? "python3" : wanted.front();
+}
+
+Json read_pip_report(const fs::path& file) {
+  return Json::parse(try_read_file(file).value_or(""), nullptr, false);
+}
+
+/// What overrides each of the settings that would have pip install outside `venv`.
+Strings options_against(const std::vector<PipSetting>& settings, const fs::path& venv) {
+  const StringMap overrides{{"user", "--no-user"},
+                            {"target", "--target="},
+                            {"root", "--root=/"},
+                            {"prefix", "--prefix=" + venv.string()}};
+  Strings options;
+  for (const auto& [name, option] : overrides) {
+    if (find_named(settings, name)) {
+      options.push_back(option);
+    }
+  }
+  return options;
+}
+
+/// The commands that make an environment, and the key of all that they depend on.
+class Recipe {
+public:
+  Recipe(const Services& services, const EnvironmentOrder& order)
+      : m_services(services),
+        m_order(order),
+        m_python(ask_python(python_for(order), order.workspace, order.env)),
+        m_inputs(order.workspace, m_python.home) {
+    m_steps.push_back(
+        {"virtual environment", {python_for(order), "-Im", "venv", order.venv}, true});
+    m_inputs.add("environment", "2");
+    m_inputs.add("python", m_python.identity);
+    const std::vector<PipSetting> settings =
+        pip_settings(order.env, order.workspace, m_python.home);
+    for (const PipSetting& setting : settings) {
+      m_inputs.add_setting(setting);
+    }
+    m_overrides = options_against(settings, order.venv);
+  }
+
+  void add(const matrix::Wheels& wheels) {
+    m_inputs.add("set", join(wheels.packages, " "));
+    Strings command = pip({"install", "--no-compile", "--progress-bar=off"});
+    std::ranges::copy(m_overrides, std::back_inserter(command));
+    std::ranges::move(wheels.requirements ? from_index(wheels) : from_files(wheels),
+                      std::back_inserter(command));
+    m_reports.push_back(m_order.venv.parent_path() / fmt::format("pip-{}.json", wheels.name));
+    // The report is a variable, because a pip from before 22.2 refuses the option. PYTHONPATH would
+    // reach the builds that pip starts.
+    command.insert(command.begin(),
+                   {"env", "-u", "PYTHONPATH", "PIP_REPORT=" + m_reports.back().string()});
+    m_steps.push_back({"wheels " + wheels.name, command});
+  }
+
+  [[nodiscard]] const std::vector<Installation>& steps() const { return m_steps; }
+  /// Nothing if the same inputs may give another environment.
+  [[nodiscard]] std::optional<std::string> digest() const { return m_inputs.digest(); }
+
+  /// After the steps have run: whether pip has reported that it built nothing from source.
+  [[nodiscard]] bool took_only_wheels() const {
+    return std::ranges::all_of(m_reports, [](const fs::path& file) {
+      const Json report = read_pip_report(file);
+      return report.is_object() &&
+             std::ranges::all_of(json_at(report, "install"), [](const Json& item) {
+               return contains(text_at(item, "download_info/url"), ".whl");
+             });
+    });
+  }
+
+  /// After the steps have run.
+  [[nodiscard]] std::vector<Package> packages() const {
+    std::map<std::pair<std::string, std::string>, std::string> digests;
+    for (const fs::path& file : m_reports) {
+      const Json report = read_pip_report(file);
+      for (const Json& item : json_at(report, "install")) {
+        digests[{canonical_name(text_at(item, "metadata/name")),
+                 text_at(item, "metadata/version")}] =
+            replace_all(text_at(item, "download_info/archive_info/hash"), "sha256=", "");
+      }
+    }
+    for (const Package& file : m_files) {
+      digests[{file.name, file.version}] = file.sha256;
+    }
+    std::vector<Package> packages;
+    for (const auto& [name, version] : installed_versions(m_order.venv)) {
+      packages.push_back({name, version, digests[{name, version}]});
+    }
+    return packages;
+  }
+
+private:
+  /// Isolated, because pip does not install what it finds on PYTHONPATH.
+  [[nodiscard]] Strings pip(Strings arguments) const {
+    arguments.insert(arguments.begin(), {m_order.venv / "bin/python", "-Im", "pip", "--no-input",
+                                         "--disable-pip-version-check"});
+    return arguments;
+  }
+
+  /// With `packages`, the files only say which versions of them to take.
+  Strings from_index(const matrix::Wheels& wheels) {
+    for (const std::string& package : wheels.packages) {
+      m_inputs.add_package(package);
+    }
+    Strings arguments = wheels.packages;
+    for (const matrix::LocatedString& file : *wheels.requirements) {
+      m_inputs.add_requirements(file.value);
+      arguments.insert(arguments.end(),
+                       {wheels.packages.empty() ? "--requirement" : "--constraint", file.value});
+    }
+    return arguments;
+  }
+
+  /// Named by file, so that pip cannot take a package from an index instead.
+  Strings from_files(const matrix::Wheels& wheels) {
+    const auto resolved = m_order.resolved_wheels.contains(wheels.name)
+                              ? std::optional(m_order.resolved_wheels.at(wheels.name))
+                              : std::nullopt;
+    const Strings all =
+        gather_wheels(m_services, {m_order.matrix, m_order.cell, wheels, m_order.workspace,
+                                   m_order.venv.parent_path() / "wheels" / wheels.name, resolved});
+    Strings files;
+    try {
+      files = choose_wheels(all, wheels.packages, m_python);
+    } catch (const UserError& error) {
+      throw UserError("wheel set '{}' {}", wheels.name, error.what());
+    }
+    Strings uninstall = pip({"uninstall", "--yes", "--quiet", "--quiet"});
+    for (const std::string& file : files) {
+      const WheelName name = *parse_wheel_name(file);
+      m_files.push_back({name.package, name.version, sha256_of_file(file)});
+      m_inputs.add(fs::path(file).filename().native(), m_files.back().sha256);
+      uninstall.push_back(name.package);
+    }
+    // pip would keep an earlier set's build that has the same version number.
+    if (m_steps.size() > 1) {
+      m_steps.push_back({"make way for " + wheels.name, uninstall});
+    }
+    return files;
+  }
+
+  const Services& m_services;
+  const EnvironmentOrder& m_order;
+  Python m_python;
+  std::vector<Installation> m_steps;
+  std::vector<fs::path> m_reports;
+  std::vector<Package> m_files;
+  Strings m_overrides;
+  PipInputs m_inputs;
+};
+
+/// Where in the store an environment may be.
+struct EnvironmentKeys {
+  std::string of_wheels;
+  /// A build from source may read any variable, as `CFLAGS` or `PYTORCH_ROCM_ARCH`.
+  std::string of_source_builds;
+};
+
+/// Whether the variable only says which job this is, or where it runs.
+bool describes_the_job(std::string_view name) {
+  const Strings patterns{"CI_DRIVER_*", "GITHUB_*", "RUNNER_*", "ACTIONS_*", "VIRTUAL_ENV"};
+  return std::ranges::any_of(
+      patterns, [&](const std::string& pattern) { return matches_wildcard(pattern, name); });
+}
+
+EnvironmentKeys environment_keys(const std::string& digest, const StringMap& env) {
+  Hasher with_variables;
+  with_variables.add("inputs", digest);
+  for (const auto& [name, value] : env) {
+    if (!is_harmless_variable(name) && !describes_the_job(name)) {
+      with_variables.add(name, value);
+    }
+  }
+  return {"environment-" + digest, "environment-" + with_variables.hex()};
+}
+
+std::string to_note(const std::vector<Package>& packages) {
+  std::string note;
+  for (const auto& [name, version, digest] : packages) {
+    note += fmt::format("{} {} {}\n", name, version, digest);
+  }
+  return note;
+}
+
+std::vector<Package> from_note(const std::string& note) {
+  std::vector<Package> packages;
+  for (const std::string& line : words(note, "\n")) {
+    Strings fields = words(line);
+    fields.resize(3);
+    packages.push_back({fields[0], fields[1], fields[2]});
+  }
+  return packages;
+}
+
+std::optional<Environment> restore(const store::Store& store, const std::string& key,
+                                   const fs::path& venv) {
+  const std::vector<store::Entry> found = store.find_here(key);
+  if (found.empty() || seconds_since_1970() - found.front().saved > k_longest_kept.count()) {
+    return std::nullopt;
+  }
+  auto restored = store.restore(key, {.path = venv, .after = [&](const store::Entry& entry) {
+                                        relocate(venv, value_or(entry.notes, "made-at"));
+                                      }});
+  return restored
+             ? std::optional(Environment{from_note(value_or(restored->entry().notes, "packages")),
+                                         true, std::move(restored)})
+             : std::nullopt;
+}
+
+}  // namespace
+
+Environment provide_environment(const Services& services, const EnvironmentOrder& order,
+                                const std::function<void(const Installation&)>& install) {
+  Recipe recipe(services, order);
+  for (const std::string& name : order.cell.wheels) {
+    recipe.add(*find_named(order.matrix.wheels, name));
+  }
+  std::optional<EnvironmentKeys> keys;
+  std::optional<store::Claim> claim;
+  if (const auto digest = recipe.digest()) {
+    keys = environment_keys(*digest, order.env);
+    claim = services.store.claim(
+        keys->of_wheels, [] { log::info("waiting for another job to make the same environment"); });
+    for (const std::string& key : {keys->of_wheels, keys->of_source_builds}) {
+      if (auto environment = restore(services.store, key, order.venv)) {
+        return std::move(*environment);
+      }
+    }
+  }
+  remove_tree(order.venv);
+  std::ranges::for_each(recipe.steps(), install);
+  Environment environment{recipe.packages()};
+  if (keys) {
+    environment.restored = services.store.try_save_and_keep(
+        "the environment", recipe.took_only_wheels() ? keys->of_wheels : keys->of_source_builds,
+        order.venv, {{"made-at", order.venv}, {"packages", to_note(environment.packages)}});
+  }
+  return environment;
+}
+
+Strings dry_run_environment(const Services& services, const EnvironmentOrder& order) {
+  Strings lines;
+  std::size_t shown = 0;
+  std::optional<Recipe> recipe;
+  for (const std::string& name : order.cell.wheels) {
+    const matrix::Wheels& wheels = *find_named(order.matrix.wheels, name);
+    Strings comments;
+    try {
+      if (!recipe) {
+        recipe.emplace(services, order);
+      }
+      if (is_downloaded(wheels)) {
+        comments.push_back(
+            fmt::format("# wheel set '{}' is downloaded from GitHub, and installed", name));
+      } else {
+        recipe->add(wheels);
+      }
+    } catch (const std::runtime_error& error) {
+      comments.push_back(fmt::format("# for now, {}", error.what()));
+    }
+    for (; recipe && shown < recipe->steps().size(); ++shown) {
+      lines.push_back(shell_join(recipe->steps()[shown].command));
+    }
+    std::ranges::move(comments, std::back_inserter(lines));
+  }
+  return lines;
+}
+
+}  // namespace ci_driver::inputs

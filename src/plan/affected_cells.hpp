@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ci_driver/plan/input_sets.hpp"
+
+namespace ci_driver::plan {
+
+/// Which zones and cells a change touches, and the words for why.
+class AffectedCells {
+public:
+  AffectedCells(const matrix::Matrix& matrix, const Change& change, InputSets& input_sets);
+
+  /// Why the change touches the cell, if it does.
+  [[nodiscard]] const std::optional<std::string>& of_cell(std::size_t cell) const {
+    return m_cells[cell];
+  }
+  /// The same, but for its own files and its needs' alone: not for an edit of the matrix.
+  [[nodiscard]] bool alters_inputs(std::size_t cell) const { return m_altered[cell]; }
+  /// The first changed path in a zone, or null.
+  [[nodiscard]] const std::string* in_group(std::size_t group) const {
+    return m_groups[group].first;
+  }
+  [[nodiscard]] std::string why_unaffected(const matrix::Cell& cell) const;
+
+private:
+  struct Hits {
+    const std::string* first = nullptr;
+    std::size_t count = 0;
+  };
+
+  [[nodiscard]] std::optional<std::string> directly(std::size_t cell) const;
+
+  const Change& m_change;
+  const InputSets& m_input_sets;
+  std::vector<Hits> m_groups;
+  std::vector<std::optional<std::string>> m_cells;
+  std::vector<bool> m_altered;
+};
+
+}  // namespace ci_driver::plan
