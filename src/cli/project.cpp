@@ -59,7 +59,7 @@ std::string own_scope(const Session& session, const github::Event& event) {
   const Strings parts = words(ref, "/");
   const std::string repository = session.variable("GITHUB_REPOSITORY").value_or(event.repository);
   if (!session.in_actions()) {
-    return std::string(store::k_local_scope);
+    return std::string(k_local_scope);
   }
   if (event.pull_request && event.pull_request->number != 0) {
     return fmt::format("pull/{}/{}", repository, event.pull_request->number);
@@ -164,12 +164,12 @@ inputs::Services open_services(const Session& session, const matrix::Matrix& mat
   }
   const std::string& default_branch =
       event.default_branch.empty() ? matrix.branches.front() : event.default_branch;
-  const store::Scopes scopes{scope.empty() ? own_scope(session, event) : scope,
-                             "branch/" + default_branch};
+  const Scopes scopes{scope.empty() ? own_scope(session, event) : scope,
+                      "branch/" + default_branch};
   const store::Store store({session.home(), scopes, *parse_size(budget),
                             open_remote(session, matrix), session.shows_progress()});
   const auto rest = open_rest(session, event);
-  std::optional<store::Records::Workflow> workflow;
+  std::optional<history::Records::Workflow> workflow;
   if (rest && session.in_actions()) {
     const auto& request = event.pull_request;
     workflow = {*rest, matrix.id, default_branch,
@@ -197,7 +197,7 @@ Project open_project(const Session& session, const PlanningOptions& options,
   for (const auto& [name, source] : plan ? plan->wheel_overrides : StringMap()) {
     override_wheels(matrix, name, source);
   }
-  const bool follows_scope = plan && session.in_actions() && plan->scope != store::k_local_scope;
+  const bool follows_scope = plan && session.in_actions() && plan->scope != k_local_scope;
   inputs::Services services =
       open_services(session, matrix, event, follows_scope ? plan->scope : "");
   return {std::move(matrix), std::move(event), std::move(services)};
@@ -237,8 +237,7 @@ plan::Plan plan_keys(const Session& session, const Project& project) {
   sources.workspace = session.workspace();
   sources.in_actions = session.in_actions();
   sources.changed_files = "";
-  plan::InputSets input_sets(project.matrix, matrix::Tier::presubmit,
-                             session.matrix_file().in_workspace);
+  plan::InputSets input_sets(project.matrix, Tier::presubmit, session.matrix_file().in_workspace);
   plan::Facts facts = facts::gather(project.matrix, sources, input_sets);
   if (std::ranges::any_of(project.matrix.cells, [](const matrix::Cell& cell) {
         return cell.job->cache && !cell.wheels.empty();

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
-#include "ci_driver/base/cell_id.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/core/cell_id.hpp"
 #include "ci_driver/facts/own_files.hpp"
 #include "ci_driver/generate/job_outputs.hpp"
 #include "ci_driver/github/comment.hpp"
@@ -53,7 +53,7 @@ public:
     if (gate_inputs.plan.repeats) {
       return exit_with(repeat_gate(*gate_inputs.plan.repeats) ? ExitCode::good : ExitCode::failed);
     }
-    const bool stores_baseline = gate_inputs.plan.tier == matrix::Tier::postsubmit &&
+    const bool stores_baseline = gate_inputs.plan.tier == Tier::postsubmit &&
                                  gate_inputs.plan.wheel_overrides.empty() &&
                                  !gate_inputs.results.empty() && !m_event.pull_request;
     report::Links links = find_links(gate_inputs);
@@ -163,8 +163,7 @@ private:
       gate_inputs.plan.commit = m_event.pull_request->head_commit;
     }
     // A saved plan with results from elsewhere need not be about this work tree.
-    const bool is_about_work_tree =
-        gate_inputs.plan.scope == store::k_local_scope && !files.results;
+    const bool is_about_work_tree = gate_inputs.plan.scope == k_local_scope && !files.results;
     if (!m_session.in_actions() && (!files.plan || is_about_work_tree)) {
       find_edits(m_session, gate_inputs);
       find_later_failures(m_services.records, gate_inputs);
@@ -188,7 +187,7 @@ private:
       ++asked;
       const fs::path folder = m_temporary / std::to_string(asked);
       Strings damaged;
-      if (m_services.records.fetch(store::pass_record(*cell.fingerprint),
+      if (m_services.records.fetch(history::pass_record(*cell.fingerprint),
                                    cell.cached_pass->artifact, folder, cell.cached_pass->id)) {
         std::ranges::move(results::load_results(folder, damaged),
                           std::back_inserter(reused_results));

@@ -83,7 +83,7 @@ std::vector<fs::path> files_of_run(const Session& session, const Project& projec
     const fs::path results = session.results_folder(options.files);
     files.push_back(results / k_last_run_file);
     for (const matrix::Cell& cell : project.matrix.cells) {
-      files.push_back(results / matrix::slug(cell.id));
+      files.push_back(results / slug(cell.id));
     }
   }
   return files;

@@ -4,10 +4,10 @@
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/facts/leftovers.hpp"
 #include "ci_driver/facts/writes.hpp"
+#include "ci_driver/history/passes.hpp"
 #include "ci_driver/matrix/overrides.hpp"
 #include "ci_driver/matrix/step.hpp"
 #include "ci_driver/results/outcomes.hpp"
-#include "ci_driver/store/passes.hpp"
 
 namespace ci_driver::cli {
 namespace {
@@ -57,7 +57,7 @@ Strings outdated_cells(const Session& session, const matrix::Matrix& matrix,
 
 }  // namespace
 
-void find_later_failures(const store::Records& records, report::GateInputs& gate_inputs) {
+void find_later_failures(const history::Records& records, report::GateInputs& gate_inputs) {
   std::map<std::string, double> passes;
   for (const plan::PlannedCell& cell : gate_inputs.plan.cells) {
     if (cell.action == plan::Action::reuse && cell.cached_pass && cell.fingerprint) {
@@ -73,7 +73,7 @@ void find_later_failures(const store::Records& records, report::GateInputs& gate
     }
   }
   for (const auto& [id, time] : passes) {
-    if (store::has_failed_since(records, *gate_inputs.plan.find(id)->fingerprint, time)) {
+    if (history::has_failed_since(records, *gate_inputs.plan.find(id)->fingerprint, time)) {
       gate_inputs.problems.push_back(fmt::format(
           "{} has since failed on the same files, in another run; run `ci-driver run`", id));
     }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ci_driver/history/records.hpp"
 #include "ci_driver/report/verdict.hpp"
-#include "ci_driver/store/records.hpp"
 #include "session.hpp"
 
 /// What has happened since a local run, and keeps its results from speaking for the work tree.
@@ -11,6 +11,6 @@ namespace ci_driver::cli {
 void find_edits(const Session& session, report::GateInputs& gate_inputs);
 
 /// Adds the cells that have since failed in another workspace, or into other results.
-void find_later_failures(const store::Records& records, report::GateInputs& gate_inputs);
+void find_later_failures(const history::Records& records, report::GateInputs& gate_inputs);
 
 }  // namespace ci_driver::cli

@@ -2,7 +2,7 @@
 
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
-#include "ci_driver/store/passes.hpp"
+#include "ci_driver/history/passes.hpp"
 
 namespace ci_driver::facts {
 namespace {
@@ -26,7 +26,7 @@ std::vector<std::size_t> reusable_cells(const matrix::Matrix& matrix, const plan
   return cells;
 }
 
-plan::CachedPass cached_pass_of(const store::Pass& pass,
+plan::CachedPass cached_pass_of(const history::Pass& pass,
                                 std::optional<std::uint64_t> outputs_artifact) {
   return {.run = pass.record.run,
           .time = pass.record.saved,
@@ -39,8 +39,8 @@ plan::CachedPass cached_pass_of(const store::Pass& pass,
 }
 
 /// Nothing if it cannot be read.
-std::optional<std::set<std::string>> fingerprints_run_by(const store::Records& records,
-                                                         const store::Record& plan) {
+std::optional<std::set<std::string>> fingerprints_run_by(const history::Records& records,
+                                                         const history::Record& plan) {
   const TemporaryFolder folder;
   if (!records.fetch("an earlier run's plan", plan.artifact, folder / "plan")) {
     return std::nullopt;
@@ -64,9 +64,9 @@ std::optional<std::set<std::string>> fingerprints_run_by(const store::Records& r
 
 /// A job that has lost its runner uploads no failure. So where artifacts are the records, a later
 /// plan to run the cell, with no pass after it, counts as one.
-void drop_overtaken_passes(const store::Records& records, const plan::Plan& draft,
+void drop_overtaken_passes(const history::Records& records, const plan::Plan& draft,
                            plan::Facts& facts) {
-  for (const store::Record& plan : records.plans_of_unsuccessful_runs()) {
+  for (const history::Record& plan : records.plans_of_unsuccessful_runs()) {
     const auto is_older = [&](const auto& entry) {
       return entry.second.artifact != 0 && entry.second.time < plan.saved;
     };
@@ -92,7 +92,7 @@ void find_cached_passes(const matrix::Matrix& matrix, const inputs::Services& se
   Strings fingerprints;
   std::ranges::transform(cells, std::back_inserter(fingerprints),
                          [&](std::size_t cell) { return *draft.cells[cell].fingerprint; });
-  const std::vector<store::Past> pasts =
+  const std::vector<history::Past> pasts =
       find_passes(services.records, fingerprints, seconds_since_1970() - matrix.reuse_for.count(),
                   services.inherited);
   std::map<std::string, Strings> passed_otherwise;

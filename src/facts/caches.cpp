@@ -64,7 +64,7 @@ private:
 
   const Sources& m_sources;
   const store::Store& m_store;
-  const store::Scopes& m_scopes;
+  const Scopes& m_scopes;
   std::vector<github::CacheEntry> m_listed;
 };
 

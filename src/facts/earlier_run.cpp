@@ -60,7 +60,7 @@ private:
       return std::nullopt;
     }
     const TemporaryFolder folder;
-    store::fetch_artifact(m_rest, artifacts.front(), folder / "plan", false);
+    github::fetch_artifact(m_rest, artifacts.front(), folder / "plan", false);
     const std::string what = fmt::format("the plan of run {}", run);
     return plan::plan_from_json(read_input(folder / "plan/plan.json", what, k_largest_earlier_plan),
                                 what);

@@ -87,20 +87,20 @@ Strings disabled_platforms(const matrix::Matrix& matrix, const std::string& list
 
 }  // namespace
 
-matrix::Tier tier_of(const std::string& event_name) {
+Tier tier_of(const std::string& event_name) {
   const Strings presubmit{"pull_request", "merge_group", "pull_request_target",
                           "pull_request_review"};
   const Strings others{"push",         "workflow_dispatch",   "schedule", "workflow_call",
                        "workflow_run", "repository_dispatch", "release",  "issue_comment"};
   if (event_name.empty() || has(presubmit, event_name)) {
-    return matrix::Tier::presubmit;
+    return Tier::presubmit;
   }
   if (!has(others, event_name)) {
     Strings all = presubmit;
     all.insert(all.end(), others.begin(), others.end());
     throw UserError("unknown event '{}'; {}", event_name, suggest(event_name, all));
   }
-  return event_name == "schedule" ? matrix::Tier::nightly : matrix::Tier::postsubmit;
+  return event_name == "schedule" ? Tier::nightly : Tier::postsubmit;
 }
 
 plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,
@@ -121,7 +121,7 @@ plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,
     facts.change = listed_change(parse_path_list(*sources.changed_files, sources.workspace),
                                  sources.workspace, std::move(facts.change), facts.warnings);
   }
-  if (sources.event.pull_request && facts.tier == matrix::Tier::presubmit) {
+  if (sources.event.pull_request && facts.tier == Tier::presubmit) {
     facts.pull_request = read_pull_request(sources, facts.warnings);
   }
   facts.disabled = disabled_platforms(matrix, sources.disabled, facts.warnings);

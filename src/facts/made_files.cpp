@@ -95,7 +95,7 @@ private:
   std::mutex m_mutex;
 };
 
-MadeFiles::MadeFiles(const matrix::Matrix& matrix, matrix::Tier tier, const fs::path& workspace,
+MadeFiles::MadeFiles(const matrix::Matrix& matrix, Tier tier, const fs::path& workspace,
                      const std::optional<std::string>& matrix_file) {
   try {
     if (auto checkout = open_checkout(workspace, products_of(matrix))) {

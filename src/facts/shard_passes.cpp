@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "ci_driver/base/cell_id.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/core/cell_id.hpp"
 #include "ci_driver/results/shards.hpp"
 
 namespace ci_driver::facts {
@@ -13,11 +13,11 @@ namespace {
 using Shards = std::vector<const plan::PlannedCell*>;
 
 /// Why the earlier passes of a job's shards do not amount to a pass of the job, if they do not.
-std::optional<std::string> why_incomplete(const Shards& shards, const store::Records& records,
+std::optional<std::string> why_incomplete(const Shards& shards, const history::Records& records,
                                           const plan::Facts& facts) {
   const TemporaryFolder folder;
   for (const plan::PlannedCell* shard : shards) {
-    if (!records.fetch(store::pass_record(*shard->fingerprint),
+    if (!records.fetch(history::pass_record(*shard->fingerprint),
                        facts.cached_passes.at(shard->id).artifact, folder / *shard->fingerprint,
                        facts.cached_passes.at(shard->id).id)) {
       return fmt::format("the result of {} cannot be fetched", shard->id);
@@ -37,7 +37,7 @@ std::optional<std::string> why_incomplete(const Shards& shards, const store::Rec
 
 }  // namespace
 
-void drop_incomplete_shards(const matrix::Matrix& matrix, const store::Records& records,
+void drop_incomplete_shards(const matrix::Matrix& matrix, const history::Records& records,
                             const plan::Plan& draft, plan::Facts& facts) {
   std::map<std::string_view, Shards> passed;
   for (std::size_t i = 0; i < matrix.cells.size(); ++i) {

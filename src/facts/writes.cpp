@@ -23,7 +23,7 @@ bool is_written_since(const fs::path& file, double since) {
 
 }  // namespace
 
-Writes::Writes(const matrix::Matrix& matrix, matrix::Tier tier, fs::path workspace,
+Writes::Writes(const matrix::Matrix& matrix, Tier tier, fs::path workspace,
                std::optional<std::string> matrix_file)
     : m_matrix(matrix),
       m_tier(tier),

@@ -46,7 +46,7 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
   const std::size_t axes = cell.id.find('/');
   Json entry{{"id", cell.id},
              {"job", job.name},
-             {"slug", matrix::slug(cell.id)},
+             {"slug", slug(cell.id)},
              {"name", axes == std::string::npos ? "run" : cell.id.substr(axes + 1)},
              {"runs-on", json_of(job.runs_on.is_null() ? job.platform->runs_on : job.runs_on,
                                  yaml::Scalars::as_text)},
@@ -55,7 +55,7 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
              {"depth", job.checkout.depth},
              {"submodules", submodules_for(job, plan.cells[index])},
              {"lfs", job.checkout.lfs},
-             {"tier", matrix::k_tiers(plan.tier)},
+             {"tier", k_tiers(plan.tier)},
              {"matrix", Json::parse(expr::to_json(cell.values))},
              {"outputs", !cell.outputs.empty()}};
   Strings givers;
@@ -64,7 +64,7 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
     if (needed.job->cache) {
       entry["restore"][needed.job->name] = cache_entry(*needed.job, plan.cells[need]);
     } else if (!needed.outputs.empty() && plan.cells[need].action == plan::Action::run) {
-      givers.push_back(matrix::slug(needed.id));
+      givers.push_back(slug(needed.id));
     }
   }
   if (!givers.empty()) {
@@ -111,10 +111,10 @@ StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan, boo
   std::ranges::sort(jobs);
   StringMap outputs{{"cells", compact(cells)},
                     {"going-stale", compact(going_stale)},
-                    {"tier", matrix::k_tiers(plan.tier)},
+                    {"tier", k_tiers(plan.tier)},
                     {"enabled-jobs", compact(jobs)},
                     {"is-pr", is_pull_request ? "true" : "false"},
-                    {"write-caches", plan.tier == matrix::Tier::presubmit ? "0" : "1"}};
+                    {"write-caches", plan.tier == Tier::presubmit ? "0" : "1"}};
   if (const std::size_t size = outputs["cells"].size() + outputs["enabled-jobs"].size();
       size > k_most_output_characters) {
     throw UserError(

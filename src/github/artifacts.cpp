@@ -1,11 +1,14 @@
 #include "ci_driver/github/artifacts.hpp"
 
 #include "calls.hpp"
+#include "ci_driver/archive/archive.hpp"
 #include "ci_driver/http/transfer.hpp"
 #include "payloads.hpp"
 
 namespace ci_driver::github {
 namespace {
+
+constexpr std::uint64_t k_largest_artifact = std::uint64_t{64} << 30U;
 
 constexpr std::size_t k_most_runs = 50;
 constexpr std::size_t k_most_artifacts = 1000;
@@ -147,6 +150,21 @@ std::optional<std::string> download(const Rest& rest, const Artifact& artifact,
   }
   return name.empty() || name.starts_with('.') || name.ends_with(".zip") ? std::nullopt
                                                                          : std::optional(name);
+}
+
+void fetch_artifact(const Rest& rest, const Artifact& artifact, const fs::path& folder,
+                    bool shows_progress) {
+  const fs::path partial = fs::path(folder) += ".partial";
+  remove_tree(partial);
+  fs::create_directories(partial / "files");
+  if (const auto name = download(rest, artifact, partial / "download", shows_progress)) {
+    fs::rename(partial / "download", partial / "files" / *name);
+  } else {
+    archive::unpack(partial / "download", partial / "files", k_largest_artifact);
+  }
+  remove_tree(folder);
+  fs::rename(partial / "files", folder);
+  remove_tree(partial);
 }
 
 }  // namespace ci_driver::github

@@ -24,7 +24,7 @@ class MemberLister {
 public:
   explicit MemberLister(const Products& products) : m_products(products) {}
 
-  std::vector<store::Member> list() && {
+  std::vector<archive::Member> list() && {
     for (const std::string& root : m_products.roots) {
       add(root, m_products.workspace / root);
     }
@@ -38,9 +38,8 @@ private:
         (!m_products.is_fresh(source) || path.ends_with("/.git"))) {
       return;
     }
-    if (m_members.size() == store::k_most_nodes) {
-      throw UserError("its products have more than {} names, among them {}", store::k_most_nodes,
-                      path);
+    if (m_members.size() == k_most_nodes) {
+      throw UserError("its products have more than {} names, among them {}", k_most_nodes, path);
     }
     const mode_t mode = status_of(source).st_mode;
     if (S_ISLNK(mode)) {
@@ -130,7 +129,7 @@ private:
   }
 
   const Products& m_products;
-  std::vector<store::Member> m_members;
+  std::vector<archive::Member> m_members;
   std::map<fs::path, fs::path> m_places;  ///< From real paths to members' paths.
 };
 
@@ -140,11 +139,11 @@ bool Products::is_fresh(const fs::path& file) const {
   return nanoseconds(status_of(file).st_ctim) >= started;
 }
 
-std::vector<store::Member> list_members(const Products& products) {
+std::vector<archive::Member> list_members(const Products& products) {
   return MemberLister(products).list();
 }
 
-void materialize(const fs::path& workspace, const std::vector<store::Member>& members) {
+void materialize(const fs::path& workspace, const std::vector<archive::Member>& members) {
   for (const auto& [path, source, link] : members) {
     const fs::path file = workspace / path;
     if (source == file && (link.empty() || fs::read_symlink(file) == link)) {
@@ -160,7 +159,7 @@ void materialize(const fs::path& workspace, const std::vector<store::Member>& me
   }
 }
 
-OutputManifest::OutputManifest(const std::vector<store::Member>& members)
+OutputManifest::OutputManifest(const std::vector<archive::Member>& members)
     : m_entries(members.size()) {
   in_parallel(members.size(), usable_cpus(), [&](std::size_t i) {
     const auto& [path, source, link] = members[i];

@@ -1,9 +1,9 @@
 #include "ci_driver/inputs/wheel_sources.hpp"
 
+#include "ci_driver/archive/archive.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/log.hpp"
-#include "ci_driver/store/archive.hpp"
 
 namespace ci_driver::inputs {
 namespace {
@@ -77,9 +77,9 @@ void bring(const Services& services, const github::Rest& rest, Search search,
         "all jobs",
         search.name, artifact->run);
   }
-  store::fetch_artifact(rest, *artifact, folder, services.store.options().shows_progress);
+  github::fetch_artifact(rest, *artifact, folder, services.store.options().shows_progress);
   if (const fs::path outputs = folder / matrix::k_outputs_file; fs::exists(outputs)) {
-    store::unpack(outputs, folder);
+    archive::unpack(outputs, folder);
     fs::remove(outputs);
   }
   std::ignore =
@@ -102,7 +102,7 @@ Strings download_wheels(const Services& services, const WheelOrder& order) {
     bring(services, rest,
           search_for(order.matrix.workflow_file(), order.matrix.outputs_artifact(cell),
                      *order.wheels.instead),
-          std::nullopt, order.downloads / matrix::slug(cell.id));
+          std::nullopt, order.downloads / slug(cell.id));
   }
   Strings files;
   std::ranges::copy(expand_path(order.downloads, "**/*.whl"), std::back_inserter(files));

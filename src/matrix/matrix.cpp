@@ -45,25 +45,6 @@ bool paths_overlap(const std::string& a, const std::string& b) {
   return a == b || a.starts_with(b + "/") || b.starts_with(a + "/");
 }
 
-std::string slug(std::string_view cell_id) {
-  constexpr std::size_t longest = 64;
-  // `@` comes once, then `/` and `=` in turn, so one dot can stand for each of them.
-  std::string name;
-  bool is_lossy = cell_id.size() > longest;
-  char expected = '@';
-  for (const char c : cell_id.substr(0, longest)) {
-    if (c == expected) {
-      name += '.';
-      expected = c == '/' ? '=' : '/';
-    } else {
-      const bool is_safe = is_word({&c, 1}, "_-");
-      name += is_safe ? c : '_';
-      is_lossy |= !is_safe;
-    }
-  }
-  return is_lossy ? name + "+" + sha256(cell_id).substr(0, 8) : name;
-}
-
 bool is_store_address(std::string_view address) {
   if (constexpr std::string_view s3 = "s3://"; address.starts_with(s3)) {
     const std::string_view place = address.substr(s3.size(), address.find('?') - s3.size());

@@ -33,7 +33,7 @@ void sort_unique(GroupIds& groups) {
 
 }  // namespace
 
-InputSets::InputSets(const matrix::Matrix& matrix, matrix::Tier tier,
+InputSets::InputSets(const matrix::Matrix& matrix, Tier tier,
                      const std::optional<std::string>& matrix_file)
     : m_own(add_group(FileGroup::Kind::own, "", own_files(matrix, matrix_file))),
       m_unclaimed(add_group(FileGroup::Kind::unclaimed, "")),

@@ -84,7 +84,7 @@ std::size_t Plan::count(Action action) const {
 std::string to_json(const Plan& plan) {
   Json json{{"schema", k_schema},
             {"name", plan.name},
-            {"tier", matrix::k_tiers(plan.tier)},
+            {"tier", k_tiers(plan.tier)},
             {"changed", plan.changed ? spelled_out(*plan.changed) : Json()},
             {"change_origin", valid_utf8(plan.change_origin)},
             {"changed_areas", plan.changed_areas},
@@ -111,7 +111,7 @@ Plan plan_from_json(std::string_view bytes, std::string_view what) {
   return read_versioned(bytes, k_schema, what, [](const Json& json) {
     Plan plan;
     plan.name = text_at(json, "/name");
-    plan.tier = matrix::k_tiers.require(text_at(json, "/tier"), "tier");
+    plan.tier = k_tiers.require(text_at(json, "/tier"), "tier");
     if (const Json& changed = json_at(json, "/changed"); !changed.is_null()) {
       plan.changed = changed.get<Strings>();
     }

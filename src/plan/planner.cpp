@@ -12,8 +12,6 @@
 namespace ci_driver::plan {
 namespace {
 
-using matrix::Tier;
-
 /// Why a cell may not run even if another needs it.
 struct Exclusion {
   Untested cause;
@@ -47,7 +45,7 @@ std::string why_not_in_tier(const matrix::Job& job) {
     return "nothing that runs needs it";
   }
   Strings tiers;
-  std::ranges::transform(job.when, std::back_inserter(tiers), matrix::k_tiers);
+  std::ranges::transform(job.when, std::back_inserter(tiers), k_tiers);
   return tiers.empty() ? "runs only when asked for" : "runs on " + join(tiers, " and ") + " only";
 }
 
@@ -222,7 +220,7 @@ private:
       } else if (!has(cell.job->when, m_facts.tier)) {
         set(i, Action::skip, why_not_in_tier(*cell.job));
       } else if (m_facts.tier != Tier::presubmit) {
-        set(i, Action::run, "runs on every " + matrix::k_tiers(m_facts.tier));
+        set(i, Action::run, "runs on every " + k_tiers(m_facts.tier));
       } else if (const auto& why = m_affected.of_cell(i)) {
         set(i, Action::run, *why);
       } else {
@@ -260,7 +258,7 @@ private:
 
   void apply_rules() {
     const expr::Context context{
-        {{"tier", matrix::k_tiers(m_facts.tier)},
+        {{"tier", k_tiers(m_facts.tier)},
          {"changed", changed_value(m_matrix, m_plan.changed_areas)},
          {"pr", pull_request_value(m_facts.pull_request.value_or(PullRequest()))}}};
     for (std::size_t i = 0; i < m_matrix.rules.size(); ++i) {

@@ -22,7 +22,7 @@ Replay::Replay(const matrix::Matrix& matrix, std::string label,
                const std::optional<std::string>& matrix_file)
     : m_matrix(matrix),
       m_label(std::move(label)),
-      m_input_sets(matrix, matrix::Tier::presubmit, matrix_file) {
+      m_input_sets(matrix, Tier::presubmit, matrix_file) {
   for (const auto& platform : matrix.platforms) {
     total_named(m_by_platform, platform->name);
   }

@@ -12,8 +12,7 @@ namespace {
 
 std::string describe_change(const Plan& plan) {
   if (!plan.changed) {
-    return plan.tier == matrix::Tier::presubmit ? "the change is unknown"
-                                                : "every area counts as changed";
+    return plan.tier == Tier::presubmit ? "the change is unknown" : "every area counts as changed";
   }
   return fmt::format("{} ({})", count_of(plan.changed->size(), "changed path"),
                      printable(plan.change_origin));
@@ -82,10 +81,9 @@ std::string graph(const Plan& plan) {
 }  // namespace
 
 std::string render_table(const Plan& plan, const Painter& paint) {
-  std::string text =
-      fmt::format("{}, {}: {}\n\n{}\n{}\n", paint(Tone::strong, printable(plan.name)),
-                  matrix::k_tiers(plan.tier), describe_change(plan), table_of(plan).render(paint),
-                  totals(plan));
+  std::string text = fmt::format("{}, {}: {}\n\n{}\n{}\n",
+                                 paint(Tone::strong, printable(plan.name)), k_tiers(plan.tier),
+                                 describe_change(plan), table_of(plan).render(paint), totals(plan));
   for (const std::string& blocker : plan.blockers) {
     text += fmt::format("{} {}\n", paint(Tone::bad, "The gate will be red:"), printable(blocker));
   }
@@ -94,8 +92,8 @@ std::string render_table(const Plan& plan, const Painter& paint) {
 
 std::string render_markdown(const Plan& plan) {
   std::string text =
-      fmt::format("## {}: {} plan\n\n{}. {}.\n\n", escape_markdown(plan.name),
-                  matrix::k_tiers(plan.tier), totals(plan), escape_markdown(describe_change(plan)));
+      fmt::format("## {}: {} plan\n\n{}. {}.\n\n", escape_markdown(plan.name), k_tiers(plan.tier),
+                  totals(plan), escape_markdown(describe_change(plan)));
   for (const std::string& blocker : plan.blockers) {
     text += fmt::format("> [!CAUTION]\n> The gate will be red: {}\n\n", escape_markdown(blocker));
   }

@@ -44,7 +44,7 @@ void write_baseline(const Verdict& verdict, std::uint64_t run, const Baseline* e
       kept = old.result.cell == row.cell.id ? &old : kept;
     }
     if (kept) {
-      write_slim(*kept, folder / matrix::slug(row.cell.id));
+      write_slim(*kept, folder / slug(row.cell.id));
     }
   }
   write_file(folder / k_file,

@@ -126,7 +126,7 @@ void judge_thresholds(CoverageFindings& findings, const plan::Plan& plan, const 
         std::ranges::find(matrix::k_coverage_figures, figure) - matrix::k_coverage_figures.begin());
     if (position < totals.size()) {
       judge_threshold(findings, figure, totals.at(position), least);
-    } else if (plan.tier != matrix::Tier::presubmit) {
+    } else if (plan.tier != Tier::presubmit) {
       continue;
     } else if (!findings.changed) {
       findings.problems.emplace_back(

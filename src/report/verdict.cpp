@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "ci_driver/base/cell_id.hpp"
 #include "ci_driver/base/json.hpp"
+#include "ci_driver/core/cell_id.hpp"
 #include "ci_driver/results/shards.hpp"
 
 namespace ci_driver::report {

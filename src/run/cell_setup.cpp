@@ -8,7 +8,7 @@ namespace ci_driver::run {
 namespace {
 
 fs::path work_folder(const Settings& settings, const matrix::Cell& cell) {
-  return settings.workspace / k_state_folder / "work" / matrix::slug(cell.id);
+  return settings.workspace / k_state_folder / "work" / slug(cell.id);
 }
 
 Strings shell_arguments(const std::optional<std::string>& shell, const fs::path& script) {
@@ -52,7 +52,7 @@ Strings expand(const matrix::EachList& list, const fs::path& workspace, const fs
 }  // namespace
 
 fs::path result_folder(const Settings& settings, const matrix::Cell& cell) {
-  return settings.results / matrix::slug(cell.id);
+  return settings.results / slug(cell.id);
 }
 
 std::optional<Fd> try_lock_cell(const Settings& settings, const matrix::Cell& cell) {

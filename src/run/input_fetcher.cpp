@@ -95,7 +95,7 @@ std::optional<results::ResultFolder> InputFetcher::find_outputs(std::size_t inde
     folder = delivered->second;
   } else if (const auto& cached_pass = planned.cached_pass;
              !cached_pass || !run.settings.services.records.fetch(
-                                 store::outputs_record(planned.fingerprint.value_or("")),
+                                 history::outputs_record(planned.fingerprint.value_or("")),
                                  cached_pass->outputs_artifact, folder, cached_pass->id)) {
     return std::nullopt;
   }

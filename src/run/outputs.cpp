@@ -86,7 +86,7 @@ void warn_of_lost_targets(const fs::path& staged, const std::string& maker) {
 
 inputs::Site site_of_outputs(const Settings& settings, const matrix::Cell& cell,
                              const inputs::Paths* tracked) {
-  return {settings.workspace, matrix::slug(cell.id), cell.outputs, tracked};
+  return {settings.workspace, slug(cell.id), cell.outputs, tracked};
 }
 
 inputs::Placement::Clearing like_a_clean_checkout(const Settings& settings,
@@ -116,20 +116,20 @@ Strings untouched_outputs(const matrix::Cell& cell, const inputs::Products& prod
   return untouched;
 }
 
-void pack_outputs(const CellSetup& setup, std::vector<store::Member> members) {
+void pack_outputs(const CellSetup& setup, std::vector<archive::Member> members) {
   const fs::path origin = setup.work / "origin.json";
   write_file(origin,
              compact({{"schema", k_origin_schema},
                       {"workspace", valid_utf8(setup.settings.workspace.native())}}),
              Durability::checked_by_digest);
   members.push_back({k_origin_file, origin});
-  store::pack(members, setup.folder / matrix::k_outputs_file);
+  archive::pack(members, setup.folder / matrix::k_outputs_file);
 }
 
 bool deliver_outputs(const CellSetup& setup, const results::ResultFolder& maker,
                      const inputs::Site& site, inputs::Placement& placement, bool can_be_remade) {
   const TemporaryFolder staged(setup.work);
-  store::unpack(maker.folder / matrix::k_outputs_file, staged.path());
+  archive::unpack(maker.folder / matrix::k_outputs_file, staged.path());
   if (const inputs::Move move{take_origin(staged.path()), site.workspace};
       !move.from.empty() && move.from != move.to &&
       !move_to_workspace(staged.path(), move, can_be_remade)) {

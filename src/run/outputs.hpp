@@ -20,7 +20,7 @@ namespace ci_driver::run {
 [[nodiscard]] Strings untouched_outputs(const matrix::Cell& cell, const inputs::Products& products);
 
 /// Writes the archive beside the cell's result.
-void pack_outputs(const CellSetup& setup, std::vector<store::Member> members);
+void pack_outputs(const CellSetup& setup, std::vector<archive::Member> members);
 
 /// Puts the outputs of `maker` at `site`, in the place of what earlier runs left there.
 /// With `can_be_remade`, false if they might work only in the workspace where they were made.

@@ -33,9 +33,9 @@ inputs::Products Production::products() const {
           m_shared.tracked_files(), of_needs, m_started};
 }
 
-std::vector<store::Member> Production::members(const inputs::Products& products,
-                                               std::string_view what) const {
-  std::vector<store::Member> members = list_members(products);
+std::vector<archive::Member> Production::members(const inputs::Products& products,
+                                                 std::string_view what) const {
+  std::vector<archive::Member> members = list_members(products);
   refuse_secrets(m_setup.secrets, members, what);
   return members;
 }
@@ -47,7 +47,7 @@ std::string Production::keep_outputs(StatusPrinter& printer) {
         Tone::notice,
         fmt::format("no stage wrote to its output {}: a clean checkout may not have it", output));
   }
-  std::vector<store::Member> packed = members(made, "the output");
+  std::vector<archive::Member> packed = members(made, "the output");
   std::string digest = inputs::OutputManifest(packed).digest();
   pack_outputs(m_setup, std::move(packed));
   inputs::Contents(m_site.workspace, m_site.places).turn_out_to_be(digest);

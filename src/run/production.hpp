@@ -24,8 +24,8 @@ public:
 
 private:
   [[nodiscard]] inputs::Products products() const;
-  [[nodiscard]] std::vector<store::Member> members(const inputs::Products& products,
-                                                   std::string_view what) const;
+  [[nodiscard]] std::vector<archive::Member> members(const inputs::Products& products,
+                                                     std::string_view what) const;
 
   const CellSetup& m_setup;
   SharedState& m_shared;

@@ -119,7 +119,7 @@ std::optional<std::string> Recording::finish(const results::ResultFolder& stored
   if (!m_attempt) {
     return std::nullopt;
   }
-  const store::Records& records = m_run.settings.services.records;
+  const history::Records& records = m_run.settings.services.records;
   const Finding finding = finding_of(stored.result);
   const auto unfit =
       finding == Finding::pass ? why_unfit_for_reuse(stored.result.started) : std::nullopt;
@@ -127,8 +127,8 @@ std::optional<std::string> Recording::finish(const results::ResultFolder& stored
     log::info("the pass of {} will not be reused, as {}", m_cell.id, *unfit);
   }
   const std::string record = finding == Finding::pass
-                                 ? store::pass_record(*m_planned.fingerprint)
-                                 : store::failure_record(*m_planned.fingerprint);
+                                 ? history::pass_record(*m_planned.fingerprint)
+                                 : history::failure_record(*m_planned.fingerprint);
   const bool has_record = finding != Finding::nothing && !unfit;
   // An `after` step may yet fail the job, and only a later step can know.
   const bool must_wait = m_run.settings.in_actions && !m_cell.job->after.empty();
@@ -178,7 +178,7 @@ std::optional<results::Result> take_earlier_pass(const Run& run, std::size_t ind
     return !plan::passes_on_outputs(run.matrix, need, run.plan.eval_context()) ||
            (!given.empty() && given == outputs_digest_now(run, need));
   };
-  const store::Records& records = run.settings.services.records;
+  const history::Records& records = run.settings.services.records;
   const TemporaryFolder fetched(run.settings.workspace / k_state_folder / "work");
   const auto fetch = [&](const std::string& record, const fs::path& into) {
     const auto pass =
@@ -188,10 +188,10 @@ std::optional<results::Result> take_earlier_pass(const Run& run, std::size_t ind
   if (!std::ranges::all_of(cell.needs, is_unchanged) ||
       !still_stands(run, *planned.fingerprint, *earlier) ||
       (!cell.outputs.empty() &&
-       !fetch(store::outputs_record(*planned.fingerprint), fetched / "outputs"))) {
+       !fetch(history::outputs_record(*planned.fingerprint), fetched / "outputs"))) {
     return std::nullopt;
   }
-  auto pass = fetch(store::pass_record(*planned.fingerprint), fetched / "pass");
+  auto pass = fetch(history::pass_record(*planned.fingerprint), fetched / "pass");
   if (!pass) {
     return std::nullopt;
   }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ci_driver/history/passes.hpp"
 #include "ci_driver/run/runner.hpp"
-#include "ci_driver/store/passes.hpp"
 
 namespace ci_driver::run {
 
@@ -23,7 +23,7 @@ private:
   const Run& m_run;
   const matrix::Cell& m_cell;
   const plan::PlannedCell& m_planned;
-  std::optional<store::Attempt> m_attempt;  ///< Nothing for a cell that is never reused.
+  std::optional<history::AttemptGuard> m_attempt;  ///< Nothing for a cell that is never reused.
 };
 
 /// Puts in `folder` the earlier pass of a cell that is planned to run only because a need runs, if

@@ -5,10 +5,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "ci_driver/archive/compressed.hpp"
 #include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/unicode.hpp"
-#include "ci_driver/store/compressed.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -67,7 +67,7 @@ public:
     read(0, sample, [&](std::string_view block) { m_start += block; });
   }
 
-  [[nodiscard]] bool is_compressed() const { return store::is_compressed(m_start); }
+  [[nodiscard]] bool is_compressed() const { return archive::is_compressed(m_start); }
   [[nodiscard]] bool is_text() const { return !is_compressed() && !has(m_start, '\0'); }
 
   [[nodiscard]] SecretSearch search(Strings forms) const {
@@ -79,8 +79,8 @@ public:
   /// The text of the first of `forms` that shows once the file is unpacked.
   [[nodiscard]] std::string first_packed(Strings forms) const {
     SecretSearch search(std::move(forms));
-    if (store::is_packed(m_start)) {
-      store::for_each_unpacked_block(m_path, std::ref(search));
+    if (archive::is_packed(m_start)) {
+      archive::for_each_unpacked_block(m_path, std::ref(search));
     }
     return search.first();
   }
@@ -157,7 +157,7 @@ Strings forms_of(const StringMap& telltales) {
   return forms;
 }
 
-void refuse_secrets(const Secrets& secrets, const std::vector<store::Member>& members,
+void refuse_secrets(const Secrets& secrets, const std::vector<archive::Member>& members,
                     std::string_view what) {
   const StringMap telltales = secrets.telltales();
   if (telltales.empty()) {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "ci_driver/archive/archive.hpp"
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/run/secrets.hpp"
-#include "ci_driver/store/archive.hpp"
 
 // Secrets in files of any size.
 namespace ci_driver::run {
@@ -10,7 +10,7 @@ namespace ci_driver::run {
 /// For an output or a cache, which masking would break. Throws a UserError that names the file if
 /// one of `members` holds a secret. `what` is for the message: "the output". It reads nothing where
 /// the stages had no secret.
-void refuse_secrets(const Secrets& secrets, const std::vector<store::Member>& members,
+void refuse_secrets(const Secrets& secrets, const std::vector<archive::Member>& members,
                     std::string_view what);
 
 /// Masks `forms` in a text file. In any other it overwrites the telltales, so that no byte moves.

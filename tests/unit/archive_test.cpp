@@ -1,4 +1,4 @@
-#include "ci_driver/store/archive.hpp"
+#include "ci_driver/archive/archive.hpp"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -7,7 +7,7 @@
 #include "ci_driver/inputs/members.hpp"
 #include "helpers.hpp"
 
-namespace ci_driver::store {
+namespace ci_driver::archive {
 namespace {
 
 std::vector<Member> members_of(const fs::path& folder, const Strings& roots) {
@@ -21,7 +21,7 @@ struct Member {
 };
 
 void write_tar(const fs::path& file, const std::vector<Member>& members) {
-  const Handle<archive, archive_write_free> out(archive_write_new());
+  const Handle<::archive, archive_write_free> out(archive_write_new());
   archive_write_set_format_ustar(out.get());
   archive_write_open_filename(out.get(), file.c_str());
   for (const Member& member : members) {
@@ -95,4 +95,4 @@ TEST(Archives, ACutOneIsAFault) {
 }
 
 }  // namespace
-}  // namespace ci_driver::store
+}  // namespace ci_driver::archive

@@ -105,7 +105,7 @@ jobs:
       last = {matrix(), matrix::load("test", matrix(), diagnostics).value()};
     }
     const matrix::Matrix& loaded = last.second;
-    InputSets input_sets(loaded, matrix::Tier::presubmit, std::nullopt);
+    InputSets input_sets(loaded, Tier::presubmit, std::nullopt);
     TreeDigest digest(input_sets, loaded.cells.size());
     for (const auto& [path, content] : files) {
       digest.add({path, 0100644, content});

@@ -55,7 +55,7 @@ Plan plan_for(const Project& project, const std::set<std::string>& changed,
               const std::map<std::string, CachedPass>& cached_passes = {}) {
   Diagnostics diagnostics;
   const matrix::Matrix matrix = matrix::load("test", project.text, diagnostics).value();
-  InputSets input_sets(matrix, matrix::Tier::presubmit, std::nullopt);
+  InputSets input_sets(matrix, Tier::presubmit, std::nullopt);
   TreeDigest digest(input_sets, matrix.cells.size());
   for (const auto& [path, content] : files) {
     digest.add({path, 0100644, content});
@@ -177,9 +177,9 @@ TEST(Slugs, DifferWhereIdsDo) {
                     "a@b/x=" + std::string(300, 'v') + "1",
                     "a@b/x=" + std::string(300, 'v') + "2"};
   std::set<std::string> slugs;
-  std::ranges::transform(ids, std::inserter(slugs, slugs.end()), matrix::slug);
+  std::ranges::transform(ids, std::inserter(slugs, slugs.end()), slug);
   EXPECT_EQ(slugs.size(), ids.size());
-  EXPECT_EQ(matrix::slug("water@mi325/shared_libs=ON"), "water.mi325.shared_libs.ON");
+  EXPECT_EQ(slug("water@mi325/shared_libs=ON"), "water.mi325.shared_libs.ON");
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ struct Sources {
 };
 
 /// Throws a UserError for a name that is no event of GitHub's.
-[[nodiscard]] matrix::Tier tier_of(const std::string& event_name);
+[[nodiscard]] Tier tier_of(const std::string& event_name);
 
 /// What cannot be learned becomes an unknown change or a warning, never a smaller plan.
 [[nodiscard]] plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,

@@ -17,7 +17,7 @@ public:
   /// Watches nothing.
   MadeFiles() = default;
   /// To be made before the first cell starts. `matrix_file` is as for `plan::InputSets`.
-  MadeFiles(const matrix::Matrix& matrix, matrix::Tier tier, const fs::path& workspace,
+  MadeFiles(const matrix::Matrix& matrix, Tier tier, const fs::path& workspace,
             const std::optional<std::string>& matrix_file);
 
   /// Records, for later fingerprints, what has been written by the time that the stages of `cell`

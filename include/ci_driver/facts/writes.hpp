@@ -10,7 +10,7 @@ namespace ci_driver::facts {
 class Writes {
 public:
   /// `matrix_file` is as for `plan::InputSets`.
-  Writes(const matrix::Matrix& matrix, matrix::Tier tier, fs::path workspace,
+  Writes(const matrix::Matrix& matrix, Tier tier, fs::path workspace,
          std::optional<std::string> matrix_file);
 
   /// A tracked file that the cell reads and that has been written since. A cache's build may patch
@@ -31,7 +31,7 @@ private:
   [[nodiscard]] StringMap written_inputs(Strings paths, double since) const;
 
   const matrix::Matrix& m_matrix;
-  matrix::Tier m_tier;
+  Tier m_tier;
   fs::path m_workspace;
   std::optional<std::string> m_matrix_file;
 };

@@ -43,4 +43,8 @@ struct Search {
 [[nodiscard]] std::optional<std::string> download(const Rest& rest, const Artifact& artifact,
                                                   const fs::path& file, bool shows_progress);
 
+/// Puts the files of an artifact in `folder`, which it replaces. Throws an InfraError.
+void fetch_artifact(const Rest& rest, const Artifact& artifact, const fs::path& folder,
+                    bool shows_progress);
+
 }  // namespace ci_driver::github

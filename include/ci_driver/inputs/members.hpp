@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ci_driver/archive/archive.hpp"
 #include "ci_driver/inputs/trees.hpp"
-#include "ci_driver/store/archive.hpp"
 
 namespace ci_driver::inputs {
 
@@ -18,16 +18,16 @@ struct Products {
 
 /// The products as they must travel, folders first. A link to one of them, to a source or to a
 /// need's product becomes relative. One to what another machine would lack gives way to its target.
-[[nodiscard]] std::vector<store::Member> list_members(const Products& products);
+[[nodiscard]] std::vector<archive::Member> list_members(const Products& products);
 
 /// Makes the tree in the workspace what `members` says.
-void materialize(const fs::path& workspace, const std::vector<store::Member>& members);
+void materialize(const fs::path& workspace, const std::vector<archive::Member>& members);
 
 /// The names, modes and bytes of a cell's outputs, without their times.
 class OutputManifest {
 public:
   /// Reads every file. Throws an InfraError.
-  explicit OutputManifest(const std::vector<store::Member>& members);
+  explicit OutputManifest(const std::vector<archive::Member>& members);
 
   [[nodiscard]] std::string digest() const;
 

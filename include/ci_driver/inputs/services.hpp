@@ -1,13 +1,13 @@
 #pragma once
 
-#include "ci_driver/store/records.hpp"
+#include "ci_driver/history/records.hpp"
 
 namespace ci_driver::inputs {
 
 /// Where things come from, besides the workspace.
 struct Services {
   store::Store store;
-  store::Records records;
+  history::Records records;
   std::optional<github::Rest> rest;
   std::optional<fs::path> asset_copies;
   bool in_actions = false;

@@ -7,14 +7,13 @@
 #include <vector>
 
 #include "ci_driver/base/pattern.hpp"
+#include "ci_driver/core/cell_id.hpp"
+#include "ci_driver/core/tier.hpp"
 #include "ci_driver/matrix/stage.hpp"
 #include "ci_driver/yaml/node.hpp"
 
 /// The matrix file as a typed tree. docs/matrix.md says what each key means.
 namespace ci_driver::matrix {
-
-enum class Tier { presubmit, postsubmit, nightly };
-inline constexpr Names<Tier, 3> k_tiers{{"presubmit", "postsubmit", "nightly"}};
 
 /// A way in which a run can be made smaller than the change calls for.
 enum class ExclusionCause { rules, trailers, disabled };
@@ -224,9 +223,6 @@ struct Matrix {
 
 /// Whether one of two normal, relative paths is the other, or is inside it.
 [[nodiscard]] bool paths_overlap(const std::string& a, const std::string& b);
-
-/// A cell's id as a name for files and artifacts. No two ids share one.
-[[nodiscard]] std::string slug(std::string_view cell_id);
 
 /// Whether `store:` may have this value.
 [[nodiscard]] bool is_store_address(std::string_view address);

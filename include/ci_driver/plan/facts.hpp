@@ -35,7 +35,7 @@ struct PullRequest {
 
 /// All that a plan is decided from, besides the matrix.
 struct Facts {
-  matrix::Tier tier = matrix::Tier::presubmit;
+  Tier tier = Tier::presubmit;
   Change change = {};
   std::optional<PullRequest> pull_request = {};
   /// Platforms that are disabled although the matrix does not say so.

@@ -48,8 +48,7 @@ public:
   using FileReader = std::function<std::optional<std::string>(const std::string& path)>;
 
   /// `matrix_file` is its path from the workspace's root, if it is inside.
-  InputSets(const matrix::Matrix& matrix, matrix::Tier tier,
-            const std::optional<std::string>& matrix_file);
+  InputSets(const matrix::Matrix& matrix, Tier tier, const std::optional<std::string>& matrix_file);
 
   [[nodiscard]] const std::vector<FileGroup>& groups() const { return m_groups; }
   /// The most specific first.

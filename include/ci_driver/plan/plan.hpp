@@ -69,7 +69,7 @@ struct PlannedCell {
 /// It stands alone: the gate needs no matrix.
 struct Plan {
   std::string name;
-  matrix::Tier tier = matrix::Tier::presubmit;
+  Tier tier = Tier::presubmit;
   std::optional<Strings> changed;
   std::string change_origin;
   Strings changed_areas;

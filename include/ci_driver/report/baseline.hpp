@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ci_driver/base/cell_id.hpp"
+#include "ci_driver/core/cell_id.hpp"
 #include "ci_driver/report/verdict.hpp"
 
 namespace ci_driver::report {

@@ -5,24 +5,12 @@
 
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/strings.hpp"
+#include "ci_driver/core/scopes.hpp"
 
 namespace ci_driver::store {
 
 /// The folder, here and in a remote, of all that is stored in this format.
 inline constexpr const char* k_version = "v1";
-
-/// The scope of all that is stored outside Actions.
-inline constexpr std::string_view k_local_scope = "local";
-
-/// Whose entries a reader accepts.
-struct Scopes {
-  std::string own;             ///< Where it writes: `branch/NAME`, `pull/OWNER/REPO/N` or `local`.
-  std::string default_branch;  ///< The default branch's.
-
-  [[nodiscard]] Strings readable() const {
-    return own == default_branch ? Strings{own} : Strings{own, default_branch};
-  }
-};
 
 /// A stored tree: the digests of its blobs, and whose it is.
 struct Entry {

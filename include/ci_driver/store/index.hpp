@@ -4,11 +4,9 @@
 
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/strings.hpp"
+#include "ci_driver/core/tree_limits.hpp"
 
 namespace ci_driver::store {
-
-inline constexpr std::uint64_t k_largest_tree = std::uint64_t{256} << 30U;
-inline constexpr std::size_t k_most_nodes = 1'000'000;
 
 /// One name in a tree.
 struct Node {

@@ -1,4 +1,4 @@
-#include "ci_driver/store/compressed.hpp"
+#include "ci_driver/archive/compressed.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 
 #include "ci_driver/base/deadline.hpp"
 
-namespace ci_driver::store {
+namespace ci_driver::archive {
 namespace {
 
 using UnpackedVisitor = std::function<void(std::string_view)>;
@@ -17,8 +17,8 @@ using UnpackedVisitor = std::function<void(std::string_view)>;
 constexpr std::size_t k_unpacked_block = 65536;
 constexpr int k_deepest_packing = 4;
 
-Handle<archive, archive_read_free> new_unpacker() {
-  Handle<archive, archive_read_free> in(archive_read_new());
+Handle<::archive, archive_read_free> new_unpacker() {
+  Handle<::archive, archive_read_free> in(archive_read_new());
   for (const auto support : {archive_read_support_format_zip, archive_read_support_format_tar,
                              archive_read_support_format_raw, archive_read_support_filter_gzip,
                              archive_read_support_filter_zstd, archive_read_support_filter_xz,
@@ -31,7 +31,7 @@ Handle<archive, archive_read_free> new_unpacker() {
 /// The content of an archive's current entry, which another archive can be read from.
 class EntryBlocks {
 public:
-  explicit EntryBlocks(archive* in) : m_in(in) {}
+  explicit EntryBlocks(::archive* in) : m_in(in) {}
 
   /// The next block, which stays the next. It is empty at the end.
   std::string_view peek() {
@@ -47,19 +47,19 @@ public:
     return std::exchange(m_next, {});
   }
 
-  static la_ssize_t on_read(archive* /*reader*/, void* self, const void** data) {
+  static la_ssize_t on_read(::archive* /*reader*/, void* self, const void** data) {
     const std::string_view block = static_cast<EntryBlocks*>(self)->take();
     *data = block.data();
     return static_cast<la_ssize_t>(block.size());
   }
 
 private:
-  archive* m_in;
+  ::archive* m_in;
   std::array<char, k_unpacked_block> m_buffer;
   std::string_view m_next;
 };
 
-void visit_unpacked(archive* in, const UnpackedVisitor& visit, int depth) {
+void visit_unpacked(::archive* in, const UnpackedVisitor& visit, int depth) {
   archive_entry* entry = nullptr;
   for (int code = 0;
        (code = archive_read_next_header(in, &entry)) == ARCHIVE_OK || code == ARCHIVE_WARN;) {
@@ -103,4 +103,4 @@ void for_each_unpacked_block(const fs::path& file, const UnpackedVisitor& visit)
   }
 }
 
-}  // namespace ci_driver::store
+}  // namespace ci_driver::archive

@@ -2,10 +2,10 @@
 
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/strings.hpp"
-#include "ci_driver/store/index.hpp"
+#include "ci_driver/core/tree_limits.hpp"
 
 /// Trees as zstd-compressed tar files, which keep the modes and links that an artifact would lose.
-namespace ci_driver::store {
+namespace ci_driver::archive {
 
 /// One name in an archive.
 struct Member {
@@ -22,4 +22,4 @@ void pack(const std::vector<Member>& members, const fs::path& archive_file);
 void unpack(const fs::path& archive_file, const fs::path& root,
             std::uint64_t limit = k_largest_tree);
 
-}  // namespace ci_driver::store
+}  // namespace ci_driver::archive

@@ -5,7 +5,7 @@
 
 #include "ci_driver/base/files.hpp"
 
-namespace ci_driver::store {
+namespace ci_driver::archive {
 
 /// Whether a file that starts so is a zip file, or compressed with gzip, zstd, xz or bzip2.
 [[nodiscard]] bool is_compressed(std::string_view start);
@@ -18,4 +18,4 @@ namespace ci_driver::store {
 void for_each_unpacked_block(const fs::path& file,
                              const std::function<void(std::string_view)>& visit);
 
-}  // namespace ci_driver::store
+}  // namespace ci_driver::archive

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "ci_driver/store/records.hpp"
+#include "ci_driver/history/records.hpp"
 
 /// When an earlier pass still stands. Machines' clocks differ, so a stored pass lists the failures
 /// that it came after, and any other failure voids it.
-namespace ci_driver::store {
+namespace ci_driver::history {
 
 /// What a pass says of the outputs that its cell made and took.
 struct Digests {
@@ -40,10 +40,10 @@ struct Past {
 
 /// One run of a fingerprint. From its start it hides any earlier pass, so that a crash or a full
 /// disk cannot lose a failure.
-class Attempt {
+class AttemptGuard {
 public:
   /// Throws an InfraError if a pass can be neither hidden nor removed.
-  Attempt(const Records& records, std::string fingerprint);
+  AttemptGuard(const Records& records, std::string fingerprint);
 
   // One of these three ends it. They are false if no store took the record.
   /// `outputs` is the folder with its packed outputs, if it has any.
@@ -65,4 +65,4 @@ private:
   bool m_has_marker = false;
 };
 
-}  // namespace ci_driver::store
+}  // namespace ci_driver::history

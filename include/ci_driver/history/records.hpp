@@ -3,7 +3,7 @@
 #include "ci_driver/github/artifacts.hpp"
 #include "ci_driver/store/store.hpp"
 
-namespace ci_driver::store {
+namespace ci_driver::history {
 
 /// A small folder that a run left for later ones: a pass, a cell's outputs, a baseline.
 struct Record {
@@ -42,7 +42,7 @@ public:
   };
 
   /// `run` is this workflow run's id, or nothing on a desk.
-  Records(Store store, std::optional<Workflow> workflow, std::optional<std::uint64_t> run)
+  Records(store::Store store, std::optional<Workflow> workflow, std::optional<std::uint64_t> run)
       : m_store(std::move(store)), m_workflow(std::move(workflow)), m_run(run) {}
 
   /// The records of this name in the stores, the newest first.
@@ -78,11 +78,11 @@ public:
   [[nodiscard]] std::string artifact_name(const std::string& name) const;
 
 private:
-  [[nodiscard]] std::vector<Entry> entries(const std::string& name) const;
+  [[nodiscard]] std::vector<store::Entry> entries(const std::string& name) const;
   void list_recent_artifacts(const std::string& scope, double since) const;
   [[nodiscard]] bool has_listed_artifacts(double since) const;
 
-  Store m_store;
+  store::Store m_store;
   std::optional<Workflow> m_workflow;
   std::optional<std::uint64_t> m_run;
   /// Each with the scope that its run proves.
@@ -91,8 +91,4 @@ private:
   mutable std::optional<bool> m_listing_succeeded;
 };
 
-/// Puts the files of an artifact in `folder`, which it replaces. Throws an InfraError.
-void fetch_artifact(const github::Rest& rest, const github::Artifact& artifact,
-                    const fs::path& folder, bool shows_progress);
-
-}  // namespace ci_driver::store
+}  // namespace ci_driver::history

@@ -1,20 +1,17 @@
-#include "ci_driver/store/records.hpp"
+#include "ci_driver/history/records.hpp"
 
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/http/transfer.hpp"
-#include "ci_driver/store/archive.hpp"
 
-namespace ci_driver::store {
+namespace ci_driver::history {
 namespace {
 
 // Each run costs a request. The default branch runs every cell, so its last few runs have them all.
 constexpr std::size_t k_own_runs = 20;
 constexpr std::size_t k_default_branch_runs = 5;
 
-constexpr std::uint64_t k_largest_artifact = std::uint64_t{64} << 30U;
-
-Record record_of(const Entry& entry) {
+Record record_of(const store::Entry& entry) {
   return {entry.saved,
           parse_unsigned(value_or(entry.notes, "run")).value_or(0),
           0,
@@ -28,7 +25,7 @@ Record record_of(const github::Artifact& artifact) {
 }
 
 std::string scoped(const std::string& name, const std::string& scope) {
-  return name + "-" + path_word(scope);
+  return name + "-" + store::path_word(scope);
 }
 
 }  // namespace
@@ -49,12 +46,12 @@ std::string outputs_record(std::string_view fingerprint) {
   return fmt::format("outputs-{}", fingerprint);
 }
 
-std::vector<Entry> Records::entries(const std::string& name) const {
-  std::vector<Entry> found = m_store.find_in_remote(name);
+std::vector<store::Entry> Records::entries(const std::string& name) const {
+  std::vector<store::Entry> found = m_store.find_in_remote(name);
   if (!m_run) {  // What one runner happens to hold, the next would not find.
     std::ranges::move(m_store.find_here(name), std::back_inserter(found));
   }
-  std::ranges::sort(found, std::greater(), &Entry::saved);
+  std::ranges::sort(found, std::greater(), &store::Entry::saved);
   return found;
 }
 
@@ -107,7 +104,7 @@ bool Records::has_listed_artifacts(double since) const {
 
 std::vector<Record> Records::find_stored(const std::string& name) const {
   std::vector<Record> records;
-  for (const Entry& entry : entries(name)) {
+  for (const store::Entry& entry : entries(name)) {
     records.push_back(record_of(entry));
   }
   return records;
@@ -143,9 +140,10 @@ std::vector<Record> Records::plans_of_unsuccessful_runs() const {
 }
 
 std::optional<Record> Records::find_latest(const std::string& name) const {
-  const std::vector<Entry> stored = entries(name);
+  const std::vector<store::Entry> stored = entries(name);
   for (const std::string& scope : m_store.options().scopes.readable()) {
-    if (const auto entry = std::ranges::find(stored, scope, &Entry::scope); entry != stored.end()) {
+    if (const auto entry = std::ranges::find(stored, scope, &store::Entry::scope);
+        entry != stored.end()) {
       return record_of(*entry);
     }
     if (!m_workflow || !scope.starts_with("branch/")) {
@@ -180,12 +178,12 @@ bool Records::fetch(const std::string& name, std::uint64_t artifact, const fs::p
                     const std::string& id) const {
   try {
     if (artifact == 0) {
-      std::vector<Entry> found = entries(name);
-      std::ranges::sort(found, std::greater(), [&](const Entry& entry) {
+      std::vector<store::Entry> found = entries(name);
+      std::ranges::sort(found, std::greater(), [&](const store::Entry& entry) {
         return std::pair(!id.empty() && value_or(entry.notes, k_id_note) == id, entry.saved);
       });
-      return std::ranges::any_of(found,
-                                 [&](const Entry& entry) { return m_store.copy(entry, folder); });
+      return std::ranges::any_of(
+          found, [&](const store::Entry& entry) { return m_store.copy(entry, folder); });
     }
     if (!m_workflow) {
       throw InfraError("there is no GITHUB_TOKEN");
@@ -221,19 +219,4 @@ std::string Records::artifact_name(const std::string& name) const {
   return scoped(name, m_store.options().scopes.own);
 }
 
-void fetch_artifact(const github::Rest& rest, const github::Artifact& artifact,
-                    const fs::path& folder, bool shows_progress) {
-  const fs::path partial = fs::path(folder) += ".partial";
-  remove_tree(partial);
-  fs::create_directories(partial / "files");
-  if (const auto name = download(rest, artifact, partial / "download", shows_progress)) {
-    fs::rename(partial / "download", partial / "files" / *name);
-  } else {
-    unpack(partial / "download", partial / "files", k_largest_artifact);
-  }
-  remove_tree(folder);
-  fs::rename(partial / "files", folder);
-  remove_tree(partial);
-}
-
-}  // namespace ci_driver::store
+}  // namespace ci_driver::history

@@ -1,4 +1,4 @@
-#include "ci_driver/store/archive.hpp"
+#include "ci_driver/archive/archive.hpp"
 
 #include <array>
 #include <clocale>
@@ -13,11 +13,11 @@
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/size.hpp"
 
-namespace ci_driver::store {
+namespace ci_driver::archive {
 namespace {
 
-using Reading = Handle<archive, archive_read_free>;
-using Writing = Handle<archive, archive_write_free>;
+using Reading = Handle<::archive, archive_read_free>;
+using Writing = Handle<::archive, archive_write_free>;
 
 constexpr std::size_t k_block = std::size_t{128} << 10U;
 
@@ -34,14 +34,14 @@ private:
   locale_t m_earlier = ::uselocale(m_locale.get());
 };
 
-void check(archive* handle, la_ssize_t code, const fs::path& subject) {
+void check(::archive* handle, la_ssize_t code, const fs::path& subject) {
   if (code < ARCHIVE_WARN || (code < 0 && archive_errno(handle) == ENOSPC)) {
     const char* reason = archive_error_string(handle);
     throw InfraError("{}: {}", subject.string(), reason ? reason : "the archive is damaged");
   }
 }
 
-void add_content(archive* out, const fs::path& file) {
+void add_content(::archive* out, const fs::path& file) {
   const Fd fd(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, k_block> buffer;
   for (ssize_t size = 0; (size = ::read(fd.get(), buffer.data(), buffer.size())) != 0;) {
@@ -53,7 +53,7 @@ void add_content(archive* out, const fs::path& file) {
   }
 }
 
-void add_member(archive* out, const Member& member) {
+void add_member(::archive* out, const Member& member) {
   struct stat status{};
   if (::lstat(member.source.c_str(), &status) != 0) {
     throw InfraError("cannot read {}: {}", member.source, errno_text());
@@ -82,7 +82,7 @@ fs::path inside(const fs::path& root, const char* name, const fs::path& archive_
 }
 
 /// Takes what it writes from `room`, and stops where that runs out.
-bool copy_content(archive* in, archive* out, const fs::path& subject, std::uint64_t& room) {
+bool copy_content(::archive* in, ::archive* out, const fs::path& subject, std::uint64_t& room) {
   const void* block = nullptr;
   std::size_t size = 0;
   la_int64_t offset = 0;
@@ -153,4 +153,4 @@ void unpack(const fs::path& archive_file, const fs::path& root, std::uint64_t li
   check(out.get(), archive_write_close(out.get()), archive_file);
 }
 
-}  // namespace ci_driver::store
+}  // namespace ci_driver::archive

@@ -1,10 +1,10 @@
-#include "ci_driver/store/passes.hpp"
+#include "ci_driver/history/passes.hpp"
 
 #include <random>
 
 #include "ci_driver/base/hash.hpp"
 
-namespace ci_driver::store {
+namespace ci_driver::history {
 namespace {
 
 // A pass's notes. Lists have an item to a line.
@@ -137,7 +137,7 @@ bool has_failed_since(const Records& records, const std::string& fingerprint, do
          !standing_pass(records.find_stored(pass_record(fingerprint)), failures);
 }
 
-Attempt::Attempt(const Records& records, std::string fingerprint)
+AttemptGuard::AttemptGuard(const Records& records, std::string fingerprint)
     : m_records(records), m_fingerprint(std::move(fingerprint)), m_id(random_id()) {
   if (m_records.can_keep()) {
     m_markers = m_records.find_stored(running_record(m_fingerprint));
@@ -146,7 +146,7 @@ Attempt::Attempt(const Records& records, std::string fingerprint)
   }
 }
 
-void Attempt::hide_passes() {
+void AttemptGuard::hide_passes() {
   const std::string pass = pass_record(m_fingerprint);
   if (m_records.find_stored(pass).empty() && !m_records.is_remote_down()) {
     return;
@@ -163,14 +163,14 @@ void Attempt::hide_passes() {
   }
 }
 
-void Attempt::remove_marker() const {
+void AttemptGuard::remove_marker() const {
   if (m_has_marker || !m_markers.empty()) {
     m_records.forget(running_record(m_fingerprint));
   }
 }
 
-bool Attempt::pass(const fs::path& result, const std::optional<fs::path>& outputs,
-                   const Digests& digests, const StringMap& inherited) const {
+bool AttemptGuard::pass(const fs::path& result, const std::optional<fs::path>& outputs,
+                        const Digests& digests, const StringMap& inherited) const {
   Strings after{m_id};
   std::ranges::transform(m_failures, std::back_inserter(after), id_of);
   std::ranges::transform(m_markers, std::back_inserter(after), id_of);
@@ -196,7 +196,7 @@ bool Attempt::pass(const fs::path& result, const std::optional<fs::path>& output
   return true;
 }
 
-bool Attempt::fail(const fs::path& result) const {
+bool AttemptGuard::fail(const fs::path& result) const {
   // Another attempt that saw this one's marker and then passes has not seen this failure.
   if (!m_records.keep(failure_record(m_fingerprint), result, {{k_id_note, random_id()}})) {
     if (m_records.can_keep()) {
@@ -208,7 +208,7 @@ bool Attempt::fail(const fs::path& result) const {
   return true;
 }
 
-void Attempt::withdraw() const {
+void AttemptGuard::withdraw() const {
   // Another attempt's marker, earlier or later, may be all that is left of a failure.
   const auto is_own = [&](const Record& marker) { return id_of(marker) == m_id; };
   if (m_has_marker && m_markers.empty() &&
@@ -217,4 +217,4 @@ void Attempt::withdraw() const {
   }
 }
 
-}  // namespace ci_driver::store
+}  // namespace ci_driver::history
