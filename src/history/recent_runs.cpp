@@ -1,0 +1,88 @@
+#include "ci_driver/history/recent_runs.hpp"
+
+#include "ci_driver/base/error.hpp"
+
+namespace ci_driver::history {
+namespace {
+
+// Each run costs a request. The default branch runs every cell, so its last few runs have them all.
+constexpr std::size_t k_own_runs = 20;
+constexpr std::size_t k_default_branch_runs = 5;
+
+/// What GitHub must say of a run for it to belong to one scope.
+struct RunOrigin {
+  std::string branch;
+  std::optional<std::string> pull_request_from;  ///< The head repository.
+
+  [[nodiscard]] StringMap filter() const {
+    StringMap filter{{"branch", branch}};
+    if (pull_request_from) {
+      filter["event"] = "pull_request";
+    }
+    return filter;
+  }
+
+  [[nodiscard]] bool matches(const github::Run& run) const {
+    if (run.head_branch != branch) {
+      return false;
+    }
+    return pull_request_from ? run.head_repository == *pull_request_from
+                             : !run.is_from_fork && !run.event.starts_with("pull_request");
+  }
+};
+
+RunOrigin origin_of(const Workflow& workflow, const std::string& scope) {
+  if (scope == workflow.scopes.default_branch) {
+    return {scope.substr(scope.find('/') + 1), std::nullopt};
+  }
+  return {workflow.own_branch,
+          scope.starts_with("pull/") ? std::optional(workflow.own_repository) : std::nullopt};
+}
+
+}  // namespace
+
+std::vector<RecentRun> RecentRuns::in_scope(const std::string& scope, double since) {
+  const std::scoped_lock lock(m_mutex);
+  const auto [entry, is_new] = m_listings.try_emplace(scope);
+  Listing& listing = entry->second;
+  if (is_new || (since < listing.since && !listing.error)) {
+    try {
+      listing = {since, list_runs(scope, since)};
+    } catch (const InfraError& error) {
+      listing.error = error.what();
+    } catch (...) {  // An interrupted search must not be remembered as one that found nothing.
+      m_listings.erase(entry);
+      throw;
+    }
+  }
+  if (listing.error) {
+    throw InfraError("{}", *listing.error);
+  }
+  return listing.runs;
+}
+
+std::vector<RecentRun> RecentRuns::list_runs(const std::string& scope, double since) {
+  const RunOrigin origin = origin_of(m_workflow, scope);
+  const std::size_t most =
+      scope == m_workflow.scopes.default_branch ? k_default_branch_runs : k_own_runs;
+  std::vector<RecentRun> runs;
+  m_workflow.rest.for_each_run(m_workflow.id + ".yml", origin.filter(),
+                               [&](const github::Run& run) {
+                                 if (origin.matches(run) && run.id != m_workflow.own_run) {
+                                   runs.push_back({run, live_artifacts(run.id)});
+                                 }
+                                 return runs.size() < most && run.created >= since;
+                               });
+  return runs;
+}
+
+const std::vector<github::Artifact>& RecentRuns::live_artifacts(std::uint64_t run) {
+  if (!m_artifacts.contains(run)) {
+    std::vector<github::Artifact> artifacts = artifacts_of_run(m_workflow.rest, run);
+    std::erase_if(artifacts, std::mem_fn(&github::Artifact::is_expired));
+    m_artifacts[run] = std::move(artifacts);
+  }
+  return m_artifacts.at(run);
+}
+
+}  // namespace ci_driver::history
