@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "ci_driver/base/json.hpp"
+#include "ci_driver/results/outcomes.hpp"
 #include "failure_message.hpp"
 
 namespace ci_driver::results {
@@ -17,6 +18,26 @@ Deal deal_from_json(const Json& event, const Censor& censor) {
   return deal;
 }
 
+void add_finished(TestCase test, Journal& journal) {
+  if (const auto earlier = journal.finished.find(test.name); earlier != journal.finished.end()) {
+    prepend_tries(earlier->second, test);
+    if (test.outcome == Outcome::passed && has_failed(earlier->second)) {
+      test.outcome = Outcome::flaky;
+      test.message = earlier->second.message;
+    }
+  }
+  TestCase& kept = journal.finished[test.name];
+  kept = std::move(test);
+}
+
+/// Makes a test flaky that its report shows as a plain pass. `seen` is the journal's account of it.
+void mark_flaky(const TestCase& seen, TestCase& test) {
+  test.outcome = Outcome::flaky;
+  test.message = k_passed_on_retry;
+  test.earlier_tries = tries_of(seen);
+  test.earlier_tries.pop_back();
+}
+
 void add_event(const Json& event, const Censor& censor, Journal& journal) {
   if (event.contains("started")) {
     journal.running.insert(clean_name(text_at(event, "started"), censor));
@@ -25,12 +46,7 @@ void add_event(const Json& event, const Censor& censor, Journal& journal) {
                   k_outcomes.require(text_at(event, "outcome"), "outcome"),
                   event.value("seconds", 0.0), clean_failure(text_at(event, "message"), censor)};
     journal.running.erase(test.name);
-    TestCase& kept = journal.finished[test.name];
-    if (test.outcome == Outcome::passed && has_failed(kept)) {
-      kept.outcome = Outcome::flaky;
-    } else {
-      kept = std::move(test);
-    }
+    add_finished(std::move(test), journal);
   } else if (!journal.deal) {
     journal.deal = deal_from_json(event, censor);
   }
@@ -88,8 +104,7 @@ void mark_retried(const Journal& journal, std::vector<TestCase>& cases) {
   }
   for (TestCase& test : cases) {
     if (test.outcome == Outcome::passed && retried.erase(test.name) > 0) {
-      test.outcome = Outcome::flaky;
-      test.message = k_passed_on_retry;
+      mark_flaky(journal.finished.at(test.name), test);
     }
   }
   for (const TestCase& test : cases) {
@@ -97,7 +112,8 @@ void mark_retried(const Journal& journal, std::vector<TestCase>& cases) {
   }
   // A report may call a test something else, and its retry must show all the same.
   for (const std::string_view name : retried) {
-    cases.push_back({std::string(name), Outcome::flaky, 0, std::string(k_passed_on_retry)});
+    cases.push_back({std::string(name)});
+    mark_flaky(journal.finished.find(name)->second, cases.back());
   }
 }
 
@@ -110,7 +126,10 @@ void add_unfinished(const Journal& journal, std::string_view ending, std::vector
   for (TestCase& test : cases) {
     listed.insert(test.name);
     if (journal.running.contains(test.name) && test.outcome != Outcome::failed) {
-      test = {.name = test.name, .outcome = Outcome::failed, .message = message};
+      test = {.name = test.name,
+              .outcome = Outcome::failed,
+              .message = message,
+              .earlier_tries = test.earlier_tries};
     }
   }
   for (const std::string& name : journal.running) {

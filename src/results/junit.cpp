@@ -1,10 +1,12 @@
 #include "ci_driver/results/junit.hpp"
 
 #include <unordered_map>
+#include <utility>
 
 #include <pugixml.hpp>
 
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/results/outcomes.hpp"
 #include "failure_message.hpp"
 
 namespace ci_driver::results {
@@ -23,6 +25,21 @@ bool is_failure(std::string_view element) {
 /// Maven's Surefire and pytest's plug-ins record earlier attempts inside a case.
 bool is_earlier_failure(std::string_view element) {
   return element == "flakyFailure" || element == "flakyError" || element == "rerun";
+}
+
+/// Surefire writes a test that never passed as its first failure, followed by one of these for each
+/// further try.
+bool is_repeated_failure(std::string_view element) {
+  return element == "rerunFailure" || element == "rerunError";
+}
+
+/// pytest writes a second case for a test that failed and whose teardown then failed too.
+bool is_teardown_error(const pugi::xml_node& node) {
+  return attribute(node.child("error"), "message").starts_with("failed on teardown");
+}
+
+double seconds_of(const pugi::xml_node& node) {
+  return parse_decimal(attribute(node, "time")).value_or(0);
 }
 
 Outcome merge(Outcome earlier, Outcome later) {
@@ -112,6 +129,19 @@ bool has_uncounted_cases(const pugi::xml_node& suite) {
   const auto cases = suite.children("testcase");
   return suite.attribute("tests") &&
          std::distance(cases.begin(), cases.end()) > suite.attribute("tests").as_llong();
+}
+
+/// Adds to `test` the tries of `again`, a later case of the report that names the same test.
+void add_tries(TestCase& test, TestCase again, const Suite& suite) {
+  if (again.outcome == Outcome::skipped) {
+    return;
+  }
+  prepend_tries(test, again);
+  test.earlier_tries = std::move(again.earlier_tries);
+  test.seconds = again.seconds;
+  if (suite.has_uncounted_cases && !test.earlier_tries.empty()) {
+    test.earlier_tries.back().outcome = Outcome::failed;
+  }
 }
 
 class JunitReader {
@@ -218,14 +248,30 @@ private:
     }
   }
 
+  /// Reads the tries that are recorded inside a case.
+  void read_nested_tries(const pugi::xml_node& node, TestCase& test) const {
+    Try last{Outcome::failed, test.seconds, test.message};
+    for (const pugi::xml_node& child : node.children()) {
+      if (is_earlier_failure(child.name())) {
+        test.earlier_tries.push_back({Outcome::failed, seconds_of(child), message_of(child)});
+      } else if (is_repeated_failure(child.name())) {
+        const double seconds = child.attribute("time") ? seconds_of(child) : last.seconds;
+        test.earlier_tries.push_back(
+            std::exchange(last, {Outcome::failed, seconds, message_of(child)}));
+      }
+    }
+    test.seconds = last.seconds;
+  }
+
   [[nodiscard]] TestCase test_of(const pugi::xml_node& node, const Suite& suite) const {
     const std::string_view name = attribute(node, "name");
     const std::string_view group =
         node.attribute("classname").as_string(suite.node.attribute("name").value());
     TestCase test{clean(group.empty() || group == name ? std::string(name)
                                                        : fmt::format("{}::{}", group, name))};
-    test.seconds = parse_decimal(attribute(node, "time")).value_or(0);
+    test.seconds = seconds_of(node);
     read_outcome(node, test);
+    read_nested_tries(node, test);
     if (test.outcome == Outcome::passed && !node.attribute("name")) {
       return unnamed_test(node);
     }
@@ -261,7 +307,11 @@ private:
       return failed;
     }
     TestCase& earlier = m_cases[position->second];
-    earlier.seconds += test.seconds;
+    if (is_teardown_error(node) && earlier.outcome == Outcome::failed) {
+      earlier.seconds += test.seconds;
+    } else {
+      add_tries(earlier, test, suite);
+    }
     if (suite.has_uncounted_cases && earlier.outcome == Outcome::passed &&
         test.outcome == Outcome::passed) {
       test.outcome = Outcome::flaky;

@@ -20,15 +20,28 @@ void carry_over(const TestCase& earlier, TestCase& now) {
   const bool had_failed = has_failed(earlier);
   if (now.skip == Skip::not_reached || (had_failed && now.outcome == Outcome::skipped)) {
     now.outcome = earlier.outcome;
+    now.seconds = earlier.seconds;
     now.skip = earlier.skip;
     now.message = earlier.message;
-  } else if (had_failed && now.outcome != Outcome::failed) {
+    now.earlier_tries = earlier.earlier_tries;
+    return;
+  }
+  prepend_tries(earlier, now);
+  if (had_failed && now.outcome != Outcome::failed) {
     now.outcome = Outcome::flaky;
     now.message = earlier.message;
   }
 }
 
 }  // namespace
+
+void prepend_tries(const TestCase& earlier, TestCase& later) {
+  std::vector<Try> tries = tries_of(earlier);
+  std::erase_if(tries, [](const Try& one) { return one.outcome == Outcome::skipped; });
+  std::ranges::move(tries_of(later), std::back_inserter(tries));
+  tries.pop_back();
+  later.earlier_tries = std::move(tries);
+}
 
 void merge_attempts(const std::vector<TestCase>& earlier, std::vector<TestCase>& last) {
   std::set<std::string_view> repeated;

@@ -24,6 +24,27 @@ bool is_a_stages_own(const fs::path& folder, const fs::path& file) {
 
 }  // namespace
 
+std::vector<Try> tries_of(const TestCase& test) {
+  std::vector<Try> tries = test.earlier_tries;
+  if (test.outcome != Outcome::flaky) {
+    tries.push_back({test.outcome, test.seconds, test.message});
+    return tries;
+  }
+  if (std::ranges::count(tries, Outcome::failed, &Try::outcome) == 0) {
+    tries.push_back({Outcome::failed});
+  }
+  tries.push_back({Outcome::passed, test.seconds});
+  return tries;
+}
+
+double StageResult::seconds_of_last_try() const {
+  double left = seconds;
+  for (const Try& earlier : earlier_tries) {
+    left -= earlier.seconds;
+  }
+  return left;
+}
+
 void TestCounts::add(const std::vector<TestCase>& cases) {
   const std::array counters{&passed, &failed, &skipped, &flaky};
   for (const TestCase& test : cases) {

@@ -35,6 +35,17 @@ std::vector<T> list_from_json(const Json& json, const char* key, T (*convert)(co
   return items;
 }
 
+Json try_to_json(const Try& one) {
+  Json json{{"outcome", k_outcomes(one.outcome)}, {"seconds", to_milliseconds(one.seconds)}};
+  put_if_set(json, "message", one.message);
+  return json;
+}
+
+Try try_from_json(const Json& json) {
+  return {k_outcomes.require(json.value("outcome", ""), "outcome"), json.value("seconds", 0.0),
+          json.value("message", "")};
+}
+
 Json case_to_json(const TestCase& test) {
   Json json = Json::object();
   json["name"] = test.name;
@@ -47,6 +58,9 @@ Json case_to_json(const TestCase& test) {
   if (test.skip != Skip::on_purpose) {
     json["skip"] = k_skips(test.skip);
   }
+  if (!test.earlier_tries.empty()) {
+    json["earlier_tries"] = list_to_json(test.earlier_tries, try_to_json);
+  }
   return json;
 }
 
@@ -58,7 +72,8 @@ TestCase case_from_json(const Json& json) {
           .log = json.value("log", ""),
           .file = json.value("file", ""),
           .line = json.value("line", std::size_t{0}),
-          .skip = k_skips.parse(json.value("skip", "")).value_or(Skip::on_purpose)};
+          .skip = k_skips.parse(json.value("skip", "")).value_or(Skip::on_purpose),
+          .earlier_tries = list_from_json(json, "earlier_tries", try_from_json)};
 }
 
 Json share_to_json(const Share& share) {

@@ -2,6 +2,7 @@
 
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/results/log_lines.hpp"
+#include "ci_driver/results/outcomes.hpp"
 #include "ci_driver/results/shards.hpp"
 #include "helpers.hpp"
 
@@ -68,6 +69,60 @@ TEST(Junit, APassThatTheSuiteDoesNotCountWasARetry) {
   };
   EXPECT_EQ(twice(1).describe(), "1 flaky");
   EXPECT_EQ(twice(2).describe(), "1 passed");
+}
+
+/// "failed 1 boom; passed 2"
+std::string describe_tries(const TestCase& test) {
+  Strings tries;
+  for (const Try& one : tries_of(test)) {
+    tries.emplace_back(
+        trim(fmt::format("{} {} {}", k_outcomes(one.outcome), one.seconds, one.message)));
+  }
+  return join(tries, "; ");
+}
+
+TEST(Tries, AreReadFromEachKindOfReport) {
+  const StringMap tries_by_report{
+      {"<testcase name='t' time='1'/>", "passed 1"},
+      {"<testcase name='t' time='1'><failure>a</failure></testcase><testcase name='t' time='2'/>",
+       "failed 1 a; passed 2"},
+      {"<testcase name='t' time='3'><flakyFailure message='a' time='1'/><flakyError message='b'/>"
+       "</testcase>",
+       "failed 1 a; failed 0 b; passed 3"},
+      {"<testcase name='t' time='1'><failure>a</failure><rerunFailure message='b' time='2'/>"
+       "<rerunError message='a' time='3'/></testcase>",
+       "failed 1 a; failed 2 b; failed 3 a"},
+      {"<testcase name='t' time='1'><failure>a</failure></testcase>"
+       "<testcase name='t' time='2'><error message='failed on teardown with b'/></testcase>",
+       "failed 3 a"},
+      // As pytest-rerunfailures writes it: the suite does not count the failed tries.
+      {"<testsuite tests='1'><testcase name='t' time='1'/><testcase name='t' time='2'/>"
+       "<testcase name='t' time='3'><failure>a</failure></testcase></testsuite>",
+       "failed 1; failed 2; failed 3 a"},
+  };
+  for (const auto& [report, tries] : tries_by_report) {
+    EXPECT_EQ(describe_tries(read(report).at(0)), tries) << report;
+  }
+}
+
+TEST(Tries, AddUpOverAStagesAttemptsAndSurviveTheResultFile) {
+  const std::vector<TestCase> attempts{
+      {.name = "t", .outcome = Outcome::skipped, .skip = Skip::not_reached},
+      {"t", Outcome::failed, 1, "a"},
+      {.name = "t", .outcome = Outcome::skipped, .skip = Skip::not_reached},
+      {"t", Outcome::flaky, 2},
+      {"t", Outcome::passed, 3}};
+  std::vector<TestCase> merged;
+  for (const TestCase& attempt : attempts) {
+    std::vector<TestCase> next{attempt};
+    merge_attempts(merged, next);
+    merged = next;
+  }
+  Result result;
+  result.stages = {{.name = "s", .cases = merged}};
+  const TestCase test = result_from_json(to_json(result), "").stages.at(0).cases.at(0);
+  EXPECT_EQ(test.outcome, Outcome::flaky);
+  EXPECT_EQ(describe_tries(test), "failed 1 a; failed 0; passed 2; passed 3");
 }
 
 TEST(Shards, ATestInTwoShardsIsAShortfall) {

@@ -7,8 +7,12 @@
 
 #include "ci_driver/results/result.hpp"
 
-// What the tests of one command come to.
+// Merges and judges the outcomes of one command's tests.
 namespace ci_driver::results {
+
+/// Puts the tries of `earlier` before those of `later`, a newer execution of the same test. A skip
+/// does not count as a try.
+void prepend_tries(const TestCase& earlier, TestCase& later);
 
 /// Adds an earlier attempt's tests to those of the last. What failed then and passes now is flaky.
 /// A test that the last attempt left out, as `pytest --last-failed` does, keeps its outcome.

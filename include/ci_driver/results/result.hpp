@@ -22,22 +22,36 @@ inline constexpr Names<Outcome, 4> k_outcomes{{"passed", "failed", "skipped", "f
 enum class Skip { on_purpose, expected_failure, not_reached };
 inline constexpr Names<Skip, 3> k_skips{{"on-purpose", "expected-failure", "not-reached"}};
 
-/// Stands for a test that ended the run before its name was written.
+/// The name given to a test that ended the run before the report recorded its real name.
 inline constexpr std::string_view k_unnamed_test = "(unnamed)";
+
+/// One execution of a test. Its outcome is never `flaky`, which describes several tries together.
+struct Try {
+  Outcome outcome = Outcome::passed;
+  double seconds = 0;
+  std::string message = {};  ///< Why it failed, if the test's runner said so.
+
+  bool operator==(const Try&) const = default;
+};
 
 struct TestCase {
   std::string name;
-  Outcome outcome = Outcome::passed;
-  double seconds = 0;
-  std::string message = {};  ///< Why it failed or was skipped.
-  std::string log = {};      ///< For an item of `each`: a file beside the result.
+  Outcome outcome = Outcome::passed;  ///< Of all its tries together.
+  double seconds = 0;                 ///< Of its last try.
+  std::string message = {};           ///< Why it failed or was skipped.
+  std::string log = {};               ///< For an item of `each`: a file beside the result.
   std::string file = {};
   std::size_t line = 0;
   Skip skip = Skip::on_purpose;
-  std::string place = {};  ///< What tells it from others of its name, until `name_apart`.
+  std::string place = {};               ///< Tells apart tests of one name; see `name_apart`.
+  std::vector<Try> earlier_tries = {};  ///< Oldest first, without the last try.
 };
 
-/// Whether it failed, even if it then passed.
+/// Every try of `test`, oldest first, the last one included. A flaky test always has a failed try,
+/// even if its runner told nothing about that try.
+[[nodiscard]] std::vector<Try> tries_of(const TestCase& test);
+
+/// Whether any try of `test` failed, even if a later one passed.
 [[nodiscard]] inline bool has_failed(const TestCase& test) {
   return test.outcome == Outcome::failed || test.outcome == Outcome::flaky;
 }
@@ -67,14 +81,14 @@ struct Metric {
   [[nodiscard]] std::string describe() const;
 };
 
-/// What one shard did of a command's tests.
+/// The part of a command's tests that one shard ran. The gate adds up the shares of all shards.
 struct Share {
   std::string item = {};  ///< Of `each`.
   std::size_t shards = 0;
   std::size_t min_tests = 0;  ///< Of all shards together.
   Strings ran = {};           ///< A short digest of each test that ran.
   std::size_t skipped = 0;
-  /// The rest is known only where a recipe dealt the tests.
+  /// The fields below are set only if a recipe divided the tests among the shards.
   std::string collection = {};  ///< A digest of all the tests that it found.
   std::size_t collected = 0;
   std::vector<std::size_t> dealt = {};  ///< Positions in the collection.
@@ -90,11 +104,17 @@ struct StageResult {
   std::size_t attempts = 0;
   std::string log = {};          ///< A file beside the result.
   std::string gpu_error = {};    ///< "GPU hang" or "GPU memory fault".
-  std::string first_error = {};  ///< A compiler's.
+  std::string first_error = {};  ///< The first compiler error in its log.
   std::vector<TestCase> cases = {};
   std::vector<Metric> metrics = {};
   Strings coverage = {};           ///< Files beside the result, for `coverage_from_json`.
   std::vector<Share> shares = {};  ///< In a sharded job: one for each command that has `junit`.
+  /// The failed attempts of a retried command. They are stored only in the TestCase that stands for
+  /// the command, as for an item of `each`.
+  std::vector<Try> earlier_tries = {};
+
+  /// `seconds` without the time of the `earlier_tries`.
+  [[nodiscard]] double seconds_of_last_try() const;
 };
 
 struct Device {
@@ -112,13 +132,14 @@ struct Package {
   std::string sha256;
 };
 
-/// What became of one cell.
+/// The result of running one cell.
 struct Result {
   std::string cell;
   Status status = Status::passed;
   std::string reason;
   std::optional<std::string> fingerprint;
-  /// Why it is not the whole cell on the right machine, and so never a pass for the gate.
+  /// Set, with the reason, if only part of the cell ran or it ran on the wrong machine. The gate
+  /// never accepts a partial result as a pass.
   std::optional<std::string> partial;
   std::size_t attempt = 1;  ///< Of the workflow run.
   double started = 0;       ///< Seconds since 1970.
@@ -135,8 +156,8 @@ struct Result {
   StringMap needs = {};             ///< By cell: the `outputs_digest` of what it was given.
 };
 
-/// Makes a StageResult or a Result at least as bad as `status`. The first reason for its worst
-/// stays.
+/// Makes a StageResult or a Result at least as bad as `status`. It keeps the first reason that was
+/// given for its worst status.
 void worsen(auto& subject, Status status, std::string_view reason) {
   if (status > subject.status) {
     subject.status = status;
@@ -145,11 +166,11 @@ void worsen(auto& subject, Status status, std::string_view reason) {
 }
 
 inline constexpr std::string_view k_result_file = "result.json";
-/// Beside it, for whatever its stages want to keep.
+/// The folder beside the result file in which stages put the files that they want to keep.
 inline constexpr std::string_view k_artifacts_folder = "artifacts";
 
 [[nodiscard]] std::string to_json(const Result& result);
-/// Throws a UserError that names `what`.
+/// Parses a result file. If it is damaged, throws a UserError that names `what`.
 [[nodiscard]] Result result_from_json(std::string_view bytes, std::string_view what);
 
 /// A result, and the folder that has its logs and outputs.
@@ -157,8 +178,8 @@ struct ResultFolder {
   Result result;
   fs::path folder;
 
-  /// A file that the result names, unless it is missing or lies elsewhere: a result may be a
-  /// stranger's.
+  /// The path of a file that the result names. Returns nothing if the file is missing or lies
+  /// outside `folder`, because a result may come from an untrusted run.
   [[nodiscard]] std::optional<fs::path> file(const std::string& name) const;
 };
 
