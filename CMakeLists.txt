@@ -46,9 +46,10 @@ ci_driver_module(inputs USES matrix store github history)
 ci_driver_module(facts USES plan git github inputs results)
 ci_driver_module(generate USES plan)
 ci_driver_module(run USES plan inputs gpu results github LIBRARIES Threads::Threads)
+ci_driver_module(console USES run)
 ci_driver_module(report USES plan results)
 ci_driver_module(starter USES yaml)
-ci_driver_module(cli USES facts generate run report starter LIBRARIES CLI11::CLI11)
+ci_driver_module(cli USES console facts generate run report starter LIBRARIES CLI11::CLI11)
 set_property(SOURCE src/cli/options.cpp PROPERTY COMPILE_DEFINITIONS
              CI_DRIVER_VERSION="${PROJECT_VERSION}")
 

@@ -4,6 +4,7 @@
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/console/run_log.hpp"
 #include "ci_driver/facts/gather.hpp"
 #include "ci_driver/facts/leftovers.hpp"
 #include "ci_driver/facts/made_files.hpp"
@@ -12,6 +13,7 @@
 #include "ci_driver/git/tracked_files.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/report/views.hpp"
+#include "ci_driver/run/recording.hpp"
 #include "ci_driver/run/runner.hpp"
 #include "ci_driver/store/eviction.hpp"
 #include "project.hpp"
@@ -67,8 +69,7 @@ run::Settings make_settings(const Session& session, const Project& project, cons
           .rewritten_input = rewritten_input,
           .note_made_files = std::bind_front(&facts::MadeFiles::note, &made),
           .tracked_files = std::bind_front(find_tracked_files, session.workspace()),
-          .selectors = options.selectors,
-          .stages = options.stages,
+          .selection = {options.selectors, options.stages},
           .no_gpu_check = options.no_gpu_check,
           .only = options.only,
           .jobs = options.jobs,
@@ -100,8 +101,8 @@ report::Verdict judge_run(const run::Schedule& schedule,
 }
 
 /// Runs the schedule, and leaves what `report` will need to judge it.
-run::Execution execute_for_report(const Session& session, const run::Run& run,
-                                  run::Console& console) {
+std::vector<results::ResultFolder> execute_for_report(const Session& session, const run::Run& run,
+                                                      run::RunObserver& observer) {
   const fs::path last_run = run.settings.results / k_last_run_file;
   const std::string record = to_json(run.schedule.record);
   write_file(last_run, record);
@@ -111,24 +112,24 @@ run::Execution execute_for_report(const Session& session, const run::Run& run,
                       session.matrix_file().in_workspace);
     leftovers->begin_run();
   }
-  run::Execution execution = run::execute(run, console);
+  run::HostRunner host;
+  const run::RecordedPasses passes(run);
+  auto finished = run::execute(run, {host, passes, observer});
   if (leftovers) {
     leftovers->end_run();
   }
   if (try_read_file(last_run) != record) {  // A stage has run `git clean`, or ci-driver itself.
     write_file(last_run, record);
   }
-  return execution;
+  return finished;
 }
 
 /// Tells the workflow's later steps what is left for them to keep.
-void set_job_outputs(const Session& session, const run::Execution& execution) {
+void set_job_outputs(const Session& session, const std::vector<results::ResultFolder>& finished,
+                     const std::string& record_artifact) {
   const std::string save =
-      execution.results.empty()
-          ? ""
-          : value_or(execution.results.back().result.outputs, run::k_save_output);
-  session.set_outputs(
-      {{"ci-driver-record", execution.record_artifact}, {run::k_save_output, save}});
+      finished.empty() ? "" : value_or(finished.back().result.outputs, run::k_save_output);
+  session.set_outputs({{"ci-driver-record", record_artifact}, {run::k_save_output, save}});
 }
 
 int exit_code_of(const report::Verdict& verdict) {
@@ -190,14 +191,17 @@ int run_cells(const Session& session, const Project& project, const plan::Plan& 
     made = {matrix, plan.tier, session.workspace(), session.matrix_file().in_workspace};
   }
   const int talk = global.json ? STDERR_FILENO : fd;
-  std::optional<run::Console> console(
+  std::optional<console::Console> console(
       std::in_place,
-      run::Console::Options{talk, session.painter(talk), session.in_actions(), global.quiet});
-  run::Execution execution = execute_for_report(session, run, *console);
+      console::Console::Options{talk, session.painter(talk), session.in_actions(), global.quiet});
+  const auto run_log = make_run_log(*console, settings.jobs > 1);
+  run::Recorder recorder(run);
+  run::Observers observers({run_log.get(), &recorder});
+  auto finished = execute_for_report(session, run, observers);
   if (session.in_actions()) {
-    set_job_outputs(session, execution);
+    set_job_outputs(session, finished, recorder.record_artifact());
   }
-  const report::Verdict verdict = judge_run(schedule, std::move(execution.results));
+  const report::Verdict verdict = judge_run(schedule, std::move(finished));
   if (console->is_abandoned()) {
     return exit_code_of(verdict);
   }

@@ -5,7 +5,6 @@
 #include "ci_driver/process/signals.hpp"
 #include "input_fetcher.hpp"
 #include "production.hpp"
-#include "recording.hpp"
 #include "result_folder.hpp"
 #include "stage_runner.hpp"
 
@@ -18,27 +17,28 @@ using results::Status;
 
 class CellRunner {
 public:
-  CellRunner(CellSetup& setup, Console& console, SharedState& shared, Result& result)
+  CellRunner(CellSetup& setup, const Collaborators& with, SharedState& shared, Result& result)
       : m_setup(setup),
         m_settings(setup.settings),
         m_job(setup.job),
-        m_console(console),
+        m_with(with),
         m_shared(shared),
         m_result(result) {}
 
   void run() {
-    const auto cache =
-        m_setup.is_whole ? cache_of(m_setup.cell, m_setup.planned, m_settings) : std::nullopt;
+    const auto cache = m_setup.selection.is_partial()
+                           ? std::nullopt
+                           : cache_of(m_setup.cell, m_setup.planned, m_settings);
     const auto claim = cache ? std::optional(wait_for_claim(*cache)) : std::nullopt;
     if (cache && restore(*cache)) {
       return;
     }
     remove_tree(m_setup.work);
     fs::create_directories(m_setup.scratch);
-    m_printer.give_notices();
+    give_notices();
     check_machine();
     m_inputs.take_needs([&](std::size_t need) {
-      const auto stored = run_cell(m_setup.run, need, m_console, m_shared);
+      const auto stored = run_cell(m_setup.run, need, m_with, m_shared);
       return stored && stored->result.status == Status::passed;
     });
     // The GPU is leased last, and given back first, so that it idles through no transfer.
@@ -49,22 +49,45 @@ public:
     }
     run_stages(lease_gpus());
     m_settings.note_made_files(m_setup.cell);
-    if (m_result.status != Status::passed || !m_setup.is_whole || !production) {
+    if (m_result.status != Status::passed || m_setup.selection.is_partial() || !production) {
       return;
     }
     if (m_job.cache) {
       keep_cache(*production, cache);
     } else {
-      m_result.outputs_digest = production->keep_outputs(m_printer);
+      m_result.outputs_digest = production->keep_outputs(m_with.observer);
     }
   }
 
 private:
+  void notice(const std::string& text) const { m_with.observer.notice(m_setup.ref, text); }
+
+  /// Says where this run differs from what the matrix asks for.
+  void give_notices() const {
+    const std::size_t steps =
+        m_job.platform->setup.size() + m_job.setup.size() + m_job.after.size();
+    if (steps > 0 && !m_settings.in_actions) {
+      notice(fmt::format("skipping {} of 'setup' and 'after', which only Actions runs",
+                         count_of(steps, "step")));
+    }
+    if (!m_job.platform->container.is_null() && !m_settings.in_actions) {
+      notice("running on this machine, not in the platform's container");
+    }
+    if (!m_setup.withheld.empty()) {
+      notice(fmt::format("a cache's build does not inherit {}; set what it needs in 'env'",
+                         join_some(m_setup.withheld, 5)));
+    }
+    for (const matrix::LocatedString& secret : m_job.secrets) {
+      if (value_or(m_settings.env, secret.value).empty()) {
+        notice(fmt::format("the secret {} is not set", secret.value));
+      }
+    }
+  }
+
   store::Claim wait_for_claim(const inputs::Cache& cache) {
     const Stopwatch waiting;
-    store::Claim claim = m_settings.services.store.claim(cache.key(), [&] {
-      m_printer.say(Tone::notice, "waiting for another job on this machine to build it");
-    });
+    store::Claim claim = m_settings.services.store.claim(
+        cache.key(), [&] { notice("waiting for another job on this machine to build it"); });
     m_executor.discount(waiting.elapsed());
     return claim;
   }
@@ -91,11 +114,10 @@ private:
       return;
     }
     if (why_unfit(*m_job.platform, m_settings.arch, nullptr)) {
-      m_printer.say(Tone::notice, "it is not stored, as its key is another architecture's");
+      notice("it is not stored, as its key is another architecture's");
     } else if (!has(m_settings.current_fingerprints(), m_setup.planned.fingerprint) ||
                m_settings.rewritten_input(m_setup.cell, m_result.started)) {
-      m_printer.say(Tone::notice,
-                    "it is not stored, as files of its key changed while it was built");
+      notice("it is not stored, as files of its key changed while it was built");
     } else if (const auto restored = cache->save()) {
       publish(*cache, *restored);
     }
@@ -121,7 +143,7 @@ private:
     const Stopwatch waiting;
     auto lease = m_settings.gpu_allocator.acquire(
         gpu_request_of(*m_job.platform), m_setup.cell.id,
-        [&](const std::string& why) { m_printer.say(Tone::notice, "waiting for a GPU: " + why); });
+        [&](const std::string& why) { notice("waiting for a GPU: " + why); });
     if (!lease) {
       throw Interrupted("the run was cancelled");
     }
@@ -131,8 +153,8 @@ private:
     for (const gpu::Device& device : lease->devices) {
       m_result.devices.push_back(
           {device.id, device.target, device.name, device.uuid, device.pci, device.driver});
-      m_printer.say(Tone::faint,
-                    fmt::format("on {}: {} ({})", device.id, device.target, device.name));
+      m_with.observer.progress(
+          m_setup.ref, fmt::format("on {}: {} ({})", device.id, device.target, device.name));
     }
     return std::move(*lease);
   }
@@ -140,7 +162,7 @@ private:
   [[nodiscard]] std::optional<std::string> why_skipped(const matrix::Step& step,
                                                        const Strings& names) const {
     const expr::Context& context = m_setup.context;
-    if (m_setup.leaves_out(names)) {
+    if (!m_setup.selection.includes_step(names)) {
       return "not named by --stage";
     }
     if (step.applies(context)) {
@@ -172,14 +194,15 @@ private:
         continue;
       }
       const std::string stem = file_stem(m_result.stages.size() + 1, name);
-      StageResult stage = m_printer.under_heading(
-          name, [&] { return run_step(step, stem, m_setup, m_executor, m_result); });
+      StageResult stage = observe_stage(name, m_setup, m_with.observer, [&] {
+        return run_step(step, stem, m_setup, m_executor, m_result);
+      });
       restore_folders();
       // A stage's leave to fail does not cover the job's own timeout.
       stage.allow_failure =
           step.limits().allow_failure.value_or(false) && !m_executor.why_stopped();
       if (stage.status != Status::passed) {
-        m_printer.annotate(stage);
+        m_with.observer.stage_failed(m_setup.ref, stage);
       }
       if (stage.status > (stage.allow_failure ? Status::failed : Status::passed)) {
         m_setup.context.failed = true;
@@ -198,21 +221,19 @@ private:
   CellSetup& m_setup;
   const Settings& m_settings;
   const matrix::Job& m_job;
-  Console& m_console;
+  const Collaborators& m_with;
   SharedState& m_shared;
   Result& m_result;
-  Executor m_executor{m_setup, m_console};
-  StatusPrinter m_printer{m_setup, m_console};
-  InputFetcher m_inputs{m_setup, m_shared, m_executor, m_printer, m_result};
+  Executor m_executor{m_setup, m_with};
+  InputFetcher m_inputs{m_setup, m_shared, m_executor, m_with, m_result};
 };
 
 /// Nothing if a signal came first.
 std::optional<Fd> wait_for_cell(const Settings& settings, const matrix::Cell& cell,
-                                Console& console) {
+                                RunObserver& observer) {
   std::optional<Fd> lock = try_lock_cell(settings, cell);
   if (!lock) {
-    console.say(Tone::notice,
-                fmt::format("waiting for another run of {} in this workspace", cell.id));
+    observer.run_waits(fmt::format("waiting for another run of {} in this workspace", cell.id));
   }
   while (!lock && process::sleep_for(std::chrono::milliseconds(100))) {
     lock = try_lock_cell(settings, cell);
@@ -224,10 +245,7 @@ std::optional<std::string> why_partial(const Run& run, std::size_t index) {
   if (run.settings.no_gpu_check && !run.matrix.cells[index].job->cache) {
     return "it ran with --no-gpu-check";
   }
-  if (run.is_narrowed(index)) {
-    return "it ran with --stage";
-  }
-  return std::nullopt;
+  return run.selection_of(index).why_partial();
 }
 
 std::string reproduce_command(const Run& run, std::size_t index) {
@@ -239,8 +257,8 @@ std::string reproduce_command(const Run& run, std::size_t index) {
   for (const auto& [name, source] : run.plan.wheel_overrides) {
     command += " --wheels " + shell_quote(fmt::format("{}={}", name, source));
   }
-  for (const std::string& stage : run.is_narrowed(index) ? run.settings.stages : Strings()) {
-    command += " --stage " + shell_quote(stage);
+  for (const std::string& option : run.selection_of(index).as_options()) {
+    command += " " + shell_quote(option);
   }
   return command;
 }
@@ -258,10 +276,11 @@ Result new_result(const Run& run, std::size_t index) {
 }
 
 /// Turns whatever `work` throws into the result's status.
-void run_catching(Result& result, Console& console, const std::function<void()>& work) {
+void run_catching(const CellRef& cell, Result& result, RunObserver& observer,
+                  const std::function<void()>& work) {
   const auto end_early = [&](Status status, const char* reason) {
     worsen(result, status, reason);
-    console.command("error", reason, {{"title", result.cell}});
+    observer.cell_aborted(cell, reason);
   };
   try {
     work();
@@ -286,42 +305,39 @@ results::ResultFolder write_result(Result result, const fs::path& folder) {
 
 }  // namespace
 
-std::optional<results::ResultFolder> run_cell(const Run& run, std::size_t index, Console& console,
-                                              SharedState& shared) {
-  const matrix::Cell& cell = run.matrix.cells[index];
-  const auto lock = wait_for_cell(run.settings, cell, console);
+std::optional<results::ResultFolder> run_cell(const Run& run, std::size_t index,
+                                              const Collaborators& with, SharedState& shared) {
+  const CellRef cell = run.cell(index);
+  const auto lock = wait_for_cell(run.settings, cell.definition, with.observer);
   if (!lock) {
     return std::nullopt;
   }
-  const fs::path folder = result_folder(run.settings, cell);
+  const fs::path folder = result_folder(run.settings, cell.definition);
   remove_tree(folder);
-  console.say(Tone::strong, "== " + cell.id);
-  if (auto earlier = take_earlier_pass(run, index, folder)) {
+  if (auto earlier = with.earlier_passes.take_pass(cell, folder)) {
     earlier->reason = "it passed before, and its needs have made the same outputs again";
-    console.say(Tone::good, "  not run: " + earlier->reason);
-    return write_result(std::move(*earlier), folder);
+    results::ResultFolder pass = write_result(std::move(*earlier), folder);
+    with.observer.cell_reused(cell, pass);
+    return pass;
   }
 
   const Stopwatch clock;
   Result result = new_result(run, index);
   std::optional<CellSetup> setup;
-  std::optional<Recording> recording;
-  run_catching(result, console, [&] {
+  run_catching(cell, result, with.observer, [&] {
+    with.observer.cell_started(cell);
     setup.emplace(run, index);
-    recording.emplace(run, index);
-    CellRunner(*setup, console, shared, result).run();
+    CellRunner(*setup, with, shared, result).run();
   });
   if (setup) {
     for (const std::string& notice : make_fit_to_upload(result, folder, setup->secrets)) {
-      console.say(Tone::notice, setup->labelled(notice));
+      with.observer.notice(cell, notice);
     }
   }
   result.seconds = clock.elapsed().count();
-  results::ResultFolder stored = write_result(std::move(result), folder);
-  if (auto artifact = recording ? recording->finish(stored) : std::nullopt) {
-    shared.leave_to_workflow(std::move(*artifact));
-  }
-  return stored;
+  results::ResultFolder finished = write_result(std::move(result), folder);
+  with.observer.cell_ended(cell, finished);
+  return finished;
 }
 
 }  // namespace ci_driver::run

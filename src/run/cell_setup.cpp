@@ -65,7 +65,8 @@ CellSetup::CellSetup(const Run& run, std::size_t index)
       cell(run.matrix.cells[index]),
       job(*cell.job),
       planned(run.plan.cells[index]),
-      is_whole(!run.is_narrowed(index)),
+      ref(run.cell(index)),
+      selection(run.selection_of(index)),
       folder(result_folder(settings, cell)),
       work(work_folder(settings, cell)),
       scratch(work / "scratch"),
@@ -109,14 +110,6 @@ CellSetup::CellSetup(const Run& run, std::size_t index)
   if (!settings.no_gpu_check || !cell.uses_gpu()) {
     devices.emplace();
   }
-}
-
-std::string CellSetup::labelled(const std::string& text) const {
-  return settings.jobs > 1 ? std::string(trim(cell.id + " " + text)) : text;
-}
-
-bool CellSetup::leaves_out(const Strings& step_names) const {
-  return !is_whole && !picks_stage(settings.stages, step_names);
 }
 
 std::vector<matrix::Item> CellSetup::items_of(const matrix::Step& step) const {

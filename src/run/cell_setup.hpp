@@ -12,7 +12,6 @@
 
 namespace ci_driver::run {
 
-[[nodiscard]] fs::path result_folder(const Settings& settings, const matrix::Cell& cell);
 /// One run of a cell at a time may use its folders in a workspace.
 [[nodiscard]] std::optional<Fd> try_lock_cell(const Settings& settings, const matrix::Cell& cell);
 
@@ -20,11 +19,6 @@ namespace ci_driver::run {
 /// a real one uses.
 struct CellSetup {
   CellSetup(const Run& run, std::size_t index);
-
-  /// `text` after the cell's id, where cells run side by side.
-  [[nodiscard]] std::string labelled(const std::string& text) const;
-  /// Whether `--stage` leaves the step out.
-  [[nodiscard]] bool leaves_out(const Strings& step_names) const;
 
   /// The values of `each`, with patterns turned into files. Throws a UserError if there are none.
   [[nodiscard]] std::vector<matrix::Item> items_of(const matrix::Step& step) const;
@@ -39,7 +33,8 @@ struct CellSetup {
   const matrix::Cell& cell;
   const matrix::Job& job;
   const plan::PlannedCell& planned;
-  bool is_whole;    ///< Not narrowed by `--stage`.
+  CellRef ref;
+  Selection selection;
   fs::path folder;  ///< Of its result.
   fs::path work;
   fs::path scratch;

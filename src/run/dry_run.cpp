@@ -24,7 +24,7 @@ Json describe_step(const matrix::Step& step, const std::string& stem, const Cell
                    const StringMap& cell_env) {
   Json stage{
       {"name", join(step.names(setup.context), " / ")}, {"note", ""}, {"commands", Json::array()}};
-  if (setup.leaves_out(step.names(setup.context)) || !step.applies(setup.context)) {
+  if (!setup.selection.includes_step(step.names(setup.context)) || !step.applies(setup.context)) {
     const bool is_for_failure =
         step.applies({setup.context.names, true}) && !step.applies(setup.context);
     stage["note"] = is_for_failure ? "runs only after a failure" : "skipped";

@@ -66,7 +66,7 @@ Executor::Launched Executor::launch(process::Command command, const std::string&
 
   StageResult stage{.name = name, .status = Status::passed, .attempts = 1, .log = name + ".log"};
   const Fd log = open_to_append(m_setup.folder / stage.log);
-  Channel channel(m_console, m_setup.labelled(label));
+  const CommandRef source{m_setup.ref, name, label};
   MaskedStream stream(
       m_setup.secrets,
       [&](std::string_view text) {
@@ -74,14 +74,14 @@ Executor::Launched Executor::launch(process::Command command, const std::string&
           throw InfraError("cannot write {}: {}", (m_setup.folder / stage.log).string(),
                            errno_text());
         }
-        channel.write(text);
+        m_observer.output(source, text);
       },
-      [&](std::string_view secret) { m_console.command("add-mask", secret); });
+      [&](std::string_view secret) { m_observer.secret_announced(secret); });
   const Stopwatch clock;
   const process::Outcome outcome =
-      process::run(command, [&](std::string_view piece) { stream.write(piece); });
+      m_commands.run(command, [&](std::string_view piece) { stream.write(piece); });
   stream.finish();
-  channel.flush();
+  m_observer.output_ended(source);
   stage.seconds = clock.elapsed().count();
 
   using End = process::Outcome::End;
@@ -140,9 +140,7 @@ void Executor::diagnose(StageResult& stage, std::size_t log_start) {
         error->file.erase(0, root.size());
       }
       stage.first_error = stage.first_error.empty() ? error->text() : stage.first_error;
-      StringMap place{{"file", error->file}, {"line", error->line}, {"col", error->column}};
-      std::erase_if(place, [](const auto& entry) { return entry.second.empty(); });
-      m_console.command("error", error->message, place);
+      m_observer.compiler_error(*error);
     }
   });
   if (trouble) {
@@ -200,8 +198,7 @@ StageResult Executor::run(const Task& task) {
   while (stage.status != Status::passed && stage.attempts < most && !why_stopped()) {
     const std::string notice =
         fmt::format("{}; attempt {} of {} follows", stage.reason, stage.attempts + 1, most);
-    m_console.say(Tone::notice,
-                  m_setup.labelled(task.label.empty() ? notice : task.label + ": " + notice));
+    m_observer.notice(m_setup.ref, task.label.empty() ? notice : task.label + ": " + notice);
     append_file(m_setup.folder / stage.log, "\n--- " + notice + "\n");
     StageResult next = attempt(task, tests);
     add_earlier_attempts(stage, next);

@@ -21,7 +21,8 @@ struct Task {
 /// Runs a cell's commands and judges what they leave. Its functions may run side by side.
 class Executor {
 public:
-  Executor(CellSetup& setup, Console& console) : m_setup(setup), m_console(console) {}
+  Executor(CellSetup& setup, const Collaborators& with)
+      : m_setup(setup), m_commands(with.commands), m_observer(with.observer) {}
 
   /// Runs the task, with retries. The caller sets the result's name.
   [[nodiscard]] results::StageResult run(const Task& task);
@@ -47,7 +48,8 @@ private:
   void probe_again(results::StageResult& stage);
 
   CellSetup& m_setup;
-  Console& m_console;
+  CommandRunner& m_commands;
+  RunObserver& m_observer;
   Stopwatch m_clock;
   Duration m_waited{};
   std::atomic<bool> m_machine_broken = false;

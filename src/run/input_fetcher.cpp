@@ -3,7 +3,6 @@
 #include "ci_driver/inputs/asset.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "outputs.hpp"
-#include "recording.hpp"
 #include "stage_runner.hpp"
 
 namespace ci_driver::run {
@@ -61,14 +60,14 @@ void InputFetcher::note(const std::string& name, const std::string& what, const 
                                .reason = what,
                                .seconds = seconds,
                                .started = seconds_since_1970() - seconds});
-  m_printer.say(Tone::faint,
-                fmt::format("{}: {}, in {}", name, what, format_duration(Duration(seconds))));
+  m_with.observer.progress(
+      m_setup.ref, fmt::format("{}: {}, in {}", name, what, format_duration(Duration(seconds))));
 }
 
 std::optional<Delivery> InputFetcher::take_cache(std::size_t index, bool ran_here) {
   const Run& run = m_setup.run;
   const auto cache = cache_of(run.matrix.cells[index], run.plan.cells[index], run.settings);
-  const bool is_whole = cache && !(ran_here && run.is_narrowed(index));
+  const bool is_whole = cache && !(ran_here && run.selection_of(index).is_partial());
   const Stopwatch clock;
   if (auto restored = is_whole ? cache->restore() : std::nullopt) {
     note("cache " + run.plan.cells[index].job, "from " + restored->origin(), clock);
@@ -93,10 +92,7 @@ std::optional<results::ResultFolder> InputFetcher::find_outputs(std::size_t inde
     folder = result_folder(run.settings, run.matrix.cells[index]);
   } else if (delivered != run.schedule.delivered.end() && !delivered->second.empty()) {
     folder = delivered->second;
-  } else if (const auto& cached_pass = planned.cached_pass;
-             !cached_pass || !run.settings.services.records.fetch(
-                                 history::outputs_record(planned.fingerprint.value_or("")),
-                                 cached_pass->outputs_artifact, folder, cached_pass->id)) {
+  } else if (!m_with.earlier_passes.fetch_outputs(run.cell(index), folder)) {
     return std::nullopt;
   }
   return fs::exists(folder / matrix::k_outputs_file) ? pass_in(folder, planned) : std::nullopt;
@@ -105,7 +101,8 @@ std::optional<results::ResultFolder> InputFetcher::find_outputs(std::size_t inde
 std::optional<Delivery> InputFetcher::take_outputs(std::size_t index, bool ran_here) {
   const inputs::Site site =
       site_of_outputs(m_setup.settings, m_setup.run.matrix.cells[index], m_shared.tracked_files());
-  if (ran_here && m_setup.run.is_narrowed(index)) {  // With `--stage`, a cell packs nothing.
+  if (ran_here &&
+      m_setup.run.selection_of(index).is_partial()) {  // With `--stage`, a cell packs nothing.
     return left_in_place(site);
   }
   const auto maker = find_outputs(index, ran_here);
@@ -190,8 +187,8 @@ std::vector<const inputs::Placement*> InputFetcher::placements() const {
 
 void InputFetcher::install(const inputs::Installation& step) {
   const std::string stem = "supply-" + file_stem(m_result.supplies.size() + 1, step.name);
-  const StageResult& stage = m_result.supplies.emplace_back(
-      m_printer.under_heading(step.name, [&] { return m_executor.run(step.command, stem); }));
+  const StageResult& stage = m_result.supplies.emplace_back(observe_stage(
+      step.name, m_setup, m_with.observer, [&] { return m_executor.run(step.command, stem); }));
   if (stage.status == Status::cancelled) {
     throw Interrupted("the run was cancelled");
   }

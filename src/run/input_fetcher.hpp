@@ -5,7 +5,6 @@
 #include "ci_driver/inputs/cache.hpp"
 #include "executor.hpp"
 #include "shared_state.hpp"
-#include "status_printer.hpp"
 
 namespace ci_driver::run {
 
@@ -17,12 +16,8 @@ public:
   using RunNeed = std::function<bool(std::size_t cell)>;
 
   InputFetcher(const CellSetup& setup, SharedState& shared, Executor& executor,
-               StatusPrinter& printer, results::Result& result)
-      : m_setup(setup),
-        m_shared(shared),
-        m_executor(executor),
-        m_printer(printer),
-        m_result(result) {}
+               const Collaborators& with, results::Result& result)
+      : m_setup(setup), m_shared(shared), m_executor(executor), m_with(with), m_result(result) {}
 
   /// Outputs, caches and assets.
   void take_needs(const RunNeed& run_need);
@@ -45,7 +40,7 @@ private:
   const CellSetup& m_setup;
   SharedState& m_shared;
   Executor& m_executor;
-  StatusPrinter& m_printer;
+  const Collaborators& m_with;
   results::Result& m_result;
   std::vector<SharedState::Use> m_uses;
   std::optional<inputs::Environment> m_environment;

@@ -19,8 +19,8 @@ Production::Production(const CellSetup& setup, SharedState& shared,
       m_site(site_of_products(setup, shared)),
       m_placement(m_site, std::move(needs)),
       m_started(nanoseconds(status_of(setup.scratch).st_ctim)) {
-  m_placement.clear(setup.is_whole ? like_a_clean_checkout(setup.settings, m_site)
-                                   : inputs::Placement::Clearing());
+  m_placement.clear(setup.selection.is_partial() ? inputs::Placement::Clearing()
+                                                 : like_a_clean_checkout(setup.settings, m_site));
   inputs::Contents(m_site.workspace, m_site.places).become("");
 }
 
@@ -40,11 +40,11 @@ std::vector<archive::Member> Production::members(const inputs::Products& product
   return members;
 }
 
-std::string Production::keep_outputs(StatusPrinter& printer) {
+std::string Production::keep_outputs(RunObserver& observer) {
   const inputs::Products made = products();
   for (const std::string& output : untouched_outputs(m_setup.cell, made)) {
-    printer.say(
-        Tone::notice,
+    observer.notice(
+        m_setup.ref,
         fmt::format("no stage wrote to its output {}: a clean checkout may not have it", output));
   }
   std::vector<archive::Member> packed = members(made, "the output");

@@ -3,7 +3,6 @@
 #include "ci_driver/inputs/cache.hpp"
 #include "outputs.hpp"
 #include "shared_state.hpp"
-#include "status_printer.hpp"
 
 namespace ci_driver::run {
 
@@ -18,7 +17,7 @@ public:
 
   /// Packs the outputs of a cell that passed, and gives their digest. Throws a UserError if they
   /// are missing or hold a secret.
-  [[nodiscard]] std::string keep_outputs(StatusPrinter& printer);
+  [[nodiscard]] std::string keep_outputs(RunObserver& observer);
   /// Makes the cache's tree fit to be stored under `key`. Throws likewise.
   void finish_cache(const std::string& key);
 

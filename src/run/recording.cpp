@@ -1,6 +1,5 @@
-#include "recording.hpp"
+#include "ci_driver/run/recording.hpp"
 
-#include "cell_setup.hpp"
 #include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/log.hpp"
@@ -86,7 +85,7 @@ std::optional<std::string> Recording::why_unfit_for_reuse(double started) const 
     }
   }
   for (const std::size_t need : m_cell.needs) {
-    if (m_run.is_narrowed(need)) {
+    if (m_run.selection_of(need).is_partial()) {
       return fmt::format("its need {} ran with --stage", m_run.matrix.cells[need].id);
     }
   }
@@ -152,42 +151,51 @@ std::optional<std::string> Recording::finish(const results::ResultFolder& stored
   return has_record && !is_kept ? std::optional(records.artifact_name(record)) : std::nullopt;
 }
 
-std::optional<results::ResultFolder> pass_in(const fs::path& folder,
-                                             const plan::PlannedCell& planned) {
-  Strings damaged;
-  for (results::ResultFolder& stored : results::load_results(folder, damaged)) {
-    if (stored.result.cell == planned.id && stored.result.fingerprint == planned.fingerprint &&
-        stored.result.status == Status::passed) {
-      return std::move(stored);
-    }
-  }
-  return std::nullopt;
+void Recorder::cell_started(const CellRef& cell) {
+  Recording recording(m_run, cell.index);
+  const std::scoped_lock lock(m_mutex);
+  m_running.emplace(cell.index, std::move(recording));
 }
 
-std::optional<results::Result> take_earlier_pass(const Run& run, std::size_t index,
-                                                 const fs::path& folder) {
-  const plan::PlannedCell& planned = run.plan.cells[index];
-  const matrix::Cell& cell = run.matrix.cells[index];
+void Recorder::cell_ended(const CellRef& cell, const results::ResultFolder& finished) {
+  std::unique_lock lock(m_mutex);
+  const auto recording = m_running.extract(cell.index);
+  lock.unlock();
+  if (auto artifact = recording ? recording.mapped().finish(finished) : std::nullopt) {
+    lock.lock();
+    m_artifact = std::move(*artifact);
+  }
+}
+
+bool RecordedPasses::fetch_outputs(const CellRef& need, const fs::path& folder) const {
+  const auto& pass = need.planned.cached_pass;
+  return pass && m_run.settings.services.records.fetch(
+                     history::outputs_record(need.planned.fingerprint.value_or("")),
+                     pass->outputs_artifact, folder, pass->id);
+}
+
+std::optional<results::Result> RecordedPasses::take_pass(const CellRef& cell,
+                                                         const fs::path& folder) const {
+  const plan::PlannedCell& planned = cell.planned;
   const auto& earlier = planned.pass_on_same_outputs;
-  if (!earlier || !planned.fingerprint || !run.settings.selectors.empty() ||
-      !run.settings.stages.empty()) {
+  if (!earlier || !planned.fingerprint || !m_run.settings.selection.is_empty()) {
     return std::nullopt;
   }
   const auto is_unchanged = [&](std::size_t need) {
-    const std::string given = value_or(earlier->needs, run.matrix.cells[need].id);
-    return !plan::passes_on_outputs(run.matrix, need, run.plan.eval_context()) ||
-           (!given.empty() && given == outputs_digest_now(run, need));
+    const std::string given = value_or(earlier->needs, m_run.matrix.cells[need].id);
+    return !plan::passes_on_outputs(m_run.matrix, need, m_run.plan.eval_context()) ||
+           (!given.empty() && given == outputs_digest_now(m_run, need));
   };
-  const history::Records& records = run.settings.services.records;
-  const TemporaryFolder fetched(run.settings.workspace / k_state_folder / "work");
+  const history::Records& records = m_run.settings.services.records;
+  const TemporaryFolder fetched(m_run.settings.workspace / k_state_folder / "work");
   const auto fetch = [&](const std::string& record, const fs::path& into) {
     const auto pass =
         records.fetch(record, 0, into, earlier->id) ? pass_in(into, planned) : std::nullopt;
     return pass && pass->result.needs == earlier->needs ? pass : std::nullopt;
   };
-  if (!std::ranges::all_of(cell.needs, is_unchanged) ||
-      !still_stands(run, *planned.fingerprint, *earlier) ||
-      (!cell.outputs.empty() &&
+  if (!std::ranges::all_of(cell.definition.needs, is_unchanged) ||
+      !still_stands(m_run, *planned.fingerprint, *earlier) ||
+      (!cell.definition.outputs.empty() &&
        !fetch(history::outputs_record(*planned.fingerprint), fetched / "outputs"))) {
     return std::nullopt;
   }
@@ -196,7 +204,7 @@ std::optional<results::Result> take_earlier_pass(const Run& run, std::size_t ind
     return std::nullopt;
   }
   inputs::move_tree(pass->folder, folder);
-  if (!cell.outputs.empty()) {
+  if (!cell.definition.outputs.empty()) {
     inputs::move_tree(fetched / "outputs" / matrix::k_outputs_file,
                       folder / matrix::k_outputs_file);
   }

@@ -17,8 +17,8 @@ namespace {
 /// Hands out cells as their needs pass.
 class Queue {
 public:
-  Queue(const Run& run, Console& console, SharedState& shared)
-      : m_run(run), m_console(console), m_shared(shared), m_waiting(run.schedule.cells) {
+  Queue(const Run& run, const Collaborators& with, SharedState& shared)
+      : m_run(run), m_with(with), m_shared(shared), m_waiting(run.schedule.cells) {
     for (const std::size_t cell : m_waiting) {
       m_footprints.try_emplace(cell, run.matrix, run.plan, cell);
     }
@@ -36,7 +36,7 @@ public:
   void work() {
     while (const auto cell = take()) {
       try {
-        finish(*cell, run_cell(m_run, *cell, m_console, m_shared));
+        finish(*cell, run_cell(m_run, *cell, m_with, m_shared));
       } catch (...) {
         finish(*cell, std::nullopt);
         throw;
@@ -94,7 +94,7 @@ private:
   }
 
   const Run& m_run;
-  Console& m_console;
+  const Collaborators& m_with;
   SharedState& m_shared;
   std::map<std::size_t, Footprint> m_footprints;
   std::mutex m_mutex;
@@ -129,13 +129,13 @@ Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan, const
   return machine;
 }
 
-Execution execute(const Run& run, Console& console) {
+std::vector<results::ResultFolder> execute(const Run& run, const Collaborators& with) {
   SharedState shared(run.settings);
-  Queue queue(run, console, shared);
+  Queue queue(run, with, shared);
   const Reservation reservation(
       run.settings.workspace, queue.paths(), run.settings.env, [&](const std::string& path) {
-        console.say(Tone::notice,
-                    fmt::format("waiting for another run that uses {} in this workspace", path));
+        with.observer.run_waits(
+            fmt::format("waiting for another run that uses {} in this workspace", path));
       });
   // However this run ends, no earlier result may be taken for its own.
   for (const std::size_t cell : run.schedule.cells) {
@@ -146,13 +146,13 @@ Execution execute(const Run& run, Console& console) {
   in_parallel(std::min(run.settings.jobs, run.schedule.cells.size()), run.settings.jobs,
               [&](std::size_t /*worker*/) { queue.work(); });
 
-  Execution execution{std::move(queue).results(), shared.artifact_for_workflow()};
-  for (const auto& [result, folder] : execution.results) {
+  std::vector<results::ResultFolder> finished = std::move(queue).results();
+  for (const auto& [result, folder] : finished) {
     if (!fs::exists(folder)) {  // A later stage has run `git clean`.
       write_file(folder / results::k_result_file, to_json(result));
     }
   }
-  return execution;
+  return finished;
 }
 
 }  // namespace ci_driver::run

@@ -21,7 +21,7 @@ public:
 
   Schedule make() && {
     require_fit(m_matrix, m_plan);
-    m_schedule.chosen = m_settings.selectors.empty() ? planned_for_here() : selected();
+    m_schedule.chosen = m_settings.selection.cells.empty() ? planned_for_here() : selected();
     keep_those_with_the_stages();
     for (const std::size_t cell : m_schedule.chosen) {
       add(cell, "selected for this run");
@@ -83,7 +83,7 @@ private:
 
   std::vector<std::size_t> selected() {
     std::set<std::size_t> cells;
-    for (const std::string& selector : m_settings.selectors) {
+    for (const std::string& selector : m_settings.selection.cells) {
       // An id stands for its cell alone, whatever characters its axis values have.
       const matrix::Cell* exact = m_matrix.find_cell(selector);
       const auto found = exact
@@ -113,11 +113,11 @@ private:
   }
 
   void keep_those_with_the_stages() {
-    if (m_settings.stages.empty()) {
+    if (m_settings.selection.stages.empty()) {
       return;
     }
     Strings all_names;
-    Strings unmatched = m_settings.stages;
+    Strings unmatched = m_settings.selection.stages;
     std::erase_if(m_schedule.chosen, [&](std::size_t index) {
       const matrix::Cell& cell = m_matrix.cells[index];
       const expr::Context context = full_context(m_matrix, cell, m_plan.eval_context());
@@ -125,9 +125,9 @@ private:
       for (const matrix::ResolvedStep& step : resolve(m_matrix, cell, context).steps) {
         if (step.after_success != expr::Truth::no) {
           add_unique(all_names, join(step.names, " / "));
-          has_any |= picks_stage(m_settings.stages, step.names);
+          has_any |= m_settings.selection.includes_step(step.names);
           std::erase_if(unmatched, [&](const std::string& wanted) {
-            return picks_stage({wanted}, step.names);
+            return Selection{.stages = {wanted}}.includes_step(step.names);
           });
         }
       }
@@ -205,14 +205,6 @@ std::optional<std::string> why_unfit(const matrix::Platform& platform, const std
     return fmt::format("expected the architecture {}, found {}", platform.arch, arch);
   }
   return platform.gpu && inventory ? gpu_request_of(platform).why_unmet(*inventory) : std::nullopt;
-}
-
-bool picks_stage(const Strings& wanted, const Strings& names) {
-  return std::ranges::any_of(wanted, [&](const std::string& pattern) {
-    return matches_wildcard(pattern, join(names, " / ")) ||
-           std::ranges::any_of(
-               names, [&](const std::string& name) { return matches_wildcard(pattern, name); });
-  });
 }
 
 gpu::GpuRequest gpu_request_of(const matrix::Platform& platform) {

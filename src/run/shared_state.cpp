@@ -34,14 +34,4 @@ const inputs::Paths* SharedState::tracked_files() {
   return m_tracked ? &*m_tracked : nullptr;
 }
 
-void SharedState::leave_to_workflow(std::string artifact) {
-  const std::scoped_lock lock(m_mutex);
-  m_artifact = std::move(artifact);
-}
-
-std::string SharedState::artifact_for_workflow() {
-  const std::scoped_lock lock(m_mutex);
-  return m_artifact;
-}
-
 }  // namespace ci_driver::run

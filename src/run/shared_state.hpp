@@ -32,10 +32,6 @@ public:
   /// Null outside a repository. Throws an InfraError.
   [[nodiscard]] const inputs::Paths* tracked_files();
 
-  /// Names the artifact that must stand for a record that no store took.
-  void leave_to_workflow(std::string artifact);
-  [[nodiscard]] std::string artifact_for_workflow();
-
 private:
   struct Need {
     std::timed_mutex mutex;
@@ -48,7 +44,6 @@ private:
   std::map<std::string, Need> m_needs;
   bool m_has_read_index = false;
   std::optional<inputs::Paths> m_tracked;
-  std::string m_artifact;
 };
 
 }  // namespace ci_driver::run

@@ -136,6 +136,18 @@ std::vector<Task> tasks_of(const matrix::Step& step, const std::vector<matrix::I
   return tasks;
 }
 
+StageResult observe_stage(const std::string& name, const CellSetup& setup, RunObserver& observer,
+                          const std::function<StageResult()>& work) {
+  observer.stage_started(setup.ref, name);
+  const double started = seconds_since_1970();
+  StageResult stage = work();
+  stage.name = name;
+  stage.started = started;
+  stage.reason = setup.secrets.mask(stage.reason);
+  observer.stage_ended(setup.ref, stage);
+  return stage;
+}
+
 StageResult run_step(const matrix::Step& step, const std::string& stem, CellSetup& setup,
                      Executor& executor, results::Result& result) {
   StageResult stage;

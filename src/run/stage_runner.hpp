@@ -12,6 +12,11 @@ namespace ci_driver::run {
                                          const std::vector<matrix::Item>& items,
                                          const std::string& stem, const CellSetup& setup);
 
+/// Runs `work` as the stage `name`, and tells the observer of its start and end.
+[[nodiscard]] results::StageResult observe_stage(const std::string& name, const CellSetup& setup,
+                                                 RunObserver& observer,
+                                                 const std::function<results::StageResult()>& work);
+
 /// Runs a step that applies: its one command, or one for each item.
 [[nodiscard]] results::StageResult run_step(const matrix::Step& step, const std::string& stem,
                                             CellSetup& setup, Executor& executor,

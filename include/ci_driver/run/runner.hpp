@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "ci_driver/run/console.hpp"
+#include "ci_driver/run/command_runner.hpp"
+#include "ci_driver/run/earlier_passes.hpp"
+#include "ci_driver/run/observer.hpp"
 #include "ci_driver/run/schedule.hpp"
 
 namespace ci_driver::run {
@@ -19,9 +21,12 @@ struct Run {
   const Settings& settings;
   const Schedule& schedule;
 
-  /// Whether `--stage` applies to the cell, which then keeps no cache and packs no outputs.
-  [[nodiscard]] bool is_narrowed(std::size_t cell) const {
-    return !settings.stages.empty() && has(schedule.chosen, cell);
+  [[nodiscard]] CellRef cell(std::size_t index) const {
+    return {index, matrix.cells[index], plan.cells[index]};
+  }
+  /// What is to run of a cell. One that is there only as a need runs whole.
+  [[nodiscard]] Selection selection_of(std::size_t cell) const {
+    return has(schedule.chosen, cell) ? settings.selection : Selection();
   }
 };
 
@@ -29,16 +34,19 @@ struct Run {
 [[nodiscard]] Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan,
                                    const Settings& settings, bool trust_results);
 
-struct Execution {
-  /// A cell that never starts, because a need failed or a signal came, has none.
-  std::vector<results::ResultFolder> results;
-  /// For a record that no store took: the name of the artifact that must stand for it, after the
-  /// workflow's id.
-  std::string record_artifact;
+/// What a run acts through. The caller supplies each, and so a test can supply fakes.
+struct Collaborators {
+  CommandRunner& commands;
+  const EarlierPasses& earlier_passes;
+  RunObserver& observer;
 };
 
-/// Runs the schedule, and writes and records each cell's result as it ends.
-[[nodiscard]] Execution execute(const Run& run, Console& console);
+/// Runs the schedule, and writes each cell's result as it ends. A cell that never starts, because a
+/// need failed or a signal came, has no result.
+[[nodiscard]] std::vector<results::ResultFolder> execute(const Run& run, const Collaborators& with);
+
+/// Where a cell's result, logs and packed outputs go.
+[[nodiscard]] fs::path result_folder(const Settings& settings, const matrix::Cell& cell);
 
 /// The commands and environment that `execute` would use, as text or JSON. It changes nothing.
 [[nodiscard]] std::string dry_run(const Run& run, bool as_json);

@@ -47,9 +47,6 @@ void require_fit(const matrix::Matrix& matrix, const plan::Plan& plan);
                                                    const std::string& arch,
                                                    const gpu::Inventory* inventory);
 
-/// Whether `--stage` picks the step with these names.
-[[nodiscard]] bool picks_stage(const Strings& wanted, const Strings& names);
-
 [[nodiscard]] gpu::GpuRequest gpu_request_of(const matrix::Platform& platform);
 
 }  // namespace ci_driver::run

@@ -8,6 +8,7 @@
 #include "ci_driver/gpu/lease.hpp"
 #include "ci_driver/inputs/services.hpp"
 #include "ci_driver/matrix/matrix.hpp"
+#include "ci_driver/run/selection.hpp"
 
 namespace ci_driver::run {
 
@@ -32,8 +33,7 @@ struct Settings {
   /// The workspace's files that git tracks; nothing outside a repository.
   std::function<std::optional<std::set<std::string>>()> tracked_files;
 
-  Strings selectors;
-  Strings stages;  ///< Of the selected cells, run only these.
+  Selection selection;
   bool no_gpu_check = false;
   bool only = false;  ///< Never run a need: it must have been delivered.
   std::size_t jobs = 1;

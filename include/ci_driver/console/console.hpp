@@ -7,7 +7,7 @@
 #include "ci_driver/base/handle.hpp"
 #include "ci_driver/base/terminal.hpp"
 
-namespace ci_driver::run {
+namespace ci_driver::console {
 
 /// Where people watch a run, from any number of threads.
 ///
@@ -28,6 +28,7 @@ public:
   ~Console();
 
   [[nodiscard]] const Painter& paint() const { return m_options.paint; }
+  [[nodiscard]] bool in_actions() const { return m_options.in_actions; }
   /// Whether a signal came while nobody was reading. All text since was dropped.
   [[nodiscard]] bool is_abandoned() const { return m_is_abandoned; }
   /// A child's output, as it is.
@@ -66,4 +67,4 @@ private:
   std::string m_partial;
 };
 
-}  // namespace ci_driver::run
+}  // namespace ci_driver::console

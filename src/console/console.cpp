@@ -1,4 +1,4 @@
-#include "ci_driver/run/console.hpp"
+#include "ci_driver/console/console.hpp"
 
 #include <random>
 
@@ -11,7 +11,7 @@
 #include "ci_driver/github/runner.hpp"
 #include "ci_driver/process/signals.hpp"
 
-namespace ci_driver::run {
+namespace ci_driver::console {
 
 Console::Console(Options options) : m_options(options) {
   // A pipe of our own opening can be non-blocking without upsetting the others who write to it.
@@ -113,4 +113,4 @@ void Channel::flush() {
   }
 }
 
-}  // namespace ci_driver::run
+}  // namespace ci_driver::console
