@@ -2,16 +2,19 @@
 #include <cerrno>
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "chunks.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/share.hpp"
+#include "folder_listing.hpp"
 #include "remotes.hpp"
 
 namespace ci_driver::store {
 namespace {
 
-/// Making it too would turn a share that is not mounted into a folder that no other machine sees.
+/// The root's parent is never made: that would turn a share that is not mounted into a folder that
+/// no other machine sees.
 void require_parent(const fs::path& root) {
   if (std::error_code error; !fs::exists((root / "").parent_path().parent_path(), error)) {
     throw InfraError("the folder that should hold it is not there");
@@ -35,6 +38,34 @@ Site look_at_site(const fs::path& root) {
   return {has_store, !has_store && fs::is_empty(folder, error), std::to_string(status.st_dev)};
 }
 
+/// Another machine may remove an empty folder between its making and the writing, so this tries
+/// several times.
+void write_despite_removals(const fs::path& file, std::string_view bytes) {
+  for (int tries_left = 8;; --tries_left) {
+    try {
+      write_file(file, bytes, Durability::checked_by_digest);
+      return;
+    } catch (const InfraError&) {
+      if (tries_left == 1) {
+        throw;
+      }
+    }
+  }
+}
+
+void remove_shared_file(const fs::path& file) {
+  if (std::error_code error; !fs::remove(file, error) && error) {
+    throw InfraError("cannot remove {}: {}", file.string(), error.message());
+  }
+}
+
+/// Keeps the folders directly in the root, by which `check_presence` knows that a share is mounted.
+void remove_empty_folders(const fs::path& root, fs::path folder) {
+  while (folder.has_parent_path() && ::rmdir((root / folder).c_str()) == 0) {
+    folder = folder.parent_path();
+  }
+}
+
 class Folder : public Remote {
 public:
   explicit Folder(fs::path root) : m_root(std::move(root)) {}
@@ -54,20 +85,40 @@ public:
   void put(const std::string& name, std::string_view bytes) const override {
     ask_share([root = m_root, name, owned = std::string(bytes)] {
       require_parent(root);
-      write_file(root / name, owned, Durability::checked_by_digest);
+      write_despite_removals(root / name, owned);
       return true;
     });
   }
 
   void remove(const std::string& name) const override {
-    const std::error_code error = ask_share([file = m_root / name] {
-      std::error_code result;
-      fs::remove(file, result);
-      return result;
+    ask_share([file = m_root / name] {
+      remove_shared_file(file);
+      return true;
     });
-    if (error) {
-      throw InfraError("cannot remove {}: {}", (m_root / name).string(), error.message());
+  }
+
+  void remove_all(const Strings& names) const override {
+    for (auto first = names.begin(); first != names.end();) {
+      throw_if_interrupted();
+      const auto last = std::ranges::next(first, k_files_per_call, names.end());
+      ask_share([root = m_root, batch = Strings(first, last)] {
+        for (const std::string& name : batch) {
+          remove_shared_file(root / name);
+          remove_empty_folders(root, fs::path(name).parent_path());
+        }
+        return true;
+      });
+      first = last;
     }
+  }
+
+  void list(const std::string& folder, const std::string& after,
+            const Visitor& visit) const override {
+    visit_files_below(m_root, folder, after, visit);
+  }
+
+  [[nodiscard]] Strings list_folders(const std::string& folder) const override {
+    return folders_in(m_root / folder);
   }
 
   /// A mount point without its share looks like a store that is not yet used. Only a machine that

@@ -229,6 +229,21 @@ std::optional<Entry> Store::ask(const Remote& remote, const std::string& scope,
   }
 }
 
+bool Store::with_remote(const std::function<void(const Remote&)>& work) const {
+  const Remote* remote = usable_remote();
+  if (!remote) {
+    return false;
+  }
+  try {
+    check_presence(*remote);
+    work(*remote);
+    return true;
+  } catch (const InfraError& error) {
+    give_up_on(*remote, error);
+    return false;
+  }
+}
+
 std::vector<Entry> Store::find_here(const std::string& key) const {
   std::vector<Entry> found;
   for (const std::string& scope : m_options.scopes.readable()) {

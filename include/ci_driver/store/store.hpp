@@ -78,6 +78,10 @@ public:
   /// Whether it was given up on, so that a miss may not have been one.
   [[nodiscard]] bool is_remote_down() const { return *m_is_remote_down; }
 
+  /// Calls `work` with the remote, after checking that it is present. Returns false if there is no
+  /// remote, if it is down, or if `work` throws an InfraError, which gives up on it with a warning.
+  bool with_remote(const std::function<void(const Remote&)>& work) const;  // NOLINT(*-nodiscard)
+
   /// Waits while another has the claim, and says so once. By then the key may be there.
   [[nodiscard]] Claim claim(const std::string& key, const std::function<void()>& on_wait) const;
 
