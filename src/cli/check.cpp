@@ -26,10 +26,10 @@ void warn_of_caches_over_sources(const matrix::Matrix& matrix, const fs::path& w
                                  Diagnostics& diagnostics) {
   Strings seen;
   for (const auto& job : matrix.jobs) {
-    if (!job->cache || has(seen, job->cache->path.value)) {
+    if (!job->is_cache() || has(seen, job->cache().path.value)) {
       continue;
     }
-    const auto& [path, span] = job->cache->path;
+    const auto& [path, span] = job->cache().path;
     seen.push_back(path);
     if (const auto files = facts::committed_files(workspace, {Pattern::exact(path, true)});
         !files.empty()) {

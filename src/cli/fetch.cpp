@@ -9,6 +9,7 @@
 #include "ci_driver/inputs/asset.hpp"
 #include "ci_driver/inputs/cache.hpp"
 #include "ci_driver/inputs/environment.hpp"
+#include "ci_driver/matrix/overrides.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/process/command.hpp"
 #include "ci_driver/process/signals.hpp"
@@ -77,7 +78,7 @@ std::optional<std::size_t> cell_of_cache(const matrix::Matrix& matrix, const std
   std::optional<std::size_t> best;
   for (std::size_t i = 0; i < matrix.cells.size(); ++i) {
     const matrix::Cell& cell = matrix.cells[i];
-    if (cell.job->cache && (cell.job->name == name || cell.id == name) &&
+    if (cell.job->is_cache() && (cell.job->name == name || cell.id == name) &&
         (!best || rank(cell) > rank(matrix.cells[*best]))) {
       best = i;
     }
@@ -113,11 +114,8 @@ std::optional<Fetched> fetch_cache(const Session& session, const Project& projec
 
 Fetched fetch_wheels(const Session& session, const Project& project, const std::string& name,
                      const StringMap& resolved_wheels) {
-  // A set from a job is built by other cells for each platform, so this takes its first user's.
-  const auto user = std::ranges::find_if(
-      project.matrix.cells, [&](const matrix::Cell& cell) { return has(cell.wheels, name); });
-  matrix::Cell cell = user == project.matrix.cells.end() ? matrix::Cell() : *user;
-  cell.wheels = {name};
+  const matrix::Cell cell =
+      cell_with_only(project.matrix, *find_named(project.matrix.wheels, name));
   const fs::path venv = session.workspace() / k_state_folder / "wheels" / name / "venv";
   const auto environment = inputs::provide_environment(
       project.services,

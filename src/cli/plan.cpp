@@ -7,6 +7,7 @@
 #include "ci_driver/generate/job_outputs.hpp"
 #include "ci_driver/generate/workflow_digest.hpp"
 #include "ci_driver/matrix/selector.hpp"
+#include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/plan/views.hpp"
 #include "project.hpp"
 
@@ -18,7 +19,7 @@ std::vector<std::size_t> select(const matrix::Matrix& matrix, const PlanOptions&
   for (const std::string& selector : words(options.select.value_or(""), " ,")) {
     std::vector<std::size_t> found = matrix::select(matrix, selector);
     std::erase_if(found, [&](std::size_t cell) {
-      return matrix.cells[cell].job->workflow ||
+      return matrix.cells[cell].job->is_workflow_call() ||
              (options.on && matrix.cells[cell].platform().name != *options.on);
     });
     if (found.empty()) {
@@ -36,7 +37,7 @@ std::vector<std::size_t> select(const matrix::Matrix& matrix, const PlanOptions&
 /// Workflows that ci-driver did not write, or wrote from another matrix, are no business of this
 /// one.
 bool are_workflows_stale(const Session& session, const matrix::Matrix& matrix) {
-  const std::string name = matrix.workflow_file();
+  const std::string name = workflow_file(matrix);
   const generate::File file{
       name,
       decode_text(try_read_file(session.workspace() / ".github/workflows" / name, 4 * k_mebibyte)

@@ -240,7 +240,7 @@ plan::Plan plan_keys(const Session& session, const Project& project) {
   plan::InputSets input_sets(project.matrix, Tier::presubmit, session.matrix_file().in_workspace);
   plan::Facts facts = facts::gather(project.matrix, sources, input_sets);
   if (std::ranges::any_of(project.matrix.cells, [](const matrix::Cell& cell) {
-        return cell.job->cache && !cell.wheels.empty();
+        return cell.job->is_cache() && cell.has_wheels();
       })) {
     facts::resolve_wheels(project.matrix, sources, project.services, facts);
   }

@@ -6,6 +6,7 @@
 #include "ci_driver/generate/job_outputs.hpp"
 #include "ci_driver/github/comment.hpp"
 #include "ci_driver/github/runner.hpp"
+#include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/report/templates.hpp"
 #include "ci_driver/report/views.hpp"
 #include "project.hpp"
@@ -102,7 +103,7 @@ private:
   /// Whether that run's gate is green. The comments are still that run's own.
   [[nodiscard]] bool repeat_gate(std::uint64_t run) const {
     const std::vector<github::Job> jobs = run == 0 ? std::vector<github::Job>() : rest().jobs(run);
-    const github::Job* gate = find_named(jobs, m_matrix.id + "-gate");
+    const github::Job* gate = find_named(jobs, gate_name(m_matrix));
     const bool is_green = gate && gate->conclusion == "success";
     std::string verdict =
         "The gate is red: nothing runs for an edit, and no earlier gate stands.\n";
@@ -179,7 +180,7 @@ private:
     std::size_t asked = 0;
     for (const plan::PlannedCell& cell : plan.cells) {
       // The verdict can do without a reused cell's result, but not without a shard's.
-      const bool is_wanted = asked < most || unsharded(cell.id) != cell.id;
+      const bool is_wanted = asked < most || cell.cell_id().shard();
       if (cell.action != plan::Action::reuse || !cell.cached_pass || !cell.fingerprint ||
           !is_wanted) {
         continue;

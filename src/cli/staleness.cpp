@@ -96,7 +96,7 @@ void find_edits(const Session& session, report::GateInputs& gate_inputs) {
   for (const matrix::Cell& cell : matrix.cells) {
     const plan::PlannedCell* planned = plan.find(cell.id);
     const bool was_spared = planned && planned->action == plan::Action::skip && !planned->untested;
-    if (!cell.job->cache && has(cell.job->when, plan.tier) &&
+    if (!cell.job->is_cache() && has(cell.job->when, plan.tier) &&
         has_work(matrix, cell, plan.eval_context()) &&
         (!planned || (was_spared && has(gate_inputs.outdated, cell.id)))) {
       passed_over.push_back(cell.id);

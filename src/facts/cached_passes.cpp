@@ -3,6 +3,7 @@
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/history/passes.hpp"
+#include "ci_driver/matrix/workflow_names.hpp"
 
 namespace ci_driver::facts {
 namespace {
@@ -16,10 +17,10 @@ std::vector<std::size_t> reusable_cells(const matrix::Matrix& matrix, const plan
     if (cell.action != plan::Action::run && !cell.untested && !is_needed[i]) {
       continue;
     }
-    for (const std::size_t need : matrix.cells[i].needs) {
+    for (const std::size_t need : matrix.cells[i].needs()) {
       is_needed[need] = true;
     }
-    if (cell.is_recordable && has(matrix.cells[i].job->reuse, draft.tier)) {
+    if (cell.is_recordable && matrix.cells[i].job->reuses_on(draft.tier)) {
       cells.push_back(i);
     }
   }
@@ -100,7 +101,7 @@ void find_cached_passes(const matrix::Matrix& matrix, const inputs::Services& se
     const matrix::Cell& cell = matrix.cells[cells[i]];
     if (const auto& pass = pasts[i].pass) {
       facts.cached_passes[cell.id] = cached_pass_of(
-          *pass, services.records.artifact_beside(pass->record, matrix.outputs_artifact(cell)));
+          *pass, services.records.artifact_beside(pass->record, outputs_artifact(matrix, cell)));
     } else if (!pasts[i].other_environment.empty()) {
       passed_otherwise[pasts[i].other_environment].push_back(cell.id);
     }

@@ -3,6 +3,7 @@
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/matrix/workflow_names.hpp"
 
 namespace ci_driver::facts {
 namespace {
@@ -22,7 +23,7 @@ public:
   [[nodiscard]] std::optional<std::uint64_t> last() const {
     std::optional<std::uint64_t> found;
     const StringMap filter{{"event", "pull_request"}, {"head_sha", m_request.head_commit}};
-    m_rest.for_each_run(m_matrix.workflow_file(), filter, [&](const github::Run& run) {
+    m_rest.for_each_run(workflow_file(m_matrix), filter, [&](const github::Run& run) {
       if (run.id >= m_own || run.head_repository != m_request.head_repository ||
           run.head_branch != m_request.head_branch || never_started(run)) {
         return true;
@@ -55,7 +56,7 @@ private:
 
   [[nodiscard]] std::optional<plan::Plan> plan_of(std::uint64_t run) const {
     const auto artifacts = run == 0 ? std::vector<github::Artifact>()
-                                    : artifacts_of_run(m_rest, run, m_matrix.id + "-plan");
+                                    : artifacts_of_run(m_rest, run, plan_artifact(m_matrix));
     if (artifacts.empty() || artifacts.front().is_expired) {
       return std::nullopt;
     }

@@ -47,7 +47,7 @@ std::vector<const matrix::Cell*> with_needs(const matrix::Matrix& matrix, std::s
   std::vector<const matrix::Cell*> cells{&matrix.cells[cell]};
   std::set<std::size_t> seen;
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    for (const std::size_t need : cells[i]->needs) {
+    for (const std::size_t need : cells[i]->needs()) {
       if (seen.insert(need).second) {
         cells.push_back(&matrix.cells[need]);
       }

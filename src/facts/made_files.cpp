@@ -28,7 +28,7 @@ public:
     const std::scoped_lock lock(m_mutex);
     MadeRecord record = MadeRecord::load(m_tree.workspace());
     bool is_news = note_ignored(static_cast<std::size_t>(&cell - m_matrix.cells.data()), record);
-    if (cell.job->cache) {
+    if (cell.job->is_cache()) {
       is_news |= note_leftovers(record);
     }
     if (is_news) {
@@ -51,7 +51,7 @@ private:
   bool note_ignored(std::size_t cell, MadeRecord& record) {
     const matrix::Job& job = *m_matrix.cells[cell].job;
     // A `key` says that the file is an input, so an edit during the build is the user's.
-    PathMatcher key({job.cache ? job.cache->key.patterns : Patterns()});
+    PathMatcher key({job.is_cache() ? job.cache().key.patterns : Patterns()});
     bool is_news = false;
     for (const auto& [path, file] : find_ignored_inputs(m_matrix, m_tree, m_input_sets)) {
       const auto start = m_at_start.find(path);

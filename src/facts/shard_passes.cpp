@@ -39,21 +39,21 @@ std::optional<std::string> why_incomplete(const Shards& shards, const history::R
 
 void drop_incomplete_shards(const matrix::Matrix& matrix, const history::Records& records,
                             const plan::Plan& draft, plan::Facts& facts) {
-  std::map<std::string_view, Shards> passed;
+  std::map<CellId, Shards> passed;
   for (std::size_t i = 0; i < matrix.cells.size(); ++i) {
     const matrix::Cell& cell = matrix.cells[i];
-    if (cell.job->shards == 1 || !facts.cached_passes.contains(cell.id)) {
+    if (cell.job->shards() == 1 || !facts.cached_passes.contains(cell.id)) {
       continue;
     }
-    const std::string_view job = unsharded(cell.id);
+    const CellId job = cell.cell_id().unsharded();
     Shards& shards = passed[job];
     shards.push_back(&draft.cells[i]);
     // While any shard is still to run, the gate judges them.
-    if (shards.size() < cell.job->shards) {
+    if (shards.size() < cell.job->shards()) {
       continue;
     }
     if (const auto why = why_incomplete(shards, records, facts)) {
-      log::info("the shards of {} are not reused: {}", job, printable(*why));
+      log::info("the shards of {} are not reused: {}", job.text(), printable(*why));
       for (const plan::PlannedCell* shard : shards) {
         facts.cached_passes.erase(shard->id);
       }

@@ -20,8 +20,7 @@ bool ask_stores(const matrix::Matrix& matrix, const Sources& sources,
 void resolve_wheels(const matrix::Matrix& matrix, const Sources& sources,
                     const inputs::Services& services, plan::Facts& facts) {
   for (const matrix::Wheels& wheels : matrix.wheels) {
-    const bool is_used = std::ranges::any_of(
-        matrix.cells, [&](const matrix::Cell& cell) { return has(cell.wheels, wheels.name); });
+    const bool is_used = matrix.first_user_of(wheels) != nullptr;
     try {
       if (const auto resolved = is_used
                                     ? inputs::resolve_wheels(services, wheels, sources.workspace)

@@ -13,8 +13,8 @@ Patterns products_of(const std::vector<const matrix::Cell*>& cells) {
   Patterns products{Pattern::exact(k_state_folder, true)};
   Strings seen;
   for (const matrix::Cell* cell : cells) {
-    if (cell->job->cache) {
-      products.push_back(Pattern::exact(cell->job->cache->path.value, true));
+    if (cell->job->is_cache()) {
+      products.push_back(Pattern::exact(cell->job->cache().path.value, true));
     }
     for (const std::string& output : cell->outputs) {
       if (!has(seen, output)) {

@@ -59,7 +59,7 @@ StringMap Writes::written_inputs(Strings paths, double since) const {
 
 std::optional<std::string> Writes::rewritten_input(const matrix::Cell& cell, double since) const {
   try {
-    if (cell.job->cache && !is_written_since(git::log_of_head(m_workspace), since)) {
+    if (cell.job->is_cache() && !is_written_since(git::log_of_head(m_workspace), since)) {
       return std::nullopt;
     }
     const auto tracked = git::tracked_files(m_workspace).value_or(std::set<std::string>());
@@ -80,7 +80,7 @@ Strings Writes::cells_edited(double since) const {
   Strings edited;
   for (const matrix::Cell& cell : m_matrix.cells) {  // Needs come first.
     const auto is_edited = [&](std::size_t need) { return has(edited, m_matrix.cells[need].id); };
-    if (written.contains(cell.id) || std::ranges::any_of(cell.needs, is_edited)) {
+    if (written.contains(cell.id) || std::ranges::any_of(cell.needs(), is_edited)) {
       edited.push_back(cell.id);
     }
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ci_driver/base/json.hpp"
+#include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/yaml/json.hpp"
 
 namespace ci_driver::generate {
@@ -30,12 +31,13 @@ Json cache_entry(const matrix::Job& cache, const plan::PlannedCell& planned) {
   if (!planned.fingerprint) {
     return nullptr;
   }
-  return {{"key", planned.cache.github_key}, {"path", cache.cache_staging_path()}};
+  return {{"key", planned.cache.github_key}, {"path", cache_staging_path(cache)}};
 }
 
 /// A cache that is built from a submodule must have it, or an empty folder is stored under its key.
 std::string submodules_for(const matrix::Job& job, const plan::PlannedCell& planned) {
-  const bool is_implied = job.cache && !job.cache->chooses_checkout && planned.reads_submodule;
+  const bool is_implied =
+      job.is_cache() && !job.cache().chooses_checkout && planned.reads_submodule;
   return is_implied ? "recursive" : job.checkout.submodules;
 }
 
@@ -43,15 +45,13 @@ std::string submodules_for(const matrix::Job& job, const plan::PlannedCell& plan
 Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_t index) {
   const matrix::Cell& cell = matrix.cells[index];
   const matrix::Job& job = *cell.job;
-  const std::size_t axes = cell.id.find('/');
   Json entry{{"id", cell.id},
              {"job", job.name},
              {"slug", slug(cell.id)},
-             {"name", axes == std::string::npos ? "run" : cell.id.substr(axes + 1)},
-             {"runs-on", json_of(job.runs_on.is_null() ? job.platform->runs_on : job.runs_on,
-                                 yaml::Scalars::as_text)},
+             {"name", matrix::cell_job_name(cell.cell_id())},
+             {"runs-on", json_of(job.runs_on(), yaml::Scalars::as_text)},
              {"minutes", minutes_for(cell)},
-             {"environment", job.environment},
+             {"environment", job.environment()},
              {"depth", job.checkout.depth},
              {"submodules", submodules_for(job, plan.cells[index])},
              {"lfs", job.checkout.lfs},
@@ -59,9 +59,9 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
              {"matrix", Json::parse(expr::to_json(cell.values))},
              {"outputs", !cell.outputs.empty()}};
   Strings givers;
-  for (const std::size_t need : cell.needs) {
+  for (const std::size_t need : cell.needs()) {
     const matrix::Cell& needed = matrix.cells[need];
-    if (needed.job->cache) {
+    if (needed.job->is_cache()) {
       entry["restore"][needed.job->name] = cache_entry(*needed.job, plan.cells[need]);
     } else if (!needed.outputs.empty() && plan.cells[need].action == plan::Action::run) {
       givers.push_back(slug(needed.id));
@@ -70,7 +70,7 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
   if (!givers.empty()) {
     entry["takes"] = givers.size() == 1 ? givers.front() : "{" + join(givers, ",") + "}";
   }
-  if (job.cache) {
+  if (job.is_cache()) {
     entry["restore"][job.name] = cache_entry(job, plan.cells[index]);
   }
   return entry;

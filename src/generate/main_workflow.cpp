@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "ci_driver/generate/job_outputs.hpp"
+#include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/yaml/parse.hpp"
 #include "pieces.hpp"
 
@@ -20,9 +21,11 @@ void fill_triggers(Node& on, const matrix::Matrix& matrix) {
 
 Node caller_job(const matrix::Matrix& matrix, const Caller& caller) {
   const matrix::Job& job = *caller.job;
-  const std::string cells = fmt::format("fromJSON(needs.plan.outputs.cells).{}", job.caller());
+  const std::string cells = fmt::format("fromJSON(needs.plan.outputs.cells).{}", caller_id(job));
   Strings needs{"plan"};
-  std::ranges::transform(caller.needs, std::back_inserter(needs), &matrix::Job::caller);
+  for (const matrix::Job* need : caller.needs) {
+    needs.push_back(caller_id(*need));
+  }
   // A need that the plan skipped or reused must not skip this job, as it would by default.
   const std::string condition =
       caller.needs.empty()
@@ -38,20 +41,22 @@ Node caller_job(const matrix::Matrix& matrix, const Caller& caller) {
   StringMap permissions = job.permissions;
   permissions.try_emplace("contents", "read");
   // A platform's file asks for these, and GitHub refuses a caller that grants less.
-  for (const std::string& scope : job.workflow ? Strings() : Strings{"actions", "contents"}) {
+  for (const std::string& scope :
+       job.is_workflow_call() ? Strings() : Strings{"actions", "contents"}) {
     permissions[scope] = value_or(permissions, scope) == "write" ? "write" : "read";
   }
   node["permissions"] = Node::map_of(permissions);
-  node["uses"] =
-      Node::of(job.workflow ? job.workflow->value
-                            : "./.github/workflows/" + matrix.workflow_file(job.platform->name));
-  if (!job.workflow) {
+  node["uses"] = Node::of(job.is_workflow_call()
+                              ? job.workflow_call().file.value
+                              : "./.github/workflows/" + workflow_file(matrix, job.platform->name));
+  if (!job.is_workflow_call()) {
     node["with"]["cells"] = expression("toJSON(" + cells + ")");
-  } else if (!job.with.entries.empty()) {
-    node["with"] = translate(job.with, {*job.platform, "needs.plan.outputs"});
+  } else if (!job.with().entries.empty()) {
+    node["with"] = translate(job.with(), {*job.platform, "needs.plan.outputs"});
   }
   Strings secrets = secrets_of(job);
-  std::ranges::move(job.workflow ? Strings() : store_secrets(matrix), std::back_inserter(secrets));
+  std::ranges::move(job.is_workflow_call() ? Strings() : store_secrets(matrix),
+                    std::back_inserter(secrets));
   for (const std::string& secret : secrets) {
     node["secrets"][secret] = expression("secrets." + secret);
   }
@@ -87,7 +92,7 @@ void fill_reporting_job(Node& job, const matrix::Matrix& matrix, const std::stri
 std::vector<Node> keep_alive_steps(const std::vector<Caller>& callers) {
   Strings caches;
   for (const Caller& caller : callers) {
-    if (caller.job->cache) {
+    if (caller.job->is_cache()) {
       add_unique(caches, caller.job->name);
     }
   }
@@ -134,13 +139,13 @@ Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& call
   add_store_keys(step_named(jobs["plan"], "Plan"), matrix);
   Strings everything{"plan"};
   for (const Caller& caller : callers) {
-    everything.push_back(caller.job->caller());
+    everything.push_back(caller_id(*caller.job));
     jobs[everything.back()] = caller_job(matrix, caller);
   }
   fill_reporting_job(gate, matrix, source, false);
   add_job_results(step_named(gate, "Report"), everything);
   insert_steps(gate, "keep-caches", keep_alive_steps(callers));
-  gate["name"] = Node::of(matrix.id + "-gate");
+  gate["name"] = Node::of(gate_name(matrix));
   gate["needs"] = Node::list_of(everything);
   jobs["gate"] = gate;
   return workflow;
@@ -157,7 +162,7 @@ Node report_workflow(const matrix::Matrix& matrix, const std::string& source) {
   // Any workflow of the same name starts this one. A run's path may end in `@REF`.
   workflow["jobs"]["comment"]["if"].text.insert(
       0, fmt::format("startsWith(format('{{0}}@', github.event.workflow_run.path), {}) && ",
-                     string_literal(".github/workflows/" + matrix.workflow_file() + "@")));
+                     string_literal(".github/workflows/" + workflow_file(matrix) + "@")));
   fill_reporting_job(workflow["jobs"]["comment"], matrix, source, true);
   return workflow;
 }

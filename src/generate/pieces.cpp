@@ -27,7 +27,7 @@ std::vector<Caller> callers_of(const matrix::Matrix& matrix) {
     }
     Caller& caller = callers.back();
     caller.gives_outputs |= !cell.outputs.empty();
-    for (const std::size_t index : cell.needs) {
+    for (const std::size_t index : cell.needs()) {
       const matrix::Cell& need = matrix.cells[index];
       for (const matrix::Job* further :
            std::ranges::find(callers, need.job.get(), &Caller::job)->needs) {
@@ -35,7 +35,7 @@ std::vector<Caller> callers_of(const matrix::Matrix& matrix) {
       }
       add_unique(caller.needs, need.job.get());
       caller.takes_outputs |= !need.outputs.empty();
-      if (need.job->cache) {
+      if (need.job->is_cache()) {
         add_unique(caller.caches, need.job->name);
       }
     }

@@ -1,5 +1,8 @@
+#include <functional>
+
 #include <fmt/core.h>
 
+#include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/yaml/parse.hpp"
 #include "pieces.hpp"
 
@@ -25,7 +28,7 @@ Strings step_ids(const matrix::ActionSteps& steps) {
 
 Strings step_ids(const matrix::Job& job) {
   Strings ids = step_ids(job.setup);
-  std::ranges::move(step_ids(job.after), std::back_inserter(ids));
+  std::ranges::move(step_ids(job.after()), std::back_inserter(ids));
   return ids;
 }
 
@@ -57,7 +60,7 @@ matrix::ActionSteps with_unique_ids(matrix::ActionSteps steps, const matrix::Job
     if (!is_id_shared(id, job, callers)) {
       continue;
     }
-    const std::string unique = id + "-" + job.caller();
+    const std::string unique = id + "-" + caller_id(job);
     for (Node& step : steps) {
       rename_step(step, id, unique);
       if (step.find("id") && step["id"].text == id) {
@@ -70,10 +73,11 @@ matrix::ActionSteps with_unique_ids(matrix::ActionSteps steps, const matrix::Job
 
 /// Each job's `setup` or `after`, guarded by its name. Jobs with the same steps share one copy.
 std::vector<Node> guarded_steps(const std::vector<Caller>& callers, const Binding& binding,
-                                matrix::ActionSteps matrix::Job::* member) {
+                                const auto& steps_of) {
   std::vector<std::pair<matrix::ActionSteps, Strings>> groups;
   for (const Caller& caller : callers) {
-    const matrix::ActionSteps steps = with_unique_ids(caller.job->*member, *caller.job, callers);
+    const matrix::ActionSteps steps =
+        with_unique_ids(std::invoke(steps_of, *caller.job), *caller.job, callers);
     const auto twin = std::ranges::find_if(groups, [&](const auto& group) {
       return std::ranges::equal(group.first, steps, same_yaml);
     });
@@ -108,7 +112,7 @@ std::vector<Node> restore_steps(const matrix::Matrix& matrix, const std::vector<
     for (const std::string& name : caller.caches) {
       add_unique(caches, name);
     }
-    if (caller.job->cache) {  // Another run may have saved it since this one was planned.
+    if (caller.job->is_cache()) {  // Another run may have saved it since this one was planned.
       add_unique(caches, caller.job->name);
     }
   }
@@ -197,7 +201,7 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
     insert_steps(job, "stop-run", {optional["stop-run"]});
   }
   if (std::ranges::all_of(callers, [](const Caller& caller) {
-        return caller.job->environment.empty() && secrets_of(*caller.job).empty();
+        return caller.job->environment().empty() && secrets_of(*caller.job).empty();
       })) {
     job.erase("environment");
   }
@@ -212,7 +216,7 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
   insert_steps(job, "restore-caches", restore_steps(matrix, callers, optional));
   insert_if_any("download-outputs", &Caller::takes_outputs);
   for (const char* name : {"save-cache", "confirm-cache"}) {
-    insert_if_any(name, [](const Caller& caller) { return caller.job->cache.has_value(); });
+    insert_if_any(name, [](const Caller& caller) { return caller.job->is_cache(); });
   }
   insert_if_any("upload-outputs", &Caller::gives_outputs);
   insert_steps(job, "job-after", guarded_steps(callers, binding, &matrix::Job::after));

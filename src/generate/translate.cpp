@@ -178,11 +178,11 @@ Strings secrets_of(const matrix::Job& job) {
   for (const matrix::LocatedString& secret : job.secrets) {
     uses.push_back({secret.value, secret.value});
   }
-  if (!job.workflow) {
+  if (!job.is_workflow_call()) {
     const Node passed_through{.items = {job.platform->container,
                                         {.items = job.platform->setup},
                                         {.items = job.setup},
-                                        {.items = job.after}}};
+                                        {.items = job.after()}}};
     std::ranges::move(matrix::secret_uses(passed_through), std::back_inserter(uses));
   }
   return declarable_secrets(uses);

@@ -24,17 +24,17 @@ void add_caller(Hasher& hash, const Caller& caller) {
   const matrix::Job& job = *caller.job;
   const matrix::Platform& platform = *job.platform;
   hash.add("caller", job.id())
-      .add("workflow", job.workflow ? job.workflow->value : "")
+      .add("workflow", job.is_workflow_call() ? job.workflow_call().file.value : "")
       .add("secrets", join(values_of(job.secrets), " "))
-      .add("traits", fmt::format("{} {} {} {}", job.cache.has_value(), caller.takes_outputs,
-                                 caller.gives_outputs, job.environment.empty()))
+      .add("traits", fmt::format("{} {} {} {}", job.is_cache(), caller.takes_outputs,
+                                 caller.gives_outputs, job.environment().empty()))
       .add("vendor", platform.container.is_null() ? "" : platform.gpu.value_or("").substr(0, 2));
   for (const matrix::Job* need : caller.needs) {
     hash.add("needs", need->id());
   }
   for (const Node& node :
-       {job.with, Node::map_of(job.permissions), platform.container, Node{.items = platform.setup},
-        Node{.items = job.setup}, Node{.items = job.after}}) {
+       {job.with(), Node::map_of(job.permissions), platform.container,
+        Node{.items = platform.setup}, Node{.items = job.setup}, Node{.items = job.after()}}) {
     add_node(hash, node, platform);
   }
 }

@@ -5,6 +5,7 @@
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/generate/workflow_digest.hpp"
 #include "ci_driver/matrix/actions.hpp"
+#include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/yaml/emit.hpp"
 #include "pieces.hpp"
 
@@ -46,7 +47,7 @@ File finish(std::string name, Node workflow, const matrix::Matrix& matrix,
   std::string text =
       fmt::format("{}{}\n# Edit that file, then run `ci-driver generate`.{}\n\n{}",
                   header_start(name), printable(source),
-                  name == matrix.workflow_file() ? " It fits " + workflow_digest(matrix) + "." : "",
+                  name == workflow_file(matrix) ? " It fits " + workflow_digest(matrix) + "." : "",
                   yaml::emit(workflow, {"jobs", "steps"}));
   if (text.size() > k_largest_file) {
     throw UserError("{} would have {} bytes, and GitHub starts no workflow of more than {}", name,
@@ -60,27 +61,27 @@ File finish(std::string name, Node workflow, const matrix::Matrix& matrix,
 std::vector<File> workflows(const matrix::Matrix& matrix, const std::string& source) {
   const std::vector<Caller> callers = callers_of(matrix);
   std::vector<File> files{
-      finish(matrix.workflow_file(), main_workflow(matrix, callers, source), matrix, source),
-      finish(matrix.workflow_file("report"), report_workflow(matrix, source), matrix, source)};
+      finish(workflow_file(matrix), main_workflow(matrix, callers, source), matrix, source),
+      finish(workflow_file(matrix, "report"), report_workflow(matrix, source), matrix, source)};
   for (const auto& platform : matrix.platforms) {
     std::vector<Caller> own;
     std::ranges::copy_if(callers, std::back_inserter(own), [&](const Caller& caller) {
-      return caller.job->platform == platform && !caller.job->workflow;
+      return caller.job->platform == platform && !caller.job->is_workflow_call();
     });
     if (!own.empty()) {
-      files.push_back(finish(matrix.workflow_file(platform->name),
+      files.push_back(finish(workflow_file(matrix, platform->name),
                              platform_workflow(matrix, *platform, own), matrix, source));
     }
   }
   std::set<std::string> called;
   for (const Caller& caller : callers) {
     const matrix::Job& job = *caller.job;
-    called.insert(job.workflow ? job.workflow->value : job.platform->name);
-    if (job.workflow && std::ranges::any_of(files, [&](const File& file) {
-          return job.workflow->value == "./.github/workflows/" + file.name;
+    called.insert(job.is_workflow_call() ? job.workflow_call().file.value : job.platform->name);
+    if (job.is_workflow_call() && std::ranges::any_of(files, [&](const File& file) {
+          return job.workflow_call().file.value == "./.github/workflows/" + file.name;
         })) {
       throw UserError("{}: job '{}' calls a file that this matrix generates; choose another 'id'",
-                      job.workflow->span.where(), job.name);
+                      job.workflow_call().file.span.where(), job.name);
     }
   }
   if (called.size() > k_most_called_files) {

@@ -6,8 +6,8 @@ namespace ci_driver::history {
 namespace {
 
 // Each run costs a request. The default branch runs every cell, so its last few runs have them all.
-constexpr std::size_t k_own_runs = 20;
-constexpr std::size_t k_default_branch_runs = 5;
+constexpr std::size_t k_runs_of_own_scope = 20;
+constexpr std::size_t k_runs_of_default_branch = 5;
 
 /// What GitHub must say of a run for it to belong to one scope.
 struct RunOrigin {
@@ -64,7 +64,7 @@ std::vector<RecentRun> RecentRuns::in_scope(const std::string& scope, double sin
 std::vector<RecentRun> RecentRuns::list_runs(const std::string& scope, double since) {
   const RunOrigin origin = origin_of(m_workflow, scope);
   const std::size_t most =
-      scope == m_workflow.scopes.default_branch ? k_default_branch_runs : k_own_runs;
+      scope == m_workflow.scopes.default_branch ? k_runs_of_default_branch : k_runs_of_own_scope;
   std::vector<RecentRun> runs;
   m_workflow.rest.for_each_run(m_workflow.id + ".yml", origin.filter(),
                                [&](const github::Run& run) {

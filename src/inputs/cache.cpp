@@ -2,6 +2,7 @@
 
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/inputs/relocation.hpp"
+#include "ci_driver/matrix/workflow_names.hpp"
 
 namespace ci_driver::inputs {
 namespace {
@@ -14,7 +15,7 @@ constexpr const char* k_fixed_note = "fixed";
 }  // namespace
 
 Site site_of_cache(const fs::path& workspace, const matrix::Job& job) {
-  return {workspace, job.name, {job.cache->path.value}, nullptr, true};
+  return {workspace, job.name, {job.cache().path.value}, nullptr, true};
 }
 
 Cache::Cache(const Services& services, const fs::path& workspace, const matrix::Job& job,
@@ -23,8 +24,8 @@ Cache::Cache(const Services& services, const fs::path& workspace, const matrix::
       m_in_actions(services.in_actions),
       m_key(std::move(key)),
       m_site(site_of_cache(workspace, job)),
-      m_path(workspace / job.cache->path.value),
-      m_staging(store::open_remote(workspace / job.cache_staging_path())) {}
+      m_path(workspace / job.cache().path.value),
+      m_staging(store::open_remote(workspace / cache_staging_path(job))) {}
 
 bool Cache::is_stored() const {
   return !m_store.find_here(m_key).empty() || !m_store.find_in_remote(m_key).empty();

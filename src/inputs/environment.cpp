@@ -16,8 +16,8 @@ constexpr Duration k_longest_kept = std::chrono::hours(24);
 
 std::string python_for(const EnvironmentOrder& order) {
   Strings wanted;
-  for (const std::string& name : order.cell.wheels) {
-    if (const auto& python = find_named(order.matrix.wheels, name)->python) {
+  for (const matrix::Wheels& wheels : order.matrix.wheels_of(order.cell)) {
+    if (const auto& python = wheels.python) {
       add_unique(wanted,
                  !python->empty() && is_digit(python->front()) ? "python" + *python : *python);
     }
@@ -240,8 +240,8 @@ std::optional<Environment> restore(const store::Store& store, const std::string&
 Environment provide_environment(const Services& services, const EnvironmentOrder& order,
                                 const std::function<void(const Installation&)>& install) {
   Recipe recipe(services, order);
-  for (const std::string& name : order.cell.wheels) {
-    recipe.add(*find_named(order.matrix.wheels, name));
+  for (const matrix::Wheels& wheels : order.matrix.wheels_of(order.cell)) {
+    recipe.add(wheels);
   }
   std::optional<EnvironmentKeys> keys;
   std::optional<store::Claim> claim;
@@ -270,8 +270,7 @@ Strings dry_run_environment(const Services& services, const EnvironmentOrder& or
   Strings lines;
   std::size_t shown = 0;
   std::optional<Recipe> recipe;
-  for (const std::string& name : order.cell.wheels) {
-    const matrix::Wheels& wheels = *find_named(order.matrix.wheels, name);
+  for (const matrix::Wheels& wheels : order.matrix.wheels_of(order.cell)) {
     Strings comments;
     try {
       if (!recipe) {
@@ -279,7 +278,7 @@ Strings dry_run_environment(const Services& services, const EnvironmentOrder& or
       }
       if (is_downloaded(wheels)) {
         comments.push_back(
-            fmt::format("# wheel set '{}' is downloaded from GitHub, and installed", name));
+            fmt::format("# wheel set '{}' is downloaded from GitHub, and installed", wheels.name));
       } else {
         recipe->add(wheels);
       }

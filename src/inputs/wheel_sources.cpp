@@ -4,6 +4,7 @@
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/matrix/workflow_names.hpp"
 
 namespace ci_driver::inputs {
 namespace {
@@ -86,21 +87,16 @@ void bring(const Services& services, const github::Rest& rest, Search search,
       services.store.try_save_and_keep(fmt::format("the artifact '{}'", search.name), key, folder);
 }
 
-std::vector<std::size_t> makers_of(const WheelOrder& order) {
-  const auto found = order.cell.wheel_makers.find(order.wheels.name);
-  return found == order.cell.wheel_makers.end() ? std::vector<std::size_t>() : found->second;
-}
-
 Strings download_wheels(const Services& services, const WheelOrder& order) {
   const github::Rest rest = rest_for(services, order.wheels);
   if (const auto& source = order.wheels.github) {
     bring(services, rest, search_for(source->workflow, source->artifact, source->ref),
           order.resolved, order.downloads / "artifact");
   }
-  for (const std::size_t maker : makers_of(order)) {
-    const matrix::Cell& cell = order.matrix.cells[maker];
+  for (const std::size_t builder : order.cell.builders_of(order.wheels.name)) {
+    const matrix::Cell& cell = order.matrix.cells[builder];
     bring(services, rest,
-          search_for(order.matrix.workflow_file(), order.matrix.outputs_artifact(cell),
+          search_for(workflow_file(order.matrix), outputs_artifact(order.matrix, cell),
                      *order.wheels.instead),
           std::nullopt, order.downloads / slug(cell.id));
   }
@@ -135,8 +131,8 @@ Strings gather_wheels(const Services& services, const WheelOrder& order) {
   if (wheels.dir) {
     places.push_back(*wheels.dir);
   } else if (!is_downloaded(wheels)) {
-    for (const std::size_t maker : makers_of(order)) {
-      std::ranges::copy(order.matrix.cells[maker].outputs, std::back_inserter(places));
+    for (const std::size_t builder : order.cell.builders_of(order.wheels.name)) {
+      std::ranges::copy(order.matrix.cells[builder].outputs, std::back_inserter(places));
     }
   }
   Strings files =

@@ -10,7 +10,7 @@ namespace {
 constexpr std::array k_all_tiers{Tier::presubmit, Tier::postsubmit, Tier::nightly};
 
 bool ever_has_work(const Matrix& matrix, const Cell& cell) {
-  bool works = cell.job->workflow.has_value();
+  bool works = cell.job->is_workflow_call();
   for (const Tier tier : k_all_tiers) {
     expr::Context context = full_context(matrix, cell, {tier, names_of(matrix.areas)});
     context.unknown.emplace_back("changed");

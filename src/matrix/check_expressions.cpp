@@ -91,12 +91,12 @@ public:
     const Scope timeless = scope.only({"platform", "matrix", "shard"});
     for (const Job* job : variants) {
       check(timeless, job->needs);
-      check(timeless, job->outputs);
+      check(timeless, job->outputs());
       check(scope, job->env);
       check(scope, job->stages);
       check_steps(scope, job->setup);
-      check_steps(scope, job->after);
-      check_passed_through(scope, job->with, false);
+      check_steps(scope, job->after());
+      check_passed_through(scope, job->with(), false);
     }
     for (const Job* job : variants) {
       warn_of_equal_shards(*job);
@@ -143,7 +143,7 @@ private:
     const auto tells = [](const Env& env) {
       return std::ranges::any_of(env, reads_shard, &Named<LocatedTemplate>::value);
     };
-    if (job.shards > 1 && !m_reads_shard && !tells(m_matrix.env) && !tells(job.platform->env)) {
+    if (job.shards() > 1 && !m_reads_shard && !tells(m_matrix.env) && !tells(job.platform->env)) {
       m_diagnostics.warning(
           job.span, fmt::format("each shard of '{}' does all the work", job.name),
           "use the pytest, lit or ctest recipe, or give a command ${{ shard.index }}");
@@ -179,7 +179,7 @@ void check_expressions(const Matrix& matrix, Diagnostics& diagnostics) {
   std::map<std::string, std::vector<const Job*>> by_name;
   for (const auto& job : matrix.jobs) {
     by_name[job->name].push_back(job.get());
-    if (!job->cache) {
+    if (!job->is_cache()) {
       all.push_back(job.get());
     }
   }

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "ci_driver/matrix/selector.hpp"
+#include "ci_driver/matrix/workflow_names.hpp"
 #include "passes.hpp"
 #include "reader.hpp"
 
@@ -53,7 +54,7 @@ void check_callers(const Matrix& matrix, Diagnostics& diagnostics) {
   constexpr std::size_t longest = 99;
   std::map<std::string, std::string> owners;
   for (const auto& job : matrix.jobs) {
-    const std::string caller = job->caller();
+    const std::string caller = caller_id(*job);
     const std::string& owner = owners.try_emplace(lower_ascii(caller), job->id()).first->second;
     if (owner != job->id()) {
       diagnostics.error(
@@ -82,7 +83,7 @@ void check_names(const Matrix& matrix, Diagnostics& diagnostics) {
     names.declare(asset.name, asset.span, "an asset");
   }
   for (const auto& job : matrix.jobs) {
-    names.declare(job->name, job->span, job->cache ? "a cache" : "a job");
+    names.declare(job->name, job->span, job->is_cache() ? "a cache" : "a job");
     for (const LocatedString& tag : job->tags) {
       names.declare(tag.value, tag.span, "a tag");
     }

@@ -189,9 +189,9 @@ void check_passed_through(const Matrix& matrix, Diagnostics& diagnostics) {
     checker.check_container(platform->container);
   }
   for (const auto& job : matrix.jobs) {
-    checker.check_steps({&job->setup, &job->after});
-    checker.check_variables(job->with);
-    checker.forbid("with", job->with, k_before_the_job);
+    checker.check_steps({&job->setup, &job->after()});
+    checker.check_variables(job->with());
+    checker.forbid("with", job->with(), k_before_the_job);
   }
 }
 

@@ -7,8 +7,8 @@ namespace {
 
 /// A cache's path; a job's first output, or the folder that its wildcard is in.
 std::string delivered_path(const Cell& need, const std::string& workspace) {
-  if (need.job->cache) {
-    return workspace + "/" + need.job->cache->path.value;
+  if (need.job->is_cache()) {
+    return workspace + "/" + need.job->cache().path.value;
   }
   std::string path = workspace;
   for (const std::string& part : words(need.outputs.empty() ? "" : need.outputs[0], "/")) {
@@ -22,15 +22,15 @@ std::string delivered_path(const Cell& need, const std::string& workspace) {
 
 expr::Value needs_value(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {
   StringMap paths;
-  for (const std::size_t index : cell.needs) {
+  for (const std::size_t index : cell.needs()) {
     const Cell& need = matrix.cells[index];
     paths.try_emplace(need.job->name, delivered_path(need, eval_context.workspace));
   }
-  for (const std::string& name : cell.wheels) {
-    paths[name] = eval_context.venv;
+  for (const Wheels& wheels : matrix.wheels_of(cell)) {
+    paths[wheels.name] = eval_context.venv;
   }
-  for (const std::string& name : cell.assets) {
-    paths[name] = eval_context.workspace + "/" + find_named(matrix.assets, name)->path();
+  for (const Asset& asset : matrix.assets_of(cell)) {
+    paths[asset.name] = eval_context.workspace + "/" + asset.path();
   }
   expr::Object needs;
   for (const auto& [name, path] : paths) {
@@ -67,7 +67,7 @@ expr::Context timeless_context(const Cell& cell) {
   return {{{"platform", platform_value(cell.platform())},
            {"matrix", cell.values},
            {"shard", expr::Object{{"index", static_cast<double>(cell.shard)},
-                                  {"count", static_cast<double>(cell.job->shards)}}}}};
+                                  {"count", static_cast<double>(cell.job->shards())}}}}};
 }
 
 expr::Context full_context(const Matrix& matrix, const Cell& cell,

@@ -17,7 +17,7 @@ constexpr std::size_t k_most_cells = 4096;
 /// Every combination of the job's axes, or nothing if there are too many.
 std::optional<std::vector<AxisValues>> combinations(const Job& job) {
   std::vector<AxisValues> all(1);
-  for (const Named<expr::Array>& axis : job.axes) {
+  for (const Named<expr::Array>& axis : job.axes()) {
     if (all.size() * axis.value.size() > k_most_cells) {
       return std::nullopt;
     }
@@ -32,7 +32,7 @@ std::optional<std::vector<AxisValues>> combinations(const Job& job) {
     for (const auto& [axis, value] : values) {
       texts[axis] = value.text();
     }
-    return std::ranges::any_of(job.excluded, [&](const StringMap& exclusion) {
+    return std::ranges::any_of(job.excluded(), [&](const StringMap& exclusion) {
       return std::ranges::includes(texts, exclusion);
     });
   });
@@ -41,17 +41,32 @@ std::optional<std::vector<AxisValues>> combinations(const Job& job) {
 
 Cell make_cell(const std::shared_ptr<const Job>& job, const AxisValues& values, std::size_t shard) {
   Cell cell;
-  cell.id = job->id();
   cell.job = job;
   cell.values = values;
   cell.shard = shard;
-  for (const auto& [axis, value] : values) {
-    cell.id += fmt::format("/{}={}", axis, value.text());
-  }
-  if (job->shards > 1) {
-    cell.id += fmt::format("/shard={}", shard);
-  }
+  cell.id = cell.cell_id().text();
   return cell;
+}
+
+/// The cell's edge to another cell, which is added as that of a wheel builder if there is none.
+Dependency& edge_to_cell(Cell& cell, std::size_t target) {
+  const auto found = std::ranges::find_if(cell.dependencies, [&](const Dependency& dependency) {
+    return dependency.target == target && dependency.leads_to_cell();
+  });
+  return found != cell.dependencies.end()
+             ? *found
+             : cell.dependencies.emplace_back(Dependency{target, Dependency::Kind::wheel_builder});
+}
+
+/// Gives the cell an edge to `target`, an element of `all`, unless it has one.
+template <typename T>
+void add_edge(Cell& cell, Dependency::Kind kind, const std::vector<T>& all, const T& target) {
+  const auto position = static_cast<std::size_t>(&target - all.data());
+  if (std::ranges::none_of(cell.dependencies, [&](const Dependency& dependency) {
+        return dependency.kind == kind && dependency.target == position;
+      })) {
+    cell.dependencies.push_back({position, kind});
+  }
 }
 
 class Expander {
@@ -65,10 +80,15 @@ public:
       return;
     }
     for (Cell& cell : m_matrix.cells) {
-      resolve(cell);
+      for (const LocatedTemplate& need : cell.job->needs) {
+        add_need(cell, need);
+      }
+      for (const LocatedTemplate& output : cell.job->outputs()) {
+        add_output(cell, output);
+      }
     }
     for (const auto& job : m_matrix.jobs) {
-      if (!job->cache || !job->cache->anywhere) {
+      if (!job->is_cache() || !job->cache().anywhere) {
         visit(job.get());
       }
     }
@@ -81,7 +101,7 @@ public:
 private:
   bool add_cells(const std::shared_ptr<const Job>& job) {
     const auto all = combinations(*job);
-    if (!all || m_matrix.cells.size() + (all->size() * job->shards) > k_most_cells) {
+    if (!all || m_matrix.cells.size() + (all->size() * job->shards()) > k_most_cells) {
       m_diagnostics.error(job->span,
                           fmt::format("this makes more cells than the limit of {}", k_most_cells));
       return false;
@@ -90,14 +110,14 @@ private:
       m_diagnostics.error(job->span, fmt::format("'exclude' leaves job '{}' no cell", job->name));
     }
     for (const AxisValues& values : *all) {
-      for (std::size_t shard = 1; shard <= job->shards; ++shard) {
+      for (std::size_t shard = 1; shard <= job->shards(); ++shard) {
         m_matrix.cells.push_back(make_cell(job, values, shard));
       }
     }
     return true;
   }
 
-  /// Nothing where the text has a mistake, which is then reported.
+  /// Nothing where the text has an error, which is then reported.
   std::string evaluate(const LocatedTemplate& text, const Cell& cell) {
     try {
       return text.value.render(timeless_context(cell));
@@ -107,22 +127,26 @@ private:
     }
   }
 
-  void resolve(Cell& cell) {
-    for (const LocatedTemplate& need : cell.job->needs) {
-      const std::string name = evaluate(need, cell);
-      if (const Wheels* wheels = find_named(m_matrix.wheels, name)) {
-        add_unique(cell.wheels, name);
-        if (wheels->job) {
-          cell.wheel_makers[name] = need_cells(cell, evaluate(*wheels->job, cell), *wheels->job);
-        }
-      } else if (find_named(m_matrix.assets, name)) {
-        add_unique(cell.assets, name);
-      } else {
-        std::ranges::copy(need_cells(cell, name, need), std::back_inserter(cell.named_needs));
+  void add_need(Cell& cell, const LocatedTemplate& need) {
+    const std::string name = evaluate(need, cell);
+    if (const Wheels* wheels = find_named(m_matrix.wheels, name)) {
+      add_edge(cell, Dependency::Kind::wheels, m_matrix.wheels, *wheels);
+      add_builders(cell, *wheels);
+    } else if (const Asset* asset = find_named(m_matrix.assets, name)) {
+      add_edge(cell, Dependency::Kind::asset, m_matrix.assets, *asset);
+    } else {
+      for (const std::size_t other : need_cells(cell, name, need)) {
+        edge_to_cell(cell, other).kind = Dependency::Kind::cell;
       }
     }
-    for (const LocatedTemplate& output : cell.job->outputs) {
-      add_output(cell, output);
+  }
+
+  void add_builders(Cell& cell, const Wheels& wheels) {
+    if (!wheels.job) {
+      return;
+    }
+    for (const std::size_t other : need_cells(cell, evaluate(*wheels.job, cell), *wheels.job)) {
+      add_unique(edge_to_cell(cell, other).builds, wheels.name);
     }
   }
 
@@ -145,7 +169,8 @@ private:
     }
   }
 
-  std::vector<std::size_t> need_cells(Cell& cell, const std::string& name,
+  /// The cells that `name` means for `cell`. Their jobs are noted for `visit`.
+  std::vector<std::size_t> need_cells(const Cell& cell, const std::string& name,
                                       const LocatedTemplate& need) {
     if (name.empty() && !need.value.is_constant()) {  // `${{ platform.gpu && 'llvm' || '' }}`
       return {};
@@ -163,7 +188,6 @@ private:
                           suggest_need(name));
     }
     for (const std::size_t other : chosen) {
-      add_unique(cell.needs, other);
       auto& edges = m_edges[cell.job.get()];
       const Job* needed = m_matrix.cells[other].job.get();
       if (std::ranges::count(edges, needed, &Located<const Job*>::value) == 0) {
@@ -207,7 +231,7 @@ private:
 
   void check_overlaps(const Cell& cell) {
     std::vector<std::pair<std::string, const Cell*>> delivered;
-    for (const std::size_t index : cell.needs) {
+    for (const std::size_t index : cell.needs()) {
       const Cell& need = m_matrix.cells[index];
       for (const std::string& path : need.products()) {
         const auto other = std::ranges::find_if(delivered, [&](const auto& entry) {
@@ -237,16 +261,11 @@ private:
         }
       }
     }
-    const auto renumber = [&](std::vector<std::size_t>& positions) {
-      for (std::size_t& position : positions) {
-        position = new_position[position];
-      }
-    };
     for (Cell& cell : cells) {
-      renumber(cell.needs);
-      renumber(cell.named_needs);
-      for (auto& [name, makers] : cell.wheel_makers) {
-        renumber(makers);
+      for (Dependency& dependency : cell.dependencies) {
+        if (dependency.leads_to_cell()) {
+          dependency.target = new_position[dependency.target];
+        }
       }
     }
     m_matrix.cells = std::move(cells);

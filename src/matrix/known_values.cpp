@@ -38,7 +38,7 @@ KnownValues::KnownValues(const Matrix& matrix) {
     add("platform", platform_value(*platform));
   }
   for (const auto& job : matrix.jobs) {
-    for (const auto& [name, span, values] : job->axes) {
+    for (const auto& [name, span, values] : job->axes()) {
       for (const expr::Value& value : values) {
         add("matrix." + lower_ascii(name), value);
       }

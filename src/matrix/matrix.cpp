@@ -1,32 +1,22 @@
 #include "ci_driver/matrix/matrix.hpp"
 
 #include "ci_driver/base/find_files.hpp"
-#include "ci_driver/base/hash.hpp"
 
 namespace ci_driver::matrix {
+namespace {
 
-std::string Job::id() const {
-  return workflow ? name : name + "@" + platform->name;
+template <typename T>
+References<T> targets_in(const std::vector<T>& all, const Cell& cell, Dependency::Kind kind) {
+  References<T> targets;
+  for (const Dependency& dependency : cell.dependencies) {
+    if (dependency.kind == kind) {
+      targets.emplace_back(all[dependency.target]);
+    }
+  }
+  return targets;
 }
 
-std::string Job::caller() const {
-  const std::string word = replace_all(workflow ? name : name + "-" + platform->name, ".", "_");
-  const bool is_usable =
-      !word.empty() && is_letter(word.front()) && !has(Strings{"plan", "gate"}, lower_ascii(word));
-  return is_usable ? word : "job-" + word;
-}
-
-std::string Job::cache_staging_path() const {
-  return fs::path(k_state_folder) / "handover" / name;
-}
-
-std::string Matrix::workflow_file(const std::string& part) const {
-  return id + (part.empty() ? "" : "-") + part + ".yml";
-}
-
-std::string Matrix::outputs_artifact(const Cell& cell) const {
-  return id + "-outputs-" + slug(cell.id);
-}
+}  // namespace
 
 std::string Asset::path() const {
   // Tools go by a file's ending, so the URL's own name is kept.
@@ -38,6 +28,22 @@ std::string Asset::path() const {
 
 const Cell* Matrix::find_cell(std::string_view cell_id) const {
   const auto found = std::ranges::find(cells, cell_id, &Cell::id);
+  return found == cells.end() ? nullptr : &*found;
+}
+
+References<Wheels> Matrix::wheels_of(const Cell& cell) const {
+  return targets_in(wheels, cell, Dependency::Kind::wheels);
+}
+
+References<Asset> Matrix::assets_of(const Cell& cell) const {
+  return targets_in(assets, cell, Dependency::Kind::asset);
+}
+
+const Cell* Matrix::first_user_of(const Wheels& set) const {
+  const auto found = std::ranges::find_if(cells, [&](const Cell& cell) {
+    return std::ranges::any_of(wheels_of(cell),
+                               [&](const Wheels& used) { return used.name == set.name; });
+  });
   return found == cells.end() ? nullptr : &*found;
 }
 
@@ -66,7 +72,7 @@ Strings fetchable_names(const Matrix& matrix) {
   Strings names = names_of(matrix.wheels);
   std::ranges::move(names_of(matrix.assets), std::back_inserter(names));
   for (const Cell& cell : matrix.cells) {
-    if (cell.job->cache) {
+    if (cell.job->is_cache()) {
       add_unique(names, cell.job->name);
     }
   }

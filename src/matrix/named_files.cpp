@@ -27,7 +27,7 @@ public:
     add_texts(cell.alternatives);
     for (const ResolvedStep& step : cell.steps) {
       // What runs only after a failure has no part in a cache that is stored.
-      if (!job.cache || step.after_success != expr::Truth::no) {
+      if (!job.is_cache() || step.after_success != expr::Truth::no) {
         add_step(step, cell.env);
       }
     }
@@ -174,18 +174,18 @@ private:
 
 void add_actions(NamedFiles& named, const Cell& cell) {
   const Job& job = *cell.job;
-  if (!job.workflow && job.platform->container.is_null() && job.platform->setup.empty() &&
-      job.setup.empty() && job.after.empty()) {
+  if (!job.is_workflow_call() && job.platform->container.is_null() && job.platform->setup.empty() &&
+      job.setup.empty() && job.after().empty()) {
     return;
   }
   ActionsReader reader(named, timeless_context(cell));
-  if (job.workflow) {
-    add_named_path(named.files, job.workflow->value);
-    reader.add_values(&job.with, "");
+  if (job.is_workflow_call()) {
+    add_named_path(named.files, job.workflow_call().file.value);
+    reader.add_values(&job.with(), "");
     return;
   }
   reader.add_container(job.platform->container);
-  for (const ActionSteps* steps : {&job.platform->setup, &job.setup, &job.after}) {
+  for (const ActionSteps* steps : {&job.platform->setup, &job.setup, &job.after()}) {
     for (const yaml::Node& step : *steps) {
       reader.add_step(step);
     }
@@ -244,11 +244,11 @@ std::string path_from_root(const std::string& path) {
 NamedFiles named_files(const Matrix& matrix, const Cell& cell, Tier tier, NamedByScript& seen) {
   NamedFiles named;
   add_actions(named, cell);
-  if (!cell.job->workflow) {
+  if (!cell.job->is_workflow_call()) {
     add_stages({named, seen}, matrix, cell, tier);
   }
-  for (const std::string& name : cell.wheels) {
-    add_wheels(named, *find_named(matrix.wheels, name));
+  for (const Wheels& wheels : matrix.wheels_of(cell)) {
+    add_wheels(named, wheels);
   }
   return named;
 }

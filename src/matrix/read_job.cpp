@@ -13,7 +13,7 @@ Strings texts_of(const expr::Array& values) {
   return texts;
 }
 
-void read_exclusion(Reader& reader, const Node& node, Job& job) {
+void read_exclusion(Reader& reader, const Node& node, StageJob& job) {
   StringMap values;
   for (const yaml::Entry& entry : reader.entries(node)) {
     values[entry.name] = entry.value.text;
@@ -29,7 +29,7 @@ void read_exclusion(Reader& reader, const Node& node, Job& job) {
   }
 }
 
-void read_axis(Reader& reader, const yaml::Entry& entry, Job& job) {
+void read_axis(Reader& reader, const yaml::Entry& entry, StageJob& job) {
   if (entry.name == "include" || entry.name == "shard") {
     reader.diagnostics.error(entry.name_span, fmt::format("'{}' cannot be an axis", entry.name),
                              entry.name == "shard"
@@ -54,7 +54,7 @@ void read_axis(Reader& reader, const yaml::Entry& entry, Job& job) {
   job.axes.push_back({entry.name, entry.name_span, std::move(values)});
 }
 
-void read_axes(Reader& reader, const Node& node, Job& job) {
+void read_axes(Reader& reader, const Node& node, StageJob& job) {
   job.axes.clear();
   job.excluded.clear();
   for (const yaml::Entry& entry : reader.entries(node)) {
@@ -96,11 +96,11 @@ StringMap read_permissions(Reader& reader, const Node& node) {
   return permissions;
 }
 
-void read_reuse(Reader& reader, const Node& node, Job& job) {
+void read_reuse(Reader& reader, const Node& node, StageJob& job) {
   if (!node.is_boolean()) {
     reader.read(node, job.reuse);
   } else {
-    job.reuse = node.text == "true" ? Job().reuse : std::vector<Tier>();
+    job.reuse = node.text == "true" ? StageJob().reuse : std::vector<Tier>();
   }
 }
 
@@ -135,22 +135,23 @@ void read_work(Fields& fields, Job& job) {
 void read_settings(Reader& reader, Fields& fields, Job& job) {
   read_work(fields, job);
   read_selection(reader, fields, job);
+  auto& own = std::get<StageJob>(job.kind);
   if (const Node* axes = fields.take("matrix")) {
-    read_axes(reader, *axes, job);
+    read_axes(reader, *axes, own);
   }
-  fields.read("outputs", job.outputs);
-  fields.read("environment", job.environment);
-  fields.read("runs-on", job.runs_on, &Reader::read_runs_on);
+  fields.read("outputs", own.outputs);
+  fields.read("environment", own.environment);
+  fields.read("runs-on", own.runs_on, &Reader::read_runs_on);
   if (const Node* checkout = fields.take("checkout")) {
     job.checkout = read_checkout(reader, *checkout);
   }
   if (const Node* shards = fields.take("shards")) {
-    reader.read_count(*shards, 1, 256, job.shards);
+    reader.read_count(*shards, 1, 256, own.shards);
   }
   if (const Node* reuse = fields.take("reuse")) {
-    read_reuse(reader, *reuse, job);
+    read_reuse(reader, *reuse, own);
   }
-  fields.read("after", job.after, &Reader::read_action_steps);
+  fields.read("after", own.after, &Reader::read_action_steps);
 }
 
 /// An entry of a job's `platforms`.
@@ -226,21 +227,22 @@ std::shared_ptr<const Platform> read_one_platform(Reader& reader, const Node& no
 }
 
 void read_workflow_job(Reader& reader, Fields& fields, Job job, Matrix& matrix) {
-  fields.read("workflow", job.workflow);
-  std::string& file = job.workflow->value;
+  WorkflowCall& call = job.kind.emplace<WorkflowCall>();
+  fields.read("workflow", call.file);
+  std::string& file = call.file.value;
   if (!has(file, '@')) {  // Else it is in another repository.
     const fs::path given = fs::path(file).lexically_normal();
     const fs::path path = given.has_parent_path() ? given : ".github/workflows" / given;
     if (path.parent_path() != ".github/workflows" ||
         !has(Strings{".yml", ".yaml"}, path.extension())) {
       reader.diagnostics.error(
-          job.workflow->span, "a workflow is a .yml file in .github/workflows",
+          call.file.span, "a workflow is a .yml file in .github/workflows",
           "one in another repository is OWNER/REPO/.github/workflows/FILE@COMMIT");
     }
     file = "./" + path.string();
   }
   if (const Node* with = fields.take("with")) {
-    reader.entries(job.with = *with);
+    reader.entries(call.with = *with);
   }
   const Node* platform = fields.take("platforms");
   job.platform = platform ? read_one_platform(reader, *platform, matrix) : nameless_platform();
@@ -302,7 +304,7 @@ void read_job(Reader& reader, const yaml::Entry& entry, Matrix& matrix) {
 void read_cache(Reader& reader, const yaml::Entry& entry, Matrix& matrix) {
   Job job = job_named(entry);
   job.when.clear();
-  Cache& cache = job.cache.emplace();
+  Cache& cache = job.kind.emplace<Cache>();
   const std::string what = fmt::format("cache '{}'", entry.name);
   Fields fields(reader, entry.value, what, entry.name_span);
   if (const Node* path = fields.require("path"); path && reader.read(*path, cache.path)) {

@@ -137,7 +137,7 @@ Scope stage_scope(const Matrix& matrix, const std::vector<const Job*>& jobs) {
   Strings axes;
   Strings needs;
   for (const Job* job : jobs) {
-    std::ranges::move(names_of(job->axes), std::back_inserter(axes));
+    std::ranges::move(names_of(job->axes()), std::back_inserter(axes));
     for (const LocatedTemplate& need : job->needs) {
       std::ranges::move(need_names(matrix, need), std::back_inserter(needs));
     }
@@ -147,8 +147,8 @@ Scope stage_scope(const Matrix& matrix, const std::vector<const Job*>& jobs) {
     std::ranges::move(names_of(platform->vars), std::back_inserter(vars));
   }
   Scope scope;
-  scope.is_cache = !jobs.empty() &&
-                   std::ranges::all_of(jobs, [](const Job* job) { return job->cache.has_value(); });
+  scope.is_cache =
+      !jobs.empty() && std::ranges::all_of(jobs, [](const Job* job) { return job->is_cache(); });
   expr::Context platform{*shape_of({"name", "arch"}).object()};
   if (!scope.is_cache) {
     platform.set("gpu", {}).set("gpus", {});

@@ -72,7 +72,7 @@ std::vector<SecretUse> secret_uses(const yaml::Node& node) {
 }
 
 std::vector<SecretUse> secret_uses_before_stages(const Job& job) {
-  if (job.workflow) {
+  if (job.is_workflow_call()) {
     return {};
   }
   yaml::Node container = job.platform->container;

@@ -22,7 +22,8 @@ bool has_axis_value(std::string_view wanted, const Cell& cell) {
                                return matches_wildcard(wanted,
                                                        value.first + "=" + value.second.text());
                              }) ||
-         (cell.job->shards > 1 && matches_wildcard(wanted, "shard=" + std::to_string(cell.shard)));
+         (cell.job->shards() > 1 &&
+          matches_wildcard(wanted, "shard=" + std::to_string(cell.shard)));
 }
 
 }  // namespace

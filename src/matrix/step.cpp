@@ -382,14 +382,14 @@ std::vector<Step> steps_of(const Matrix& matrix, const Cell& cell) {
 
 bool has_work(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {
   const expr::Context context = full_context(matrix, cell, eval_context);
-  return cell.job->workflow || std::ranges::any_of(steps_of(matrix, cell), [&](const Step& step) {
-           return step.applies(context);
-         });
+  return cell.job->is_workflow_call() ||
+         std::ranges::any_of(steps_of(matrix, cell),
+                             [&](const Step& step) { return step.applies(context); });
 }
 
 Env env_of(const Matrix& matrix, const Cell& cell) {
   Env env;
-  if (!cell.job->cache) {
+  if (!cell.job->is_cache()) {
     env = matrix.env;
     env.insert(env.end(), cell.platform().env.begin(), cell.platform().env.end());
   }

@@ -24,14 +24,18 @@ void warn_of_unused(const Matrix& matrix, Diagnostics& diagnostics) {
     for (const LocatedString& area : job->areas.value_or(LocatedStrings())) {
       areas.insert(area.value);
     }
-    if (!job->cache || !job->cache->anywhere) {
+    if (!job->is_cache() || !job->cache().anywhere) {
       used.insert(job->platform->name);
     }
   }
   for (const Cell& cell : matrix.cells) {
-    used.insert(cell.wheels.begin(), cell.wheels.end());
-    used.insert(cell.assets.begin(), cell.assets.end());
-    for (const std::size_t need : cell.needs) {
+    for (const Wheels& wheels : matrix.wheels_of(cell)) {
+      used.insert(wheels.name);
+    }
+    for (const Asset& asset : matrix.assets_of(cell)) {
+      used.insert(asset.name);
+    }
+    for (const std::size_t need : cell.needs()) {
       used.insert(matrix.cells[need].job->name);
     }
   }
@@ -56,7 +60,7 @@ void warn_of_unused(const Matrix& matrix, Diagnostics& diagnostics) {
     warn_unless_used(asset, "asset");
   }
   for (const auto& job : matrix.jobs) {
-    if (job->cache) {
+    if (job->is_cache()) {
       warn_unless_used(*job, "cache");
     }
   }
@@ -83,9 +87,10 @@ void warn_of_idle_patterns(const Matrix& matrix, const Strings& files, Diagnosti
     add(rule.paths.value_or(PathList()));
   }
   for (const auto& job : matrix.jobs) {
-    add(job->cache ? job->cache->key : PathList());
-    if (job->workflow && job->workflow->value.starts_with("./")) {
-      add({{Pattern::exact(job->workflow->value.substr(2))}, {job->workflow->span}});
+    add(job->is_cache() ? job->cache().key : PathList());
+    if (job->is_workflow_call() && job->workflow_call().file.value.starts_with("./")) {
+      add({{Pattern::exact(job->workflow_call().file.value.substr(2))},
+           {job->workflow_call().file.span}});
     }
   }
   for (const Wheels& wheels : matrix.wheels) {

@@ -33,9 +33,10 @@ AffectedCells::AffectedCells(const matrix::Matrix& matrix, const Change& change,
   }
   for (const matrix::Cell& cell : matrix.cells) {
     std::optional<std::string> why = directly(m_cells.size());
+    const std::vector<std::size_t> needs = cell.needs();
     const auto need =
-        std::ranges::find_if(cell.needs, [&](std::size_t index) { return alters_inputs(index); });
-    if (!why && need != cell.needs.end()) {
+        std::ranges::find_if(needs, [&](std::size_t index) { return alters_inputs(index); });
+    if (!why && need != needs.end()) {
       why = fmt::format("it needs {}, which the change touches", matrix.cells[*need].id);
     }
     m_altered.push_back(why.has_value());

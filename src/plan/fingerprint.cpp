@@ -35,12 +35,13 @@ public:
         m_job(*cell.job),
         m_resolved_wheels(resolved_wheels),
         // One build of a cache serves every tier, though its platform's setup may ask for the tier.
-        m_context(full_context(matrix, cell, m_job.cache ? matrix::EvalContext() : eval_context)),
+        m_context(
+            full_context(matrix, cell, m_job.is_cache() ? matrix::EvalContext() : eval_context)),
         m_hash{{}, told} {}
 
   Hasher hash() && {
     m_hash.add("fingerprint", "1").add("arch", m_cell.platform().arch);
-    if (m_job.cache) {
+    if (m_job.is_cache()) {
       add_cache();
     } else {
       add_job();
@@ -82,7 +83,7 @@ private:
   }
 
   void add_cache() {
-    m_hash.add("path", m_job.cache->path.value).add("salt", m_job.cache->salt);
+    m_hash.add("path", m_job.cache().path.value).add("salt", m_job.cache().salt);
     // Saying that it wants what it has always had costs a cache no build.
     const matrix::Checkout& checkout = m_job.checkout;
     if (checkout.depth != 1 || checkout.submodules != "false" || checkout.lfs) {
@@ -95,16 +96,16 @@ private:
     add_checkout();
     m_hash.add("cell", m_cell.id)
         .add("gpu", fmt::format("{} {}", platform.gpu.value_or(""), platform.gpus))
-        .add("shards", std::to_string(m_job.shards))
-        .add("environment", m_job.environment)
-        .add("workflow", m_job.workflow ? m_job.workflow->value : "");
-    add_node("with", m_job.with);
+        .add("shards", std::to_string(m_job.shards()))
+        .add("environment", m_job.environment())
+        .add("workflow", m_job.is_workflow_call() ? m_job.workflow_call().file.value : "");
+    add_node("with", m_job.with());
     add_duration("timeout", m_job.timeout);
     add_list("output", m_cell.outputs);
     add_list("secret", values_of(m_job.secrets));
     add_map("permission", m_job.permissions);
-    add_node("runs-on", m_job.runs_on.is_null() ? platform.runs_on : m_job.runs_on);
-    add_steps("after", m_job.after);
+    add_node("runs-on", m_job.runs_on());
+    add_steps("after", m_job.after());
   }
 
   void add_steps(std::string_view name, const matrix::ActionSteps& steps) {
@@ -112,7 +113,7 @@ private:
       step.erase("name");
       if (const yaml::Node* uses = step.find("uses")) {
         const auto pin = has(uses->text, '@') ? std::nullopt : find_pin(m_matrix, uses->text);
-        const bool drops_pin = m_job.cache && !uses->text.starts_with("docker://");
+        const bool drops_pin = m_job.is_cache() && !uses->text.starts_with("docker://");
         step["uses"].text = drops_pin ? uses->text.substr(0, uses->text.find('@'))
                                       : uses->text + (pin ? "@" + pin->commit : "");
       }
@@ -153,12 +154,12 @@ private:
   }
 
   void add_step(const matrix::ResolvedStep& step) {
-    if (m_job.cache && step.after_success == expr::Truth::no) {
+    if (m_job.is_cache() && step.after_success == expr::Truth::no) {
       return;
     }
     const matrix::Limits& limits = step.limits;
     m_hash.add("step", limits.allow_failure.value_or(false) ? "may fail" : "");
-    if (!m_job.cache) {
+    if (!m_job.is_cache()) {
       m_hash.add("name", join(step.names, "/"))
           .add("limits", fmt::format("{} {} {} {}", step.after_success != expr::Truth::no,
                                      step.after_failure != expr::Truth::no,
@@ -179,7 +180,7 @@ private:
         .add("shell", invocation.shell.value_or(""))
         .add("dir", invocation.dir);
     add_map("env", invocation.env);
-    if (m_job.cache) {
+    if (m_job.is_cache()) {
       return;
     }
     add_list("junit", invocation.junit);
@@ -194,8 +195,7 @@ private:
   }
 
   void add_supplies() {
-    for (const std::string& name : m_cell.wheels) {
-      const matrix::Wheels& wheels = *find_named(m_matrix.wheels, name);
+    for (const matrix::Wheels& wheels : m_matrix.wheels_of(m_cell)) {
       m_hash.add("wheels", wheels.dir.value_or("")).add("python", wheels.python.value_or(""));
       add_list("package", wheels.packages);
       add_list("requirements", values_of(wheels.requirements.value_or(matrix::LocatedStrings())));
@@ -205,12 +205,11 @@ private:
       if (wheels.instead) {
         m_hash.add("instead", *wheels.instead);
       }
-      if (m_resolved_wheels.contains(name)) {
-        m_hash.add("pin", m_resolved_wheels.at(name));
+      if (m_resolved_wheels.contains(wheels.name)) {
+        m_hash.add("pin", m_resolved_wheels.at(wheels.name));
       }
     }
-    for (const std::string& name : m_cell.assets) {
-      const matrix::Asset& asset = *find_named(m_matrix.assets, name);
+    for (const matrix::Asset& asset : m_matrix.assets_of(m_cell)) {
       m_hash.add("asset", asset.path()).add("sha256", asset.sha256);
     }
   }
@@ -236,7 +235,7 @@ Strings fingerprints(const matrix::Matrix& matrix, const matrix::EvalContext& ev
         hash.add("reads", digests[group]);
       }
     }
-    for (const std::size_t need : cell.needs) {
+    for (const std::size_t need : cell.needs()) {
       hash.add("needs", all[need]);
     }
     all.push_back(hash.hex());

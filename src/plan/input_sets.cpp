@@ -1,14 +1,15 @@
 #include "ci_driver/plan/input_sets.hpp"
 
 #include "ci_driver/matrix/selector.hpp"
+#include "ci_driver/matrix/workflow_names.hpp"
 
 namespace ci_driver::plan {
 namespace {
 
 Patterns own_files(const matrix::Matrix& matrix, const std::optional<std::string>& matrix_file) {
-  Strings names{matrix.workflow_file(), matrix.workflow_file("report")};
+  Strings names{workflow_file(matrix), workflow_file(matrix, "report")};
   for (const auto& platform : matrix.platforms) {
-    names.push_back(matrix.workflow_file(platform->name));
+    names.push_back(workflow_file(matrix, platform->name));
   }
   Patterns files;
   for (const std::string& name : names) {
@@ -66,7 +67,7 @@ GroupIds InputSets::add_cell(const matrix::Matrix& matrix, const matrix::Cell& c
   const matrix::Job& job = *cell.job;
   m_ignored_groups.push_back(add_group(FileGroup::Kind::named, ""));
   GroupIds groups;
-  if (job.cache) {
+  if (job.is_cache()) {
     groups = add_key(matrix, cell);
     add_named_by_cache(job, named, groups);
     groups.push_back(m_ignored_groups.back());
@@ -93,14 +94,13 @@ GroupIds InputSets::add_cell(const matrix::Matrix& matrix, const matrix::Cell& c
 
 /// These zones, in this order, are in the key of every cache that is stored anywhere.
 GroupIds InputSets::add_key(const matrix::Matrix& matrix, const matrix::Cell& cell) {
-  const Patterns& key = cell.job->cache->key.patterns;
+  const Patterns& key = cell.job->cache().key.patterns;
   GroupIds groups{add_group(FileGroup::Kind::key, cell.job->name, key),
                   add_group(FileGroup::Kind::key, "")};
   for (const Pattern& pattern : key) {
     m_key_files.push_back(matrix::path_from_root("./" + pattern.text()));
   }
-  for (const std::string& name : cell.wheels) {
-    const matrix::Wheels& wheels = *find_named(matrix.wheels, name);
+  for (const matrix::Wheels& wheels : matrix.wheels_of(cell)) {
     for (const matrix::LocatedString& file :
          wheels.requirements.value_or(matrix::LocatedStrings())) {
       m_names.add(matrix::path_from_root(file.value), NameTable::Reach::file, groups[1]);
@@ -117,7 +117,7 @@ void InputSets::add_named_by_cache(const matrix::Job& cache, const matrix::Named
                                    GroupIds& groups) {
   GroupIds less = groups;
   less.push_back(
-      add_group(FileGroup::Kind::named, "", {Pattern::exact(cache.cache->path.value, true)}));
+      add_group(FileGroup::Kind::named, "", {Pattern::exact(cache.cache().path.value, true)}));
   groups.push_back(add_group(FileGroup::Kind::named, ""));
   m_groups.back().less = less;
   add_names(named, groups.back());

@@ -5,6 +5,7 @@
 #include "affected_cells.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/matrix/step.hpp"
+#include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/plan/reuse.hpp"
 #include "ci_driver/plan/trailers.hpp"
@@ -22,6 +23,13 @@ struct Exclusion {
 /// The most that anything asks of a cell.
 enum class Requirement { verdict, outputs, run };
 
+Kind kind_of(const matrix::Job& job) {
+  if (job.is_cache()) {
+    return Kind::cache;
+  }
+  return job.is_workflow_call() ? Kind::workflow : Kind::stages;
+}
+
 PlannedCell describe(const matrix::Matrix& matrix, const matrix::Cell& cell) {
   const matrix::Job& job = *cell.job;
   PlannedCell planned;
@@ -29,19 +37,17 @@ PlannedCell describe(const matrix::Matrix& matrix, const matrix::Cell& cell) {
   planned.job = job.name;
   planned.platform = job.platform->name;
   planned.gpu = job.platform->gpu;
-  if (job.cache || job.workflow) {
-    planned.kind = job.cache ? Kind::cache : Kind::workflow;
-  }
-  planned.caller = job.caller();
+  planned.kind = kind_of(job);
+  planned.caller = caller_id(job);
   planned.allow_failure = job.allow_failure;
-  for (const std::size_t need : cell.needs) {
+  for (const std::size_t need : cell.needs()) {
     planned.needs.push_back(matrix.cells[need].id);
   }
   return planned;
 }
 
 std::string why_not_in_tier(const matrix::Job& job) {
-  if (job.cache) {
+  if (job.is_cache()) {
     return "nothing that runs needs it";
   }
   Strings tiers;
@@ -142,13 +148,12 @@ private:
 
   /// Whether its fingerprint covers all the wheels that it, or what it needs, will get.
   [[nodiscard]] bool is_resolved(const matrix::Cell& cell) const {
-    const auto is_known = [&](const std::string& name) {
-      const matrix::Wheels& wheels = *find_named(m_matrix.wheels, name);
+    const auto is_known = [&](const matrix::Wheels& wheels) {
       return !wheels.instead &&
-             (m_facts.resolved_wheels.contains(name) || (!wheels.github && !wheels.dir));
+             (m_facts.resolved_wheels.contains(wheels.name) || (!wheels.github && !wheels.dir));
     };
-    return std::ranges::all_of(cell.wheels, is_known) &&
-           std::ranges::all_of(cell.needs,
+    return std::ranges::all_of(m_matrix.wheels_of(cell), is_known) &&
+           std::ranges::all_of(cell.needs(),
                                [&](std::size_t need) -> bool { return m_is_resolved[need]; });
   }
 
@@ -204,8 +209,8 @@ private:
       cell.reads_submodule = m_input_sets.reads_submodule(i);
       m_is_resolved.push_back(is_resolved(m_matrix.cells[i]));
       const matrix::Job& job = *m_matrix.cells[i].job;
-      cell.is_recordable = cell.fingerprint && cell.kind == Kind::stages && !job.reuse.empty() &&
-                           !job.allow_failure && m_is_resolved[i];
+      cell.is_recordable =
+          cell.fingerprint && job.is_ever_reused() && !job.allow_failure && m_is_resolved[i];
       cell.measures_coverage = has(job.when, m_facts.tier) &&
                                measures_coverage(m_matrix, m_matrix.cells[i], eval_context);
       m_idle.push_back(!has_work(m_matrix, m_matrix.cells[i], eval_context));
@@ -330,7 +335,7 @@ private:
   /// Before needs are added, so that a cell that cannot run brings in none of its other needs.
   void skip_dependants_of_excluded() {
     for (std::size_t i = 0; i < size(); ++i) {
-      for (const std::size_t need : m_matrix.cells[i].needs) {
+      for (const std::size_t need : m_matrix.cells[i].needs()) {
         if (m_exclusions[i] || is_stored(i) || !m_exclusions[need] || m_idle[need]) {
           continue;
         }
@@ -375,7 +380,7 @@ private:
         continue;
       }
       const matrix::Cell& cell = m_matrix.cells[i];
-      for (const std::size_t need : cell.needs) {
+      for (const std::size_t need : cell.needs()) {
         if (is_stored(need)) {
           reuse(need);
         } else {
@@ -384,8 +389,8 @@ private:
         // A workflow takes what it needs from this run's artifacts, in ways of its own.
         const Requirement unless_workflow =
             m_matrix.cells[need].outputs.empty() ? Requirement::verdict : Requirement::outputs;
-        wanted[need] =
-            std::max(wanted[need], cell.job->workflow ? Requirement::run : unless_workflow);
+        wanted[need] = std::max(wanted[need],
+                                cell.job->is_workflow_call() ? Requirement::run : unless_workflow);
       }
     }
   }
@@ -394,7 +399,7 @@ private:
     PlannedCell& cell = m_plan.cells[index];
     const auto found = m_facts.cached_passes.find(cell.id);
     if (found == m_facts.cached_passes.end() || !cell.is_recordable ||
-        !has(m_matrix.cells[index].job->reuse, m_facts.tier) || wanted == Requirement::run ||
+        !m_matrix.cells[index].job->reuses_on(m_facts.tier) || wanted == Requirement::run ||
         (wanted == Requirement::outputs && !found->second.has_outputs)) {
       return false;
     }

@@ -30,7 +30,7 @@ std::vector<std::optional<std::size_t>> find_renewed_needs(
     if (pass == cached_passes.end()) {
       continue;
     }
-    for (const std::size_t need : matrix.cells[i].needs) {
+    for (const std::size_t need : matrix.cells[i].needs()) {
       const auto needs_pass = cached_passes.find(matrix.cells[need].id);
       const bool stands = needs_pass != cached_passes.end() && !runs[need] && !renewed[need] &&
                           was_given(pass->second, needs_pass->first, needs_pass->second);

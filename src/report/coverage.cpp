@@ -93,21 +93,21 @@ void add_changed(CoverageFindings& findings, const Coverage& coverage, const pla
 }
 
 /// The jobs, with all their shards, that have coverage both here and in the baseline.
-std::set<std::string_view> comparable(const Verdict& verdict, const Baseline& baseline) {
-  std::set<std::string_view> jobs;
+std::set<CellId> comparable(const Verdict& verdict, const Baseline& baseline) {
+  std::set<CellId> jobs;
   for (const results::ResultFolder& stored : baseline.results) {
     if (has_coverage(stored.result)) {
-      jobs.insert(unsharded(stored.result.cell));
+      jobs.insert(stored.result.cell_id().unsharded());
     }
   }
-  std::set<std::string_view> here;
+  std::set<CellId> here;
   for (const Row& row : verdict.rows) {
-    here.insert(unsharded(row.cell.id));
+    here.insert(row.cell.cell_id().unsharded());
     if (!row.stored || !has_coverage(row.stored->result)) {
-      jobs.erase(unsharded(row.cell.id));
+      jobs.erase(row.cell.cell_id().unsharded());
     }
   }
-  std::erase_if(jobs, [&](std::string_view job) { return !here.contains(job); });
+  std::erase_if(jobs, [&](const CellId& job) { return !here.contains(job); });
   return jobs;
 }
 
@@ -198,11 +198,11 @@ void add_row(Coverage& into, CoverageFindings& findings, const Row& row, const p
 }
 
 void compare(CoverageFindings& findings, const Totals& own, const Baseline& baseline,
-             const std::set<std::string_view>& jobs) {
+             const std::set<CellId>& jobs) {
   Coverage before;
   try {
     for (const results::ResultFolder& stored : baseline.results) {
-      if (jobs.contains(unsharded(stored.result.cell))) {
+      if (jobs.contains(stored.result.cell_id().unsharded())) {
         add_cell(before, stored);
       }
     }
@@ -224,11 +224,11 @@ std::optional<double> CoverageFindings::change(std::size_t figure) const {
 std::optional<CoverageFindings> examine_coverage(const Verdict& verdict, const plan::Plan& plan,
                                                  const Baseline* baseline) {
   CoverageFindings findings;
-  const auto jobs = baseline ? comparable(verdict, *baseline) : std::set<std::string_view>();
+  const auto jobs = baseline ? comparable(verdict, *baseline) : std::set<CellId>();
   Coverage compared;
   Coverage rest;
   for (const Row& row : verdict.rows) {
-    add_row(jobs.contains(unsharded(row.cell.id)) ? compared : rest, findings, row, plan);
+    add_row(jobs.contains(row.cell.cell_id().unsharded()) ? compared : rest, findings, row, plan);
   }
   const bool is_owed =
       !plan.least_coverage.empty() && std::ranges::any_of(verdict.rows, [](const Row& row) {

@@ -26,8 +26,8 @@ using results::TestId;
 /// only for the same reason.
 using FailureKey = std::pair<TestId, std::string>;
 
-FailureKey key_in(std::string_view cell, const Failure& failure) {
-  return {{std::string(cell), failure.stage_id, failure.is_test ? failure.name : ""},
+FailureKey key_in(const CellId& cell, const Failure& failure) {
+  return {{cell, failure.stage_id, failure.is_test ? failure.name : ""},
           failure.is_test ? "" : failure.message};
 }
 
@@ -114,7 +114,7 @@ public:
          baseline ? std::span(baseline->results) : std::span<const results::ResultFolder>()) {
       m_before[stored.result.cell] = &stored.result;
       for_each_failure(stored.result, [&](const Failure& failure) {
-        m_known.insert(key_in(unsharded(stored.result.cell), failure));
+        m_known.insert(key_in(stored.result.cell_id().unsharded(), failure));
       });
     }
   }
@@ -164,11 +164,11 @@ private:
       const bool is_general =
           !failure.is_test && (failure.name.empty() || failure.is_compiler_error);
       const FailureKey key =
-          is_general ? FailureKey({}, failure.message) : key_in(row.cell.job, failure);
+          is_general ? FailureKey({}, failure.message) : key_in({row.cell.job, ""}, failure);
       if (result.status == Status::fault && !failure.is_test) {
         m_faults.add(key, std::move(failure));
       } else if (result.status != Status::cancelled || failure.is_test) {
-        const bool is_known = m_known.contains(key_in(unsharded(row.cell.id), failure));
+        const bool is_known = m_known.contains(key_in(row.cell.cell_id().unsharded(), failure));
         (is_known ? m_old : m_new).add(key, std::move(failure));
       }
     });
@@ -190,7 +190,7 @@ private:
         if (test.outcome == Outcome::flaky) {
           Failure flake{test.name, true, test.message, "", stages[i].log, {position}};
           flake.stage_id = ids[i];
-          m_flaky.add(key_in(row.cell.job, flake), flake);
+          m_flaky.add(key_in({row.cell.job, ""}, flake), flake);
         }
       }
     }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "ci_driver/matrix/workflow_names.hpp"
+
 namespace ci_driver::report {
 namespace {
 
@@ -23,10 +25,6 @@ void add(GridEntry& entry, const Row& row, std::size_t position) {
     entry.seconds = std::max(entry.seconds.value_or(0), row.stored->result.seconds);
     entry.tests += row.stored->result.tests;
   }
-}
-
-std::string axes_of(std::string_view cell_id) {
-  return std::string(cell_id.substr(std::min(cell_id.find('/'), cell_id.size())));
 }
 
 }  // namespace
@@ -51,7 +49,7 @@ Grid grid_of(const Verdict& verdict) {
   Grid grid;
   for (std::size_t i = 0; i < verdict.rows.size(); ++i) {
     const Row& row = verdict.rows[i];
-    const std::string name = row.cell.job + axes_of(unsharded(row.cell.id));
+    const std::string name = CellId(row.cell.job, "", row.cell.cell_id().axes()).text();
     Grid::Line* line = find_named(grid.lines, name);
     line = line ? line : &grid.lines.emplace_back(Grid::Line{name, {}});
     add(line->by_platform[row.cell.platform], row, i);
@@ -72,12 +70,11 @@ Grid grid_of(const Verdict& verdict) {
 }
 
 std::string check_name(const plan::PlannedCell& cell) {
-  const std::string axes = axes_of(cell.id);
   if (cell.kind == plan::Kind::workflow) {
     return cell.id;
   }
-  return fmt::format("{} / {}", cell.id.substr(0, cell.id.size() - axes.size()),
-                     axes.empty() ? "run" : axes.substr(1));
+  const CellId id = cell.cell_id();
+  return fmt::format("{}@{} / {}", id.job(), id.platform(), matrix::cell_job_name(id));
 }
 
 }  // namespace ci_driver::report

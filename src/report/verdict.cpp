@@ -171,12 +171,11 @@ void judge_together(const std::vector<Row*>& shards) {
 }
 
 void judge_sharded_jobs(Verdict& verdict) {
-  std::map<std::string_view, std::vector<Row*>> jobs;
+  std::map<CellId, std::vector<Row*>> jobs;
   for (Row& row : verdict.rows) {
-    const std::string_view job = unsharded(row.cell.id);
-    if (job != row.cell.id &&
-        (row.state == State::reused || (row.state == State::passed && row.stored))) {
-      jobs[job].push_back(&row);
+    const CellId id = row.cell.cell_id();
+    if (id.shard() && (row.state == State::reused || (row.state == State::passed && row.stored))) {
+      jobs[id.unsharded()].push_back(&row);
     }
   }
   for (const auto& [job, shards] : jobs) {

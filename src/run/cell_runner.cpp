@@ -52,7 +52,7 @@ public:
     if (m_result.status != Status::passed || m_setup.selection.is_partial() || !production) {
       return;
     }
-    if (m_job.cache) {
+    if (m_job.is_cache()) {
       keep_cache(*production, cache);
     } else {
       m_result.outputs_digest = production->keep_outputs(m_with.observer);
@@ -65,7 +65,7 @@ private:
   /// Says where this run differs from what the matrix asks for.
   void give_notices() const {
     const std::size_t steps =
-        m_job.platform->setup.size() + m_job.setup.size() + m_job.after.size();
+        m_job.platform->setup.size() + m_job.setup.size() + m_job.after().size();
     if (steps > 0 && !m_settings.in_actions) {
       notice(fmt::format("skipping {} of 'setup' and 'after', which only Actions runs",
                          count_of(steps, "step")));
@@ -242,7 +242,7 @@ std::optional<Fd> wait_for_cell(const Settings& settings, const matrix::Cell& ce
 }
 
 std::optional<std::string> why_partial(const Run& run, std::size_t index) {
-  if (run.settings.no_gpu_check && !run.matrix.cells[index].job->cache) {
+  if (run.settings.no_gpu_check && !run.matrix.cells[index].job->is_cache()) {
     return "it ran with --no-gpu-check";
   }
   return run.selection_of(index).why_partial();

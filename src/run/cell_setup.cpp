@@ -91,15 +91,15 @@ CellSetup::CellSetup(const Run& run, std::size_t index)
   env["GITHUB_WORKSPACE"] = settings.workspace;
   // A key stands for the same build on every machine. In Actions it covers what `setup` sets.
   for (const auto& [name, value] : settings.env) {
-    if (job.cache && !settings.in_actions && steers_compilers(name, value)) {
+    if (job.is_cache() && !settings.in_actions && steers_compilers(name, value)) {
       env.erase(name);
       withheld.push_back(name);
     }
   }
-  if (job.cache) {
-    env["CI_DRIVER_CACHE_PATH"] = settings.workspace / job.cache->path.value;
+  if (job.is_cache()) {
+    env["CI_DRIVER_CACHE_PATH"] = settings.workspace / job.cache().path.value;
   }
-  if (!cell.wheels.empty()) {
+  if (cell.has_wheels()) {
     env["VIRTUAL_ENV"] = venv;
     env.erase("PYTHONHOME");
     path.push_back(venv / "bin");

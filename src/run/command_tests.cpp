@@ -109,7 +109,7 @@ void CommandTests::add_attempt(const ExpectedFiles& reports, const Trace& trace,
 
 std::optional<std::string> CommandTests::judge() const {
   // `min-tests` is the whole job's. One shard can judge it only if it found nothing to deal.
-  const bool speaks_for_job = m_setup.job.shards == 1 || (m_deal && m_deal->collected.empty());
+  const bool speaks_for_job = m_setup.job.shards() == 1 || (m_deal && m_deal->collected.empty());
   return results::judge_tests(m_cases, speaks_for_job ? m_min_tests : 0);
 }
 
@@ -118,8 +118,8 @@ bool CommandTests::has_failures() const {
 }
 
 void CommandTests::move_to(results::StageResult& stage) && {
-  if (m_setup.job.shards > 1 && !m_invocation.junit.empty()) {
-    stage.shares.push_back(results::share_of(m_cases, m_deal, m_setup.job.shards, m_min_tests));
+  if (m_setup.job.shards() > 1 && !m_invocation.junit.empty()) {
+    stage.shares.push_back(results::share_of(m_cases, m_deal, m_setup.job.shards(), m_min_tests));
   }
   std::ranges::move(m_cases, std::back_inserter(stage.cases));
 }

@@ -18,8 +18,8 @@ public:
         m_report(std::move(report)),
         m_dir(std::move(dir)) {
     for (const auto& job : setup.run.matrix.jobs) {
-      if (job->cache) {
-        add_unique(m_not_ours, job->cache->path.value);
+      if (job->is_cache()) {
+        add_unique(m_not_ours, job->cache().path.value);
       }
     }
   }
@@ -98,7 +98,7 @@ private:
   /// How many of the cell's needs hand it what they built.
   [[nodiscard]] std::size_t builders() const {
     return static_cast<std::size_t>(std::ranges::count_if(
-        m_setup.cell.needs,
+        m_setup.cell.needs(),
         [&](std::size_t need) { return !m_setup.run.matrix.cells[need].outputs.empty(); }));
   }
 

@@ -32,7 +32,7 @@ Strings reports_of(const matrix::Matrix& matrix, const matrix::Cell& cell,
 }  // namespace
 
 Footprint::Footprint(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_t cell) {
-  std::vector<std::size_t> makers = matrix.cells[cell].needs;
+  std::vector<std::size_t> makers = matrix.cells[cell].needs();
   makers.push_back(cell);
   for (const std::size_t maker : makers) {
     for (const std::string& path : matrix.cells[maker].products()) {

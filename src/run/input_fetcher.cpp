@@ -22,9 +22,9 @@ bool is_machines_doing(const fs::path& log) {
 InfraError need_is_missing(const matrix::Cell& need, bool in_actions) {
   return InfraError(
       "{} {} did not arrive, or not for this plan's fingerprint; {}{}",
-      need.job->cache ? "the cache" : "the outputs of", need.id,
+      need.job->is_cache() ? "the cache" : "the outputs of", need.id,
       in_actions ? "re-run all jobs" : "leave out --only, or in Actions re-run all jobs",
-      need.job->cache && in_actions
+      need.job->is_cache() && in_actions
           ? ". If it is in GitHub's cache, see that every runner has zstd, and delete it there"
           : "");
 }
@@ -124,8 +124,8 @@ std::optional<Delivery> InputFetcher::take_outputs(std::size_t index, bool ran_h
 
 std::optional<Delivery> InputFetcher::take(std::size_t index, bool ran_here) {
   const Deadline limit = deadline_of(m_setup, m_executor);
-  return m_setup.run.matrix.cells[index].job->cache ? take_cache(index, ran_here)
-                                                    : take_outputs(index, ran_here);
+  return m_setup.run.matrix.cells[index].job->is_cache() ? take_cache(index, ran_here)
+                                                         : take_outputs(index, ran_here);
 }
 
 Delivery InputFetcher::take_or_make(std::size_t index, const RunNeed& run_need) {
@@ -149,11 +149,11 @@ Delivery InputFetcher::take_or_make(std::size_t index, const RunNeed& run_need) 
 
 void InputFetcher::take_needs(const RunNeed& run_need) {
   const Run& run = m_setup.run;
-  std::vector<std::size_t> needs = m_setup.cell.needs;
+  std::vector<std::size_t> needs = m_setup.cell.needs();
   // A cache replaces its path whole, so outputs that lie in it must come later. So must the outputs
   // of a job that adds to those of its own need.
   std::ranges::sort(needs, {}, [&](std::size_t need) {
-    return std::pair(!run.matrix.cells[need].job->cache, need);
+    return std::pair(!run.matrix.cells[need].job->is_cache(), need);
   });
   for (const std::size_t index : needs) {
     const matrix::Cell& need = run.matrix.cells[index];
@@ -162,13 +162,12 @@ void InputFetcher::take_needs(const RunNeed& run_need) {
     }
     const Deadline limit = deadline_of(m_setup, m_executor);
     m_uses.push_back(m_shared.share(need.id, [&] { return take_or_make(index, run_need); }));
-    if (!need.job->cache) {
+    if (!need.job->is_cache()) {
       m_result.needs[need.id] = m_uses.back()->outputs_digest;
     }
   }
   const Deadline limit = deadline_of(m_setup, m_executor);
-  for (const std::string& name : m_setup.cell.assets) {
-    const matrix::Asset& asset = *find_named(run.matrix.assets, name);
+  for (const matrix::Asset& asset : run.matrix.assets_of(m_setup.cell)) {
     m_uses.push_back(m_shared.share(asset.path(), [&] {
       return Delivery{inputs::fetch_asset(run.settings.services, asset, run.settings.workspace)};
     }));
@@ -202,7 +201,7 @@ void InputFetcher::install(const inputs::Installation& step) {
 }
 
 void InputFetcher::install_wheels() {
-  if (m_setup.cell.wheels.empty()) {
+  if (!m_setup.cell.has_wheels()) {
     return;
   }
   const Deadline limit = deadline_of(m_setup, m_executor);

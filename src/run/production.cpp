@@ -6,8 +6,8 @@ namespace ci_driver::run {
 namespace {
 
 inputs::Site site_of_products(const CellSetup& setup, SharedState& shared) {
-  return setup.job.cache ? inputs::site_of_cache(setup.settings.workspace, setup.job)
-                         : site_of_outputs(setup.settings, setup.cell, shared.tracked_files());
+  return setup.job.is_cache() ? inputs::site_of_cache(setup.settings.workspace, setup.job)
+                              : site_of_outputs(setup.settings, setup.cell, shared.tracked_files());
 }
 
 }  // namespace
@@ -26,7 +26,7 @@ Production::Production(const CellSetup& setup, SharedState& shared,
 
 inputs::Products Production::products() const {
   Strings of_needs;
-  for (const std::size_t need : m_setup.cell.needs) {
+  for (const std::size_t need : m_setup.cell.needs()) {
     std::ranges::move(m_setup.run.matrix.cells[need].products(), std::back_inserter(of_needs));
   }
   return {m_site.workspace, inputs::expand_places(m_site.workspace, m_site.places),

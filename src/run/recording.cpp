@@ -84,7 +84,7 @@ std::optional<std::string> Recording::why_unfit_for_reuse(double started) const 
       return "it ran without the secret " + secret.value;
     }
   }
-  for (const std::size_t need : m_cell.needs) {
+  for (const std::size_t need : m_cell.needs()) {
     if (m_run.selection_of(need).is_partial()) {
       return fmt::format("its need {} ran with --stage", m_run.matrix.cells[need].id);
     }
@@ -130,7 +130,7 @@ std::optional<std::string> Recording::finish(const results::ResultFolder& stored
                                  : history::failure_record(*m_planned.fingerprint);
   const bool has_record = finding != Finding::nothing && !unfit;
   // An `after` step may yet fail the job, and only a later step can know.
-  const bool must_wait = m_run.settings.in_actions && !m_cell.job->after.empty();
+  const bool must_wait = m_run.settings.in_actions && !m_cell.job->after().empty();
   std::optional<Deadline> last_moments;
   if (process::caught_signal() != 0) {
     last_moments.emplace(std::chrono::seconds(4), "the run was cancelled",
@@ -193,7 +193,7 @@ std::optional<results::Result> RecordedPasses::take_pass(const CellRef& cell,
         records.fetch(record, 0, into, earlier->id) ? pass_in(into, planned) : std::nullopt;
     return pass && pass->result.needs == earlier->needs ? pass : std::nullopt;
   };
-  if (!std::ranges::all_of(cell.definition.needs, is_unchanged) ||
+  if (!std::ranges::all_of(cell.definition.needs(), is_unchanged) ||
       !still_stands(m_run, *planned.fingerprint, *earlier) ||
       (!cell.definition.outputs.empty() &&
        !fetch(history::outputs_record(*planned.fingerprint), fetched / "outputs"))) {

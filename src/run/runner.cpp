@@ -60,7 +60,7 @@ private:
       return found == m_finished.end() ? !has(m_run.schedule.cells, need)
                                        : found->second.result.status == results::Status::passed;
     };
-    return std::ranges::all_of(m_run.matrix.cells[cell].needs, has_passed) &&
+    return std::ranges::all_of(m_run.matrix.cells[cell].needs(), has_passed) &&
            std::ranges::none_of(m_running, [&](std::size_t other) {
              return m_footprints.at(cell).collides_with(m_footprints.at(other));
            });

@@ -65,16 +65,16 @@ private:
         continue;
       }
       std::optional<std::string> why =
-          cell.job->workflow ? "only GitHub runs a workflow" : m_machine.why_unfit(cell);
-      for (const std::size_t need : cell.needs) {
-        if (!why && m_unfit.contains(need) && !m_matrix.cells[need].job->workflow &&
+          cell.job->is_workflow_call() ? "only GitHub runs a workflow" : m_machine.why_unfit(cell);
+      for (const std::size_t need : cell.needs()) {
+        if (!why && m_unfit.contains(need) && !m_matrix.cells[need].job->is_workflow_call() &&
             !delivery(need)) {
           why = fmt::format("it needs {}", m_matrix.cells[need].id);
         }
       }
       if (why) {
         m_unfit[i] = *why;
-      } else if (!cell.job->cache) {  // Hours of building, unless something here needs it.
+      } else if (!cell.job->is_cache()) {  // Hours of building, unless something here needs it.
         cells.push_back(i);
       }
     }
@@ -93,7 +93,7 @@ private:
         throw UserError("'{}' selects no cell; {}", selector, suggest_selector(m_matrix, selector));
       }
       if (std::ranges::all_of(found, [&](std::size_t cell) {
-            return m_matrix.cells[cell].job->workflow.has_value();
+            return m_matrix.cells[cell].job->is_workflow_call();
           })) {
         throw UserError("'{}' is a workflow, which only GitHub can run", selector);
       }
@@ -101,7 +101,7 @@ private:
     }
     std::vector<std::size_t> chosen;
     for (const std::size_t cell : cells) {
-      if (m_matrix.cells[cell].job->workflow || is_idle(cell)) {
+      if (m_matrix.cells[cell].job->is_workflow_call() || is_idle(cell)) {
         m_schedule.notes.push_back(fmt::format(
             "{} is skipped: {}", m_matrix.cells[cell].id,
             is_idle(cell) ? "none of its stages applies" : "only GitHub runs a workflow"));
@@ -150,8 +150,8 @@ private:
       recorded.untested.reset();
       recorded.cached_pass.reset();
     }
-    for (const std::size_t need : m_matrix.cells[cell].needs) {
-      if (m_matrix.cells[need].job->workflow || is_idle(need)) {
+    for (const std::size_t need : m_matrix.cells[cell].needs()) {
+      if (m_matrix.cells[need].job->is_workflow_call() || is_idle(need)) {
         continue;
       }
       // The gate wants a result for a cache that was planned to run, even if it is here by now.

@@ -19,7 +19,7 @@ std::set<std::string> variables_of_steps(const matrix::Matrix& matrix) {
   for (const auto& job : matrix.jobs) {
     for (const auto& uses :
          {matrix::secret_uses_before_stages(*job), matrix::secret_uses(job->platform->container),
-          matrix::secret_uses({.items = job->after})}) {
+          matrix::secret_uses({.items = job->after()})}) {
       for (const auto& [secret, variable] : uses) {
         names.insert({lower_ascii(secret), lower_ascii(variable)});
       }

@@ -9,7 +9,7 @@ namespace ci_driver::inputs {
 /// One cache, with one key, in one workspace.
 ///
 /// In Actions, GitHub's own cache carries what no remote has. Only generated steps can reach it, so
-/// they save and restore a folder, `Job::cache_staging_path`, which serves here as one more remote.
+/// they save and restore a folder, `cache_staging_path`, which serves here as one more remote.
 class Cache {
 public:
   Cache(const Services& services, const fs::path& workspace, const matrix::Job& job,

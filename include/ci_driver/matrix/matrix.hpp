@@ -1,16 +1,15 @@
 #pragma once
 
-#include <cstdint>
+#include <array>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "ci_driver/base/pattern.hpp"
-#include "ci_driver/core/cell_id.hpp"
-#include "ci_driver/core/tier.hpp"
-#include "ci_driver/matrix/stage.hpp"
-#include "ci_driver/yaml/node.hpp"
+#include "ci_driver/matrix/cell.hpp"
+#include "ci_driver/matrix/job.hpp"
 
 /// The matrix file as a typed tree. docs/matrix.md says what each key means.
 namespace ci_driver::matrix {
@@ -23,89 +22,6 @@ inline constexpr std::array k_coverage_figures{"lines", "functions", "branches",
 
 /// A cell's `outputs`, packed, beside its result.
 inline constexpr std::string_view k_outputs_file = "outputs.tar.zst";
-
-struct PathList {
-  Patterns patterns;
-  std::vector<Span> spans;  ///< One for each pattern.
-};
-
-/// Actions steps, passed through to the workflows.
-using ActionSteps = std::vector<yaml::Node>;
-
-struct Platform {
-  std::string name;
-  Span span;
-  yaml::Node runs_on;
-  std::optional<std::string> gpu;
-  std::size_t gpus = 0;
-  std::optional<std::uint64_t> gpu_memory;  ///< Bytes that must be free on each device.
-  std::string arch = "x86_64";
-  LocatedStrings tags;
-  std::vector<Named<expr::Value>> vars;
-  Env env;
-  yaml::Node container;  ///< Null, or a map with an `image`.
-  ActionSteps setup;
-  std::optional<std::string> disabled;
-  double cost = 1;
-};
-
-struct Checkout {
-  std::size_t depth = 1;
-  std::string submodules = "false";
-  bool lfs = false;
-};
-
-struct Cache {
-  LocatedString path;
-  PathList key;
-  std::string salt;
-  bool anywhere = false;  ///< Built on whichever platform needs it.
-  /// Whether it has a `checkout`. If not, it gets submodules when it reads one.
-  bool chooses_checkout = false;
-};
-
-/// One value for each axis, in the order of the axes.
-using AxisValues = expr::Object;
-
-/// A job or a cache as it is on one platform, with that platform's overrides applied.
-struct Job {
-  std::string name;
-  Span span;
-  /// Never null: a `workflow:` job that names none has one with no name.
-  std::shared_ptr<const Platform> platform;
-  std::optional<Cache> cache;
-  std::optional<LocatedString> workflow;
-  yaml::Node with;
-
-  std::vector<Named<expr::Array>> axes;
-  std::vector<StringMap> excluded;
-  std::size_t shards = 1;
-  std::vector<Tier> when{Tier::presubmit, Tier::postsubmit, Tier::nightly};
-  std::vector<Tier> reuse{Tier::presubmit};
-  LocatedStrings tags;
-  std::optional<LocatedStrings> areas;
-  LocatedTemplates needs;
-  std::vector<Stage> stages;
-  LocatedTemplates outputs;
-  Env env;
-  std::optional<Duration> timeout;
-  bool allow_failure = false;
-
-  yaml::Node runs_on;
-  Checkout checkout;
-  LocatedStrings secrets;
-  std::string environment;  ///< GitHub's, which may hold its secrets.
-  StringMap permissions;
-  ActionSteps setup;
-  ActionSteps after;
-
-  /// `job@platform`, or a `workflow:` job's name.
-  [[nodiscard]] std::string id() const;
-  /// Its job id in the generated workflow.
-  [[nodiscard]] std::string caller() const;
-  /// For a cache: the folder, below the workspace, that GitHub's own cache saves and restores.
-  [[nodiscard]] std::string cache_staging_path() const;
-};
 
 struct Wheels {
   struct FromGitHub {
@@ -166,28 +82,8 @@ struct Pin {
   std::string version;
 };
 
-/// One job on one platform, with one value for each axis.
-struct Cell {
-  std::string id;
-  std::shared_ptr<const Job> job;
-  AxisValues values;
-  std::size_t shard = 1;
-  std::vector<std::size_t> needs;  ///< Positions in `Matrix::cells`, all before this one.
-  /// Why it has them: because it names them, or because they build one of its wheel sets.
-  std::vector<std::size_t> named_needs;
-  std::map<std::string, std::vector<std::size_t>> wheel_makers;
-  Strings wheels;
-  Strings assets;
-  Strings outputs;  ///< With their expressions evaluated.
-
-  [[nodiscard]] const Platform& platform() const { return *job->platform; }
-  /// What it leaves for the cells that need it.
-  [[nodiscard]] Strings products() const {
-    return job->cache ? Strings{job->cache->path.value} : outputs;
-  }
-  /// A cache is built on its platform's runner, but not with its GPU.
-  [[nodiscard]] bool uses_gpu() const { return platform().gpu && !job->cache; }
-};
+template <typename T>
+using References = std::vector<std::reference_wrapper<const T>>;
 
 struct Matrix {
   std::string name = "CI";
@@ -215,10 +111,11 @@ struct Matrix {
   std::vector<Cell> cells;         ///< In the file's order, except that needs come first.
 
   [[nodiscard]] const Cell* find_cell(std::string_view cell_id) const;
-  /// `ID.yml`, or `ID-PART.yml`.
-  [[nodiscard]] std::string workflow_file(const std::string& part = "") const;
-  /// The artifact that carries a cell's outputs.
-  [[nodiscard]] std::string outputs_artifact(const Cell& cell) const;
+  /// What a cell needs, in the order in which it names them.
+  [[nodiscard]] References<Wheels> wheels_of(const Cell& cell) const;
+  [[nodiscard]] References<Asset> assets_of(const Cell& cell) const;
+  /// The first cell that needs a wheel set, or null.
+  [[nodiscard]] const Cell* first_user_of(const Wheels& set) const;
 };
 
 /// Whether one of two normal, relative paths is the other, or is inside it.

@@ -8,4 +8,8 @@ namespace ci_driver::matrix {
 /// cells that need it no longer need the job that would have built it. Throws a UserError.
 void override_wheels(Matrix& matrix, const std::string& name, const std::string& source);
 
+/// A cell to install one wheel set for, alone. A set that a job builds comes from other cells on
+/// each platform, so this is the set's first user, without its other wheel sets.
+[[nodiscard]] Cell cell_with_only(const Matrix& matrix, const Wheels& wheels);
+
 }  // namespace ci_driver::matrix

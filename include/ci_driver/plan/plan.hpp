@@ -64,6 +64,9 @@ struct PlannedCell {
   bool reads_submodule = false;  ///< For its checkout; it is not kept in the JSON.
   /// Of a job that runs only because a need's outputs may change; it is not kept in the JSON.
   std::optional<CachedPass> pass_on_same_outputs = {};
+
+  /// The parts of `id`, which is all of it that a stored plan has.
+  [[nodiscard]] CellId cell_id() const { return CellId::parse(id); }
 };
 
 /// It stands alone: the gate needs no matrix.

@@ -8,6 +8,7 @@
 
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/names.hpp"
+#include "ci_driver/core/cell_id.hpp"
 
 namespace ci_driver::results {
 
@@ -154,6 +155,9 @@ struct Result {
   TestCounts tests;
   std::string outputs_digest = {};  ///< Of the names, modes and bytes of its `outputs`.
   StringMap needs = {};             ///< By cell: the `outputs_digest` of what it was given.
+
+  /// The parts of `cell`, which is all of its id that a stored result has.
+  [[nodiscard]] CellId cell_id() const { return CellId::parse(cell); }
 };
 
 /// Makes a StageResult or a Result at least as bad as `status`. It keeps the first reason that was

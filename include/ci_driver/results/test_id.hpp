@@ -9,7 +9,7 @@ namespace ci_driver::results {
 
 /// The only key for a test. It is the same whichever shard the test is dealt to.
 struct TestId {
-  std::string cell;   ///< Without its shard.
+  CellId cell;        ///< Without its shard.
   std::string stage;  ///< From `stage_ids`.
   std::string name;   ///< No two tests of a stage have the same: see `name_apart`.
 

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ci_driver/core/cell_id.hpp"
+#include "ci_driver/matrix/job.hpp"
+
+namespace ci_driver::matrix {
+
+/// An edge from a cell to something that it needs.
+struct Dependency {
+  enum class Kind {
+    cell,              ///< A cell that `needs` names.
+    wheel_builder,     ///< A cell that is needed only because it builds wheels.
+    replaced_builder,  ///< Such a cell, once `override_wheels` takes its wheels from elsewhere.
+    wheels,
+    asset,
+  };
+
+  /// A position in `Matrix::wheels` or `Matrix::assets` for those kinds. For the others, one in
+  /// `Matrix::cells`, before the cell that has this edge.
+  std::size_t target;
+  Kind kind;
+  Strings builds = {};  ///< The wheel sets that the target builds for this cell.
+
+  [[nodiscard]] bool leads_to_cell() const { return kind != Kind::wheels && kind != Kind::asset; }
+  /// Whether the target is a cell whose work this one rests on. Selection and fingerprints follow
+  /// these edges between cells, and no others.
+  [[nodiscard]] bool is_need() const { return kind == Kind::cell || kind == Kind::wheel_builder; }
+};
+
+/// One value for each axis, in the order of the axes.
+using AxisValues = expr::Object;
+
+/// One job on one platform, with one value for each axis.
+struct Cell {
+  std::string id;  ///< The text of `cell_id()`.
+  std::shared_ptr<const Job> job;
+  AxisValues values;
+  std::size_t shard = 1;
+  /// One for each target, in the order of their first mention. Fingerprints depend on that order.
+  std::vector<Dependency> dependencies;
+  Strings outputs;  ///< With their expressions evaluated.
+
+  [[nodiscard]] CellId cell_id() const;
+  [[nodiscard]] const Platform& platform() const { return *job->platform; }
+  /// The cells that must pass before it runs, as positions in `Matrix::cells`.
+  [[nodiscard]] std::vector<std::size_t> needs() const;
+  /// The cells that build a wheel set for it, or that did so in the run that replaces them.
+  [[nodiscard]] std::vector<std::size_t> builders_of(const std::string& wheels) const;
+  [[nodiscard]] bool has_wheels() const;
+  /// What it leaves for the cells that need it.
+  [[nodiscard]] Strings products() const;
+  /// A cache is built on its platform's runner, but not with its GPU.
+  [[nodiscard]] bool uses_gpu() const { return platform().gpu && !job->is_cache(); }
+};
+
+}  // namespace ci_driver::matrix

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ci_driver/base/pattern.hpp"
+#include "ci_driver/core/tier.hpp"
+#include "ci_driver/matrix/stage.hpp"
+#include "ci_driver/yaml/node.hpp"
+
+namespace ci_driver::matrix {
+
+struct PathList {
+  Patterns patterns;
+  std::vector<Span> spans;  ///< One for each pattern.
+};
+
+/// Actions steps, passed through to the workflows.
+using ActionSteps = std::vector<yaml::Node>;
+
+struct Platform {
+  std::string name;
+  Span span;
+  yaml::Node runs_on;
+  std::optional<std::string> gpu;
+  std::size_t gpus = 0;
+  std::optional<std::uint64_t> gpu_memory;  ///< Bytes that must be free on each device.
+  std::string arch = "x86_64";
+  LocatedStrings tags;
+  std::vector<Named<expr::Value>> vars;
+  Env env;
+  yaml::Node container;  ///< Null, or a map with an `image`.
+  ActionSteps setup;
+  std::optional<std::string> disabled;
+  double cost = 1;
+};
+
+struct Checkout {
+  std::size_t depth = 1;
+  std::string submodules = "false";
+  bool lfs = false;
+};
+
+/// The keys of an entry of `jobs` that has stages of its own.
+struct StageJob {
+  std::vector<Named<expr::Array>> axes;
+  std::vector<StringMap> excluded;
+  std::size_t shards = 1;
+  std::vector<Tier> reuse{Tier::presubmit};
+  LocatedTemplates outputs;
+  yaml::Node runs_on;       ///< Null for its platform's.
+  std::string environment;  ///< GitHub's, which may hold its secrets.
+  ActionSteps after;
+};
+
+/// The keys of an entry of `caches`: a folder that its stages build, stored under a key.
+struct Cache {
+  LocatedString path;
+  PathList key;
+  std::string salt;
+  bool anywhere = false;  ///< Built on whichever platform needs it.
+  /// Whether it has a `checkout`. If not, it gets submodules when it reads one.
+  bool chooses_checkout = false;
+};
+
+/// The keys of an entry of `jobs` that calls a reusable workflow, which only GitHub can run.
+struct WorkflowCall {
+  LocatedString file;
+  yaml::Node with;
+};
+
+/// A job or a cache as it is on one platform, with that platform's overrides applied.
+struct Job {
+  std::string name;
+  Span span;
+  /// Never null: a workflow call that names none has one with no name.
+  std::shared_ptr<const Platform> platform;
+  std::variant<StageJob, Cache, WorkflowCall> kind;
+  LocatedTemplates needs;
+
+  // A cache has none of these.
+  std::vector<Tier> when{Tier::presubmit, Tier::postsubmit, Tier::nightly};
+  LocatedStrings tags;
+  std::optional<LocatedStrings> areas;
+  bool allow_failure = false;
+  LocatedStrings secrets;
+  StringMap permissions;
+
+  // A workflow call has none of these.
+  std::vector<Stage> stages;
+  Env env;
+  std::optional<Duration> timeout;
+  Checkout checkout;
+  ActionSteps setup;
+
+  [[nodiscard]] bool is_cache() const { return std::holds_alternative<Cache>(kind); }
+  [[nodiscard]] bool is_workflow_call() const { return std::holds_alternative<WorkflowCall>(kind); }
+  /// The job must be of that kind.
+  [[nodiscard]] const Cache& cache() const { return std::get<Cache>(kind); }
+  [[nodiscard]] const WorkflowCall& workflow_call() const { return std::get<WorkflowCall>(kind); }
+
+  // Every kind answers these. One that lacks the key has no axes, one shard, and so on.
+  [[nodiscard]] const std::vector<Named<expr::Array>>& axes() const;
+  [[nodiscard]] const std::vector<StringMap>& excluded() const;
+  [[nodiscard]] std::size_t shards() const;
+  [[nodiscard]] const LocatedTemplates& outputs() const;
+  [[nodiscard]] const std::string& environment() const;
+  [[nodiscard]] const ActionSteps& after() const;
+  [[nodiscard]] const yaml::Node& with() const;
+  /// Its own `runs-on`, or else its platform's.
+  [[nodiscard]] const yaml::Node& runs_on() const;
+  /// Whether an earlier pass may stand in for running it: on this tier, and on any.
+  [[nodiscard]] bool reuses_on(Tier tier) const;
+  [[nodiscard]] bool is_ever_reused() const;
+
+  /// `job@platform`, or a workflow call's name.
+  [[nodiscard]] std::string id() const;
+};
+
+}  // namespace ci_driver::matrix

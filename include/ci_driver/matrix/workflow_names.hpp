@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "ci_driver/matrix/matrix.hpp"
+
+// The names in the generated workflows. The code that writes the workflows and the code that runs
+// in them must agree on these, also with the workflows that an earlier version wrote.
+namespace ci_driver::matrix {
+
+/// `ID.yml`, or `ID-PART.yml`.
+[[nodiscard]] std::string workflow_file(const Matrix& matrix, const std::string& part = "");
+
+/// The id of the main workflow's job that runs `job`.
+[[nodiscard]] std::string caller_id(const Job& job);
+
+/// The name of the job that runs one cell, in the workflow that its caller calls.
+[[nodiscard]] std::string cell_job_name(const CellId& cell);
+
+/// The name of the gate's job, and so of the check that a branch requires.
+[[nodiscard]] std::string gate_name(const Matrix& matrix);
+
+/// The artifact that carries the plan.
+[[nodiscard]] std::string plan_artifact(const Matrix& matrix);
+
+/// The artifact that carries a cell's outputs.
+[[nodiscard]] std::string outputs_artifact(const Matrix& matrix, const Cell& cell);
+
+/// The folder, below the workspace, that GitHub's own cache saves and restores for a cache.
+[[nodiscard]] std::string cache_staging_path(const Job& cache);
+
+}  // namespace ci_driver::matrix

@@ -1,0 +1,63 @@
+#include "ci_driver/matrix/job.hpp"
+
+namespace ci_driver::matrix {
+namespace {
+
+/// The job's keys of one kind, or their defaults if it is of another.
+template <typename Kind>
+const Kind& keys_or_defaults(const Job& job) {
+  static const Kind defaults;
+  const Kind* keys = std::get_if<Kind>(&job.kind);
+  return keys ? *keys : defaults;
+}
+
+}  // namespace
+
+const std::vector<Named<expr::Array>>& Job::axes() const {
+  return keys_or_defaults<StageJob>(*this).axes;
+}
+
+const std::vector<StringMap>& Job::excluded() const {
+  return keys_or_defaults<StageJob>(*this).excluded;
+}
+
+std::size_t Job::shards() const {
+  return keys_or_defaults<StageJob>(*this).shards;
+}
+
+const LocatedTemplates& Job::outputs() const {
+  return keys_or_defaults<StageJob>(*this).outputs;
+}
+
+const std::string& Job::environment() const {
+  return keys_or_defaults<StageJob>(*this).environment;
+}
+
+const ActionSteps& Job::after() const {
+  return keys_or_defaults<StageJob>(*this).after;
+}
+
+const yaml::Node& Job::with() const {
+  return keys_or_defaults<WorkflowCall>(*this).with;
+}
+
+const yaml::Node& Job::runs_on() const {
+  const yaml::Node& own = keys_or_defaults<StageJob>(*this).runs_on;
+  return own.is_null() ? platform->runs_on : own;
+}
+
+bool Job::reuses_on(Tier tier) const {
+  const auto* keys = std::get_if<StageJob>(&kind);
+  return keys && has(keys->reuse, tier);
+}
+
+bool Job::is_ever_reused() const {
+  const auto* keys = std::get_if<StageJob>(&kind);
+  return keys && !keys->reuse.empty();
+}
+
+std::string Job::id() const {
+  return is_workflow_call() ? name : name + "@" + platform->name;
+}
+
+}  // namespace ci_driver::matrix
