@@ -23,7 +23,8 @@ include(cmake/EmbedTemplates.cmake)
 include(cmake/Module.cmake)
 include(cmake/SelfContained.cmake)
 
-ci_driver_module(base LIBRARIES deps::spdlog deps::crypto deps::re2 deps::utf8proc Threads::Threads)
+ci_driver_module(base LIBRARIES deps::spdlog deps::crypto deps::re2 deps::unistring deps::utf8proc
+                                Threads::Threads)
 target_link_libraries(ci_driver_base PUBLIC ${fmt_target} nlohmann_json::nlohmann_json)
 target_include_directories(ci_driver_base SYSTEM PRIVATE "${MUSTACHE_INCLUDE_DIR}")
 ci_driver_embed_templates(ci_driver_base)
@@ -36,7 +37,7 @@ ci_driver_module(matrix USES core expr yaml)
 ci_driver_module(http USES base LIBRARIES deps::curl deps::crypto)
 ci_driver_module(git USES base LIBRARIES deps::git2 Threads::Threads)
 ci_driver_module(github USES archive http)
-ci_driver_module(plan USES matrix)
+ci_driver_module(plan USES matrix LIBRARIES deps::cmark-gfm)
 ci_driver_module(process USES base)
 ci_driver_module(gpu USES process LIBRARIES Threads::Threads)
 ci_driver_module(results USES core LIBRARIES deps::pugixml)
@@ -49,6 +50,9 @@ ci_driver_module(run USES plan inputs gpu results github LIBRARIES Threads::Thre
 ci_driver_module(console USES run)
 ci_driver_module(report USES plan results)
 ci_driver_module(starter USES yaml)
+target_include_directories(ci_driver_starter SYSTEM PRIVATE "${TOML_INCLUDE_DIR}")
+# toml++ is slow to compile. On its own, that file changes with none of our headers.
+set_property(SOURCE src/starter/pyproject.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 ci_driver_module(cli USES console facts generate run report starter LIBRARIES CLI11::CLI11)
 set_property(SOURCE src/cli/options.cpp PROPERTY COMPILE_DEFINITIONS
              CI_DRIVER_VERSION="${PROJECT_VERSION}")

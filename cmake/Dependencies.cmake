@@ -5,6 +5,7 @@ find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 # Each library that is linked is the target deps::NAME.
 foreach(package libarchive libcrypto libcurl libgit2>=1.5 libutf8proc libzstd pugixml re2 yaml-cpp)
@@ -15,6 +16,19 @@ foreach(package libarchive libcrypto libcurl libgit2>=1.5 libutf8proc libzstd pu
     set_target_properties(PkgConfig::${name} PROPERTIES INTERFACE_LINK_LIBRARIES "${STATIC_${name}}")
   endif()
   add_library(deps::${name} ALIAS PkgConfig::${name})
+endforeach()
+
+# libunistring has no pkg-config file, and cmark-gfm's would also link its extensions.
+foreach(name cmark-gfm unistring)
+  if(CI_DRIVER_SELF_CONTAINED)
+    find_library(STATIC_${name} lib${name}.a REQUIRED)
+    set(file "${STATIC_${name}}")
+  else()
+    find_library(SHARED_${name} ${name} REQUIRED)
+    set(file "${SHARED_${name}}")
+  endif()
+  add_library(deps::${name} INTERFACE IMPORTED)
+  target_link_libraries(deps::${name} INTERFACE "${file}")
 endforeach()
 
 if(CI_DRIVER_SELF_CONTAINED) # Debian has these two as no archive.

@@ -1,36 +1,105 @@
+#include <set>
+
+#include <cmark-gfm.h>
+#include <fmt/core.h>
+
+#include "ci_driver/base/handle.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/plan/trailers.hpp"
 
 namespace ci_driver::plan {
 namespace {
 
-/// The run of three or more backticks or tildes that `line` starts with.
-std::string_view fence_of(std::string_view line) {
-  if (!line.starts_with("```") && !line.starts_with("~~~")) {
-    return {};
+constexpr std::string_view k_comment_start = "<!--";
+constexpr std::string_view k_comment_end = "-->";
+
+/// Adds `line` to the outline: the copy of a description that cmark-gfm parses. The outline keeps
+/// what decides where code is. It leaves out links, emphasis, HTML tags and very deep nesting, on
+/// which cmark-gfm takes quadratic time. cmark-gfm's columns are unreliable, so each `<!--` is
+/// followed by its position in the description, in which `line` starts at `offset`.
+void add_to_outline(std::string_view line, std::size_t offset, std::string& outline) {
+  constexpr std::size_t longest_prefix = 64;
+  const std::size_t prefix = std::min(line.find_first_not_of(" \t>-+*.)0123456789"), line.size());
+  outline += line.substr(0, std::min(prefix, longest_prefix));
+  if (prefix > longest_prefix && contains(line.substr(0, prefix), k_comment_end)) {
+    outline += k_comment_end;
   }
-  return line.substr(0, line.find_first_not_of(line.front()));
-}
-
-/// The fence that `line` opens, perhaps as a list's item.
-std::string_view opening_fence(std::string_view line) {
-  line.remove_prefix(std::min(line.find_first_not_of("-*+0123456789.) "), line.size()));
-  const std::string_view fence = fence_of(line);
-  // ```text``` on one line is inline code.
-  return fence.starts_with('`') && has(line.substr(fence.size()), '`') ? std::string_view() : fence;
-}
-
-std::string without_comments(std::string_view line, bool& in_comment) {
-  std::string kept;
-  while (!line.empty()) {
-    const std::string_view marker = in_comment ? "-->" : "<!--";
-    const std::size_t at = std::min(line.find(marker), line.size());
-    if (!in_comment) {
-      kept += line.substr(0, at);
+  for (std::size_t at = prefix; at < line.size(); ++at) {
+    if (line.substr(at).starts_with(k_comment_start)) {
+      outline += fmt::format("{}{} ", k_comment_start, offset + at);
+      at += k_comment_start.size() - 1;
+    } else {
+      outline += has(std::string_view("<[]*_\r"), line[at]) ? 'x' : line[at];
     }
-    const bool in_code = !in_comment && std::ranges::count(kept, '`') % 2 == 1;
-    in_comment = in_comment != (at < line.size() && !in_code);
-    line.remove_prefix(std::min(at + marker.size(), line.size()));
+  }
+  outline += '\n';
+}
+
+/// Where a description has code.
+struct MarkdownCode {
+  std::set<std::size_t> block_lines;     ///< Counted from zero.
+  std::set<std::size_t> comment_starts;  ///< The position of each `<!--` inside inline code.
+
+  void add_block(cmark_node* block) {
+    int length = 0;
+    int indent = 0;
+    char fence = 0;
+    // Its end line is one too late where a quote or a list item ends around an open fence.
+    const std::string_view content = cmark_node_get_literal(block);
+    const auto count = static_cast<std::size_t>(std::ranges::count(content, '\n')) +
+                       (cmark_node_get_fenced(block, &length, &indent, &fence) != 0 ? 1U : 0U);
+    const auto first = static_cast<std::size_t>(cmark_node_get_start_line(block) - 1);
+    for (std::size_t line = first; line < first + count; ++line) {
+      block_lines.insert(line);
+    }
+  }
+
+  void add_inline(std::string_view code) {
+    for (auto at = code.find(k_comment_start); at != std::string_view::npos;
+         at = code.find(k_comment_start)) {
+      code.remove_prefix(at + k_comment_start.size());
+      comment_starts.insert(parse_unsigned(code.substr(0, code.find(' '))).value());
+    }
+  }
+};
+
+MarkdownCode find_code(std::string_view text) {
+  std::string outline;
+  for (const std::string_view line : split(text, '\n')) {
+    add_to_outline(line, static_cast<std::size_t>(line.data() - text.data()), outline);
+  }
+  const Handle<cmark_node, cmark_node_free> document(
+      cmark_parse_document(outline.data(), outline.size(), CMARK_OPT_DEFAULT));
+  const Handle<cmark_iter, cmark_iter_free> nodes(cmark_iter_new(document.get()));
+  MarkdownCode code;
+  while (cmark_iter_next(nodes.get()) != CMARK_EVENT_DONE) {
+    cmark_node* node = cmark_iter_get_node(nodes.get());
+    if (cmark_node_get_type(node) == CMARK_NODE_CODE_BLOCK) {
+      code.add_block(node);
+    } else if (cmark_node_get_type(node) == CMARK_NODE_CODE) {
+      code.add_inline(cmark_node_get_literal(node));
+    }
+  }
+  return code;
+}
+
+/// Removes HTML comments from `line`, which starts at `offset`. `in_comment` says whether one is
+/// open, before the call and after it.
+std::string without_comments(std::string_view line, std::size_t offset, const MarkdownCode& code,
+                             bool& in_comment) {
+  std::string kept;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    const std::string_view rest = line.substr(at);
+    if (in_comment && rest.starts_with(k_comment_end)) {
+      in_comment = false;
+      at += k_comment_end.size() - 1;
+    } else if (!in_comment && rest.starts_with(k_comment_start) &&
+               !code.comment_starts.contains(offset + at)) {
+      in_comment = true;
+      at += k_comment_start.size() - 1;
+    } else if (!in_comment) {
+      kept += line[at];
+    }
   }
   return kept;
 }
@@ -39,23 +108,18 @@ std::string without_comments(std::string_view line, bool& in_comment) {
 
 Strings visible_lines(std::string_view description) {
   // Browsers and word processors put no-break spaces where a person typed spaces.
-  const std::string text = replace_all(decode_text(description), "\xC2\xA0", " ");
+  const std::string text = replace_all(decode_text(std::string(description)), "\xC2\xA0", " ");
+  const MarkdownCode code = find_code(text);
   Strings lines;
-  std::string fence;
   bool in_comment = false;
   for (const std::string_view line : split(text, '\n')) {
-    const std::string_view content = trim(line);
-    const bool starts_block = lines.empty() || trim(lines.back()).empty();
-    const bool is_code = starts_block && (line.starts_with("    ") || line.starts_with('\t'));
-    lines.emplace_back();
-    if (!fence.empty()) {
-      if (content.starts_with(fence) && fence_of(content) == content) {
-        fence.clear();
-      }
-    } else if (!in_comment && !is_code && !opening_fence(content).empty()) {
-      fence = opening_fence(content);
-    } else if (in_comment || (!is_code && !content.starts_with('>'))) {
-      lines.back() = without_comments(line, in_comment);
+    // Markdown draws the line below a quoted one into the quote, which its author rarely means.
+    const bool is_quoted = trim(line).starts_with('>');
+    if (!in_comment && (is_quoted || code.block_lines.contains(lines.size()))) {
+      lines.emplace_back();
+    } else {
+      const auto offset = static_cast<std::size_t>(line.data() - text.data());
+      lines.push_back(without_comments(line, offset, code, in_comment));
     }
   }
   return lines;

@@ -4,8 +4,10 @@
 #include "ci_driver/base/mustache.hpp"
 #include "ci_driver/base/regex.hpp"
 #include "ci_driver/base/templates.hpp"
+#include "ci_driver/base/unicode.hpp"
 #include "ci_driver/yaml/parse.hpp"
 #include "prose.hpp"
+#include "pyproject.hpp"
 
 namespace ci_driver::starter {
 namespace {
@@ -88,12 +90,12 @@ void add_jobs(Json& values, const Strings& all_files, Strings& findings) {
   Strings files = all_files;
   std::erase_if(files, [vendored = Regex("(^|/)(third[_-]party|external|vendor)/")](
                            const std::string& file) { return vendored.found_in(file); });
-  const auto note = [&](const char* key, const Strings& evidence, std::string_view what) {
-    values[key] = !evidence.empty();
-    if (!evidence.empty()) {
-      findings.push_back(fmt::format("{}: {}", what, evidence.front()));
+  const auto note = [&](const char* key, const Strings& signs, std::string_view what) {
+    values[key] = !signs.empty();
+    if (!signs.empty()) {
+      findings.push_back(fmt::format("{}: {}", what, signs.front()));
     }
-    return !evidence.empty();
+    return !signs.empty();
   };
   const bool has_cmake = note("cmake", matching(files, R"(^CMakeLists\.txt$)"), "CMake");
   const bool has_package =
@@ -121,16 +123,23 @@ void add_jobs(Json& values, const Strings& all_files, Strings& findings) {
 }
 
 /// What pip is to install: the package, with the extra that its tests most likely need.
-std::string package_with_extra(const std::string& pyproject) {
-  const std::string extras = Regex(R"((?ms)^\[project\.optional-dependencies\](.*?)(?:^\[|\z))")
-                                 .capture(pyproject)
-                                 .value_or("");
+std::string package_with_extra(const Strings& extras) {
   for (const char* name : {"test", "tests", "testing", "dev"}) {
-    if (Regex(fmt::format(R"((?m)^\s*"?{}"?\s*=)", name)).found_in(extras)) {
+    if (has(extras, name)) {
       return fmt::format("'.[{}]'", name);
     }
   }
   return ".";
+}
+
+void add_python_package(Json& values, const Repository& repository, Strings& findings) {
+  const Pyproject pyproject = parse_pyproject(decode_text(repository.read("pyproject.toml")));
+  if (!pyproject.error.empty()) {
+    findings.push_back(fmt::format("an error in pyproject.toml, whose settings are left out: {}",
+                                   printable(pyproject.error)));
+  }
+  values["editable"] = package_with_extra(pyproject.extras);
+  values["uv"] = pyproject.uses_uv;
 }
 
 }  // namespace
@@ -150,9 +159,7 @@ Starter write_matrix(const Repository& repository) {
   add_jobs(values, repository.files, starter.findings);
   const Strings ignored = unread_prose(repository);
   values["ignore"] = ignored.empty() ? "" : flow(ignored);
-  const std::string pyproject = repository.read("pyproject.toml");
-  values["editable"] = package_with_extra(pyproject);
-  values["uv"] = contains(pyproject, "[tool.uv");
+  add_python_package(values, repository, starter.findings);
   values["has_gpus"] = !values["gpus"].empty();
   starter.text = fill_template(std::string(embedded_template("starter/matrix.yaml")), values);
   return starter;

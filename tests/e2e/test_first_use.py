@@ -108,6 +108,25 @@ def test_init_reads_the_readme_and_the_tests_extra_from_pyproject(project, readm
     assert "--editable '.[dev]'" in project("run", "--dry-run").out
 
 
+@pytest.mark.parametrize(
+    ("pyproject", "install"),
+    [
+        ("[project]\noptional-dependencies.test = []", "pip install --editable '.[test]'"),
+        ("[project.optional-dependencies]\n'dev' = [\n['x']]", "pip install --editable '.[dev]'"),
+        ("# [tool.uv]\n[tool.uvicorn]", "pip install --editable ."),
+    ],
+)
+def test_init_reads_pyproject_as_toml(project, pyproject, install):
+    project.write({"pyproject.toml": pyproject})
+    project("init")
+    assert f"run: {install}\n" in project.read(".github/ci-driver.yaml")
+
+
+def test_init_names_an_error_in_pyproject(project):
+    project.write({"pyproject.toml": "[project]\n[\n"})
+    assert "pyproject.toml, whose settings are left out: line 2" in project("init").out
+
+
 def test_init_never_overwrites_a_matrix(project):
     project.write({".github/ci-driver.yaml": "mine"})
     assert "is there already" in project("init", code=2).err
