@@ -78,7 +78,9 @@ Report read_whole(std::string_view xml) {
   return read_document(document);
 }
 
-/// A report with a `<cut/>` for each `<class>`. Parsed whole, it would take six times its size.
+/// A report split up for parsing: its `<class>` elements, and the rest with a `<cut/>` in place of
+/// each. Parsing a large report whole takes six times its size in memory, and cannot use more than
+/// one core. A streaming parser such as Expat takes several times as long.
 struct Pieces {
   std::string frame;
   std::vector<std::string_view> classes;
@@ -99,7 +101,7 @@ Pieces cut_out_classes(std::string_view xml) {
   return pieces;
 }
 
-/// Nothing unless each cut proves to have been around an element: it may have hit a comment.
+/// Returns nothing if the report must be parsed whole: a cut may have hit a comment, for example.
 std::optional<Report> read_in_pieces(std::string_view xml) {
   const Pieces pieces = cut_out_classes(xml);
   pugi::xml_document frame;
