@@ -248,13 +248,14 @@ private:
     }
   }
 
-  /// Each named after its stage too.
+  /// The result's metrics, each with its stage's id before its name.
   static std::vector<results::Metric> metrics_of(const results::Result& result) {
+    const Strings ids = results::stage_ids(result.stages);
     std::vector<results::Metric> metrics;
-    for (const StageResult& stage : result.stages) {
-      for (const results::Metric& metric : stage.metrics) {
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      for (const results::Metric& metric : result.stages[i].metrics) {
         metrics.push_back(metric);
-        metrics.back().name = stage.name + ": " + metric.name;
+        metrics.back().name = ids[i] + ": " + metric.name;
       }
     }
     return metrics;
