@@ -39,14 +39,14 @@ Strings holders_of(const gpu::Device& device, const gpu::GpuAllocator& gpu_alloc
   return holders;
 }
 
-std::string to_json(const Host& host, const gpu::Inventory& inventory,
+std::string to_json(const RunContext& context, const gpu::Inventory& inventory,
                     const gpu::GpuAllocator& gpu_allocator, const std::vector<Fitness>& platforms) {
   const auto bytes = [](std::optional<std::uint64_t> count) {
     return count ? Json(*count) : Json();
   };
   Json json{{"schema", 1},
-            {"host", host.name},
-            {"arch", host.arch},
+            {"host", context.host},
+            {"arch", context.arch},
             {"devices", Json::array()},
             {"notes", inventory.notes},
             {"platforms", Json::array()}};
@@ -68,7 +68,7 @@ std::string to_json(const Host& host, const gpu::Inventory& inventory,
   return pretty(json);
 }
 
-std::string to_text(const Host& host, const gpu::Inventory& inventory,
+std::string to_text(const RunContext& context, const gpu::Inventory& inventory,
                     const gpu::GpuAllocator& gpu_allocator, const std::vector<Fitness>& platforms,
                     const Painter& paint) {
   const auto memory = [](std::optional<std::uint64_t> bytes) {
@@ -87,7 +87,7 @@ std::string to_text(const Host& host, const gpu::Inventory& inventory,
     add_unique(notes, "driver: " + device.driver);
   }
   std::string text =
-      fmt::format("{}: {}, {}\n", paint(Tone::strong, host.name), host.arch,
+      fmt::format("{}: {}, {}\n", paint(Tone::strong, context.host), context.arch,
                   inventory.devices.empty() ? "no GPU" : count_of(inventory.devices.size(), "GPU"));
   text += notes.empty() ? "" : join(notes, "\n") + "\n";
   text += inventory.devices.empty() ? "" : "\n" + devices.render(paint);
@@ -103,12 +103,12 @@ std::string to_text(const Host& host, const gpu::Inventory& inventory,
 }  // namespace
 
 int execute(const Session& session, const DoctorOptions& /*options*/) {
-  const Host host = this_host();
+  const RunContext& context = session.context();
   const gpu::GpuAllocator gpu_allocator = session.gpu_allocator();
   const gpu::Inventory inventory = gpu::probe(gpu_allocator.host);
-  const auto platforms = judge_platforms(session, host.arch, inventory);
-  session.print(session.options().json ? to_json(host, inventory, gpu_allocator, platforms)
-                                       : to_text(host, inventory, gpu_allocator, platforms,
+  const auto platforms = judge_platforms(session, context.arch, inventory);
+  session.print(session.options().json ? to_json(context, inventory, gpu_allocator, platforms)
+                                       : to_text(context, inventory, gpu_allocator, platforms,
                                                  session.painter(STDOUT_FILENO)));
   return exit_with(ExitCode::good);
 }

@@ -28,7 +28,7 @@ struct Fetched {
   Json more = Json::object();
 };
 
-inputs::Cache cache_of(const Session& session, const Project& project,
+inputs::Cache cache_of(const Session& session, const app::Project& project,
                        const plan::PlannedCell& planned) {
   if (!planned.fingerprint) {
     throw UserError("a cache has a key only in a git repository");
@@ -45,7 +45,7 @@ std::optional<store::RestoredTree> restore_when_free(const Session& session,
   return cache.restore();
 }
 
-void explain_key(const Session& session, const Project& project, const plan::Plan& plan,
+void explain_key(const Session& session, const app::Project& project, const plan::Plan& plan,
                  std::size_t index) {
   const matrix::Cell& cell = project.matrix.cells[index];
   log::debug("the key of {} covers:", cell.id);
@@ -70,8 +70,9 @@ void explain_key(const Session& session, const Project& project, const plan::Pla
 }
 
 /// Of a cache's cells, the one that this machine would build.
-std::optional<std::size_t> cell_of_cache(const matrix::Matrix& matrix, const std::string& name) {
-  const auto rank = [arch = this_host().arch](const matrix::Cell& cell) {
+std::optional<std::size_t> cell_of_cache(const matrix::Matrix& matrix, const std::string& name,
+                                         const std::string& arch) {
+  const auto rank = [&](const matrix::Cell& cell) {
     return std::pair(!run::why_unfit(cell.platform(), arch, nullptr),
                      cell.platform().container.is_null());
   };
@@ -87,7 +88,7 @@ std::optional<std::size_t> cell_of_cache(const matrix::Matrix& matrix, const std
 }
 
 /// Nothing if it had to be built and was not; `code` then says how that ended.
-std::optional<Fetched> fetch_cache(const Session& session, const Project& project,
+std::optional<Fetched> fetch_cache(const Session& session, const app::Project& project,
                                    const plan::Plan& plan, std::size_t index, int& code) {
   const inputs::Cache cache = cache_of(session, project, plan.cells[index]);
   if (session.options().verbose) {
@@ -97,7 +98,7 @@ std::optional<Fetched> fetch_cache(const Session& session, const Project& projec
   std::string origin = "a build";
   if (const auto restored = restore_when_free(session, cache)) {
     origin = restored->origin();
-  } else if (session.in_actions()) {
+  } else if (!session.context().may_build_needs) {
     throw InfraError("{} is in no store; `ci-driver run {}` builds it", cache.key(),
                      plan.cells[index].id);
   } else {
@@ -112,7 +113,7 @@ std::optional<Fetched> fetch_cache(const Session& session, const Project& projec
   return Fetched{"cache", cache.path(), {{"key", cache.key()}, {"from", origin}}};
 }
 
-Fetched fetch_wheels(const Session& session, const Project& project, const std::string& name,
+Fetched fetch_wheels(const Session& session, const app::Project& project, const std::string& name,
                      const StringMap& resolved_wheels) {
   const matrix::Cell cell =
       cell_with_only(project.matrix, *find_named(project.matrix.wheels, name));
@@ -139,7 +140,7 @@ Fetched fetch_wheels(const Session& session, const Project& project, const std::
 }
 
 /// For the generated workflows, which then ask GitHub's cache for the rest.
-void fetch_caches_for(const Session& session, const Project& project, const plan::Plan& plan,
+void fetch_caches_for(const Session& session, const app::Project& project, const plan::Plan& plan,
                       const std::string& id) {
   const plan::PlannedCell* cell = plan.find(id);
   if (!cell) {
@@ -165,8 +166,8 @@ void fetch_caches_for(const Session& session, const Project& project, const plan
 }  // namespace
 
 int execute(const Session& session, const FetchOptions& options) {
-  const auto given = options.plan ? std::optional(read_plan(*options.plan)) : std::nullopt;
-  const Project project = open_project(session, options.planning, given ? &*given : nullptr);
+  const auto given = options.plan ? std::optional(app::read_plan(*options.plan)) : std::nullopt;
+  const app::Project project = open_project(session, options.planning, given);
   store::make_room_to_run(project.services.store, session.workspace());
   prepare_state_folder(session.workspace());
   process::catch_signals();
@@ -177,8 +178,8 @@ int execute(const Session& session, const FetchOptions& options) {
 
   int code = 0;
   std::optional<Fetched> fetched;
-  if (const auto cache = cell_of_cache(project.matrix, options.name)) {
-    const plan::Plan plan = given ? *given : plan_keys(session, project);
+  if (const auto cache = cell_of_cache(project.matrix, options.name, project.context().arch)) {
+    const plan::Plan plan = given ? *given : app::plan_keys(project);
     run::require_fit(project.matrix, plan);
     fetched = fetch_cache(session, project, plan, *cache, code);
   } else if (find_named(project.matrix.wheels, options.name)) {

@@ -7,7 +7,7 @@
 namespace ci_driver::cli {
 namespace {
 
-StringMap read_environment(const char* const* entries) {
+StringMap split_variables(const char* const* entries) {
   StringMap env;
   for (; *entries; ++entries) {
     const std::string_view entry = *entries;
@@ -26,7 +26,7 @@ int main(int argc, const char* const* argv, const char* const* environment) {
     if (!call) {
       return exit_with(ExitCode::good);
     }
-    const Session session(call->global, read_environment(environment));
+    const Session session(call->global, split_variables(environment));
     return std::visit([&](const auto& options) { return execute(session, options); },
                       call->command);
   } catch (const UserError& error) {

@@ -1,13 +1,9 @@
 #include <unistd.h>
 
 #include "ci_driver/base/log.hpp"
-#include "ci_driver/base/suggest.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/facts/own_files.hpp"
 #include "ci_driver/generate/job_outputs.hpp"
-#include "ci_driver/generate/workflow_digest.hpp"
-#include "ci_driver/matrix/selector.hpp"
-#include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/plan/views.hpp"
 #include "project.hpp"
 
@@ -15,35 +11,11 @@ namespace ci_driver::cli {
 namespace {
 
 std::vector<std::size_t> select(const matrix::Matrix& matrix, const PlanOptions& options) {
-  std::vector<std::size_t> cells;
-  for (const std::string& selector : words(options.select.value_or(""), " ,")) {
-    std::vector<std::size_t> found = matrix::select(matrix, selector);
-    std::erase_if(found, [&](std::size_t cell) {
-      return matrix.cells[cell].job->is_workflow_call() ||
-             (options.on && matrix.cells[cell].platform().name != *options.on);
-    });
-    if (found.empty()) {
-      throw UserError("'{}' selects no cell{}; {}", selector,
-                      options.on ? " on " + *options.on : "", suggest_selector(matrix, selector));
-    }
-    std::ranges::for_each(found, [&](std::size_t cell) { add_unique(cells, cell); });
-  }
-  if (options.select && cells.empty()) {
+  const Strings selectors = words(options.select.value_or(""), " ,");
+  if (options.select && selectors.empty()) {
     throw UserError("--select names nothing");
   }
-  return cells;
-}
-
-/// Workflows that ci-driver did not write, or wrote from another matrix, are no business of this
-/// one.
-bool are_workflows_stale(const Session& session, const matrix::Matrix& matrix) {
-  const std::string name = workflow_file(matrix);
-  const generate::File file{
-      name,
-      decode_text(try_read_file(session.workspace() / ".github/workflows" / name, 4 * k_mebibyte)
-                      .value_or(""))};
-  const auto source = generate::source_of(file);
-  return source && source == session.matrix_file().in_workspace && !generate::fits(file, matrix);
+  return app::select_cells(matrix, selectors, options.on);
 }
 
 /// The secrets that the workflows give to the plan job, besides GitHub's random token.
@@ -66,9 +38,10 @@ void show_plan(const Session& session, const plan::Plan& plan) {
   if (session.variable("GITHUB_STEP_SUMMARY")) {
     session.add_step_summary(render_markdown(plan));
   }
-  for (const std::string& path :
-       session.options().verbose ? plan.changed.value_or(Strings()) : Strings()) {
-    log::debug("changed: {}", printable(path));
+  if (session.options().verbose && plan.changed) {
+    for (const std::string& path : *plan.changed) {
+      log::debug("changed: {}", printable(path));
+    }
   }
   session.print(session.options().json ? to_json(plan)
                                        : render_table(plan, session.painter(STDOUT_FILENO)));
@@ -77,26 +50,26 @@ void show_plan(const Session& session, const plan::Plan& plan) {
 }  // namespace
 
 int execute(const Session& session, const PlanOptions& options) {
-  const Project project = open_project(session, options.planning);
-  if (!session.in_actions()) {
+  const app::Project project = open_project(session, options.planning);
+  if (session.context().uses_work_tree) {
     facts::note_own_files(session.workspace(), {options.out.value_or("")});
   }
   const matrix::Matrix& matrix = project.matrix;
   const std::vector<std::size_t> selection = select(matrix, options);
-  const plan::Plan plan = plan_now(session, project, options.planning, selection);
+  const plan::Plan plan = plan_and_warn(project, options.planning, selection);
   StringMap outputs =
       generate::step_outputs(matrix, plan, project.event.name.starts_with("pull_request"));
   if (options.on) {
     outputs["selected"] = generate::cells_alone(matrix, plan, selection);
   }
-  // A replaced wheel set drops needs that the workflows rightly still have.
-  const bool is_stale = plan.wheel_overrides.empty() && are_workflows_stale(session, matrix);
+  const bool is_stale = app::are_workflows_stale(project, plan);
 
   if (options.out) {
     write_file(*options.out, to_json(plan));
   }
-  session.set_outputs(
-      session.in_actions() ? generate::clear_of_secrets(outputs, store_keys(session)) : outputs);
+  session.set_outputs(session.context().is_workflow_step
+                          ? generate::clear_of_secrets(outputs, store_keys(session))
+                          : outputs);
   show_plan(session, plan);
   if (is_stale) {
     const std::string advice =

@@ -35,14 +35,14 @@ public:
         m_options(options),
         m_matrix(settings_of(session)),
         m_event(read_event(session, {})),
-        m_run(m_event.run ? m_event.run->id : session.run_id()),
-        m_services(open_services(session, m_matrix, m_event)) {}
+        m_run(m_event.run ? m_event.run->id : session.context().run_id),
+        m_services(app::open_services(read_environment(session), m_matrix, m_event)) {}
 
   int report() {
     if (m_event.run && !find_pull_request()) {
       return exit_with(ExitCode::good);
     }
-    if (!m_session.in_actions()) {
+    if (m_session.context().uses_work_tree) {
       facts::note_own_files(m_session.workspace(),
                             {m_options.files.plan.value_or(""), page_file()});
     }
@@ -74,7 +74,7 @@ private:
       work();
     } catch (const std::runtime_error& error) {
       log::warning("{}: {}", failure, error.what());
-      if (m_session.in_actions()) {
+      if (m_session.context().is_workflow_step) {
         write_all(STDERR_FILENO,
                   github::command("warning", fmt::format("{}: {}", failure, error.what())));
       }
@@ -126,7 +126,7 @@ private:
                 m_event.run->head_commit);
       return false;
     }
-    m_services = open_services(m_session, m_matrix, m_event);
+    m_services = app::open_services(read_environment(m_session), m_matrix, m_event);
     return true;
   }
 
@@ -144,11 +144,11 @@ private:
     }
     // Without a plan nobody knows what should have run, and that is never green.
     const fs::path plan = files.plan.value_or(folder / k_last_run_file);
-    if (!files.plan && m_session.in_actions()) {
+    if (!files.plan && m_session.context().is_workflow_step) {
       throw UserError("in Actions, the gate needs --plan");
     }
     try {
-      gate_inputs.plan = read_plan(plan);
+      gate_inputs.plan = app::read_plan(plan);
     } catch (const UserError& error) {
       const bool has_not_run = !files.plan && !fs::exists(plan);
       gate_inputs.problems.push_back(
@@ -165,7 +165,7 @@ private:
     }
     // A saved plan with results from elsewhere need not be about this work tree.
     const bool is_about_work_tree = gate_inputs.plan.scope == k_local_scope && !files.results;
-    if (!m_session.in_actions() && (!files.plan || is_about_work_tree)) {
+    if (m_session.context().uses_work_tree && (!files.plan || is_about_work_tree)) {
       find_edits(m_session, gate_inputs);
       find_later_failures(m_services.records, gate_inputs);
     }
@@ -271,17 +271,18 @@ private:
   void post(const std::string& kind, std::string markdown, bool only_replaces) const {
     const std::array outcomes{"was posted", "was updated", "is up to date",
                               "is a newer run's, and was left alone"};
-    const github::Posted posted = github::post(
-        rest(), m_event.pull_request->number,
-        {m_matrix.id + "/" + kind, m_run, m_event.run ? m_event.run->attempt : m_session.attempt(),
-         std::move(markdown), only_replaces});
+    const github::Posted posted =
+        github::post(rest(), m_event.pull_request->number,
+                     {m_matrix.id + "/" + kind, m_run,
+                      m_event.run ? m_event.run->attempt : m_session.context().attempt,
+                      std::move(markdown), only_replaces});
     if (posted != github::Posted::left_out) {
       log::info("the {} comment {}", kind, outcomes.at(static_cast<std::size_t>(posted)));
     }
   }
 
   void store_baseline(const report::Report& report) const {
-    if (report.baseline && report.baseline->run > m_run && m_session.in_actions()) {
+    if (report.baseline && report.baseline->run > m_run && m_session.context().is_workflow_step) {
       return;  // A later push has finished first.
     }
     // An artifact is uploaded by a later step, when this process has gone.

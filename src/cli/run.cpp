@@ -31,13 +31,13 @@ std::optional<std::set<std::string>> find_tracked_files(const fs::path& workspac
   }
 }
 
-run::Settings make_settings(const Session& session, const Project& project, const plan::Plan& plan,
-                            const RunOptions& options, facts::MadeFiles& made) {
-  const Host host = this_host();
+run::Settings make_settings(const Session& session, const app::Project& project,
+                            const plan::Plan& plan, const RunOptions& options,
+                            facts::MadeFiles& made) {
   const auto work_tree = std::make_shared<facts::CurrentFingerprints>(
       project.matrix, plan, session.workspace(), session.matrix_file().in_workspace);
   const auto current_fingerprints = [&session, &plan, work_tree] {
-    if (session.in_actions()) {
+    if (!session.context().uses_work_tree) {
       Strings planned;
       std::ranges::transform(
           plan.cells, std::back_inserter(planned),
@@ -50,19 +50,20 @@ run::Settings make_settings(const Session& session, const Project& project, cons
     if (auto file = made.overwritten_input(cell)) {
       return file;
     }
-    return session.in_actions() ? std::nullopt
-                                : facts::Writes(project.matrix, plan.tier, session.workspace(),
-                                                session.matrix_file().in_workspace)
-                                      .rewritten_input(cell, since);
+    return !session.context().uses_work_tree
+               ? std::nullopt
+               : facts::Writes(project.matrix, plan.tier, session.workspace(),
+                               session.matrix_file().in_workspace)
+                     .rewritten_input(cell, since);
   };
   return {.workspace = session.workspace(),
           .results = session.results_folder(options.files),
           .env = session.env(),
           .gpu_allocator = session.gpu_allocator(),
-          .arch = host.arch,
-          .host = host.name,
-          .in_actions = session.in_actions(),
-          .attempt = session.attempt(),
+          .arch = project.context().arch,
+          .host = project.context().host,
+          .in_actions = session.context().is_workflow_step,
+          .attempt = session.context().attempt,
           .command = session.command(),
           .services = project.services,
           .current_fingerprints = current_fingerprints,
@@ -77,7 +78,7 @@ run::Settings make_settings(const Session& session, const Project& project, cons
 }
 
 /// The results' folder may hold other things besides, so it is not taken whole.
-std::vector<fs::path> files_of_run(const Session& session, const Project& project,
+std::vector<fs::path> files_of_run(const Session& session, const app::Project& project,
                                    const RunOptions& options) {
   std::vector<fs::path> files{options.files.plan.value_or("")};
   if (options.files.results) {
@@ -107,7 +108,7 @@ std::vector<results::ResultFolder> execute_for_report(const Session& session, co
   const std::string record = to_json(run.schedule.record);
   write_file(last_run, record);
   std::optional<facts::Leftovers> leftovers;
-  if (!session.in_actions()) {
+  if (session.context().uses_work_tree) {
     leftovers.emplace(run.matrix, run.plan, session.workspace(),
                       session.matrix_file().in_workspace);
     leftovers->begin_run();
@@ -149,16 +150,16 @@ int exit_code_of(const report::Verdict& verdict) {
 
 int execute(const Session& session, const RunOptions& options) {
   const auto given =
-      options.files.plan ? std::optional(read_plan(*options.files.plan)) : std::nullopt;
-  const Project project = open_project(session, options.planning, given ? &*given : nullptr);
-  if (!session.in_actions()) {
+      options.files.plan ? std::optional(app::read_plan(*options.files.plan)) : std::nullopt;
+  const app::Project project = open_project(session, options.planning, given);
+  if (session.context().uses_work_tree) {
     facts::note_own_files(session.workspace(), files_of_run(session, project, options));
   }
-  return run_cells(session, project, given ? *given : plan_now(session, project, options.planning),
+  return run_cells(session, project, given ? *given : plan_and_warn(project, options.planning),
                    options, STDOUT_FILENO);
 }
 
-int run_cells(const Session& session, const Project& project, const plan::Plan& plan,
+int run_cells(const Session& session, const app::Project& project, const plan::Plan& plan,
               const RunOptions& options, int fd) {
   const matrix::Matrix& matrix = project.matrix;
   facts::MadeFiles made;
@@ -187,18 +188,19 @@ int run_cells(const Session& session, const Project& project, const plan::Plan& 
   process::catch_signals();
   store::make_room_to_run(settings.services.store, settings.workspace);
   prepare_state_folder(settings.workspace);
-  if (!session.in_actions() && !schedule.cells.empty()) {
+  if (session.context().uses_work_tree && !schedule.cells.empty()) {
     made = {matrix, plan.tier, session.workspace(), session.matrix_file().in_workspace};
   }
   const int talk = global.json ? STDERR_FILENO : fd;
   std::optional<console::Console> console(
       std::in_place,
-      console::Console::Options{talk, session.painter(talk), session.in_actions(), global.quiet});
+      console::Console::Options{talk, session.painter(talk),
+                                session.context().uses_workflow_commands, global.quiet});
   const auto run_log = make_run_log(*console, settings.jobs > 1);
   run::Recorder recorder(run);
   run::Observers observers({run_log.get(), &recorder});
   auto finished = execute_for_report(session, run, observers);
-  if (session.in_actions()) {
+  if (session.context().is_workflow_step) {
     set_job_outputs(session, finished, recorder.record_artifact());
   }
   const report::Verdict verdict = judge_run(schedule, std::move(finished));
@@ -216,7 +218,7 @@ int run_cells(const Session& session, const Project& project, const plan::Plan& 
   } else {
     log::info("{}", text);
   }
-  if (!plan.least_coverage.empty() && !session.in_actions() && fd == STDOUT_FILENO) {
+  if (!plan.least_coverage.empty() && session.context().uses_work_tree && fd == STDOUT_FILENO) {
     log::info("`{} report` judges the coverage", session.command());
   }
   return exit_code_of(verdict);

@@ -30,6 +30,28 @@ fs::path find_workspace() {
   }
 }
 
+RunContext read_context(const StringMap& env) {
+  const bool in_actions = value_or(env, "GITHUB_ACTIONS") == "true";
+  const std::string runner = value_or(env, "RUNNER_NAME");
+  utsname system{};
+  ::uname(&system);
+  return {.uses_work_tree = !in_actions,
+          .protects_user_files = !in_actions,
+          .inherits_user_variables = !in_actions,
+          .local_store_counts = !in_actions,
+          .may_build_needs = !in_actions,
+          .scope_follows_event = in_actions,
+          .runs_setup_and_after = in_actions,
+          .is_workflow_step = in_actions,
+          .uses_workflow_commands = in_actions,
+          .run_id = parse_unsigned(value_or(env, "GITHUB_RUN_ID")).value_or(0),
+          .attempt = parse_unsigned(value_or(env, "GITHUB_RUN_ATTEMPT")).value_or(1),
+          .runner = runner.empty() ? std::string(system.nodename) : runner,
+          .host = system.nodename,
+          .arch = system.machine,
+          .started = seconds_since_1970()};
+}
+
 Duration duration_from(const Session& session, std::string_view name, Duration fallback) {
   const auto text = session.variable(name);
   const auto duration = text ? parse_duration(*text) : fallback;
@@ -46,7 +68,7 @@ std::string MatrixFile::read() const {
 }
 
 Session::Session(GlobalOptions options, StringMap env)
-    : m_options(std::move(options)), m_env(std::move(env)) {
+    : m_options(std::move(options)), m_env(std::move(env)), m_context(read_context(m_env)) {
   const log::Level talkative = m_options.verbose ? log::Level::debug : log::Level::info;
   log::configure(m_options.quiet ? log::Level::error : talkative, painter(STDERR_FILENO));
   if (m_options.directory && ::chdir(m_options.directory->c_str()) != 0) {
@@ -113,14 +135,6 @@ fs::path Session::results_folder(const ResultOptions& files) const {
                        : m_workspace / k_state_folder / "results";
 }
 
-std::uint64_t Session::run_id() const {
-  return parse_unsigned(variable("GITHUB_RUN_ID").value_or("")).value_or(0);
-}
-
-std::size_t Session::attempt() const {
-  return parse_unsigned(variable("GITHUB_RUN_ATTEMPT").value_or("")).value_or(1);
-}
-
 bool Session::shows_progress() const {
   return ::isatty(STDERR_FILENO) == 1 && !m_options.quiet && variable("TERM") != "dumb";
 }
@@ -151,7 +165,7 @@ gpu::GpuAllocator Session::gpu_allocator() const {
 
 void Session::print(std::string_view text) const {
   std::string safe(text);
-  if (in_actions()) {
+  if (m_context.uses_workflow_commands) {
     safe = m_options.json ? replace_all(text, "##[", "##\\u005b") : without_commands(text);
   }
   if (!write_all(STDOUT_FILENO, safe) && errno != EPIPE) {
@@ -170,15 +184,11 @@ void Session::add_step_summary(std::string_view markdown) const {
 }
 
 void Session::set_outputs(const StringMap& outputs) const {
-  for (const auto& [name, value] : variable("GITHUB_OUTPUT") ? outputs : StringMap()) {
-    append_file(*variable("GITHUB_OUTPUT"), github::format_variable(name, value));
+  if (const auto file = variable("GITHUB_OUTPUT")) {
+    for (const auto& [name, value] : outputs) {
+      append_file(*file, github::format_variable(name, value));
+    }
   }
-}
-
-Host this_host() {
-  utsname names{};
-  ::uname(&names);
-  return {names.nodename, names.machine};
 }
 
 }  // namespace ci_driver::cli

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "ci_driver/base/files.hpp"
+#include "ci_driver/core/run_context.hpp"
 #include "ci_driver/gpu/lease.hpp"
 #include "ci_driver/plan/plan.hpp"
 #include "options.hpp"
@@ -29,9 +30,7 @@ public:
   [[nodiscard]] const StringMap& env() const { return m_env; }
   /// An empty variable counts as unset, as it is what Actions passes for an unset one.
   [[nodiscard]] std::optional<std::string> variable(std::string_view name) const;
-  [[nodiscard]] bool in_actions() const { return variable("GITHUB_ACTIONS") == "true"; }
-  [[nodiscard]] std::uint64_t run_id() const;
-  [[nodiscard]] std::size_t attempt() const;
+  [[nodiscard]] const RunContext& context() const { return m_context; }
   [[nodiscard]] Painter painter(int fd) const;
   [[nodiscard]] bool shows_progress() const;
 
@@ -59,14 +58,9 @@ public:
 private:
   GlobalOptions m_options;
   StringMap m_env;
+  RunContext m_context;
   fs::path m_workspace;
 };
-
-struct Host {
-  std::string name;
-  std::string arch;
-};
-[[nodiscard]] Host this_host();
 
 // A file for each. They return the exit code.
 [[nodiscard]] int execute(const Session& session, const InitOptions& options);

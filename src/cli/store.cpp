@@ -82,7 +82,8 @@ void collect(const Session& session, const store::Store& store) {
 }  // namespace
 
 int execute(const Session& session, const StoreOptions& options) {
-  store::Store::Options settings = open_services(session, {}, {}).store.options();
+  store::Store::Options settings =
+      app::open_services(read_environment(session), {}, {}).store.options();
   if (options.size && !parse_size(*options.size) && *options.size != "0") {
     throw UserError("--size is '{}'; write a size like 500M or 64G", *options.size);
   }

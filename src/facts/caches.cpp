@@ -30,8 +30,8 @@ public:
       : m_sources(sources),
         m_store(services.store),
         m_scopes(m_store.options().scopes),
-        m_listed(sources.in_actions ? github_caches(services, warnings)
-                                    : std::vector<github::CacheEntry>()) {}
+        m_listed(sources.context.is_workflow_step ? github_caches(services, warnings)
+                                                  : std::vector<github::CacheEntry>()) {}
 
   [[nodiscard]] plan::CacheState find(const plan::PlannedCell& cell) const {
     const std::string key = plan::cache_key(cell.job, *cell.fingerprint);
@@ -47,9 +47,8 @@ public:
                      m_scopes.default_branch.substr(m_scopes.default_branch.find('/') + 1))) {
       return {true, key, seconds_since_1970() - entry->last_used > k_longest_unread.count()};
     }
-    // In Actions, what the planner's own machine holds is of no use to the cells' runners.
     return {listed(own_key, m_sources.ref) ||
-                (!m_sources.in_actions && !m_store.find_here(key).empty()) ||
+                (m_sources.context.local_store_counts && !m_store.find_here(key).empty()) ||
                 !m_store.find_in_remote(key).empty(),
             own_key};
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ci_driver/facts/stored.hpp"
+#include "ci_driver/facts/gather.hpp"
 
 namespace ci_driver::facts {
 

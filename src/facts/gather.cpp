@@ -21,13 +21,14 @@ void read_repository(const matrix::Matrix& matrix, const Sources& sources,
   Patterns made = products_of(matrix);
   made.insert(made.end(), left_out.begin(), left_out.end());
   std::ranges::move(own_files(sources.workspace), std::back_inserter(made));
+  const bool uses_work_tree = sources.context.uses_work_tree;
   const auto checkout =
-      open_checkout(sources.workspace, sources.in_actions ? std::nullopt : std::optional(made));
+      open_checkout(sources.workspace, uses_work_tree ? std::optional(made) : std::nullopt);
   if (!checkout) {
     throw InfraError("{} is in no git repository", sources.workspace.string());
   }
   Inputs inputs = read_inputs(matrix, Tree(*checkout, sources.workspace), input_sets,
-                              sources.in_actions ? std::nullopt : std::optional(left_out));
+                              uses_work_tree ? std::optional(left_out) : std::nullopt);
   facts.digests = std::move(inputs.digests);
   const auto& request = sources.event.pull_request;
   facts.commit = checkout->head ? checkout->head->id : "";

@@ -21,7 +21,7 @@ Site site_of_cache(const fs::path& workspace, const matrix::Job& job) {
 Cache::Cache(const Services& services, const fs::path& workspace, const matrix::Job& job,
              std::string key)
     : m_store(services.store),
-      m_in_actions(services.in_actions),
+      m_in_actions(services.context.is_workflow_step),
       m_key(std::move(key)),
       m_site(site_of_cache(workspace, job)),
       m_path(workspace / job.cache().path.value),

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "ci_driver/base/files.hpp"
+#include "ci_driver/core/run_context.hpp"
 #include "ci_driver/github/event.hpp"
 #include "ci_driver/github/rest.hpp"
 #include "ci_driver/inputs/services.hpp"
@@ -18,18 +19,19 @@ namespace ci_driver::facts {
 
 /// Where the facts come from: the command line and the environment, already read.
 struct Sources {
-  fs::path workspace;
-  github::Event event;  ///< Nameless on a desk.
-  std::optional<std::string> base;
-  std::optional<std::string> changed_files;  ///< The list's bytes.
-  /// In Actions the commit is what counts, and caches are GitHub's; elsewhere, the work tree.
-  bool in_actions = false;
-  std::string commit;       ///< `GITHUB_SHA`
-  std::string ref;          ///< `GITHUB_REF`
-  std::string base_branch;  ///< `GITHUB_BASE_REF`
-  std::optional<github::Rest> rest;
+  fs::path workspace = {};
+  std::optional<std::string> matrix_file = {};  ///< As for `plan::InputSets`.
+  RunContext context = {};
+  github::Event event = {};  ///< Has no name in a local call.
+  std::optional<std::string> base = {};
+  std::optional<std::string> changed_files = {};  ///< The list's bytes.
+  std::string commit = {};                        ///< `GITHUB_SHA`
+  std::string ref = {};                           ///< `GITHUB_REF`
+  std::string base_branch = {};                   ///< `GITHUB_BASE_REF`
+  std::optional<github::Rest> rest = {};
   bool may_reuse = true;
-  std::string disabled;  ///< `CI_DRIVER_DISABLE`
+  bool may_repeat = false;    ///< Whether the plan may say to repeat an earlier run's verdict.
+  std::string disabled = {};  ///< `CI_DRIVER_DISABLE`
 };
 
 /// Throws a UserError for a name that is no event of GitHub's.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ci_driver/core/run_context.hpp"
 #include "ci_driver/history/records.hpp"
 
 namespace ci_driver::inputs {
@@ -10,7 +11,7 @@ struct Services {
   history::Records records;
   std::optional<github::Rest> rest;
   std::optional<fs::path> asset_copies;
-  bool in_actions = false;
+  RunContext context = {};
   /// Outside Actions: the caller's variables that could change a result.
   StringMap inherited = {};
 };

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ci_driver/app/project.hpp"
+#include "ci_driver/plan/plan.hpp"
+
+namespace ci_driver::app {
+
+struct PlanRequest {
+  std::optional<std::string> base = {};           ///< The commit to compare with.
+  std::optional<std::string> changed_files = {};  ///< The text of a list that replaces git's diff.
+  bool may_reuse = true;
+  /// Indexes of cells that run whatever has changed. If there are any, nothing is reused.
+  std::vector<std::size_t> selection = {};
+};
+
+/// Decides which cells the project's event and change call for. The caller shows the warnings.
+[[nodiscard]] plan::Plan plan_change(const Project& project, const PlanRequest& request = {});
+
+/// A plan that is good only for its cache keys: no store is asked, and the change is left unknown.
+[[nodiscard]] plan::Plan plan_keys(const Project& project);
+
+/// Reads a saved plan. Throws a UserError.
+[[nodiscard]] plan::Plan read_plan(const fs::path& file);
+
+/// The cells that `selectors` name, for `PlanRequest::selection`. Throws a UserError for a selector
+/// that names none, or none on `platform`.
+[[nodiscard]] std::vector<std::size_t> select_cells(const matrix::Matrix& matrix,
+                                                    const Strings& selectors,
+                                                    const std::optional<std::string>& platform);
+
+/// Whether the workflows that were generated from this matrix no longer fit it. Workflows that were
+/// written by hand, or from another matrix, are never stale.
+[[nodiscard]] bool are_workflows_stale(const Checkout& checkout, const plan::Plan& plan);
+
+}  // namespace ci_driver::app

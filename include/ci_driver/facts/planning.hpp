@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "ci_driver/facts/gather.hpp"
+#include "ci_driver/inputs/services.hpp"
+#include "ci_driver/plan/plan.hpp"
+
+namespace ci_driver::facts {
+
+/// Gathers the facts and plans in two passes. The stores are asked by fingerprint, and only about
+/// what would run, so a draft says what to ask, and the answers are facts for the final plan.
+/// The cells of `selection` run whatever has changed.
+[[nodiscard]] plan::Plan plan_with_stores(const matrix::Matrix& matrix, const Sources& sources,
+                                          const inputs::Services& services,
+                                          const std::vector<std::size_t>& selection);
+
+/// Plans in one pass, and gathers only what the keys of caches depend on.
+[[nodiscard]] plan::Plan plan_for_keys(const matrix::Matrix& matrix, const Sources& sources,
+                                       const inputs::Services& services);
+
+}  // namespace ci_driver::facts

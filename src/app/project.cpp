@@ -1,0 +1,112 @@
+#include "ci_driver/app/project.hpp"
+
+#include <memory>
+
+#include "ci_driver/app/scope.hpp"
+#include "ci_driver/matrix/overrides.hpp"
+#include "ci_driver/run/inherited.hpp"
+
+namespace ci_driver::app {
+namespace {
+
+std::optional<github::Rest> open_rest(const GitHubVariables& github, const github::Event& event) {
+  if (github.token.empty()) {
+    return std::nullopt;
+  }
+  return github::Rest{github.api_url,
+                      github.repository.empty() ? event.repository : github.repository,
+                      github.token};
+}
+
+/// Null for `github`, which only the workflow's own steps can reach.
+std::shared_ptr<const store::Remote> open_remote(const Environment& environment,
+                                                 const matrix::Matrix& matrix) {
+  const std::string address = environment.store_address.value_or(matrix.store);
+  return address == "github" ? nullptr : store::open_remote(address, environment.s3);
+}
+
+const std::string& default_branch_of(const matrix::Matrix& matrix, const github::Event& event) {
+  return event.default_branch.empty() ? matrix.branches.front() : event.default_branch;
+}
+
+history::Records open_records(const RunContext& context, const matrix::Matrix& matrix,
+                              const github::Event& event, const store::Store& store,
+                              const std::optional<github::Rest>& rest) {
+  if (!context.is_workflow_step) {
+    return {store, std::nullopt, std::nullopt};
+  }
+  std::optional<history::Records::Workflow> workflow;
+  if (rest) {
+    const std::string& scope = store.options().scopes.own;
+    const auto& request = event.pull_request;
+    workflow = {*rest, matrix.id, default_branch_of(matrix, event),
+                request ? request->head_branch : scope.substr(scope.find('/') + 1),
+                request ? request->head_repository : ""};
+  }
+  return {store, workflow, context.run_id};
+}
+
+/// Takes every wheel set that comes from a job or from GitHub from the artifacts of `run`.
+void take_wheels_from_run(matrix::Matrix& matrix, const std::string& run) {
+  Strings names;
+  for (const matrix::Wheels& wheels : matrix.wheels) {
+    if (wheels.job || wheels.github) {
+      names.push_back(wheels.name);
+    }
+  }
+  if (names.empty()) {
+    throw UserError("'artifact_run_id' is set, but no wheel set comes from a job or from GitHub");
+  }
+  for (const std::string& name : names) {
+    override_wheels(matrix, name, "run:" + run);
+  }
+}
+
+}  // namespace
+
+Project open_project(Environment environment, Checkout checkout, github::Event event,
+                     const std::vector<WheelOverride>& wheels) {
+  if (const std::string run(trim(value_or(event.inputs, "artifact_run_id"))); !run.empty()) {
+    take_wheels_from_run(checkout.matrix, run);
+  }
+  for (const auto& [name, source] : wheels) {
+    override_wheels(checkout.matrix, name, source);
+  }
+  inputs::Services services = open_services(environment, checkout.matrix, event);
+  return {std::move(checkout), std::move(event), std::move(environment), std::move(services)};
+}
+
+Project open_project_for(const plan::Plan& plan, Environment environment, Checkout checkout,
+                         github::Event event) {
+  for (const auto& [name, source] : plan.wheel_overrides) {
+    override_wheels(checkout.matrix, name, source);
+  }
+  std::optional<std::string> scope;
+  if (environment.context.scope_follows_event && !plan.scope.empty() &&
+      plan.scope != k_local_scope) {
+    scope = plan.scope;
+  }
+  inputs::Services services = open_services(environment, checkout.matrix, event, scope);
+  return {std::move(checkout), std::move(event), std::move(environment), std::move(services)};
+}
+
+inputs::Services open_services(const Environment& environment, const matrix::Matrix& matrix,
+                               const github::Event& event,
+                               const std::optional<std::string>& scope) {
+  const RunContext& context = environment.context;
+  const Scopes scopes{scope.value_or(own_scope(environment, event)),
+                      "branch/" + default_branch_of(matrix, event)};
+  const store::Store store({environment.home, scopes, environment.store_budget,
+                            open_remote(environment, matrix), environment.shows_progress});
+  const auto rest = open_rest(environment.github, event);
+  return {.store = store,
+          .records = open_records(context, matrix, event, store, rest),
+          .rest = rest,
+          .asset_copies = environment.asset_copies,
+          .context = context,
+          .inherited = context.inherits_user_variables
+                           ? run::inherited_variables(matrix, environment.variables)
+                           : StringMap()};
+}
+
+}  // namespace ci_driver::app
