@@ -66,6 +66,7 @@ properties:
   actions: {<<: *map, description: The commit to pin each action to.}
   store: {<<: *text, description: "github, s3://BUCKET/PREFIX, an https:// URL, or a folder."}
   reuse-for: {<<: *duration, description: How long a pass may be reused; by default 7d.}
+  keep-history: {<<: *duration, description: How long the record of an attempt is kept; by default 90d.}
   coverage:
     <<: *closed
     description: The least percentages that the gate takes.

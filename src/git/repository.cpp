@@ -55,4 +55,12 @@ std::optional<std::string> Repository::branch_of(const std::string& reference) c
                 : std::nullopt;
 }
 
+std::string Repository::remote_url(const std::string& name) const {
+  git_remote* raw = nullptr;
+  git_remote_lookup(&raw, m_handle.get(), name.c_str());
+  const Handle<git_remote, git_remote_free> found(raw);
+  const char* url = found ? git_remote_url(found.get()) : nullptr;
+  return url ? url : "";
+}
+
 }  // namespace ci_driver::git

@@ -90,6 +90,27 @@ std::optional<Artifact> newest_artifact(const Rest& rest, const std::string& nam
   return found;
 }
 
+std::vector<Artifact> artifacts_named(const Rest& rest, const std::string& name,
+                                      const std::function<bool(const Artifact&)>& accept,
+                                      double since, std::size_t most) {
+  std::vector<Artifact> found;
+  const auto search_page = [&](const Json& page) {
+    bool is_in_time = true;
+    for (const Json& json : page) {
+      Artifact artifact = read_artifact(json);
+      is_in_time = artifact.created > since;
+      if (is_in_time && artifact.name == name && !artifact.is_expired && accept(artifact)) {
+        found.push_back(std::move(artifact));
+      }
+    }
+    return is_in_time && found.size() < most;
+  };
+  for_each_page(rest, "/actions/artifacts?name=" + http::encode(name), "artifacts", search_page);
+  std::ranges::sort(found, is_newer_artifact);
+  found.resize(std::min(found.size(), most));
+  return found;
+}
+
 Artifact find_artifact(const Rest& rest, const Search& search) {
   if (search.by == Search::By::run) {
     return find_in_run(rest, parse_unsigned(search.value).value_or(0), search.name);

@@ -228,6 +228,7 @@ void read_settings(Reader& reader, Fields& fields, Matrix& matrix) {
     read_trailers(reader, *trailers, matrix);
   }
   fields.read("reuse-for", matrix.reuse_for);
+  fields.read("keep-history", matrix.keep_history);
   if (const Node* coverage = fields.take("coverage")) {
     read_coverage(reader, *coverage, matrix);
   }

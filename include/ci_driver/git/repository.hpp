@@ -62,6 +62,8 @@ public:
   [[nodiscard]] std::optional<Commit> commit(const std::string& revision) const;
   /// The branch that a symbolic reference, such as `HEAD`, names; it need have no commit yet.
   [[nodiscard]] std::optional<std::string> branch_of(const std::string& reference) const;
+  /// The URL of the remote with this name, or an empty text.
+  [[nodiscard]] std::string remote_url(const std::string& name) const;
   /// The one best common ancestor. An InfraError says why it cannot be known for certain.
   [[nodiscard]] std::string merge_base(const std::string& first, const std::string& second) const;
   /// `A..B`, or all of one revision's history; along first parents, oldest first.

@@ -94,6 +94,7 @@ struct Matrix {
   std::vector<Named<Pin>> actions;
   std::string store = "github";
   Duration reuse_for = std::chrono::days(7);
+  Duration keep_history = std::chrono::days(90);
   /// The least percentages that the gate takes, by one of `k_coverage_figures`.
   std::map<std::string, double> coverage;
   bool unknown_trailers_warn = false;

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ci_driver/core/fingerprint.hpp"
+#include "ci_driver/core/tier.hpp"
+#include "ci_driver/results/result.hpp"
+
+namespace ci_driver::history {
+
+/// One run of one cell, as the history keeps it. Its stages and tests are read separately, with
+/// `History::read_result`, because most questions do not need them.
+struct Attempt {
+  std::string cell = {};
+  results::Status status = results::Status::passed;
+  std::string reason = {};
+  std::optional<std::string> partial = {};  ///< Why it was not the whole cell.
+  bool is_pass = false;                     ///< Whether it proved that its fingerprint passes.
+  Fingerprint fingerprint = {};             ///< Empty outside a repository.
+
+  std::string commit = {};
+  std::uint64_t run = 0;        ///< The workflow run, or zero for a local one.
+  std::size_t run_attempt = 1;  ///< Counts up when the workflow run is re-run.
+  Tier tier = Tier::presubmit;
+  std::string scope = {};
+  std::string runner = {};  ///< `RUNNER_NAME`, or else the host.
+  std::vector<results::Device> devices = {};
+
+  double started = 0;  ///< Seconds since 1970.
+  double seconds = 0;
+  results::TestCounts tests = {};
+
+  /// Its record's path in its scope's folder. The history sets it when it reads the record.
+  std::string record = {};
+
+  [[nodiscard]] double ended() const { return started + seconds; }
+  /// A short name for it, which `history show` takes.
+  [[nodiscard]] std::string id() const;
+};
+
+/// Sets the fields that a result has too. The caller sets the rest.
+[[nodiscard]] Attempt attempt_of(const results::Result& result);
+
+/// Data that many records refer to, such as a listing of files, by a name of up to 32 hex digits
+/// that follows from its content. It is stored once for each day and scope.
+using Blobs = std::map<std::string, std::string>;
+
+}  // namespace ci_driver::history

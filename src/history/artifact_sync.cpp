@@ -1,0 +1,134 @@
+#include "artifact_sync.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include "bundle_artifacts.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/progress.hpp"
+#include "ci_driver/base/unicode.hpp"
+
+namespace ci_driver::history {
+namespace {
+
+using Artifacts = std::vector<github::Artifact>;
+
+/// GitHub allows a workflow's token 1,000 requests an hour, and the repository's runs need theirs.
+constexpr std::size_t k_most_downloads = 400;
+constexpr std::size_t k_recent_bundles = 3;
+/// An artifact is listed only once its upload has ended, which may be after a newer one is.
+constexpr Duration k_upload_overlap = std::chrono::hours(1);
+
+/// Imports a scope's bundles, and remembers on disk which it has.
+class BundleImporter {
+public:
+  BundleImporter(const Sources& sources, const ScopeFolder& folder)
+      : m_sources(sources), m_folder(folder), m_ids_file(folder.path() / "imported-artifacts") {
+    for (const std::string& id : words(try_read_file(m_ids_file).value_or(""))) {
+      m_imported.insert(parse_unsigned(id).value_or(0));
+    }
+  }
+
+  /// Throws an InfraError once it has used its share of the requests.
+  void import(Artifacts bundles, bool shows_progress) {
+    std::erase_if(bundles,
+                  [&](const github::Artifact& bundle) { return m_imported.contains(bundle.id); });
+    ProgressBar progress("artifacts downloaded", shows_progress);
+    for (std::size_t i = 0; i < bundles.size(); ++i) {
+      if (++m_downloads > k_most_downloads) {
+        progress.clear();
+        throw InfraError("one call downloads at most {} artifacts; ask again for the older ones",
+                         k_most_downloads);
+      }
+      progress.show(i, bundles.size());
+      import_one(bundles[i]);
+    }
+    progress.clear();
+  }
+
+private:
+  void import_one(const github::Artifact& bundle) {
+    try {
+      std::vector<std::uint64_t> ids = import_bundle(m_sources, bundle, m_folder.path());
+      ids.push_back(bundle.id);
+      m_imported.insert(ids.begin(), ids.end());
+      append_file(m_ids_file, fmt::format("\n{}\n", fmt::join(ids, " ")));
+    } catch (const UserError& error) {
+      log::warning("the history leaves out a bundle: {}", printable(error.what()));
+    }
+  }
+
+  const Sources& m_sources;
+  const ScopeFolder& m_folder;
+  fs::path m_ids_file;
+  std::set<std::uint64_t> m_imported;
+  std::size_t m_downloads = 0;
+};
+
+Artifacts bundles_of_recent_runs(const Sources& sources, const std::string& scope) {
+  Artifacts bundles;
+  if (!sources.recent_runs) {
+    return bundles;
+  }
+  for (const RecentRun& run :
+       sources.recent_runs->in_scope(scope, seconds_since_1970() - sources.keep.count())) {
+    std::ranges::copy_if(
+        run.artifacts, std::back_inserter(bundles),
+        [&](const github::Artifact& artifact) { return is_bundle(artifact, sources, scope); });
+  }
+  return bundles;
+}
+
+void pull_branch(const Sources& sources, const ScopeFolder& folder) {
+  // All bundles up to the time in this file have been imported. GitHub's clock gave that time.
+  const fs::path mark = folder.path() / "imported-until";
+  const double until = parse_decimal(try_read_file(mark).value_or("")).value_or(0);
+  const double since =
+      std::max(until - k_upload_overlap.count(), seconds_since_1970() - sources.keep.count());
+
+  BundleImporter importer(sources, folder);
+  double newest = until;
+  // The folds come first, as each makes many other downloads needless.
+  for (const BundleKind kind : {BundleKind::fold, BundleKind::run}) {
+    const Artifacts bundles = list_bundles(sources, kind, folder.scope(), since);
+    importer.import(bundles, sources.store.options().shows_progress);
+    newest = bundles.empty() ? newest : std::max(newest, bundles.front().created);
+  }
+  if (newest != until) {
+    write_file(mark, fmt::format("{:.0f}", newest), Durability::checked_by_digest);
+  }
+}
+
+void pull_artifacts_or_warn(const std::function<void()>& pull) {
+  try {
+    pull();
+  } catch (const InfraError& error) {
+    log::warning("the history in GitHub's artifacts was not all read: {}", error.what());
+  }
+}
+
+}  // namespace
+
+void pull_all_from_artifacts(const Sources& sources, const ScopeFolder& folder) {
+  pull_artifacts_or_warn([&] {
+    if (sources.rest && folder.scope().starts_with("branch/")) {
+      pull_branch(sources, folder);
+    } else {
+      BundleImporter(sources, folder)
+          .import(bundles_of_recent_runs(sources, folder.scope()), false);
+    }
+  });
+}
+
+void pull_recent_from_artifacts(const Sources& sources, const ScopeFolder& folder) {
+  pull_artifacts_or_warn([&] {
+    Artifacts bundles = bundles_of_recent_runs(sources, folder.scope());
+    bundles.resize(std::min(bundles.size(), k_recent_bundles));
+    if (!bundles.empty()) {
+      BundleImporter(sources, folder).import(std::move(bundles), false);
+    }
+  });
+}
+
+}  // namespace ci_driver::history

@@ -1,0 +1,233 @@
+#include "attempt_index.hpp"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+
+#include "ci_driver/base/deadline.hpp"
+#include "ci_driver/base/file_status.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/parallel.hpp"
+#include "ci_driver/base/progress.hpp"
+#include "layout.hpp"
+
+namespace ci_driver::history {
+namespace {
+
+/// A version with another schema, or that can read more records, must use another name.
+constexpr std::string_view k_index_file = "index-1.sqlite";
+
+// The caller's lock keeps other processes out, and an index that a power cut ruins is rebuilt.
+constexpr const char* k_index_settings =
+    "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF";
+
+// An unreadable record has an empty `cell`.
+constexpr const char* k_index_schema = R"(
+  BEGIN;
+  CREATE TABLE days (day TEXT PRIMARY KEY, stamp INTEGER) WITHOUT ROWID;
+  CREATE TABLE attempts (
+    cell TEXT, record TEXT, is_pass INTEGER, fingerprint TEXT, commit_id TEXT,
+    PRIMARY KEY (cell, record)) WITHOUT ROWID;
+  CREATE UNIQUE INDEX attempts_by_time ON attempts (record);
+  CREATE INDEX attempts_by_fingerprint ON attempts (fingerprint);
+  CREATE INDEX attempts_by_commit ON attempts (commit_id);
+  PRAGMA user_version = 1;
+  COMMIT)";
+
+/// The stamp of a day that must be compared again whatever its folder's time says.
+constexpr std::int64_t k_unsettled = 0;
+constexpr std::int64_t k_day_has_gone = -1;
+
+/// A folder's change time moves whenever a record comes or goes. But file systems count
+/// time in steps, so a time from the last moments may be the next change's too.
+std::int64_t stamp_of_day(const fs::path& folder) {
+  constexpr double longest_step = 2;
+  const timespec changed = status_of(folder).st_ctim;
+  const bool is_settled =
+      static_cast<double>(changed.tv_sec) + 1 + longest_step < seconds_since_1970();
+  return is_settled ? nanoseconds(changed) : k_unsettled;
+}
+
+/// A record that cannot be read gives an empty Attempt.
+std::vector<Attempt> read_attempts(const ScopeFolder& folder, const Strings& names) {
+  constexpr std::size_t records_for_a_thread = 100;
+  std::vector<Attempt> attempts(names.size());
+  const std::size_t threads = std::min(usable_cpus(), 1 + names.size() / records_for_a_thread);
+  in_parallel(names.size(), threads, [&](std::size_t i) {
+    try {
+      attempts[i] = folder.read_attempt(names[i]);
+    } catch (const InfraError& error) {
+      log::debug("{}: {}", names[i], error.what());
+    }
+  });
+  return attempts;
+}
+
+std::string select_matching(Match match) {
+  // Each secondary index ends in the primary key, so all of these come out in order.
+  constexpr std::array conditions{
+      "INDEXED BY attempts_by_time WHERE cell != ''", "WHERE cell = ?1",
+      "INDEXED BY attempts_by_fingerprint WHERE cell = ?1 AND fingerprint = ?2",
+      "INDEXED BY attempts_by_commit WHERE cell = ?1 AND commit_id = ?2"};
+  return fmt::format(
+      "SELECT record, is_pass, fingerprint FROM attempts {} AND record > ?3 ORDER BY record DESC",
+      conditions.at(static_cast<std::size_t>(match)));
+}
+
+}  // namespace
+
+fs::path AttemptIndex::lock_file(const ScopeFolder& folder) {
+  return folder.path() / "index.lock";
+}
+
+void AttemptIndex::discard(const ScopeFolder& folder) {
+  remove_tree((folder.path() / k_index_file) += "-journal");
+  remove_tree(folder.path() / k_index_file);
+}
+
+AttemptIndex::AttemptIndex(const ScopeFolder& folder)
+    : m_folder(folder), m_database(folder.path() / k_index_file) {
+  m_database.execute(k_index_settings);
+  const auto is_new = [&] {
+    sqlite::Statement version = m_database.prepare("PRAGMA user_version");
+    return version.next() && version.number(0) == 0;
+  };
+  if (is_new()) {
+    m_database.execute(k_index_schema);
+  }
+}
+
+void AttemptIndex::update(std::optional<std::size_t> budget, bool shows_progress) {
+  const std::vector<DayChange> changes = find_changes(budget);
+  std::size_t total = 0;
+  for (const DayChange& change : changes) {
+    total += change.added.size();
+  }
+  ProgressBar progress("attempts indexed", shows_progress && total > 0);
+  std::size_t done = 0;
+  for (const DayChange& change : changes) {
+    throw_if_interrupted();
+    progress.show(done, total);
+    apply(change);
+    done += change.added.size();
+  }
+  progress.show(done, total);
+  progress.clear();
+}
+
+std::map<std::string, std::int64_t> AttemptIndex::indexed_stamps() {
+  std::map<std::string, std::int64_t> stamps;
+  for (auto rows = m_database.prepare("SELECT day, stamp FROM days"); rows.next();) {
+    stamps.emplace(rows.text(0), rows.number(1));
+  }
+  return stamps;
+}
+
+std::vector<AttemptIndex::DayChange> AttemptIndex::find_changes(std::optional<std::size_t> budget) {
+  const std::map<std::string, std::int64_t> indexed = indexed_stamps();
+  std::map<std::string, std::int64_t, std::greater<>> present;
+  for (const std::string& day : m_folder.days()) {
+    present[day] = stamp_of_day(m_folder.path().native() + "/" + day_folder(day));
+  }
+  for (const auto& [day, stamp] : indexed) {
+    present.try_emplace(day, k_day_has_gone);
+  }
+
+  std::vector<DayChange> changes;
+  std::size_t to_read = 0;
+  for (const auto& [day, stamp] : present) {
+    const auto known = indexed.find(day);
+    const bool has_same_stamp = known != indexed.end() && known->second == stamp;
+    if (has_same_stamp && stamp != k_unsettled) {
+      continue;
+    }
+    if (budget && to_read >= *budget) {
+      break;
+    }
+    DayChange change = compare_day(day, stamp);
+    to_read += change.added.size();
+    if (!has_same_stamp || !change.added.empty() || !change.removed.empty()) {
+      changes.push_back(std::move(change));
+    }
+  }
+  return changes;
+}
+
+AttemptIndex::DayChange AttemptIndex::compare_day(const std::string& day, std::int64_t stamp) {
+  const std::string prefix = day_folder(day) + "/";
+  Strings present;
+  for (const std::string& name : names_in(m_folder.path() / prefix)) {
+    present.push_back(prefix + name);
+  }
+  std::erase_if(present, std::not_fn(is_record_name));
+
+  Strings indexed;
+  auto rows = m_database.prepare(
+      "SELECT record FROM attempts WHERE record > ?1 AND record < ?1 || '~' ORDER BY record");
+  for (rows.with(prefix); rows.next();) {
+    indexed.emplace_back(rows.text(0));
+  }
+
+  DayChange change{day, stamp};
+  std::ranges::set_difference(present, indexed, std::back_inserter(change.added));
+  std::ranges::set_difference(indexed, present, std::back_inserter(change.removed));
+  return change;
+}
+
+void AttemptIndex::apply(const DayChange& change) {
+  const std::vector<Attempt> attempts = read_attempts(m_folder, change.added);
+  m_database.execute("BEGIN");
+  auto insert = m_database.prepare("INSERT INTO attempts VALUES (?, ?, ?, ?, ?)");
+  for (std::size_t i = 0; i < attempts.size(); ++i) {
+    const Attempt& attempt = attempts[i];
+    insert
+        .with(attempt.cell, change.added[i], attempt.is_pass, attempt.fingerprint.digest,
+              attempt.commit)
+        .run();
+  }
+  auto remove = m_database.prepare("DELETE FROM attempts WHERE record = ?");
+  for (const std::string& record : change.removed) {
+    remove.with(record).run();
+  }
+  if (change.stamp == k_day_has_gone) {
+    m_database.prepare("DELETE FROM days WHERE day = ?").with(change.day).run();
+  } else {
+    m_database.prepare("REPLACE INTO days VALUES (?, ?)").with(change.day, change.stamp).run();
+  }
+  m_database.execute("COMMIT");
+}
+
+void AttemptIndex::for_each(Match match, std::string_view cell, std::string_view value,
+                            std::string_view since, const Visitor& visit) {
+  if (!m_queries.contains(match)) {
+    m_queries.emplace(match, m_database.prepare(select_matching(match)));
+  }
+  for (sqlite::Statement& rows = m_queries.at(match).with(cell, value, since); rows.next();) {
+    if (!is_record_name(rows.text(0))) {
+      throw sqlite::Error("it has a name that is no record's");
+    }
+    if (!visit({rows.text(0), rows.number(1) != 0, rows.text(2)})) {
+      return;
+    }
+  }
+}
+
+Strings AttemptIndex::cells() {
+  Strings cells;
+  auto next = m_database.prepare("SELECT cell FROM attempts WHERE cell > ? ORDER BY cell LIMIT 1");
+  while (next.with(cells.empty() ? "" : cells.back()).next()) {
+    cells.emplace_back(next.text(0));
+  }
+  return cells;
+}
+
+Strings AttemptIndex::unreadable(const std::string& since) {
+  Strings records;
+  for_each(Match::cell, "", "", since, [&](const IndexRow& row) {
+    records.emplace_back(row.record);
+    return true;
+  });
+  return records;
+}
+
+}  // namespace ci_driver::history

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "scope_folder.hpp"
+#include "sqlite.hpp"
+
+namespace ci_driver::history {
+
+/// What the index knows of one record. Its texts are valid during the visit.
+struct IndexRow {
+  std::string_view record;
+  bool is_pass;
+  std::string_view fingerprint;
+};
+
+/// What the records of a query have in common.
+enum class Match { anything, cell, cell_and_fingerprint, cell_and_commit };
+
+/// An SQLite index of the records in one ScopeFolder. It has nothing that the records lack, so it
+/// can be deleted at any time. Its functions throw `sqlite::Error` if it is ruined.
+///
+/// The caller must hold the lock on `lock_file` while the index is open.
+class AttemptIndex {
+public:
+  using Visitor = std::function<bool(const IndexRow&)>;
+
+  [[nodiscard]] static fs::path lock_file(const ScopeFolder& folder);
+  static void discard(const ScopeFolder& folder);
+
+  explicit AttemptIndex(const ScopeFolder& folder);
+
+  /// Brings the days whose folders have changed up to date, newest first. With a `budget`, it
+  /// starts on no further day once it has read that many records.
+  void update(std::optional<std::size_t> budget, bool shows_progress);
+
+  /// Visits the matching records whose names sort after `since`, newest first, until `visit` is
+  /// false. `value` is the fingerprint or the commit.
+  void for_each(Match match, std::string_view cell, std::string_view value, std::string_view since,
+                const Visitor& visit);
+
+  [[nodiscard]] Strings cells();
+  /// The records that could not be read when they were indexed.
+  [[nodiscard]] Strings unreadable(const std::string& since);
+
+private:
+  /// How a day's folder differs from the index.
+  struct DayChange {
+    std::string day;
+    std::int64_t stamp = 0;
+    Strings added = {};
+    Strings removed = {};
+  };
+
+  [[nodiscard]] std::map<std::string, std::int64_t> indexed_stamps();
+  [[nodiscard]] std::vector<DayChange> find_changes(std::optional<std::size_t> budget);
+  [[nodiscard]] DayChange compare_day(const std::string& day, std::int64_t stamp);
+  void apply(const DayChange& change);
+
+  const ScopeFolder& m_folder;
+  sqlite::Database m_database;
+  std::map<Match, sqlite::Statement> m_queries;  ///< Kept, as `plan` asks for every cell.
+};
+
+}  // namespace ci_driver::history

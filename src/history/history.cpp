@@ -1,0 +1,244 @@
+#include "ci_driver/history/history.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include "artifact_sync.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/history/attempt_log.hpp"
+#include "compression.hpp"
+#include "indexed_scope.hpp"
+#include "layout.hpp"
+#include "record_format.hpp"
+#include "remote_sync.hpp"
+
+namespace ci_driver::history {
+namespace {
+
+using IndexedScopes = std::vector<std::unique_ptr<IndexedScope>>;
+using RowFilter = std::function<bool(const IndexRow&)>;
+
+/// How many records `update_recent` may read from a scope whose index is far behind.
+constexpr std::size_t k_recent_budget = 500;
+
+/// Which records to take from each scope's index.
+struct RecordQuery {
+  Match match;
+  std::string cell = {};
+  Strings values = {""};  ///< The fingerprint, or the commits in the order to try them.
+  std::size_t count = SIZE_MAX;
+  RowFilter filter = {};
+  bool one_for_each_fingerprint = false;
+};
+
+std::vector<RecordRef> run_query(const RecordQuery& query, const std::string& since,
+                                 const std::string& scope, AttemptIndex& index) {
+  std::vector<RecordRef> found;
+  const auto visit = [&](const IndexRow& row) {
+    const bool is_repeat =
+        query.one_for_each_fingerprint &&
+        std::ranges::find(found, row.fingerprint, &RecordRef::fingerprint) != found.end();
+    if (!is_repeat && (!query.filter || query.filter(row))) {
+      found.push_back({scope, std::string(row.record), std::string(row.fingerprint)});
+    }
+    return found.size() < query.count;
+  };
+  for (const std::string& value : query.values) {
+    if (found.size() < query.count) {
+      index.for_each(query.match, query.cell, value, since, visit);
+    }
+  }
+  return found;
+}
+
+void sort_newest_first(std::vector<RecordRef>& records) {
+  std::ranges::sort(records, std::greater(), &RecordRef::name);
+}
+
+std::vector<RecordRef> find_records(const IndexedScopes& scopes, const std::string& since,
+                                    const RecordQuery& query) {
+  std::vector<RecordRef> found;
+  for (const auto& scope : scopes) {
+    scope->ask([&](AttemptIndex& index) {
+      std::ranges::move(run_query(query, since, scope->folder().scope(), index),
+                        std::back_inserter(found));
+    });
+  }
+  sort_newest_first(found);
+  return found;
+}
+
+std::optional<Attempt> read_or_warn(const ScopeFolder& folder, const std::string& record) {
+  try {
+    return folder.read_attempt(record);
+  } catch (const InfraError& error) {
+    log::warning("the history leaves out {}: {}", (folder.path() / record).string(),
+                 printable(error.what()));
+    return std::nullopt;
+  }
+}
+
+void warn_of_unreadable_records(IndexedScope& scope, const std::string& since) {
+  constexpr std::size_t most_named = 3;
+  scope.ask([&](AttemptIndex& index) {
+    const Strings records = index.unreadable(since);
+    for (const std::string& record : records | std::views::take(most_named)) {
+      if (read_or_warn(scope.folder(), record)) {
+        throw sqlite::Error("a record that could not be read has been mended");
+      }
+    }
+    if (records.size() > most_named) {
+      log::warning("the history leaves out {} that cannot be read",
+                   count_of(records.size() - most_named, "more record"));
+    }
+  });
+}
+
+}  // namespace
+
+History::History(Sources sources)
+    : m_sources(std::move(sources)),
+      m_oldest_name(record_name_at(seconds_since_1970() - m_sources.keep.count())) {
+  for (std::string& scope : m_sources.scopes().readable()) {
+    m_scopes.push_back(std::make_unique<IndexedScope>(m_sources, std::move(scope)));
+  }
+}
+
+History::~History() = default;
+
+void History::update() {
+  record_killed_attempts(m_sources);
+  for (const auto& scope : m_scopes) {
+    pull_all_from_remote(m_sources, scope->folder());
+    pull_all_from_artifacts(m_sources, scope->folder());
+  }
+  for (const auto& scope : m_scopes) {
+    scope->open(std::nullopt);
+    warn_of_unreadable_records(*scope, m_oldest_name);
+  }
+}
+
+void History::update_recent(const Strings& cells) {
+  for (const auto& scope : m_scopes) {
+    pull_recent_from_remote(m_sources, scope->folder(), cells);
+    pull_recent_from_artifacts(m_sources, scope->folder());
+  }
+  for (const auto& scope : m_scopes) {
+    scope->open(k_recent_budget);
+  }
+}
+
+bool History::may_have_records() const {
+  return m_sources.store.options().remote || m_sources.recent_runs ||
+         std::ranges::any_of(
+             m_scopes, [](const auto& scope) { return scope->folder().has(k_attempts_folder); });
+}
+
+bool History::is_empty() const {
+  return std::ranges::none_of(m_scopes, &IndexedScope::is_open);
+}
+
+Strings History::cells() {
+  std::set<std::string> cells;
+  for (const auto& scope : m_scopes) {
+    scope->ask([&](AttemptIndex& index) {
+      std::ranges::move(index.cells(), std::inserter(cells, cells.end()));
+    });
+  }
+  return {cells.begin(), cells.end()};
+}
+
+std::vector<RecordRef> History::latest(const std::optional<Strings>& cells, std::size_t count) {
+  std::vector<RecordRef> found;
+  if (cells) {
+    for (const std::string& cell : *cells) {
+      const RecordQuery query{.match = Match::cell, .cell = cell, .count = count};
+      std::ranges::move(find_records(m_scopes, m_oldest_name, query), std::back_inserter(found));
+    }
+    sort_newest_first(found);
+  } else {
+    found = find_records(m_scopes, m_oldest_name, {.match = Match::anything, .count = count});
+  }
+  found.resize(std::min(found.size(), count));
+  return found;
+}
+
+std::vector<RecordRef> History::latest_passes(const std::string& cell, std::size_t count) {
+  return find_records(m_scopes, m_oldest_name,
+                      {.match = Match::cell,
+                       .cell = cell,
+                       .count = count,
+                       .filter = &IndexRow::is_pass,
+                       .one_for_each_fingerprint = true});
+}
+
+std::vector<RecordRef> History::passes_at(const std::string& cell, const Strings& commits,
+                                          std::size_t count) {
+  return find_records(m_scopes, m_oldest_name,
+                      {.match = Match::cell_and_commit,
+                       .cell = cell,
+                       .values = commits,
+                       .count = count,
+                       .filter = &IndexRow::is_pass,
+                       .one_for_each_fingerprint = true});
+}
+
+std::vector<RecordRef> History::with_fingerprint(const std::string& cell,
+                                                 const std::string& fingerprint,
+                                                 std::size_t count) {
+  return find_records(m_scopes, m_oldest_name,
+                      {.match = Match::cell_and_fingerprint,
+                       .cell = cell,
+                       .values = {fingerprint},
+                       .count = count});
+}
+
+std::vector<RecordRef> History::with_id(const std::string& id) {
+  const auto has_it = [&](const IndexRow& row) {
+    return digest_in_name(row.record).starts_with(id);
+  };
+  return find_records(m_scopes, m_oldest_name, {.match = Match::anything, .filter = has_it});
+}
+
+void History::close_indexes() {
+  std::ranges::for_each(m_scopes, &IndexedScope::close);
+}
+
+const IndexedScope& History::scope_named(const std::string& scope) const {
+  return scope == m_sources.scopes().own ? *m_scopes.front() : *m_scopes.back();
+}
+
+std::optional<Attempt> History::read(const RecordRef& record) const {
+  return read_or_warn(scope_named(record.scope).folder(), record.name);
+}
+
+results::Result History::read_result(const Attempt& attempt) const {
+  return decode_result(scope_named(attempt.scope).folder().read(attempt.record),
+                       [&](const std::string& name) { return read_blob(attempt, name); });
+}
+
+std::string History::read_blob(const Attempt& attempt, const std::string& name) const {
+  const ScopeFolder& folder = scope_named(attempt.scope).folder();
+  const std::string file = blob_name(attempt.record, name);
+  if (!is_blob_name(file)) {
+    throw store::Damaged("attempt {} refers to a blob by a bad name", attempt.id());
+  }
+  if (!folder.has(file)) {
+    pull_blob_from_remote(m_sources, folder, file);
+  }
+  try {
+    return decompress(folder.read(file));
+  } catch (const store::Damaged& error) {
+    // With it gone, the next attempt that has this blob writes it again.
+    remove_tree(folder.path() / file);
+    throw store::Damaged("{} was damaged: {}", (folder.path() / file).string(), error.what());
+  } catch (const InfraError& error) {
+    throw InfraError("{}: {}", (folder.path() / file).string(), error.what());
+  }
+}
+
+}  // namespace ci_driver::history

@@ -1,0 +1,188 @@
+#include "record_format.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "ci_driver/base/hash.hpp"
+#include "ci_driver/base/json.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/store/entry.hpp"
+#include "compression.hpp"
+
+namespace ci_driver::history {
+namespace {
+
+using results::TestCase;
+
+constexpr int k_record_schema = 1;
+constexpr std::size_t k_longest_message = 1000;
+
+Json header_of(const Attempt& attempt) {
+  Json parts = Json::array();
+  for (const auto& [kind, name, digest] : attempt.fingerprint.parts) {
+    parts.push_back(Json::array({k_part_kinds(kind), name, digest}));
+  }
+  Json devices = Json::array();
+  for (const auto& [id, target, name, uuid, pci, driver] : attempt.devices) {
+    devices.push_back(Json::array({id, target, name, uuid, pci, driver}));
+  }
+  const results::TestCounts& tests = attempt.tests;
+  return {{"schema", k_record_schema},
+          {"cell", attempt.cell},
+          {"status", results::k_statuses(attempt.status)},
+          {"reason", abbreviate(attempt.reason, k_longest_message)},
+          {"partial", text_or_null(attempt.partial)},
+          {"is_pass", attempt.is_pass},
+          {"fingerprint", attempt.fingerprint.digest},
+          {"parts", std::move(parts)},
+          {"commit", attempt.commit},
+          {"run", attempt.run},
+          {"run_attempt", attempt.run_attempt},
+          {"tier", k_tiers(attempt.tier)},
+          {"scope", attempt.scope},
+          {"runner", attempt.runner},
+          {"devices", std::move(devices)},
+          {"started", attempt.started},
+          {"seconds", attempt.seconds},
+          {"tests", Json::array({tests.passed, tests.failed, tests.skipped, tests.flaky})}};
+}
+
+Attempt attempt_from(const Json& header) {
+  const Json& tests = header.at("tests");
+  Attempt attempt{.cell = header.at("cell"),
+                  .status = results::k_statuses.require(text_at(header, "status"), "status"),
+                  .reason = header.at("reason"),
+                  .partial = optional_text(header.at("partial")),
+                  .is_pass = header.at("is_pass"),
+                  .fingerprint = {.digest = header.at("fingerprint")},
+                  .commit = header.at("commit"),
+                  .run = header.at("run"),
+                  .run_attempt = header.at("run_attempt"),
+                  .tier = k_tiers.require(text_at(header, "tier"), "tier"),
+                  .scope = header.at("scope"),
+                  .runner = header.at("runner"),
+                  .started = header.at("started"),
+                  .seconds = header.at("seconds"),
+                  .tests = {tests.at(0), tests.at(1), tests.at(2), tests.at(3)}};
+  for (const Json& part : header.at("parts")) {
+    attempt.fingerprint.parts.push_back(
+        {k_part_kinds.require(part.at(0).get<std::string>(), "part"), part.at(1), part.at(2)});
+  }
+  for (const Json& device : header.at("devices")) {
+    attempt.devices.push_back(
+        {device.at(0), device.at(1), device.at(2), device.at(3), device.at(4), device.at(5)});
+  }
+  return attempt;
+}
+
+/// Adds `json` to `blobs`, and gives its name.
+std::string add_blob(const Json& json, Blobs& blobs) {
+  std::string bytes = compact(json);
+  std::string name = sha256(bytes).substr(0, 32);
+  blobs.emplace(name, std::move(bytes));
+  return name;
+}
+
+bool passed_at_once(const TestCase& test) {
+  return test.outcome == results::Outcome::passed && test.earlier_tries.empty();
+}
+
+/// Takes the tests that passed at once out of the stage, and gives their names and times.
+Json take_passing_tests(results::StageResult& stage, Blobs& blobs) {
+  // Sorted, the list of names is the same however the tests were dealt to workers.
+  std::ranges::sort(stage.cases, {}, &TestCase::name);
+  Json names = Json::array();
+  Json milliseconds = Json::array();
+  for (const TestCase& test : stage.cases) {
+    if (passed_at_once(test)) {
+      names.push_back(test.name);
+      milliseconds.push_back(std::llround(test.seconds * 1000));
+    }
+  }
+  std::erase_if(stage.cases, passed_at_once);
+  if (names.empty()) {
+    return nullptr;
+  }
+  return {{"names", add_blob(names, blobs)}, {"milliseconds", std::move(milliseconds)}};
+}
+
+void put_back_passing_tests(const Json& names, const Json& milliseconds,
+                            results::StageResult& stage) {
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    stage.cases.push_back(
+        {.name = names.at(i), .seconds = milliseconds.at(i).get<double>() / 1000});
+  }
+  std::ranges::sort(stage.cases, {}, &TestCase::name);
+}
+
+/// Drops what means something only beside the result's folder, and shortens long messages.
+void trim_stage(results::StageResult& stage) {
+  stage.log.clear();
+  stage.coverage.clear();
+  stage.shares.clear();
+  for (TestCase& test : stage.cases) {
+    test.log.clear();
+    test.message = abbreviate(test.message, k_longest_message);
+    for (results::Try& earlier : test.earlier_tries) {
+      earlier.message = abbreviate(earlier.message, k_longest_message);
+    }
+  }
+}
+
+}  // namespace
+
+std::string encode_record(const Attempt& attempt, results::Result result, Blobs& blobs) {
+  Json passing = Json::array();
+  for (results::StageResult& stage : result.stages) {
+    passing.push_back(take_passing_tests(stage, blobs));
+    trim_stage(stage);
+  }
+  std::ranges::for_each(result.supplies, trim_stage);
+  result.outputs.clear();
+
+  Json body{{"result", parse_json(to_json(result), "the result")}, {"passing", std::move(passing)}};
+  if (Json& packages = body["result"]["packages"]; !packages.empty()) {
+    packages = add_blob(packages, blobs);
+  }
+  return compact(header_of(attempt)) + "\n" + compress(compact(body));
+}
+
+Attempt decode_header(std::string_view bytes) {
+  try {
+    const Json header = parse_json(bytes.substr(0, bytes.find('\n')), "its first line");
+    if (header.at("schema").get<int>() > k_record_schema) {
+      throw store::TooNew("a later version of ci-driver wrote it");
+    }
+    return attempt_from(header);
+  } catch (const UserError& error) {
+    throw store::Damaged("it is damaged: {}", error.what());
+  } catch (const Json::exception& error) {
+    throw store::Damaged("it is damaged: {}", error.what());
+  }
+}
+
+results::Result decode_result(std::string_view bytes,
+                              const std::function<std::string(const std::string&)>& read_blob) {
+  const auto json_in = [&](const Json& blob) { return parse_json(read_blob(blob), "a blob"); };
+  try {
+    Json body = parse_json(decompress(bytes.substr(bytes.find('\n') + 1)), "the record");
+    if (Json& packages = body.at("result").at("packages"); packages.is_string()) {
+      packages = json_in(packages);
+    }
+    results::Result result = results::result_from_json(compact(body.at("result")), "its result");
+    for (std::size_t i = 0; i < result.stages.size(); ++i) {
+      if (const Json& passing = body.at("passing").at(i); !passing.is_null()) {
+        put_back_passing_tests(json_in(passing.at("names")), passing.at("milliseconds"),
+                               result.stages[i]);
+      }
+    }
+    return result;
+  } catch (const UserError& error) {
+    throw store::Damaged("{}", error.what());
+  } catch (const Json::exception& error) {
+    throw store::Damaged("{}", error.what());
+  }
+}
+
+}  // namespace ci_driver::history
