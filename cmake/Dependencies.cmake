@@ -8,7 +8,7 @@ find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 # Each library that is linked is the target deps::NAME.
-foreach(package libarchive libcrypto libcurl libgit2>=1.5 libutf8proc libzstd pugixml re2 sqlite3 yaml-cpp)
+foreach(package libarchive libcrypto libcurl libgit2>=1.5 libutf8proc libxxhash libzstd pugixml re2 sqlite3 yaml-cpp)
   string(REGEX REPLACE "^lib|>=.*" "" name "${package}")
   pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${package})
   if(CI_DRIVER_SELF_CONTAINED)
