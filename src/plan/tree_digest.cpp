@@ -2,10 +2,15 @@
 
 namespace ci_driver::plan {
 
-TreeDigest::TreeDigest(InputSets& input_sets, std::size_t cell_count)
+TreeDigest::TreeDigest(InputSets& input_sets, std::size_t cell_count,
+                       std::vector<Listing>* listings)
     : m_input_sets(input_sets),
       m_is_read(input_sets.groups().size()),
-      m_hashers(input_sets.groups().size()) {
+      m_hashers(input_sets.groups().size()),
+      m_listings(listings) {
+  if (m_listings) {
+    m_listings->assign(input_sets.groups().size(), {});
+  }
   for (std::size_t cell = 0; cell < cell_count; ++cell) {
     for (const std::size_t group : input_sets.of_cell(cell)) {
       m_is_read[group] = true;
@@ -18,7 +23,7 @@ TreeDigest::TreeDigest(InputSets& input_sets, std::size_t cell_count)
 
 void TreeDigest::add(const TreeFile& file) {
   const GroupIds& groups = m_input_sets.locate_without_links(file.path, file.is_submodule);
-  hash(file, groups, groups);
+  hash(file, file.path, groups, groups);
 }
 
 void TreeDigest::add_through_links(const TreeFile& file) {
@@ -26,9 +31,7 @@ void TreeDigest::add_through_links(const TreeFile& file) {
   const GroupIds holders = m_input_sets.locate(file.path, file.is_submodule);
   const auto hash_as = [&](const std::string& path, GroupIds groups) {
     std::erase_if(groups, [&](std::size_t group) { return has(direct, group); });
-    TreeFile linked = file;
-    linked.path = path;
-    hash(linked, groups, holders);
+    hash(file, path, groups, holders);
   };
   const auto aliases = m_input_sets.links().aliases(file.path, file.is_submodule);
   if (!aliases) {
@@ -41,14 +44,15 @@ void TreeDigest::add_through_links(const TreeFile& file) {
 }
 
 void TreeDigest::add_ignored(std::size_t cell, const TreeFile& file) {
-  hash(file, {m_input_sets.ignored_group(cell)}, {});
+  hash(file, file.path, {m_input_sets.ignored_group(cell)}, {});
 }
 
-void TreeDigest::hash(const TreeFile& file, const GroupIds& groups, const GroupIds& holders) {
+void TreeDigest::hash(const TreeFile& file, std::string_view alias, const GroupIds& groups,
+                      const GroupIds& holders) {
   // The matrix and its workflows count through the definitions, except where a command reads them.
   const bool is_own = !file.is_submodule && has(holders, m_input_sets.own_group());
   // No path has a NUL, and ids are of one length.
-  m_record.assign(file.path)
+  m_record.assign(alias)
       .append({'\0', static_cast<char>(file.mode >> 8U), static_cast<char>(file.mode)})
       .append(file.id);
   for (const std::size_t index : groups) {
@@ -62,6 +66,9 @@ void TreeDigest::hash(const TreeFile& file, const GroupIds& groups, const GroupI
     }
     std::optional<Hasher>& hasher = m_hashers[index];
     (hasher ? *hasher : hasher.emplace()).add_bytes(m_record);
+    if (m_listings) {
+      (*m_listings)[index].add(file.path, m_record);
+    }
   }
 }
 

@@ -1,20 +1,60 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "ci_driver/core/fingerprint.hpp"
+#include "ci_driver/core/listing.hpp"
 #include "ci_driver/matrix/context.hpp"
 #include "ci_driver/plan/input_sets.hpp"
 
 namespace ci_driver::plan {
 
-/// One for each cell: the hash of its definition, of what it reads and of what it needs.
+/// One for each cell: the hash of its definition, of what it reads and of what it needs. `digests`
+/// has one for each group of `input_sets`.
 [[nodiscard]] Strings fingerprints(const matrix::Matrix& matrix,
                                    const matrix::EvalContext& eval_context,
                                    const InputSets& input_sets, const Strings& digests,
                                    const StringMap& resolved_wheels);
 
-/// The parts of a cell's definition that its fingerprint covers, each as `name: value`.
+/// What was noted of a tree while it was hashed, so that its files can be named later.
+struct TreeListings {
+  std::vector<Listing> groups = {};  ///< One for each group of `InputSets`.
+  StringMap requirements = {};       ///< The bytes of each requirements file that cells name.
+};
+
+/// Gives the same fingerprints as `fingerprints`, with their parts. It works only on the cells that
+/// it is asked for and on their needs, and on each of those once.
+class FingerprintLister {
+public:
+  /// `matrix` and `input_sets` must outlive it.
+  FingerprintLister(const matrix::Matrix& matrix, matrix::EvalContext eval_context,
+                    InputSets& input_sets, Strings digests, StringMap resolved_wheels,
+                    TreeListings tree);
+
+  [[nodiscard]] const Fingerprint& of(std::size_t cell);
+  /// The listings of all the parts so far.
+  [[nodiscard]] Blobs& blobs() { return m_blobs; }
+
+private:
+  [[nodiscard]] std::string list_files(std::size_t cell);
+  void list_requirements(std::size_t cell, Listing& packages);
+
+  const matrix::Matrix& m_matrix;
+  matrix::EvalContext m_eval_context;
+  InputSets& m_input_sets;
+  Strings m_digests;
+  StringMap m_resolved_wheels;
+  TreeListings m_tree;
+  Strings m_saved_groups;  ///< The digest of each group's listing, once it is saved.
+  std::vector<std::optional<Fingerprint>> m_fingerprints;
+  Blobs m_blobs;
+};
+
+/// The values of a cell's definition that its fingerprint covers, each as `name: value`.
 [[nodiscard]] Strings explain_definition(const matrix::Matrix& matrix, const matrix::Cell& cell,
                                          const matrix::EvalContext& eval_context,
                                          const StringMap& resolved_wheels);

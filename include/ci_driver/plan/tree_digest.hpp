@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ci_driver/base/hash.hpp"
+#include "ci_driver/core/listing.hpp"
 #include "ci_driver/plan/input_sets.hpp"
 
 namespace ci_driver::plan {
@@ -20,29 +21,34 @@ struct TreeFile {
   bool is_leftover = false;
 };
 
-/// Hashes a tree's files into the zones that cells read. Each kind of call must come in the order
+/// Hashes a tree's files into the groups that cells read. Each kind of call must come in the order
 /// of the paths.
 class TreeDigest {
 public:
-  explicit TreeDigest(InputSets& input_sets, std::size_t cell_count);
+  /// `listings`, if given, gets one for each group, with the files that were hashed into it.
+  TreeDigest(InputSets& input_sets, std::size_t cell_count,
+             std::vector<Listing>* listings = nullptr);
 
   void add(const TreeFile& file);
-  /// For a file that was added before: adds it to the zones that hold it only through links.
+  /// For a file that was added before: adds it to the groups that hold it only through links.
   void add_through_links(const TreeFile& file);
   /// For a file that git ignores and that `cell` reads.
   void add_ignored(std::size_t cell, const TreeFile& file);
 
-  /// For `Facts::digests`. A zone of named files that has none has an empty digest, which is left
+  /// For `Facts::digests`. A group of named files that has none has an empty digest, which is left
   /// out of fingerprints: so a word that names nothing alters no cache's key.
   [[nodiscard]] Strings finish() const;
 
 private:
-  /// `holders` are all the zones that hold the file, and `groups` those to add it to.
-  void hash(const TreeFile& file, const GroupIds& groups, const GroupIds& holders);
+  /// `holders` are all the groups that hold the file, and `groups` those to add it to. It is hashed
+  /// as if it were at `alias`, and listed under its own path, which is the one that a user edits.
+  void hash(const TreeFile& file, std::string_view alias, const GroupIds& groups,
+            const GroupIds& holders);
 
   InputSets& m_input_sets;
   std::vector<bool> m_is_read;
   std::vector<std::optional<Hasher>> m_hashers;
+  std::vector<Listing>* m_listings;
   std::string m_record;
 };
 

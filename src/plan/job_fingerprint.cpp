@@ -1,0 +1,83 @@
+#include <fmt/core.h>
+
+#include "definition_hasher.hpp"
+
+namespace ci_driver::plan {
+namespace {
+
+/// A new version voids every pass, and the key of each cache that needs a job.
+constexpr std::string_view k_job_fingerprint_version = "1";
+
+void add_job_keys(const matrix::Cell& cell, DefinitionHasher& hash) {
+  const matrix::Job& job = *cell.job;
+  const std::string gpu = cell.platform().gpu.value_or("");
+  const std::string gpus = std::to_string(cell.platform().gpus);
+  hash.add_checkout();
+  hash.key({}).add("cell", cell.id).add("gpu", gpu + " " + gpus);
+  hash.key({"gpu"}).list(gpu).key({"gpus"}).list(gpus);
+  hash.key({"shards"}).add("shards", std::to_string(job.shards()));
+  hash.key({"environment"}).add("environment", job.environment());
+  hash.key({"workflow"})
+      .add("workflow", job.is_workflow_call() ? job.workflow_call().file.value : "");
+  hash.key({"with"}).add_node("with", job.with());
+  hash.key({"timeout"}).add_duration("timeout", job.timeout);
+  hash.key({"outputs"}).add_all("output", cell.outputs);
+  hash.key({"secrets"}).add_all("secret", values_of(job.secrets));
+  for (const auto& [name, access] : job.permissions) {
+    hash.key({"permissions", name}).add("permission", name).add("is", access);
+  }
+  hash.key({"runs-on"}).add_node("runs-on", job.runs_on());
+  hash.key({"after"}).add_action_steps("after", job.after());
+}
+
+void add_stage_limits(const matrix::ResolvedStep& step, DefinitionHasher& hash) {
+  const matrix::Limits& limits = step.limits;
+  const std::string runs_after = fmt::format("{} {}", step.after_success != expr::Truth::no,
+                                             step.after_failure != expr::Truth::no);
+  const std::string retries = std::to_string(limits.retries.value_or(0));
+  const std::string min_tests = std::to_string(limits.min_tests.value_or(1));
+  hash.key({})
+      .add("name", join(step.names, "/"))
+      .add("limits", fmt::format("{} {} {}", runs_after, retries, min_tests));
+  hash.stage_key("if").list(runs_after);
+  hash.stage_key("retries").list(retries);
+  hash.stage_key("min-tests").list(min_tests);
+  hash.stage_key("timeout").add_duration("timeout", limits.timeout);
+  hash.stage_key("idle-timeout").add_duration("idle-timeout", limits.idle_timeout);
+}
+
+void add_reports(const matrix::Invocation& invocation, DefinitionHasher& hash) {
+  hash.stage_key("junit").add_all("junit", invocation.junit);
+  hash.stage_key("coverage").add_all("coverage", invocation.coverage);
+  const auto limit = [](std::optional<double> number) {
+    return number ? fmt::format("{}", *number) : "";
+  };
+  hash.stage_key("metrics");
+  for (const matrix::Measure& measure : invocation.measures) {
+    hash.add_all("metric", {measure.name, matrix::k_metric_sources(measure.from), measure.subject,
+                            measure.unit, limit(measure.min), limit(measure.max)});
+  }
+}
+
+}  // namespace
+
+Hasher hash_job_definition(const DefinitionRequest& request,
+                           const matrix::EvalContext& eval_context) {
+  DefinitionHasher hash(request, eval_context, DefinitionHasher::ActionPins::count);
+  hash.add_version_and_arch(k_job_fingerprint_version);
+  add_job_keys(request.cell, hash);
+  for (const matrix::ResolvedStep& step : hash.add_surroundings()) {
+    hash.begin_stage(step);
+    add_stage_limits(step, hash);
+    hash.add_condition(step);
+    for (const matrix::ResolvedCommand& command : step.commands) {
+      hash.add_command(command);
+      add_reports(command.invocation, hash);
+      hash.stage_key("run").add_unknowns(command.unknowns);
+    }
+  }
+  hash.add_wheels_and_assets();
+  return std::move(hash).finish();
+}
+
+}  // namespace ci_driver::plan
