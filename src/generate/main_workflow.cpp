@@ -19,6 +19,18 @@ void fill_triggers(Node& on, const matrix::Matrix& matrix) {
   }
 }
 
+StringMap permissions_of(const matrix::Job& job) {
+  StringMap permissions = job.permissions;
+  permissions.try_emplace("contents", "read");
+  if (!job.is_workflow_call()) {
+    // A platform's file asks for these, and GitHub refuses a caller that grants less.
+    for (const char* scope : {"actions", "contents"}) {
+      permissions[scope] = value_or(permissions, scope) == "write" ? "write" : "read";
+    }
+  }
+  return permissions;
+}
+
 Node caller_job(const matrix::Matrix& matrix, const Caller& caller) {
   const matrix::Job& job = *caller.job;
   const std::string cells = fmt::format("fromJSON(needs.plan.outputs.cells).{}", caller_id(job));
@@ -38,25 +50,19 @@ Node caller_job(const matrix::Matrix& matrix, const Caller& caller) {
   node["name"] = Node::of(job.id());
   node["needs"] = Node::list_of(needs);
   node["if"] = expression(condition);
-  StringMap permissions = job.permissions;
-  permissions.try_emplace("contents", "read");
-  // A platform's file asks for these, and GitHub refuses a caller that grants less.
-  for (const std::string& scope :
-       job.is_workflow_call() ? Strings() : Strings{"actions", "contents"}) {
-    permissions[scope] = value_or(permissions, scope) == "write" ? "write" : "read";
-  }
-  node["permissions"] = Node::map_of(permissions);
-  node["uses"] = Node::of(job.is_workflow_call()
-                              ? job.workflow_call().file.value
-                              : "./.github/workflows/" + workflow_file(matrix, job.platform->name));
-  if (!job.is_workflow_call()) {
-    node["with"]["cells"] = expression("toJSON(" + cells + ")");
-  } else if (!job.with().entries.empty()) {
-    node["with"] = translate(job.with(), {*job.platform, "needs.plan.outputs"});
-  }
+  node["permissions"] = Node::map_of(permissions_of(job));
   Strings secrets = secrets_of(job);
-  std::ranges::move(job.is_workflow_call() ? Strings() : store_secrets(matrix),
-                    std::back_inserter(secrets));
+  if (job.is_workflow_call()) {
+    const matrix::WorkflowCall& call = job.workflow_call();
+    node["uses"] = Node::of(call.file.value);
+    if (!call.with.entries.empty()) {
+      node["with"] = translate(call.with, {*job.platform, "needs.plan.outputs"});
+    }
+  } else {
+    node["uses"] = Node::of("./.github/workflows/" + workflow_file(matrix, job.platform->name));
+    node["with"]["cells"] = expression("toJSON(" + cells + ")");
+    std::ranges::move(store_secrets(matrix), std::back_inserter(secrets));
+  }
   for (const std::string& secret : secrets) {
     node["secrets"][secret] = expression("secrets." + secret);
   }

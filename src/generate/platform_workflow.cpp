@@ -73,11 +73,11 @@ matrix::ActionSteps with_unique_ids(matrix::ActionSteps steps, const matrix::Job
 
 /// Each job's `setup` or `after`, guarded by its name. Jobs with the same steps share one copy.
 std::vector<Node> guarded_steps(const std::vector<Caller>& callers, const Binding& binding,
-                                const auto& steps_of) {
+                                const auto& member) {
   std::vector<std::pair<matrix::ActionSteps, Strings>> groups;
   for (const Caller& caller : callers) {
     const matrix::ActionSteps steps =
-        with_unique_ids(std::invoke(steps_of, *caller.job), *caller.job, callers);
+        with_unique_ids(std::invoke(member, *caller.job), *caller.job, callers);
     const auto twin = std::ranges::find_if(groups, [&](const auto& group) {
       return std::ranges::equal(group.first, steps, same_yaml);
     });
