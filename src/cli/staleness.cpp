@@ -6,7 +6,7 @@
 #include "ci_driver/facts/writes.hpp"
 #include "ci_driver/history/passes.hpp"
 #include "ci_driver/matrix/overrides.hpp"
-#include "ci_driver/matrix/step.hpp"
+#include "ci_driver/matrix/resolve.hpp"
 #include "ci_driver/results/outcomes.hpp"
 
 namespace ci_driver::cli {

@@ -1,26 +1,10 @@
 #include <map>
 
 #include "ci_driver/matrix/named_files.hpp"
-#include "ci_driver/matrix/step.hpp"
+#include "ci_driver/matrix/resolve.hpp"
 #include "passes.hpp"
 
 namespace ci_driver::matrix {
-namespace {
-
-constexpr std::array k_all_tiers{Tier::presubmit, Tier::postsubmit, Tier::nightly};
-
-bool ever_has_work(const Matrix& matrix, const Cell& cell) {
-  bool works = cell.job->is_workflow_call();
-  for (const Tier tier : k_all_tiers) {
-    expr::Context context = full_context(matrix, cell, {tier, names_of(matrix.areas)});
-    context.unknown.emplace_back("changed");
-    works |= std::ranges::any_of(steps_of(matrix, cell),
-                                 [&](const Step& step) { return step.applies(context); });
-  }
-  return works;
-}
-
-}  // namespace
 
 void check_cells(const Matrix& matrix, Diagnostics& diagnostics) {
   std::map<std::string, bool> works;

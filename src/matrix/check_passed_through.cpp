@@ -1,4 +1,4 @@
-// GitHub refuses a whole workflow for one mistake in what is passed through to it, and the gate
+// GitHub refuses a whole workflow for one error in what is passed through to it, and the gate
 // then never reports. These are the rules of its schema, actions/runner's workflow-v1.0.json.
 #include <set>
 

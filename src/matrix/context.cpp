@@ -10,8 +10,11 @@ std::string delivered_path(const Cell& need, const std::string& workspace) {
   if (need.job->is_cache()) {
     return workspace + "/" + need.job->cache().path.value;
   }
+  if (need.outputs.empty()) {
+    return workspace;
+  }
   std::string path = workspace;
-  for (const std::string& part : words(need.outputs.empty() ? "" : need.outputs[0], "/")) {
+  for (const std::string& part : words(need.outputs.front(), "/")) {
     if (has_wildcard(part)) {
       break;
     }
@@ -98,6 +101,19 @@ expr::Value evaluate(const LocatedTemplate& text, const expr::Context& context) 
 
 std::string render(const LocatedTemplate& text, const expr::Context& context) {
   return expr::interpolate(evaluate(text, context));
+}
+
+Strings render_list(const LocatedTemplates& texts, const expr::Context& context) {
+  Strings list;
+  for (const LocatedTemplate& text : texts) {
+    const expr::Value value = evaluate(text, context);
+    if (value.array()) {
+      std::ranges::transform(*value.array(), std::back_inserter(list), &expr::Value::text);
+    } else if (text.value.is_constant() || !value.text().empty()) {
+      list.push_back(value.text());
+    }
+  }
+  return list;
 }
 
 }  // namespace ci_driver::matrix

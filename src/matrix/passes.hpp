@@ -2,7 +2,7 @@
 
 #include "ci_driver/matrix/matrix.hpp"
 
-// The passes of `load`, in order. Each goes on past the mistakes of those before it, so that one
+// The passes of `load`, in order. Each goes on past the errors of those before it, so that one
 // `check` shows them all.
 namespace ci_driver::matrix {
 
@@ -14,7 +14,7 @@ void check_passed_through(const Matrix& matrix, Diagnostics& diagnostics);
 void expand_cells(Matrix& matrix, Diagnostics& diagnostics);
 void check_selectors(const Matrix& matrix, Diagnostics& diagnostics);
 void warn_of_unused(const Matrix& matrix, Diagnostics& diagnostics);
-/// It evaluates expressions, and so needs a matrix with no mistake.
+/// It evaluates expressions, and so needs a matrix with no error.
 void check_cells(const Matrix& matrix, Diagnostics& diagnostics);
 void warn_of_idle_patterns(const Matrix& matrix, const Strings& files, Diagnostics& diagnostics);
 

@@ -329,8 +329,11 @@ void read_cache(Reader& reader, const yaml::Entry& entry, Matrix& matrix) {
   if (job.stages.empty() && !fields.has_typo_of("stages")) {
     reader.diagnostics.error(job.span, what + " has no stages", "they are what builds a miss");
   }
-  for (const auto& platform :
-       home ? std::vector{read_one_platform(reader, *home, matrix)} : matrix.platforms) {
+  auto platforms = matrix.platforms;
+  if (home) {
+    platforms = {read_one_platform(reader, *home, matrix)};
+  }
+  for (const auto& platform : platforms) {
     job.platform = platform;
     matrix.jobs.push_back(std::make_shared<const Job>(job));
   }

@@ -14,7 +14,7 @@ namespace ci_driver::matrix {
 
 using yaml::Node;
 
-/// Turns YAML values into typed ones. A `read` that finds a mistake reports it and returns false.
+/// Turns YAML values into typed ones. A `read` that finds an error reports it and returns false.
 class Reader {
 public:
   explicit Reader(Diagnostics& diagnostics) : diagnostics(diagnostics) {}
@@ -28,7 +28,7 @@ public:
   bool read(const Node& node, Duration& duration);
   bool read(const Node& node, Tier& tier) { return choose(node, "tier", k_tiers, tier); }
   bool read(const Node& node, ExclusionCause& kind) {
-    return choose(node, "narrowing", k_exclusion_causes, kind);
+    return choose(node, "exclusion", k_exclusion_causes, kind);
   }
   bool read(const Node& node, PathList& paths);
   /// Text, or a boolean.

@@ -51,12 +51,24 @@ bool has_patterns(const EachList& list) {
   return std::ranges::any_of(list.entries, EachList::is_pattern);
 }
 
+Truth truth_after(bool failure, const Step& step, expr::Context context) {
+  context.failed = failure;
+  return step.truth(context);
+}
+
+bool has_work_in(const Matrix& matrix, const Cell& cell, const expr::Context& context) {
+  return cell.job->is_workflow_call() ||
+         std::ranges::any_of(steps_of(matrix, cell),
+                             [&](const Step& step) { return step.applies(context); });
+}
+
 class StepResolver {
 public:
   StepResolver(const Step& step, const expr::Context& context) : m_step(step), m_context(context) {}
 
   std::optional<ResolvedStep> resolve() && {
-    m_resolved = {truth_after(false), truth_after(true), m_step.limits()};
+    m_resolved = {truth_after(false, m_step, m_context), truth_after(true, m_step, m_context),
+                  m_step.limits()};
     if (std::max(m_resolved.after_success, m_resolved.after_failure) == Truth::no) {
       return std::nullopt;
     }
@@ -73,12 +85,6 @@ public:
   }
 
 private:
-  [[nodiscard]] Truth truth_after(bool failure) const {
-    expr::Context context = m_context;
-    context.failed = failure;
-    return m_step.truth(context);
-  }
-
   void add_condition() {
     m_is_certain =
         m_resolved.after_success != Truth::maybe && m_resolved.after_failure != Truth::maybe;
@@ -166,6 +172,24 @@ ResolvedCell resolve(const Matrix& matrix, const Cell& cell, const expr::Context
     }
   }
   return resolved;
+}
+
+bool has_work(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {
+  return has_work_in(matrix, cell, full_context(matrix, cell, eval_context));
+}
+
+bool ever_has_work(const Matrix& matrix, const Cell& cell) {
+  return std::ranges::any_of(k_all_tiers, [&](Tier tier) {
+    expr::Context context = full_context(matrix, cell, {tier, names_of(matrix.areas)});
+    context.unknown.emplace_back("changed");
+    return has_work_in(matrix, cell, context);
+  });
+}
+
+bool measures_coverage(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {
+  return std::ranges::any_of(steps_of(matrix, cell), [&](const Step& step) {
+    return step.has_coverage() && step.applies(full_context(matrix, cell, eval_context));
+  });
 }
 
 }  // namespace ci_driver::matrix

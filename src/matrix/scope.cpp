@@ -21,7 +21,7 @@ std::string why_not_here(const Scope& scope, const std::string& path) {
     return "one build of a cache serves every tier, change and GPU";
   }
   if (path == "pr") {
-    return "'pr' exists in rules only, so that a stranger's text never reaches a shell";
+    return "'pr' exists in rules only, so that untrusted text never reaches a shell";
   }
   if (path == "each") {
     return "'each' exists in the command of a stage that has an 'each'";

@@ -162,7 +162,7 @@ Language language_of(const std::optional<std::string>& shell) {
 
 void render_script(const LocatedTemplate& run, const expr::Context& context, const Strings& files,
                    Invocation& invocation) {
-  invocation.script = render(run, context);  // It says where a mistake is.
+  invocation.script = render(run, context);  // It says where an error is.
   if (files.empty()) {
     return;
   }

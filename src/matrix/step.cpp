@@ -3,96 +3,12 @@
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/unicode.hpp"
-#include "ci_driver/matrix/selector.hpp"
+#include "measure.hpp"
+#include "recipe_call.hpp"
 #include "script.hpp"
-#include "switches.hpp"
 
 namespace ci_driver::matrix {
 namespace {
-
-using Shape = Argument::Shape;
-
-/// An entry that evaluates to a list adds its items, and one that evaluates to nothing adds none.
-Strings render_list(const LocatedTemplates& texts, const expr::Context& context) {
-  Strings list;
-  for (const LocatedTemplate& text : texts) {
-    const expr::Value value = evaluate(text, context);
-    if (value.array()) {
-      std::ranges::transform(*value.array(), std::back_inserter(list), &expr::Value::text);
-    } else if (text.value.is_constant() || !value.text().empty()) {
-      list.push_back(value.text());
-    }
-  }
-  return list;
-}
-
-expr::Value bind(const Argument& given, Shape wanted, const expr::Context& context) {
-  if (wanted == Shape::list || given.shape == Shape::list) {
-    return render_list(given.items, context);
-  }
-  const LocatedTemplate& text = given.items.front();
-  if (given.shape == Shape::boolean && wanted != Shape::text) {
-    return text.value.source() == "true";
-  }
-  const expr::Value value = evaluate(text, context);
-  if (wanted == Shape::boolean) {
-    return value.truthy() && !spells_false(value);
-  }
-  return wanted == Shape::text ? expr::interpolate(value) : value;
-}
-
-bool is_known_argument(const Argument& argument, const expr::Context& context) {
-  return std::ranges::all_of(
-      argument.items, [&](const LocatedTemplate& text) { return text.value.is_known(context); });
-}
-
-const Argument& argument_for(const Named<Argument>& input, const Stage& call) {
-  const auto* given = find_named(call.with, input.name);
-  return given ? given->value : input.value;
-}
-
-/// For an input that is taken as true or false, where `text` would count as true. Only "false" can
-/// become the boolean unnoticed: a command may also want its `OFF` or `0` as it is.
-expr::Value switched_off(const expr::Value& text, const std::string& input, const Span& span) {
-  if (lower_ascii(text.text()) != "false") {
-    throw UserError(
-        "{}: the input '{}' is the text '{}', which counts as true; give it true or false, or "
-        "compare it in the recipe",
-        span.where(), input, text.text());
-  }
-  return false;
-}
-
-/// What the stages of `recipe` see when `call` calls it.
-expr::Context context_inside(const Recipe& recipe, const Stage& call, const expr::Context& outer,
-                             const Step::Substitute& commit_file) {
-  expr::Context inner = outer;
-  std::erase_if(inner.unknown, [](const std::string& name) { return name.starts_with("inputs."); });
-  expr::Object inputs;
-  for (const Named<Argument>& input : recipe.inputs) {
-    const Argument& argument = argument_for(input, call);
-    const bool is_known = is_known_argument(argument, outer);
-    if (!is_known) {
-      inner.unknown.push_back("inputs." + input.name);
-    }
-    expr::Value& value = inputs.emplace_back(input.name, expr::Value()).second;
-    try {
-      value = bind(argument, input.value.shape, outer);
-      if (spells_false(value) && is_switch(recipe, input.name)) {
-        value = switched_off(value, input.name, argument.span);
-      }
-    } catch (const UserError&) {
-      if (is_known) {  // Else it may be only the stand-ins that fail.
-        throw;
-      }
-    }
-    if (commit_file && has(recipe.commit_files, input.name)) {
-      value = commit_file(value.text());
-    }
-  }
-  inner.set("inputs", std::move(inputs));
-  return inner;
-}
 
 expr::Truth truth_of(const LocatedTemplate& condition, const expr::Context& context) {
   try {
@@ -100,33 +16,6 @@ expr::Truth truth_of(const LocatedTemplate& condition, const expr::Context& cont
   } catch (const UserError& error) {
     throw UserError("{}: {}", condition.span.where(), error.what());
   }
-}
-
-std::optional<double> limit_for(const Metric::Limit& limit, const Platform& platform,
-                                const expr::Context& context) {
-  const auto rank = [&](const Named<LocatedTemplate>& entry) {
-    return entry.name.empty() ? 1 : closeness(entry.name, platform);
-  };
-  const auto best = std::ranges::max_element(limit, {}, rank);
-  const std::string text =
-      best != limit.end() && rank(*best) > 0 ? render(best->value, context) : "";
-  const auto number = parse_decimal(text);
-  if (!number && !text.empty()) {
-    throw UserError("{}: the limit '{}' is not a number", best->value.span.where(), text);
-  }
-  return number;
-}
-
-Measure measure_of(const Named<Metric>& named, const Platform& platform,
-                   const expr::Context& context) {
-  const Metric& metric = named.value;
-  const std::optional<LocatedTemplate>& subject = metric.file ? metric.file : metric.regex;
-  return {.name = named.name,
-          .from = metric.from,
-          .subject = subject ? render(*subject, context) : "",
-          .unit = metric.unit,
-          .min = limit_for(metric.min, platform, context),
-          .max = limit_for(metric.max, platform, context)};
 }
 
 void add_steps(const Matrix& matrix, const Platform& platform, const std::vector<Stage>& stages,
@@ -144,43 +33,6 @@ void add_steps(const Matrix& matrix, const Platform& platform, const std::vector
 }
 
 }  // namespace
-
-bool EachList::is_pattern(std::string_view entry) {
-  return (has_wildcard(entry) || entry.starts_with('!')) && !entry.starts_with('-') &&
-         !has(entry, '"');
-}
-
-Patterns EachList::patterns() const {
-  Patterns found;
-  for (const std::string& entry : entries) {
-    try {
-      if (is_pattern(entry)) {
-        found.push_back(Pattern::parse(entry));
-      }
-    } catch (const SyntaxError& error) {
-      throw UserError("bad pattern '{}' in 'each': {}", entry, error.what());
-    }
-  }
-  return found;
-}
-
-std::vector<Item> combine(const std::vector<EachList>& lists) {
-  constexpr std::size_t most = 100'000;
-  std::vector<Item> items(1);
-  for (const auto& [name, entries] : lists) {
-    if (items.size() * entries.size() > most) {
-      throw UserError("'each' makes more items than the limit of {}", most);
-    }
-    for (const Item& start : std::exchange(items, {})) {
-      for (const std::string& entry : entries) {
-        expr::Context members{start.value.object() ? *start.value.object() : expr::Object()};
-        items.push_back({start.label + (start.label.empty() ? "" : ", ") + entry,
-                         name.empty() ? expr::Value(entry) : members.set(name, entry).names});
-      }
-    }
-  }
-  return items;
-}
 
 Step Step::with_commit_files(Substitute substitute) const {
   Step step = *this;
@@ -287,6 +139,11 @@ Limits Step::limits() const {
   return chosen;
 }
 
+bool Step::has_coverage() const {
+  return std::ranges::any_of(m_frames,
+                             [](const Frame& frame) { return !frame.stage->coverage.empty(); });
+}
+
 Strings Step::files_to_quote(const expr::Context& context) const {
   const expr::Value item = expr::Reference{{{"each", 0, 0}}, 0}.resolve(context);
   const expr::Object values = item.object() ? *item.object() : expr::Object{{"", item}};
@@ -380,13 +237,6 @@ std::vector<Step> steps_of(const Matrix& matrix, const Cell& cell) {
   return steps;
 }
 
-bool has_work(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {
-  const expr::Context context = full_context(matrix, cell, eval_context);
-  return cell.job->is_workflow_call() ||
-         std::ranges::any_of(steps_of(matrix, cell),
-                             [&](const Step& step) { return step.applies(context); });
-}
-
 Env env_of(const Matrix& matrix, const Cell& cell) {
   Env env;
   if (!cell.job->is_cache()) {
@@ -395,17 +245,6 @@ Env env_of(const Matrix& matrix, const Cell& cell) {
   }
   env.insert(env.end(), cell.job->env.begin(), cell.job->env.end());
   return env;
-}
-
-bool Step::has_coverage() const {
-  return std::ranges::any_of(m_frames,
-                             [](const Frame& frame) { return !frame.stage->coverage.empty(); });
-}
-
-bool measures_coverage(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {
-  return std::ranges::any_of(steps_of(matrix, cell), [&](const Step& step) {
-    return step.has_coverage() && step.applies(full_context(matrix, cell, eval_context));
-  });
 }
 
 }  // namespace ci_driver::matrix

@@ -1,6 +1,6 @@
 #include "ci_driver/plan/reuse.hpp"
 
-#include "ci_driver/matrix/step.hpp"
+#include "ci_driver/matrix/resolve.hpp"
 
 namespace ci_driver::plan {
 namespace {

@@ -1,6 +1,7 @@
 #include "input_fetcher.hpp"
 
 #include "ci_driver/inputs/asset.hpp"
+#include "ci_driver/matrix/resolve.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "outputs.hpp"
 #include "stage_runner.hpp"

@@ -29,5 +29,7 @@ struct EvalContext {
 /// These throw a UserError that says where `text` stands.
 [[nodiscard]] expr::Value evaluate(const LocatedTemplate& text, const expr::Context& context);
 [[nodiscard]] std::string render(const LocatedTemplate& text, const expr::Context& context);
+/// An entry that evaluates to a list adds its items, and one that evaluates to nothing adds none.
+[[nodiscard]] Strings render_list(const LocatedTemplates& texts, const expr::Context& context);
 
 }  // namespace ci_driver::matrix

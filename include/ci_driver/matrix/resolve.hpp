@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
 #include "ci_driver/matrix/step.hpp"
 
 namespace ci_driver::matrix {
+
+inline constexpr std::array k_all_tiers{Tier::presubmit, Tier::postsubmit, Tier::nightly};
 
 /// An expression whose value is not known until the cell runs, so that only its source and what it
 /// reads can stand for it.
@@ -48,5 +51,17 @@ struct ResolvedCell {
 /// place in a schedule. Throws a UserError for an expression that fails whatever the unknowns are.
 [[nodiscard]] ResolvedCell resolve(const Matrix& matrix, const Cell& cell,
                                    const expr::Context& context);
+
+// These ask only for the conditions, of a run in which nothing fails. Evaluating no command, they
+// are much cheaper than `resolve`.
+
+/// Whether any of the cell's steps may run. A workflow call always has work.
+[[nodiscard]] bool has_work(const Matrix& matrix, const Cell& cell,
+                            const EvalContext& eval_context);
+/// The same, for any tier and any change.
+[[nodiscard]] bool ever_has_work(const Matrix& matrix, const Cell& cell);
+/// Whether a step that may run writes a coverage file.
+[[nodiscard]] bool measures_coverage(const Matrix& matrix, const Cell& cell,
+                                     const EvalContext& eval_context);
 
 }  // namespace ci_driver::matrix

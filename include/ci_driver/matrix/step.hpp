@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ci_driver/matrix/context.hpp"
+#include "ci_driver/matrix/each.hpp"
 
 namespace ci_driver::matrix {
 
@@ -29,28 +30,6 @@ struct Invocation {
   Strings coverage;
   std::vector<Measure> measures;
 };
-
-/// A list that `each` goes over: values, and patterns that stand for files.
-struct EachList {
-  std::string name;
-  Strings entries;
-
-  /// One that has a wildcard or subtracts, unless it looks like a flag or JSON.
-  [[nodiscard]] static bool is_pattern(std::string_view entry);
-  /// Throws a UserError.
-  [[nodiscard]] Patterns patterns() const;
-};
-
-/// One value of `each`.
-struct Item {
-  std::string label;  ///< Empty where the step does not fan out.
-  expr::Value value;
-
-  [[nodiscard]] expr::Context in(expr::Context context) const { return context.set("each", value); }
-};
-
-/// Every combination of the lists' entries. With no lists, one empty item.
-[[nodiscard]] std::vector<Item> combine(const std::vector<EachList>& lists);
 
 /// A stage that has a `run`, with the recipe calls that lead to it. It points into its Matrix.
 class Step {
@@ -111,14 +90,6 @@ private:
 
 /// The cell's stages in order, with recipes expanded.
 [[nodiscard]] std::vector<Step> steps_of(const Matrix& matrix, const Cell& cell);
-
-/// Whether any of the cell's stages may apply.
-[[nodiscard]] bool has_work(const Matrix& matrix, const Cell& cell,
-                            const EvalContext& eval_context);
-
-/// Whether a stage that may apply writes a coverage file.
-[[nodiscard]] bool measures_coverage(const Matrix& matrix, const Cell& cell,
-                                     const EvalContext& eval_context);
 
 /// The variables of the matrix, the platform and the job; a cache has only its own.
 [[nodiscard]] Env env_of(const Matrix& matrix, const Cell& cell);

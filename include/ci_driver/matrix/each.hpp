@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ci_driver/base/pattern.hpp"
+#include "ci_driver/base/strings.hpp"
+#include "ci_driver/expr/template.hpp"
+
+namespace ci_driver::matrix {
+
+/// A list that `each` goes over: values, and patterns that stand for files.
+struct EachList {
+  std::string name;
+  Strings entries;
+
+  /// Whether an entry has a wildcard or starts with `!`, and does not look like a flag or JSON.
+  [[nodiscard]] static bool is_pattern(std::string_view entry);
+  /// Throws a UserError.
+  [[nodiscard]] Patterns patterns() const;
+};
+
+/// One value of `each`.
+struct Item {
+  std::string label;  ///< Empty where the step does not fan out.
+  expr::Value value;
+
+  [[nodiscard]] expr::Context in(expr::Context context) const { return context.set("each", value); }
+};
+
+/// Every combination of the lists' entries. With no lists, one empty item.
+[[nodiscard]] std::vector<Item> combine(const std::vector<EachList>& lists);
+
+}  // namespace ci_driver::matrix
