@@ -8,18 +8,18 @@
 
 namespace ci_driver::plan {
 
-/// Which zones and cells a change touches, and the words for why.
+/// Finds the file groups and the cells that a change affects, with a reason for each cell.
 class AffectedCells {
 public:
   AffectedCells(const matrix::Matrix& matrix, const Change& change, InputSets& input_sets);
 
-  /// Why the change touches the cell, if it does.
+  /// Why the change affects the cell, if it does.
   [[nodiscard]] const std::optional<std::string>& of_cell(std::size_t cell) const {
     return m_cells[cell];
   }
-  /// The same, but for its own files and its needs' alone: not for an edit of the matrix.
+  /// Whether the change alters a file that the cell or a need reads. The matrix does not count.
   [[nodiscard]] bool alters_inputs(std::size_t cell) const { return m_altered[cell]; }
-  /// The first changed path in a zone, or null.
+  /// The first changed path in a group, or null.
   [[nodiscard]] const std::string* in_group(std::size_t group) const {
     return m_groups[group].first;
   }

@@ -92,7 +92,7 @@ GroupIds InputSets::add_cell(const matrix::Matrix& matrix, const matrix::Cell& c
   return groups;
 }
 
-/// These zones, in this order, are in the key of every cache that is stored anywhere.
+/// These groups, in this order, are in the key of every cache that is stored anywhere.
 GroupIds InputSets::add_key(const matrix::Matrix& matrix, const matrix::Cell& cell) {
   const Patterns& key = cell.job->cache().key.patterns;
   GroupIds groups{add_group(FileGroup::Kind::key, cell.job->name, key),
@@ -168,7 +168,7 @@ GroupIds InputSets::groups_of_patterns(const matrix::NamedFiles& named, const Gr
   GroupIds groups;
   const auto add = [&](const Patterns& patterns, const Patterns& search) {
     const std::string name = describe(patterns);
-    // A zone that leaves out one cache's key is that cache's alone.
+    // A group that leaves out one cache's key is that cache's alone.
     const auto [shared, is_new] = m_shared_groups.try_emplace(
         std::to_string(less.empty() ? 0 : less.front()) + " " + name, m_groups.size());
     if (is_new) {

@@ -4,8 +4,8 @@
 
 namespace ci_driver::generate {
 
-/// A digest of all in a matrix that its workflows depend on, but for the pins. Unlike the files'
-/// text it stays the same when ci-driver is upgraded, so an upgrade fails no plan.
+/// A digest of all in a matrix that its workflows depend on, but for the actions' pins. Unlike the
+/// files' text it stays the same when ci-driver is upgraded, so an upgrade fails no plan.
 [[nodiscard]] std::string workflow_digest(const matrix::Matrix& matrix);
 
 /// Whether a generated `ID.yml` can still carry out the matrix's plans.

@@ -40,7 +40,7 @@ struct Facts {
   std::optional<PullRequest> pull_request = {};
   /// Platforms that are disabled although the matrix does not say so.
   Strings disabled = {};
-  /// A digest for each zone of `InputSets`. Nothing without a repository.
+  /// A digest for each group of `InputSets`. Nothing without a repository.
   std::optional<Strings> digests = {};
   std::string commit = {};
   std::string scope = {};
@@ -51,7 +51,7 @@ struct Facts {
   std::map<std::string, CachedPass> cached_passes = {};
   /// If there are any, these cells are to run, whatever the event and the change.
   std::vector<std::size_t> selection = {};
-  /// For history, where no store can be asked: a cache is there unless the change touches it.
+  /// For replaying commits, with no store to ask: a cache is there unless the change affects it.
   bool warm_caches = false;
   Strings warnings = {};
 };

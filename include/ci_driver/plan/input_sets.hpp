@@ -36,12 +36,12 @@ struct FileGroup {
 
   Kind kind;
   std::string name;
-  /// For what a cache names: zones whose files its digest leaves out, as the key has them already.
+  /// For what a cache names: groups whose files its digest leaves out, as the key has them already.
   GroupIds less = {};
 };
 
-/// What each cell reads, as zones. Selecting cells and fingerprinting them both go through it, so
-/// the two cannot disagree.
+/// What each cell reads, as groups of files. Selecting cells and fingerprinting them both go
+/// through it, so the two cannot disagree.
 class InputSets {
 public:
   /// Gives a file's bytes: none if there is no such file, and nothing if they cannot be known.
@@ -60,7 +60,7 @@ public:
   /// For the files that git ignores and that the cell reads.
   [[nodiscard]] std::size_t ignored_group(std::size_t cell) const { return m_ignored_groups[cell]; }
 
-  /// The zones that hold a path, also through links. Valid until the next call of either.
+  /// The groups that hold a path, also through links. Valid until the next call of either.
   [[nodiscard]] const GroupIds& locate(std::string_view path, bool is_submodule);
   [[nodiscard]] const GroupIds& locate_without_links(std::string_view path, bool is_submodule);
 
@@ -94,7 +94,7 @@ private:
                                     const PathMatcher::Lists& surely_hold) const;
 
   std::vector<FileGroup> m_groups;
-  std::vector<Patterns> m_patterns;  ///< One list for each zone, then `ignore`.
+  std::vector<Patterns> m_patterns;  ///< One list for each group, then `ignore`.
   std::size_t m_own;
   std::size_t m_unclaimed;
   std::size_t m_anything;
@@ -105,11 +105,11 @@ private:
   GroupIds m_claimed;
   std::vector<GroupIds> m_cell_groups;
   GroupIds m_ignored_groups;
-  /// Jobs that name the same thing share its zone, so that a folder is hashed once for them all.
+  /// Jobs that name the same thing share its group, so that a folder is hashed once for them all.
   std::unordered_map<std::string, std::size_t> m_shared_groups;
   NameTable m_names;
   Strings m_key_files;
-  std::set<std::pair<std::string, std::size_t>> m_requirements;  ///< With a zone that has each.
+  std::set<std::pair<std::string, std::size_t>> m_requirements;  ///< With a group that has each.
   std::map<std::size_t, Patterns> m_searches;
   Links m_links;
   std::set<std::size_t> m_with_submodules;

@@ -12,15 +12,15 @@ namespace ci_driver::plan {
 /// Positions in `InputSets::groups`.
 using GroupIds = std::vector<std::size_t>;
 
-/// The zones of the paths that definitions spell out. Most words of a command name nothing, so they
-/// are kept out of the automaton, and a folder with no name in it costs one look-up in all.
+/// The groups of the paths that definitions spell out. Most words of a command name nothing, so
+/// they are kept out of the automaton, and a folder with no name in it costs one look-up in all.
 class NameTable {
 public:
   enum class Reach { file, file_or_folder };
 
   void add(const std::string& path, Reach reach, std::size_t group);
 
-  /// Appends the zones that name `path`, a folder above it, or something below it. The last holds
+  /// Appends the groups that name `path`, a folder above it, or something below it. The last holds
   /// for a submodule, and for a link that stands where a folder is expected.
   void find(std::string_view path, GroupIds& groups);
 

@@ -21,7 +21,7 @@ inline constexpr Names<Untested, 4> k_untested{{"rules", "trailers", "disabled",
 
 /// An earlier pass of a cell's fingerprint.
 struct CachedPass {
-  std::uint64_t run = 0;       ///< Zero for a desk's.
+  std::uint64_t run = 0;       ///< Zero for a local run.
   double time = 0;             ///< Seconds since 1970.
   std::uint64_t artifact = 0;  ///< Of its result; zero if that is in a store.
   bool has_outputs = false;

@@ -1,0 +1,95 @@
+#include <fmt/core.h>
+
+#include "ci_driver/plan/reuse.hpp"
+#include "planning_steps.hpp"
+
+namespace ci_driver::plan {
+namespace {
+
+/// What a cell's dependants require of it, from the least to the most.
+enum class Requirement { pass, output_files, fresh_run };
+
+Requirement required_of(const matrix::Cell& need, const matrix::Cell& dependant) {
+  // A called workflow takes what it needs from this run's artifacts, in ways of its own.
+  if (dependant.job->is_workflow_call()) {
+    return Requirement::fresh_run;
+  }
+  return need.outputs.empty() ? Requirement::pass : Requirement::output_files;
+}
+
+bool meets(const CachedPass& pass, Requirement required) {
+  return required == Requirement::pass ||
+         (required == Requirement::output_files && pass.has_outputs);
+}
+
+/// Reuses the cell's earlier pass if it may, and says whether it did. `renewed_need` is a need
+/// whose outputs may differ from those that the pass was given.
+bool try_reuse(Decisions& decisions, std::size_t index, Requirement required,
+               std::optional<std::size_t> renewed_need) {
+  const Facts& facts = decisions.facts();
+  const std::vector<matrix::Cell>& cells = decisions.matrix().cells;
+  PlannedCell& planned = decisions.plan().cells[index];
+  const auto found = facts.cached_passes.find(planned.id);
+  if (found == facts.cached_passes.end() || !planned.is_recordable ||
+      !cells[index].job->reuses_on(facts.tier) || !meets(found->second, required)) {
+    return false;
+  }
+  const CachedPass& pass = found->second;
+  if (renewed_need) {
+    planned.pass_on_same_outputs = pass;
+    planned.reason += fmt::format("; it passed before, but {} may now have other outputs",
+                                  cells[*renewed_need].id);
+    return false;
+  }
+  planned.cached_pass = pass;
+  decisions.set(index, Action::reuse,
+                pass.run == 0
+                    ? "it has passed before, with this fingerprint"
+                    : fmt::format("it passed in run {}, with this fingerprint", pass.run));
+  return true;
+}
+
+/// Takes dependants first, so that a reused cell brings in none of its needs.
+void add_needs_and_reuse(Decisions& decisions,
+                         const std::vector<std::optional<std::size_t>>& renewed_needs) {
+  const std::vector<matrix::Cell>& cells = decisions.matrix().cells;
+  std::vector<Requirement> required(cells.size(), Requirement::pass);
+  for (std::size_t i = cells.size(); i-- > 0;) {
+    if (!decisions.runs(i) || try_reuse(decisions, i, required[i], renewed_needs[i])) {
+      continue;
+    }
+    for (const std::size_t need : cells[i].needs()) {
+      if (decisions.is_stored(need)) {
+        decisions.reuse_cache(need);
+      } else {
+        decisions.add(need, "needed by " + cells[i].id);
+      }
+      required[need] = std::max(required[need], required_of(cells[need], cells[i]));
+    }
+  }
+}
+
+}  // namespace
+
+// A need that runs voids its dependants' passes, and a dependant that runs may make a need run. So
+// this starts again until no further cell turns out to run.
+void settle_needs_and_reuse(Decisions& decisions) {
+  Plan& plan = decisions.plan();
+  const auto& passes = decisions.facts().cached_passes;
+  const std::vector<PlannedCell> before = passes.empty() ? std::vector<PlannedCell>() : plan.cells;
+  std::vector<bool> running(decisions.size());
+  while (true) {
+    add_needs_and_reuse(
+        decisions, find_renewed_needs(decisions.matrix(), plan.eval_context(), passes, running));
+    const std::vector<bool> assumed = running;
+    for (std::size_t i = 0; i < decisions.size(); ++i) {
+      running[i] = running[i] || decisions.runs(i);
+    }
+    if (passes.empty() || running == assumed) {
+      return;
+    }
+    plan.cells = before;
+  }
+}
+
+}  // namespace ci_driver::plan

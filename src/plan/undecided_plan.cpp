@@ -1,0 +1,123 @@
+#include "ci_driver/matrix/resolve.hpp"
+#include "ci_driver/matrix/workflow_names.hpp"
+#include "ci_driver/plan/fingerprint.hpp"
+#include "planning_steps.hpp"
+
+namespace ci_driver::plan {
+namespace {
+
+Plan describe_event(const matrix::Matrix& matrix, const Facts& facts) {
+  Plan plan;
+  plan.name = matrix.name;
+  plan.tier = facts.tier;
+  plan.change_origin = facts.change.origin;
+  plan.warnings = facts.warnings;
+  plan.commit = facts.commit;
+  plan.scope = facts.scope;
+  plan.resolved_wheels = facts.resolved_wheels;
+  plan.least_coverage = matrix.coverage;
+  plan.changed_lines = facts.change.lines;
+  for (const matrix::Wheels& wheels : matrix.wheels) {
+    if (wheels.instead) {
+      plan.wheel_overrides[wheels.name] = *wheels.instead;
+    }
+  }
+  if (facts.change.merges_into_old_base) {
+    plan.blockers.emplace_back(
+        "GitHub handed this run the merge into the pull request's old base; push, or edit the "
+        "pull request once more");
+  }
+  const auto& paths = facts.change.paths;
+  if (paths) {
+    std::ranges::transform(*paths, std::back_inserter(plan.changed.emplace()), &ChangedPath::path);
+  } else if (facts.tier == Tier::presubmit) {
+    plan.warnings.push_back("the change is unknown, so it touches every cell: " +
+                            facts.change.origin);
+  }
+  return plan;
+}
+
+/// The areas that `changed` is true for. Only a presubmit with a known change leaves any out.
+Strings changed_areas_of(const matrix::Matrix& matrix, const Facts& facts,
+                         const InputSets& input_sets, const AffectedCells& affected) {
+  Strings areas;
+  for (std::size_t i = 0; i < matrix.areas.size(); ++i) {
+    if (!facts.change.paths || facts.tier != Tier::presubmit ||
+        affected.in_group(input_sets.any_area_group(i))) {
+      areas.push_back(matrix.areas[i].name);
+    }
+  }
+  return areas;
+}
+
+Kind kind_of(const matrix::Job& job) {
+  if (job.is_cache()) {
+    return Kind::cache;
+  }
+  return job.is_workflow_call() ? Kind::workflow : Kind::stages;
+}
+
+PlannedCell describe_cell(const matrix::Matrix& matrix, const matrix::Cell& cell) {
+  const matrix::Job& job = *cell.job;
+  PlannedCell planned;
+  planned.id = cell.id;
+  planned.job = job.name;
+  planned.platform = job.platform->name;
+  planned.gpu = job.platform->gpu;
+  planned.kind = kind_of(job);
+  planned.caller = caller_id(job);
+  planned.allow_failure = job.allow_failure;
+  for (const std::size_t need : cell.needs()) {
+    planned.needs.push_back(matrix.cells[need].id);
+  }
+  return planned;
+}
+
+/// For each cell, whether its fingerprint covers all the wheels that it and its needs will get.
+std::vector<bool> find_cells_with_known_wheels(const matrix::Matrix& matrix,
+                                               const StringMap& resolved_wheels) {
+  const auto is_known = [&](const matrix::Wheels& wheels) {
+    return !wheels.instead &&
+           (resolved_wheels.contains(wheels.name) || (!wheels.github && !wheels.dir));
+  };
+  std::vector<bool> known;
+  for (const matrix::Cell& cell : matrix.cells) {
+    known.push_back(
+        std::ranges::all_of(matrix.wheels_of(cell), is_known) &&
+        std::ranges::all_of(cell.needs(), [&](std::size_t need) -> bool { return known[need]; }));
+  }
+  return known;
+}
+
+}  // namespace
+
+Plan undecided_plan(const matrix::Matrix& matrix, const Facts& facts, const InputSets& input_sets,
+                    const AffectedCells& affected) {
+  Plan plan = describe_event(matrix, facts);
+  plan.changed_areas = changed_areas_of(matrix, facts, input_sets, affected);
+  const matrix::EvalContext eval_context = plan.eval_context();
+  const Strings hashes = facts.digests ? fingerprints(matrix, eval_context, input_sets,
+                                                      *facts.digests, facts.resolved_wheels)
+                                       : Strings();
+  const std::vector<bool> has_known_wheels =
+      find_cells_with_known_wheels(matrix, facts.resolved_wheels);
+  for (std::size_t i = 0; i < matrix.cells.size(); ++i) {
+    const matrix::Cell& cell = matrix.cells[i];
+    const matrix::Job& job = *cell.job;
+    PlannedCell& planned = plan.cells.emplace_back(describe_cell(matrix, cell));
+    if (facts.digests) {
+      planned.fingerprint = hashes[i];
+    }
+    if (const auto state = facts.caches.find(cell.id); state != facts.caches.end()) {
+      planned.cache = state->second;
+    }
+    planned.reads_submodule = input_sets.reads_submodule(i);
+    planned.is_recordable =
+        planned.fingerprint && job.is_ever_reused() && !job.allow_failure && has_known_wheels[i];
+    planned.measures_coverage =
+        has(job.when, facts.tier) && measures_coverage(matrix, cell, eval_context);
+  }
+  return plan;
+}
+
+}  // namespace ci_driver::plan
