@@ -41,9 +41,12 @@ Strings candidates(const Session& session, const Strings& line, const std::strin
   if (partial.starts_with('-')) {
     return own.options;
   }
-  const StringMap fixed{{"store", "list verify gc"}, {"completion", "bash fish zsh"}};
-  return *command == "run" || *command == "fetch" ? arguments_for(session, *command, line)
-                                                  : words(value_or(fixed, *command));
+  const StringMap fixed{
+      {"store", "list verify gc"}, {"completion", "bash fish zsh"}, {"history", "runs show"}};
+  const bool lists_runs = *command == "history" && has(line, "runs");
+  return *command == "run" || *command == "fetch" || lists_runs
+             ? arguments_for(session, *command, line)
+             : words(value_or(fixed, *command));
 }
 
 }  // namespace

@@ -137,6 +137,19 @@ void describe(CLI::App& app, StoreOptions& options) {
   add_path(app, "--size", options.size, "SIZE", "The budget for this call, as 20G");
 }
 
+void describe(CLI::App& app, HistoryOptions& options) {
+  app.add_option("question", options.question,
+                 "List attempts, newest first (the default), or show one with its tests")
+      ->check(CLI::IsMember({"runs", "show"}));
+  app.add_option("arguments", options.arguments,
+                 "Selectors for `runs`; an attempt's id for `show`");
+  app.add_option_function<std::size_t>(
+         "--limit", [&](std::size_t count) { options.limit = count; },
+         "Attempts to list (default 20, or 200 with --json); 0 for all")
+      ->check(CLI::Range(0, 1'000'000'000).description(""))
+      ->type_name("N");
+}
+
 void describe(CLI::App& app, ReplayOptions& options) {
   app.add_option("range", options.range, "The commits, as A..B")->required();
   add_path(app, "--against", options.against, "FILE",
@@ -167,6 +180,8 @@ void add_commands(CLI::App& app, Call& call) {
   add_command<RunOptions>(app, call, "run", "Run cells and what they need", "run test@cpu");
   add_command<ReportOptions>(app, call, "report", "Merge the results; the exit code is the gate",
                              "report --plan plan.json");
+  add_command<HistoryOptions>(app, call, "history", "List past attempts of cells, or show one",
+                              "history runs test@cpu");
   add_command<FetchOptions>(app, call, "fetch", "Put one cache, wheel set or asset in place",
                             "fetch llvm -v");
   add_command<StoreOptions>(app, call, "store", "Look after this machine's store",

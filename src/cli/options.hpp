@@ -94,6 +94,12 @@ struct StoreOptions {
   std::optional<std::string> size;
 };
 
+struct HistoryOptions {
+  std::string question = "runs";
+  Strings arguments;
+  std::optional<std::size_t> limit;
+};
+
 struct DoctorOptions {};
 
 struct ReplayOptions {
@@ -105,7 +111,7 @@ struct Call {
   GlobalOptions global;
   std::variant<CheckOptions, InitOptions, SchemaOptions, CompletionOptions, PlanOptions,
                GenerateOptions, RunOptions, ReportOptions, FetchOptions, StoreOptions,
-               DoctorOptions, ReplayOptions>
+               DoctorOptions, ReplayOptions, HistoryOptions>
       command;
 };
 

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+
+#include "ci_driver/app/project.hpp"
+#include "ci_driver/history/attempt.hpp"
+#include "ci_driver/history/sources.hpp"
+
+namespace ci_driver::app {
+
+/// Where the project's history of attempts is kept.
+[[nodiscard]] history::Sources history_sources(const Project& project);
+
+/// Visits the latest `limit` attempts of the selected cells, or of all cells without a selector,
+/// newest first. Returns whether there are more. Throws a UserError for a selector that picks no
+/// cell of the matrix or of the history.
+bool for_each_attempt(const Project& project, const Strings& selectors, std::size_t limit,
+                      const std::function<void(const history::Attempt&)>& visit);
+
+struct AttemptDetails {
+  history::Attempt attempt;
+  results::Result result;
+};
+
+/// The one attempt whose id starts with `id`. Throws a UserError if there is none, or several.
+[[nodiscard]] AttemptDetails find_attempt(const Project& project, const std::string& id);
+
+}  // namespace ci_driver::app

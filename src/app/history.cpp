@@ -1,0 +1,112 @@
+#include "ci_driver/app/history.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <set>
+
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/history/history.hpp"
+#include "ci_driver/matrix/selector.hpp"
+#include "project_identity.hpp"
+
+namespace ci_driver::app {
+namespace {
+
+/// GitHub's API for reading bundles. A local call has no event to name the repository, and has no
+/// use for bundles where the runs write to a remote that it can list.
+std::optional<github::Rest> rest_for_history(const Project& project) {
+  std::optional<github::Rest> rest = project.services.rest;
+  const auto& remote = project.services.store.options().remote;
+  if (!rest || project.context().is_workflow_step) {
+    return rest;
+  }
+  if (remote && remote->can_list()) {
+    return std::nullopt;
+  }
+  if (rest->repository.empty()) {
+    rest->repository =
+        github_repository_of(project.workspace, project.environment.github.server_url);
+  }
+  return rest->repository.empty() ? std::nullopt : rest;
+}
+
+/// A cell that the matrix no longer has is selected by its id, its job or its job and platform.
+bool selects_recorded_cell(const std::string& selector, const std::string& cell) {
+  return std::ranges::any_of(std::array{"", "@*", "/*"}, [&](const char* rest) {
+    return matches_wildcard(selector + rest, cell);
+  });
+}
+
+Strings select_recorded_cells(const matrix::Matrix& matrix, const Strings& recorded,
+                              const Strings& selectors) {
+  std::set<std::string> selected;
+  for (const std::string& selector : selectors) {
+    bool picks_any = false;
+    for (const std::size_t cell : matrix::select(matrix, selector)) {
+      selected.insert(matrix.cells[cell].id);
+      picks_any = true;
+    }
+    for (const std::string& cell : recorded) {
+      if (selector == "all" || selects_recorded_cell(selector, cell)) {
+        selected.insert(cell);
+        picks_any = true;
+      }
+    }
+    if (!picks_any) {
+      throw UserError("'{}' selects no cell; {}", printable(selector),
+                      suggest_selector(matrix, selector));
+    }
+  }
+  return {selected.begin(), selected.end()};
+}
+
+}  // namespace
+
+history::Sources history_sources(const Project& project) {
+  return {.store = project.services.store,
+          .project = project_identity(project),
+          .matrix_id = project.matrix.id,
+          .keep = project.matrix.keep_history,
+          .rest = rest_for_history(project),
+          .recent_runs = nullptr};
+}
+
+bool for_each_attempt(const Project& project, const Strings& selectors, std::size_t limit,
+                      const std::function<void(const history::Attempt&)>& visit) {
+  history::History past(history_sources(project));
+  past.update();
+  std::optional<Strings> cells;
+  if (!selectors.empty()) {
+    cells = select_recorded_cells(project.matrix, past.cells(), selectors);
+  }
+  std::vector<history::RecordRef> records = past.latest(cells, std::max(limit, limit + 1));
+  past.close_indexes();  // The visitor may wait long for a pager.
+
+  const bool has_more = records.size() > limit;
+  records.resize(std::min(records.size(), limit));
+  for (const history::RecordRef& record : records) {
+    if (const auto attempt = past.read(record)) {
+      visit(*attempt);
+    }
+  }
+  return has_more;
+}
+
+AttemptDetails find_attempt(const Project& project, const std::string& id) {
+  history::History past(history_sources(project));
+  past.update();
+  const std::vector<history::RecordRef> records = past.with_id(id);
+  if (records.size() != 1) {
+    throw UserError("{} id that starts with '{}'; `history runs` lists them",
+                    records.empty() ? "no attempt has an" : "several attempts have an",
+                    printable(id));
+  }
+  const auto attempt = past.read(records.front());
+  if (!attempt) {
+    throw InfraError("the record of attempt {} cannot be read", id);
+  }
+  return {*attempt, past.read_result(*attempt)};
+}
+
+}  // namespace ci_driver::app
