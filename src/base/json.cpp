@@ -81,7 +81,7 @@ private:
 
 Json parse_json(std::string_view bytes, std::string_view what) {
   JsonBuilder builder(what);
-  Json::sax_parse(decode_text(bytes), &builder);
+  Json::sax_parse(decode_text(std::string(bytes)), &builder);
   return builder.take();
 }
 

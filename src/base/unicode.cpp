@@ -1,10 +1,16 @@
 #include "ci_driver/base/unicode.hpp"
 
 #include <array>
+#include <bit>
+#include <cstdlib>
+#include <cstring>
 
 #include <fmt/core.h>
+#include <unistd.h>
+#include <unistr.h>
 #include <utf8proc.h>
 
+#include "ci_driver/base/handle.hpp"
 #include "ci_driver/base/strings.hpp"
 
 namespace ci_driver {
@@ -34,22 +40,27 @@ void append_character(std::string& text, CodePoint point) {
   text.append(bytes.begin(), bytes.begin() + size);
 }
 
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) -> CodePoint {
-    const auto first = static_cast<unsigned char>(bytes[at]);
-    const auto second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? (first << 8) | second : (second << 8) | first;
-  };
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    CodePoint point = unit(at);
-    if ((point & 0xFC00) == 0xD800 && at + 3 < bytes.size()) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3FF) << 10) + (unit(at) & 0x3FF);
-    }
-    append_character(text, point);
+/// Returns nothing if the text is malformed.
+std::optional<std::string> from_utf16(std::string_view bytes, std::endian order) {
+  std::vector<std::uint16_t> units(bytes.size() / 2);
+  if (order == std::endian::native) {
+    std::memcpy(units.data(), bytes.data(), 2 * units.size());
+  } else {
+    ::swab(bytes.data(), units.data(), static_cast<ssize_t>(2 * units.size()));
   }
-  return text;
+  std::size_t size = 0;
+  const Handle<std::uint8_t, std::free> text(u16_to_u8(units.data(), units.size(), nullptr, &size));
+  if (!text) {
+    return std::nullopt;
+  }
+  return std::string(text.get(), text.get() + size);
+}
+
+std::string with_lf_line_ends(std::string_view text) {
+  if (!contains(text, "\n")) {
+    return replace_all(text, "\r", "\n");
+  }
+  return replace_all(replace_all(text, "\r\r\n", "\n"), "\r\n", "\n");
 }
 
 std::string spell_out(std::string_view text, bool (*unwanted)(CodePoint)) {
@@ -69,21 +80,22 @@ std::string spell_out(std::string_view text, bool (*unwanted)(CodePoint)) {
 
 }  // namespace
 
-std::string decode_text(std::string_view bytes) {
-  std::string converted;
-  const bool big_endian = bytes.starts_with("\xFE\xFF");
-  if (big_endian || bytes.starts_with("\xFF\xFE")) {
-    converted = from_utf16(bytes, big_endian);
-    bytes = converted;
+std::string decode_text(std::string bytes) {
+  if (bytes.starts_with("\xFF\xFE")) {
+    bytes = from_utf16(bytes, std::endian::little).value_or(bytes);
+  } else if (bytes.starts_with("\xFE\xFF")) {
+    bytes = from_utf16(bytes, std::endian::big).value_or(bytes);
   }
   constexpr std::string_view mark = "\xEF\xBB\xBF";
-  while (bytes.starts_with(mark)) {
-    bytes.remove_prefix(mark.size());
+  std::size_t start = 0;
+  while (std::string_view(bytes).substr(start).starts_with(mark)) {
+    start += mark.size();
   }
-  if (!has(bytes, '\n')) {
-    return replace_all(bytes, "\r", "\n");
+  bytes.erase(0, start);
+  if (bytes.find('\r') != std::string::npos && bytes.find('\0') == std::string::npos) {
+    return with_lf_line_ends(bytes);
   }
-  return replace_all(replace_all(bytes, "\r\r\n", "\n"), "\r\n", "\n");
+  return bytes;
 }
 
 std::size_t find_invalid_utf8(std::string_view text) {

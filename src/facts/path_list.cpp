@@ -38,22 +38,37 @@ std::string from_workspace(std::string path, const fs::path& workspace) {
   return join(words(relative.native(), "/"), "/");
 }
 
+/// The names in what `git diff --name-only -z` writes.
+Strings nul_separated_names(std::string_view text) {
+  Strings names = words(trim_end(text), std::string_view("\0", 1));
+  for (const char* no_file : {"\n", "\r", ".", "/"}) {
+    if (has(names, no_file)) {
+      throw UserError(
+          "the list of changed files has NUL bytes, but '{}' between them is no file's name; if "
+          "the list is UTF-16, save it as UTF-8",
+          printable(no_file));
+    }
+  }
+  return names;
+}
+
+Strings names_on_lines(std::string_view text) {
+  Strings names;
+  for (const std::string_view line : split(text, '\n')) {
+    if (!trim(line).empty()) {
+      names.push_back(unquote(trim(line)));
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 Strings parse_path_list(std::string_view bytes, const fs::path& workspace) {
-  // `git diff -z` ends each name with a NUL. UTF-16 has NULs too, but also a byte order mark.
-  const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  const bool is_raw = !is_utf16 && has(bytes, '\0');
-  if (is_raw && bytes.size() > 3 && (bytes[0] == '\0' || (bytes[1] == '\0' && bytes[3] == '\0'))) {
-    throw UserError(
-        "the list of changed files looks like UTF-16 without a byte order mark; save it as UTF-8");
-  }
-  const std::string text = is_raw ? std::string(bytes) : decode_text(bytes);
-  Strings paths;
-  for (const std::string_view line : split(text, is_raw ? '\0' : '\n')) {
-    if (!trim(line).empty()) {
-      paths.push_back(from_workspace(is_raw ? std::string(line) : unquote(trim(line)), workspace));
-    }
+  const std::string text = decode_text(std::string(bytes));
+  Strings paths = has(text, '\0') ? nul_separated_names(text) : names_on_lines(text);
+  for (std::string& path : paths) {
+    path = from_workspace(std::move(path), workspace);
   }
   std::ranges::sort(paths);
   paths.erase(std::ranges::unique(paths).begin(), paths.end());

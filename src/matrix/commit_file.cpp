@@ -27,7 +27,7 @@ void add_commits(std::string word, Strings& commits) {
 
 std::string pinned_commit(std::string_view bytes, std::string_view name) {
   Strings commits;
-  for (const std::string& line : words(lower_ascii(decode_text(bytes)), "\r\n")) {
+  for (const std::string& line : words(lower_ascii(decode_text(std::string(bytes))), "\r\n")) {
     for (const std::string& word : words(line)) {
       if (starts_comment(word)) {
         break;

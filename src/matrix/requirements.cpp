@@ -110,7 +110,8 @@ std::string_view without_markers(std::string_view package) {
 
 Requirements parse_requirements(std::string_view bytes) {
   Requirements requirements;
-  for (const std::string& line : requirement_lines(replace_all(decode_text(bytes), "\r", "\n"))) {
+  for (const std::string& line :
+       requirement_lines(replace_all(decode_text(std::string(bytes)), "\r", "\n"))) {
     requirements.has_variables |= contains(line, "${");
     const std::size_t options = find_word_starting(line, '-');
     if (const std::string_view package = without_markers(std::string_view(line).substr(0, options));

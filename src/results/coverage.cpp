@@ -69,13 +69,13 @@ Coverage read_coverage(std::string bytes, std::string_view what, const Locator& 
       coverage[*path].merge(std::move(marks));
     }
   };
-  // Decoding copies the whole file, and few need it.
-  const std::string start = decode_text(bytes.substr(0, 256));
-  if (!bytes.starts_with(start)) {
-    bytes = decode_text(bytes);
-  }
+  const std::string text = decode_text(std::move(bytes));
   try {
-    (trim(start).starts_with('<') ? read_cobertura : read_lcov)(bytes, sink);
+    if (trim(text).starts_with('<')) {
+      read_cobertura(text, sink);
+    } else {
+      read_lcov(text, sink);
+    }
   } catch (const UserError& error) {
     throw UserError("{} cannot be read as LCOV or Cobertura: {}", what, error.what());
   }

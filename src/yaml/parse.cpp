@@ -193,7 +193,8 @@ private:
       m_diagnostics.error(key.span, "a key must be text",
                           "inside { } and [ ], a value with '${{ }}' needs quotes");
     } else if (key.bare && key.text == "<<") {
-      for (Node& merged : value.is_list() ? value.items : (value.items = {value})) {
+      std::vector<Node> maps = value.is_list() ? std::move(value.items) : std::vector{value};
+      for (Node& merged : maps) {
         if (!merged.is_map()) {
           m_diagnostics.error(key.span, "'<<' merges a map, or a list of maps");
         }
@@ -218,7 +219,7 @@ private:
 
 constexpr std::string_view k_no_break_space = "\u00a0";
 
-/// The first one that indents a line, or follows the mark of a key or of an item.
+/// Finds the first no-break space that indents a line, or follows a key's colon or an item's dash.
 std::size_t find_no_break_indent(std::string_view text) {
   for (auto at = text.find(k_no_break_space); at != std::string_view::npos;
        at = text.find(k_no_break_space, at + 1)) {
@@ -257,7 +258,8 @@ std::string guess_cause(const Span& span, std::string_view message) {
 }  // namespace
 
 std::optional<Node> parse(std::string name, std::string_view bytes, Diagnostics& diagnostics) {
-  const auto source = std::make_shared<const Source>(Source{std::move(name), decode_text(bytes)});
+  const auto source =
+      std::make_shared<const Source>(Source{std::move(name), decode_text(std::string(bytes))});
   const std::size_t stray = std::min(find_invalid_utf8(source->text), source->text.find('\0'));
   if (stray != std::string::npos) {
     diagnostics.error({source, stray, 1}, "this is not UTF-8 text", "save the file as UTF-8");

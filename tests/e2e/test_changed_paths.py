@@ -270,6 +270,12 @@ def test_a_list_of_changed_files_as_tools_write_it(project, content):
     assert project.plan("--changed-files", "list")["changed"] == ["kernels/é b.py"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_list_in_utf16_without_a_byte_order_mark_is_refused(project, encoding):
+    project.write({"list": "a.py\n".encode(encoding)})
+    assert "UTF-16" in project("plan", "--changed-files", "list", code=2).err
+
+
 def random_commit(project, dice):
     for _ in range(dice.randint(1, 4)):
         # These names sort differently as files and as folders.

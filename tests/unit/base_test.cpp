@@ -15,20 +15,24 @@ namespace {
 
 using namespace std::string_literals;
 
-TEST(LocatedTemplate, ReadsTheSameHoweverItWasSaved) {
+TEST(Text, ReadsTheSameHoweverItWasSaved) {
   EXPECT_EQ(decode_text("\xEF\xBB\xBFx\r\ny\r\n"), "x\ny\n");
   EXPECT_EQ(decode_text("x\ry\r"), "x\ny\n");
   EXPECT_EQ(decode_text("\xFF\xFE\xE9\0\r\0\n\0\x3D\xD8\x00\xDE"s), "é\n😀");
   EXPECT_EQ(decode_text("\xFE\xFF\0x"s), "x");
+  EXPECT_EQ(decode_text("\xFE\xFF"), "");
+  EXPECT_EQ(decode_text("Icon\r\0"s), "Icon\r\0"s);
+  const std::string half_a_pair = "\xFF\xFE\x3D\xD8x\0"s;
+  EXPECT_EQ(decode_text(half_a_pair), half_a_pair);
 }
 
-TEST(LocatedTemplate, StrayBytesAndControlsAreSpelledOut) {
+TEST(Text, StrayBytesAndControlsAreSpelledOut) {
   EXPECT_EQ(valid_utf8("caf\xE9 é\n"), "caf\\xe9 é\n");
   EXPECT_EQ(printable("a\x1b[0m\n"), "a\\x1b[0m\\x0a");
   EXPECT_EQ(abbreviate("ééééé", 6), "é...");
 }
 
-TEST(LocatedTemplate, MarkdownStaysText) {
+TEST(Text, MarkdownStaysText) {
   EXPECT_EQ(escape_markdown("a|b <i> @me"), "a\\|b \\<i\\> @&#8203;me");
 }
 

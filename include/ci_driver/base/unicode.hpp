@@ -6,10 +6,12 @@
 
 namespace ci_driver {
 
-/// A text file's bytes as its author saw them: UTF-16 converted, no byte order mark, LF line ends.
-[[nodiscard]] std::string decode_text(std::string_view bytes);
+/// Converts a text file's bytes to UTF-8 with LF line ends and no byte order mark. Bytes that are
+/// like that already are not copied. UTF-16 is recognised by its byte order mark, and is left as it
+/// is if it is malformed. Text with NUL bytes is not made of lines, so it keeps its CRs.
+[[nodiscard]] std::string decode_text(std::string bytes);
 
-/// Where the first byte that is not UTF-8 lies, or `npos`.
+/// The position of the first byte that is not valid UTF-8, or `npos`.
 [[nodiscard]] std::size_t find_invalid_utf8(std::string_view text);
 
 /// `bytes` as valid UTF-8, with each stray byte spelled `\xNN`.
@@ -18,7 +20,7 @@ namespace ci_driver {
 /// Like `valid_utf8`, with control characters spelled out too: one line that is safe on a terminal.
 [[nodiscard]] std::string printable(std::string_view bytes);
 
-/// The upper case that .NET's ordinal comparison uses, and so GitHub's expressions.
+/// Converts to upper case as .NET's ordinal comparison does, and therefore GitHub's expressions.
 [[nodiscard]] std::string fold_case(std::string_view text);
 
 /// How many terminal columns `text` takes.
