@@ -69,8 +69,8 @@ Bytes parse_class(std::string_view text, std::size_t open) {
   return negated ? ~members : members;
 }
 
-/// Turns `a{b,c}` into `ab` and `ac`. It reads the text as the user wrote it, so it is also where
-/// mistakes are found.
+/// Turns `a{b,c}` into `ab` and `ac`. It reads the text as the user wrote it, so it also reports
+/// syntax errors.
 class BraceExpander {
 public:
   BraceExpander(std::string_view text, std::size_t start) : m_text(text), m_at(start) {}

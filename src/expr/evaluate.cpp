@@ -39,8 +39,8 @@ Value access(const Node& node, const Context& context) {
     return found ? *found : Value();
   }
   Array results;
-  for (const Value& container :
-       is_filtered(node.operands.front()) ? *subject.array() : Array(1, subject)) {
+  const Value containers = is_filtered(node.operands.front()) ? subject : Value(Array(1, subject));
+  for (const Value& container : *containers.array()) {
     if (node.kind == Node::Kind::every) {
       append_all(results, container);
     } else if (const Value* found = element(container, key)) {

@@ -18,7 +18,7 @@ struct Token {
   Value value = {};  ///< Of a literal.
 };
 
-/// Ends with an `end` token. Throws a SyntaxError.
+/// Splits an expression into tokens, the last of which is an `end`. Throws a SyntaxError.
 [[nodiscard]] std::vector<Token> tokenize(std::string_view source);
 
 /// A call's arguments, evaluated only when asked for.
@@ -39,7 +39,7 @@ struct Function {
   Value (*call)(const Arguments&);
   Home home = Home::both;
   bool is_status = false;
-  /// Throws a SyntaxError for what is known to be wrong before evaluation.
+  /// Checks a call while parsing, and throws a SyntaxError for what is wrong with it already.
   void (*check)(const Node& call) = nullptr;
 };
 
@@ -76,7 +76,7 @@ struct Node {
 /// Throws a SyntaxError.
 [[nodiscard]] Node parse_tree(std::string_view source, Expression::Dialect dialect);
 [[nodiscard]] Value evaluate_tree(const Node& node, const Context& context);
-/// Nothing unless `node` is a reference and no more.
+/// The reference that `node` is; nothing if it is any other expression.
 [[nodiscard]] std::optional<Reference> as_reference(const Node& node);
 
 }  // namespace ci_driver::expr

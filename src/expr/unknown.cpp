@@ -36,7 +36,7 @@ Truth opposite(Truth truth) {
 
 Truth truth_of(const Node& node, const Context& context);
 
-/// Of `&&` or `||`, which the first operand that is `decisive` settles.
+/// The truth of a chain of `&&` or `||`. The first operand whose truth is `decisive` settles it.
 Truth truth_of_chain(const Node& node, const Context& context, Truth decisive) {
   Truth truth = opposite(decisive);
   for (const Node& operand : node.operands) {

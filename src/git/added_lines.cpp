@@ -39,7 +39,7 @@ struct Removed {
   Signature signature;
 };
 
-/// What a new file was before it was renamed; empty if it is really new.
+/// The content that a new file had before it was renamed; empty if the file is really new.
 std::string earlier_self(const std::string& text, const std::vector<Removed>& removed) {
   const Signature own = signature_of(text);
   std::pair<int, const std::string*> best{k_least_similarity - 1, nullptr};

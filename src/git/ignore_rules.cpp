@@ -22,7 +22,7 @@ std::string from_root(std::string_view folder, std::string_view pattern) {
       .append(pattern.substr(pattern.starts_with('/') ? 1 : 0));
 }
 
-/// libgit2 keeps a negation that has one.
+/// libgit2 keeps a negation that has a wildcard, so such a rule need not be restored.
 bool has_unescaped_wildcard(std::string_view pattern) {
   for (std::size_t at = 0; at < pattern.size(); at += pattern[at] == '\\' ? 2U : 1U) {
     if (has(std::string_view("*?["), pattern[at])) {
@@ -32,7 +32,7 @@ bool has_unescaped_wildcard(std::string_view pattern) {
   return false;
 }
 
-/// The rules of `file` hold below `folder`. Returns whether it had any to restore.
+/// Restores the negations in `file`, whose rules apply below `folder`. Returns whether it had any.
 bool restore(git_repository* repository, const fs::path& file, std::string_view folder) {
   std::string rules;
   for (const std::string& line : words(decode_text(try_read_file(file).value_or("")), "\n")) {

@@ -7,15 +7,16 @@
 
 namespace ci_driver::git {
 
-/// libgit2 drops a `!name` of an ignore file unless that same file ignores the name, and so would
-/// hide a file that git shows. This gives it those again. They then beat every other rule, which at
-/// worst counts a file that git ignores.
+/// Restores the `!name` rules that libgit2 drops. It drops such a rule unless the same ignore file
+/// also ignores the name, and so would hide a file that git shows. The restored rules override all
+/// others, so at worst a file that git ignores is counted.
 class Negations {
 public:
-  /// Restores those of `info/exclude` and of the tracked `.gitignore` files.
+  /// Restores the negations in `info/exclude` and in the tracked `.gitignore` files.
   Negations(git_repository* repository, git_index* index);
 
-  /// Restores those of the other `.gitignore` files among `paths`. Returns whether there were any.
+  /// Restores the negations in any further `.gitignore` files among `paths`. Returns whether there
+  /// were any.
   bool restore_from(const std::set<std::string>& paths);
 
 private:

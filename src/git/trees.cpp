@@ -92,7 +92,8 @@ public:
 private:
   static std::size_t size(const git_tree* tree) { return tree ? git_tree_entrycount(tree) : 0; }
 
-  /// Both have one name and are both folders or both not; or one is null.
+  /// Compares two entries that have the same name, and are both folders or both files. Either may
+  /// be null.
   void diff_entries(const git_tree_entry* before, const git_tree_entry* after,
                     const std::string& folder, Differences& found) const {
     if (before && after &&

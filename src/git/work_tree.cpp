@@ -16,7 +16,8 @@ Version hash_bytes(std::uint32_t mode, std::string_view bytes) {
   return {mode, std::string(bytes_of(id))};
 }
 
-/// Its HEAD, or if it has edits of its own, a hash of both. `left_out` knows it as `name`.
+/// A submodule's version: its HEAD or, if it has edits, a hash of HEAD and the edits. `name` is the
+/// submodule's path as `left_out` matches it.
 Version submodule_version(const fs::path& folder, PathMatcher& left_out, const std::string& name) {
   const Repository inner = *Repository::open(folder);
   const Edits edits = inner.edits(left_out, name + "/");
@@ -32,7 +33,8 @@ Version submodule_version(const fs::path& folder, PathMatcher& left_out, const s
   return hash_bytes(k_submodule_mode, state);
 }
 
-/// `path` is from the work tree's root, and `left_out` knows it as `name`.
+/// The version of a file in the work tree. `path` is relative to the work tree's root, and `name`
+/// is the same path as `left_out` matches it.
 std::optional<Version> version_on_disk(git_repository* repository, git_index* index,
                                        const std::string& path, PathMatcher& left_out,
                                        const std::string& name) {

@@ -14,12 +14,15 @@ std::string describe_refusal(const http::Response& response, const std::string& 
   const bool is_spent = value_or(response.headers, "x-ratelimit-remaining") == "0";
   const double reset = static_cast<double>(
       parse_unsigned(value_or(response.headers, "x-ratelimit-reset")).value_or(0));
-  return fmt::format(
-      "{} answered {}{}{}", http::redact(url), response.status,
-      message.empty() ? "" : ": " + printable(abbreviate(message, 200)),
-      is_spent ? "; the rate limit ends in " +
-                     format_duration(Duration(std::max(reset - seconds_since_1970(), 0.0)))
-               : "");
+  std::string text = fmt::format("{} answered {}", http::redact(url), response.status);
+  if (!message.empty()) {
+    text += ": " + printable(abbreviate(message, 200));
+  }
+  if (is_spent) {
+    const Duration left(std::max(reset - seconds_since_1970(), 0.0));
+    text += "; the rate limit ends in " + format_duration(left);
+  }
+  return text;
 }
 
 /// The token goes with each request, so an address outside the API is never asked.

@@ -8,20 +8,21 @@
 
 namespace ci_driver::github {
 
-/// A `path` is below the repository's own, with its query: "/pulls/7".
+/// The URL of `path`, which is relative to the repository's API address and may have a query:
+/// "/pulls/7".
 [[nodiscard]] std::string url_of(const Rest& rest, std::string_view path);
 
-/// Any status but a success or a redirect is an InfraError.
+/// Sends a request. Any status other than a success or a redirect throws an InfraError.
 [[nodiscard]] http::Response send(const Rest& rest, const std::string& method,
                                   const std::string& url, const Json& body = {});
 [[nodiscard]] Json body_of(const http::Response& response);
 [[nodiscard]] Json get(const Rest& rest, std::string_view path);
 
-/// Calls `visit` with each page of a list, until it returns false. `member` names the list where a
-/// reply wraps it. True if pages are left.
+/// Calls `visit` with each page of a list, until it returns false. If replies wrap the list in an
+/// object, `member` is its key. Returns whether pages are left.
 bool for_each_page(const Rest& rest, std::string_view path, std::string_view member,
                    const std::function<bool(const Json&)>& visit);
-/// Likewise with each item.
+/// Like `for_each_page`, but calls `visit` with each item.
 void for_each_item(const Rest& rest, std::string_view path, std::string_view member,
                    const std::function<bool(const Json&)>& visit);
 

@@ -32,7 +32,7 @@ Comment read_comment(const Json& json) {
           replace_all(text_at(json, "body"), "\r\n", "\n")};
 }
 
-/// A workflow's own token may not ask who it is.
+/// The token's login. A workflow's own token is not allowed to ask for it.
 std::string own_login(const Rest& rest) {
   try {
     return text_at(body_of(send(rest, "GET", rest.api_url + "/user")), "login");

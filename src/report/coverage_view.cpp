@@ -13,9 +13,10 @@ constexpr std::size_t k_most_files = 40;
 Json figure_values(std::string_view title, const results::Ratio& ratio,
                    std::optional<double> change) {
   std::string trend;
-  if (change) {
-    trend = std::abs(*change) < 0.05 ? "no change"
-                                     : fmt::format("{} {:+.1f}", *change > 0 ? "▲" : "▼", *change);
+  if (change && std::abs(*change) < 0.05) {
+    trend = "no change";
+  } else if (change) {
+    trend = fmt::format("{} {:+.1f}", *change > 0 ? "▲" : "▼", *change);
   }
   return {{"title", title},
           {"percent", format_percent(ratio)},

@@ -26,11 +26,11 @@ std::string code(std::string_view text, bool in_table) {
   std::string plain = abbreviate(printable(text), k_longest_line);
   // Parsers disagree on an escaped bar after a backslash, so a table gets a look-alike.
   plain = in_table ? replace_all(plain, "|", "\u2223") : plain;
-  const std::string fence = fence_for(plain, 1);
-  return trim(plain).empty()
-             ? ""
-             : fmt::format("{0}{1}{2}{1}{0}", fence,
-                           has(plain, '`') || plain.ends_with('\\') ? " " : "", plain);
+  if (trim(plain).empty()) {
+    return "";
+  }
+  const std::string_view padding = has(plain, '`') || plain.ends_with('\\') ? " " : "";
+  return fmt::format("{0}{1}{2}{1}{0}", fence_for(plain, 1), padding, plain);
 }
 
 std::string prose(const std::string& text) {
@@ -66,14 +66,14 @@ std::string link(const std::string& text, const std::string& url) {
 }
 
 Json listing(std::size_t count, std::size_t most, const std::function<Json(std::size_t)>& item) {
+  if (count == 0) {
+    return {};
+  }
   Json items = Json::array();
   for (std::size_t i = 0; i < std::min(count, most); ++i) {
     items.push_back(item(i));
   }
-  return count == 0 ? Json()
-                    : Json{{"count", count},
-                           {"items", items},
-                           {"more", count > most ? Json(count - most) : Json()}};
+  return {{"count", count}, {"items", items}, {"more", count > most ? Json(count - most) : Json()}};
 }
 
 std::string fill_within(const std::string& text, std::size_t limit,

@@ -7,11 +7,11 @@
 
 namespace ci_driver::report {
 
-// Each of these shows a stranger's text as it is: no markup, link or mention gets through.
+// These functions show untrusted text literally: no markup, link or mention in it takes effect.
 
 /// A code span on one line, cut to a sane length.
 [[nodiscard]] std::string code(std::string_view text, bool in_table = false);
-/// Our own sentences read best as they are, and stay so where no character could be markup.
+/// Returns one of ci-driver's own sentences unchanged, unless a character in it could be markup.
 [[nodiscard]] std::string prose(const std::string& text);
 [[nodiscard]] std::string code_list(const Strings& texts, std::size_t most);
 /// A fenced block of the most telling lines.
@@ -24,8 +24,8 @@ namespace ci_driver::report {
 [[nodiscard]] Json listing(std::size_t count, std::size_t most,
                            const std::function<Json(std::size_t)>& item);
 
-/// Fills `text` with `values(most)`, for ever smaller `most`, until it has at most `limit` bytes.
-/// Failing that it gives `fallback`.
+/// Fills the template `text` with `values(most)`, lowering `most` until the result has at most
+/// `limit` bytes. Returns `fallback` if it never fits.
 [[nodiscard]] std::string fill_within(const std::string& text, std::size_t limit,
                                       const std::function<Json(std::size_t most)>& values,
                                       const std::string& fallback);

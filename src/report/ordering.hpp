@@ -6,7 +6,8 @@
 
 namespace ci_driver::report {
 
-/// A stable partition. libstdc++ 12's own calls a function that clang refuses as deprecated.
+/// A stable partition. std::stable_partition in libstdc++ 12 calls a function that clang rejects as
+/// deprecated.
 template <typename T>
 void move_to_front(std::vector<T>& list, const auto& belongs_in_front) {
   std::vector<T> front;

@@ -1,6 +1,5 @@
 #include <cmath>
 #include <fstream>
-#include <span>
 #include <unordered_map>
 
 #include <fmt/format.h>
@@ -123,12 +122,13 @@ Json data_of(const Report& report) {
       add_result(cell, *row.stored, tests);
     }
   }
-  for (const FileFigures& file :
-       report.coverage ? std::span(report.coverage->files) : std::span<const FileFigures>()) {
-    data["coverage"]["files"].push_back({{"path", file.path},
-                                         {"hit", file.lines.hit},
-                                         {"total", file.lines.total},
-                                         {"uncovered", format_stretches(file.uncovered, 40)}});
+  if (report.coverage) {
+    for (const FileFigures& file : report.coverage->files) {
+      data["coverage"]["files"].push_back({{"path", file.path},
+                                           {"hit", file.lines.hit},
+                                           {"total", file.lines.total},
+                                           {"uncovered", format_stretches(file.uncovered, 40)}});
+    }
   }
   data["name"] = report.verdict.name;
   data["totals"] = describe_totals(report.verdict);

@@ -25,6 +25,18 @@ std::string short_commit(const std::string& commit) {
   return is_hex(commit, 40) ? commit.substr(0, 7) : "";
 }
 
+std::string commit_link(const std::string& commit, const Links& links) {
+  if (short_commit(commit).empty()) {
+    return "";
+  }
+  const std::string url = links.repository.empty() ? "" : links.repository + "/commit/" + commit;
+  return link(code(short_commit(commit)), url);
+}
+
+std::string baseline_link(const std::string& commit, const std::string& run_url) {
+  return link(short_commit(commit).empty() ? "the baseline" : code(short_commit(commit)), run_url);
+}
+
 /// Builds the values of templates/report/summary.md.
 class Summary {
 public:
@@ -34,25 +46,16 @@ public:
   [[nodiscard]] Json values() const {
     const auto& [verdict, baseline, findings, coverage, links] = m_report;
     const std::string run = links.to_run(links.run);
-    const std::string commit = short_commit(verdict.commit);
     const Grid grid = grid_of(verdict);
     return {
         {"name", prose(verdict.name)},
         {"green", verdict.is_green()},
         {"totals", describe_totals(verdict)},
         {"tests", findings.tests.describe()},
-        {"commit", commit.empty()
-                       ? ""
-                       : link(code(commit), links.repository.empty()
-                                                ? ""
-                                                : links.repository + "/commit/" + verdict.commit)},
+        {"commit", commit_link(verdict.commit, links)},
         {"run_url", run},
         {"page_url", run.empty() ? "" : run + "#artifacts"},
-        {"baseline", baseline ? link(short_commit(baseline->commit).empty()
-                                         ? "the baseline"
-                                         : code(short_commit(baseline->commit)),
-                                     links.to_run(baseline->run))
-                              : ""},
+        {"baseline", baseline ? baseline_link(baseline->commit, links.to_run(baseline->run)) : ""},
         {"problems",
          listing(verdict.problems.size(), std::min(m_most, k_most_in_full),
                  [&](std::size_t i) { return Json(prose(m_report.verdict.problems[i])); })},
@@ -82,6 +85,9 @@ private:
   }
 
   [[nodiscard]] std::string entry_text(const GridEntry& entry) const {
+    if (entry.state == State::skipped) {
+      return "skipped";
+    }
     Strings parts;
     if (entry.state == State::failed && entry.tests.failed > 0) {
       parts.push_back(fmt::format("{} failed", entry.tests.failed));
@@ -91,10 +97,8 @@ private:
     if (entry.seconds && entry.state != State::reused && entry.state != State::fault) {
       parts.push_back(format_duration(Duration(*entry.seconds)));
     }
-    return entry.state == State::skipped
-               ? "skipped"
-               : icon_of(entry.state) + "&nbsp;" +
-                     log_link(entry.row, parts.empty() ? "passed" : join(parts, ", "));
+    return icon_of(entry.state) + "&nbsp;" +
+           log_link(entry.row, parts.empty() ? "passed" : join(parts, ", "));
   }
 
   [[nodiscard]] Json grid_values(Grid grid) const {
@@ -154,7 +158,8 @@ private:
     });
   }
 
-  /// The cells in these states that no failure speaks for, with one line for each reason.
+  /// Lists the cells in these states that no listed failure explains, with one line for each
+  /// reason.
   [[nodiscard]] Json cells_by_detail(const std::vector<State>& states) const {
     std::map<std::string, Strings> groups;
     for (const Row& row : m_rows) {

@@ -22,11 +22,12 @@ Tone tone_of(State state) {
 /// A compiler's error inside a message says more than the exception that carries it.
 std::string headline(const std::string& message) {
   const Strings lines = words(message, "\n");
+  if (lines.empty()) {
+    return "";
+  }
   const auto error = std::ranges::find_if(
       lines, [](const std::string& line) { return contains(line, ": error: "); });
-  return lines.empty()
-             ? ""
-             : ": " + abbreviate(trim(error != lines.end() ? *error : lines.front()), 200);
+  return ": " + abbreviate(trim(error != lines.end() ? *error : lines.front()), 200);
 }
 
 std::string indented(Strings lines, std::size_t most) {
@@ -158,7 +159,8 @@ std::string render_rest(const Report& report, const Painter& paint, std::size_t 
          (ending.empty() ? "" : "\n" + join(ending, ""));
 }
 
-/// Many read only the last line, and a green gate says nothing about these cells.
+/// Names the untested cells for the last line. Many people read only that line, and a green gate
+/// says nothing about these cells.
 std::string name_untested(const Verdict& verdict, const Painter& paint) {
   Strings ids;
   for (const Row& row : verdict.rows) {

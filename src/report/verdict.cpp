@@ -62,7 +62,8 @@ std::string why_missing(const Row& row, const std::vector<Row>& earlier,
              : fmt::format("planned, but it left no result; its job ended as '{}'", *ending);
 }
 
-/// An earlier call's result stands only if it says whether the files are good.
+/// Judges a cell that the plan skips by an earlier local result. Only a pass or a failure counts: a
+/// fault or a partial run says nothing about the files.
 void judge_unplanned(Row& row, results::ResultFolder stored) {
   Row judged{row.cell, row.state, "", std::move(stored)};
   judge_result(judged);
@@ -102,7 +103,7 @@ Row judge_cell(const plan::PlannedCell& cell, std::optional<results::ResultFolde
   return row;
 }
 
-/// Why a pass no longer speaks for the cell, if it does not.
+/// Returns why a cell's pass is out of date, if it is.
 std::optional<std::string> why_stale(const Row& row, const Strings& outdated,
                                      const StringMap& outputs_digests) {
   if (has(outdated, row.cell.id)) {
@@ -137,8 +138,8 @@ void mark_stale_passes(Verdict& verdict) {
   }
 }
 
-/// Judges together the shards of one job that passed, here or earlier. What they fall short of is
-/// a failure of that stage in each, so that the views show it as they show any other.
+/// Checks the passed and reused shards of one job together. A shortfall becomes a failure of the
+/// stage in each shard, so that the views show it like any other failure.
 void judge_together(const std::vector<Row*>& shards) {
   std::vector<const results::Result*> results;
   for (const Row* row : shards) {

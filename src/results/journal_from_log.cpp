@@ -87,7 +87,8 @@ private:
     }
   }
 
-  /// As Python crashes, it lists its frames from the innermost out. pytest calls the test's.
+  /// A crashing Python lists its frames from the innermost out. The test's is the one that pytest
+  /// called.
   void read_python_frame(std::string_view line) {
     static const Regex k_module(R"(([^/"]+)\.py", line )");
     if (m_is_in_crash && line.ends_with(" in pytest_pyfunc_call")) {

@@ -4,8 +4,8 @@
 
 namespace ci_driver::starter {
 
-/// Patterns for the repository's prose that no build or test seems to read. In doubt it leaves a
-/// file out, which costs a run, where the opposite would cost a false green.
+/// Returns patterns for the documentation files that no build or test seems to read. In doubt it
+/// leaves a file out: that costs a needless run, whereas listing it could cause a false pass.
 [[nodiscard]] Strings unread_prose(const Repository& repository);
 
 }  // namespace ci_driver::starter

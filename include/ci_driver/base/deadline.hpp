@@ -9,8 +9,8 @@
 
 namespace ci_driver {
 
-/// A wait was given up, for a signal or a Deadline. It is no InfraError and no `runtime_error`, so
-/// code that takes a service's trouble for a miss lets it pass.
+/// Thrown when a signal or a Deadline ends a wait. It is neither an InfraError nor a
+/// `runtime_error`, so code that treats a service's errors as a cache miss does not catch it.
 class Interrupted : public std::exception {
 public:
   explicit Interrupted(std::string why) : m_why(std::move(why)) {}
@@ -27,11 +27,11 @@ public:
   using Interrupted::Interrupted;
 };
 
-/// While it lives, it limits the waits of this thread and of the workers that `in_parallel` starts
-/// for it. Only the innermost one counts.
+/// Limits how long this thread may wait while the Deadline exists. It also applies to the workers
+/// that `in_parallel` starts from this thread. Only the innermost Deadline counts.
 class Deadline {
 public:
-  /// Ignoring them is for the little that must still be done after one.
+  /// Whether signals interrupt waits. Clean-up that must still happen after a signal ignores them.
   enum class Signals { heeded, ignored };
 
   /// Without `time`, there is no limit. `why` is what TimedOut will say.
@@ -42,7 +42,7 @@ public:
   Deadline& operator=(const Deadline&) = delete;
   ~Deadline();
 
-  /// This thread's, or null.
+  /// This thread's innermost Deadline, or null.
   [[nodiscard]] static const Deadline* current();
 
 private:
@@ -62,14 +62,16 @@ private:
 /// Interrupts every wait, present and future. A signal handler may call it.
 void interrupt_all() noexcept;
 
-/// For each turn of a wait, or of work that can take long.
+/// Throws Interrupted if a signal has come or the Deadline has passed. Call it in every loop that
+/// waits, or that can take long.
 void throw_if_interrupted();
 
-/// Throws Interrupted.
+/// Sleeps, and throws Interrupted as soon as a signal or the Deadline ends the wait.
 void sleep_unless_interrupted(Duration duration);
 
-/// Runs a call that may hang in the kernel on a thread of its own, and abandons it when interrupted
-/// or after `timeout`; so `call` must own all that it uses. False if patience ran out.
+/// Runs `call`, which may hang in the kernel, on a thread of its own. The thread is abandoned on an
+/// interruption or after `timeout`, so `call` must own all that it uses. Returns false if it timed
+/// out.
 [[nodiscard]] bool call_or_abandon(std::function<void()> call, Duration timeout);
 
 }  // namespace ci_driver

@@ -9,13 +9,13 @@
 
 namespace ci_driver {
 
-/// A text that positions refer to.
+/// A file's name and text, to which Spans point.
 struct Source {
   std::string name;
   std::string text;
 };
 
-/// A stretch of a source, in bytes.
+/// A range of bytes in a Source.
 struct Span {
   std::shared_ptr<const Source> source = {};
   std::size_t offset = 0;
@@ -45,7 +45,7 @@ struct Diagnostic {
   std::string hint;
 };
 
-/// Collects the findings about a file, so that they can be reported together.
+/// Collects the errors and warnings about a file, so that they can be reported together.
 class Diagnostics {
 public:
   void error(const Span& span, std::string message, std::string hint = {});
@@ -53,7 +53,7 @@ public:
 
   [[nodiscard]] std::size_t count(Severity severity) const;
   [[nodiscard]] bool has_errors() const { return count(Severity::error) > 0; }
-  /// In the order of their positions. The same finding at the same place counts once.
+  /// The diagnostics in source order. The same message at the same place is listed once.
   [[nodiscard]] const std::vector<Diagnostic>& all() const { return m_findings; }
 
 private:
@@ -62,7 +62,7 @@ private:
   std::vector<Diagnostic> m_findings;
 };
 
-/// `file:line:col: error: message`, the line, a caret and the hint.
+/// Formats a diagnostic: `file:line:col: error: message`, the source line, a caret and the hint.
 [[nodiscard]] std::string render(const Diagnostic& finding, const Painter& paint);
 
 }  // namespace ci_driver

@@ -9,10 +9,11 @@ namespace ci_driver {
 
 using Duration = std::chrono::duration<double>;
 
-/// `90s`, `30m`, `4h`, `7d`, `1.5h` or `1h30m`. Never zero.
+/// Parses `90s`, `30m`, `4h`, `7d`, `1.5h` or `1h30m`. Returns nothing for other text, and for
+/// zero.
 [[nodiscard]] std::optional<Duration> parse_duration(std::string_view text);
 
-/// `0.4s`, `12s`, `6m 52s`, `4h`.
+/// Formats a duration for people: `0.4s`, `12s`, `6m 52s`, `4h`.
 [[nodiscard]] std::string format_duration(Duration duration);
 
 [[nodiscard]] double seconds_since_1970();

@@ -12,7 +12,7 @@ namespace ci_driver {
 /// What the process exits with. A signal N gives 128 + N.
 enum class ExitCode { good = 0, failed = 1, user_error = 2, infra_error = 3 };
 
-/// A mistake in the call, the matrix or a trailer: the user can mend it.
+/// An error that the user can fix, in the command line, the matrix or a trailer.
 class UserError : public std::runtime_error {
 public:
   template <typename... Args>
@@ -20,7 +20,7 @@ public:
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
-/// A fault of the machine or of a service: not the change's doing.
+/// A failure of the machine or of a service, which the change under test did not cause.
 class InfraError : public std::runtime_error {
 public:
   template <typename... Args>
@@ -28,7 +28,7 @@ public:
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
-/// A mistake inside one piece of text, such as a pattern or an expression.
+/// A UserError at a known position within one piece of text, such as a pattern or an expression.
 class SyntaxError : public UserError {
 public:
   SyntaxError(std::size_t offset, std::size_t length, const std::string& message)

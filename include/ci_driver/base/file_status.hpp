@@ -9,18 +9,21 @@
 
 namespace ci_driver {
 
-/// Of a link itself, and all zeros for what is not there. A relative `path` starts at `folder`.
+/// Calls `lstat`, and returns all zeros if the file is missing. A relative `path` starts at
+/// `folder`.
 [[nodiscard]] struct stat status_of(const std::string& path, int folder = AT_FDCWD);
 
 [[nodiscard]] std::int64_t nanoseconds(const timespec& time);
 
-/// Since 1970; or zero for a file that is not there.
+/// A file's modification time in seconds since 1970, or zero if it is missing.
 [[nodiscard]] double seconds_modified(const std::string& path);
 
-/// For `utimensat`: sets the time of modification alone, to `time` nanoseconds since 1970.
+/// The argument for `utimensat` that sets only the modification time, to `time` nanoseconds since
+/// 1970.
 [[nodiscard]] std::array<timespec, 2> modified_at(std::int64_t time);
 
-/// Rounded up to whole microseconds, which are all that a double holds of a time since 1970.
+/// Converts seconds to nanoseconds, rounding up to whole microseconds. A double holds a time since
+/// 1970 no more precisely than that.
 [[nodiscard]] std::int64_t nanoseconds_at_least(double seconds);
 
 }  // namespace ci_driver

@@ -18,16 +18,17 @@ inline constexpr std::size_t k_mebibyte = std::size_t{1} << 20U;
 [[nodiscard]] std::optional<std::string> try_read_file(const fs::path& path,
                                                        std::size_t limit = 1024 * k_mebibyte);
 
-/// The bytes of a file that the user named. `what` is for the UserError: "the matrix".
+/// Reads a file that the user named. If that fails, throws a UserError that calls the file `what`:
+/// "the matrix".
 [[nodiscard]] std::string read_input(const fs::path& path, std::string_view what,
                                      std::size_t limit);
 
-/// False (see `errno`) unless all was written.
+/// Writes all of `bytes`. Returns false, and sets `errno`, if it cannot.
 bool write_all(int fd, std::string_view bytes);
 
 bool write_at(int fd, std::uint64_t offset, std::string_view bytes);
 
-/// Zero for a file that is not there.
+/// A file's size, or zero if it is missing.
 [[nodiscard]] std::uint64_t size_or_zero(const fs::path& file);
 /// Throws an InfraError.
 [[nodiscard]] std::string sha256_of_file(const fs::path& file);
@@ -37,10 +38,12 @@ bool write_at(int fd, std::uint64_t offset, std::string_view bytes);
 [[nodiscard]] Fd open_to_append(const fs::path& path);
 void append_file(const fs::path& path, std::string_view bytes);
 
-/// Whether a file must also be whole after the power fails.
+/// Whether a write must survive a power failure. Syncing is needless if readers check the file's
+/// digest.
 enum class Durability { synced, checked_by_digest };
 
-/// A file that appears whole or not at all, whenever the process dies.
+/// Writes a file under a temporary name, and renames it on `commit`. The file appears whole or not
+/// at all, even if the process dies.
 class AtomicFile {
 public:
   explicit AtomicFile(fs::path path);
@@ -48,7 +51,7 @@ public:
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
 
-  /// Removes what killed writers of `path` left beside it.
+  /// Removes the temporary files that killed writers of `path` left beside it.
   static void clear_leftovers(const fs::path& path);
 
   [[nodiscard]] int fd() const { return m_fd.get(); }
@@ -68,7 +71,7 @@ void write_file(const fs::path& path, std::string_view bytes,
 void remove_tree(const fs::path& path);
 std::error_code try_remove_tree(const fs::path& path);
 
-/// A new folder, which goes with its owner.
+/// A new, empty folder, which the destructor removes.
 class TemporaryFolder {
 public:
   explicit TemporaryFolder(const fs::path& parent = fs::temp_directory_path());
@@ -85,7 +88,8 @@ private:
 
 enum class Lock { exclusive, shared };
 
-/// Takes the kernel's lock on `path` if it is free. It ends with the descriptor or its process.
+/// Takes the kernel's lock on `path`, or returns nothing if it is taken. The lock ends when the
+/// descriptor is closed or the process dies.
 [[nodiscard]] std::optional<Fd> try_lock(const fs::path& path, Lock kind = Lock::exclusive);
 
 }  // namespace ci_driver

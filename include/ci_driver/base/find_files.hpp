@@ -9,8 +9,8 @@ namespace ci_driver {
 /// ci-driver's own folder in a workspace.
 inline constexpr std::string_view k_state_folder = ".ci-driver";
 
-/// The files below `root` that `patterns` hold, relative to it and sorted. It enters neither `.git`
-/// nor ci-driver's own folder, and follows no link to a folder.
+/// Lists the files below `root` that `patterns` match, relative to `root` and sorted. It skips
+/// `.git` and ci-driver's own folder, and does not follow links to folders.
 [[nodiscard]] Strings find_files(const fs::path& root, const Patterns& patterns);
 
 /// The files at `path`, which may have wildcards, and may be absolute or relative to `folder`.

@@ -6,7 +6,7 @@
 
 namespace ci_driver {
 
-/// SHA-256.
+/// Computes a SHA-256 digest piece by piece.
 class Hasher {
 public:
   Hasher();
@@ -27,7 +27,7 @@ private:
 
 [[nodiscard]] std::string sha256(std::string_view bytes);
 
-/// Raw bytes.
+/// Returns the digest as raw bytes, not as hex.
 [[nodiscard]] std::string hmac_sha256(std::string_view key, std::string_view message);
 [[nodiscard]] std::string to_hex(std::string_view bytes);
 

@@ -7,7 +7,7 @@
 
 #include "ci_driver/base/terminal.hpp"
 
-/// Talk for a person, on standard error. Results go to standard output instead.
+/// Messages for a person, on standard error. Results go to standard output instead.
 namespace ci_driver::log {
 
 enum class Level { debug, info, warning, error };

@@ -4,8 +4,9 @@
 
 namespace ci_driver {
 
-/// Fills in a Mustache template. Values go in as they are: whoever makes `values` has escaped them.
-/// Null and the empty text are false. Throws a UserError if `text` is no template.
+/// Fills in a Mustache template. Values are inserted without escaping, so the caller must escape
+/// them. Null and the empty string count as false. Throws a UserError if `text` is not a valid
+/// template.
 [[nodiscard]] std::string fill_template(const std::string& text, const Json& values);
 
 }  // namespace ci_driver

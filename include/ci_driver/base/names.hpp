@@ -25,7 +25,7 @@ struct Names {
                                     : std::optional(static_cast<Enum>(found - spellings.begin()));
   }
 
-  /// Throws a UserError that names `what`.
+  /// Like `parse`, but throws a UserError that names `what` if the text is unknown.
   [[nodiscard]] Enum require(std::string_view text, std::string_view what) const {
     if (const auto value = parse(text)) {
       return *value;

@@ -8,8 +8,8 @@ namespace ci_driver {
 /// How many CPUs this process may use.
 [[nodiscard]] std::size_t usable_cpus();
 
-/// Calls `work(0)` to `work(count - 1)`, up to `width` at a time. After an exception no more are
-/// started, and it is thrown here once the rest have ended.
+/// Calls `work(0)` to `work(count - 1)`, up to `width` at a time. If a call throws, no more are
+/// started, and the exception is rethrown once the running calls have ended.
 void in_parallel(std::size_t count, std::size_t width,
                  const std::function<void(std::size_t)>& work);
 

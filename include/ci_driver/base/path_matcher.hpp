@@ -11,8 +11,9 @@
 
 namespace ci_driver {
 
-/// Says which of many pattern lists hold a path, at one table look-up a byte however many lists
-/// there are. It builds its automaton as paths come, so one matcher serves one thread.
+/// Finds which of many pattern lists match a path. It takes one table look-up for each byte,
+/// however many lists there are. It builds its automaton lazily, so it is not safe to share between
+/// threads.
 class PathMatcher {
 public:
   /// Positions in the lists given to the constructor, ascending.
@@ -20,20 +21,22 @@ public:
 
   explicit PathMatcher(const std::vector<Patterns>& lists);
 
-  /// A number that paths share exactly when the same lists hold them. They count up from 0.
+  /// Returns the path's class: a number, counted from 0, that two paths share exactly when the same
+  /// lists match them.
   [[nodiscard]] std::size_t classify(std::string_view path);
   [[nodiscard]] const Lists& lists_of(std::size_t path_class) const {
     return m_classes[path_class];
   }
   [[nodiscard]] bool any_holds(std::string_view path) { return !lists_of(classify(path)).empty(); }
 
-  /// What can be said of the files below a folder without seeing them.
+  /// Which lists can match the files below a folder, judged from the folder's path alone.
   struct Below {
-    Lists some;  ///< May hold one of them.
-    Lists all;   ///< Hold every one of them.
+    Lists some;  ///< The lists that may match some file there.
+    Lists all;   ///< The lists that match every file there.
   };
   [[nodiscard]] Below below(std::string_view folder);
-  /// Git lists a submodule as a file, so a pattern that matches its path speaks for all of it.
+  /// Like `below`, for a submodule. Git lists a submodule as a file, so a pattern that matches its
+  /// path matches everything in it.
   [[nodiscard]] Below below_submodule(std::string_view path);
 
 private:
@@ -71,7 +74,7 @@ private:
   std::map<Lists, std::size_t> m_class_ids;
   std::vector<Lists> m_classes;
 
-  /// The folder of the last path, and the state after it: paths come in order.
+  /// The folder of the last path, and the state after it. Paths come sorted, so it is often reused.
   std::string m_folder;
   std::uint32_t m_folder_state = 0;
 };

@@ -29,9 +29,10 @@ public:
 
   [[nodiscard]] const std::string& text() const { return m_text; }
   [[nodiscard]] bool subtracts() const { return m_subtracts; }
-  /// The same pattern, without its `!`.
+  /// Returns the same pattern without its leading `!`.
   [[nodiscard]] Pattern adding() const;
-  /// The pattern matches a path that any one of these matches whole.
+  /// The pattern with its braces expanded. It matches a path if any one alternative matches the
+  /// whole path.
   [[nodiscard]] const std::vector<Sequence>& alternatives() const { return m_alternatives; }
 
 private:

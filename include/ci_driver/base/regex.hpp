@@ -14,12 +14,12 @@ namespace ci_driver {
 /// A regular expression in RE2's syntax. Matching takes linear time, whatever the text.
 class Regex {
 public:
-  /// Throws a UserError.
+  /// Throws a UserError if `pattern` is invalid.
   explicit Regex(const std::string& pattern);
 
   [[nodiscard]] int groups() const;
   [[nodiscard]] bool found_in(std::string_view text) const;
-  /// What the first group matched, at the first place where the whole does.
+  /// Finds the first match in `text`, and returns what its first group captured.
   [[nodiscard]] std::optional<std::string> capture(std::string_view text) const;
 
 private:

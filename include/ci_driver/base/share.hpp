@@ -9,11 +9,11 @@
 // Files that may lie on a network share, where any call can hang in the kernel.
 namespace ci_driver {
 
-/// As long as a web server may stall.
+/// How long to wait for a share. It is the same as for a stalled web server.
 inline constexpr Duration k_share_timeout = std::chrono::minutes(1);
 
-/// Makes `call` on a thread that can be abandoned, so it must own all that it uses. Throws an
-/// InfraError if the share does not answer, or Interrupted.
+/// Runs `call` and returns its result. It runs on a thread that can be abandoned, so it must own
+/// all that it uses. Throws an InfraError if the share does not answer in time, or Interrupted.
 template <typename Call>
 auto ask_share(Call call) {
   const auto answer = std::make_shared<std::invoke_result_t<Call>>();

@@ -6,16 +6,17 @@
 
 namespace ci_driver {
 
-/// Then it can load a library only on a host that has its own version of glibc.
+/// Whether this program is statically linked. If so, it can load a shared library only on a host
+/// that has the glibc version that it was built with.
 [[nodiscard]] bool is_statically_linked();
 
-/// A library loaded when it is first wanted. It stays for the life of the process.
+/// A shared library that is loaded at run time. It stays loaded for the life of the process.
 class SharedLibrary {
 public:
-  /// Nothing if it is not installed.
+  /// Loads the library, or returns nothing if it is not installed.
   [[nodiscard]] static std::optional<SharedLibrary> open(const std::string& name);
 
-  /// Throws an InfraError if the library lacks it.
+  /// Looks up a function. Throws an InfraError if the library lacks it.
   template <typename Function>
   [[nodiscard]] Function* function(const char* name) const {
     return reinterpret_cast<Function*>(symbol(name));

@@ -7,7 +7,7 @@
 
 namespace ci_driver {
 
-/// `512M`, `16G`, `16GiB`, `2T`: powers of 1024.
+/// Parses `512M`, `16G`, `16GiB` or `2T`. All units are powers of 1024.
 [[nodiscard]] std::optional<std::uint64_t> parse_size(std::string_view text);
 /// "12 KiB", "1.5 GiB".
 [[nodiscard]] std::string format_size(std::uint64_t bytes);

@@ -54,7 +54,8 @@ void add_unique(auto& list, const auto& value) {
 [[nodiscard]] bool is_word(std::string_view text, std::string_view others);
 [[nodiscard]] bool is_hex(std::string_view text, std::size_t digits);
 [[nodiscard]] bool contains(std::string_view text, std::string_view part);
-/// Several times faster than `text.find` in a long text, where the first byte is a common one.
+/// Like `text.find`, but several times faster in a long text in which `part`'s first byte is
+/// common.
 [[nodiscard]] std::size_t find_quickly(std::string_view text, std::string_view part,
                                        std::size_t from = 0);
 [[nodiscard]] std::string_view trim(std::string_view text);
@@ -66,7 +67,7 @@ void add_unique(auto& list, const auto& value) {
 
 /// Every piece between separators, empty ones too.
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
-/// The pieces between any of `separators` that are not empty.
+/// Splits at each of the characters in `separators`, and leaves out empty pieces.
 [[nodiscard]] Strings words(std::string_view text, std::string_view separators = " \t\r\n");
 [[nodiscard]] std::string join(const Strings& parts, std::string_view separator);
 /// "a, b, c and 2 more".
@@ -74,7 +75,7 @@ void add_unique(auto& list, const auto& value) {
 /// "1 cell", "2 cells".
 [[nodiscard]] std::string count_of(std::size_t count, std::string_view noun);
 
-/// `word` as a POSIX shell must be given it; unchanged where that is safe.
+/// Quotes `word` for a POSIX shell, unless it is safe as it is.
 [[nodiscard]] std::string shell_quote(std::string_view word);
 [[nodiscard]] std::string shell_join(const Strings& arguments);
 
@@ -82,7 +83,7 @@ void add_unique(auto& list, const auto& value) {
 [[nodiscard]] bool matches_wildcard(std::string_view pattern, std::string_view text);
 
 [[nodiscard]] std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);
-/// A finite decimal number.
+/// Parses a finite decimal number.
 [[nodiscard]] std::optional<double> parse_decimal(std::string_view text);
 
 }  // namespace ci_driver

@@ -11,7 +11,7 @@ namespace ci_driver {
 /// The choice that `given` is most likely a misspelling of, if any is close.
 [[nodiscard]] std::optional<std::string> closest(std::string_view given, const Strings& choices);
 
-/// "did you mean 'build'? Valid choices: build, lint"
+/// A hint for an unknown name: "did you mean 'build'? Valid choices: build, lint"
 [[nodiscard]] std::string suggest(std::string_view given, const Strings& choices);
 
 }  // namespace ci_driver

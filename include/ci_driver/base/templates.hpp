@@ -13,7 +13,7 @@ struct Embedded {
 
 [[nodiscard]] std::span<const Embedded> embedded_templates();
 
-/// The text of one that must be there.
+/// The text of the embedded file at `path`, which must exist.
 [[nodiscard]] std::string_view embedded_template(std::string_view path);
 
 }  // namespace ci_driver

@@ -35,10 +35,11 @@ private:
   std::vector<std::vector<Field>> m_rows;
 };
 
-/// One line of Markdown that shows `text` as it is: no markup, link or mention.
+/// Escapes `text` as one line of Markdown, in which no markup, link or mention takes effect.
 [[nodiscard]] std::string escape_markdown(std::string_view text);
 
-/// `text` with nothing that an Actions runner would obey: results and messages quote strangers.
+/// Disarms the workflow commands in `text`, which an Actions runner would otherwise obey. Results
+/// and messages may quote untrusted text.
 [[nodiscard]] std::string without_commands(std::string_view text);
 
 }  // namespace ci_driver

@@ -14,7 +14,8 @@ namespace ci_driver::expr {
 struct Context {
   Object names;
   bool failed = false;  ///< For `failure()` and `success()`.
-  /// Names, and members such as `needs.llvm`, whose values here are only stand-ins.
+  /// Names, and members such as `needs.llvm`, whose real values are not known yet. Their values in
+  /// `names` are placeholders.
   Strings unknown = {};
 
   /// Adds a name, or replaces its value.
@@ -28,17 +29,17 @@ struct Name {
   std::size_t length;
 };
 
-/// A context and as many of its members as are spelled out: `platform.vars['rocm']`.
+/// A context name and the members that are written out after it: `platform.vars['rocm']`.
 struct Reference {
   std::vector<Name> path;
   std::size_t end;  ///< Just past its last character.
 
   [[nodiscard]] const Name& root() const { return path.front(); }
-  /// What it stands for, or null.
+  /// The referenced value, or null if the context lacks it.
   [[nodiscard]] Value resolve(const Context& context) const;
 };
 
-/// A reference beside a literal, in `==`, `!=` or `contains`.
+/// A reference that is compared with a literal, by `==`, `!=` or `contains`.
 struct Comparison {
   Reference reference;
   Value literal;
@@ -47,15 +48,16 @@ struct Comparison {
   bool is_search;  ///< `contains(reference, literal)`
 };
 
-/// What can be said of a condition that may read unknown values.
+/// The value of a condition, which is `maybe` if it depends on values that are not known yet.
 enum class Truth { no, maybe, yes };
 
 struct Node;
 
-/// What stands between `${{` and `}}`.
+/// A parsed expression: the text between `${{` and `}}`.
 class Expression {
 public:
-  /// Ours has `matches`. GitHub's has `hashFiles` and `cancelled`, which only GitHub can evaluate.
+  /// Which functions exist. ci-driver's dialect adds `matches`. GitHub's has `hashFiles` and
+  /// `cancelled`, which only GitHub can evaluate.
   enum class Dialect { ours, github };
 
   /// Throws a SyntaxError. Context names are not checked here: see `references`.
@@ -64,22 +66,25 @@ public:
   /// Throws a UserError, as for a malformed format string.
   [[nodiscard]] Value evaluate(const Context& context) const;
 
-  /// Whether it reads nothing that is unknown.
+  /// Whether the expression reads none of the context's `unknown` names.
   [[nodiscard]] bool is_known(const Context& context) const;
-  /// `maybe` where unknown values decide it. Throws a UserError.
+  /// Evaluates the expression as a condition; the answer is `maybe` if unknown values decide it.
+  /// Throws a UserError.
   [[nodiscard]] Truth truth(const Context& context) const;
-  /// Its value if it is known. Else its value with the stand-ins, then those that its other
-  /// branches give. One that fails is left out.
+  /// The values that the expression may have. If it is known, that is its one value. Otherwise the
+  /// list has its value with the placeholders, and then the values of its other branches. A branch
+  /// whose evaluation fails is left out.
   [[nodiscard]] Array outcomes(const Context& context) const;
 
   [[nodiscard]] const std::string& source() const { return m_source; }
-  /// In the order of their positions.
+  /// The references in the expression, in source order.
   [[nodiscard]] const std::vector<Reference>& references() const { return m_references; }
   /// Its calls of `always`, `failure`, `success` and `cancelled`.
   [[nodiscard]] const std::vector<Name>& status_calls() const { return m_status_calls; }
   [[nodiscard]] std::vector<Comparison> comparisons() const;
-  /// The references that it takes as true or false: `a` in `!a` and `a && b`, but not in `a || b`,
-  /// where `b` is a default. In a condition, that `a` and each `b` count too.
+  /// The references that the expression uses as booleans. That is `a` in `!a` and in `a && b`, but
+  /// not in `a || b`, where `b` is a default. If the expression is a condition, the operands of
+  /// `||` and the last operand of `&&` count too.
   [[nodiscard]] std::vector<Reference> switches(bool is_condition) const;
   /// Whether it is one reference and nothing else.
   [[nodiscard]] bool is_reference() const;

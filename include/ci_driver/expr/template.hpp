@@ -20,15 +20,17 @@ public:
   };
   using Dialect = Expression::Dialect;
 
-  /// These throw a SyntaxError.
+  /// Parses text that may contain expressions. Throws a SyntaxError.
   [[nodiscard]] static Template parse(std::string_view source, Dialect dialect = Dialect::ours);
-  /// An `if`: one expression, with or without the braces.
+  /// Parses an `if`: one expression, with or without the braces. Throws a SyntaxError.
   [[nodiscard]] static Template parse_condition(std::string_view source,
                                                 Dialect dialect = Dialect::ours);
 
-  /// The expression's own value where there is one and no other text; else as `render`.
+  /// If the template is one expression and nothing else, returns that expression's value with its
+  /// type. Otherwise returns the text that `render` gives.
   [[nodiscard]] Value evaluate(const Context& context) const;
-  /// Text goes in as it is, and a list as shell-quoted words.
+  /// Replaces each expression by its value. Text is inserted as it is, and a list as shell-quoted
+  /// words.
   [[nodiscard]] std::string render(const Context& context) const;
 
   [[nodiscard]] const std::string& source() const { return m_source; }
@@ -36,7 +38,7 @@ public:
   [[nodiscard]] bool is_constant() const;
   /// Whether none of its expressions reads what is unknown.
   [[nodiscard]] bool is_known(const Context& context) const;
-  /// Its one expression, if it has no other text.
+  /// The template's only expression; null if it has any other text, or none.
   [[nodiscard]] const Expression* sole_expression() const;
 
 private:

@@ -32,10 +32,10 @@ public:
 
   [[nodiscard]] Kind kind() const { return static_cast<Kind>(m_data.index()); }
   [[nodiscard]] bool is_primitive() const { return kind() < Kind::array; }
-  /// Null for any other kind.
+  /// These return null if the value is of another kind.
   [[nodiscard]] const Array* array() const;
   [[nodiscard]] const Object* object() const;
-  /// An object's member, by a name in any case; else null.
+  /// The member with this name, ignoring case. Null if there is none, or this is no object.
   [[nodiscard]] const Value* member(std::string_view name) const;
 
   // GitHub's coercions.
@@ -43,8 +43,8 @@ public:
   [[nodiscard]] double number() const;
   [[nodiscard]] std::string text() const;
 
-  /// GitHub's loose comparison: strings in any case, unlike kinds as numbers, containers by
-  /// identity.
+  /// Compares as GitHub does: strings ignoring case, values of different kinds as numbers, and
+  /// arrays and objects by identity.
   [[nodiscard]] std::partial_ordering compare(const Value& other) const;
 
 private:
@@ -53,15 +53,15 @@ private:
       m_data;
 };
 
-/// A number as the language spells it: `1.5e3`, `0xff`, `0o7`, `-Infinity`.
+/// Parses a number in the language's syntax: `1.5e3`, `0xff`, `0o7`, `-Infinity`.
 [[nodiscard]] std::optional<double> parse_number(std::string_view text);
 
 /// Whether two names are the same but for case.
 [[nodiscard]] bool same_name(std::string_view a, std::string_view b);
 
-/// Indented as `toJSON` does.
+/// Writes JSON, indented as GitHub's `toJSON` does.
 [[nodiscard]] std::string to_json(const Value& value);
-/// Throws a UserError.
+/// Parses JSON, as `fromJSON` does. Throws a UserError.
 [[nodiscard]] Value from_json(std::string_view text);
 
 }  // namespace ci_driver::expr

@@ -36,7 +36,8 @@ struct Version {
 
 using Files = std::map<std::string, Version, std::less<>>;
 
-/// Each path where the work tree differs from HEAD: what is there now, or nothing if it is gone.
+/// The paths at which the work tree differs from HEAD, each with its version now, or with nothing
+/// if it was deleted.
 using Edits = std::map<std::string, std::optional<Version>, std::less<>>;
 
 /// Paths that differ, each with whether it is a submodule on either side.
@@ -53,42 +54,48 @@ using FileVisitor =
 /// is an InfraError.
 class Repository {
 public:
-  /// The root of the work tree that `folder` is in.
+  /// The root of the work tree that contains `folder`, if any does.
   [[nodiscard]] static std::optional<fs::path> find_root(const fs::path& folder);
-  /// Nothing if `folder` is in no work tree.
+  /// Opens the repository that contains `folder`. Returns nothing if there is none.
   [[nodiscard]] static std::optional<Repository> open(const fs::path& folder);
 
-  /// Nothing if there is no such commit here.
+  /// Looks up a revision. Returns nothing if this clone has no such commit.
   [[nodiscard]] std::optional<Commit> commit(const std::string& revision) const;
   /// The branch that a symbolic reference, such as `HEAD`, names; it need have no commit yet.
   [[nodiscard]] std::optional<std::string> branch_of(const std::string& reference) const;
   /// The URL of the remote with this name, or an empty text.
   [[nodiscard]] std::string remote_url(const std::string& name) const;
-  /// The one best common ancestor. An InfraError says why it cannot be known for certain.
+  /// The best common ancestor of two commits. Throws an InfraError that says why if it cannot be
+  /// known for certain, as in a shallow clone.
   [[nodiscard]] std::string merge_base(const std::string& first, const std::string& second) const;
-  /// `A..B`, or all of one revision's history; along first parents, oldest first.
+  /// The commits of `A..B`, or all ancestors of one revision. Follows first parents, and lists the
+  /// oldest first.
   [[nodiscard]] std::vector<Commit> history(const std::string& range) const;
 
-  /// From commit `base` to commit `head` with `edits` laid over it. A rename is its two paths.
+  /// The paths that differ between commit `base`, and commit `head` with `edits` applied. A rename
+  /// counts as both of its paths.
   [[nodiscard]] Differences diff(const std::string& base, const std::string& head,
                                  const Edits& edits = {}) const;
-  /// For each of `paths` that has any, the first and last line of each stretch that such a diff
-  /// adds. A file that was renamed is compared with its old self, as git does.
+  /// The lines that the same diff adds to each of `paths`, as ranges from first line to last. A
+  /// renamed file is compared with its old version, as git does.
   [[nodiscard]] AddedLines added_lines(const std::string& base, const std::string& head,
                                        const Edits& edits, const Strings& paths) const;
 
-  /// Every file of a commit (none if it is empty) with `edits` laid over it, in the order of paths.
+  /// Visits every file of `commit` with `edits` applied, in the order of their paths. An empty
+  /// `commit` has no files.
   void for_each_file(const std::string& commit, const Edits& edits, const FileVisitor& visit) const;
-  /// Those of them that are at or below `places`. An empty path is the root.
+  /// The files of `commit`, with `edits` applied, that are at or below `places`. An empty path is
+  /// the root.
   [[nodiscard]] Files files_at(const std::string& commit, const Edits& edits,
                                const Strings& places) const;
-  /// The bytes of a `Version::id`. Nothing if this clone lacks them.
+  /// Reads the blob with a `Version::id`. Returns nothing if this clone lacks it.
   [[nodiscard]] std::optional<std::string> read_blob(std::string_view id) const;
   [[nodiscard]] std::optional<Version> version_at(const std::string& commit,
                                                   const std::string& path) const;
 
-  /// Staged, unstaged and untracked, less the untracked paths that `left_out` holds, in submodules
-  /// too. For a submodule, `within` is what comes before its paths in `left_out`.
+  /// The work tree's staged, unstaged and untracked changes, in submodules too, without the
+  /// untracked paths that `left_out` matches. If this repository is a submodule, `within` is the
+  /// prefix that its paths have in `left_out`.
   [[nodiscard]] Edits edits(PathMatcher& left_out, const std::string& within = "") const;
 
 private:

@@ -8,12 +8,12 @@
 
 namespace ci_driver::git {
 
-/// The files below `folder` that are committed or staged, also in submodules, with each submodule's
-/// `.git`. Nothing outside a repository. Throws an InfraError.
+/// Lists the committed and staged files below `folder`, including those of submodules and each
+/// submodule's `.git`. Returns nothing outside a repository. Throws an InfraError.
 [[nodiscard]] std::optional<std::set<std::string>> tracked_files(const fs::path& folder);
 
-/// The file to which git adds a line at each commit, switch, reset or stash. Empty outside a
-/// repository. Throws an InfraError.
+/// The path of HEAD's reflog, to which git adds a line at each commit, switch, reset or stash.
+/// Empty outside a repository. Throws an InfraError.
 [[nodiscard]] fs::path log_of_head(const fs::path& folder);
 
 }  // namespace ci_driver::git

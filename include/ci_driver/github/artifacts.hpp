@@ -9,7 +9,7 @@ struct Artifact {
   std::uint64_t id = 0;
   std::string name;
   bool is_expired = false;
-  std::string sha256;  ///< Empty for an old one.
+  std::string sha256;  ///< Empty if GitHub recorded none, as for old artifacts.
   double created = 0;  ///< Seconds since 1970.
   std::uint64_t run = 0;
   std::string branch;
@@ -17,10 +17,10 @@ struct Artifact {
 };
 
 [[nodiscard]] Artifact artifact(const Rest& rest, std::uint64_t id);
-/// The newest first; with a `name`, those of that name alone.
+/// Lists a run's artifacts, newest first. With a `name`, lists only those of that name.
 [[nodiscard]] std::vector<Artifact> artifacts_of_run(const Rest& rest, std::uint64_t run,
                                                      const std::string& name = "");
-/// The newest with this name that `accept` takes, among the last thousand.
+/// Finds the newest artifact with this name that `accept` approves, among the last thousand.
 [[nodiscard]] std::optional<Artifact> newest_artifact(
     const Rest& rest, const std::string& name, const std::function<bool(const Artifact&)>& accept);
 
@@ -40,12 +40,12 @@ struct Search {
   std::string value;  ///< For a branch, empty means the default one.
 };
 
-/// A fork's artifact is taken only from a run that is named by its id. Throws an InfraError that
-/// says what there was instead.
+/// Finds the artifact that `search` describes. A fork's artifact is accepted only if the search
+/// names its run by id. If none fits, throws an InfraError that says what was found.
 [[nodiscard]] Artifact find_artifact(const Rest& rest, const Search& search);
 
-/// Downloads it to `file` and checks its digest. Gives the name of the one file that it is, or
-/// nothing if it is a zip archive of files.
+/// Downloads an artifact to `file` and checks its digest. Returns the file's name if the artifact
+/// is a single unzipped file, and nothing if it is a zip archive.
 [[nodiscard]] std::optional<std::string> download(const Rest& rest, const Artifact& artifact,
                                                   const fs::path& file, bool shows_progress);
 

@@ -37,7 +37,7 @@ struct Run {
   double created = 0;  ///< Seconds since 1970.
 };
 
-/// What started a workflow. A fact that its payload lacks is empty.
+/// The event that started a workflow. Fields that its payload lacks are empty.
 struct Event {
   std::string name;
   std::string action;
@@ -53,11 +53,12 @@ struct Event {
   bool forced = false;
   StringMap inputs;  ///< Of a dispatch.
 
-  /// Whether it only tells of a pull request's new title, description, base, labels or draft state.
+  /// Whether the event only reports a change to a pull request's title, description, base, labels
+  /// or draft state.
   [[nodiscard]] bool is_edit() const;
 };
 
-/// `payload` may be empty. Throws a UserError that names `what`.
+/// Parses an event's JSON payload, which may be empty. Throws a UserError that names `what`.
 [[nodiscard]] Event parse_event(std::string name, std::string_view payload, std::string_view what);
 
 }  // namespace ci_driver::github

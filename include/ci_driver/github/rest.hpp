@@ -25,7 +25,8 @@ struct Rest {
   std::string api_url;
   std::string repository;  ///< `owner/name`
   std::string token;
-  /// For a rate limit. Most callers have a safe fallback, which beats holding up the whole run.
+  /// How long to wait for a rate limit to end. It is short because most callers have a safe
+  /// fallback, which is better than holding up the whole run.
   Duration longest_wait = std::chrono::seconds(10);
 
   [[nodiscard]] std::string default_branch() const;
@@ -35,13 +36,13 @@ struct Rest {
   [[nodiscard]] std::vector<CacheEntry> caches(const std::string& key_prefix) const;
   /// Whether `commit` is `branch`'s tip, or in its history.
   [[nodiscard]] bool is_on_branch(const std::string& commit, const std::string& branch) const;
-  /// The runs of a workflow file that fit `filter`, newest first, until `visit` returns false.
-  /// The filter's keys are among `branch`, `event` and `head_sha`.
+  /// Visits the runs of a workflow file that match `filter`, newest first, until `visit` returns
+  /// false. The filter's keys may be `branch`, `event` and `head_sha`.
   void for_each_run(const std::string& workflow, const StringMap& filter,
                     const std::function<bool(const Run&)>& visit) const;
-  /// Whether the run's first attempt was no more than its wait for a maintainer's approval.
+  /// Whether the run's first attempt only waited for a maintainer's approval, and ran nothing.
   [[nodiscard]] bool waited_for_approval(std::uint64_t run) const;
-  /// The latest attempt of each.
+  /// Lists a run's jobs, each in its latest attempt.
   [[nodiscard]] std::vector<Job> jobs(std::uint64_t run) const;
 };
 

@@ -10,8 +10,8 @@ struct Templates {
   std::string coverage;
   std::string page;
 
-  /// The built-in ones, but for those that `folder` has a file for. One that cannot be used is a
-  /// warning, since a template must not decide the gate.
+  /// Loads the built-in templates, overridden by the files in `folder`. An unusable file only
+  /// causes a warning, since a template must not decide the gate.
   [[nodiscard]] static Templates load(const fs::path& folder);
 };
 

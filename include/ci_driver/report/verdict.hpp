@@ -36,44 +36,45 @@ struct Row {
   plan::PlannedCell cell;
   State state;
   std::string detail;
-  std::optional<results::ResultFolder> stored =
-      {};  ///< Only if it is for this plan; for a reused cell, the earlier one.
+  /// The cell's result, if it matches the plan. For a reused cell, it is the earlier result.
+  std::optional<results::ResultFolder> stored = {};
 };
 
 struct Verdict {
   std::string name;
   std::string commit;
   std::vector<Row> rows;
-  Strings problems;       ///< What turns the gate red besides the rows.
-  Strings outdated = {};  ///< On a desk: the cells whose files have changed since they ran.
+  Strings problems;       ///< Reasons for a red gate that belong to no row.
+  Strings outdated = {};  ///< Locally: the cells whose files have changed since they ran.
 
   [[nodiscard]] bool is_green() const;
   [[nodiscard]] std::size_t count(State state) const;
 };
 
-/// All that the gate is decided from.
+/// Everything from which the gate is decided.
 struct GateInputs {
   plan::Plan plan = {};
   std::vector<results::ResultFolder> results = {};
   /// In Actions: how each job of the workflow ended, by its id.
   std::optional<StringMap> callers = {};
   Strings problems = {};
-  /// On a desk, an earlier call's pass or failure on these same files counts, planned or not.
+  /// Set for a local report: a pass or failure of an earlier call on the same files counts, even if
+  /// the plan skips the cell.
   bool counts_unplanned = false;
   /// The earlier results of reused cells.
   std::vector<results::ResultFolder> reused_results = {};
-  /// For another run than this one, which has no `callers`: how it ended, and by cell how its jobs
-  /// did.
+  /// Set when reporting on another workflow run, for which there are no `callers`: how that run
+  /// ended, and how the job of each cell ended.
   std::optional<std::string> conclusion = {};
   StringMap workflow_endings = {};
   Strings outdated = {};
 };
 
-/// Green only if every cell that the plan runs has a whole, passing result for its fingerprint,
-/// and the shards of each job together ran all its tests.
+/// Decides the gate. It is green only if every cell that the plan runs has a complete, passing
+/// result for its fingerprint, and the shards of each job together ran all its tests.
 [[nodiscard]] Verdict judge(GateInputs gate_inputs);
 
-/// `GateInputs::callers`, from GitHub's `toJSON(needs)`. Throws a UserError.
+/// Parses GitHub's `toJSON(needs)` into `GateInputs::callers`. Throws a UserError.
 [[nodiscard]] StringMap parse_callers(std::string_view json);
 
 }  // namespace ci_driver::report

@@ -5,12 +5,13 @@
 
 namespace ci_driver::report {
 
-/// A row for each cell that was not simply skipped, or with `verbose` for every cell.
+/// Renders a table of the cells. Skipped cells are listed only if `verbose`.
 [[nodiscard]] std::string render_table(const Verdict& verdict, const Painter& paint, bool verbose);
-/// Each thing that went wrong, once, with the command that reproduces it.
+/// Renders each failure once, with the command that reproduces it.
 [[nodiscard]] std::string render_failures(const Verdict& verdict, const Findings& findings,
                                           const Painter& paint);
-/// Those two, the other findings, and last "The gate is red: 2 passed, 1 failed".
+/// Renders the table, the failures, the other findings, and a last line such as "The gate is red: 2
+/// passed, 1 failed".
 [[nodiscard]] std::string render_text(const Report& report, const Painter& paint, bool verbose);
 
 /// "2 passed, 1 failed"

@@ -13,7 +13,7 @@ struct Ratio {
   std::size_t hit = 0;
   std::size_t total = 0;
 
-  /// Nothing where nothing was measured, which is not the same as all of it covered.
+  /// Returns nothing if nothing was measured, which is not the same as full coverage.
   [[nodiscard]] std::optional<double> percent() const;
   Ratio& operator+=(const Ratio& other);
 };
@@ -27,7 +27,7 @@ struct Mark {
   auto operator<=>(const Mark&) const = default;
 };
 
-/// In order, with each place once.
+/// Marks in ascending order, with one for each line and branch.
 using Marks = std::vector<Mark>;
 
 struct FileCoverage {
@@ -35,7 +35,7 @@ struct FileCoverage {
   Marks functions;  ///< By first line, so a template counts once however often it is instantiated.
   Marks branches;
 
-  /// What ran in either has run.
+  /// Adds another measurement of the same file. A mark is hit if either has it hit.
   void merge(FileCoverage other);
 
   bool operator==(const FileCoverage&) const = default;
@@ -46,14 +46,16 @@ using Coverage = std::map<std::string, FileCoverage, std::less<>>;
 [[nodiscard]] Ratio ratio_of(const Marks& marks);
 void merge(Coverage& into, Coverage other);
 
-/// Given a file's name below each of the report's source folders and then by itself, the path to
-/// list it under; or nothing, to leave it out.
+/// Maps a file of a report to the path that it is listed under, or to nothing to leave it out. The
+/// candidates are the file's name below each of the report's source folders, and then the bare
+/// name.
 using Locator = std::function<std::optional<std::string>(const Strings& candidates)>;
 
 /// Reads LCOV or Cobertura. Throws a UserError that names `what`.
 [[nodiscard]] Coverage read_coverage(std::string bytes, std::string_view what,
                                      const Locator& locate = {});
-/// As a result keeps it, at about a byte a line. docs/reports.md has the format.
+/// Writes coverage in the form that a result keeps, at about a byte a line. docs/reports.md has the
+/// format.
 [[nodiscard]] std::string to_json(const Coverage& coverage);
 /// Throws a UserError that names `what`.
 [[nodiscard]] Coverage coverage_from_json(std::string_view bytes, std::string_view what);

@@ -12,34 +12,34 @@
 
 namespace ci_driver::results {
 
-/// The tests that a runner found, and those of them that it was to run here.
+/// The tests that a test runner collected, and those of them that were assigned to this shard.
 struct Deal {
   Strings collected;  ///< Ids that are the same in every shard, sorted.
   StringMap dealt;    ///< By id, the test's name in a report.
 };
 
-/// What a test runner told as it went. A JUnit report is written only at the end, and says nothing
-/// of tests that were not reached, or of most retries.
+/// What a test runner reported while it ran. It adds to the JUnit report, which is written only at
+/// the end and omits unreached tests and most retries.
 struct Journal {
   std::optional<Deal> deal;
   std::map<std::string, TestCase, std::less<>> finished;  ///< By name.
-  std::set<std::string, std::less<>> running;             ///< When the runner ended.
-  bool ended_early = false;                               ///< By the runner's own word.
+  std::set<std::string, std::less<>> running;             ///< Still running when the runner ended.
+  bool ended_early = false;  ///< The runner said that it stopped early.
 };
 
-/// The journal that the recipes' plug-ins write; see templates/plugins/ci_driver_journal.py.
+/// Reads the journal that the recipes' plug-ins write; see templates/plugins/ci_driver_journal.py.
 [[nodiscard]] Journal read_journal(std::string_view bytes, const Censor& censor);
 
-/// What the output of pytest, CTest, lit and GoogleTest tells, from byte `start` of a log on: the
-/// tests that passed on a retry, and those that were running at its end.
+/// Builds a journal from the output of pytest, CTest, lit or GoogleTest, starting at byte `start`
+/// of the log. It has the tests that passed on a retry, and those still running at the end.
 [[nodiscard]] Journal journal_from_log(const fs::path& log, std::size_t start,
                                        const Censor& censor);
 
-/// Makes flaky the `cases` that the journal saw pass only on a retry.
+/// Marks as flaky those `cases` that, according to the journal, passed only on a retry.
 void mark_retried(const Journal& journal, std::vector<TestCase>& cases);
 
-/// Adds what was running as failed, and what was dealt but never started as not reached. `ending`
-/// says how the runner ended: "exit code 1".
+/// Adds the tests that were still running as failed, and the assigned tests that never started as
+/// not reached. `ending` says how the runner ended: "exit code 1".
 void add_unfinished(const Journal& journal, std::string_view ending, std::vector<TestCase>& cases);
 
 }  // namespace ci_driver::results

@@ -9,12 +9,13 @@
 
 namespace ci_driver::results {
 
-/// Applied to every text of a report before it is shortened, so that no half of a secret is left.
+/// Masks secrets. It is applied to each text of a report before the text is shortened, so that no
+/// part of a secret survives.
 using Censor = std::function<std::string(std::string_view)>;
 
-/// The tests of a JUnit report. Entries with one name, file and line are attempts at one test,
-/// unless CTest wrote them: it is flaky if it failed and then passed. Throws a UserError that names
-/// `what`.
+/// Reads the tests of a JUnit report. Entries with the same name, file and line are tries of one
+/// test, unless CTest wrote them. A test that failed and then passed is flaky. Throws a UserError
+/// that names `what`.
 [[nodiscard]] std::vector<TestCase> read_junit(std::string bytes, std::string_view what,
                                                const Censor& censor = {});
 

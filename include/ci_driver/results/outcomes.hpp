@@ -18,11 +18,12 @@ void prepend_tries(const TestCase& earlier, TestCase& later);
 /// A test that the last attempt left out, as `pytest --last-failed` does, keeps its outcome.
 void merge_attempts(const std::vector<TestCase>& earlier, std::vector<TestCase>& last);
 
-/// Why the tests fail their stage, if they do.
+/// Returns why these tests fail their stage: a failure, an unreached test, or too few tests.
+/// Returns nothing if they pass.
 [[nodiscard]] std::optional<std::string> judge_tests(const std::vector<TestCase>& cases,
                                                      std::size_t min_tests);
 
-/// Why so few tests fail their stage, if they do.
+/// Returns why the stage fails if fewer than `min_tests` tests ran, and otherwise nothing.
 [[nodiscard]] std::optional<std::string> judge_count(std::size_t ran, std::size_t skipped,
                                                      std::size_t min_tests);
 

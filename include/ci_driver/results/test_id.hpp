@@ -7,7 +7,7 @@
 
 namespace ci_driver::results {
 
-/// The only key for a test. It is the same whichever shard the test is dealt to.
+/// Identifies a test across runs. It stays the same whichever shard the test is assigned to.
 struct TestId {
   CellId cell;        ///< Without its shard.
   std::string stage;  ///< From `stage_ids`.
@@ -19,10 +19,11 @@ struct TestId {
 /// The name of each stage, numbered where an earlier one has it too: "pytest", "pytest (2)".
 [[nodiscard]] Strings stage_ids(const std::vector<StageResult>& stages);
 
-/// Numbers the places of tests that nothing else tells apart: "1 of 3".
+/// Where tests have the same name and the same `place`, adds a number to their places: "1 of 3".
 void number_twins(std::vector<TestCase>& cases);
 
-/// Makes the names of a stage's tests unique, by adding their places to those that are not.
+/// Makes the names of a stage's tests unique, by appending the `place` to each name that is
+/// repeated.
 void name_apart(std::vector<TestCase>& cases);
 
 }  // namespace ci_driver::results

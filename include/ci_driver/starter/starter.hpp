@@ -22,10 +22,10 @@ struct Repository {
 struct Starter {
   std::string id;
   std::string text;
-  Strings findings;  ///< For people: what the matrix was made from.
+  Strings findings;  ///< What was found in the repository, to tell the user.
 };
 
-/// A commented matrix for the repository.
+/// Writes a first matrix for the repository, with comments that explain it.
 [[nodiscard]] Starter write_matrix(const Repository& repository);
 
 }  // namespace ci_driver::starter

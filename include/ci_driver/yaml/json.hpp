@@ -5,7 +5,8 @@
 
 namespace ci_driver::yaml {
 
-/// Whether a bare whole number or boolean becomes one, or stays text like every other scalar.
+/// How to convert unquoted integers and booleans: to strings like all other scalars, or to JSON's
+/// own types.
 enum class Scalars { as_text, typed };
 
 [[nodiscard]] Json json_of(const Node& node, Scalars scalars);

@@ -11,7 +11,8 @@ namespace ci_driver::yaml {
 
 struct Node;
 
-/// A template only so that a Node can hold a list of them before it is complete itself.
+/// One key of a map, with its value. It is a template only so that Node can contain a list of
+/// entries while Node is still an incomplete type.
 template <typename Value>
 struct EntryOf {
   std::string name;
@@ -33,9 +34,9 @@ struct Node {
   std::vector<Entry> entries = {};
   Span span = {};
 
-  /// Text that stays text for every reader.
+  /// A string, which is quoted on writing if a reader could take it for anything else.
   [[nodiscard]] static Node of(std::string text);
-  /// A number or a boolean.
+  /// A number or a boolean, which is written without quotes.
   [[nodiscard]] static Node literal(std::string text);
   [[nodiscard]] static Node list_of(const Strings& texts);
   [[nodiscard]] static Node map_of(const StringMap& texts);
@@ -44,7 +45,7 @@ struct Node {
   [[nodiscard]] bool is_scalar() const { return kind == Kind::scalar; }
   [[nodiscard]] bool is_list() const { return kind == Kind::list; }
   [[nodiscard]] bool is_map() const { return kind == Kind::map; }
-  /// A bare `true` or `false`.
+  /// Whether the node is an unquoted `true` or `false`.
   [[nodiscard]] bool is_boolean() const;
 
   [[nodiscard]] const Node* find(std::string_view key) const;
@@ -53,8 +54,8 @@ struct Node {
   void erase(std::string_view key);
 };
 
-/// Where bytes `offset` to `offset + length` of a scalar's `text` stand in the file, given the
-/// scalar's span. Quoting, folding and indentation make the two differ.
+/// Finds in the file the `length` bytes at `offset` of a scalar's `text`, given the scalar's span.
+/// Quoting, folding and indentation make positions in the text differ from those in the file.
 [[nodiscard]] Span locate(const Span& scalar, std::string_view text, std::size_t offset,
                           std::size_t length);
 
