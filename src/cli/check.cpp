@@ -64,7 +64,7 @@ int execute(const Session& session, const CheckOptions& /*options*/) {
   const std::size_t warnings = diagnostics.count(Severity::warning);
   session.print(fmt::format("{}: {}{}\n", file.shown,
                             matrix ? "good, with " + count_of(matrix->cells.size(), "cell")
-                                   : count_of(diagnostics.count(Severity::error), "mistake"),
+                                   : count_of(diagnostics.count(Severity::error), "error"),
                             warnings > 0 ? " and " + count_of(warnings, "warning") : ""));
   return code;
 }

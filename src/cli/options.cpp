@@ -173,7 +173,7 @@ void add_commands(CLI::App& app, Call& call) {
   add_global(app, call.global);
   add_command<InitOptions>(app, call, "init", "Write a starter matrix that fits this repository",
                            "init");
-  add_command<CheckOptions>(app, call, "check", "Report every mistake in the matrix", "check");
+  add_command<CheckOptions>(app, call, "check", "Report every error in the matrix", "check");
   add_command<PlanOptions>(app, call, "plan", "Say what runs, and why", "plan --base origin/main");
   add_command<GenerateOptions>(app, call, "generate",
                                "Write the workflow files, or show their drift", "generate --check");

@@ -120,7 +120,7 @@ matrix::Matrix Session::load_matrix(const MatrixFile& file) const {
       write_all(STDERR_FILENO, render(finding, painter(STDERR_FILENO)));
     }
   }
-  throw UserError("{} has {}", file.shown, count_of(diagnostics.count(Severity::error), "mistake"));
+  throw UserError("{} has {}", file.shown, count_of(diagnostics.count(Severity::error), "error"));
 }
 
 matrix::Matrix Session::matrix_or_empty() const {

@@ -39,9 +39,9 @@ public:
   [[nodiscard]] const fs::path& workspace() const { return m_workspace; }
   [[nodiscard]] MatrixFile matrix_file() const;
   [[nodiscard]] MatrixFile matrix_file(const fs::path& path) const;
-  /// Prints the mistakes, and throws a UserError, if the matrix has any.
+  /// Prints the errors, and throws a UserError, if the matrix has any.
   [[nodiscard]] matrix::Matrix load_matrix(const MatrixFile& file) const;
-  /// For those who must go on without it: an empty one, if it is missing or has mistakes.
+  /// For those who must go on without it: an empty one, if it is missing or has errors.
   [[nodiscard]] matrix::Matrix matrix_or_empty() const;
   [[nodiscard]] fs::path results_folder(const ResultOptions& files) const;
   /// `CI_DRIVER_HOME`

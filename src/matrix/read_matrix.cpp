@@ -98,7 +98,7 @@ bool has_coverage(const Matrix& matrix, const std::vector<Stage>& stages,
     if (!stage.coverage.empty() || !stage.recipe) {
       return !stage.coverage.empty();
     }
-    // An unknown recipe is a mistake of its own, and gets the benefit of the doubt here.
+    // An unknown recipe is an error of its own, and gets the benefit of the doubt here.
     const Recipe* recipe = find_named(matrix.recipes, stage.recipe->value);
     return !recipe || (seen_recipes.insert(recipe->name).second &&
                        has_coverage(matrix, recipe->stages, seen_recipes));

@@ -1,4 +1,4 @@
-{{=<% %>=}}# What CI runs, and where. `ci-driver check` finds the mistakes in this file, and `ci-driver generate`
+{{=<% %>=}}# What CI runs, and where. `ci-driver check` finds the errors in this file, and `ci-driver generate`
 # turns it into workflows.
 version: 1
 <%#id%>

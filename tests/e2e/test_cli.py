@@ -35,7 +35,7 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(project, env, is_coloured
         ([], "--help"),
     ],
 )
-def test_a_mistake_in_the_call_exits_with_2(project, arguments, message):
+def test_an_error_in_the_call_exits_with_2(project, arguments, message):
     project.stages("- run: make")
     done = project(*arguments, code=2)
     assert message in done.err

@@ -46,7 +46,7 @@ def test_against_shows_each_commit_that_differs(project):
     assert "Write docs\n  only other.yaml: a@cpu, a@mi325, b@mi325" in text
 
 
-def test_a_bad_range_is_a_mistake(project):
+def test_a_bad_range_is_an_error(project):
     assert "no commit 'nowhere'" in project("replay", "nowhere..HEAD", code=2).err
 
 

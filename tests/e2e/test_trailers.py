@@ -82,7 +82,7 @@ def test_prose_changes_nothing(project, body):
         ("ci-extra: all, test_onnx", "'all' cannot stand beside"),
     ],
 )
-def test_a_mistake_in_a_trailer_exits_with_2(project, body, message):
+def test_an_error_in_a_trailer_exits_with_2(project, body, message):
     assert message in project("plan", *project.pull_request(body=body), code=2).err
 
 

@@ -1,4 +1,4 @@
-"""A new case is a file in mistakes/ or matrices/; `--update-golden` writes what it should give."""
+"""A new case is a file in errors/ or matrices/; `--update-golden` writes what it should give."""
 
 import re
 
@@ -9,8 +9,8 @@ from support.project import ROOT
 HERE = ROOT / "tests/golden"
 
 
-@pytest.mark.parametrize("case", sorted(HERE.glob("mistakes/*.yaml")), ids=lambda path: path.stem)
-def test_mistakes(project, request, case):
+@pytest.mark.parametrize("case", sorted(HERE.glob("errors/*.yaml")), ids=lambda path: path.stem)
+def test_errors(project, request, case):
     project.write({case.name: case.read_bytes(), "src/main.c": ""})
     done = project("check", "--matrix", case.name, code=0 if case.stem == "warnings" else 2)
     if request.config.getoption("--update-golden"):

@@ -27,7 +27,7 @@ TEST(Templates, MatchesIsASearchThatMindsCase) {
       "true false true");
 }
 
-TEST(Templates, MistakesKnowTheirPlace) {
+TEST(Templates, ErrorsKnowTheirPlace) {
   for (const auto& [source, offset] :
        std::map<std::string, std::size_t>{{"ab ${{ 1 = 2 }}", 9},
                                           {"ab ${{ x", 3},
@@ -51,7 +51,7 @@ TEST(Expressions, DeepNestingIsRefused) {
   EXPECT_THROW(std::ignore = Expression::parse(std::string(10'000, '(')), SyntaxError);
 }
 
-RC_GTEST_PROP(Expressions, AnyTextIsAValueOrAMistake, ()) {
+RC_GTEST_PROP(Expressions, AnyTextIsAValueOrAnError, ()) {
   const std::string source =
       some_text({"a", ".", "*", "[", "]", "(", ")", "'", "{0}", "!", "&&", "==", "1", ",", " ",
                  "format(", "fromJSON(", "join(", "case("},

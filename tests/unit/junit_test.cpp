@@ -147,7 +147,7 @@ TEST(Junit, AFailureOutsideAnyCaseStillCounts) {
             "1 failed");
 }
 
-TEST(Junit, WhatIsNoReportIsAMistake) {
+TEST(Junit, WhatIsNoReportIsAnError) {
   for (const char* bad : {"", "<testsuite><testcase name='t'/>", "<html/>", "{}"}) {
     EXPECT_THROW(std::ignore = read_junit(bad, "the report"), UserError) << bad;
   }
