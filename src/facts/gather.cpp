@@ -16,7 +16,7 @@ namespace {
 
 /// Fills in the digests, and the change unless there is one already.
 void read_repository(const matrix::Matrix& matrix, const Sources& sources,
-                     plan::InputSets& input_sets, plan::Facts& facts,
+                     plan::InputSets& input_sets, plan::Facts& facts, plan::TreeListings* listings,
                      const Patterns& left_out = {}) {
   Patterns made = products_of(matrix);
   made.insert(made.end(), left_out.begin(), left_out.end());
@@ -28,7 +28,7 @@ void read_repository(const matrix::Matrix& matrix, const Sources& sources,
     throw InfraError("{} is in no git repository", sources.workspace.string());
   }
   Inputs inputs = read_inputs(matrix, Tree(*checkout, sources.workspace), input_sets,
-                              uses_work_tree ? std::optional(left_out) : std::nullopt);
+                              uses_work_tree ? std::optional(left_out) : std::nullopt, listings);
   facts.digests = std::move(inputs.digests);
   const auto& request = sources.event.pull_request;
   facts.commit = checkout->head ? checkout->head->id : "";
@@ -105,10 +105,10 @@ Tier tier_of(const std::string& event_name) {
 }
 
 plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,
-                   plan::InputSets& input_sets) {
+                   plan::InputSets& input_sets, plan::TreeListings* listings) {
   plan::Facts facts{.tier = tier_of(sources.event.name)};
   try {
-    read_repository(matrix, sources, input_sets, facts);
+    read_repository(matrix, sources, input_sets, facts, listings);
   } catch (const InfraError& error) {
     facts.change.origin = error.what();
     if (!facts.digests) {
@@ -130,6 +130,13 @@ plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,
   return facts;
 }
 
+Strings hash_tree(const matrix::Matrix& matrix, const Sources& sources, plan::InputSets& input_sets,
+                  plan::TreeListings& listings) {
+  plan::Facts facts{.change = {std::vector<plan::ChangedPath>()}};
+  read_repository(matrix, sources, input_sets, facts, &listings);
+  return std::move(facts.digests).value();
+}
+
 CurrentFingerprints::CurrentFingerprints(const matrix::Matrix& matrix, const plan::Plan& plan,
                                          fs::path workspace, std::optional<std::string> matrix_file)
     : m_matrix(matrix), m_plan(plan), m_matrix_file(std::move(matrix_file)) {
@@ -143,7 +150,7 @@ Strings CurrentFingerprints::now(const Patterns& left_out) {
   input_sets.links() = {};  // Those of the last call may have gone.
   plan::Facts facts{.change = {std::vector<plan::ChangedPath>()}};
   try {
-    read_repository(m_matrix, m_local_sources, input_sets, facts, left_out);
+    read_repository(m_matrix, m_local_sources, input_sets, facts, nullptr, left_out);
     if (*facts.digests != m_digests) {
       m_fingerprints = fingerprints(m_matrix, m_plan.eval_context(), input_sets, *facts.digests,
                                     m_plan.resolved_wheels);

@@ -20,12 +20,12 @@ std::optional<std::string> read_requirements(const Tree& tree, const std::string
 class InputHasher {
 public:
   InputHasher(const matrix::Matrix& matrix, const Tree& tree, plan::InputSets& input_sets,
-              MadeRecord made)
+              MadeRecord made, std::vector<Listing>* listings)
       : m_matrix(matrix),
         m_tree(tree),
         m_input_sets(input_sets),
         m_made(std::move(made)),
-        m_digest(input_sets, matrix.cells.size()) {}
+        m_digest(input_sets, matrix.cells.size(), listings) {}
 
   void add_tree() {
     m_tree.for_each_file([&](std::string_view path, std::uint32_t mode, std::string_view id) {
@@ -110,11 +110,17 @@ private:
 }  // namespace
 
 Inputs read_inputs(const matrix::Matrix& matrix, const Tree& tree, plan::InputSets& input_sets,
-                   const std::optional<Patterns>& left_out) {
-  input_sets.follow_requirements(
-      [&](const std::string& path) { return read_requirements(tree, path, left_out.has_value()); });
+                   const std::optional<Patterns>& left_out, plan::TreeListings* listings) {
+  input_sets.follow_requirements([&](const std::string& path) {
+    auto bytes = read_requirements(tree, path, left_out.has_value());
+    if (listings && bytes) {
+      listings->requirements[path] = *bytes;
+    }
+    return bytes;
+  });
   InputHasher hasher(matrix, tree, input_sets,
-                     left_out ? MadeRecord::load(tree.workspace()) : MadeRecord());
+                     left_out ? MadeRecord::load(tree.workspace()) : MadeRecord(),
+                     listings ? &listings->groups : nullptr);
   hasher.add_tree();
   hasher.add_link_targets();
   if (left_out) {

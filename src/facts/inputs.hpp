@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "ci_driver/plan/fingerprint.hpp"
 #include "tree.hpp"
 
 namespace ci_driver::facts {
@@ -16,10 +17,11 @@ struct Inputs {
 
 /// Tells `input_sets` where the tree's links and requirements files lead, and hashes what cells
 /// read. `left_out` is given for a work tree, where files that git ignores count unless it holds
-/// them.
+/// them. `listings`, if given, gets the names of the files.
 [[nodiscard]] Inputs read_inputs(const matrix::Matrix& matrix, const Tree& tree,
                                  plan::InputSets& input_sets,
-                                 const std::optional<Patterns>& left_out);
+                                 const std::optional<Patterns>& left_out,
+                                 plan::TreeListings* listings = nullptr);
 
 /// Outside a repository: tells `input_sets` what the requirements files in `workspace` name.
 void follow_requirements_on_disk(const fs::path& workspace, plan::InputSets& input_sets);

@@ -11,6 +11,7 @@
 #include "ci_driver/github/event.hpp"
 #include "ci_driver/github/rest.hpp"
 #include "ci_driver/inputs/services.hpp"
+#include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/plan/input_sets.hpp"
 #include "ci_driver/plan/plan.hpp"
 #include "ci_driver/plan/replay.hpp"
@@ -38,8 +39,14 @@ struct Sources {
 [[nodiscard]] Tier tier_of(const std::string& event_name);
 
 /// What cannot be learned becomes an unknown change or a warning, never a smaller plan.
+/// `listings`, if given, gets the names of the files behind the digests.
 [[nodiscard]] plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,
-                                 plan::InputSets& input_sets);
+                                 plan::InputSets& input_sets,
+                                 plan::TreeListings* listings = nullptr);
+
+/// Gathers only `plan::Facts::digests`, and their listings. Throws an InfraError.
+[[nodiscard]] Strings hash_tree(const matrix::Matrix& matrix, const Sources& sources,
+                                plan::InputSets& input_sets, plan::TreeListings& listings);
 
 /// The fingerprints that a plan's cells would have in the work tree. A run asks after each cell, so
 /// the matrix is gone through again only if files have changed. Threads may share it.

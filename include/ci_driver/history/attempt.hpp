@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "ci_driver/core/fingerprint.hpp"
+#include "ci_driver/core/listing.hpp"
 #include "ci_driver/core/tier.hpp"
 #include "ci_driver/results/result.hpp"
 
@@ -44,9 +44,5 @@ struct Attempt {
 
 /// Sets the fields that a result has too. The caller sets the rest.
 [[nodiscard]] Attempt attempt_of(const results::Result& result);
-
-/// Data that many records refer to, such as a listing of files, by a name of up to 32 hex digits
-/// that follows from its content. It is stored once for each day and scope.
-using Blobs = std::map<std::string, std::string>;
 
 }  // namespace ci_driver::history

@@ -1,0 +1,61 @@
+#include "ci_driver/facts/attempt_fingerprints.hpp"
+
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/plan/fingerprint.hpp"
+#include "environment_part.hpp"
+
+namespace ci_driver::facts {
+
+AttemptFingerprints::AttemptFingerprints(const matrix::Matrix& matrix, const plan::Plan& plan,
+                                         const std::vector<std::size_t>& cells,
+                                         const Sources& sources, const fs::path& home,
+                                         const StringMap& inherited) {
+  if (cells.empty()) {
+    return;
+  }
+  try {
+    plan::InputSets input_sets(matrix, plan.tier, sources.matrix_file);
+    plan::TreeListings listings;
+    Strings digests = hash_tree(matrix, sources, input_sets, listings);
+    plan::FingerprintLister lister(matrix, plan.eval_context(), input_sets, std::move(digests),
+                                   plan.resolved_wheels, std::move(listings));
+    std::optional<FingerprintPart> environment;
+    if (sources.context.inherits_user_variables) {
+      ensure_environment_key(home);
+      environment = list_environment(home, inherited, lister.blobs());
+    }
+    for (const std::size_t cell : cells) {
+      Fingerprint& fingerprint = m_by_cell[matrix.cells[cell].id] = lister.of(cell);
+      if (environment) {
+        fingerprint.parts.push_back(*environment);
+      }
+    }
+    m_blobs = std::move(lister.blobs());
+  } catch (const InfraError& error) {
+    log::debug("the attempts will be recorded without the parts of their fingerprints: {}",
+               error.what());
+  }
+}
+
+AttemptFingerprints::Listed AttemptFingerprints::of(const results::Result& result) const {
+  const auto found = m_by_cell.find(result.cell);
+  if (found == m_by_cell.end() || found->second.digest != result.fingerprint) {
+    return {{result.fingerprint.value_or("")}, {}};
+  }
+  Strings listings;
+  std::ranges::transform(found->second.parts, std::back_inserter(listings),
+                         &FingerprintPart::digest);
+  Listed listed{found->second, blobs_of(listings, m_blobs)};
+
+  Listing installed;
+  for (const results::Package& package : result.packages) {
+    installed.add(package.name, package.version + " " + package.sha256);
+  }
+  if (!installed.empty()) {
+    listed.fingerprint.parts.push_back(
+        {PartKind::packages, std::string(k_installed_part), installed.save(listed.blobs)});
+  }
+  return listed;
+}
+
+}  // namespace ci_driver::facts

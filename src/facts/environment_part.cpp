@@ -1,0 +1,52 @@
+#include "environment_part.hpp"
+
+#include <random>
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/base/hash.hpp"
+
+namespace ci_driver::facts {
+namespace {
+
+constexpr std::size_t k_environment_key_digits = 64;
+constexpr std::string_view k_environment_key_file = "environment.key";
+
+std::optional<std::string> read_environment_key(const fs::path& home) {
+  auto key = try_read_file(home / k_environment_key_file, k_environment_key_digits);
+  return key && is_hex(*key, k_environment_key_digits) ? key : std::nullopt;
+}
+
+}  // namespace
+
+void ensure_environment_key(const fs::path& home) {
+  if (read_environment_key(home)) {
+    return;
+  }
+  std::random_device source;
+  std::string key;
+  while (key.size() < k_environment_key_digits) {
+    key += fmt::format("{:08x}", source());
+  }
+  AtomicFile file(home / k_environment_key_file);
+  ::fchmod(file.fd(), S_IRUSR | S_IWUSR);
+  file.write(key);
+  file.commit(Durability::checked_by_digest);
+}
+
+std::optional<FingerprintPart> list_environment(const fs::path& home, const StringMap& inherited,
+                                                Blobs& blobs) {
+  const auto key = read_environment_key(home);
+  if (!key) {
+    return std::nullopt;
+  }
+  Listing variables;
+  for (const auto& [name, value] : inherited) {
+    variables.add(name, hmac_sha256(*key, name + "=" + value));
+  }
+  return FingerprintPart{PartKind::environment, sha256(*key).substr(0, 8), variables.save(blobs)};
+}
+
+}  // namespace ci_driver::facts
