@@ -131,16 +131,16 @@ bool has_uncounted_cases(const pugi::xml_node& suite) {
          std::distance(cases.begin(), cases.end()) > suite.attribute("tests").as_llong();
 }
 
-/// Adds to `test` the tries of `again`, a later case of the report that names the same test.
-void add_tries(TestCase& test, TestCase again, const Suite& suite) {
-  if (again.outcome == Outcome::skipped) {
+/// Adds to `earlier` the tries of `later`, another case of the report that names the same test.
+void add_tries(TestCase& earlier, TestCase later, const Suite& suite) {
+  if (later.outcome == Outcome::skipped) {
     return;
   }
-  prepend_tries(test, again);
-  test.earlier_tries = std::move(again.earlier_tries);
-  test.seconds = again.seconds;
-  if (suite.has_uncounted_cases && !test.earlier_tries.empty()) {
-    test.earlier_tries.back().outcome = Outcome::failed;
+  prepend_tries(earlier, later);
+  earlier.earlier_tries = std::move(later.earlier_tries);
+  earlier.seconds = later.seconds;
+  if (suite.has_uncounted_cases && !earlier.earlier_tries.empty()) {
+    earlier.earlier_tries.back().outcome = Outcome::failed;  // Though it was written as a pass.
   }
 }
 
