@@ -72,8 +72,7 @@ Project open_project(Environment environment, Checkout checkout, github::Event e
   for (const auto& [name, source] : wheels) {
     override_wheels(checkout.matrix, name, source);
   }
-  inputs::Services services = open_services(environment, checkout.matrix, event);
-  return {std::move(checkout), std::move(event), std::move(environment), std::move(services)};
+  return open_project_as_is(std::move(environment), std::move(checkout), std::move(event));
 }
 
 Project open_project_for(const plan::Plan& plan, Environment environment, Checkout checkout,
@@ -86,6 +85,11 @@ Project open_project_for(const plan::Plan& plan, Environment environment, Checko
       plan.scope != k_local_scope) {
     scope = plan.scope;
   }
+  return open_project_as_is(std::move(environment), std::move(checkout), std::move(event), scope);
+}
+
+Project open_project_as_is(Environment environment, Checkout checkout, github::Event event,
+                           const std::optional<std::string>& scope) {
   inputs::Services services = open_services(environment, checkout.matrix, event, scope);
   return {std::move(checkout), std::move(event), std::move(environment), std::move(services)};
 }

@@ -2,7 +2,6 @@
 
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
-#include "ci_driver/facts/own_files.hpp"
 #include "ci_driver/generate/job_outputs.hpp"
 #include "ci_driver/plan/views.hpp"
 #include "project.hpp"
@@ -51,9 +50,7 @@ void show_plan(const Session& session, const plan::Plan& plan) {
 
 int execute(const Session& session, const PlanOptions& options) {
   const app::Project project = open_project(session, options.planning);
-  if (session.context().uses_work_tree) {
-    facts::note_own_files(session.workspace(), {options.out.value_or("")});
-  }
+  session.note_own_files({options.out.value_or("")});
   const matrix::Matrix& matrix = project.matrix;
   const std::vector<std::size_t> selection = select(matrix, options);
   const plan::Plan plan = plan_and_warn(project, options.planning, selection);

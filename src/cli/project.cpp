@@ -106,6 +106,10 @@ github::Event read_event(const Session& session, const EventOptions& options) {
   return event;
 }
 
+std::optional<plan::Plan> read_saved_plan(const std::optional<std::string>& file) {
+  return file ? std::optional(app::read_plan(*file)) : std::nullopt;
+}
+
 app::Project open_project(const Session& session, const PlanningOptions& options,
                           const std::optional<plan::Plan>& saved) {
   const MatrixFile file = session.matrix_file();

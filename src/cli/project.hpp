@@ -13,6 +13,8 @@ namespace ci_driver::cli {
 [[nodiscard]] app::Environment read_environment(const Session& session);
 [[nodiscard]] github::Event read_event(const Session& session, const EventOptions& options);
 
+[[nodiscard]] std::optional<plan::Plan> read_saved_plan(const std::optional<std::string>& file);
+
 /// Loads the matrix and reads the event. A `saved` plan brings its own wheel overrides and scope.
 [[nodiscard]] app::Project open_project(const Session& session, const PlanningOptions& options,
                                         const std::optional<plan::Plan>& saved = std::nullopt);
@@ -20,10 +22,5 @@ namespace ci_driver::cli {
 /// Makes the plan that the options ask for, and prints its warnings.
 [[nodiscard]] plan::Plan plan_and_warn(const app::Project& project, const PlanningOptions& options,
                                        std::vector<std::size_t> selection = {});
-
-/// What `run` does once it has a plan. All that it shows goes to `fd`, unless that is standard
-/// output and JSON was asked for. Gives the exit code.
-[[nodiscard]] int run_cells(const Session& session, const app::Project& project,
-                            const plan::Plan& plan, const RunOptions& options, int fd);
 
 }  // namespace ci_driver::cli

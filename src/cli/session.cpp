@@ -5,6 +5,7 @@
 
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/facts/own_files.hpp"
 #include "ci_driver/generate/workflows.hpp"
 #include "ci_driver/git/repository.hpp"
 #include "ci_driver/github/runner.hpp"
@@ -161,6 +162,12 @@ gpu::GpuAllocator Session::gpu_allocator() const {
   gpu_allocator.memory_wait =
       duration_from(*this, "CI_DRIVER_MEMORY_WAIT", gpu_allocator.memory_wait);
   return gpu_allocator;
+}
+
+void Session::note_own_files(std::vector<fs::path> files) const {
+  if (m_context.uses_work_tree) {
+    facts::note_own_files(m_workspace, std::move(files));
+  }
 }
 
 void Session::print(std::string_view text) const {

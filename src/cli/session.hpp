@@ -50,6 +50,10 @@ public:
   /// `ci-driver`, with the options that find this matrix again.
   [[nodiscard]] std::string command() const;
 
+  /// Keeps `files`, and the files that this call's output goes to, from counting as the user's
+  /// edits.
+  void note_own_files(std::vector<fs::path> files) const;
+
   /// A result, for standard output. Throws an InfraError if it cannot be written.
   void print(std::string_view text) const;
   void add_step_summary(std::string_view markdown) const;
@@ -80,8 +84,5 @@ private:
 [[nodiscard]] constexpr int exit_with(ExitCode code) {
   return static_cast<int>(code);
 }
-
-/// Where `run` leaves the plan that it carried out, in the results' folder.
-inline constexpr std::string_view k_last_run_file = "last-run.json";
 
 }  // namespace ci_driver::cli

@@ -45,6 +45,11 @@ struct WheelOverride {
 [[nodiscard]] Project open_project_for(const plan::Plan& plan, Environment environment,
                                        Checkout checkout, github::Event event);
 
+/// Opens a project without overriding any wheels. `scope` is as for `open_services`.
+[[nodiscard]] Project open_project_as_is(Environment environment, Checkout checkout,
+                                         github::Event event,
+                                         const std::optional<std::string>& scope = {});
+
 /// Sets up the stores and GitHub's API, without reading or requesting anything. A `scope` replaces
 /// the one that the event would give.
 [[nodiscard]] inputs::Services open_services(const Environment& environment,

@@ -9,7 +9,7 @@
 #include "ci_driver/matrix/resolve.hpp"
 #include "ci_driver/results/outcomes.hpp"
 
-namespace ci_driver::cli {
+namespace ci_driver::app {
 namespace {
 
 /// What was written before that may be the stages' doing.
@@ -34,17 +34,17 @@ void name_edits(const StringMap& file_by_cell, const Strings& outdated) {
   }
 }
 
-Strings outdated_cells(const Session& session, const matrix::Matrix& matrix,
+Strings outdated_cells(const Checkout& checkout, const matrix::Matrix& matrix,
                        const report::GateInputs& gate_inputs) {
   const plan::Plan& plan = gate_inputs.plan;
-  const auto matrix_file = session.matrix_file().in_workspace;
-  const facts::Writes writes(matrix, plan.tier, session.workspace(), matrix_file);
+  const auto& matrix_file = checkout.matrix_file;
+  const facts::Writes writes(matrix, plan.tier, checkout.workspace, matrix_file);
   const auto end = end_of_last(gate_inputs.results);
   if (!plan.cells.front().fingerprint) {
     return end ? writes.cells_edited(*end) : Strings();
   }
   Strings outdated =
-      facts::Leftovers(matrix, plan, session.workspace(), matrix_file).outdated_cells();
+      facts::Leftovers(matrix, plan, checkout.workspace, matrix_file).outdated_cells();
   if (end && !outdated.empty()) {
     try {
       name_edits(writes.edited_inputs(*end), outdated);
@@ -80,18 +80,18 @@ void find_later_failures(const history::Records& records, report::GateInputs& ga
   }
 }
 
-void find_edits(const Session& session, report::GateInputs& gate_inputs) {
+void find_edits(const Checkout& checkout, report::GateInputs& gate_inputs) {
   const plan::Plan& plan = gate_inputs.plan;
   if (plan.cells.empty()) {
     return;
   }
-  matrix::Matrix matrix = session.matrix_or_empty();
+  matrix::Matrix matrix = checkout.matrix;
   for (const auto& [name, source] : plan.wheel_overrides) {
     if (find_named(matrix.wheels, name)) {
       override_wheels(matrix, name, source);
     }
   }
-  gate_inputs.outdated = outdated_cells(session, matrix, gate_inputs);
+  gate_inputs.outdated = outdated_cells(checkout, matrix, gate_inputs);
   Strings passed_over;
   for (const matrix::Cell& cell : matrix.cells) {
     const plan::PlannedCell* planned = plan.find(cell.id);
@@ -116,4 +116,4 @@ void find_edits(const Session& session, report::GateInputs& gate_inputs) {
   });
 }
 
-}  // namespace ci_driver::cli
+}  // namespace ci_driver::app

@@ -1,16 +1,16 @@
 #pragma once
 
+#include "ci_driver/app/project.hpp"
 #include "ci_driver/history/records.hpp"
 #include "ci_driver/report/verdict.hpp"
-#include "session.hpp"
 
-/// What has happened since a local run, and keeps its results from speaking for the work tree.
-namespace ci_driver::cli {
+// Finds what has happened since a local run that makes its results say nothing about the work tree.
+namespace ci_driver::app {
 
 /// Adds to `gate_inputs` the cells that have been edited since the plan was made.
-void find_edits(const Session& session, report::GateInputs& gate_inputs);
+void find_edits(const Checkout& checkout, report::GateInputs& gate_inputs);
 
 /// Adds the cells that have since failed in another workspace, or into other results.
 void find_later_failures(const history::Records& records, report::GateInputs& gate_inputs);
 
-}  // namespace ci_driver::cli
+}  // namespace ci_driver::app

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "ci_driver/app/project.hpp"
+#include "ci_driver/gpu/lease.hpp"
+#include "ci_driver/plan/plan.hpp"
+#include "ci_driver/report/verdict.hpp"
+#include "ci_driver/run/observer.hpp"
+#include "ci_driver/run/selection.hpp"
+
+namespace ci_driver::app {
+
+/// The file in the results' folder where a run leaves the plan that it carried out.
+inline constexpr std::string_view k_last_run_file = "last-run.json";
+
+struct RunRequest {
+  fs::path results;  ///< The folder for the results. Absolute.
+  gpu::GpuAllocator gpu_allocator;
+  std::string command;  ///< `ci-driver`, with the options that find this matrix again.
+  run::Selection selection = {};
+  bool no_gpu_check = false;
+  bool only = false;  ///< Never run a need: it must have been delivered.
+  /// The plan's cells may be run over several calls, so an earlier result may stand for a need.
+  bool is_plan_saved = false;
+  std::size_t jobs = 1;       ///< How many cells run at once.
+  std::size_t each_jobs = 1;  ///< How many items of an `each` run at once.
+};
+
+struct RunOutcome {
+  /// The scheduled cells alone, judged as the gate would judge them.
+  report::Verdict verdict;
+  /// Tell the workflow's later steps what is left for them to keep. Empty in a local call.
+  StringMap step_outputs;
+};
+
+/// Runs the cells of `plan` that fit this machine and the request, records their results, and tells
+/// `observer` as it goes. From then on, a signal ends the run's commands and not the process.
+[[nodiscard]] RunOutcome run_cells(const Project& project, const plan::Plan& plan,
+                                   const RunRequest& request, run::RunObserver& observer);
+
+/// The commands and environment that `run_cells` would use, as text or JSON. It changes nothing.
+[[nodiscard]] std::string describe_run(const Project& project, const plan::Plan& plan,
+                                       const RunRequest& request, bool as_json);
+
+}  // namespace ci_driver::app

@@ -1,0 +1,107 @@
+#include "gate_inputs.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "ci_driver/app/plan.hpp"
+#include "ci_driver/app/run.hpp"
+#include "ci_driver/core/cell_id.hpp"
+#include "staleness.hpp"
+
+namespace ci_driver::app {
+namespace {
+
+std::optional<StringMap> callers_from(const Strings& needs) {
+  if (needs.empty()) {
+    return std::nullopt;
+  }
+  StringMap callers;
+  for (const std::string& piece : needs) {
+    callers.merge(report::parse_callers(piece));
+  }
+  return callers;
+}
+
+/// Without a plan nobody knows what should have run, so a missing one is a problem.
+plan::Plan read_plan_to_judge(const Project& project, const ReportRequest& request,
+                              Strings& problems) {
+  if (!request.plan && project.context().is_workflow_step) {
+    throw UserError("in Actions, the gate needs --plan");
+  }
+  const fs::path file = request.plan.value_or(request.results / k_last_run_file);
+  try {
+    return read_plan(file);
+  } catch (const UserError& error) {
+    const bool has_not_run = !request.plan && !fs::exists(file);
+    problems.push_back(
+        has_not_run ? fmt::format("nothing has run into {}; run `ci-driver run`, or give --plan",
+                                  request.results.string())
+                    : error.what());
+  }
+  plan::Plan empty;
+  empty.name = project.matrix.name;
+  return empty;
+}
+
+/// Adds what GitHub says about the run. For another run, that replaces what its plan claims.
+void apply_event(const Project& project, report::GateInputs& gate_inputs) {
+  const github::Event& event = project.event;
+  if (event.run) {
+    gate_inputs.plan.name = project.matrix.name;
+    gate_inputs.plan.commit = event.run->head_commit;
+    gate_inputs.conclusion = event.run->conclusion;
+  } else if (event.pull_request && gate_inputs.plan.commit.empty()) {
+    gate_inputs.plan.commit = event.pull_request->head_commit;
+  }
+}
+
+/// A plan from CI, or a saved plan with results from elsewhere, need not be about this work tree.
+bool is_about_work_tree(const Project& project, const ReportRequest& request,
+                        const plan::Plan& plan) {
+  return project.context().uses_work_tree &&
+         (!request.plan || (plan.scope == k_local_scope && request.are_results_from_here));
+}
+
+std::vector<results::ResultFolder> fetch_reused_results(const Project& project,
+                                                        const plan::Plan& plan,
+                                                        const fs::path& downloads) {
+  constexpr std::size_t most = 256;
+  std::vector<results::ResultFolder> reused_results;
+  std::size_t asked = 0;
+  for (const plan::PlannedCell& cell : plan.cells) {
+    // The verdict can do without a reused cell's result, but not without a shard's.
+    const bool is_wanted = asked < most || cell.cell_id().shard();
+    if (cell.action != plan::Action::reuse || !cell.cached_pass || !cell.fingerprint ||
+        !is_wanted) {
+      continue;
+    }
+    ++asked;
+    const fs::path folder = downloads / std::to_string(asked);
+    Strings damaged;
+    if (project.services.records.fetch(history::pass_record(*cell.fingerprint),
+                                       cell.cached_pass->artifact, folder, cell.cached_pass->id)) {
+      std::ranges::move(results::load_results(folder, damaged), std::back_inserter(reused_results));
+    }
+  }
+  return reused_results;
+}
+
+}  // namespace
+
+report::GateInputs gather_gate_inputs(const Project& project, const ReportRequest& request,
+                                      const fs::path& downloads) {
+  report::GateInputs gate_inputs;
+  gate_inputs.counts_unplanned = !request.plan;
+  gate_inputs.results = results::load_results(request.results, gate_inputs.problems);
+  gate_inputs.callers = callers_from(request.needs);
+  gate_inputs.plan = read_plan_to_judge(project, request, gate_inputs.problems);
+  apply_event(project, gate_inputs);
+  if (is_about_work_tree(project, request, gate_inputs.plan)) {
+    find_edits(project, gate_inputs);
+    find_later_failures(project.services.records, gate_inputs);
+  }
+  gate_inputs.reused_results = fetch_reused_results(project, gate_inputs.plan, downloads);
+  return gate_inputs;
+}
+
+}  // namespace ci_driver::app

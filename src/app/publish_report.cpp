@@ -1,0 +1,76 @@
+#include <array>
+
+#include "ci_driver/app/report.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/github/comment.hpp"
+#include "reporting.hpp"
+
+namespace ci_driver::app {
+namespace {
+
+void post_comment(const Project& project, const std::string& kind, std::string markdown,
+                  bool only_replaces) {
+  const github::Event& event = project.event;
+  const github::StickyComment comment{
+      .topic = project.matrix.id + "/" + kind,
+      .run = reported_run(project),
+      .attempt = event.run ? event.run->attempt : project.context().attempt,
+      .markdown = std::move(markdown),
+      .only_replaces = only_replaces};
+  const github::Posted posted =
+      github::post(require_rest(project.services), event.pull_request->number, comment);
+  if (posted != github::Posted::left_out) {
+    const std::array outcomes{"was posted", "was updated", "is up to date",
+                              "is a newer run's, and was left alone"};
+    log::info("the {} comment {}", kind, outcomes.at(static_cast<std::size_t>(posted)));
+  }
+}
+
+/// Whether a later push has finished first, and stored its own baseline.
+bool is_overtaken(const Project& project, const report::Report& report) {
+  return project.context().is_workflow_step && report.baseline &&
+         report.baseline->run > reported_run(project);
+}
+
+}  // namespace
+
+void write_page(const report::Report& report, const report::Templates& templates,
+                const fs::path& file, Strings& warnings) {
+  warn_if_fails("the page was not written", warnings,
+                [&] { write_file(file, render_page(report, templates)); });
+}
+
+void post_comments(const Project& project, const report::Report& report,
+                   const report::Templates& templates, Strings& warnings) {
+  if (!project.event.pull_request) {
+    log::info("there is no pull request to comment on");
+    return;
+  }
+  constexpr std::size_t limit = github::k_longest_comment;
+  warn_if_fails("the summary was not posted", warnings, [&] {
+    post_comment(project, "summary", render_summary(report, templates, limit), false);
+    post_comment(project, "coverage", render_coverage(report, templates, limit), !report.coverage);
+  });
+}
+
+StringMap store_baseline(const Project& project, const JudgedRun& judged,
+                         const std::optional<fs::path>& staging, Strings& warnings) {
+  const report::Report& report = judged.report;
+  if (!judged.is_baseline || is_overtaken(project, report)) {
+    return {};
+  }
+  const history::Records& records = project.services.records;
+  const fs::path folder = staging.value_or(judged.downloads->path()) / "ci-driver-baseline";
+  StringMap step_outputs;
+  warn_if_fails("the baseline was not stored", warnings, [&] {
+    write_baseline(report.verdict, reported_run(project),
+                   report.baseline ? &*report.baseline : nullptr, folder);
+    if (!records.keep(report::k_baseline_record, folder) && staging) {
+      step_outputs = {{"baseline", records.artifact_name(report::k_baseline_record)},
+                      {"baseline-path", folder}};
+    }
+  });
+  return step_outputs;
+}
+
+}  // namespace ci_driver::app

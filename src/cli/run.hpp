@@ -1,0 +1,13 @@
+#pragma once
+
+#include "ci_driver/app/project.hpp"
+#include "session.hpp"
+
+namespace ci_driver::cli {
+
+/// Runs one cell on behalf of another command, and shows it on standard error. Returns the exit
+/// code that `run` would.
+[[nodiscard]] int run_aside(const Session& session, const app::Project& project,
+                            const plan::Plan& plan, const std::string& cell);
+
+}  // namespace ci_driver::cli
