@@ -53,8 +53,8 @@ ci_driver_module(starter USES yaml)
 target_include_directories(ci_driver_starter SYSTEM PRIVATE "${TOML_INCLUDE_DIR}")
 # toml++ is slow to compile. On its own, that file changes with none of our headers.
 set_property(SOURCE src/starter/pyproject.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
-ci_driver_module(app USES facts generate run report)
-ci_driver_module(cli USES app console starter LIBRARIES CLI11::CLI11)
+ci_driver_module(app USES facts generate run report starter)
+ci_driver_module(cli USES app console LIBRARIES CLI11::CLI11)
 set_property(SOURCE src/cli/options.cpp PROPERTY COMPILE_DEFINITIONS
              CI_DRIVER_VERSION="${PROJECT_VERSION}")
 

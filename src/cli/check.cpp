@@ -1,9 +1,8 @@
+#include "ci_driver/app/check.hpp"
+
 #include <unistd.h>
 
 #include "ci_driver/base/json.hpp"
-#include "ci_driver/base/log.hpp"
-#include "ci_driver/facts/gather.hpp"
-#include "ci_driver/matrix/load.hpp"
 #include "session.hpp"
 
 namespace ci_driver::cli {
@@ -22,35 +21,12 @@ std::string to_json(const Diagnostics& diagnostics) {
   return pretty({{"schema", 1}, {"ok", !diagnostics.has_errors()}, {"findings", findings}});
 }
 
-void warn_of_caches_over_sources(const matrix::Matrix& matrix, const fs::path& workspace,
-                                 Diagnostics& diagnostics) {
-  Strings seen;
-  for (const auto& job : matrix.jobs) {
-    if (!job->is_cache() || has(seen, job->cache().path.value)) {
-      continue;
-    }
-    const auto& [path, span] = job->cache().path;
-    seen.push_back(path);
-    if (const auto files = facts::committed_files(workspace, {Pattern::exact(path, true)});
-        !files.empty()) {
-      diagnostics.warning(
-          span, fmt::format("{} is committed, and this cache would replace it", *files.begin()),
-          "give the cache a folder of its own");
-    }
-  }
-}
-
 }  // namespace
 
 int execute(const Session& session, const CheckOptions& /*options*/) {
   const MatrixFile file = session.matrix_file();
-  const std::string bytes = file.read();
   Diagnostics diagnostics;
-  const auto matrix =
-      matrix::check(file.shown, bytes, facts::list_files(session.workspace()), diagnostics);
-  if (matrix) {
-    warn_of_caches_over_sources(*matrix, session.workspace(), diagnostics);
-  }
+  const auto matrix = app::check_matrix(session.workspace(), file.shown, file.read(), diagnostics);
   const int code = exit_with(matrix ? ExitCode::good : ExitCode::user_error);
   if (session.options().json) {
     session.print(to_json(diagnostics));

@@ -33,8 +33,8 @@ std::vector<Fitness> judge_platforms(const Session& session, const std::string& 
 
 Strings holders_of(const gpu::Device& device, const gpu::GpuAllocator& gpu_allocator) {
   Strings holders = device.holders;
-  if (const auto lessee = gpu_allocator.holder_of(device)) {
-    holders.insert(holders.begin(), "leased by " + *lessee);
+  if (const auto holder = gpu_allocator.holder_of(device)) {
+    holders.insert(holders.begin(), "leased by " + *holder);
   }
   return holders;
 }

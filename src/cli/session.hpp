@@ -21,30 +21,30 @@ struct MatrixFile {
   [[nodiscard]] std::string read() const;
 };
 
-/// One call of the program: its options, environment and project.
+/// One call of the program: its options, its variables and its standard output.
 class Session {
 public:
   Session(GlobalOptions options, StringMap env);
 
   [[nodiscard]] const GlobalOptions& options() const { return m_options; }
   [[nodiscard]] const StringMap& env() const { return m_env; }
-  /// An empty variable counts as unset, as it is what Actions passes for an unset one.
+  /// An empty variable counts as unset, because Actions passes an unset one as empty.
   [[nodiscard]] std::optional<std::string> variable(std::string_view name) const;
   [[nodiscard]] const RunContext& context() const { return m_context; }
   [[nodiscard]] Painter painter(int fd) const;
   [[nodiscard]] bool shows_progress() const;
 
-  /// The nearest folder up from here with a matrix in its usual place, within the repository; else
-  /// the repository's root; else here.
+  /// The nearest folder at or above the current one, within the repository, that has a matrix in
+  /// the usual place. If there is none, the repository's root, or else the current folder.
   [[nodiscard]] const fs::path& workspace() const { return m_workspace; }
   [[nodiscard]] MatrixFile matrix_file() const;
   [[nodiscard]] MatrixFile matrix_file(const fs::path& path) const;
   /// Prints the errors, and throws a UserError, if the matrix has any.
   [[nodiscard]] matrix::Matrix load_matrix(const MatrixFile& file) const;
-  /// For those who must go on without it: an empty one, if it is missing or has errors.
+  /// Returns an empty matrix if the file is missing or has errors.
   [[nodiscard]] matrix::Matrix matrix_or_empty() const;
   [[nodiscard]] fs::path results_folder(const ResultOptions& files) const;
-  /// `CI_DRIVER_HOME`
+  /// The folder of the local store: `CI_DRIVER_HOME`, or one in the user's cache.
   [[nodiscard]] fs::path home() const;
   [[nodiscard]] gpu::GpuAllocator gpu_allocator() const;
   /// `ci-driver`, with the options that find this matrix again.
@@ -54,7 +54,7 @@ public:
   /// edits.
   void note_own_files(std::vector<fs::path> files) const;
 
-  /// A result, for standard output. Throws an InfraError if it cannot be written.
+  /// Writes a result to standard output. Throws an InfraError if it cannot.
   void print(std::string_view text) const;
   void add_step_summary(std::string_view markdown) const;
   void set_outputs(const StringMap& outputs) const;
@@ -66,7 +66,7 @@ private:
   fs::path m_workspace;
 };
 
-// A file for each. They return the exit code.
+// The commands, each in a file of its own. They return the exit code.
 [[nodiscard]] int execute(const Session& session, const InitOptions& options);
 [[nodiscard]] int execute(const Session& session, const CheckOptions& options);
 [[nodiscard]] int execute(const Session& session, const PlanOptions& options);
