@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "ci_driver/app/gc.hpp"
 #include "ci_driver/app/scope.hpp"
 #include "ci_driver/matrix/overrides.hpp"
 #include "ci_driver/run/inherited.hpp"
@@ -101,7 +102,8 @@ inputs::Services open_services(const Environment& environment, const matrix::Mat
   const Scopes scopes{scope.value_or(own_scope(environment, event)),
                       "branch/" + default_branch_of(matrix, event)};
   const store::Store store({environment.home, scopes, environment.store_budget,
-                            open_remote(environment, matrix), environment.shows_progress});
+                            open_remote(environment, matrix), environment.shows_progress,
+                            record_age(matrix)});
   const auto rest = open_rest(environment.github, event);
   return {.store = store,
           .records = open_records(context, matrix, event, store, rest),

@@ -135,6 +135,8 @@ void describe(CLI::App& app, StoreOptions& options) {
                  "Show the entries (the default), check their digests, or evict down to the budget")
       ->check(CLI::IsMember({"list", "verify", "gc"}));
   add_path(app, "--size", options.size, "SIZE", "The budget for this call, as 20G");
+  app.add_flag("--remote", options.remote,
+               "With gc: collect the matrix's bucket or folder instead");
 }
 
 void describe(CLI::App& app, HistoryOptions& options) {
@@ -184,7 +186,7 @@ void add_commands(CLI::App& app, Call& call) {
                               "history runs test@cpu");
   add_command<FetchOptions>(app, call, "fetch", "Put one cache, wheel set or asset in place",
                             "fetch llvm -v");
-  add_command<StoreOptions>(app, call, "store", "Look after this machine's store",
+  add_command<StoreOptions>(app, call, "store", "Look after this machine's store, or the remote",
                             "store gc --size 20G");
   add_command<DoctorOptions>(app, call, "doctor",
                              "Show this machine's GPUs, and the platforms it can stand for",

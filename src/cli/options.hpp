@@ -92,6 +92,7 @@ struct FetchOptions {
 struct StoreOptions {
   std::string action = "list";
   std::optional<std::string> size;
+  bool remote = false;
 };
 
 struct HistoryOptions {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "ci_driver/app/gc.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/generate/job_outputs.hpp"
 #include "ci_driver/github/runner.hpp"
@@ -105,6 +106,7 @@ int execute(const Session& session, const ReportOptions& options) {
   flush_warnings(session, warnings);
   if (const auto* judged = std::get_if<app::JudgedRun>(&judgement)) {
     publish(session, options, *project, *judged);
+    app::collect_remote_if_due(*project, app::GcOccasion::after_gate);
     return exit_with_gate(judged->report.verdict.is_green());
   }
   if (const auto* repeated = std::get_if<app::RepeatedGate>(&judgement)) {

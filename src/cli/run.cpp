@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "ci_driver/app/gc.hpp"
 #include "ci_driver/app/run.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/parallel.hpp"
@@ -97,7 +98,9 @@ int execute(const Session& session, const RunOptions& options) {
       log::info("`{} report` judges the coverage", session.command());
     }
   }
-  return exit_code_of(verdict);
+  const int exit_code = exit_code_of(verdict);
+  app::collect_remote_if_due(project, app::GcOccasion::after_run);
+  return exit_code;
 }
 
 int run_aside(const Session& session, const app::Project& project, const plan::Plan& plan,

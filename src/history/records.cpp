@@ -212,7 +212,7 @@ bool Records::keep(const std::string& name, const fs::path& folder, StringMap no
 }
 
 void Records::forget(const std::string& name) const {
-  std::ignore = m_store.forget(name);  // Callers that depend on it look again.
+  m_store.forget(name);
 }
 
 std::string Records::artifact_name(const std::string& name) const {

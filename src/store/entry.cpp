@@ -10,7 +10,6 @@ namespace ci_driver::store {
 namespace {
 
 constexpr int k_schema = 1;
-constexpr std::string_view k_voidable_prefix = "pass-";
 
 }  // namespace
 
@@ -25,14 +24,18 @@ Strings Entry::blobs() const {
 std::optional<std::string> voided_key(std::string_view key) {
   for (const std::string_view prefix : {"failure-", "running-"}) {
     if (key.starts_with(prefix)) {
-      return fmt::format("{}{}", k_voidable_prefix, key.substr(prefix.size()));
+      return fmt::format("{}{}", k_pass_prefix, key.substr(prefix.size()));
     }
   }
   return std::nullopt;
 }
 
+bool is_record(std::string_view key) {
+  return is_voidable(key) || key.starts_with("outputs-") || voided_key(key);
+}
+
 bool is_voidable(std::string_view key) {
-  return key.starts_with(k_voidable_prefix);
+  return key.starts_with(k_pass_prefix);
 }
 
 std::optional<Entry> unreadable_entry(const std::string& key, const std::string& scope) {

@@ -8,6 +8,7 @@
 
 #include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/store/remote_gc.hpp"
 #include "inventory.hpp"
 #include "tally.hpp"
 
@@ -72,6 +73,18 @@ struct Shortage {
   std::uint64_t from_idle = 0;
 };
 
+/// Projects share the store, so a record is kept for as long as its own writer asked. One from a
+/// version that did not say is kept for the longer of the default and the caller's age.
+bool has_expired(const Store& store, const Stock& stock, double now) {
+  if (!stock.entry || !is_record(stock.entry->key)) {
+    return false;
+  }
+  const double max_age =
+      parse_decimal(value_or(stock.entry->notes, k_record_age_note))
+          .value_or(std::max(k_default_record_age, store.options().record_age).count());
+  return now - stock.last_used > max_age;
+}
+
 bool try_evict(Inventory& inventory, const Victim& victim) {
   try {
     return victim.copy ? inventory.try_remove(*victim.copy) : inventory.try_remove(*victim.stock);
@@ -93,10 +106,12 @@ Evicted measure_and_evict(const Store& store, const Shortage& shortage) {
   const std::uint64_t slack = inventory.stocks().size() * k_slack_per_slot;
   const std::uint64_t measured = inventory.bytes();
   std::vector<EntryUsage> entries;
-  for (const Victim& victim : in_eviction_order(inventory.stocks(), seconds_since_1970())) {
+  const double now = seconds_since_1970();
+  for (const Victim& victim : in_eviction_order(inventory.stocks(), now)) {
     throw_if_interrupted();
     const Stock& stock = *victim.stock;
-    const bool is_wanted = inventory.bytes() + slack > store.options().budget ||
+    const bool is_wanted = (has_expired(store, stock, now) && !inventory.voids_a_pass(stock)) ||
+                           inventory.bytes() + slack > store.options().budget ||
                            inventory.freed() < shortage.from_any ||
                            (victim.is_idle && (inventory.freed() < shortage.from_idle ||
                                                stock.state == Stock::State::leftover));
@@ -173,7 +188,8 @@ void account_for_growth(const Store& store, std::uint64_t bytes) {
   const double age =
       balance ? std::abs(seconds_since_1970() - static_cast<double>(balance->counted)) : 0;
   const std::uint64_t missing = missing_reserve(store);
-  if (!balance || balance->bytes > store.options().budget || age > k_day ||
+  if (!balance || balance->bytes > store.options().budget ||
+      age > gc_interval(store.options().record_age).count() ||
       (missing > 0 && (bytes >= k_mebibyte || age > k_low_disk_interval))) {
     evict_if_possible(store, {.from_idle = missing});
   }

@@ -22,11 +22,8 @@ Strings read_sorted_names(const fs::path& folder) {
   std::error_code error;
   for (fs::directory_iterator item(folder, error), end; item != end; item.increment(error)) {
     const std::string name = item->path().filename();
-    if (std::error_code ignored; item->is_directory(ignored)) {
-      names.push_back(name + '/');
-    } else if (!is_half_written(name)) {
-      names.push_back(name);
-    }
+    std::error_code ignored;
+    names.push_back(item->is_directory(ignored) ? name + '/' : name);
   }
   if (error && error != std::errc::no_such_file_or_directory &&
       error != std::errc::not_a_directory) {
@@ -68,7 +65,7 @@ struct FolderWalk {
          ask_share([folder = root / prefix] { return read_sorted_names(folder); })) {
       const std::string name = prefix + last_part;
       const bool is_folder = name.ends_with('/');
-      if (!is_folder && name > after) {
+      if (!is_folder && !is_half_written(last_part) && name > after) {
         batch.push_back(name);
       }
       if ((is_folder || batch.size() == k_files_per_call) &&
@@ -106,6 +103,18 @@ Strings folders_in(const fs::path& folder) {
   }
   std::ranges::sort(folders);
   return folders;
+}
+
+std::vector<RemoteFile> half_written_files_in(const fs::path& root, const std::string& folder) {
+  return ask_share([root, folder] {
+    Strings names;
+    for (const std::string& name : read_sorted_names(root / folder)) {
+      if (is_half_written(name)) {
+        names.push_back(fmt::format("{}/{}", folder, name));
+      }
+    }
+    return look_at_files(root, names);
+  });
 }
 
 }  // namespace ci_driver::store

@@ -15,4 +15,8 @@ void visit_files_below(const fs::path& root, const std::string& folder, const st
 /// `Remote::list_folders` for a path.
 [[nodiscard]] Strings folders_in(const fs::path& folder);
 
+/// `Remote::list_half_written` for the folder `root`.
+[[nodiscard]] std::vector<RemoteFile> half_written_files_in(const fs::path& root,
+                                                            const std::string& folder);
+
 }  // namespace ci_driver::store

@@ -121,6 +121,11 @@ public:
     return folders_in(m_root / folder);
   }
 
+  [[nodiscard]] std::vector<RemoteFile> list_half_written(
+      const std::string& folder) const override {
+    return half_written_files_in(m_root, folder);
+  }
+
   /// A mount point without its share looks like a store that is not yet used. Only a machine that
   /// has seen the store on another device can be sure.
   void check_presence(const fs::path& note) const override {

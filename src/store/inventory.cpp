@@ -77,6 +77,11 @@ Inventory::Inventory(const fs::path& store) {
   }
 }
 
+bool Inventory::voids_a_pass(const Stock& stock) const {
+  const auto [first, last] = m_voidable.equal_range(voided_key(stock.entry->key).value_or(""));
+  return std::any_of(first, last, [](const auto& pass) { return pass.second->slot.has_entry(); });
+}
+
 void Inventory::withdraw_voided_by(const Stock& stock) {
   if (!stock.may_void()) {
     return;

@@ -54,6 +54,8 @@ public:
   /// False if it is in use, or has been used since it was measured.
   bool try_remove(const Stock& stock);
   bool try_remove(const CopyUsage& copy);
+  /// Whether the store still has a pass, in any scope, that this whole entry voids.
+  [[nodiscard]] bool voids_a_pass(const Stock& stock) const;
   /// Withdraws the passes that `stock` may hide, in every scope. It must come before its removal.
   void withdraw_voided_by(const Stock& stock);
 

@@ -20,12 +20,33 @@ void drop_from_remote(const Remote& remote, const std::string& scope, const std:
 
 }  // namespace
 
+std::string entries_folder(const std::string& scope_folder) {
+  return fmt::format("{}/{}/entries", k_version, scope_folder);
+}
+
+std::string blobs_folder(const std::string& scope_folder) {
+  return fmt::format("{}/{}/blobs", k_version, scope_folder);
+}
+
 std::string entry_name(const std::string& scope, const std::string& key) {
-  return fmt::format("{}/{}/entries/{}.json", k_version, path_word(scope), path_word(key));
+  return fmt::format("{}/{}.json", entries_folder(path_word(scope)), path_word(key));
 }
 
 std::string blob_name(const Entry& entry, const std::string& digest) {
-  return fmt::format("{}/{}/blobs/{}", k_version, path_word(entry.scope), digest);
+  return fmt::format("{}/{}", blobs_folder(path_word(entry.scope)), digest);
+}
+
+std::string_view last_part_of(std::string_view name) {
+  return name.substr(name.rfind('/') + 1);
+}
+
+std::vector<RemoteFile> files_below(const Remote& remote, const std::string& folder) {
+  std::vector<RemoteFile> files;
+  remote.list(folder, "", [&](const RemoteFile& file) {
+    files.push_back(file);
+    return true;
+  });
+  return files;
 }
 
 std::optional<Entry> read_entry(const Remote& remote, const std::string& scope,

@@ -12,8 +12,14 @@ public:
   using InfraError::InfraError;
 };
 
+[[nodiscard]] std::string entries_folder(const std::string& scope_folder);
+[[nodiscard]] std::string blobs_folder(const std::string& scope_folder);
 [[nodiscard]] std::string entry_name(const std::string& scope, const std::string& key);
 [[nodiscard]] std::string blob_name(const Entry& entry, const std::string& digest);
+/// The part of a name after its last slash.
+[[nodiscard]] std::string_view last_part_of(std::string_view name);
+
+[[nodiscard]] std::vector<RemoteFile> files_below(const Remote& remote, const std::string& folder);
 
 /// A damaged entry is dropped; but for one that voids a pass, it gives `unreadable_entry`. Throws a
 /// Fault if the remote is down.

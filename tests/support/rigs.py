@@ -1,6 +1,7 @@
 """Real servers and a real browser, all on loopback."""
 
 import contextlib
+import http.client
 import json
 import os
 import random
@@ -8,6 +9,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import urllib.parse
 import urllib.request
 from pathlib import Path
 
@@ -111,7 +113,10 @@ def running_gitea():
 
 @contextlib.contextmanager
 def running_s3():
-    """SeaweedFS with the bucket `bucket`. Gives the variables for a writer; `reader` may only read."""
+    """SeaweedFS with the bucket `bucket`. Gives the variables for a writer.
+
+    The key `reader` may not write, and `blind` may not list.
+    """
     first = free_port([0, 1, 2, 3, 10000, 10001, 10002, 10003])  # Each has a twin, for gRPC.
     url = f"http://127.0.0.1:{first}"
     with tempfile.TemporaryDirectory() as folder:
@@ -124,6 +129,7 @@ def running_s3():
             for name, actions in {
                 "writer": ["Admin", "Read", "Write", "List"],
                 "reader": ["Read", "List"],
+                "blind": ["Read", "Write"],
             }.items()
         ]
         Path(folder, "s3.json").write_text(json.dumps({"identities": identities}))
@@ -156,6 +162,16 @@ def running_s3():
                 "AWS_ACCESS_KEY_ID": "writer",
                 "AWS_SECRET_ACCESS_KEY": "open-sesame",
             }
+
+
+def fill_bucket(s3, keys):
+    """Makes empty objects through SeaweedFS's filer, which needs no signatures."""
+    port = urllib.parse.urlsplit(s3["AWS_ENDPOINT_URL"]).port + 3
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as filer:
+        for key in keys:
+            filer.request("PUT", urllib.parse.quote(f"/buckets/bucket/{key}"))
+            reply = filer.getresponse()
+            assert reply.read() and reply.status == 201
 
 
 def chromium(url, *options):

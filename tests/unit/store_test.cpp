@@ -1,5 +1,7 @@
 #include "ci_driver/store/store.hpp"
 
+#include <set>
+
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -110,7 +112,7 @@ protected:
 
 TEST_F(StoredRecords, AreForgottenHereAndInTheRemote) {
   ASSERT_TRUE(m_store.upload(save("pass-1")));
-  EXPECT_TRUE(m_store.forget("pass-1"));
+  m_store.forget("pass-1");
   EXPECT_TRUE(m_store.find_here("pass-1").empty());
   EXPECT_TRUE(m_store.find_in_remote("pass-1").empty());
 }
@@ -155,6 +157,27 @@ TEST_F(StoredRecords, NeverLoseAFailureAndKeepItsPass) {
   EXPECT_TRUE(m_store.find_here("failure-1").empty());
   EXPECT_TRUE(m_store.find_here("pass-1").empty());
   EXPECT_FALSE(m_store.find_here("pass-2").empty());
+}
+
+TEST_F(StoredRecords, ExpireAtTheAgeThatTheirWriterAskedFor) {
+  save("pass-of-another-project");
+  Store::Options brief = m_store.options();
+  brief.record_age = std::chrono::days(2);
+  for (const char* key : {"pass-1", "failure-1", "outputs-1", "failure-2", "pass-2", "llvm"}) {
+    std::ignore = Store(brief).save(key, m_folder / "record");
+  }
+  for (const char* key :
+       {"pass-of-another-project", "pass-1", "failure-1", "outputs-1", "failure-2", "llvm"}) {
+    fs::last_write_time(description_of(key),
+                        fs::file_time_type::clock::now() - std::chrono::days(3));
+  }
+  evict(Store(brief));
+  std::set<std::string> kept;
+  for (const EntryUsage& usage : list(m_store).entries) {
+    kept.insert(usage.entry.key);
+  }
+  EXPECT_EQ(kept,
+            (std::set<std::string>{"failure-2", "llvm", "pass-2", "pass-of-another-project"}));
 }
 
 TEST_F(StoredRecords, CountADamagedFailureUntilItsPassHasGone) {

@@ -40,6 +40,12 @@ public:
   using InfraError::InfraError;
 };
 
+inline constexpr std::string_view k_pass_prefix = "pass-";
+
+/// Whether the key is that of a pass, its outputs, a failure or a marker. These go when they are
+/// old, unlike a cache or a baseline, which may be in use at any age.
+[[nodiscard]] bool is_record(std::string_view key);
+
 /// The key whose entries an entry of `key` overrules: `pass-X`, for `failure-X` and `running-X`.
 /// Losing such an entry would bring the pass back, so the store never loses it alone.
 [[nodiscard]] std::optional<std::string> voided_key(std::string_view key);

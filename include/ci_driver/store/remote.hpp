@@ -52,6 +52,12 @@ public:
   /// The folders directly in `folder`, sorted, each by the last part of its name. Some may be
   /// empty.
   [[nodiscard]] virtual Strings list_folders(const std::string& folder) const = 0;
+  /// The files directly in `folder` that `put` is writing, or was writing when it was killed.
+  /// `list` leaves them out.
+  [[nodiscard]] virtual std::vector<RemoteFile> list_half_written(
+      const std::string& /*folder*/) const {
+    return {};
+  }
 
   /// Throws an InfraError if the remote itself has gone, as a share that is not mounted has, since
   /// a miss then proves nothing. `note` is a local file in which it may remember what it saw.

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 
+#include "ci_driver/base/duration.hpp"
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/store/entry.hpp"
 #include "ci_driver/store/remote.hpp"
@@ -10,6 +11,8 @@
 namespace ci_driver::store {
 
 class UnpackedCopy;
+
+inline constexpr Duration k_default_record_age = std::chrono::days(90);
 
 /// A restored tree, for as long as a job has it. Its entry is not evicted meanwhile, and whatever
 /// the job writes into the tree is left out of the next restore.
@@ -62,6 +65,8 @@ public:
     std::uint64_t budget;
     std::shared_ptr<const Remote> remote = {};
     bool shows_progress = false;
+    /// How long this machine keeps the records that are saved through this Store.
+    Duration record_age = k_default_record_age;
   };
 
   explicit Store(Options options);
@@ -110,9 +115,9 @@ public:
                                                               StringMap notes = {}) const;
   /// Copies an entry of this machine to the remote, or to `other`. False if it did not arrive.
   [[nodiscard]] bool upload(const Entry& entry, const Remote* other = nullptr) const;
-  /// Withdraws the entry of the reader's own scope, here and from a writable remote. It needs no
-  /// free disk. False if a copy may remain.
-  [[nodiscard]] bool forget(const std::string& key) const;
+  /// Removes the entry of the reader's own scope, here and from a writable remote. It needs no free
+  /// disk. A failure is only a warning, so a caller that depends on it must look again.
+  void forget(const std::string& key) const;
 
 private:
   [[nodiscard]] const Remote* usable_remote() const;
@@ -128,5 +133,7 @@ private:
 
 /// The note that marks an entry as costly to make again. Such entries are kept longer.
 inline constexpr const char* k_costly_note = "costly";
+/// The note that gives a record's `record_age` in seconds, where that is not the default.
+inline constexpr const char* k_record_age_note = "record-age";
 
 }  // namespace ci_driver::store
