@@ -102,8 +102,7 @@ const store::Remote& require_collectable_remote(const store::Store& store) {
 Duration record_age(const matrix::Matrix& matrix) {
   // A run may fetch a pass some time after its plan found it, and a failure voids a pass that ended
   // a little later. So records outlive `reuse-for`.
-  return std::max(matrix.keep_history,
-                  matrix.reuse_for + store::gc_interval(matrix.reuse_for));
+  return std::max(matrix.keep_history, matrix.reuse_for + store::gc_interval(matrix.reuse_for));
 }
 
 Collected collect_remote(const Project& project, std::optional<std::uint64_t> size) {

@@ -41,7 +41,8 @@ bool try_take(const fs::path& folder, const Device& device, Lease& lease) {
   return true;
 }
 
-/// For people to read. The file may be another user's, and then it goes without.
+/// Writes who holds the lease, for people to read. If the file is another user's, it stays as it
+/// is.
 void sign(const fs::path& path, const std::string& holder) {
   write_all(Fd(::open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC)).get(),
             fmt::format("{} (pid {})", holder, ::getpid()));

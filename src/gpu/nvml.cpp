@@ -45,8 +45,7 @@ private:
   SharedLibrary m_library;
 };
 
-/// The driver's version and a device's processes are for people alone, so their absence is no
-/// fault.
+/// The driver's version and a device's processes are only shown to people, so they may be missing.
 void add_details(const Nvml& nvml, void* handle, Device& device) {
   struct Process {
     unsigned pid;

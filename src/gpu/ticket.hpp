@@ -7,7 +7,7 @@
 namespace ci_driver::gpu {
 
 /// A place in the queue for GPUs: a locked file, named by its time, that lists the devices wanted.
-/// The queue only makes waiting fair, so a waiter that cannot join it goes without.
+/// The queue only makes waiting fair, so a waiter that cannot join it waits without a ticket.
 class Ticket {
 public:
   Ticket(const fs::path& queue, const std::vector<Device>& wanted);

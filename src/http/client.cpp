@@ -103,7 +103,7 @@ Response send(const Request& request) {
   };
 
   Strings lines = request.headers;
-  lines.emplace_back("Expect:");  // Else a large body waits for the server's leave.
+  lines.emplace_back("Expect:");  // Otherwise a large body waits for `100 Continue`.
   std::vector<curl_slist> headers(lines.size());
   for (std::size_t i = 0; i < lines.size(); ++i) {
     headers[i] = {lines[i].data(), i + 1 < lines.size() ? &headers[i + 1] : nullptr};

@@ -160,7 +160,7 @@ private:
       } catch (const InfraError& error) {
         failure = error.what();
       }
-      // A connection that keeps breaking, but gets further each time, is worth keeping at.
+      // A try that got further than the last does not count against the limit.
       attempt = at > furthest ? 0 : attempt;
       furthest = std::max(furthest, at);
       if (!wait || *wait > policy.longest_wait || attempt == policy.tries) {

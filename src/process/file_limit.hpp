@@ -8,10 +8,10 @@ namespace ci_driver::process {
 /// cope with a higher one. The first call raises the process's own.
 [[nodiscard]] rlimit inherited_file_limit();
 
-/// Room for one command's descriptors under this process's limit.
+/// Reserves one command's file descriptors under this process's limit.
 class Seat {
 public:
-  /// Waits while too many commands run. That ends with a signal too, since they do.
+  /// Waits while too many commands run. A signal ends those commands, and so this wait.
   Seat();
   Seat(const Seat&) = delete;
   Seat& operator=(const Seat&) = delete;

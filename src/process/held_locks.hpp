@@ -7,9 +7,9 @@ namespace ci_driver::process {
 
 /// The kernel locks under which a command runs, such as a GPU's.
 ///
-/// A driver that is suspended would keep them long after the command has ended. So its supervisor
-/// gives them up then, unless another command runs under them, and the next command takes them
-/// again.
+/// If ci-driver is suspended, it would keep them long after the command has ended. So the command's
+/// supervisor gives them up then, unless another command runs under them, and the next command
+/// takes them again.
 class HeldLocks {
 public:
   /// `locks` are descriptors, which must outlive this.
@@ -17,11 +17,13 @@ public:
 
   [[nodiscard]] std::span<const int> descriptors() const { return m_locks; }
 
-  /// In the driver, before a command starts. False if a signal came while another had the locks.
+  /// ci-driver calls this before a command starts, to take back locks that were given up. Returns
+  /// false if a signal came while it waited for them.
   [[nodiscard]] bool enter() const;
-  /// In the supervisor, once the command's processes have gone.
+  /// The supervisor calls this once the command's processes have gone.
   void leave() const noexcept;
-  /// In the supervisor, after `leave`. False while another command runs under the locks.
+  /// The supervisor calls this after `leave`. It releases the locks, or returns false while another
+  /// command runs under them.
   [[nodiscard]] bool try_give_up() const noexcept;
 
 private:

@@ -18,10 +18,10 @@ struct Launch {
   const posix_spawn_file_actions_t* actions;
   const posix_spawnattr_t* attributes;
   std::optional<Duration> timeout;
-  int control_socket;  ///< A socket. The command is ended when its other end shuts; the Outcome
-                       ///< goes here.
+  /// The command is ended when the other end of this socket shuts. The Outcome is sent through it.
+  int control_socket;
   int cancellation;
-  std::span<const int> kept;  ///< These two and the locks, ascending.
+  std::span<const int> kept;  ///< The two above and the locks, in ascending order.
   HeldLocks locks;
   rlimit open_files;
 };

@@ -12,10 +12,10 @@ namespace ci_driver::store {
 class Checksums {
 public:
   Checksums() = default;
-  /// Those that were saved in the copy's `folder`.
+  /// Loads the checksums that were saved in the copy's `folder`.
   Checksums(fs::path folder, const Index& index);
 
-  /// True also for a file that is too large to have one.
+  /// Whether the file still has its checksum, or is too large to have one.
   [[nodiscard]] bool matches(std::size_t file) const;
   void forget(std::size_t file);
   /// Sums the files that have no checksum yet, and saves them all.

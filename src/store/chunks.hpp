@@ -17,7 +17,7 @@ inline constexpr std::size_t k_largest_blob = 64 * k_mebibyte;
 using BlobSink = std::function<void(const std::string& digest, std::string_view bytes)>;
 using BlobSource = std::function<std::string(const std::string& digest)>;
 
-/// How chunks are worked through.
+/// How many chunks are handled at once, and whether a progress bar shows it.
 struct Pace {
   std::size_t width;
   bool shows_progress;

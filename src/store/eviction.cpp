@@ -21,7 +21,7 @@ constexpr double k_day = 24 * 60 * 60;
 // unpacked copy, which takes only seconds to make again.
 constexpr double k_entry_credit = 14 * k_day;
 constexpr double k_costly_credit = k_entry_credit + (3 * k_day);
-/// A failure may hide a pass in the remote too, where eviction does not reach.
+/// A failure may also void a pass in the remote, which eviction cannot remove.
 constexpr double k_voiding_credit = k_entry_credit + (30 * k_day);
 
 /// Eviction goes this far below the budget for each slot, so that the saves which fit before the
@@ -35,33 +35,33 @@ constexpr double k_low_disk_interval = 10 * 60;
 
 /// A whole slot, or one of its unpacked copies.
 struct Victim {
-  const Stock* stock;
+  const MeasuredSlot* measured;
   const CopyUsage* copy;
   double rank;   ///< The lowest goes first.
   bool is_idle;  ///< Spare, or not used for a day.
 };
 
-double credit_of(const Stock& stock) {
-  if (stock.may_void()) {
+double credit_of(const MeasuredSlot& measured) {
+  if (measured.may_void()) {
     return k_voiding_credit;
   }
-  if (!stock.entry) {
+  if (!measured.entry) {
     return 0;
   }
-  return stock.entry->notes.contains(k_costly_note) ? k_costly_credit : k_entry_credit;
+  return measured.entry->notes.contains(k_costly_note) ? k_costly_credit : k_entry_credit;
 }
 
-std::vector<Victim> in_eviction_order(const std::vector<Stock>& stocks, double now) {
+std::vector<Victim> in_eviction_order(const std::vector<MeasuredSlot>& slots, double now) {
   std::vector<Victim> victims;
-  for (const Stock& stock : stocks) {
-    const double used = std::min(stock.last_used, now);
+  for (const MeasuredSlot& measured : slots) {
+    const double used = std::min(measured.last_used, now);
     const bool is_idle = now - used > k_day;
-    for (const CopyUsage& copy : stock.copies) {
-      const bool is_spare = &copy != &stock.copies.front();
+    for (const CopyUsage& copy : measured.copies) {
+      const bool is_spare = &copy != &measured.copies.front();
       victims.push_back(
-          {&stock, &copy, is_spare ? copy.last_used - now : used, is_spare || is_idle});
+          {&measured, &copy, is_spare ? copy.last_used - now : used, is_spare || is_idle});
     }
-    victims.push_back({&stock, nullptr, used + credit_of(stock), is_idle});
+    victims.push_back({&measured, nullptr, used + credit_of(measured), is_idle});
   }
   std::ranges::sort(victims, {}, &Victim::rank);
   return victims;
@@ -75,21 +75,22 @@ struct Shortage {
 
 /// Projects share the store, so a record is kept for as long as its own writer asked. One from a
 /// version that did not say is kept for the longer of the default and the caller's age.
-bool has_expired(const Store& store, const Stock& stock, double now) {
-  if (!stock.entry || !is_record(stock.entry->key)) {
+bool has_expired(const Store& store, const MeasuredSlot& measured, double now) {
+  if (!measured.entry || !is_record(measured.entry->key)) {
     return false;
   }
   const double max_age =
-      parse_decimal(value_or(stock.entry->notes, k_record_age_note))
+      parse_decimal(value_or(measured.entry->notes, k_record_age_note))
           .value_or(std::max(k_default_record_age, store.options().record_age).count());
-  return now - stock.last_used > max_age;
+  return now - measured.last_used > max_age;
 }
 
 bool try_evict(Inventory& inventory, const Victim& victim) {
   try {
-    return victim.copy ? inventory.try_remove(*victim.copy) : inventory.try_remove(*victim.stock);
+    return victim.copy ? inventory.try_remove(*victim.copy)
+                       : inventory.try_remove(*victim.measured);
   } catch (const std::runtime_error& error) {
-    log::warning("cannot evict {}: {}", victim.stock->slot.folder().string(), error.what());
+    log::warning("cannot evict {}: {}", victim.measured->slot.folder().string(), error.what());
     return false;
   }
 }
@@ -103,30 +104,31 @@ Evicted measure_and_evict(const Store& store, const Shortage& shortage) {
   const Tally tally(store.folder());
   const auto before = tally.add(0);
   Inventory inventory(store.folder());
-  const std::uint64_t slack = inventory.stocks().size() * k_slack_per_slot;
-  const std::uint64_t measured = inventory.bytes();
+  const std::uint64_t slack = inventory.slots().size() * k_slack_per_slot;
+  const std::uint64_t bytes_before = inventory.bytes();
   std::vector<EntryUsage> entries;
   const double now = seconds_since_1970();
-  for (const Victim& victim : in_eviction_order(inventory.stocks(), now)) {
+  for (const Victim& victim : in_eviction_order(inventory.slots(), now)) {
     throw_if_interrupted();
-    const Stock& stock = *victim.stock;
-    const bool is_wanted = (has_expired(store, stock, now) && !inventory.voids_a_pass(stock)) ||
-                           inventory.bytes() + slack > store.options().budget ||
-                           inventory.freed() < shortage.from_any ||
-                           (victim.is_idle && (inventory.freed() < shortage.from_idle ||
-                                               stock.state == Stock::State::leftover));
-    if (is_wanted && try_evict(inventory, victim) && !victim.copy && stock.entry) {
-      log::debug("evicted {}", stock.entry->key);
-      entries.push_back({*stock.entry, stock.bytes(), stock.last_used});
-    } else if (!victim.copy && stock.has_stray_blobs) {
-      stock.slot.remove_stray_blobs();
+    const MeasuredSlot& measured = *victim.measured;
+    const bool is_wanted =
+        (has_expired(store, measured, now) && !inventory.voids_a_pass(measured)) ||
+        inventory.bytes() + slack > store.options().budget ||
+        inventory.freed() < shortage.from_any ||
+        (victim.is_idle && (inventory.freed() < shortage.from_idle ||
+                            measured.state == MeasuredSlot::State::leftover));
+    if (is_wanted && try_evict(inventory, victim) && !victim.copy && measured.entry) {
+      log::debug("evicted {}", measured.entry->key);
+      entries.push_back({*measured.entry, measured.bytes(), measured.last_used});
+    } else if (!victim.copy && measured.has_stray_blobs) {
+      measured.slot.remove_stray_blobs();
     }
   }
   tally.correct(before, inventory.bytes());
-  return {{std::move(entries), measured - inventory.bytes()}, inventory.freed()};
+  return {{std::move(entries), bytes_before - inventory.bytes()}, inventory.freed()};
 }
 
-/// All is "unlimited" where the disk does not say.
+/// Returns the space on the store's disk, as unlimited if the disk does not say.
 fs::space_info space_of(const Store& store) {
   std::error_code unknown;
   const fs::space_info space = fs::space(store.options().home, unknown);
@@ -153,7 +155,7 @@ bool tells_of_a_full_disk(const std::exception& error) {
          contains(error.what(), std::generic_category().message(EDQUOT));
 }
 
-/// Of the nearest folder that exists.
+/// Returns the device of `path`, or of the nearest folder above it that exists.
 dev_t device_under(fs::path path) {
   struct stat status{};
   while (::stat(path.c_str(), &status) != 0 && path.has_relative_path()) {
@@ -162,7 +164,7 @@ dev_t device_under(fs::path path) {
   return status.st_dev;
 }
 
-/// What was stored stays stored, however the upkeep after it ends.
+/// Evicts without throwing, since the save or restore before it has succeeded.
 void evict_if_possible(const Store& store, const Shortage& shortage) {
   try {
     measure_and_evict(store, shortage);

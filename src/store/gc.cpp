@@ -21,8 +21,9 @@ void check_blobs(const Store& store, const Slot& slot, const Entry& entry) {
 }
 
 /// False if it holds a damaged entry, which is then withdrawn.
-bool verify_slot(const Store& store, Inventory& inventory, const Stock& stock, Verified& verified) {
-  const Slot& slot = stock.slot;
+bool verify_slot(const Store& store, Inventory& inventory, const MeasuredSlot& measured,
+                 Verified& verified) {
+  const Slot& slot = measured.slot;
   const Fd use = slot.use();
   const Fd filling = slot.fill();  // Else an entry that is being replaced would seem damaged.
   try {
@@ -35,7 +36,7 @@ bool verify_slot(const Store& store, Inventory& inventory, const Stock& stock, V
     log::info("{} is a later version's, and is not checked", slot.folder().string());
   } catch (const Damaged& damage) {
     verified.dropped.emplace_back(damage.what());
-    inventory.withdraw_voided_by(stock);
+    inventory.withdraw_voided_by(measured);
     slot.withdraw();
     return false;
   }
@@ -47,10 +48,10 @@ bool verify_slot(const Store& store, Inventory& inventory, const Stock& stock, V
 Contents list(const Store& store) {
   const Inventory inventory(store.folder());
   Contents contents{.disk = inventory.bytes()};
-  for (const Stock& stock : inventory.stocks()) {
-    if (stock.entry) {
+  for (const MeasuredSlot& measured : inventory.slots()) {
+    if (measured.entry) {
       contents.entries.push_back(
-          {*stock.entry, stock.bytes(), stock.last_used, stock.slot.is_in_use()});
+          {*measured.entry, measured.bytes(), measured.last_used, measured.slot.is_in_use()});
     }
   }
   std::ranges::sort(contents.entries, std::greater(), &EntryUsage::last_used);
@@ -68,9 +69,9 @@ void sweep(const Store& store) {
 Verified verify(const Store& store) {
   Verified verified;
   Inventory inventory(store.folder());
-  for (const Stock& stock : inventory.stocks()) {
-    if (stock.slot.has_entry() && !verify_slot(store, inventory, stock, verified)) {
-      std::ignore = stock.slot.try_remove();
+  for (const MeasuredSlot& measured : inventory.slots()) {
+    if (measured.slot.has_entry() && !verify_slot(store, inventory, measured, verified)) {
+      std::ignore = measured.slot.try_remove();
     }
   }
   return verified;

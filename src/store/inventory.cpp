@@ -30,30 +30,30 @@ CopyUsage measure_copy(const fs::path& folder) {
   return copy;
 }
 
-Stock measure_slot(const Slot& slot) {
-  Stock stock{.slot = slot, .last_used = slot.last_used()};
+MeasuredSlot measure_slot(const Slot& slot) {
+  MeasuredSlot measured{.slot = slot, .last_used = slot.last_used()};
   try {
-    stock.entry = slot.read();
-    stock.state = stock.entry ? Stock::State::whole : Stock::State::leftover;
+    measured.entry = slot.read();
+    measured.state = measured.entry ? MeasuredSlot::State::whole : MeasuredSlot::State::leftover;
   } catch (const InfraError&) {
-    stock.state = Stock::State::unreadable;
+    measured.state = MeasuredSlot::State::unreadable;
   }
-  add_file(slot.folder(), stock.packed);
+  add_file(slot.folder(), measured.packed);
   std::size_t blobs = 0;
   std::error_code gone;
   for (const fs::directory_entry& child : fs::directory_iterator(slot.folder(), gone)) {
-    add_file(child.path(), stock.packed);
+    add_file(child.path(), measured.packed);
     blobs += Slot::is_blob_or_draft(child.path().filename()) ? 1U : 0U;
   }
-  stock.has_stray_blobs = stock.entry && blobs > stock.entry->blobs().size();
-  std::ranges::transform(slot.copies(), std::back_inserter(stock.copies), measure_copy);
-  std::ranges::sort(stock.copies, std::greater(), &CopyUsage::last_used);
-  return stock;
+  measured.has_stray_blobs = measured.entry && blobs > measured.entry->blobs().size();
+  std::ranges::transform(slot.copies(), std::back_inserter(measured.copies), measure_copy);
+  std::ranges::sort(measured.copies, std::greater(), &CopyUsage::last_used);
+  return measured;
 }
 
 }  // namespace
 
-std::uint64_t Stock::bytes() const {
+std::uint64_t MeasuredSlot::bytes() const {
   std::uint64_t total = packed.bytes;
   for (const CopyUsage& copy : copies) {
     total += copy.usage.bytes;
@@ -61,34 +61,35 @@ std::uint64_t Stock::bytes() const {
   return total;
 }
 
-bool Stock::may_void() const {
+bool MeasuredSlot::may_void() const {
   return entry ? voided_key(entry->key).has_value() : state == State::unreadable;
 }
 
 Inventory::Inventory(const fs::path& store) {
   for (const Slot& slot : Slot::all_in(store)) {
     throw_if_interrupted();
-    m_bytes += m_stocks.emplace_back(measure_slot(slot)).bytes();
+    m_bytes += m_slots.emplace_back(measure_slot(slot)).bytes();
   }
-  for (const Stock& stock : m_stocks) {
-    if (stock.entry && is_voidable(stock.entry->key)) {
-      m_voidable.emplace(stock.entry->key, &stock);
+  for (const MeasuredSlot& measured : m_slots) {
+    if (measured.entry && is_voidable(measured.entry->key)) {
+      m_voidable.emplace(measured.entry->key, &measured);
     }
   }
 }
 
-bool Inventory::voids_a_pass(const Stock& stock) const {
-  const auto [first, last] = m_voidable.equal_range(voided_key(stock.entry->key).value_or(""));
+bool Inventory::voids_a_pass(const MeasuredSlot& measured) const {
+  const auto [first, last] = m_voidable.equal_range(voided_key(measured.entry->key).value_or(""));
   return std::any_of(first, last, [](const auto& pass) { return pass.second->slot.has_entry(); });
 }
 
-void Inventory::withdraw_voided_by(const Stock& stock) {
-  if (!stock.may_void()) {
+void Inventory::withdraw_voided_by(const MeasuredSlot& measured) {
+  if (!measured.may_void()) {
     return;
   }
   // An unreadable entry does not say which key it had, so it may hide any pass.
-  const auto [first, last] = stock.entry ? m_voidable.equal_range(*voided_key(stock.entry->key))
-                                         : std::pair(m_voidable.begin(), m_voidable.end());
+  const auto [first, last] = measured.entry
+                                 ? m_voidable.equal_range(*voided_key(measured.entry->key))
+                                 : std::pair(m_voidable.begin(), m_voidable.end());
   for (const auto& [key, voided] : std::ranges::subrange(first, last)) {
     voided->slot.withdraw();
     if (voided->slot.try_remove()) {
@@ -98,21 +99,21 @@ void Inventory::withdraw_voided_by(const Stock& stock) {
   m_voidable.erase(first, last);
 }
 
-bool Inventory::try_remove(const Stock& stock) {
-  const bool is_removed = fs::exists(stock.slot.folder()) && stock.slot.try_remove([&] {
-    const bool is_unchanged = stock.state == Stock::State::leftover
-                                  ? !stock.slot.has_entry()
-                                  : stock.slot.last_used() == stock.last_used;
+bool Inventory::try_remove(const MeasuredSlot& measured) {
+  const bool is_removed = fs::exists(measured.slot.folder()) && measured.slot.try_remove([&] {
+    const bool is_unchanged = measured.state == MeasuredSlot::State::leftover
+                                  ? !measured.slot.has_entry()
+                                  : measured.slot.last_used() == measured.last_used;
     if (is_unchanged) {
-      withdraw_voided_by(stock);
+      withdraw_voided_by(measured);
     }
     return is_unchanged;
   });
   if (!is_removed) {
     return false;
   }
-  count_as_removed(stock.packed);
-  for (const CopyUsage& copy : stock.copies) {
+  count_as_removed(measured.packed);
+  for (const CopyUsage& copy : measured.copies) {
     if (m_removed_copies.insert(&copy).second) {
       count_as_removed(copy.usage);
     }

@@ -20,7 +20,7 @@ struct CopyUsage {
 };
 
 /// A slot as it was found on disk.
-struct Stock {
+struct MeasuredSlot {
   enum class State {
     whole,
     unreadable,  ///< Its entry is damaged, or a later version's.
@@ -36,7 +36,7 @@ struct Stock {
   bool has_stray_blobs = false;        ///< A killed save left them beside a whole entry.
 
   [[nodiscard]] std::uint64_t bytes() const;
-  /// Whether it may be all that hides a pass.
+  /// Whether it is, or may be, a failure or a marker that voids a pass.
   [[nodiscard]] bool may_void() const;
 };
 
@@ -45,25 +45,26 @@ class Inventory {
 public:
   explicit Inventory(const fs::path& store);
 
-  [[nodiscard]] const std::vector<Stock>& stocks() const { return m_stocks; }
-  /// What is left of the store.
+  [[nodiscard]] const std::vector<MeasuredSlot>& slots() const { return m_slots; }
+  /// The store's size, less what has been removed.
   [[nodiscard]] std::uint64_t bytes() const { return m_bytes; }
-  /// What the disk has gained.
+  /// The disk space that removals have freed.
   [[nodiscard]] std::uint64_t freed() const { return m_freed; }
 
-  /// False if it is in use, or has been used since it was measured.
-  bool try_remove(const Stock& stock);
+  /// Removes the slot, unless it is in use or has been used since it was measured.
+  bool try_remove(const MeasuredSlot& measured);
   bool try_remove(const CopyUsage& copy);
   /// Whether the store still has a pass, in any scope, that this whole entry voids.
-  [[nodiscard]] bool voids_a_pass(const Stock& stock) const;
-  /// Withdraws the passes that `stock` may hide, in every scope. It must come before its removal.
-  void withdraw_voided_by(const Stock& stock);
+  [[nodiscard]] bool voids_a_pass(const MeasuredSlot& measured) const;
+  /// Withdraws the passes that `measured` may void, in every scope. Call it before removing that
+  /// slot.
+  void withdraw_voided_by(const MeasuredSlot& measured);
 
 private:
   void count_as_removed(const Usage& usage);
 
-  std::vector<Stock> m_stocks;
-  std::unordered_multimap<std::string, const Stock*> m_voidable;
+  std::vector<MeasuredSlot> m_slots;
+  std::unordered_multimap<std::string, const MeasuredSlot*> m_voidable;
   std::set<const CopyUsage*> m_removed_copies;
   std::uint64_t m_bytes = 0;
   std::uint64_t m_freed = 0;

@@ -16,8 +16,8 @@ using TimeFloor = std::optional<std::int64_t>;
 /// Moves the times of `files`, in which each is named by its position, from one floor to another.
 void set_file_times(const Index& index, const fs::path& files, TimeFloor from, TimeFloor to);
 
-/// A tree on its way to a destination. It is laid out beside it, so the destination is untouched
-/// until the tree is whole. The name is fixed, so the next try clears what a killed one left.
+/// Builds a tree in a folder beside its destination, which is untouched until the tree is whole.
+/// That folder's name is fixed, so the next try clears what a killed one left.
 class Staging {
 public:
   explicit Staging(fs::path destination);
@@ -42,7 +42,7 @@ private:
 /// The positions of all the tree's files.
 [[nodiscard]] std::vector<std::size_t> files_of(const Index& index);
 
-/// On a few threads, for work that is one system call a node.
+/// Visits the nodes on a few threads, for work that is one system call a node.
 void for_each_node(const Index& index, const std::function<void(const Node&)>& visit);
 
 }  // namespace ci_driver::store

@@ -8,11 +8,12 @@ namespace ci_driver::store {
 
 inline constexpr const char* k_here = "this machine's store";
 
-/// A damaged entry is dropped; but for one that voids a pass, it gives `unreadable_entry`.
+/// Reads the slot's entry, and drops it if it is damaged. A damaged failure or marker stays, and is
+/// returned as `unreadable_entry`.
 [[nodiscard]] std::optional<Entry> read_entry(const Slot& slot, const std::string& scope,
                                               const std::string& key);
 
-/// The source throws Damaged. It refers to `slot`.
+/// Returns a source of the slot's blobs, which throws Damaged. `slot` must outlive it.
 [[nodiscard]] BlobSource blobs_in(const Slot& slot);
 
 /// Calls `use` with the slot's entry. If that throws Damaged, the entry is dropped; unless it was

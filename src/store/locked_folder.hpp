@@ -6,7 +6,7 @@ namespace ci_driver::store {
 
 /// Removes all that lies beside a lock file, which the caller holds.
 void empty_locked_folder(const fs::path& lock);
-/// Likewise, and then the lock file and its folder.
+/// Empties the folder, and then removes the lock file and the folder itself.
 void remove_locked_folder(const fs::path& lock);
 
 }  // namespace ci_driver::store

@@ -6,7 +6,7 @@
 // How entries and their blobs lie in a remote.
 namespace ci_driver::store {
 
-/// A fault of the remote, and so not of this machine.
+/// The remote failed, as opposed to this machine.
 class RemoteError : public InfraError {
 public:
   using InfraError::InfraError;
@@ -21,16 +21,17 @@ public:
 
 [[nodiscard]] std::vector<RemoteFile> files_below(const Remote& remote, const std::string& folder);
 
-/// A damaged entry is dropped; but for one that voids a pass, it gives `unreadable_entry`. Throws a
-/// Fault if the remote is down.
+/// Reads an entry, and removes it if it is damaged. A damaged failure or marker stays, and is
+/// returned as `unreadable_entry`. Throws an InfraError if the remote is down.
 [[nodiscard]] std::optional<Entry> read_entry(const Remote& remote, const std::string& scope,
                                               const std::string& key);
 
-/// The source throws Damaged or a RemoteError. It refers to both arguments.
+/// Returns a source of the entry's blobs, which throws Damaged or a RemoteError. Both arguments
+/// must outlive it.
 [[nodiscard]] BlobSource blobs_in(const Remote& remote, const Entry& entry);
 
-/// Removes a damaged entry, or every later plan would count on it again. One that has since been
-/// replaced, or was never the remote's, says nothing about what the remote holds now.
+/// Removes a damaged entry, so that later plans do not count on it. It does nothing unless the
+/// remote still holds that very entry.
 void drop_if_current(const Remote& remote, const Entry& entry, const Damaged& damage);
 
 }  // namespace ci_driver::store

@@ -13,7 +13,7 @@ namespace ci_driver::store {
 class Slot {
 public:
   Slot(const fs::path& store, const std::string& scope, const std::string& key);
-  /// Every one in the store, whole or not.
+  /// Returns every slot of the store, with or without an entry.
   [[nodiscard]] static std::vector<Slot> all_in(const fs::path& store);
 
   [[nodiscard]] const fs::path& folder() const { return m_folder; }
@@ -21,21 +21,21 @@ public:
   /// The folders of its unpacked copies.
   [[nodiscard]] std::vector<fs::path> copies() const;
 
-  /// Readable or not.
+  /// Whether it has `entry.json`, readable or not.
   [[nodiscard]] bool has_entry() const;
   /// Throws Damaged or TooNew.
   [[nodiscard]] std::optional<Entry> read() const;
-  /// Replaces the entry in one step, and then removes what was the earlier one's.
+  /// Replaces the entry in one step, and then removes the earlier entry's blobs and copies.
   void commit(const Entry& entry) const;
-  /// Makes it a miss. Its blobs stay, since a download can still use the good ones.
+  /// Removes the entry. Its blobs stay, since a download can still use the good ones.
   void withdraw() const;
-  /// Likewise, if it still holds `damaged`; or without that, a description that cannot be read.
+  /// Withdraws the entry only if it is still `damaged`, or cannot be read.
   void withdraw_unless_replaced(const std::optional<Entry>& damaged) const;
   void mark_used() const;
   /// Seconds since 1970. Without an entry, when it was last written to.
   [[nodiscard]] double last_used() const;
 
-  /// Nothing if it is missing, or does not match its digest.
+  /// Returns nothing if the blob is missing, or does not match its digest.
   [[nodiscard]] std::optional<std::string> blob(const std::string& digest) const;
   void put_blob(const std::string& digest, std::string_view bytes) const;
   [[nodiscard]] static bool is_blob_or_draft(const std::string& name);
@@ -45,15 +45,15 @@ public:
   // Kernel locks, which end with their process. The waits throw Interrupted.
   /// Shared by all who use the folder. It keeps the folder from being removed.
   [[nodiscard]] Fd use() const;
-  /// For the one who writes the entry.
+  /// Held by the one process that writes the entry.
   [[nodiscard]] Fd fill(const std::function<void()>& on_wait = {}) const;
-  /// For the one who makes what is to be saved.
+  /// Held by the one process that builds the tree.
   [[nodiscard]] Fd claim(const std::function<void()>& on_wait) const;
 
   [[nodiscard]] bool is_in_use() const;
-  /// Removes it if nobody uses it and it has no entry.
+  /// Removes the slot if nobody uses it and it has no entry.
   [[nodiscard]] bool try_remove() const;
-  /// Removes it if nobody uses it and `may_go`, which is asked once nobody can start to.
+  /// Removes the slot if nobody uses it and `may_go` agrees, which is called under the lock.
   [[nodiscard]] bool try_remove(const std::function<bool()>& may_go) const;
 
 private:

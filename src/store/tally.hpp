@@ -19,7 +19,7 @@ public:
 
   explicit Tally(const fs::path& store) : m_file(fs::path(store) += ".usage") {}
 
-  /// Gives the new balance; or nothing, if the store has yet to be measured.
+  /// Adds `bytes` and returns the new balance, or nothing if the store has yet to be measured.
   [[nodiscard]] std::optional<Balance> add(std::uint64_t bytes) const;
   /// Enters a measurement that began at the balance `before`, and keeps what was added since.
   void correct(const std::optional<Balance>& before, std::uint64_t measured) const;

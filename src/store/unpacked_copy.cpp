@@ -16,8 +16,8 @@ namespace {
 
 constexpr std::size_t k_most_copies = 16;
 constexpr const char* k_copy_lock = "lock";
-/// Says that the last loan ended well, and of which entry. It also holds the boot's id, as the
-/// files are never synced.
+/// This file says which entry the copy holds, and that its last job ended in order. It also holds
+/// the boot's id, as the files are never synced.
 constexpr const char* k_settled = "settled";
 /// Holds the floor under the files' times, if they have one.
 constexpr const char* k_floor = "time-floor";

@@ -10,19 +10,20 @@
 namespace ci_driver::store {
 
 /// One unpacked copy of an entry's files, each named by its position. A workspace gets hard links
-/// to them, and the links themselves are the loan: while they last, no other workspace gets these
-/// files. Only one process at a time holds an UnpackedCopy.
+/// to them, and while those links exist, no other workspace gets this copy. Only one process at a
+/// time holds an UnpackedCopy.
 class UnpackedCopy {
 public:
-  /// The copy in `folder` that is best for `destination`: one that no other workspace has, or else
-  /// a new one. Nothing if there are too many already.
+  /// Locks a copy in `folder` that no workspace but `destination` links to, or makes a new one.
+  /// Returns nothing if there are too many already.
   [[nodiscard]] static std::optional<UnpackedCopy> take(const fs::path& folder, const Entry& entry,
                                                         const Index& index,
                                                         const fs::path& destination);
 
-  /// Has the copy in `folder` unpacked again when it is next taken.
+  /// Marks the copy in `folder` to be unpacked again when it is next taken.
   static void distrust(const fs::path& folder);
-  /// False if a job has it. A workspace that still links to its files keeps them.
+  /// Removes the copy, unless a job is using it. A workspace that still links to its files keeps
+  /// them.
   static bool try_remove(const fs::path& folder);
   /// Seconds since 1970.
   [[nodiscard]] static double last_used(const fs::path& folder);
@@ -32,7 +33,7 @@ public:
   [[nodiscard]] std::vector<std::size_t> drop_unfit();
   /// Links the files of a tree that was just saved, in the place of those that are missing.
   void adopt(const Index& index, const fs::path& root);
-  /// Gives the files their times under `floor`, whatever floor the last loan had.
+  /// Gives the files their times under `floor`, whatever floor the last restore used.
   void lift_times(const Index& index, TimeFloor floor);
   /// From now until `settle`, any change to a file is noticed, even one that keeps its size and
   /// time. If the process dies first, the whole copy is distrusted.
@@ -42,13 +43,13 @@ public:
 private:
   UnpackedCopy(fs::path folder, Fd lock, const Entry& entry);
 
-  /// False if another workspace has the copy.
+  /// Finds the files that are unfit. Returns false if another workspace links to the copy.
   bool inspect(const Index& index, const fs::path& destination);
 
   fs::path m_folder;
-  Fd m_opened;  ///< By the time it is settled, another copy may have its path.
+  Fd m_opened;  ///< The folder, whose path may be another copy's by the time of `settle`.
   Fd m_lock;
-  std::string m_seal;  ///< What a copy of this entry says once it is settled.
+  std::string m_seal;  ///< What `settle` writes, to show that the copy is sound.
   Checksums m_checksums;
   TimeFloor m_floor;
   std::vector<std::size_t> m_files;

@@ -10,7 +10,8 @@ namespace ci_driver::gpu {
 enum class GpuError { hang, memory_fault };
 inline constexpr Names<GpuError, 2> k_gpu_errors{{"GPU hang", "GPU memory fault"}};
 
-/// What a line of a log says went wrong with a GPU, in the words of the vendors' runtimes.
+/// Returns the GPU error that a line of a log reports, going by the messages of the vendors'
+/// runtimes.
 [[nodiscard]] std::optional<GpuError> recognise_gpu_error(std::string_view line);
 
 }  // namespace ci_driver::gpu

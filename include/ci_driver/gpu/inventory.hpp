@@ -36,14 +36,14 @@ struct Inventory {
   Strings notes;                ///< Why others are left out.
 };
 
-/// Where to look, and what this process was restricted to.
+/// Where `probe` looks, and the variables that restrict this process to some devices.
 struct Host {
   fs::path sysroot = "/";
   StringMap env = {};
   Duration deadline = std::chrono::seconds(10);
 };
 
-/// Throws an InfraError if the drivers do not answer within the deadline.
+/// Finds the host's GPUs. Throws an InfraError if the drivers do not answer within the deadline.
 [[nodiscard]] Inventory probe(const Host& host);
 
 /// Restricts a child's environment to `devices`, or with none, hides every GPU from it.

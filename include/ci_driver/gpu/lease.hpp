@@ -20,11 +20,12 @@ struct Lease {
 struct GpuAllocator {
   Host host;
   fs::path folder;
-  /// How long to wait for memory that no lease explains.
+  /// How long to wait for memory that is in use on a device which nobody has leased.
   Duration memory_wait = std::chrono::seconds(30);
 
-  /// Waits while others hold the devices, and tells `on_wait` why, once for each reason. Gives
-  /// nothing if a signal came. Throws an InfraError if the demand cannot be met, or Interrupted.
+  /// Leases devices. It waits while others hold them, and tells `on_wait` why, once for each
+  /// reason. Returns nothing if a signal came. Throws an InfraError if the request cannot be met,
+  /// or Interrupted.
   [[nodiscard]] std::optional<Lease> acquire(
       const GpuRequest& request, const std::string& holder,
       const std::function<void(const std::string&)>& on_wait) const;

@@ -16,7 +16,7 @@ struct GpuRequest {
 
   /// The devices of the right kind and size, whoever is using them.
   [[nodiscard]] std::vector<Device> candidates(const Inventory& inventory) const;
-  /// "expected 1 gfx942, found 1 gfx1036", if the machine can never meet it.
+  /// Why the machine can never meet the request, as in "expected 1 gfx942, found 1 gfx1036".
   [[nodiscard]] std::optional<std::string> why_unmet(const Inventory& inventory) const;
   /// Why a candidate cannot be used now, if its memory is taken.
   [[nodiscard]] std::optional<std::string> why_too_full(const Device& device) const;

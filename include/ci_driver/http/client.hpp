@@ -8,7 +8,7 @@
 
 namespace ci_driver::http {
 
-/// For every request of this process. libcurl reads the proxy variables itself.
+/// Settings for every request of this process. libcurl reads the proxy variables itself.
 struct Options {
   std::optional<std::string> ca_file = {};
   std::optional<std::string> ca_folder = {};
@@ -37,10 +37,11 @@ struct Request {
   std::function<void(const Response&, std::string_view)> sink = {};
 };
 
-/// Any status is a result. Throws an InfraError if there is no whole reply, or Interrupted.
+/// Sends one request, and returns the reply whatever its status. Throws an InfraError if there is
+/// no whole reply, or Interrupted.
 [[nodiscard]] Response send(const Request& request);
 
-/// `url` without its query and password, either of which may be a secret.
+/// Returns `url` without its query and password, either of which may be a secret.
 [[nodiscard]] std::string redact(std::string_view url);
 /// Percent-encodes all but letters, digits, `-._~` and the characters of `kept`.
 [[nodiscard]] std::string encode(std::string_view text, std::string_view kept = "");

@@ -8,7 +8,7 @@ namespace ci_driver::http {
 /// How many requests to one server are made side by side.
 inline constexpr std::size_t k_connections = 8;
 
-/// How hard to try.
+/// How often a request is tried, and how long it waits between tries.
 struct RetryPolicy {
   int tries = 4;
   /// A server that asks for a longer wait gets no further try.
@@ -20,7 +20,8 @@ struct RetryPolicy {
 [[nodiscard]] Response send_with_retries(const Request& request, const RetryPolicy& policy = {});
 
 struct Download {
-  /// Asked again once its answer is old or has failed, since a signed URL soon expires.
+  /// Gives the URL. It is called again when that is old or has failed, since a signed URL soon
+  /// expires.
   std::function<std::string()> url;
   std::string label;  ///< For the progress bar.
   bool shows_progress = false;

@@ -14,11 +14,12 @@ namespace ci_driver::process {
 struct Command {
   Strings arguments;  ///< The first is looked for on `env`'s PATH.
   fs::path dir;
-  StringMap env;  ///< All of it.
+  StringMap env;  ///< The whole environment: nothing is inherited.
   std::optional<Duration> timeout = {};
   std::optional<Duration> idle_timeout = {};
-  /// Exclusive `flock` locks, held until all its processes have gone, even if this one dies first.
-  /// If this one is suspended by then, they are given up, and the next command waits for them.
+  /// Exclusive `flock` locks that stay held until all the command's processes have gone, even if
+  /// ci-driver dies first. If ci-driver is suspended by then, they are released, and its next
+  /// command waits for them.
   std::vector<int> locks = {};
 };
 
@@ -38,7 +39,7 @@ struct Outcome {
 /// been ended, detached ones too. Throws an InfraError only if the machine cannot start a process.
 Outcome run(const Command& command, const std::function<void(std::string_view)>& on_output);
 
-/// "exit code 2", "killed by SIGSEGV", "timed out after 30m".
+/// Says how a command ended: "exit code 2", "killed by SIGSEGV", "timed out after 30m".
 [[nodiscard]] std::string describe(const Outcome& outcome, const Command& command);
 
 [[nodiscard]] std::optional<fs::path> find_program(const std::string& name, const StringMap& env,

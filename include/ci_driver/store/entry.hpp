@@ -9,10 +9,10 @@
 
 namespace ci_driver::store {
 
-/// The folder, here and in a remote, of all that is stored in this format.
+/// The folder that holds this format, on this machine and in a remote.
 inline constexpr const char* k_version = "v1";
 
-/// A stored tree: the digests of its blobs, and whose it is.
+/// Describes a stored tree: its key, its scope and the digests of its blobs.
 struct Entry {
   std::string key;
   std::string scope;
@@ -21,7 +21,7 @@ struct Entry {
   std::uint64_t stored_size = 0;  ///< Of its blobs.
   std::string index = {};         ///< The blob that lists the tree.
   Strings chunks = {};            ///< The blobs that hold its files' bytes, end to end.
-  StringMap notes = {};           ///< For whoever saved it.
+  StringMap notes = {};           ///< Whatever the caller of `save` wants to find again.
   bool is_unreadable = false;     ///< See `unreadable_entry`.
 
   [[nodiscard]] Strings blobs() const;
@@ -46,13 +46,13 @@ inline constexpr std::string_view k_pass_prefix = "pass-";
 /// old, unlike a cache or a baseline, which may be in use at any age.
 [[nodiscard]] bool is_record(std::string_view key);
 
-/// The key whose entries an entry of `key` overrules: `pass-X`, for `failure-X` and `running-X`.
-/// Losing such an entry would bring the pass back, so the store never loses it alone.
+/// Returns the key of the passes that an entry of `key` voids: `pass-X`, for `failure-X` and
+/// `running-X`. Losing such an entry would bring the pass back, so the store never loses it alone.
 [[nodiscard]] std::optional<std::string> voided_key(std::string_view key);
 [[nodiscard]] bool is_voidable(std::string_view key);
 
-/// What a reader finds in the place of an entry that it cannot read. That is a miss, unless the key
-/// voids another: then it is an entry without files, saved just now.
+/// Stands in for an entry that cannot be read. That is a miss, except for a failure or a marker,
+/// which must still void its pass: it becomes an entry without files, saved just now.
 [[nodiscard]] std::optional<Entry> unreadable_entry(const std::string& key,
                                                     const std::string& scope);
 
@@ -60,7 +60,7 @@ inline constexpr std::string_view k_pass_prefix = "pass-";
 /// Throws Damaged or TooNew.
 [[nodiscard]] Entry entry_from_json(std::string_view bytes);
 
-/// A key or a scope as one safe word of a path. No two texts share one.
+/// Turns a key or a scope into a safe file name. No two texts get the same name.
 [[nodiscard]] std::string path_word(std::string_view text);
 
 }  // namespace ci_driver::store

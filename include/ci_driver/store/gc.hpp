@@ -4,7 +4,7 @@
 
 namespace ci_driver::store {
 
-/// An entry of this machine's store.
+/// An entry of this machine's store, with its use of the disk.
 struct EntryUsage {
   Entry entry;
   std::uint64_t disk = 0;  ///< Its blobs and its unpacked copies.
@@ -27,8 +27,8 @@ struct Verified {
   Strings dropped;  ///< Each with what was wrong.
 };
 
-/// Checks every blob against its digest, and drops the damaged entries. Unpacked copies that no job
-/// has are no longer trusted: unpacking them again is as quick as checking them.
+/// Checks every blob against its digest, and drops the damaged entries. Idle unpacked copies are
+/// marked to be unpacked again, which is as quick as checking them.
 [[nodiscard]] Verified verify(const Store& store);
 
 }  // namespace ci_driver::store

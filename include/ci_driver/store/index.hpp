@@ -8,7 +8,7 @@
 
 namespace ci_driver::store {
 
-/// One name in a tree.
+/// A file, folder or link of a tree.
 struct Node {
   enum class Kind : char { folder = 'd', file = 'f', symlink = 'l', hard_link = 'h' };
 
@@ -30,11 +30,11 @@ struct Node {
 /// A tree without its files' bytes. A folder comes before all that is in it.
 using Index = std::vector<Node>;
 
-/// Sockets, pipes and devices are left out. Throws an InfraError.
+/// Indexes the tree at `root`, without its sockets, pipes and devices. Throws an InfraError.
 [[nodiscard]] Index scan(const fs::path& root);
 
 [[nodiscard]] std::string encode(const Index& index);
-/// Throws Damaged unless it is within the limits, and can be laid out without leaving its root.
+/// Throws Damaged if the tree is beyond the limits, or any of it would lie outside its root.
 [[nodiscard]] Index decode(std::string_view bytes);
 
 }  // namespace ci_driver::store

@@ -14,8 +14,8 @@ class UnpackedCopy;
 
 inline constexpr Duration k_default_record_age = std::chrono::days(90);
 
-/// A restored tree, for as long as a job has it. Its entry is not evicted meanwhile, and whatever
-/// the job writes into the tree is left out of the next restore.
+/// A tree that a job is using. While this object lives, the entry is not evicted. Whatever the job
+/// writes into the tree is left out of the next restore.
 class RestoredTree {
 public:
   RestoredTree(Entry entry, Fd use, std::unique_ptr<UnpackedCopy> unpacked, std::string origin);
@@ -24,7 +24,7 @@ public:
   ~RestoredTree();
 
   [[nodiscard]] const Entry& entry() const { return m_entry; }
-  /// Where it came from, for people: "this machine's store".
+  /// Where the tree came from, for messages: "this machine's store".
   [[nodiscard]] const std::string& origin() const { return m_origin; }
 
 private:
@@ -39,20 +39,21 @@ struct Destination {
   fs::path path;
   /// Called once the tree is sure to come, just before it replaces what is there.
   std::function<void()> before = {};
-  /// Called once it is in place. What this changes does not count as the job's doing.
+  /// Called once the tree is in place. Its changes are not taken for the job's.
   std::function<void(const Entry&)> after = {};
-  /// Older times of modification are lifted to this one, in seconds since 1970. Build tools would
-  /// else take older content, put in the place of newer, for what they have already built from.
+  /// Modification times before this one, in seconds since 1970, are raised to it. Otherwise a build
+  /// tool would miss that a newer file was replaced with an older one.
   std::optional<double> not_before = {};
 };
 
-/// The right to make one key, which one process on a host has at a time.
+/// The right to build one key's tree. One process on a host has it at a time, so the others wait
+/// and do not build it too.
 struct Claim {
   Fd use;
   Fd lock;
 };
 
-/// Trees by key, on this machine and in a remote. docs/store.md describes both formats.
+/// Stores file trees by key, on this machine and in a remote. docs/store.md describes both formats.
 ///
 /// Trouble with the remote, and damage anywhere, are a warning and a miss. Other trouble, such as a
 /// disk that stays full after eviction, is thrown, and so is Interrupted. Threads and processes may
@@ -73,47 +74,50 @@ public:
 
   [[nodiscard]] const Options& options() const { return m_options; }
   [[nodiscard]] const fs::path& folder() const { return m_folder; }
-  /// This machine's store, for a reader and writer of one other scope.
+  /// Returns this machine's store as it is for `scope` alone, without the remote.
   [[nodiscard]] Store in_scope(const std::string& scope) const;
 
-  /// The entries with this key that may be read, the reader's own first. See `unreadable_entry`.
+  /// These return the key's entries in the scopes that the reader trusts, its own first. See
+  /// `unreadable_entry`.
   [[nodiscard]] std::vector<Entry> find_here(const std::string& key) const;
   [[nodiscard]] std::vector<Entry> find_in_remote(const std::string& key) const;
 
-  /// Whether it was given up on, so that a miss may not have been one.
+  /// Whether the remote failed and is no longer asked. A miss proves nothing then.
   [[nodiscard]] bool is_remote_down() const { return *m_is_remote_down; }
 
   /// Calls `work` with the remote, after checking that it is present. Returns false if there is no
   /// remote, if it is down, or if `work` throws an InfraError, which gives up on it with a warning.
   bool with_remote(const std::function<void(const Remote&)>& work) const;  // NOLINT(*-nodiscard)
 
-  /// Waits while another has the claim, and says so once. By then the key may be there.
+  /// Takes the claim. If another process has it, this calls `on_wait` once and waits, so the caller
+  /// should then look for the key again.
   [[nodiscard]] Claim claim(const std::string& key, const std::function<void()>& on_wait) const;
 
   /// Replaces whatever is at `destination` with the tree; after a miss, it is untouched.
   [[nodiscard]] std::optional<RestoredTree> restore(const std::string& key,
                                                     const Destination& destination) const;
-  /// Likewise, through this machine's store, from the remote or from `other`.
+  /// Like `restore`, from the remote or from `other`. The entry is also kept on this machine.
   [[nodiscard]] std::optional<RestoredTree> download(const std::string& key,
                                                      const Destination& destination,
                                                      const Remote* other = nullptr) const;
-  /// A plain copy of an entry that was found here or in the remote, or of the one that has
-  /// replaced it here. False if it has gone.
+  /// Unpacks an entry that was found here or in the remote, or the one that has since replaced it
+  /// here, as plain files. Returns false if it has gone.
   [[nodiscard]] bool copy(const Entry& entry, const fs::path& destination) const;
 
   /// Stores the tree at `root` in the reader's own scope, in the place of any earlier one. Readers
   /// see one or the other, and after a failure the earlier one stays.
   [[nodiscard]] Entry save(const std::string& key, const fs::path& root,
                            StringMap notes = {}) const;
-  /// Like `save`; and the tree's own files become the unpacked copy, so no restore is cold.
+  /// Like `save`, and links the tree's files into an unpacked copy, so the next restore is quick.
   [[nodiscard]] RestoredTree save_and_keep(const std::string& key, const fs::path& root,
                                            StringMap notes = {}) const;
-  /// For a tree that can be had again: any trouble is only a warning about `what`.
+  /// Like `save_and_keep`, for a tree that can be made again: a failure is only a warning about
+  /// `what`.
   [[nodiscard]] std::optional<RestoredTree> try_save_and_keep(std::string_view what,
                                                               const std::string& key,
                                                               const fs::path& root,
                                                               StringMap notes = {}) const;
-  /// Copies an entry of this machine to the remote, or to `other`. False if it did not arrive.
+  /// Copies an entry of this machine to the remote, or to `other`. Returns whether it arrived.
   [[nodiscard]] bool upload(const Entry& entry, const Remote* other = nullptr) const;
   /// Removes the entry of the reader's own scope, here and from a writable remote. It needs no free
   /// disk. A failure is only a warning, so a caller that depends on it must look again.
