@@ -73,8 +73,8 @@ properties:
     properties: {lines: *text, functions: *text, branches: *text, changed-lines: *text}
   trailers: {<<: *closed, properties: {unknown: {enum: [error, warn]}}}
   block-merge:
-    description: Which narrowings keep the gate red.
-    anyOf: [&narrowing {enum: [rules, trailers, disabled]}, {type: array, items: *narrowing}]
+    description: Which exclusions keep the gate red.
+    anyOf: [&exclusion {enum: [rules, trailers, disabled]}, {type: array, items: *exclusion}]
   env: {<<: *map, description: Variables for every job.}
   ignore: {<<: *texts, description: Files that no job reads.}
   areas: {type: [object, "null"], additionalProperties: *texts, description: Named sets of paths.}

@@ -81,6 +81,7 @@ std::vector<bool> find_cells_with_known_wheels(const matrix::Matrix& matrix,
            (resolved_wheels.contains(wheels.name) || (!wheels.github && !wheels.dir));
   };
   std::vector<bool> known;
+  known.reserve(matrix.cells.size());
   for (const matrix::Cell& cell : matrix.cells) {
     known.push_back(
         std::ranges::all_of(matrix.wheels_of(cell), is_known) &&

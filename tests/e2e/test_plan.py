@@ -149,7 +149,7 @@ def test_a_disabled_platform_is_untested_and_a_need_there_is_red(project):
 
 
 @pytest.mark.parametrize("kind", ["rules", "trailers", "disabled"])
-def test_block_merge_keeps_the_gate_red_for_its_narrowing_alone(project, kind):
+def test_block_merge_keeps_the_gate_red_for_its_exclusion_alone(project, kind):
     project.matrix(MATRIX + f"block-merge: {kind}\nrules: [{{if: pr.draft, remove: all}}]")
     codes = {}
     for name, fields, env in [
