@@ -14,9 +14,9 @@ namespace {
 /// What a requirement leaves open, and every dependency, is resolved again after this long.
 constexpr Duration k_longest_kept = std::chrono::hours(24);
 
-std::string python_for(const EnvironmentOrder& order) {
+std::string python_for(const VenvRequest& request) {
   Strings wanted;
-  for (const matrix::Wheels& wheels : order.matrix.wheels_of(order.cell)) {
+  for (const matrix::Wheels& wheels : request.matrix.wheels_of(request.cell)) {
     if (const auto& python = wheels.python) {
       add_unique(wanted,
                  !python->empty() && is_digit(python->front()) ? "python" + *python : *python);
@@ -50,21 +50,21 @@ Strings options_against(const std::vector<PipSetting>& settings, const fs::path&
 /// The commands that make an environment, and the key of all that they depend on.
 class Recipe {
 public:
-  Recipe(const Services& services, const EnvironmentOrder& order)
+  Recipe(const Services& services, const VenvRequest& request)
       : m_services(services),
-        m_order(order),
-        m_python(ask_python(python_for(order), order.workspace, order.env)),
-        m_inputs(order.workspace, m_python.home) {
+        m_request(request),
+        m_python(ask_python(python_for(request), request.workspace, request.env)),
+        m_inputs(request.workspace, m_python.home) {
     m_steps.push_back(
-        {"virtual environment", {python_for(order), "-Im", "venv", order.venv}, true});
+        {"virtual environment", {python_for(request), "-Im", "venv", request.venv}, true});
     m_inputs.add("environment", "2");
     m_inputs.add("python", m_python.identity);
     const std::vector<PipSetting> settings =
-        pip_settings(order.env, order.workspace, m_python.home);
+        pip_settings(request.env, request.workspace, m_python.home);
     for (const PipSetting& setting : settings) {
       m_inputs.add_setting(setting);
     }
-    m_overrides = options_against(settings, order.venv);
+    m_overrides = options_against(settings, request.venv);
   }
 
   void add(const matrix::Wheels& wheels) {
@@ -73,7 +73,7 @@ public:
     std::ranges::copy(m_overrides, std::back_inserter(command));
     std::ranges::move(wheels.requirements ? from_index(wheels) : from_files(wheels),
                       std::back_inserter(command));
-    m_reports.push_back(m_order.venv.parent_path() / fmt::format("pip-{}.json", wheels.name));
+    m_reports.push_back(m_request.venv.parent_path() / fmt::format("pip-{}.json", wheels.name));
     // The report is a variable, because a pip from before 22.2 refuses the option. PYTHONPATH would
     // reach the builds that pip starts.
     command.insert(command.begin(),
@@ -111,7 +111,7 @@ public:
       digests[{file.name, file.version}] = file.sha256;
     }
     std::vector<Package> packages;
-    for (const auto& [name, version] : installed_versions(m_order.venv)) {
+    for (const auto& [name, version] : installed_versions(m_request.venv)) {
       packages.push_back({name, version, digests[{name, version}]});
     }
     return packages;
@@ -120,7 +120,7 @@ public:
 private:
   /// Isolated, because pip does not install what it finds on PYTHONPATH.
   [[nodiscard]] Strings pip(Strings arguments) const {
-    arguments.insert(arguments.begin(), {m_order.venv / "bin/python", "-Im", "pip", "--no-input",
+    arguments.insert(arguments.begin(), {m_request.venv / "bin/python", "-Im", "pip", "--no-input",
                                          "--disable-pip-version-check"});
     return arguments;
   }
@@ -141,12 +141,12 @@ private:
 
   /// Named by file, so that pip cannot take a package from an index instead.
   Strings from_files(const matrix::Wheels& wheels) {
-    const auto resolved = m_order.resolved_wheels.contains(wheels.name)
-                              ? std::optional(m_order.resolved_wheels.at(wheels.name))
+    const auto resolved = m_request.resolved_wheels.contains(wheels.name)
+                              ? std::optional(m_request.resolved_wheels.at(wheels.name))
                               : std::nullopt;
-    const Strings all =
-        gather_wheels(m_services, {m_order.matrix, m_order.cell, wheels, m_order.workspace,
-                                   m_order.venv.parent_path() / "wheels" / wheels.name, resolved});
+    const Strings all = gather_wheels(
+        m_services, {m_request.matrix, m_request.cell, wheels, m_request.workspace,
+                     m_request.venv.parent_path() / "wheels" / wheels.name, resolved});
     Strings files;
     try {
       files = choose_wheels(all, wheels.packages, m_python);
@@ -168,7 +168,7 @@ private:
   }
 
   const Services& m_services;
-  const EnvironmentOrder& m_order;
+  const VenvRequest& m_request;
   Python m_python;
   std::vector<Installation> m_steps;
   std::vector<fs::path> m_reports;
@@ -237,44 +237,44 @@ std::optional<Environment> restore(const store::Store& store, const std::string&
 
 }  // namespace
 
-Environment provide_environment(const Services& services, const EnvironmentOrder& order,
+Environment provide_environment(const Services& services, const VenvRequest& request,
                                 const std::function<void(const Installation&)>& install) {
-  Recipe recipe(services, order);
-  for (const matrix::Wheels& wheels : order.matrix.wheels_of(order.cell)) {
+  Recipe recipe(services, request);
+  for (const matrix::Wheels& wheels : request.matrix.wheels_of(request.cell)) {
     recipe.add(wheels);
   }
   std::optional<EnvironmentKeys> keys;
   std::optional<store::Claim> claim;
   if (const auto digest = recipe.digest()) {
-    keys = environment_keys(*digest, order.env);
+    keys = environment_keys(*digest, request.env);
     claim = services.store.claim(
         keys->of_wheels, [] { log::info("waiting for another job to make the same environment"); });
     for (const std::string& key : {keys->of_wheels, keys->of_source_builds}) {
-      if (auto environment = restore(services.store, key, order.venv)) {
+      if (auto environment = restore(services.store, key, request.venv)) {
         return std::move(*environment);
       }
     }
   }
-  remove_tree(order.venv);
+  remove_tree(request.venv);
   std::ranges::for_each(recipe.steps(), install);
   Environment environment{recipe.packages()};
   if (keys) {
     environment.restored = services.store.try_save_and_keep(
         "the environment", recipe.took_only_wheels() ? keys->of_wheels : keys->of_source_builds,
-        order.venv, {{"made-at", order.venv}, {"packages", to_note(environment.packages)}});
+        request.venv, {{"made-at", request.venv}, {"packages", to_note(environment.packages)}});
   }
   return environment;
 }
 
-Strings dry_run_environment(const Services& services, const EnvironmentOrder& order) {
+Strings dry_run_environment(const Services& services, const VenvRequest& request) {
   Strings lines;
   std::size_t shown = 0;
   std::optional<Recipe> recipe;
-  for (const matrix::Wheels& wheels : order.matrix.wheels_of(order.cell)) {
+  for (const matrix::Wheels& wheels : request.matrix.wheels_of(request.cell)) {
     Strings comments;
     try {
       if (!recipe) {
-        recipe.emplace(services, order);
+        recipe.emplace(services, request);
       }
       if (is_downloaded(wheels)) {
         comments.push_back(

@@ -87,21 +87,21 @@ void bring(const Services& services, const github::Rest& rest, Search search,
       services.store.try_save_and_keep(fmt::format("the artifact '{}'", search.name), key, folder);
 }
 
-Strings download_wheels(const Services& services, const WheelOrder& order) {
-  const github::Rest rest = rest_for(services, order.wheels);
-  if (const auto& source = order.wheels.github) {
+Strings download_wheels(const Services& services, const WheelRequest& request) {
+  const github::Rest rest = rest_for(services, request.wheels);
+  if (const auto& source = request.wheels.github) {
     bring(services, rest, search_for(source->workflow, source->artifact, source->ref),
-          order.resolved, order.downloads / "artifact");
+          request.resolved, request.downloads / "artifact");
   }
-  for (const std::size_t builder : order.cell.builders_of(order.wheels.name)) {
-    const matrix::Cell& cell = order.matrix.cells[builder];
+  for (const std::size_t builder : request.cell.builders_of(request.wheels.name)) {
+    const matrix::Cell& cell = request.matrix.cells[builder];
     bring(services, rest,
-          search_for(workflow_file(order.matrix), outputs_artifact(order.matrix, cell),
-                     *order.wheels.instead),
-          std::nullopt, order.downloads / slug(cell.id));
+          search_for(workflow_file(request.matrix), outputs_artifact(request.matrix, cell),
+                     *request.wheels.instead),
+          std::nullopt, request.downloads / slug(cell.id));
   }
   Strings files;
-  std::ranges::copy(expand_path(order.downloads, "**/*.whl"), std::back_inserter(files));
+  std::ranges::copy(expand_path(request.downloads, "**/*.whl"), std::back_inserter(files));
   return files;
 }
 
@@ -125,18 +125,18 @@ bool is_downloaded(const matrix::Wheels& wheels) {
   return wheels.github || (wheels.instead && !wheels.dir);
 }
 
-Strings gather_wheels(const Services& services, const WheelOrder& order) {
-  const matrix::Wheels& wheels = order.wheels;
+Strings gather_wheels(const Services& services, const WheelRequest& request) {
+  const matrix::Wheels& wheels = request.wheels;
   Strings places;
   if (wheels.dir) {
     places.push_back(*wheels.dir);
   } else if (!is_downloaded(wheels)) {
-    for (const std::size_t builder : order.cell.builders_of(order.wheels.name)) {
-      std::ranges::copy(order.matrix.cells[builder].outputs, std::back_inserter(places));
+    for (const std::size_t builder : request.cell.builders_of(request.wheels.name)) {
+      std::ranges::copy(request.matrix.cells[builder].outputs, std::back_inserter(places));
     }
   }
-  Strings files =
-      is_downloaded(wheels) ? download_wheels(services, order) : wheels_in(order.workspace, places);
+  Strings files = is_downloaded(wheels) ? download_wheels(services, request)
+                                        : wheels_in(request.workspace, places);
   if (files.empty()) {
     const char* other = is_downloaded(wheels) ? "its artifact" : "its job's outputs";
     throw UserError("wheel set '{}' has no .whl file in {}", wheels.name,

@@ -192,4 +192,22 @@ bool measures_coverage(const Matrix& matrix, const Cell& cell, const EvalContext
   });
 }
 
+std::vector<ResolvedCommand> resolve_commands(const Step& step, const expr::Context& context,
+                                              const RunTimeValues& values) {
+  std::vector<EachList> lists = step.each(context);
+  if (values.expand && !lists.empty()) {
+    const std::vector<Item> samples = combine(lists);
+    const std::string dir = samples.empty() ? "" : step.invocation(samples.front().in(context)).dir;
+    for (EachList& list : lists) {
+      list.entries = values.expand(list, dir);
+    }
+  }
+  std::vector<ResolvedCommand> commands;
+  for (const Item& item : combine(lists)) {
+    const std::string temp = values.temp(commands.size(), item.label);
+    commands.push_back({item.label, step.invocation(item.in(context).set("temp", temp))});
+  }
+  return commands;
+}
+
 }  // namespace ci_driver::matrix

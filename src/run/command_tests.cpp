@@ -59,11 +59,11 @@ void provide_plugins(const matrix::Invocation& invocation, const fs::path& folde
   }
 }
 
-CommandTests::CommandTests(const CellSetup& setup, const matrix::Invocation& invocation,
-                           const matrix::Limits& limits)
-    : m_setup(setup),
-      m_invocation(invocation),
-      m_min_tests(invocation.junit.empty() ? 0 : limits.min_tests.value_or(1)) {}
+CommandTests::CommandTests(const Task& task, std::size_t shards, const Secrets& secrets)
+    : m_invocation(task.invocation),
+      m_shards(shards),
+      m_secrets(secrets),
+      m_min_tests(task.invocation.junit.empty() ? 0 : task.limits.min_tests.value_or(1)) {}
 
 void CommandTests::add_attempt(const ExpectedFiles& reports, const Trace& trace,
                                results::StageResult& stage) {
@@ -71,8 +71,8 @@ void CommandTests::add_attempt(const ExpectedFiles& reports, const Trace& trace,
     return;
   }
   results::Censor censor;
-  if (!m_setup.secrets.values().empty()) {
-    censor = [&](std::string_view text) { return m_setup.secrets.mask(text); };
+  if (!m_secrets.values().empty()) {
+    censor = [&](std::string_view text) { return m_secrets.mask(text); };
   }
   const std::string ending = stage.reason.empty() ? "exit code 0" : stage.reason;
   Journal journal = read_plugins_journal(plugin_folder(m_invocation, trace.folder), censor);
@@ -109,7 +109,7 @@ void CommandTests::add_attempt(const ExpectedFiles& reports, const Trace& trace,
 
 std::optional<std::string> CommandTests::judge() const {
   // `min-tests` is the whole job's. One shard can judge it only if it found nothing to deal.
-  const bool speaks_for_job = m_setup.job.shards() == 1 || (m_deal && m_deal->collected.empty());
+  const bool speaks_for_job = m_shards == 1 || (m_deal && m_deal->collected.empty());
   return results::judge_tests(m_cases, speaks_for_job ? m_min_tests : 0);
 }
 
@@ -118,8 +118,8 @@ bool CommandTests::has_failures() const {
 }
 
 void CommandTests::move_to(results::StageResult& stage) && {
-  if (m_setup.job.shards() > 1 && !m_invocation.junit.empty()) {
-    stage.shares.push_back(results::share_of(m_cases, m_deal, m_setup.job.shards(), m_min_tests));
+  if (m_shards > 1 && !m_invocation.junit.empty()) {
+    stage.shares.push_back(results::share_of(m_cases, m_deal, m_shards, m_min_tests));
   }
   std::ranges::move(m_cases, std::back_inserter(stage.cases));
 }

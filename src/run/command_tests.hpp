@@ -5,9 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "cell_setup.hpp"
 #include "ci_driver/results/journal.hpp"
-#include "evidence.hpp"
+#include "ci_driver/run/secrets.hpp"
+#include "expected_files.hpp"
+#include "task.hpp"
+#include "trace.hpp"
 
 namespace ci_driver::run {
 
@@ -15,13 +17,13 @@ namespace ci_driver::run {
 /// it has one.
 void provide_plugins(const matrix::Invocation& invocation, const fs::path& folder);
 
-/// The tests of one command, over all its attempts.
+/// Collects and judges the tests of one command, over all its tries.
 class CommandTests {
 public:
-  CommandTests(const CellSetup& setup, const matrix::Invocation& invocation,
-               const matrix::Limits& limits);
+  /// `shards` is the job's number of them.
+  CommandTests(const Task& task, std::size_t shards, const Secrets& secrets);
 
-  /// Reads what an attempt left, and fails its `stage` if a report is amiss.
+  /// Reads what one try left, and fails its `stage` if a report is missing or malformed.
   void add_attempt(const ExpectedFiles& reports, const Trace& trace, results::StageResult& stage);
   /// Why the tests so far fail the stage, if they do.
   [[nodiscard]] std::optional<std::string> judge() const;
@@ -30,11 +32,13 @@ public:
   void move_to(results::StageResult& stage) &&;
 
 private:
-  const CellSetup& m_setup;
   const matrix::Invocation& m_invocation;
+  std::size_t m_shards;
+  const Secrets& m_secrets;
   std::size_t m_min_tests;
   std::vector<results::TestCase> m_cases;
-  std::optional<results::Deal> m_deal;  ///< The first: a retry may collect only what failed.
+  std::optional<results::Deal>
+      m_deal;  ///< The first try's, as a retry may collect only what failed.
 };
 
 }  // namespace ci_driver::run

@@ -12,27 +12,23 @@ namespace {
 class CoverageReader {
 public:
   /// The command that wrote `report` ran in `dir`.
-  CoverageReader(const CellSetup& setup, fs::path report, fs::path dir)
-      : m_setup(setup),
-        m_root(fs::canonical(setup.settings.workspace)),
+  CoverageReader(const fs::path& workspace, const Strings& not_ours, std::size_t builders,
+                 fs::path report, fs::path dir)
+      : m_root(fs::canonical(workspace)),
+        m_not_ours(not_ours),
+        m_builders(builders),
         m_report(std::move(report)),
-        m_dir(std::move(dir)) {
-    for (const auto& job : setup.run.matrix.jobs) {
-      if (job->is_cache()) {
-        add_unique(m_not_ours, job->cache().path.value);
-      }
-    }
-  }
+        m_dir(std::move(dir)) {}
 
   results::Coverage read() {
     const std::string what = "the coverage file " + m_report.filename().string();
     results::Coverage coverage =
         results::read_coverage(read_input(m_report, "the coverage file", 1024 * k_mebibyte), what,
                                std::bind_front(&CoverageReader::locate, this));
-    bring_home(coverage);
+    map_moved_sources(coverage);
     if (coverage.empty()) {
       throw UserError("{} measures no file of the workspace{}", what,
-                      m_stranger.empty() ? "" : ", only such as " + printable(m_stranger));
+                      m_example.empty() ? "" : ", only such as " + printable(m_example));
     }
     return coverage;
   }
@@ -77,15 +73,15 @@ private:
         return path;
       }
     }
-    m_stranger = candidates.front();
-    if (builders() == 0 || !m_stranger.starts_with('/')) {
+    m_example = candidates.front();
+    if (m_builders == 0 || !m_example.starts_with('/')) {
       return std::nullopt;
     }
-    return m_foreign.emplace_back(fs::path(m_stranger).lexically_normal());
+    return m_foreign.emplace_back(fs::path(m_example).lexically_normal());
   }
 
-  void bring_home(results::Coverage& coverage) const {
-    const StringMap moved = find_moved_sources(m_foreign, m_root, builders());
+  void map_moved_sources(results::Coverage& coverage) const {
+    const StringMap moved = find_moved_sources(m_foreign, m_root, m_builders);
     for (const std::string& name : m_foreign) {
       auto entry = coverage.extract(name);
       const auto path = moved.contains(name) ? own_path(m_root / moved.at(name)) : std::nullopt;
@@ -95,30 +91,39 @@ private:
     }
   }
 
-  /// How many of the cell's needs hand it what they built.
-  [[nodiscard]] std::size_t builders() const {
-    return static_cast<std::size_t>(std::ranges::count_if(
-        m_setup.cell.needs(),
-        [&](std::size_t need) { return !m_setup.run.matrix.cells[need].outputs.empty(); }));
-  }
-
-  const CellSetup& m_setup;
   fs::path m_root;
+  const Strings& m_not_ours;
+  std::size_t m_builders;
   fs::path m_report;
   fs::path m_dir;
-  Strings m_not_ours{"..", std::string(k_state_folder)};  ///< And the caches.
   Strings m_foreign;
-  std::string m_stranger;  ///< An example, for a message.
+  std::string m_example;  ///< A file from outside the workspace, for a message.
 };
 
 }  // namespace
 
-void keep_coverage(const CellSetup& setup, const std::vector<fs::path>& files, const fs::path& dir,
-                   const std::string& name, results::StageResult& stage) {
+CoverageFiles::CoverageFiles(const matrix::Matrix& matrix, const matrix::Cell& cell,
+                             const CellPaths& paths)
+    : m_paths(paths) {
+  for (const auto& job : matrix.jobs) {
+    if (job->is_cache()) {
+      add_unique(m_not_ours, job->cache().path.value);
+    }
+  }
+  for (const std::size_t need : cell.needs()) {
+    if (!matrix.cells[need].outputs.empty()) {
+      ++m_builders;
+    }
+  }
+}
+
+void CoverageFiles::keep(const std::vector<fs::path>& files, const fs::path& dir,
+                         const std::string& name, results::StageResult& stage) const {
   for (const fs::path& file : files) {
     const std::string stem = fmt::format("{}.coverage-{}", name, stage.coverage.size() + 1);
-    write_file(setup.folder / (stem + ".json"), to_json(CoverageReader(setup, file, dir).read()));
-    fs::copy_file(file, setup.folder / (stem + ".original" + file.extension().string()),
+    CoverageReader reader(m_paths.workspace, m_not_ours, m_builders, file, dir);
+    write_file(m_paths.result / (stem + ".json"), to_json(reader.read()));
+    fs::copy_file(file, m_paths.result / (stem + ".original" + file.extension().string()),
                   fs::copy_options::overwrite_existing);
     stage.coverage.push_back(stem + ".json");
   }

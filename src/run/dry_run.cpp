@@ -1,5 +1,8 @@
+#include "cell_environment.hpp"
 #include "ci_driver/base/json.hpp"
-#include "stage_runner.hpp"
+#include "secret_names.hpp"
+#include "stage_files.hpp"
+#include "task.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -20,57 +23,81 @@ Json difference(const StringMap& before, const StringMap& after, const Secrets& 
   return changes;
 }
 
-Json describe_step(const matrix::Step& step, const std::string& stem, const CellSetup& setup,
-                   const StringMap& cell_env) {
-  Json stage{
-      {"name", join(step.names(setup.context), " / ")}, {"note", ""}, {"commands", Json::array()}};
-  if (!setup.selection.includes_step(step.names(setup.context)) || !step.applies(setup.context)) {
-    const bool is_for_failure =
-        step.applies({setup.context.names, true}) && !step.applies(setup.context);
-    stage["note"] = is_for_failure ? "runs only after a failure" : "skipped";
-    return stage;
-  }
-  std::vector<matrix::Item> items;
-  try {
-    items = setup.items_of(step);
-  } catch (const UserError& error) {  // An earlier stage may be what makes the files.
-    stage["note"] = fmt::format("for now, {}", error.what());
-    items = matrix::combine(step.each(setup.context));
-  }
-  for (const Task& task : tasks_of(step, items, stem, setup)) {
-    const process::Command command =
-        setup.command_for(task.invocation, StageFiles(setup, task.name).script());
-    stage["commands"].push_back({{"dir", command.dir.string()},
-                                 {"env", difference(cell_env, command.env, setup.secrets)},
-                                 {"arguments", command.arguments},
-                                 {"script", setup.secrets.mask(task.invocation.script)}});
-  }
-  return stage;
+/// Stands for the GPUs that a cell would lease.
+gpu::Lease placeholder_lease(const matrix::Platform& platform) {
+  gpu::Device device;
+  device.vendor = platform.gpu->starts_with("gfx") ? gpu::Vendor::amd : gpu::Vendor::nvidia;
+  device.token = "<leased device>";
+  return {std::vector(platform.gpus, device), {}};
 }
 
-Json describe_cell(const Run& run, std::size_t index) {
-  CellSetup setup(run, index);
-  if (setup.devices && setup.cell.uses_gpu()) {
-    gpu::Device leased;
-    leased.vendor =
-        setup.cell.platform().gpu->starts_with("gfx") ? gpu::Vendor::amd : gpu::Vendor::nvidia;
-    leased.token = "<leased device>";
-    setup.devices->assign(setup.cell.platform().gpus, leased);
+/// Describes what one cell would run, from the same paths, environment and tasks as a real run.
+class CellPreview {
+public:
+  CellPreview(const Run& run, std::size_t index)
+      : m_run(run),
+        m_cell(run.matrix.cells[index]),
+        m_selection(run.selection_of(index)),
+        m_paths(run.settings, m_cell),
+        m_context(context_of(run, m_cell, m_paths)),
+        m_environment(run, m_cell, m_paths) {
+    add_secrets(m_secrets, run.matrix, *m_cell.job, run.settings.env);
+    if (m_cell.uses_gpu()) {
+      m_environment.use_gpus(placeholder_lease(m_cell.platform()));
+    }
   }
-  const StringMap env = setup.command_for(Strings()).env;
-  Json cell{
-      {"id", setup.cell.id},
-      {"env", difference(run.settings.env, env, setup.secrets)},
-      {"secrets", values_of(setup.cell.job->secrets)},
-      {"supplies", inputs::dry_run_environment(run.settings.services, setup.environment_order())},
-      {"stages", Json::array()}};
-  for (const matrix::Step& step : steps_of(run.matrix, setup.cell)) {
-    const std::string stem =
-        file_stem(cell["stages"].size() + 1, join(step.names(setup.context), " / "));
-    cell["stages"].push_back(describe_step(step, stem, setup, env));
+
+  [[nodiscard]] Json describe() const {
+    const StringMap env = m_environment.command_for(Strings()).env;
+    const inputs::VenvRequest venv = venv_request(m_run, m_cell, m_paths, m_environment);
+    Json cell{{"id", m_cell.id},
+              {"env", difference(m_run.settings.env, env, m_secrets)},
+              {"secrets", values_of(m_cell.job->secrets)},
+              {"supplies", inputs::dry_run_environment(m_run.settings.services, venv)},
+              {"stages", Json::array()}};
+    for (const matrix::Step& step : steps_of(m_run.matrix, m_cell)) {
+      cell["stages"].push_back(describe_step(step, cell["stages"].size() + 1, env));
+    }
+    return cell;
   }
-  return cell;
-}
+
+private:
+  [[nodiscard]] Json describe_step(const matrix::Step& step, std::size_t number,
+                                   const StringMap& cell_env) const {
+    const Strings names = step.names(m_context);
+    Json stage{{"name", join(names, " / ")}, {"note", ""}, {"commands", Json::array()}};
+    if (!m_selection.includes_step(names) || !step.applies(m_context)) {
+      const bool is_for_failure = step.applies({m_context.names, true}) && !step.applies(m_context);
+      stage["note"] = is_for_failure ? "runs only after a failure" : "skipped";
+      return stage;
+    }
+    const std::string stem = file_stem(number, join(names, " / "));
+    std::vector<Task> tasks;
+    try {
+      tasks = resolve_tasks(step, m_context, m_paths, stem);
+    } catch (const UserError& error) {  // An earlier stage may be what makes the files.
+      stage["note"] = fmt::format("for now, {}", error.what());
+      tasks = resolve_tasks(step, m_context, m_paths, stem, FilePatterns::kept);
+    }
+    for (const Task& task : tasks) {
+      const process::Command command =
+          m_environment.command_for(task.invocation, StageFiles(m_paths, task.name).script());
+      stage["commands"].push_back({{"dir", command.dir.string()},
+                                   {"env", difference(cell_env, command.env, m_secrets)},
+                                   {"arguments", command.arguments},
+                                   {"script", m_secrets.mask(task.invocation.script)}});
+    }
+    return stage;
+  }
+
+  const Run& m_run;
+  const matrix::Cell& m_cell;
+  Selection m_selection;
+  CellPaths m_paths;
+  expr::Context m_context;
+  CellEnvironment m_environment;
+  Secrets m_secrets;
+};
 
 std::string env_as_shell(const Json& changes) {
   std::string text;
@@ -109,7 +136,7 @@ std::string dry_run(const Run& run, bool as_json) {
   Json cells = Json::array();
   Strings texts;
   for (const std::size_t index : run.schedule.cells) {
-    cells.push_back(describe_cell(run, index));
+    cells.push_back(CellPreview(run, index).describe());
     texts.push_back(cell_as_shell(cells.back()));
   }
   return as_json ? pretty({{"schema", 1}, {"cells", cells}}) : join(texts, "\n");

@@ -1,58 +1,53 @@
 #pragma once
 
-#include <atomic>
 #include <string>
 
-#include "cell_setup.hpp"
-#include "stage_files.hpp"
+#include "cell_environment.hpp"
+#include "command_tests.hpp"
+#include "coverage_files.hpp"
+#include "launcher.hpp"
+#include "task.hpp"
 
 namespace ci_driver::run {
 
-class CommandTests;
-
-/// A command to run, with its retries.
-struct Task {
-  matrix::Invocation invocation;
-  matrix::Limits limits;
-  std::string name;   ///< For its log and other files; unique in the cell.
-  std::string label;  ///< Before each line of its output, where others run beside it.
-};
-
-/// Runs a cell's commands and judges what they leave. Its functions may run side by side.
+/// Runs a cell's tasks and judges what they leave. Several threads may run tasks at once.
 class Executor {
 public:
-  Executor(CellSetup& setup, const Collaborators& with)
-      : m_setup(setup), m_commands(with.commands), m_observer(with.observer) {}
+  Executor(const matrix::Matrix& matrix, const CellRef& cell, const CellPaths& paths,
+           const CellEnvironment& environment, const Secrets& secrets, Launcher& launcher,
+           RunObserver& observer)
+      : m_cell(cell),
+        m_paths(paths),
+        m_environment(environment),
+        m_secrets(secrets),
+        m_launcher(launcher),
+        m_observer(observer),
+        m_coverage(matrix, cell.definition, paths) {}
 
   /// Runs the task, with retries. The caller sets the result's name.
   [[nodiscard]] results::StageResult run(const Task& task);
-  /// A command of the driver's own, such as pip.
-  [[nodiscard]] results::StageResult run(const Strings& arguments, const std::string& name);
 
-  /// Why no more commands may start: a signal, the job's timeout, or a broken machine.
-  [[nodiscard]] std::optional<std::string> why_stopped() const;
-  /// What remains of the job's timeout, if it has one. Zero once it has passed.
-  [[nodiscard]] std::optional<Duration> time_left() const;
-  /// Leaves a wait in the GPU's queue out of the job's timeout.
-  void discount(Duration waited) { m_waited += waited; }
+  /// An empty collection for the tests of `task`, which must outlive it.
+  [[nodiscard]] CommandTests tests_of(const Task& task) const {
+    return {task, m_cell.definition.job->shards(), m_secrets};
+  }
+  /// Why no more tasks may start, if none may.
+  [[nodiscard]] std::optional<std::string> why_stopped() const { return m_launcher.why_stopped(); }
 
 private:
-  struct Launched {
-    results::StageResult stage;  ///< With its status, reason, time and log.
-    process::Outcome outcome;
-  };
+  results::StageResult try_once(const Task& task, CommandTests& tests);
+  /// Writes the task's script and plug-ins, and returns the command that runs it.
+  [[nodiscard]] process::Command prepare(const Task& task) const;
+  /// Adds what the log says went wrong. Only a failure pays for reading the log.
+  void explain_failure(const Trace& trace, results::StageResult& stage);
 
-  Launched launch(process::Command command, const std::string& name, const std::string& label);
-  results::StageResult attempt(const Task& task, CommandTests& tests);
-  void diagnose(results::StageResult& stage, std::size_t log_start);
-  void probe_again(results::StageResult& stage);
-
-  CellSetup& m_setup;
-  CommandRunner& m_commands;
+  CellRef m_cell;
+  const CellPaths& m_paths;
+  const CellEnvironment& m_environment;
+  const Secrets& m_secrets;
+  Launcher& m_launcher;
   RunObserver& m_observer;
-  Stopwatch m_clock;
-  Duration m_waited{};
-  std::atomic<bool> m_machine_broken = false;
+  CoverageFiles m_coverage;
 };
 
 }  // namespace ci_driver::run

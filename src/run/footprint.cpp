@@ -1,4 +1,4 @@
-#include "footprint.hpp"
+#include "ci_driver/run/footprint.hpp"
 
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/matrix/resolve.hpp"

@@ -1,33 +1,34 @@
 #pragma once
 
-#include "ci_driver/inputs/cache.hpp"
-#include "outputs.hpp"
-#include "shared_state.hpp"
+#include "cell_paths.hpp"
+#include "ci_driver/inputs/members.hpp"
+#include "ci_driver/inputs/shared_inputs.hpp"
+#include "ci_driver/run/secrets.hpp"
 
 namespace ci_driver::run {
 
-/// A cell's outputs, or its cache, from before its stages until they are kept. However the cell
-/// ends, what its stages left there is noted as theirs.
+/// Looks after a cell's outputs, or its cache, from before its stages until they are kept. However
+/// the cell ends, what its stages left there is entered in its ledger.
 class Production {
 public:
-  /// Unless `--stage` narrows the cell, it clears their places, so that nothing earlier can pass
+  /// Clears their places, unless only part of the cell is to run, so that no earlier file can pass
   /// for this run's. What `needs` brought stays.
-  Production(const CellSetup& setup, SharedState& shared,
-             std::vector<const inputs::Placement*> needs);
+  Production(const Run& run, const CellRef& cell, const CellPaths& paths,
+             inputs::SharedInputs& shared, std::vector<const inputs::Placement*> needs);
 
-  /// Packs the outputs of a cell that passed, and gives their digest. Throws a UserError if they
+  /// Packs the outputs of a cell that passed, and returns their digest. Throws a UserError if they
   /// are missing or hold a secret.
-  [[nodiscard]] std::string keep_outputs(RunObserver& observer);
-  /// Makes the cache's tree fit to be stored under `key`. Throws likewise.
-  void finish_cache(const std::string& key);
+  [[nodiscard]] std::string keep_outputs(const Secrets& secrets, RunObserver& observer);
+  /// Makes the cache's tree fit to be stored under `key`. Throws a UserError likewise.
+  void finish_cache(const Secrets& secrets, const std::string& key);
 
 private:
   [[nodiscard]] inputs::Products products() const;
-  [[nodiscard]] std::vector<archive::Member> members(const inputs::Products& products,
-                                                     std::string_view what) const;
 
-  const CellSetup& m_setup;
-  SharedState& m_shared;
+  const matrix::Matrix& m_matrix;
+  CellRef m_cell;
+  const CellPaths& m_paths;
+  inputs::SharedInputs& m_shared;
   inputs::Site m_site;
   inputs::Placement m_placement;
   std::int64_t m_started;

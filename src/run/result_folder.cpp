@@ -153,6 +153,9 @@ void mask_stage(results::StageResult& stage, const auto& mask) {
     mask(test.name);
     mask(test.message);
     mask(test.file);
+    for (results::Try& earlier : test.earlier_tries) {
+      mask(earlier.message);
+    }
   }
   for (results::Metric& metric : stage.metrics) {
     mask(metric.name);

@@ -1,40 +1,28 @@
 #include "ci_driver/run/runner.hpp"
 
 #include <condition_variable>
+#include <mutex>
 
-#include "cell_runner.hpp"
-#include "cell_setup.hpp"
+#include "cell_inputs.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/process/signals.hpp"
+#include "ci_driver/run/cell_queue.hpp"
 #include "ci_driver/run/reservation.hpp"
-#include "footprint.hpp"
-#include "input_fetcher.hpp"
+#include "run_cell.hpp"
 
 namespace ci_driver::run {
 namespace {
 
-/// Hands out cells as their needs pass.
-class Queue {
+/// Lets several threads take cells from one queue and run them.
+class Workers {
 public:
-  Queue(const Run& run, const Collaborators& with, SharedState& shared)
-      : m_run(run), m_with(with), m_shared(shared), m_waiting(run.schedule.cells) {
-    for (const std::size_t cell : m_waiting) {
-      m_footprints.try_emplace(cell, run.matrix, run.plan, cell);
-    }
-  }
+  Workers(const Run& run, const Collaborators& with, CellQueue& queue)
+      : m_run(run), m_with(with), m_queue(queue), m_shared(run.settings.tracked_files) {}
 
-  /// All that its cells write, or are given.
-  [[nodiscard]] Strings paths() const {
-    std::set<std::string> paths;
-    for (const auto& [cell, footprint] : m_footprints) {
-      std::ranges::move(footprint.paths(), std::inserter(paths, paths.end()));
-    }
-    return {paths.begin(), paths.end()};
-  }
-
+  /// Runs cells until none is left that can start, or a signal comes.
   void work() {
-    while (const auto cell = take()) {
+    while (const auto cell = wait_for_cell()) {
       try {
         finish(*cell, run_cell(m_run, *cell, m_with, m_shared));
       } catch (...) {
@@ -44,82 +32,96 @@ public:
     }
   }
 
+  /// In the matrix's order.
   std::vector<results::ResultFolder> results() && {
     std::vector<results::ResultFolder> all;
     all.reserve(m_finished.size());
-    for (auto& [cell, stored] : m_finished) {
-      all.push_back(std::move(stored));
+    for (auto& [cell, finished] : m_finished) {
+      all.push_back(std::move(finished));
     }
     return all;
   }
 
 private:
-  [[nodiscard]] bool is_ready(std::size_t cell) const {
-    const auto has_passed = [&](std::size_t need) {
-      const auto found = m_finished.find(need);
-      return found == m_finished.end() ? !has(m_run.schedule.cells, need)
-                                       : found->second.result.status == results::Status::passed;
-    };
-    return std::ranges::all_of(m_run.matrix.cells[cell].needs(), has_passed) &&
-           std::ranges::none_of(m_running, [&](std::size_t other) {
-             return m_footprints.at(cell).collides_with(m_footprints.at(other));
-           });
-  }
-
-  std::optional<std::size_t> take() {
+  std::optional<std::size_t> wait_for_cell() {
     std::unique_lock lock(m_mutex);
     while (process::caught_signal() == 0) {
-      const auto ready =
-          std::ranges::find_if(m_waiting, [&](std::size_t cell) { return is_ready(cell); });
-      if (ready != m_waiting.end()) {
-        m_running.push_back(*ready);
-        m_waiting.erase(ready);
-        return m_running.back();
-      }
-      if (m_running.empty()) {  // Whatever still waits, waits for a need that failed.
-        break;
+      if (const auto cell = m_queue.start_next(); cell || !m_queue.has_running_cells()) {
+        return cell;
       }
       m_changed.wait(lock);
     }
     return std::nullopt;
   }
 
-  void finish(std::size_t cell, std::optional<results::ResultFolder> stored) {
+  void finish(std::size_t cell, std::optional<results::ResultFolder> finished) {
     const std::scoped_lock lock(m_mutex);
-    std::erase(m_running, cell);
-    if (stored) {
-      m_finished.emplace(cell, std::move(*stored));
+    m_queue.finish(cell, finished && finished->result.status == results::Status::passed);
+    if (finished) {
+      m_finished.emplace(cell, std::move(*finished));
     }
     m_changed.notify_all();
   }
 
   const Run& m_run;
   const Collaborators& m_with;
-  SharedState& m_shared;
-  std::map<std::size_t, Footprint> m_footprints;
+  CellQueue& m_queue;
+  inputs::SharedInputs m_shared;
   std::mutex m_mutex;
   std::condition_variable m_changed;
-  std::vector<std::size_t> m_waiting;
-  std::vector<std::size_t> m_running;
   std::map<std::size_t, results::ResultFolder> m_finished;
 };
 
+/// However this run ends, no earlier result may be taken for its own.
+void remove_earlier_results(const Run& run) {
+  for (const std::size_t cell : run.schedule.cells) {
+    const CellPaths paths(run.settings, run.matrix.cells[cell]);
+    if (const auto lock = paths.try_to_lock()) {
+      remove_tree(paths.result);
+    }
+  }
+}
+
 }  // namespace
+
+std::vector<results::ResultFolder> execute(const Run& run, const Collaborators& with) {
+  CellQueue queue(run.matrix, run.plan, run.schedule.cells);
+  const Reservation reservation(
+      run.settings.workspace, queue.paths(), run.settings.env, [&](const std::string& path) {
+        with.observer.run_waits(
+            fmt::format("waiting for another run that uses {} in this workspace", path));
+      });
+  remove_earlier_results(run);
+
+  Workers workers(run, with, queue);
+  in_parallel(std::min(run.settings.jobs, run.schedule.cells.size()), run.settings.jobs,
+              [&](std::size_t /*worker*/) { workers.work(); });
+
+  std::vector<results::ResultFolder> finished = std::move(workers).results();
+  for (const auto& [result, folder] : finished) {
+    if (!fs::exists(folder)) {  // A later stage has run `git clean`.
+      write_file(folder / results::k_result_file, to_json(result));
+    }
+  }
+  return finished;
+}
 
 Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan, const Settings& settings,
                      bool trust_results) {
   Machine machine;
   machine.why_unfit = [&settings, inventory = std::optional<gpu::Inventory>()](
-                          const matrix::Cell& cell) mutable {
-    if (cell.uses_gpu() && !settings.no_gpu_check && !inventory) {
+                          const matrix::Cell& cell) mutable -> std::optional<std::string> {
+    if (settings.no_gpu_check) {
+      return std::nullopt;
+    }
+    if (cell.uses_gpu() && !inventory) {
       inventory = gpu::probe(settings.gpu_allocator.host);
     }
-    return settings.no_gpu_check
-               ? std::nullopt
-               : why_unfit(cell.platform(), settings.arch, cell.uses_gpu() ? &*inventory : nullptr);
+    return why_unfit(cell.platform(), settings.context().arch,
+                     cell.uses_gpu() ? &*inventory : nullptr);
   };
   machine.has_cache = [&](std::size_t cell) {
-    const auto cache = cache_of(matrix.cells[cell], plan.cells[cell], settings);
+    const auto cache = cache_of({cell, matrix.cells[cell], plan.cells[cell]}, settings);
     return cache && (plan.cells[cell].action == plan::Action::reuse || cache->is_stored());
   };
   if (trust_results) {
@@ -127,32 +129,6 @@ Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan, const
     machine.earlier = results::load_results(settings.results, damaged);
   }
   return machine;
-}
-
-std::vector<results::ResultFolder> execute(const Run& run, const Collaborators& with) {
-  SharedState shared(run.settings);
-  Queue queue(run, with, shared);
-  const Reservation reservation(
-      run.settings.workspace, queue.paths(), run.settings.env, [&](const std::string& path) {
-        with.observer.run_waits(
-            fmt::format("waiting for another run that uses {} in this workspace", path));
-      });
-  // However this run ends, no earlier result may be taken for its own.
-  for (const std::size_t cell : run.schedule.cells) {
-    if (const auto lock = try_lock_cell(run.settings, run.matrix.cells[cell])) {
-      remove_tree(result_folder(run.settings, run.matrix.cells[cell]));
-    }
-  }
-  in_parallel(std::min(run.settings.jobs, run.schedule.cells.size()), run.settings.jobs,
-              [&](std::size_t /*worker*/) { queue.work(); });
-
-  std::vector<results::ResultFolder> finished = std::move(queue).results();
-  for (const auto& [result, folder] : finished) {
-    if (!fs::exists(folder)) {  // A later stage has run `git clean`.
-      write_file(folder / results::k_result_file, to_json(result));
-    }
-  }
-  return finished;
 }
 
 }  // namespace ci_driver::run

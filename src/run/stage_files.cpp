@@ -19,35 +19,6 @@ StringMap parse(const char* variable, const std::string& text) {
   }
 }
 
-std::string output_variable(std::string name) {
-  for (char& c : name) {
-    c = is_letter(c) || is_digit(c) ? static_cast<char>(std::toupper(c)) : '_';
-  }
-  return "CI_DRIVER_OUTPUT_" + name;
-}
-
-/// Linux starts no program with a variable of over 128 KiB, or as a rule with over 2 MiB in all. An
-/// output that would bring `env` half way to either is left out.
-void export_outputs(const StringMap& outputs, StringMap& env) {
-  const auto size_of = [](const std::string& name, const std::string& value) {
-    return name.size() + value.size() + 2 + sizeof(char*);
-  };
-  for (const auto& [name, value] : outputs) {
-    env.erase(output_variable(name));
-  }
-  std::size_t used = 0;
-  for (const auto& [name, value] : env) {
-    used += size_of(name, value);
-  }
-  for (const auto& [name, value] : outputs) {
-    const std::string variable = output_variable(name);
-    if (value.size() < k_mebibyte / 16 && used + size_of(variable, value) <= k_mebibyte) {
-      used += size_of(variable, value);
-      env[variable] = value;
-    }
-  }
-}
-
 std::string format_variables(const StringMap& variables) {
   std::string text;
   for (const auto& [name, value] : variables) {
@@ -84,10 +55,9 @@ std::string StageFiles::take(const char* variable) const {
   return text;
 }
 
-void StageFiles::apply(CellSetup& setup, results::Result& result) const {
-  const auto runners_file = [&](const char* variable) {
-    return value_or(setup.settings.env, variable);
-  };
+StringMap StageFiles::pass_on(CellEnvironment& environment, const StringMap& driver_env,
+                              const Secrets& secrets) const {
+  const auto runners_file = [&](const char* variable) { return value_or(driver_env, variable); };
   const auto forward = [&](const char* variable, std::string_view text) {
     if (!text.empty() && !runners_file(variable).empty()) {
       append_file(runners_file(variable), text);
@@ -95,31 +65,30 @@ void StageFiles::apply(CellSetup& setup, results::Result& result) const {
   };
   const std::string env_text = take(k_env);
   const std::string output_text = take(k_output);
-  if (const std::string summary = setup.secrets.mask(take(k_summary)); !summary.empty()) {
-    append_file(setup.folder / "summary.md", summary + "\n");
+  if (const std::string summary = secrets.mask(take(k_summary)); !summary.empty()) {
+    append_file(m_summary, summary + "\n");
     if (!runners_file(k_summary).empty()) {
       github::append_summary(runners_file(k_summary), summary + "\n");
     }
   }
   if (const Strings folders = words(take(k_path), "\n"); !folders.empty()) {
-    setup.path.insert(setup.path.begin(), folders.rbegin(), folders.rend());
+    environment.prepend_to_path(folders);
     forward(k_path, join(folders, "\n") + "\n");
   }
 
   StringMap variables = parse(k_env, env_text);
   variables.erase("NODE_OPTIONS");  // The runner refuses it.
-  for (const auto& [name, value] : variables) {
-    setup.env[name] = value;
-  }
+  environment.set(variables);
   forward(k_env, format_variables(variables));
 
-  if (const StringMap outputs = parse(k_output, output_text); !outputs.empty()) {
-    export_outputs(outputs, setup.env);
-    for (const auto& [name, value] : outputs) {
-      result.outputs[setup.secrets.mask(name)] = setup.secrets.mask(value);
-    }
-    forward(k_output, format_variables(outputs));
+  const StringMap outputs = parse(k_output, output_text);
+  environment.export_outputs(outputs);
+  forward(k_output, format_variables(outputs));
+  StringMap masked;
+  for (const auto& [name, value] : outputs) {
+    masked[secrets.mask(name)] = secrets.mask(value);
   }
+  return masked;
 }
 
 }  // namespace ci_driver::run

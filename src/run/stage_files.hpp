@@ -1,6 +1,7 @@
 #pragma once
 
-#include "cell_setup.hpp"
+#include "cell_environment.hpp"
+#include "ci_driver/run/secrets.hpp"
 
 namespace ci_driver::run {
 
@@ -8,8 +9,8 @@ namespace ci_driver::run {
 /// `GITHUB_STEP_SUMMARY`.
 class StageFiles {
 public:
-  StageFiles(const CellSetup& setup, const std::string& name)
-      : m_stem(setup.work / "commands" / name) {}
+  StageFiles(const CellPaths& paths, const std::string& name)
+      : m_stem(paths.work / "commands" / name), m_summary(paths.result / "summary.md") {}
 
   [[nodiscard]] fs::path script() const { return file("script"); }
   /// What `${{ temp }}` stands for.
@@ -18,9 +19,11 @@ public:
   void announce(StringMap& env) const;
   /// Writes the script, and empties the rest.
   void create(std::string_view script_text) const;
-  /// Hands what the command wrote to later stages, to the result, and in Actions to later steps.
+  /// Passes what the command wrote on to later stages through `environment`, and in Actions to
+  /// later steps through the files that `driver_env` names. Returns the command's outputs, masked.
   /// Throws a UserError for a malformed file.
-  void apply(CellSetup& setup, results::Result& result) const;
+  [[nodiscard]] StringMap pass_on(CellEnvironment& environment, const StringMap& driver_env,
+                                  const Secrets& secrets) const;
 
 private:
   [[nodiscard]] fs::path file(std::string_view ending) const {
@@ -30,6 +33,7 @@ private:
   [[nodiscard]] std::string take(const char* variable) const;
 
   fs::path m_stem;
+  fs::path m_summary;  ///< The whole cell's.
 };
 
 }  // namespace ci_driver::run

@@ -1,25 +1,46 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <string>
+
 #include "executor.hpp"
 
 namespace ci_driver::run {
 
-/// The stem of a stage's files: `03-unit-tests`.
-[[nodiscard]] std::string file_stem(std::size_t number, std::string_view name);
+/// Runs a cell's steps in order, and adds each to the cell's result as a stage.
+class StageRunner {
+public:
+  StageRunner(const Run& run, const CellRef& cell, const CellPaths& paths,
+              CellEnvironment& environment, const Secrets& secrets, Launcher& launcher,
+              RunObserver& observer, results::Result& result);
 
-/// What a step comes to for these items. `stem` names its files.
-[[nodiscard]] std::vector<Task> tasks_of(const matrix::Step& step,
-                                         const std::vector<matrix::Item>& items,
-                                         const std::string& stem, const CellSetup& setup);
+  void run_all();
 
-/// Runs `work` as the stage `name`, and tells the observer of its start and end.
-[[nodiscard]] results::StageResult observe_stage(const std::string& name, const CellSetup& setup,
-                                                 RunObserver& observer,
-                                                 const std::function<results::StageResult()>& work);
+private:
+  void run_or_skip(const matrix::Step& step);
+  [[nodiscard]] std::optional<std::string> why_left_out(const matrix::Step& step,
+                                                        const Strings& names) const;
+  [[nodiscard]] results::StageResult run_commands(const matrix::Step& step,
+                                                  const std::string& name);
+  void restore_folders() const;
+  void add_to_result(results::StageResult stage, const matrix::Limits& limits);
 
-/// Runs a step that applies: its one command, or one for each item.
-[[nodiscard]] results::StageResult run_step(const matrix::Step& step, const std::string& stem,
-                                            CellSetup& setup, Executor& executor,
-                                            results::Result& result);
+  const Run& m_run;
+  CellRef m_cell;
+  const CellPaths& m_paths;
+  CellEnvironment& m_environment;
+  const Secrets& m_secrets;
+  RunObserver& m_observer;
+  results::Result& m_result;
+  Selection m_selection;
+  expr::Context m_context;  ///< It learns whether a stage has failed.
+  Executor m_executor;
+};
+
+/// Runs `work` as the stage `name`, and tells the observer of its start and its end.
+[[nodiscard]] results::StageResult run_as_stage(const CellRef& cell, const std::string& name,
+                                                const Secrets& secrets, RunObserver& observer,
+                                                const std::function<results::StageResult()>& work);
 
 }  // namespace ci_driver::run

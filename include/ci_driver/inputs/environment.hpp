@@ -6,7 +6,7 @@
 namespace ci_driver::inputs {
 
 /// The virtual environment of one cell.
-struct EnvironmentOrder {
+struct VenvRequest {
   const matrix::Matrix& matrix;
   const matrix::Cell& cell;
   fs::path workspace;
@@ -39,11 +39,11 @@ struct Environment {
 /// command, and stores the result. The outputs of the cell's needs must be in place. Throws a
 /// Mistake if the wheels are not there or do not fit, or an InfraError.
 [[nodiscard]] Environment provide_environment(
-    const Services& services, const EnvironmentOrder& order,
+    const Services& services, const VenvRequest& request,
     const std::function<void(const Installation&)>& install);
 
 /// The commands as lines for a shell, with a comment for each that cannot be known yet. It fetches
 /// nothing.
-[[nodiscard]] Strings dry_run_environment(const Services& services, const EnvironmentOrder& order);
+[[nodiscard]] Strings dry_run_environment(const Services& services, const VenvRequest& request);
 
 }  // namespace ci_driver::inputs

@@ -13,7 +13,7 @@ namespace ci_driver::inputs {
                                                         const fs::path& workspace);
 
 /// One wheel set of one cell.
-struct WheelOrder {
+struct WheelRequest {
   const matrix::Matrix& matrix;
   const matrix::Cell& cell;
   const matrix::Wheels& wheels;
@@ -27,6 +27,6 @@ struct WheelOrder {
 
 /// Every wheel that its source has, which must not be `requirements`. The outputs of the cell's
 /// needs must be in place. Throws a UserError if there is none, or an InfraError.
-[[nodiscard]] Strings gather_wheels(const Services& services, const WheelOrder& order);
+[[nodiscard]] Strings gather_wheels(const Services& services, const WheelRequest& request);
 
 }  // namespace ci_driver::inputs

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -63,5 +64,20 @@ struct ResolvedCell {
 /// Whether a step that may run writes a coverage file.
 [[nodiscard]] bool measures_coverage(const Matrix& matrix, const Cell& cell,
                                      const EvalContext& eval_context);
+
+/// What only the machine that runs a step knows.
+struct RunTimeValues {
+  /// The list's entries, with each pattern replaced by the files that it matches, named as a
+  /// command in `dir` must name them. Without this function, patterns stay as they are.
+  std::function<Strings(const EachList& list, const std::string& dir)> expand;
+  /// What `temp` stands for in the command at this position.
+  std::function<std::string(std::size_t position, const std::string& label)> temp;
+};
+
+/// Resolves a step again as it is about to run, when no value is unknown any more. Throws a
+/// UserError for an expression that fails.
+[[nodiscard]] std::vector<ResolvedCommand> resolve_commands(const Step& step,
+                                                            const expr::Context& context,
+                                                            const RunTimeValues& values);
 
 }  // namespace ci_driver::matrix

@@ -38,6 +38,8 @@ struct Settings {
   bool only = false;  ///< Never run a need: it must have been delivered.
   std::size_t jobs = 1;
   std::size_t each_jobs = 1;
+
+  [[nodiscard]] const RunContext& context() const { return services.context; }
 };
 
 }  // namespace ci_driver::run

@@ -1,4 +1,4 @@
-#include "outputs.hpp"
+#include "ci_driver/inputs/outputs.hpp"
 
 #include <fcntl.h>
 
@@ -9,14 +9,14 @@
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/inputs/relocation.hpp"
 
-namespace ci_driver::run {
+namespace ci_driver::inputs {
 namespace {
 
 constexpr int k_origin_schema = 1;
 /// The archive's member that says in which workspace the others were made.
 constexpr const char* k_origin_file = ".ci-driver/origin.json";
 
-/// Empty if the archive does not say.
+/// Removes the note of origin from `staged`. Returns its workspace, or "" if there is no note.
 std::string take_origin(const fs::path& staged) {
   const auto bytes = try_read_file(staged / k_origin_file, k_mebibyte);
   remove_tree(staged / k_state_folder);
@@ -34,17 +34,17 @@ struct Mentions {
 Mentions find_mentions(const fs::path& staged, const std::string& workspace) {
   Mentions mentions;
   for (const fs::path& file : fs::recursive_directory_iterator(staged)) {
-    if (const auto mention = inputs::mention_in(file, workspace);
-        mention != inputs::Mention::none) {
-      (mention == inputs::Mention::fixed ? mentions.fixed : mentions.movable)
+    if (const auto mention = mention_in(file, workspace); mention != Mention::none) {
+      (mention == Mention::fixed ? mentions.fixed : mentions.movable)
           .push_back(file.lexically_relative(staged));
     }
   }
   return mentions;
 }
 
-/// With `must_be_exact`, false where that would need a warning.
-bool move_to_workspace(const fs::path& staged, const inputs::Move& move, bool must_be_exact) {
+/// Rewrites the staged files that name the old workspace, and warns of those that may not work
+/// after that. With `must_be_exact`, it returns false instead of warning.
+bool move_to_workspace(const fs::path& staged, const Move& move, bool must_be_exact) {
   const auto [movable, fixed] = find_mentions(staged, move.from);
   if (must_be_exact && (!fixed.empty() || (!movable.empty() && needs_quoting(move)))) {
     return false;
@@ -84,18 +84,16 @@ void warn_of_lost_targets(const fs::path& staged, const std::string& maker) {
 
 }  // namespace
 
-inputs::Site site_of_outputs(const Settings& settings, const matrix::Cell& cell,
-                             const inputs::Paths* tracked) {
-  return {settings.workspace, slug(cell.id), cell.outputs, tracked};
+Site site_of_outputs(const fs::path& workspace, const matrix::Cell& cell, const Paths* tracked) {
+  return {workspace, slug(cell.id), cell.outputs, tracked};
 }
 
-inputs::Placement::Clearing like_a_clean_checkout(const Settings& settings,
-                                                  const inputs::Site& site) {
+Placement::Clearing like_a_clean_checkout(const Site& site, const RunContext& context) {
   return {.removes_made = true,
-          .sets_aside = site.is_cache || (site.tracked && !settings.in_actions)};
+          .sets_aside = site.is_cache || (site.tracked && context.protects_user_files)};
 }
 
-Strings untouched_outputs(const matrix::Cell& cell, const inputs::Products& products) {
+Strings untouched_outputs(const matrix::Cell& cell, const Products& products) {
   const auto is_fresh = [&](const fs::path& file) { return products.is_fresh(file); };
   const auto is_touched = [&](const fs::path& path) {
     return is_fresh(path) || std::ranges::any_of(expand_path(path, "**"), is_fresh);
@@ -116,40 +114,38 @@ Strings untouched_outputs(const matrix::Cell& cell, const inputs::Products& prod
   return untouched;
 }
 
-void pack_outputs(const CellSetup& setup, std::vector<archive::Member> members) {
-  const fs::path origin = setup.work / "origin.json";
+void pack_outputs(std::vector<archive::Member> members, const fs::path& workspace,
+                  const fs::path& work, const fs::path& to) {
+  const fs::path origin = work / "origin.json";
   write_file(origin,
-             compact({{"schema", k_origin_schema},
-                      {"workspace", valid_utf8(setup.settings.workspace.native())}}),
+             compact({{"schema", k_origin_schema}, {"workspace", valid_utf8(workspace.native())}}),
              Durability::checked_by_digest);
   members.push_back({k_origin_file, origin});
-  archive::pack(members, setup.folder / matrix::k_outputs_file);
+  archive::pack(members, to);
 }
 
-bool deliver_outputs(const CellSetup& setup, const results::ResultFolder& maker,
-                     const inputs::Site& site, inputs::Placement& placement, bool can_be_remade) {
-  const TemporaryFolder staged(setup.work);
-  archive::unpack(maker.folder / matrix::k_outputs_file, staged.path());
-  if (const inputs::Move move{take_origin(staged.path()), site.workspace};
+bool unpack_outputs(const PackedOutputs& packed, const Site& site, Placement& placement,
+                    const fs::path& work, const RunContext& context) {
+  const TemporaryFolder staged(work);
+  archive::unpack(packed.file, staged.path());
+  if (const Move move{take_origin(staged.path()), site.workspace};
       !move.from.empty() && move.from != move.to &&
-      !move_to_workspace(staged.path(), move, can_be_remade)) {
+      !move_to_workspace(staged.path(), move, packed.can_be_remade)) {
     log::info("the outputs of {} are tied to {}, where it passed, so it runs again here",
-              maker.result.cell, printable(move.from));
+              packed.cell, printable(move.from));
     return false;
   }
-  warn_of_lost_targets(staged.path(), maker.result.cell);
+  warn_of_lost_targets(staged.path(), packed.cell);
 
-  inputs::Contents contents(site.workspace, site.places);
-  const std::string& digest = maker.result.outputs_digest;
-  if (const auto not_before = contents.not_before(digest)) {
+  Contents contents(site.workspace, site.places);
+  if (const auto not_before = contents.not_before(packed.digest)) {
     lift_times(staged.path(), *not_before);
   }
-  const inputs::Placement::Clearing clearing = like_a_clean_checkout(setup.settings, site);
-  placement.clear(clearing);
-  placement.install(staged.path(), !setup.settings.in_actions);
+  placement.clear(like_a_clean_checkout(site, context));
+  placement.install(staged.path(), context.protects_user_files);
   placement.claim();
-  contents.become(digest);
+  contents.become(packed.digest);
   return true;
 }
 
-}  // namespace ci_driver::run
+}  // namespace ci_driver::inputs

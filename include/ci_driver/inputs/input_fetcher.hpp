@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "ci_driver/inputs/cache.hpp"
+#include "ci_driver/inputs/outputs.hpp"
+#include "ci_driver/inputs/shared_inputs.hpp"
+
+namespace ci_driver::inputs {
+
+/// Puts one cell's caches, assets and needed outputs in the workspace, and keeps them there for as
+/// long as it lives. It throws a UserError for what is the change's doing, or else an InfraError.
+class InputFetcher {
+public:
+  /// Archives are unpacked in the folder `work` first.
+  InputFetcher(const Services& services, const RunContext& context, SharedInputs& shared,
+               fs::path workspace, fs::path work)
+      : m_services(services),
+        m_context(context),
+        m_shared(shared),
+        m_workspace(std::move(workspace)),
+        m_work(std::move(work)) {}
+
+  /// Keeps the products of the cell `need` in place. Unless a running cell has them there already,
+  /// `deliver` must bring them, with one of the three functions below.
+  const Delivery& hold(const matrix::Cell& need, const std::function<Delivery()>& deliver);
+  /// Gives nothing if no store has the cache.
+  [[nodiscard]] static std::optional<Delivery> restore(const Cache& cache);
+  /// Gives nothing if the outputs should be remade instead.
+  [[nodiscard]] std::optional<Delivery> unpack(const matrix::Cell& need,
+                                               const PackedOutputs& packed);
+  /// Takes the need's products where its stages have just left them.
+  [[nodiscard]] Delivery adopt(const matrix::Cell& need);
+
+  /// Fetches an asset, and keeps it in place.
+  void hold(const matrix::Asset& asset);
+
+  /// The placements of the needs that it holds.
+  [[nodiscard]] std::vector<const Placement*> placements() const;
+
+private:
+  const Services& m_services;
+  const RunContext& m_context;
+  SharedInputs& m_shared;
+  fs::path m_workspace;
+  fs::path m_work;
+  std::vector<SharedInputs::Use> m_uses;
+};
+
+/// Where a cell leaves its products: its cache's path, or its outputs.
+[[nodiscard]] Site site_of_products(const fs::path& workspace, const matrix::Cell& cell,
+                                    SharedInputs& shared);
+
+}  // namespace ci_driver::inputs

@@ -1,0 +1,150 @@
+#include "cell_environment.hpp"
+
+#include "ci_driver/base/variables.hpp"
+#include "secret_names.hpp"
+
+namespace ci_driver::run {
+namespace {
+
+Strings shell_arguments(const std::optional<std::string>& shell, const fs::path& script) {
+  const StringMap known{
+      {"bash", "bash --noprofile --norc -eo pipefail"}, {"sh", "sh -e"}, {"python", "python3"}};
+  const std::string given = shell.value_or("bash");
+  Strings arguments = words(value_or(known, given, given));
+  if (!contains(given, "{0}")) {
+    arguments.emplace_back("{0}");
+  }
+  for (std::string& argument : arguments) {
+    argument = replace_all(argument, "{0}", script.native());
+  }
+  return arguments;
+}
+
+std::string output_variable(std::string name) {
+  for (char& c : name) {
+    c = is_letter(c) || is_digit(c) ? static_cast<char>(std::toupper(c)) : '_';
+  }
+  return "CI_DRIVER_OUTPUT_" + name;
+}
+
+}  // namespace
+
+CellEnvironment::CellEnvironment(const Run& run, const matrix::Cell& cell, const CellPaths& paths)
+    : m_workspace(paths.workspace),
+      m_variables(run.settings.env),
+      m_restricts_gpus(!run.settings.no_gpu_check || !cell.uses_gpu()) {
+  drop_what_stages_must_not_see(run, *cell.job);
+  m_variables["CI_DRIVER_CELL"] = cell.id;
+  m_variables["CI_DRIVER_ARTIFACTS"] = paths.result / results::k_artifacts_folder;
+  m_variables["GITHUB_WORKSPACE"] = paths.workspace;
+  if (cell.job->is_cache()) {
+    m_variables["CI_DRIVER_CACHE_PATH"] = paths.workspace / cell.job->cache().path.value;
+  }
+  if (cell.has_wheels()) {
+    m_variables["VIRTUAL_ENV"] = paths.venv;
+    m_variables.erase("PYTHONHOME");
+    m_path.push_back(paths.venv / "bin");
+  }
+  const expr::Context context = context_of(run, cell, paths);
+  for (const auto& variable : env_of(run.matrix, cell)) {
+    m_variables[variable.name] = matrix::render(variable.value, context);
+  }
+}
+
+void CellEnvironment::drop_what_stages_must_not_see(const Run& run, const matrix::Job& job) {
+  for (const std::string& name : secret_names(run.matrix, run.settings.env)) {
+    if (!has(values_of(job.secrets), name)) {
+      m_variables.erase(name);
+    }
+  }
+  // The driver's own protocol files and matrix are no business of a stage, or of a driver in one.
+  for (const char* name :
+       {"GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "CI_DRIVER_MATRIX"}) {
+    m_variables.erase(name);
+  }
+  // A key stands for the same build on every machine. In Actions it covers what `setup` sets.
+  if (job.is_cache() && run.settings.context().inherits_user_variables) {
+    for (const auto& [name, value] : run.settings.env) {
+      if (steers_compilers(name, value)) {
+        m_variables.erase(name);
+        m_withheld.push_back(name);
+      }
+    }
+  }
+}
+
+process::Command CellEnvironment::command_for(const matrix::Invocation& invocation,
+                                              const fs::path& script) const {
+  process::Command command{shell_arguments(invocation.shell, script), m_workspace, m_variables};
+  if (!invocation.dir.empty()) {
+    command.dir /= invocation.dir;
+  }
+  command.locks = m_gpu_locks;
+  command.env["PWD"] = command.dir;
+  for (const auto& [name, value] : invocation.env) {
+    command.env[name] = value;
+  }
+  if (!m_path.empty()) {
+    command.env["PATH"] =
+        join(m_path, ":") + ":" + value_or(command.env, "PATH", "/usr/local/bin:/usr/bin:/bin");
+  }
+  if (m_restricts_gpus) {
+    gpu::set_visible_devices(command.env, m_gpus);
+  }
+  return command;
+}
+
+process::Command CellEnvironment::command_for(Strings arguments) const {
+  process::Command command = command_for(matrix::Invocation(), {});
+  command.arguments = std::move(arguments);
+  return command;
+}
+
+void CellEnvironment::set(const StringMap& variables) {
+  for (const auto& [name, value] : variables) {
+    m_variables[name] = value;
+  }
+}
+
+/// Linux starts no program with a variable of over 128 KiB, or as a rule with over 2 MiB in all. An
+/// output that would bring the variables half way to either is left out.
+void CellEnvironment::export_outputs(const StringMap& outputs) {
+  const auto size_of = [](const std::string& name, const std::string& value) {
+    return name.size() + value.size() + 2 + sizeof(char*);
+  };
+  for (const auto& [name, value] : outputs) {
+    m_variables.erase(output_variable(name));
+  }
+  std::size_t used = 0;
+  for (const auto& [name, value] : m_variables) {
+    used += size_of(name, value);
+  }
+  for (const auto& [name, value] : outputs) {
+    const std::string variable = output_variable(name);
+    if (value.size() < k_mebibyte / 16 && used + size_of(variable, value) <= k_mebibyte) {
+      used += size_of(variable, value);
+      m_variables[variable] = value;
+    }
+  }
+}
+
+void CellEnvironment::prepend_to_path(const Strings& folders) {
+  m_path.insert(m_path.begin(), folders.rbegin(), folders.rend());
+}
+
+void CellEnvironment::use_gpus(const gpu::Lease& lease) {
+  m_gpus = lease.devices;
+  std::ranges::transform(lease.locks, std::back_inserter(m_gpu_locks), &Fd::get);
+}
+
+inputs::VenvRequest venv_request(const Run& run, const matrix::Cell& cell, const CellPaths& paths,
+                                 const CellEnvironment& environment) {
+  return {run.matrix,
+          cell,
+          paths.workspace,
+          paths.venv,
+          environment.variables(),
+          run.plan.resolved_wheels};
+}
+
+}  // namespace ci_driver::run

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "cell_paths.hpp"
+#include "ci_driver/inputs/environment.hpp"
+#include "ci_driver/matrix/step.hpp"
+#include "ci_driver/process/command.hpp"
+
+namespace ci_driver::run {
+
+/// The environment in which a cell's commands start. Leasing a GPU changes it, and so does each
+/// stage for those after it. Making one touches nothing, so a dry run shows what a real one uses.
+class CellEnvironment {
+public:
+  /// Throws a UserError if a variable's expression fails.
+  CellEnvironment(const Run& run, const matrix::Cell& cell, const CellPaths& paths);
+
+  /// The command that runs the file `script`.
+  [[nodiscard]] process::Command command_for(const matrix::Invocation& invocation,
+                                             const fs::path& script) const;
+  /// A command of the driver's own, such as pip.
+  [[nodiscard]] process::Command command_for(Strings arguments) const;
+
+  [[nodiscard]] const StringMap& variables() const { return m_variables; }
+  /// The names of the caller's variables that a cache's build does not inherit.
+  [[nodiscard]] const Strings& withheld() const { return m_withheld; }
+
+  void set(const StringMap& variables);
+  /// Gives later stages a stage's outputs, as `CI_DRIVER_OUTPUT_*` variables.
+  void export_outputs(const StringMap& outputs);
+  /// Puts folders before PATH. As with `GITHUB_PATH`, the last of them comes first.
+  void prepend_to_path(const Strings& folders);
+  /// Shows commands these GPUs alone. The lease must outlive the commands.
+  void use_gpus(const gpu::Lease& lease);
+
+private:
+  void drop_what_stages_must_not_see(const Run& run, const matrix::Job& job);
+
+  fs::path m_workspace;
+  StringMap m_variables;
+  Strings m_withheld;
+  Strings m_path;         ///< The folders before PATH, in the order that they are searched.
+  bool m_restricts_gpus;  ///< False for a GPU cell with `--no-gpu-check`, which sees them all.
+  std::vector<gpu::Device> m_gpus;
+  std::vector<int> m_gpu_locks;
+};
+
+/// Describes the virtual environment that the cell's wheels go into.
+[[nodiscard]] inputs::VenvRequest venv_request(const Run& run, const matrix::Cell& cell,
+                                               const CellPaths& paths,
+                                               const CellEnvironment& environment);
+
+}  // namespace ci_driver::run

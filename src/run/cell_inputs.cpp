@@ -1,0 +1,167 @@
+#include "cell_inputs.hpp"
+
+#include "ci_driver/matrix/resolve.hpp"
+#include "ci_driver/plan/fingerprint.hpp"
+
+namespace ci_driver::run {
+namespace {
+
+using inputs::Delivery;
+
+InfraError need_is_missing(const matrix::Cell& need, const RunContext& context) {
+  const bool is_cache = need.job->is_cache();
+  std::string advice = "leave out --only, or in Actions re-run all jobs";
+  if (context.is_workflow_step) {
+    advice = "re-run all jobs";
+    advice +=
+        is_cache
+            ? ". If it is in GitHub's cache, see that every runner has zstd, and delete it there"
+            : "";
+  }
+  return InfraError("{} {} did not arrive, or not for this plan's fingerprint; {}",
+                    is_cache ? "the cache" : "the outputs of", need.id, advice);
+}
+
+bool may_build_needs(const Settings& settings) {
+  return settings.context().may_build_needs && !settings.only;
+}
+
+/// The needs that leave files for the cell, in the order that they must be put in place. A cache
+/// replaces its path whole, so outputs that lie in it come later. So do the outputs of a job that
+/// adds to those of its own need.
+std::vector<std::size_t> needs_with_products(const Run& run, const matrix::Cell& cell) {
+  std::vector<std::size_t> needs = cell.needs();
+  std::erase_if(needs, [&](std::size_t index) {
+    const matrix::Cell& need = run.matrix.cells[index];
+    return need.products().empty() || !has_work(run.matrix, need, run.plan.eval_context());
+  });
+  std::ranges::sort(needs, {}, [&](std::size_t need) {
+    return std::pair(!run.matrix.cells[need].job->is_cache(), need);
+  });
+  return needs;
+}
+
+}  // namespace
+
+CellInputs::CellInputs(const Run& run, const CellRef& cell, const CellPaths& paths,
+                       const Collaborators& with, inputs::SharedInputs& shared, JobTimer& timer,
+                       results::Result& result)
+    : m_run(run),
+      m_cell(cell),
+      m_downloads(paths.work / "reused"),
+      m_with(with),
+      m_timer(timer),
+      m_result(result),
+      m_fetcher(run.settings.services, run.settings.context(), shared, paths.workspace,
+                paths.work) {}
+
+void CellInputs::fetch(const RunNeed& run_need) {
+  for (const std::size_t index : needs_with_products(m_run, m_cell.definition)) {
+    const CellRef need = m_run.cell(index);
+    const Deadline limit = m_timer.deadline();
+    const Delivery& delivery =
+        m_fetcher.hold(need.definition, [&] { return take_or_make(need, run_need); });
+    if (!need.definition.job->is_cache()) {
+      m_result.needs[need.definition.id] = delivery.outputs_digest;
+    }
+  }
+  const Deadline limit = m_timer.deadline();
+  for (const matrix::Asset& asset : m_run.matrix.assets_of(m_cell.definition)) {
+    m_fetcher.hold(asset);
+  }
+}
+
+Delivery CellInputs::take_or_make(const CellRef& need, const RunNeed& run_need) {
+  if (auto delivery = take(need, has(m_run.schedule.cells, need.index))) {
+    return std::move(*delivery);
+  }
+  if (!may_build_needs(m_run.settings)) {
+    throw need_is_missing(need.definition, m_run.settings.context());
+  }
+  const Deadline no_limit(std::nullopt, "");  // The need has its own timeout.
+  const Stopwatch building;
+  const bool has_passed = run_need(need.index);
+  m_timer.discount(building.elapsed());
+  if (auto delivery = has_passed ? take(need, true) : std::nullopt) {
+    return std::move(*delivery);
+  }
+  throw UserError("it needs {}, which did not pass", need.definition.id);
+}
+
+std::optional<Delivery> CellInputs::take(const CellRef& need, bool ran_here) {
+  const Deadline limit = m_timer.deadline();
+  if (ran_here &&
+      m_run.selection_of(need.index).is_partial()) {  // It has stored and packed nothing.
+    return m_fetcher.adopt(need.definition);
+  }
+  return need.definition.job->is_cache() ? take_cache(need, ran_here)
+                                         : take_outputs(need, ran_here);
+}
+
+std::optional<Delivery> CellInputs::take_cache(const CellRef& need, bool ran_here) {
+  const auto cache = cache_of(need, m_run.settings);
+  const Stopwatch clock;
+  if (auto delivery = cache ? inputs::InputFetcher::restore(*cache) : std::nullopt) {
+    note_restored(m_cell, "cache " + need.planned.job, *delivery->restored, clock.elapsed(),
+                  m_result, m_with.observer);
+    return delivery;
+  }
+  if (ran_here && (!cache || cache->is_in_place())) {
+    return m_fetcher.adopt(need.definition);
+  }
+  return std::nullopt;
+}
+
+std::optional<Delivery> CellInputs::take_outputs(const CellRef& need, bool ran_here) {
+  const auto pass = find_pass(need, ran_here);
+  if (!pass) {
+    return std::nullopt;
+  }
+  // A need that passed locally can run on this machine. CI's pass may have needed another.
+  const bool passed_locally = need.planned.cached_pass && need.planned.cached_pass->run == 0;
+  auto delivery = m_fetcher.unpack(
+      need.definition,
+      {.cell = pass->result.cell,
+       .file = pass->folder / matrix::k_outputs_file,
+       .digest = pass->result.outputs_digest,
+       .can_be_remade = !ran_here && passed_locally && may_build_needs(m_run.settings)});
+  remove_tree(m_downloads);
+  return delivery;
+}
+
+std::optional<results::ResultFolder> CellInputs::find_pass(const CellRef& need,
+                                                           bool ran_here) const {
+  const auto delivered = m_run.schedule.delivered.find(need.index);
+  fs::path folder = m_downloads;
+  if (ran_here) {
+    folder = result_folder(m_run.settings, need.definition);
+  } else if (delivered != m_run.schedule.delivered.end() && !delivered->second.empty()) {
+    folder = delivered->second;
+  } else if (!m_with.earlier_passes.fetch_outputs(need, folder)) {
+    return std::nullopt;
+  }
+  return fs::exists(folder / matrix::k_outputs_file) ? pass_in(folder, need.planned) : std::nullopt;
+}
+
+std::optional<inputs::Cache> cache_of(const CellRef& cell, const Settings& settings) {
+  const plan::PlannedCell& planned = cell.planned;
+  if (planned.kind != plan::Kind::cache || !planned.fingerprint) {
+    return std::nullopt;
+  }
+  return inputs::Cache(settings.services, settings.workspace, *cell.definition.job,
+                       plan::cache_key(planned.job, *planned.fingerprint));
+}
+
+void note_restored(const CellRef& cell, const std::string& name,
+                   const store::RestoredTree& restored, Duration took, results::Result& result,
+                   RunObserver& observer) {
+  const std::string reason = "from " + restored.origin();
+  result.supplies.push_back({.name = name,
+                             .status = results::Status::passed,
+                             .reason = reason,
+                             .seconds = took.count(),
+                             .started = seconds_since_1970() - took.count()});
+  observer.progress(cell, fmt::format("{}: {}, in {}", name, reason, format_duration(took)));
+}
+
+}  // namespace ci_driver::run

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "cell_paths.hpp"
+#include "ci_driver/inputs/input_fetcher.hpp"
+#include "job_timer.hpp"
+
+namespace ci_driver::run {
+
+/// Decides where each of a cell's needs comes from: this run, an earlier one, a store, or a new
+/// build. It keeps them in the workspace while it lives. It throws a UserError for what is the
+/// change's doing, or else an InfraError.
+class CellInputs {
+public:
+  /// Runs a need that was not scheduled, because its stored copy has gone. True if it passed.
+  using RunNeed = std::function<bool(std::size_t cell)>;
+
+  CellInputs(const Run& run, const CellRef& cell, const CellPaths& paths, const Collaborators& with,
+             inputs::SharedInputs& shared, JobTimer& timer, results::Result& result);
+
+  /// Puts the caches, the needed outputs and the assets in place.
+  void fetch(const RunNeed& run_need);
+  [[nodiscard]] std::vector<const inputs::Placement*> placements() const {
+    return m_fetcher.placements();
+  }
+
+private:
+  inputs::Delivery take_or_make(const CellRef& need, const RunNeed& run_need);
+  // These give nothing if the need's products are nowhere to be had.
+  std::optional<inputs::Delivery> take(const CellRef& need, bool ran_here);
+  std::optional<inputs::Delivery> take_cache(const CellRef& need, bool ran_here);
+  std::optional<inputs::Delivery> take_outputs(const CellRef& need, bool ran_here);
+  [[nodiscard]] std::optional<results::ResultFolder> find_pass(const CellRef& need,
+                                                               bool ran_here) const;
+
+  const Run& m_run;
+  CellRef m_cell;
+  fs::path m_downloads;  ///< Holds a reused need's pass until its outputs are unpacked.
+  const Collaborators& m_with;
+  JobTimer& m_timer;
+  results::Result& m_result;
+  inputs::InputFetcher m_fetcher;
+};
+
+/// The cache that a cell builds, if it has a key. Outside a repository it has none.
+[[nodiscard]] std::optional<inputs::Cache> cache_of(const CellRef& cell, const Settings& settings);
+
+/// Notes in `result`, and tells the observer, that the input `name` has come out of a store.
+void note_restored(const CellRef& cell, const std::string& name,
+                   const store::RestoredTree& restored, Duration took, results::Result& result,
+                   RunObserver& observer);
+
+}  // namespace ci_driver::run

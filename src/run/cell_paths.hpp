@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "ci_driver/run/runner.hpp"
+
+namespace ci_driver::run {
+
+/// The folders that one cell uses. Naming them touches nothing.
+struct CellPaths {
+  CellPaths(const Settings& settings, const matrix::Cell& cell);
+
+  /// Takes the lock that lets one run of the cell at a time use these folders, if it is free.
+  [[nodiscard]] std::optional<Fd> try_to_lock() const {
+    return try_lock(fs::path(work) += ".lock");
+  }
+
+  const fs::path workspace;
+  const fs::path result;  ///< Its result, logs and packed outputs.
+  const fs::path work;    ///< Private to the cell, and emptied when it starts. Holds the next two.
+  const fs::path scratch;
+  const fs::path venv;
+};
+
+/// The values that a cell's expressions see in this run.
+[[nodiscard]] expr::Context context_of(const Run& run, const matrix::Cell& cell,
+                                       const CellPaths& paths);
+
+}  // namespace ci_driver::run
