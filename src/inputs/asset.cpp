@@ -9,7 +9,8 @@
 namespace ci_driver::inputs {
 namespace {
 
-/// Of a source that is a path or a `file://` URL, which libcurl would read beyond interruption.
+/// The file that `source` names, if it is a path or a `file://` URL. libcurl could read it too, but
+/// could not be interrupted meanwhile.
 std::optional<fs::path> path_of(std::string_view source) {
   if (!contains(source, "://")) {
     return source;
@@ -20,7 +21,7 @@ std::optional<fs::path> path_of(std::string_view source) {
   return path_of_file_url(source.substr(0, source.find_first_of("?#")));
 }
 
-/// `source` is a URL, or a local file's path. Gives the digest.
+/// Copies from a URL or a local path to `file`, and returns the SHA-256.
 std::string copy_from(const std::string& source, const fs::path& file, const Services& services) {
   const std::optional<fs::path> path = path_of(source);
   if (!path) {

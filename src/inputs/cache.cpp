@@ -21,7 +21,7 @@ Site site_of_cache(const fs::path& workspace, const matrix::Job& job) {
 Cache::Cache(const Services& services, const fs::path& workspace, const matrix::Job& job,
              std::string key)
     : m_store(services.store),
-      m_in_actions(services.context.is_workflow_step),
+      m_is_workflow_step(services.context.is_workflow_step),
       m_key(std::move(key)),
       m_site(site_of_cache(workspace, job)),
       m_path(workspace / job.cache().path.value),
@@ -32,7 +32,7 @@ bool Cache::is_stored() const {
 }
 
 bool Cache::is_in_place() const {
-  return Contents(m_site.workspace, m_site.places).are(m_key) && fs::exists(m_path);
+  return Contents(m_site.workspace, m_site.places).holds(m_key) && fs::exists(m_path);
 }
 
 StringMap Cache::notes_for_moving() const {
@@ -84,14 +84,14 @@ std::optional<store::RestoredTree> Cache::restore() const {
   const auto before = [&] { placement.emplace(m_site).clear({.sets_aside = true}); };
   const auto after = [&](const store::Entry& entry) {
     move_here(entry.notes);
-    contents.become(m_key);
+    contents.set(m_key);
   };
   const store::Destination destination{m_path, before, after, contents.not_before(m_key)};
   auto restored = m_store.restore(m_key, destination);
   if (!restored) {
     restored = m_store.download(m_key, destination);
   }
-  if (!restored && m_in_actions) {
+  if (!restored && m_is_workflow_step) {
     restored = m_store.download(m_key, destination, m_staging.get());
   }
   return restored;
@@ -101,7 +101,7 @@ std::optional<store::RestoredTree> Cache::save() const {
   StringMap notes = notes_for_moving();
   notes[store::k_costly_note] = "true";
   // In Actions, the cells that need it are on other runners.
-  return m_in_actions
+  return m_is_workflow_step
              ? m_store.save_and_keep(m_key, m_path, notes)
              : m_store.try_save_and_keep(fmt::format("the build of cache '{}'", m_site.maker),
                                          m_key, m_path, notes);
@@ -109,7 +109,7 @@ std::optional<store::RestoredTree> Cache::save() const {
 
 bool Cache::publish(const store::RestoredTree& restored) const {
   if (restored.origin() == m_staging->address() || !m_store.find_in_remote(m_key).empty() ||
-      m_store.upload(restored.entry()) || !m_in_actions) {
+      m_store.upload(restored.entry()) || !m_is_workflow_step) {
     return false;
   }
   remove_tree(m_staging->address());

@@ -11,7 +11,7 @@
 namespace ci_driver::inputs {
 namespace {
 
-/// What a requirement leaves open, and every dependency, is resolved again after this long.
+/// A stored environment is made again after this long, so that pip can take newer versions.
 constexpr Duration k_longest_kept = std::chrono::hours(24);
 
 std::string python_for(const VenvRequest& request) {
@@ -32,7 +32,7 @@ Json read_pip_report(const fs::path& file) {
   return Json::parse(try_read_file(file).value_or(""), nullptr, false);
 }
 
-/// What overrides each of the settings that would have pip install outside `venv`.
+/// The options that override those of `settings` that would make pip install outside `venv`.
 Strings options_against(const std::vector<PipSetting>& settings, const fs::path& venv) {
   const StringMap overrides{{"user", "--no-user"},
                             {"target", "--target="},
@@ -82,7 +82,7 @@ public:
   }
 
   [[nodiscard]] const std::vector<Installation>& steps() const { return m_steps; }
-  /// Nothing if the same inputs may give another environment.
+  /// Identifies the environment. Gives nothing if the same inputs may give another one.
   [[nodiscard]] std::optional<std::string> digest() const { return m_inputs.digest(); }
 
   /// After the steps have run: whether pip has reported that it built nothing from source.
@@ -96,7 +96,7 @@ public:
     });
   }
 
-  /// After the steps have run.
+  /// What is installed, once the steps have run.
   [[nodiscard]] std::vector<Package> packages() const {
     std::map<std::pair<std::string, std::string>, std::string> digests;
     for (const fs::path& file : m_reports) {
@@ -118,14 +118,16 @@ public:
   }
 
 private:
-  /// Isolated, because pip does not install what it finds on PYTHONPATH.
+  /// A pip command. It ignores PYTHONPATH, or it would not install the packages that it finds
+  /// there.
   [[nodiscard]] Strings pip(Strings arguments) const {
     arguments.insert(arguments.begin(), {m_request.venv / "bin/python", "-Im", "pip", "--no-input",
                                          "--disable-pip-version-check"});
     return arguments;
   }
 
-  /// With `packages`, the files only say which versions of them to take.
+  /// pip's arguments for a set of `requirements`. With `packages`, the files only constrain
+  /// versions.
   Strings from_index(const matrix::Wheels& wheels) {
     for (const std::string& package : wheels.packages) {
       m_inputs.add_package(package);
@@ -139,7 +141,7 @@ private:
     return arguments;
   }
 
-  /// Named by file, so that pip cannot take a package from an index instead.
+  /// pip's arguments for any other set. They name files, so that pip cannot use an index instead.
   Strings from_files(const matrix::Wheels& wheels) {
     const auto resolved = m_request.resolved_wheels.contains(wheels.name)
                               ? std::optional(m_request.resolved_wheels.at(wheels.name))
@@ -229,10 +231,11 @@ std::optional<Environment> restore(const store::Store& store, const std::string&
   auto restored = store.restore(key, {.path = venv, .after = [&](const store::Entry& entry) {
                                         relocate(venv, value_or(entry.notes, "made-at"));
                                       }});
-  return restored
-             ? std::optional(Environment{from_note(value_or(restored->entry().notes, "packages")),
-                                         true, std::move(restored)})
-             : std::nullopt;
+  if (!restored) {
+    return std::nullopt;
+  }
+  return Environment{from_note(value_or(restored->entry().notes, "packages")), true,
+                     std::move(restored)};
 }
 
 }  // namespace

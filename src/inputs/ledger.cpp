@@ -89,16 +89,16 @@ Contents::Contents(const fs::path& workspace, const Strings& places)
 }
 
 std::optional<double> Contents::not_before(const std::string& content) const {
-  const bool replaces_another = m_content && !are(content);
+  const bool replaces_another = m_content && !holds(content);
   return replaces_another ? m_now : m_since;
 }
 
-void Contents::become(const std::string& content) {
+void Contents::set(const std::string& content) {
   m_since = not_before(content);
-  turn_out_to_be(content);
+  name_what_was_made(content);
 }
 
-void Contents::turn_out_to_be(const std::string& content) {
+void Contents::name_what_was_made(const std::string& content) {
   m_content = content;
   write_file(m_file,
              fmt::format("{1}{0}{2}{0}{3}{0}", '\0', k_contents_version, content,

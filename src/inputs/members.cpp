@@ -13,7 +13,8 @@
 namespace ci_driver::inputs {
 namespace {
 
-/// Whether it is among a machine's own software and shared data, which every runner should have.
+/// Whether a path is among a machine's own software and shared data, which every runner should
+/// have.
 bool is_installed(const fs::path& target) {
   const Strings folders = words("/usr /bin /sbin /lib /lib64 /opt /etc /nix /mnt /media /srv");
   return std::ranges::any_of(folders,

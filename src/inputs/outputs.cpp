@@ -144,7 +144,7 @@ bool unpack_outputs(const PackedOutputs& packed, const Site& site, Placement& pl
   placement.clear(like_a_clean_checkout(site, context));
   placement.install(staged.path(), context.protects_user_files);
   placement.claim();
-  contents.become(packed.digest);
+  contents.set(packed.digest);
   return true;
 }
 

@@ -32,7 +32,7 @@ bool is_published(std::string_view package) {
   return !package.starts_with('.') && !is_distribution(package.substr(0, package.find('[')));
 }
 
-/// Changes whenever the file is written, even by a tool that restores its time.
+/// A text that changes whenever the file is written, even by a tool that restores its time.
 std::string file_version(const fs::path& file) {
   struct stat status{};
   ::stat(file.c_str(), &status);
@@ -70,14 +70,14 @@ void PipInputs::add_setting(const PipSetting& setting) {
     } else if (name == "index-url" || name == "extra-index-url" || name == "pypi-url") {
       add_index(place);
     } else if (name == "editable" || name == "group" || name == "requirements-from-script") {
-      m_is_closed = false;
+      m_is_complete = false;
     }
   }
 }
 
 void PipInputs::add_package(const std::string& package) {
   m_hash.add("package", package);
-  m_is_closed &= is_published(package);
+  m_is_complete &= is_published(package);
 }
 
 void PipInputs::add_requirements(const std::string& place, const fs::path& from) {
@@ -86,13 +86,13 @@ void PipInputs::add_requirements(const std::string& place, const fs::path& from)
   const fs::path identity = fs::canonical(file, missing);
   const auto bytes = try_read_file(file, 16 * k_mebibyte);
   if (!bytes || !m_including.insert(identity).second) {
-    m_is_closed = false;
+    m_is_complete = false;
     return;
   }
   m_hash.add("requirements", *bytes);
   const matrix::Requirements requirements = matrix::parse_requirements(*bytes);
-  m_is_closed &= requirements.editables.empty() && !requirements.has_variables &&
-                 std::ranges::all_of(requirements.packages, is_published);
+  m_is_complete &= requirements.editables.empty() && !requirements.has_variables &&
+                   std::ranges::all_of(requirements.packages, is_published);
   for (const std::string& index : requirements.indexes) {
     add_index(index);
   }
@@ -112,11 +112,11 @@ void PipInputs::add_links(const std::string& place, const fs::path& from) {
     return;
   }
   const fs::path folder = locate(place, from).lexically_normal();
-  // Each checkout makes its files anew, whereas a machine's own folder may be too large to read.
+  // Each checkout makes its files anew, so they are hashed. A folder elsewhere may be too large.
   const bool is_checked_out = (folder / "").native().starts_with((m_workspace / "").native());
   m_hash.add("links", place);
   for (const fs::path& file : offered_files(folder)) {
-    m_is_closed &= !has_extension(file, {".html", ".htm"});  // A page may link to any file.
+    m_is_complete &= !has_extension(file, {".html", ".htm"});  // A page may link to any file.
     if (is_distribution(file)) {
       m_hash.add(file.filename().native(),
                  is_checked_out ? sha256_of_file(file) : file_version(file));
@@ -125,7 +125,7 @@ void PipInputs::add_links(const std::string& place, const fs::path& from) {
 }
 
 void PipInputs::add_index(const std::string& place) {
-  m_is_closed &= is_on_the_web(place);
+  m_is_complete &= is_on_the_web(place);
 }
 
 }  // namespace ci_driver::inputs

@@ -7,23 +7,23 @@
 
 namespace ci_driver::inputs {
 
-/// A digest of all on this machine that decides what pip installs.
+/// Hashes everything on this machine that decides what pip installs.
 class PipInputs {
 public:
   PipInputs(fs::path workspace, fs::path home)
       : m_workspace(std::move(workspace)), m_home(std::move(home)) {}
 
   void add(std::string_view name, std::string_view value) { m_hash.add(name, value); }
-  /// With the files and folders that it names.
+  /// Adds a setting, with the files and folders that it names.
   void add_setting(const PipSetting& setting);
-  /// A requirement: a name with versions, a path or a URL.
+  /// Adds a requirement: a name with versions, a path or a URL.
   void add_package(const std::string& package);
-  /// With the files that it includes, and the folders that it links to.
+  /// Adds a requirements file, the files that it includes, and the folders that it links to.
   void add_requirements(const std::string& file) { add_requirements(file, m_workspace); }
 
-  /// Nothing if pip takes anything from a path or a repository, which may change unseen.
+  /// Gives nothing if pip takes anything from a path or a repository, which may change unseen.
   [[nodiscard]] std::optional<std::string> digest() const {
-    return m_is_closed ? std::optional(m_hash.hex()) : std::nullopt;
+    return m_is_complete ? std::optional(m_hash.hex()) : std::nullopt;
   }
 
 private:
@@ -36,7 +36,7 @@ private:
   fs::path m_home;
   Hasher m_hash;
   std::set<fs::path> m_including;  ///< The requirements files on the way to the present one.
-  bool m_is_closed = true;
+  bool m_is_complete = true;       ///< Whether the hash covers all that pip may read.
 };
 
 }  // namespace ci_driver::inputs

@@ -10,7 +10,8 @@ std::string option_name(std::string_view spelling) {
   return name.starts_with("--") ? name.substr(2) : name;
 }
 
-/// In pip's order: the machine's, the user's, and the one that `PIP_CONFIG_FILE` names.
+/// The files that pip reads, in its order: the machine's, then the one that `PIP_CONFIG_FILE` names
+/// or else the user's.
 std::vector<fs::path> configuration_files(const StringMap& env, const fs::path& dir,
                                           const fs::path& home) {
   const std::string named = value_or(env, "PIP_CONFIG_FILE");
@@ -18,8 +19,11 @@ std::vector<fs::path> configuration_files(const StringMap& env, const fs::path& 
     return {};
   }
   std::vector<fs::path> files;
-  const std::string shared = value_or(env, "XDG_CONFIG_DIRS");
-  for (const std::string& folder : words(shared.empty() ? "/etc/xdg" : shared, ":")) {
+  std::string shared = value_or(env, "XDG_CONFIG_DIRS");
+  if (shared.empty()) {
+    shared = "/etc/xdg";
+  }
+  for (const std::string& folder : words(shared, ":")) {
     files.push_back(dir / folder / "pip/pip.conf");
   }
   files.emplace_back("/etc/pip.conf");

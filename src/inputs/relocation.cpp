@@ -69,13 +69,14 @@ std::size_t find_folder(std::string_view text, std::string_view folder, std::siz
   return std::string_view::npos;
 }
 
-/// A format with control characters may also give its strings' lengths.
+/// Whether a path in `bytes` may change its length. A format with control characters may store the
+/// lengths of its strings.
 bool is_plain_text(std::string_view bytes) {
   return std::ranges::none_of(
       bytes, [](unsigned char c) { return c < ' ' && !has(std::string_view("\t\n\f\r\x1b"), c); });
 }
 
-/// All zeros past the end.
+/// Reads a record at `offset`. One that is not wholly within `bytes` reads as zeros.
 template <typename Record>
 Record record_at(std::string_view bytes, std::size_t offset) {
   Record record{};
@@ -113,7 +114,7 @@ std::vector<std::string_view> library_paths(std::string_view bytes, std::string_
   return paths;
 }
 
-/// A list of library paths for the file at `path`, in no more bytes than the old list has.
+/// Moves the list of library paths of the file at `path`, within the bytes that the old list has.
 std::string relocated_library_path(std::string_view old, const fs::path& path, const Move& move) {
   std::string list = relocated(old, move);
   if (list.size() > old.size()) {

@@ -54,9 +54,10 @@ std::string resolved_source_of(const github::Artifact& artifact) {
                                              : "sha256:" + artifact.sha256);
 }
 
-/// With a pin, an artifact that this machine has costs no request.
-void bring(const Services& services, const github::Rest& rest, Search search,
-           std::optional<std::string> resolved, const fs::path& folder) {
+/// Puts an artifact's files in `folder`. If the plan has resolved it, and this machine has it, that
+/// costs no request.
+void fetch_wheel_artifact(const Services& services, const github::Rest& rest, Search search,
+                          std::optional<std::string> resolved, const fs::path& folder) {
   std::optional<github::Artifact> artifact;
   if (!resolved) {
     artifact = find_artifact(rest, search);
@@ -90,15 +91,17 @@ void bring(const Services& services, const github::Rest& rest, Search search,
 Strings download_wheels(const Services& services, const WheelRequest& request) {
   const github::Rest rest = rest_for(services, request.wheels);
   if (const auto& source = request.wheels.github) {
-    bring(services, rest, search_for(source->workflow, source->artifact, source->ref),
-          request.resolved, request.downloads / "artifact");
+    fetch_wheel_artifact(services, rest,
+                         search_for(source->workflow, source->artifact, source->ref),
+                         request.resolved, request.downloads / "artifact");
   }
   for (const std::size_t builder : request.cell.builders_of(request.wheels.name)) {
     const matrix::Cell& cell = request.matrix.cells[builder];
-    bring(services, rest,
-          search_for(workflow_file(request.matrix), outputs_artifact(request.matrix, cell),
-                     *request.wheels.instead),
-          std::nullopt, request.downloads / slug(cell.id));
+    fetch_wheel_artifact(
+        services, rest,
+        search_for(workflow_file(request.matrix), outputs_artifact(request.matrix, cell),
+                   *request.wheels.instead),
+        std::nullopt, request.downloads / slug(cell.id));
   }
   Strings files;
   std::ranges::copy(expand_path(request.downloads, "**/*.whl"), std::back_inserter(files));

@@ -6,7 +6,7 @@
 namespace ci_driver::inputs {
 namespace {
 
-/// Higher is a closer fit. Nothing is no fit.
+/// How well a tag fits: higher is closer, and nothing means that it does not.
 using Fit = std::optional<std::uint64_t>;
 
 constexpr std::uint64_t k_exact = 1000;
@@ -95,6 +95,18 @@ std::string choose_one(const Strings& files, const std::string& package, const P
   return best.second;
 }
 
+Strings packages_among(const Strings& files) {
+  Strings packages;
+  for (const std::string& file : files) {
+    const auto wheel = parse_wheel_name(file);
+    if (!wheel) {
+      throw UserError("has {}, which is not named as a wheel must be", listing({file}));
+    }
+    add_unique(packages, wheel->package);
+  }
+  return packages;
+}
+
 }  // namespace
 
 std::string Python::describe() const {
@@ -119,15 +131,8 @@ std::optional<WheelName> parse_wheel_name(std::string_view file) {
 }
 
 Strings choose_wheels(const Strings& files, const Strings& packages, const Python& python) {
-  Strings wanted;
-  std::ranges::transform(packages, std::back_inserter(wanted), canonical_name);
-  for (const std::string& file : packages.empty() ? files : Strings()) {
-    const auto wheel = parse_wheel_name(file);
-    if (!wheel) {
-      throw UserError("has {}, which is not named as a wheel must be", listing({file}));
-    }
-    add_unique(wanted, wheel->package);
-  }
+  Strings wanted = packages.empty() ? packages_among(files) : packages;
+  std::ranges::transform(wanted, wanted.begin(), canonical_name);
   Strings chosen;
   std::ranges::transform(wanted, std::back_inserter(chosen), [&](const std::string& package) {
     return choose_one(files, package, python);

@@ -17,7 +17,7 @@ Production::Production(const Run& run, const CellRef& cell, const CellPaths& pat
   const bool is_partial = run.selection_of(cell.index).is_partial();
   m_placement.clear(is_partial ? inputs::Placement::Clearing()
                                : like_a_clean_checkout(m_site, run.settings.context()));
-  inputs::Contents(m_site.workspace, m_site.places).become("");
+  inputs::Contents(m_site.workspace, m_site.places).set("");
 }
 
 inputs::Products Production::products() const {
@@ -41,7 +41,7 @@ std::string Production::keep_outputs(const Secrets& secrets, RunObserver& observ
   std::string digest = inputs::OutputManifest(members).digest();
   inputs::pack_outputs(std::move(members), m_paths.workspace, m_paths.work,
                        m_paths.result / matrix::k_outputs_file);
-  inputs::Contents(m_site.workspace, m_site.places).turn_out_to_be(digest);
+  inputs::Contents(m_site.workspace, m_site.places).name_what_was_made(digest);
   return digest;
 }
 
@@ -52,7 +52,7 @@ void Production::finish_cache(const Secrets& secrets, const std::string& key) {
   const std::vector<archive::Member> members = list_members(products());
   refuse_secrets(secrets, members, "the cache's file");
   inputs::materialize(m_site.workspace, members);
-  inputs::Contents(m_site.workspace, m_site.places).turn_out_to_be(key);
+  inputs::Contents(m_site.workspace, m_site.places).name_what_was_made(key);
 }
 
 }  // namespace ci_driver::run

@@ -37,13 +37,13 @@ public:
     m_window_start += done;
   }
 
-  /// Sorted, and apart.
+  /// The occurrences, sorted, with overlapping ones joined.
   [[nodiscard]] const std::vector<Occurrence>& found() const { return m_found; }
-  /// The text of the first.
+  /// The text of the first occurrence.
   [[nodiscard]] const std::string& first() const { return m_first; }
 
 private:
-  /// What lies in the overlap is found twice.
+  /// Joins `next` to those that it overlaps, as a secret between two blocks is found twice.
   void add(Occurrence next) {
     for (; !m_found.empty() && m_found.back().end > next.start; m_found.pop_back()) {
       next = {std::min(next.start, m_found.back().start), std::max(next.end, m_found.back().end)};

@@ -7,9 +7,8 @@
 // Secrets in files of any size.
 namespace ci_driver::run {
 
-/// For an output or a cache, which masking would break. Throws a UserError that names the file if
-/// one of `members` holds a secret. `what` is for the message: "the output". It reads nothing where
-/// the stages had no secret.
+/// Throws a UserError if one of `members` holds a secret, since masking would break an output or a
+/// cache. `what` names the file there: "the output". It reads nothing if the stages had no secret.
 void refuse_secrets(const Secrets& secrets, const std::vector<archive::Member>& members,
                     std::string_view what);
 

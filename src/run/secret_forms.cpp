@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t k_shortest_telltale = 6;
 
-/// Only the digits that `bytes` decide by themselves, which are the same whatever follows.
+/// The base64 digits of `bytes` that are the same whatever follows them.
 std::string base64_start(std::string_view bytes) {
   constexpr std::string_view digits =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -80,7 +80,7 @@ Strings quoted_forms(std::string_view text) {
           replace_all(text, "'", "'\\''")};
 }
 
-/// As Bash's `export -p` and `printf %q` show a value.
+/// Escapes a value as Bash's `export -p` and `printf %q` do.
 Strings bash_forms(std::string_view text) {
   return {with_backslashes(text, "\\\"$`"), with_backslashes(text, " !\"$&'()*,;<>?[\\]^`{|}")};
 }

@@ -13,7 +13,8 @@ bool is_set_by_login(std::string_view name) {
   return has(words("HOME HOST HOSTNAME LOGNAME PATH PWD USER USERNAME"), name);
 }
 
-/// The variables in which Actions steps may leave a secret, in lower case, as its name has none.
+/// The variables in which Actions steps may leave a secret. They are in lower case, because GitHub
+/// ignores the case of a secret's name.
 std::set<std::string> variables_of_steps(const matrix::Matrix& matrix) {
   std::set<std::string> names;
   for (const auto& job : matrix.jobs) {

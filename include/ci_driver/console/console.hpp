@@ -9,7 +9,7 @@
 
 namespace ci_driver::console {
 
-/// Where people watch a run, from any number of threads.
+/// Writes the text of a run to a terminal or a log. Any number of threads may call it.
 ///
 /// In Actions, all text is written between `stop-commands` markers: the runner would obey a
 /// command that a test printed, anywhere in a line.
@@ -31,11 +31,11 @@ public:
   [[nodiscard]] bool in_actions() const { return m_options.in_actions; }
   /// Whether a signal came while nobody was reading. All text since was dropped.
   [[nodiscard]] bool is_abandoned() const { return m_is_abandoned; }
-  /// A child's output, as it is.
+  /// Writes a command's output as it is.
   void write(std::string_view text);
-  /// A line of the driver's own.
+  /// Writes a line of the driver's own.
   void say(Tone tone, std::string_view text);
-  /// A workflow command. Outside Actions it is dropped.
+  /// Writes a workflow command. Outside Actions it is dropped.
   void command(std::string_view name, std::string_view data = {}, const StringMap& properties = {});
 
 private:
@@ -52,8 +52,8 @@ private:
   bool m_at_line_start = true;
 };
 
-/// One child's way to the console. With a label, it writes whole lines alone, each after the label,
-/// so that children can run side by side.
+/// Writes one command's output to the console. With a label, it writes only whole lines, each after
+/// the label, so that commands can run side by side.
 class Channel {
 public:
   Channel(Console& console, const std::string& label);

@@ -7,7 +7,7 @@ namespace ci_driver::inputs {
 
 /// Puts an asset at its path in the workspace: from the store, a local copy or its URLs, in that
 /// order. Throws a UserError if every source has other bytes than its digest says, and an
-/// InfraError if one cannot be reached. There is no loan if the store cannot take it.
+/// InfraError if one cannot be reached. Returns nothing if the store could not take it.
 [[nodiscard]] std::optional<store::RestoredTree> fetch_asset(const Services& services,
                                                              const matrix::Asset& asset,
                                                              const fs::path& workspace);

@@ -6,7 +6,7 @@
 
 namespace ci_driver::inputs {
 
-/// One cache, with one key, in one workspace.
+/// Restores and saves one cache, under one key, in one workspace.
 ///
 /// In Actions, GitHub's own cache carries what no remote has. Only generated steps can reach it, so
 /// they save and restore a folder, `cache_staging_path`, which serves here as one more remote.
@@ -21,7 +21,7 @@ public:
 
   /// Whether this machine or the remote has it.
   [[nodiscard]] bool is_stored() const;
-  /// From the nearest place that has it. Nothing after a miss.
+  /// Restores it from the nearest place that has it. Gives nothing if none has.
   [[nodiscard]] std::optional<store::RestoredTree> restore() const;
 
   /// Stores what was built. If it cannot, that is a warning: the build can still be used in place.
@@ -29,8 +29,8 @@ public:
   /// Whether a whole build with this key lies at the path, perhaps since written into.
   [[nodiscard]] bool is_in_place() const;
 
-  /// Sees to it that other machines can have it. True if that takes the step that saves the
-  /// handover folder.
+  /// Uploads it for other machines. Returns true if it went to the staging folder, which a later
+  /// step of the workflow must then save.
   [[nodiscard]] bool publish(const store::RestoredTree& restored) const;
 
 private:
@@ -38,7 +38,7 @@ private:
   void move_here(const StringMap& notes) const;
 
   const store::Store& m_store;
-  bool m_in_actions;
+  bool m_is_workflow_step;
   std::string m_key;
   Site m_site;
   fs::path m_path;

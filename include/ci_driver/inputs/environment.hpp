@@ -5,7 +5,7 @@
 
 namespace ci_driver::inputs {
 
-/// The virtual environment of one cell.
+/// Says which virtual environment to make: that of one cell's wheel sets.
 struct VenvRequest {
   const matrix::Matrix& matrix;
   const matrix::Cell& cell;
@@ -15,7 +15,7 @@ struct VenvRequest {
   StringMap resolved_wheels;  ///< As the plan has them, by wheel set.
 };
 
-/// One command of making it, to be run in the workspace.
+/// One of the commands that make an environment. It runs in the workspace.
 struct Installation {
   std::string name;
   Strings command;
@@ -31,13 +31,13 @@ struct Package {
 
 struct Environment {
   std::vector<Package> packages;
-  bool is_warm = false;
+  bool is_warm = false;  ///< It came out of the store.
   std::optional<store::RestoredTree> restored = {};
 };
 
 /// Restores an environment that was made from the same inputs; or else has `install` run each
 /// command, and stores the result. The outputs of the cell's needs must be in place. Throws a
-/// Mistake if the wheels are not there or do not fit, or an InfraError.
+/// UserError if the wheels are not there or do not fit, or an InfraError.
 [[nodiscard]] Environment provide_environment(
     const Services& services, const VenvRequest& request,
     const std::function<void(const Installation&)>& install);

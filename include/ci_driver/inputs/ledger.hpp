@@ -9,7 +9,7 @@ namespace ci_driver::inputs {
 /// The files that one job or cache left in a workspace. A file that no ledger lists, or that has
 /// been edited since, is the user's.
 struct Ledger {
-  /// Detects edits.
+  /// A file's size and time of modification, which an edit changes and unpacking restores.
   struct Stamp {
     std::int64_t size = 0;  ///< Negative for a folder.
     std::int64_t modified = 0;
@@ -30,19 +30,19 @@ struct Ledger {
   std::unordered_map<std::string, Stamp> stamps;
 };
 
-/// Which content some places of a workspace hold, and since when. Build tools go by files' times,
-/// so content that takes the place of another must look newer than all that was built from that.
+/// Remembers which outputs or cache, by digest or key, some places of a workspace hold, and since
+/// when. Build tools go by times, so new content must look newer than what was built from the old.
 class Contents {
 public:
   Contents(const fs::path& workspace, const Strings& places);
 
-  [[nodiscard]] bool are(const std::string& content) const { return m_content == content; }
+  [[nodiscard]] bool holds(const std::string& content) const { return m_content == content; }
   /// The oldest time that files of `content` may have, in seconds since 1970.
   [[nodiscard]] std::optional<double> not_before(const std::string& content) const;
-  /// An empty `content` is one that a stage has begun to make.
-  void become(const std::string& content);
+  /// Notes that the places hold `content` from now on: "" while a stage is making it.
+  void set(const std::string& content);
   /// Names what a stage has finished making. It has been there since the stage began.
-  void turn_out_to_be(const std::string& content);
+  void name_what_was_made(const std::string& content);
 
 private:
   fs::path m_file;

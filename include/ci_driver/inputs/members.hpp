@@ -5,7 +5,7 @@
 
 namespace ci_driver::inputs {
 
-/// What a cell has made, and what will be around it on another machine.
+/// A cell's outputs or cache, with what else their links may lead to on another machine.
 struct Products {
   fs::path workspace;
   Strings roots;
@@ -13,14 +13,16 @@ struct Products {
   Strings of_needs;          ///< Where its needs' products lie.
   std::int64_t started = 0;  ///< The cell's start, in nanoseconds by the file system's clock.
 
+  /// Whether the file has changed since the cell started.
   [[nodiscard]] bool is_fresh(const fs::path& file) const;
 };
 
-/// The products as they must travel, folders first. A link to one of them, to a source or to a
-/// need's product becomes relative. One to what another machine would lack gives way to its target.
+/// Lists the products for an archive, folders first. A link to one of them, to a source or to a
+/// need's product becomes relative. A link to what another machine would lack is replaced by a copy
+/// of its target.
 [[nodiscard]] std::vector<archive::Member> list_members(const Products& products);
 
-/// Makes the tree in the workspace what `members` says.
+/// Changes the links in the workspace as `members` has them, for a tree that is stored in place.
 void materialize(const fs::path& workspace, const std::vector<archive::Member>& members);
 
 /// The names, modes and bytes of a cell's outputs, without their times.

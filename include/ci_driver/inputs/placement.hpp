@@ -17,13 +17,13 @@ struct Site {
   bool is_cache = false;
 };
 
-/// A site, while a stage or ci-driver writes there. All that has come by the end, however that came
-/// about, is entered in the maker's ledger. Only what a ledger lists is ever removed.
+/// Watches a site while a stage or ci-driver writes there. When it ends, even by an error, it
+/// enters every new file in the maker's ledger. Only a file that a ledger lists is ever removed.
 class Placement {
 public:
   struct Clearing {
-    bool removes_made = false;  ///< What any ledger lists.
-    bool sets_aside = false;    ///< The rest. Otherwise it stays, and stays the user's.
+    bool removes_made = false;  ///< Removes the files that any ledger lists.
+    bool sets_aside = false;    ///< Moves the other files away. If not, they stay the user's.
   };
 
   /// `neighbours` were placed for the same cell, so their files stay. They must outlive
@@ -33,9 +33,9 @@ public:
   Placement& operator=(const Placement&) = delete;
   ~Placement();
 
-  /// Sorts out what is there. Throws an InfraError.
+  /// Clears the site, and notes which of the files that stay are the user's. Throws an InfraError.
   void clear(const Clearing& clearing);
-  /// In the place of `clear`, where another Placement has only just ended.
+  /// Takes over from a Placement that has only just ended. Call it instead of `clear`.
   void resume();
   /// Moves the files below `staged` to the same paths in the workspace. With `sets_aside`, a file
   /// that is in the way is set aside, and otherwise replaced.
@@ -56,15 +56,16 @@ private:
   [[nodiscard]] bool is_neighbours(const std::string& path) const;
   [[nodiscard]] bool is_made(const std::string& path, const struct stat& status);
   [[nodiscard]] Strings children_of(const std::string& path) const;
-  /// True if all of it is foreign. With `joins_folders`, such a folder is listed for its files.
+  /// Adds what is at `path` to `sorted`, and returns whether all of it is foreign. With
+  /// `joins_folders`, such a folder is listed in place of its files.
   bool sort_out(const std::string& path, bool joins_folders, Sorted& sorted);
   void sort_out_root(const std::string& root, bool joins_folders, Sorted& sorted);
-  /// For the places that the ledger has, and the matrix no longer names.
+  /// Does the same for the places that the ledger has, and the matrix no longer names.
   void sort_out_former_places(Sorted& sorted);
   void remove(const Strings& made) const;
   void set_aside(const Strings& paths) const;
   void merge(const fs::path& staged, const std::string& path, Strings& blocked) const;
-  /// Passes over files that have not changed since `not_before`, unless they were listed already.
+  /// Enters the files at `path` that have changed since `not_before`, or were listed already.
   void enter(const std::string& path, std::int64_t not_before, Ledger& ledger) const;
 
   Site m_site;

@@ -9,13 +9,13 @@
 /// Walking and moving the trees that stages make, which may have links and read-only folders.
 namespace ci_driver::inputs {
 
-/// Relative to the workspace.
+/// Paths relative to the workspace.
 using Paths = std::set<std::string>;
 
 /// Whether `inner` is `outer` or lies below it, by their names alone.
 [[nodiscard]] bool lies_in(const fs::path& inner, const fs::path& outer);
 
-/// Sorted. None for what is no folder, or cannot be read.
+/// The sorted names in a folder. Empty if it is no folder, or cannot be read.
 [[nodiscard]] Strings names_in(const std::string& folder);
 
 /// What is at `places` now, relative to the workspace. A place may have wildcards.

@@ -11,7 +11,7 @@
 
 namespace ci_driver::run {
 
-/// Among a cache's outputs if only the workflow's own step can hand it on.
+/// The output by which a cache's cell asks the workflow to save it in GitHub's cache.
 inline constexpr const char* k_save_output = "ci-driver-save";
 
 /// One call of `run`. What it refers to must outlive it.
@@ -30,7 +30,8 @@ struct Run {
   }
 };
 
-/// This machine, for `make_schedule`. With `trust_results`, earlier results may stand for needs.
+/// Describes this machine for `make_schedule`. With `trust_results`, earlier results may stand for
+/// needs.
 [[nodiscard]] Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan,
                                    const Settings& settings, bool trust_results);
 

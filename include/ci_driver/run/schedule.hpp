@@ -13,7 +13,7 @@
 
 namespace ci_driver::run {
 
-/// What this machine is and has, asked only where it matters.
+/// What the scheduler needs to know of this machine. It asks only where the answer matters.
 struct Machine {
   /// Why it cannot stand for the cell's platform, if it cannot.
   std::function<std::optional<std::string>(const matrix::Cell&)> why_unfit;
@@ -23,10 +23,10 @@ struct Machine {
   std::vector<results::ResultFolder> earlier = {};
 };
 
-/// Cells are positions in the matrix, and so in the plan.
+/// What one run is to do. Cells are positions in the matrix, and so in the plan.
 struct Schedule {
-  std::vector<std::size_t> cells;   ///< Needs first.
-  std::vector<std::size_t> chosen;  ///< Those that are there for their own sake.
+  std::vector<std::size_t> cells;   ///< Those to run, with needs first.
+  std::vector<std::size_t> chosen;  ///< Those of them that are not there only as a need.
   /// For each need that is not run, the folder of its result; empty if it comes from a store.
   std::map<std::size_t, fs::path> delivered;
   /// The plan as this run carries it out: what it leaves to others is skipped and untested.
@@ -37,12 +37,14 @@ struct Schedule {
 /// Throws a UserError for a plan of another matrix.
 void require_fit(const matrix::Matrix& matrix, const plan::Plan& plan);
 
-/// Throws a UserError for a selector or stage that is not there, or a plan of another matrix.
+/// Picks the selected cells, or else the planned ones that this machine can run, and adds the needs
+/// that are not delivered. Throws a UserError for a selector or stage that is not there, or a plan
+/// of another matrix.
 [[nodiscard]] Schedule make_schedule(const matrix::Matrix& matrix, const plan::Plan& plan,
                                      const Settings& settings, const Machine& machine);
 
 /// Why a machine of this architecture and these GPUs cannot stand for `platform`, if it cannot.
-/// With no survey, the GPU is left out of it.
+/// Without an inventory, only the architecture is checked.
 [[nodiscard]] std::optional<std::string> why_unfit(const matrix::Platform& platform,
                                                    const std::string& arch,
                                                    const gpu::Inventory* inventory);

@@ -15,17 +15,17 @@ struct Occurrence {
   std::size_t end;
 };
 
-/// Sorted, with overlapping ones joined.
+/// Finds each of `forms` in `text`. The occurrences are sorted, with overlapping ones joined.
 [[nodiscard]] std::vector<Occurrence> find_secrets(std::string_view text, const Strings& forms);
 
 /// The values that must reach no log or result, each in every form that programs print it in.
 class Secrets {
 public:
-  /// One that the cell's stages are not given.
+  /// Adds a secret that the cell's stages are not given.
   void add(std::string_view value);
-  /// One that they can get at, and so may write into what they build.
+  /// Adds one that they can read, and so may write into what they build.
   void add_exposed(std::string_view name, std::string_view value);
-  /// One that a stage announced with `::add-mask::`. It may be in a log already.
+  /// Adds one that a stage announced with `::add-mask::`. It may be in a log already.
   void add_announced(std::string_view value);
 
   /// Every form of every secret.
