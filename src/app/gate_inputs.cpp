@@ -5,7 +5,7 @@
 
 #include "ci_driver/app/plan.hpp"
 #include "ci_driver/app/run.hpp"
-#include "ci_driver/core/cell_id.hpp"
+#include "gate_passes.hpp"
 #include "staleness.hpp"
 
 namespace ci_driver::app {
@@ -62,30 +62,6 @@ bool is_about_work_tree(const Project& project, const ReportRequest& request,
          (!request.plan || (plan.scope == k_local_scope && request.are_results_from_here));
 }
 
-std::vector<results::ResultFolder> fetch_reused_results(const Project& project,
-                                                        const plan::Plan& plan,
-                                                        const fs::path& downloads) {
-  constexpr std::size_t most = 256;
-  std::vector<results::ResultFolder> reused_results;
-  std::size_t asked = 0;
-  for (const plan::PlannedCell& cell : plan.cells) {
-    // The verdict can do without a reused cell's result, but not without a shard's.
-    const bool is_wanted = asked < most || cell.cell_id().shard();
-    if (cell.action != plan::Action::reuse || !cell.cached_pass || !cell.fingerprint ||
-        !is_wanted) {
-      continue;
-    }
-    ++asked;
-    const fs::path folder = downloads / std::to_string(asked);
-    Strings damaged;
-    if (project.services.records.fetch(history::pass_record(*cell.fingerprint),
-                                       cell.cached_pass->artifact, folder, cell.cached_pass->id)) {
-      std::ranges::move(results::load_results(folder, damaged), std::back_inserter(reused_results));
-    }
-  }
-  return reused_results;
-}
-
 }  // namespace
 
 report::GateInputs gather_gate_inputs(const Project& project, const ReportRequest& request,
@@ -98,9 +74,12 @@ report::GateInputs gather_gate_inputs(const Project& project, const ReportReques
   apply_event(project, gate_inputs);
   if (is_about_work_tree(project, request, gate_inputs.plan)) {
     find_edits(project, gate_inputs);
-    find_later_failures(project.services.records, gate_inputs);
+    std::ranges::move(
+        find_later_failures(project.past.passes, gate_inputs.plan, gate_inputs.results),
+        std::back_inserter(gate_inputs.problems));
   }
-  gate_inputs.reused_results = fetch_reused_results(project, gate_inputs.plan, downloads);
+  gate_inputs.reused_results =
+      fetch_reused_results(project.past.passes, gate_inputs.plan, downloads);
   return gate_inputs;
 }
 

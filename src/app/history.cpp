@@ -69,7 +69,7 @@ history::Sources history_sources(const Project& project) {
           .matrix_id = project.matrix.id,
           .keep = project.matrix.keep_history,
           .rest = rest_for_history(project),
-          .recent_runs = nullptr};
+          .recent_runs = project.past.recent_runs};
 }
 
 bool for_each_attempt(const Project& project, const Strings& selectors, std::size_t limit,

@@ -45,7 +45,8 @@ plan::Plan plan_change(const Project& project, const PlanRequest& request) {
       .may_reuse = request.may_reuse && request.selection.empty() && !is_rerun(project),
       .may_repeat = environment.gate_can_repeat,
       .disabled = environment.disabled_platforms};
-  return facts::plan_with_stores(project.matrix, sources, project.services, request.selection);
+  return facts::plan_with_stores(project.matrix, sources, project.services, project.past.passes,
+                                 request.selection);
 }
 
 plan::Plan plan_keys(const Project& project) {

@@ -5,7 +5,6 @@
 #include "ci_driver/app/gc.hpp"
 #include "ci_driver/app/scope.hpp"
 #include "ci_driver/matrix/overrides.hpp"
-#include "ci_driver/run/inherited.hpp"
 
 namespace ci_driver::app {
 namespace {
@@ -28,23 +27,6 @@ std::shared_ptr<const store::Remote> open_remote(const Environment& environment,
 
 const std::string& default_branch_of(const matrix::Matrix& matrix, const github::Event& event) {
   return event.default_branch.empty() ? matrix.branches.front() : event.default_branch;
-}
-
-history::Records open_records(const RunContext& context, const matrix::Matrix& matrix,
-                              const github::Event& event, const store::Store& store,
-                              const std::optional<github::Rest>& rest) {
-  if (!context.is_workflow_step) {
-    return {store, std::nullopt, std::nullopt};
-  }
-  std::optional<history::Records::Workflow> workflow;
-  if (rest) {
-    const std::string& scope = store.options().scopes.own;
-    const auto& request = event.pull_request;
-    workflow = {*rest, matrix.id, default_branch_of(matrix, event),
-                request ? request->head_branch : scope.substr(scope.find('/') + 1),
-                request ? request->head_repository : ""};
-  }
-  return {store, workflow, context.run_id};
 }
 
 /// Takes every wheel set that comes from a job or from GitHub from the artifacts of `run`.
@@ -92,27 +74,21 @@ Project open_project_for(const plan::Plan& plan, Environment environment, Checko
 Project open_project_as_is(Environment environment, Checkout checkout, github::Event event,
                            const std::optional<std::string>& scope) {
   inputs::Services services = open_services(environment, checkout.matrix, event, scope);
-  return {std::move(checkout), std::move(event), std::move(environment), std::move(services)};
+  Past past = open_past(environment, checkout.matrix, event, services);
+  return {std::move(checkout), std::move(event), std::move(environment), std::move(services),
+          std::move(past)};
 }
 
 inputs::Services open_services(const Environment& environment, const matrix::Matrix& matrix,
                                const github::Event& event,
                                const std::optional<std::string>& scope) {
-  const RunContext& context = environment.context;
   const Scopes scopes{scope.value_or(own_scope(environment, event)),
                       "branch/" + default_branch_of(matrix, event)};
   const store::Store store({environment.home, scopes, environment.store_budget,
                             open_remote(environment, matrix), environment.shows_progress,
                             record_age(matrix)});
-  const auto rest = open_rest(environment.github, event);
-  return {.store = store,
-          .records = open_records(context, matrix, event, store, rest),
-          .rest = rest,
-          .asset_copies = environment.asset_copies,
-          .context = context,
-          .inherited = context.inherits_user_variables
-                           ? run::inherited_variables(matrix, environment.variables)
-                           : StringMap()};
+  return {store, open_rest(environment.github, event), environment.asset_copies,
+          environment.context};
 }
 
 }  // namespace ci_driver::app

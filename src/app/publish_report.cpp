@@ -3,6 +3,7 @@
 #include "ci_driver/app/report.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/github/comment.hpp"
+#include "ci_driver/report/baseline.hpp"
 #include "reporting.hpp"
 
 namespace ci_driver::app {
@@ -59,15 +60,13 @@ StringMap store_baseline(const Project& project, const JudgedRun& judged,
   if (!judged.is_baseline || is_overtaken(project, report)) {
     return {};
   }
-  const history::Records& records = project.services.records;
   const fs::path folder = staging.value_or(judged.downloads->path()) / "ci-driver-baseline";
   StringMap step_outputs;
   warn_if_fails("the baseline was not stored", warnings, [&] {
-    write_baseline(report.verdict, reported_run(project),
-                   report.baseline ? &*report.baseline : nullptr, folder);
-    if (!records.keep(report::k_baseline_record, folder) && staging) {
-      step_outputs = {{"baseline", records.artifact_name(report::k_baseline_record)},
-                      {"baseline-path", folder}};
+    const results::Baseline baseline = next_baseline(report.verdict, reported_run(project),
+                                                     report.baseline ? &*report.baseline : nullptr);
+    if (const auto artifact = project.past.baselines.save(baseline, folder); artifact && staging) {
+      step_outputs = {{"baseline", *artifact}, {"baseline-path", folder}};
     }
   });
   return step_outputs;

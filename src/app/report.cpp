@@ -69,19 +69,6 @@ bool is_baseline(const github::Event& event, const report::GateInputs& gate_inpu
          !gate_inputs.results.empty() && !event.pull_request;
 }
 
-std::optional<report::Baseline> fetch_baseline(const Project& project, const fs::path& folder,
-                                               Strings& warnings) {
-  const history::Records& records = project.services.records;
-  std::optional<report::Baseline> baseline;
-  warn_if_fails("the baseline cannot be read", warnings, [&] {
-    const auto record = records.find_latest(report::k_baseline_record);
-    if (record && records.fetch(report::k_baseline_record, record->artifact, folder)) {
-      baseline = report::read_baseline(folder);
-    }
-  });
-  return baseline;
-}
-
 }  // namespace
 
 std::optional<Project> open_project_to_report(Environment environment, Checkout checkout,
@@ -110,7 +97,9 @@ Judgement judge_run(const Project& project, const ReportRequest& request, String
   }
   const bool becomes_baseline = is_baseline(project.event, gate_inputs);
   report::Links links = link_to_jobs(project, gate_inputs);
-  auto baseline = fetch_baseline(project, *downloads / "baseline", warnings);
+  std::optional<results::Baseline> baseline;
+  warn_if_fails("the baseline cannot be read", warnings,
+                [&] { baseline = project.past.baselines.fetch(*downloads / "baseline"); });
   return JudgedRun{make_report(std::move(gate_inputs), std::move(baseline), std::move(links)),
                    becomes_baseline, std::move(downloads)};
 }

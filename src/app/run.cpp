@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "ci_driver/app/pass_recorder.hpp"
+#include "ci_driver/app/recorded_passes.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/base/unicode.hpp"
@@ -12,7 +14,6 @@
 #include "ci_driver/facts/writes.hpp"
 #include "ci_driver/git/tracked_files.hpp"
 #include "ci_driver/process/signals.hpp"
-#include "ci_driver/run/recording.hpp"
 #include "ci_driver/run/runner.hpp"
 #include "ci_driver/store/eviction.hpp"
 
@@ -109,7 +110,7 @@ std::vector<results::ResultFolder> execute_for_report(const Project& project, co
     leftovers->begin_run();
   }
   run::HostRunner host;
-  const run::RecordedPasses passes(run);
+  const RecordedPasses passes(run, project.past.passes);
   auto finished = run::execute(run, {host, passes, observer});
   if (leftovers) {
     leftovers->end_run();
@@ -151,7 +152,8 @@ RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRe
   if (project.context().uses_work_tree && !schedule.cells.empty()) {
     made = {project.matrix, plan.tier, project.workspace, project.matrix_file};
   }
-  run::Recorder recorder(run);
+  ReuseJudge judge(run);
+  PassRecorder recorder(run, project.past.passes, judge);
   run::Observers observers({&observer, &recorder});
   std::vector<results::ResultFolder> finished = execute_for_report(project, run, observers);
 

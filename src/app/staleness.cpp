@@ -4,10 +4,8 @@
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/facts/leftovers.hpp"
 #include "ci_driver/facts/writes.hpp"
-#include "ci_driver/history/passes.hpp"
 #include "ci_driver/matrix/overrides.hpp"
 #include "ci_driver/matrix/resolve.hpp"
-#include "ci_driver/results/outcomes.hpp"
 
 namespace ci_driver::app {
 namespace {
@@ -56,29 +54,6 @@ Strings outdated_cells(const Checkout& checkout, const matrix::Matrix& matrix,
 }
 
 }  // namespace
-
-void find_later_failures(const history::Records& records, report::GateInputs& gate_inputs) {
-  std::map<std::string, double> passes;
-  for (const plan::PlannedCell& cell : gate_inputs.plan.cells) {
-    if (cell.action == plan::Action::reuse && cell.cached_pass && cell.fingerprint) {
-      passes[cell.id] = cell.cached_pass->time;
-    }
-  }
-  for (const auto& [result, folder] : gate_inputs.results) {
-    const plan::PlannedCell* cell = gate_inputs.plan.find(result.cell);
-    // A flaky pass is itself recorded as a failure.
-    if (cell && cell->fingerprint && cell->fingerprint == result.fingerprint &&
-        result.status == results::Status::passed && !shows_a_failure(result)) {
-      passes[result.cell] = std::max(passes[result.cell], result.started);
-    }
-  }
-  for (const auto& [id, time] : passes) {
-    if (history::has_failed_since(records, *gate_inputs.plan.find(id)->fingerprint, time)) {
-      gate_inputs.problems.push_back(fmt::format(
-          "{} has since failed on the same files, in another run; run `ci-driver run`", id));
-    }
-  }
-}
 
 void find_edits(const Checkout& checkout, report::GateInputs& gate_inputs) {
   const plan::Plan& plan = gate_inputs.plan;

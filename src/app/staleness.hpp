@@ -1,7 +1,6 @@
 #pragma once
 
 #include "ci_driver/app/project.hpp"
-#include "ci_driver/history/records.hpp"
 #include "ci_driver/report/verdict.hpp"
 
 // Finds what has happened since a local run that makes its results say nothing about the work tree.
@@ -9,8 +8,5 @@ namespace ci_driver::app {
 
 /// Adds to `gate_inputs` the cells that have been edited since the plan was made.
 void find_edits(const Checkout& checkout, report::GateInputs& gate_inputs);
-
-/// Adds the cells that have since failed in another workspace, or into other results.
-void find_later_failures(const history::Records& records, report::GateInputs& gate_inputs);
 
 }  // namespace ci_driver::app

@@ -2,7 +2,6 @@
 
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
-#include "ci_driver/history/passes.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
 
 namespace ci_driver::facts {
@@ -27,89 +26,57 @@ std::vector<std::size_t> reusable_cells(const matrix::Matrix& matrix, const plan
   return cells;
 }
 
-plan::CachedPass cached_pass_of(const history::Pass& pass,
-                                std::optional<std::uint64_t> outputs_artifact) {
-  return {.run = pass.record.run,
-          .time = pass.record.saved,
-          .artifact = pass.record.artifact,
-          .has_outputs = pass.has_outputs || outputs_artifact,
-          .outputs_artifact = pass.has_outputs ? 0 : outputs_artifact.value_or(0),
-          .id = pass.id,
-          .outputs_digest = pass.digests.outputs,
-          .needs = pass.digests.needs};
+history::PassQuery pass_query_of(const matrix::Matrix& matrix, const matrix::Cell& cell,
+                                 const plan::PlannedCell& planned) {
+  return {.key = {planned.id, *planned.fingerprint},
+          .outputs_artifact = outputs_artifact(matrix, cell),
+          .sharded_job = cell.cell_id().unsharded().text(),
+          .shards = cell.job->shards()};
 }
 
-/// Nothing if it cannot be read.
-std::optional<std::set<std::string>> fingerprints_run_by(const history::Records& records,
-                                                         const history::Record& plan) {
-  const TemporaryFolder folder;
-  if (!records.fetch("an earlier run's plan", plan.artifact, folder / "plan")) {
-    return std::nullopt;
-  }
-  try {
-    const std::string bytes = try_read_file(folder / "plan/plan.json").value_or("");
-    const plan::Plan earlier = plan::plan_from_json(bytes, "an earlier plan");
-    std::set<std::string> fingerprints;
-    for (const plan::PlannedCell& cell : earlier.cells) {
-      // A run that repeats a red gate is unsuccessful, but it starts none of its cells.
-      if (cell.action == plan::Action::run && !earlier.repeats) {
-        fingerprints.insert(cell.fingerprint.value_or(""));
-      }
-    }
-    return fingerprints;
-  } catch (const UserError& error) {
-    log::warning("{}", printable(error.what()));
-    return std::nullopt;
-  }
+std::string describe_other_variables(const NoPass& why) {
+  return why.variables.empty()
+             ? "an inherited variable had another value"
+             : "the inherited variables differed in " + join_some(why.variables, 3);
 }
 
-/// A job that has lost its runner uploads no failure. So where artifacts are the records, a later
-/// plan to run the cell, with no pass after it, counts as one.
-void drop_overtaken_passes(const history::Records& records, const plan::Plan& draft,
-                           plan::Facts& facts) {
-  for (const history::Record& plan : records.plans_of_unsuccessful_runs()) {
-    const auto is_older = [&](const auto& entry) {
-      return entry.second.artifact != 0 && entry.second.time < plan.saved;
-    };
-    if (std::ranges::none_of(facts.cached_passes, is_older)) {
-      continue;
+/// Tells the user of the passes that are not reused although nothing has failed or changed.
+void log_unused_passes(const std::vector<history::PassQuery>& queries,
+                       const std::vector<history::PassAnswer>& answers) {
+  std::map<std::string, Strings> cells_by_difference;
+  StringMap shortfall_by_job;
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    const NoPass* why = std::get_if<NoPass>(&answers[i]);
+    if (why && why->cause == NoPass::Cause::other_variables) {
+      cells_by_difference[describe_other_variables(*why)].push_back(queries[i].key.cell);
+    } else if (why && why->cause == NoPass::Cause::incomplete_shards) {
+      shortfall_by_job[queries[i].sharded_job] = why->detail;
     }
-    const auto planned = fingerprints_run_by(records, plan);
-    std::erase_if(facts.cached_passes, [&](const auto& entry) {
-      return is_older(entry) &&
-             (!planned || planned->contains(*draft.find(entry.first)->fingerprint));
-    });
+  }
+  for (const auto& [difference, cells] : cells_by_difference) {
+    log::info("{} passed before, but {}", join_some(cells, 3), printable(difference));
+  }
+  for (const auto& [job, shortfall] : shortfall_by_job) {
+    log::info("the shards of {} are not reused: {}", job, printable(shortfall));
   }
 }
 
 }  // namespace
 
-void find_cached_passes(const matrix::Matrix& matrix, const inputs::Services& services,
+void find_cached_passes(const matrix::Matrix& matrix, const history::Passes& passes,
                         const plan::Plan& draft, plan::Facts& facts) {
-  const std::vector<std::size_t> cells = reusable_cells(matrix, draft);
-  if (cells.empty()) {
-    return;
+  std::vector<history::PassQuery> queries;
+  for (const std::size_t cell : reusable_cells(matrix, draft)) {
+    queries.push_back(pass_query_of(matrix, matrix.cells[cell], draft.cells[cell]));
   }
-  Strings fingerprints;
-  std::ranges::transform(cells, std::back_inserter(fingerprints),
-                         [&](std::size_t cell) { return *draft.cells[cell].fingerprint; });
-  const std::vector<history::Past> pasts =
-      find_passes(services.records, fingerprints, seconds_since_1970() - matrix.reuse_for.count(),
-                  services.inherited);
-  std::map<std::string, Strings> passed_otherwise;
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    const matrix::Cell& cell = matrix.cells[cells[i]];
-    if (const auto& pass = pasts[i].pass) {
-      facts.cached_passes[cell.id] = cached_pass_of(
-          *pass, services.records.artifact_beside(pass->record, outputs_artifact(matrix, cell)));
-    } else if (!pasts[i].other_environment.empty()) {
-      passed_otherwise[pasts[i].other_environment].push_back(cell.id);
+  const std::vector<history::PassAnswer> answers =
+      passes.find(queries, matrix.reuse_for, seconds_since_1970());
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    if (const CachedPass* pass = std::get_if<CachedPass>(&answers[i])) {
+      facts.cached_passes[queries[i].key.cell] = *pass;
     }
   }
-  for (const auto& [why, ids] : passed_otherwise) {
-    log::info("{} passed before, but {}", join_some(ids, 3), printable(why));
-  }
-  drop_overtaken_passes(services.records, draft, facts);
+  log_unused_passes(queries, answers);
 }
 
 }  // namespace ci_driver::facts

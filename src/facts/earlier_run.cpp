@@ -3,12 +3,11 @@
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/facts/earlier_plan.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
 
 namespace ci_driver::facts {
 namespace {
-
-constexpr std::size_t k_largest_earlier_plan = 256 * k_mebibyte;
 
 /// The earlier runs for a pull request's head commit.
 class EarlierRuns {
@@ -60,11 +59,7 @@ private:
     if (artifacts.empty() || artifacts.front().is_expired) {
       return std::nullopt;
     }
-    const TemporaryFolder folder;
-    github::fetch_artifact(m_rest, artifacts.front(), folder / "plan", false);
-    const std::string what = fmt::format("the plan of run {}", run);
-    return plan::plan_from_json(read_input(folder / "plan/plan.json", what, k_largest_earlier_plan),
-                                what);
+    return fetch_plan(m_rest, artifacts.front());
   }
 
   const matrix::Matrix& m_matrix;

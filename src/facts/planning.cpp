@@ -7,7 +7,6 @@
 #include "ci_driver/facts/earlier_run.hpp"
 #include "ci_driver/inputs/wheel_sources.hpp"
 #include "ci_driver/plan/planner.hpp"
-#include "shard_passes.hpp"
 
 namespace ci_driver::facts {
 namespace {
@@ -15,11 +14,11 @@ namespace {
 /// Adds to `facts` which of the draft's caches are stored, and which of its cells have passed
 /// before. False if it added nothing, so that the draft stands.
 bool ask_stores(const matrix::Matrix& matrix, const Sources& sources,
-                const inputs::Services& services, const plan::Plan& draft, plan::Facts& facts) {
+                const inputs::Services& services, const history::Passes& passes,
+                const plan::Plan& draft, plan::Facts& facts) {
   find_caches(sources, services, draft, facts);
   if (sources.may_reuse) {
-    find_cached_passes(matrix, services, draft, facts);
-    drop_incomplete_shards(matrix, services.records, draft, facts);
+    find_cached_passes(matrix, passes, draft, facts);
   }
   return !facts.caches.empty() || !facts.cached_passes.empty();
 }
@@ -46,7 +45,7 @@ void resolve_wheels(const matrix::Matrix& matrix, const Sources& sources,
 }  // namespace
 
 plan::Plan plan_with_stores(const matrix::Matrix& matrix, const Sources& sources,
-                            const inputs::Services& services,
+                            const inputs::Services& services, const history::Passes& passes,
                             const std::vector<std::size_t>& selection) {
   plan::InputSets input_sets(matrix, tier_of(sources.event.name), sources.matrix_file);
   plan::Facts facts = gather(matrix, sources, input_sets);
@@ -61,7 +60,7 @@ plan::Plan plan_with_stores(const matrix::Matrix& matrix, const Sources& sources
   if (sources.may_repeat) {
     draft.repeats = find_run_to_repeat(matrix, sources, draft, sources.context.run_id);
   }
-  if (draft.repeats || !ask_stores(matrix, sources, services, draft, facts)) {
+  if (draft.repeats || !ask_stores(matrix, sources, services, passes, draft, facts)) {
     return draft;
   }
   plan::Plan plan = make_plan(matrix, facts, input_sets);

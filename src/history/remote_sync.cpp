@@ -12,6 +12,7 @@
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/base/progress.hpp"
 #include "ci_driver/http/client.hpp"
+#include "ci_driver/http/transfer.hpp"
 #include "layout.hpp"
 
 namespace ci_driver::history {

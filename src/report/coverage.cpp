@@ -93,7 +93,7 @@ void add_changed(CoverageFindings& findings, const Coverage& coverage, const pla
 }
 
 /// The jobs, with all their shards, that have coverage both here and in the baseline.
-std::set<CellId> comparable(const Verdict& verdict, const Baseline& baseline) {
+std::set<CellId> comparable(const Verdict& verdict, const results::Baseline& baseline) {
   std::set<CellId> jobs;
   for (const results::ResultFolder& stored : baseline.results) {
     if (has_coverage(stored.result)) {
@@ -138,7 +138,7 @@ void judge_thresholds(CoverageFindings& findings, const plan::Plan& plan, const 
 }
 
 /// Adds what the baseline has for the absent cells. It says nothing about a file that has changed.
-void fill_in(Coverage& coverage, CoverageFindings& findings, const Baseline& baseline,
+void fill_in(Coverage& coverage, CoverageFindings& findings, const results::Baseline& baseline,
              const Strings& changed) {
   Coverage earlier;
   Strings cells;
@@ -197,7 +197,7 @@ void add_row(Coverage& into, CoverageFindings& findings, const Row& row, const p
   }
 }
 
-void compare(CoverageFindings& findings, const Totals& own, const Baseline& baseline,
+void compare(CoverageFindings& findings, const Totals& own, const results::Baseline& baseline,
              const std::set<CellId>& jobs) {
   Coverage before;
   try {
@@ -222,7 +222,7 @@ std::optional<double> CoverageFindings::change(std::size_t figure) const {
 }
 
 std::optional<CoverageFindings> examine_coverage(const Verdict& verdict, const plan::Plan& plan,
-                                                 const Baseline* baseline) {
+                                                 const results::Baseline* baseline) {
   CoverageFindings findings;
   const auto jobs = baseline ? comparable(verdict, *baseline) : std::set<CellId>();
   Coverage compared;

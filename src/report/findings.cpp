@@ -109,7 +109,7 @@ void for_each_failure(const results::Result& result, const std::function<void(Fa
 
 class Examiner {
 public:
-  Examiner(const Verdict& verdict, const Baseline* baseline) : m_rows(verdict.rows) {
+  Examiner(const Verdict& verdict, const results::Baseline* baseline) : m_rows(verdict.rows) {
     for (const results::ResultFolder& stored :
          baseline ? std::span(baseline->results) : std::span<const results::ResultFolder>()) {
       m_before[stored.result.cell] = &stored.result;
@@ -298,7 +298,7 @@ std::optional<double> Measurement::change() const {
              : std::nullopt;
 }
 
-Findings examine(const Verdict& verdict, const Baseline* baseline) {
+Findings examine(const Verdict& verdict, const results::Baseline* baseline) {
   return Examiner(verdict, baseline).examine();
 }
 

@@ -33,10 +33,10 @@ std::string Links::to_run(std::uint64_t id) const {
   return repository.empty() || id == 0 ? "" : fmt::format("{}/actions/runs/{}", repository, id);
 }
 
-Report make_report(GateInputs gate_inputs, std::optional<Baseline> baseline, Links links) {
+Report make_report(GateInputs gate_inputs, std::optional<results::Baseline> baseline, Links links) {
   const plan::Plan plan = gate_inputs.plan;
   Report report{judge(std::move(gate_inputs)), std::move(baseline), {}, {}, std::move(links)};
-  const Baseline* before = report.baseline ? &*report.baseline : nullptr;
+  const results::Baseline* before = report.baseline ? &*report.baseline : nullptr;
   report.findings = examine(report.verdict, before);
   report.coverage = examine_coverage(report.verdict, plan, before);
   if (report.coverage) {

@@ -1,7 +1,7 @@
 #include "ci_driver/results/coverage.hpp"
 
 #include "ci_driver/base/error.hpp"
-#include "ci_driver/report/baseline.hpp"
+#include "ci_driver/history/baselines.hpp"
 #include "ci_driver/report/coverage.hpp"
 #include "generators.hpp"
 
@@ -92,7 +92,7 @@ TEST(KeptCoverage, RefusesMarksThatAreBrokenOrOutOfOrder) {
 }
 
 TEST(Baselines, OpenVersion1WithTheirCoverage) {
-  const report::Baseline baseline = report::read_baseline(CI_DRIVER_GOLDEN "/version-1/baseline");
+  const Baseline baseline = history::read_baseline(CI_DRIVER_GOLDEN "/version-1/baseline");
   EXPECT_EQ(baseline.run, 7);
   const ResultFolder& stored = baseline.results.at(0);
   const fs::path file = *stored.file(stored.result.stages.at(0).coverage.at(0));

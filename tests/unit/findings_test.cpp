@@ -44,7 +44,7 @@ Findings findings_of(const std::vector<Result>& now, const std::vector<Result>& 
   for (const Result& result : now) {
     cells.push_back(planned(result.cell));
   }
-  Baseline baseline;
+  results::Baseline baseline;
   baseline.results = builders::in_folders(before);
   return examine(judge(builders::gate_inputs(cells, now)), before.empty() ? nullptr : &baseline);
 }
@@ -211,7 +211,7 @@ TEST(Findings, GpuTimeIsSpentByCellsThatRanAndSparedByTheOthers) {
   const auto took = [](const char* id, double seconds) {
     return with(result_of(id), &Result::seconds, seconds);
   };
-  Baseline baseline;
+  results::Baseline baseline;
   baseline.results = builders::in_folders({took("skipped@gpu", 300)});
   const Verdict verdict = judge(builders::gate_inputs(
       {planned("ran@cpu"), on_gpu("ran@gpu", plan::Action::run),

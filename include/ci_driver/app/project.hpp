@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ci_driver/app/environment.hpp"
+#include "ci_driver/app/past.hpp"
 #include "ci_driver/github/event.hpp"
 #include "ci_driver/inputs/services.hpp"
 #include "ci_driver/matrix/matrix.hpp"
@@ -27,6 +28,7 @@ struct Project : Checkout {
   github::Event event;  ///< Has no name in a local call.
   Environment environment;
   inputs::Services services;
+  Past past;
 
   [[nodiscard]] const RunContext& context() const { return environment.context; }
 };

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ci_driver/facts/gather.hpp"
+#include "ci_driver/history/passes.hpp"
 #include "ci_driver/inputs/services.hpp"
 #include "ci_driver/plan/plan.hpp"
 
@@ -14,6 +15,7 @@ namespace ci_driver::facts {
 /// The cells of `selection` run whatever has changed.
 [[nodiscard]] plan::Plan plan_with_stores(const matrix::Matrix& matrix, const Sources& sources,
                                           const inputs::Services& services,
+                                          const history::Passes& passes,
                                           const std::vector<std::size_t>& selection);
 
 /// Plans in one pass, and gathers only what the keys of caches depend on.

@@ -1,68 +1,67 @@
 #pragma once
 
-#include "ci_driver/history/records.hpp"
+#include <variant>
 
-/// When an earlier pass still stands. Machines' clocks differ, so a stored pass lists the failures
-/// that it came after, and any other failure voids it.
+#include "ci_driver/base/duration.hpp"
+#include "ci_driver/core/cached_pass.hpp"
+#include "ci_driver/core/no_pass.hpp"
+#include "ci_driver/history/attempt_guard.hpp"
+#include "ci_driver/history/record_store.hpp"
+#include "ci_driver/results/result.hpp"
+
 namespace ci_driver::history {
 
-/// What a pass says of the outputs that its cell made and took.
-struct Digests {
-  std::string outputs;
-  StringMap needs;  ///< By cell.
+/// Names the cell whose pass is wanted.
+struct PassKey {
+  std::string cell;
+  std::string fingerprint;
 };
 
-struct Pass {
-  Record record;
-  std::string id;            ///< Empty for an artifact.
-  Digests digests;           ///< Likewise.
-  bool has_outputs = false;  ///< Whether a store has the outputs of this very pass.
+struct PassQuery {
+  PassKey key;
+  std::string outputs_artifact = {};  ///< The name under which the workflow uploads its outputs.
+  /// For a shard: what all the job's shards have in common, and how many there are.
+  std::string sharded_job = {};
+  std::size_t shards = 1;
 };
 
-/// What is known of one fingerprint.
-struct Past {
-  std::optional<Pass> pass = {};
-  /// Why a local pass does not count for this caller, if one would otherwise.
-  std::string other_environment = {};
-};
+using PassAnswer = std::variant<CachedPass, NoPass>;
 
-/// The newest of `passes`, if each of `failures` is older than one of them.
-[[nodiscard]] std::optional<Record> standing_pass(const std::vector<Record>& passes,
-                                                  const std::vector<Record>& failures);
-
-/// For each fingerprint, the pass since `since` that stands for a caller with these variables.
-[[nodiscard]] std::vector<Past> find_passes(const Records& records, const Strings& fingerprints,
-                                            double since, const StringMap& inherited);
-
-/// Whether a store has a failure of the fingerprint from after `time`, and no pass after that.
-[[nodiscard]] bool has_failed_since(const Records& records, const std::string& fingerprint,
-                                    double time);
-
-/// One run of a fingerprint. From its start it hides any earlier pass, so that a crash or a full
-/// disk cannot lose a failure.
-class AttemptGuard {
+/// The one way to find, fetch and record passes. docs/reuse.md gives its rules. Threads may share
+/// it.
+class Passes {
 public:
-  /// Throws an InfraError if a pass can be neither hidden nor removed.
-  AttemptGuard(const Records& records, std::string fingerprint);
+  /// `inherited` are the caller's variables that could change a result. A local pass stands only
+  /// under the same ones.
+  Passes(RecordStores stores, StringMap inherited)
+      : m_stores(std::move(stores)), m_inherited(std::move(inherited)) {}
 
-  // One of these three ends it. They are false if no store took the record.
-  /// `outputs` is the folder with its packed outputs, if it has any.
-  [[nodiscard]] bool pass(const fs::path& result, const std::optional<fs::path>& outputs,
-                          const Digests& digests, const StringMap& inherited) const;
-  [[nodiscard]] bool fail(const fs::path& result) const;
-  /// It has learnt nothing, so what stood before stands again.
-  void withdraw() const;
+  /// For each query, the pass that stands at the time `now`, or why none does.
+  [[nodiscard]] std::vector<PassAnswer> find(const std::vector<PassQuery>& queries,
+                                             Duration max_age, double now) const;
+  /// Whether the store has a failure from after `time`, with no pass after it.
+  [[nodiscard]] bool has_failed_since(const std::string& fingerprint, double time) const;
+
+  // These two replace `folder`. They give nothing if the record has gone or is damaged.
+  /// Fetches a pass's result, with its coverage files.
+  [[nodiscard]] std::optional<results::ResultFolder> fetch_result(const PassKey& key,
+                                                                  const CachedPass& pass,
+                                                                  const fs::path& folder) const;
+  /// Fetches a pass's packed outputs, with the result of the attempt that made them.
+  [[nodiscard]] std::optional<results::ResultFolder> fetch_outputs(const PassKey& key,
+                                                                   const CachedPass& pass,
+                                                                   const fs::path& folder) const;
+
+  /// Call it before a cell's stages start. Records are put together in `scratch`, which should be
+  /// on the same disk as the results. Throws an InfraError if an earlier pass cannot be hidden.
+  [[nodiscard]] AttemptGuard begin(std::string fingerprint, fs::path scratch) const;
 
 private:
-  void hide_passes();
-  void remove_marker() const;
+  [[nodiscard]] PassAnswer complete(const PassQuery& query, const Record& pass) const;
+  [[nodiscard]] bool has_stored_outputs(const std::string& fingerprint, const Record& pass) const;
 
-  const Records& m_records;
-  std::string m_fingerprint;
-  std::string m_id;
-  std::vector<Record> m_failures;  ///< As they were at the start, like the markers.
-  std::vector<Record> m_markers;
-  bool m_has_marker = false;
+  RecordStores m_stores;
+  StringMap m_inherited;
 };
 
 }  // namespace ci_driver::history

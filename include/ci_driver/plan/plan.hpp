@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ci_driver/core/cached_pass.hpp"
 #include "ci_driver/matrix/context.hpp"
 
 namespace ci_driver::plan {
@@ -18,19 +19,6 @@ inline constexpr Names<Kind, 3> k_kinds{{"stages", "cache", "workflow"}};
 /// Why a cell that the change calls for does not run. The first three are `matrix::ExclusionCause`.
 enum class Untested { rules, trailers, disabled, machine };
 inline constexpr Names<Untested, 4> k_untested{{"rules", "trailers", "disabled", "machine"}};
-
-/// An earlier pass of a cell's fingerprint.
-struct CachedPass {
-  std::uint64_t run = 0;       ///< Zero for a local run.
-  double time = 0;             ///< Seconds since 1970.
-  std::uint64_t artifact = 0;  ///< Of its result; zero if that is in a store.
-  bool has_outputs = false;
-  std::uint64_t outputs_artifact = 0;
-  /// These are empty for an artifact.
-  std::string id = {};
-  std::string outputs_digest = {};
-  StringMap needs = {};  ///< By cell: the digest of the outputs that it was given.
-};
 
 /// What the stores say of a cache's key.
 struct CacheState {

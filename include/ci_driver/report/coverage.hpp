@@ -1,6 +1,7 @@
 #pragma once
 
-#include "ci_driver/report/baseline.hpp"
+#include "ci_driver/report/verdict.hpp"
+#include "ci_driver/results/baseline.hpp"
 #include "ci_driver/results/coverage.hpp"
 
 namespace ci_driver::report {
@@ -42,7 +43,7 @@ struct CoverageFindings {
 /// of what is absent. Nothing if no cell gave any, and none owed any.
 [[nodiscard]] std::optional<CoverageFindings> examine_coverage(const Verdict& verdict,
                                                                const plan::Plan& plan,
-                                                               const Baseline* baseline);
+                                                               const results::Baseline* baseline);
 
 /// "87.5%", never rounded up to 100% or down to 0%; or "not measured".
 [[nodiscard]] std::string format_percent(const results::Ratio& ratio);

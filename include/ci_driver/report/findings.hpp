@@ -1,6 +1,7 @@
 #pragma once
 
-#include "ci_driver/report/baseline.hpp"
+#include "ci_driver/report/verdict.hpp"
+#include "ci_driver/results/baseline.hpp"
 
 namespace ci_driver::report {
 
@@ -47,7 +48,7 @@ struct Findings {
   Spending spending;
 };
 
-[[nodiscard]] Findings examine(const Verdict& verdict, const Baseline* baseline);
+[[nodiscard]] Findings examine(const Verdict& verdict, const results::Baseline* baseline);
 
 /// "only on mi35x (gfx950)", "on cpu and mi325 (gfx942)"
 [[nodiscard]] std::string describe_place(const Verdict& verdict, const Failure& failure);

@@ -18,14 +18,14 @@ struct Links {
 /// All that the views show.
 struct Report {
   Verdict verdict;
-  std::optional<Baseline> baseline;
+  std::optional<results::Baseline> baseline;
   Findings findings;
   std::optional<CoverageFindings> coverage;
   Links links;
 };
 
 /// Judges the evidence, coverage thresholds included.
-[[nodiscard]] Report make_report(GateInputs gate_inputs, std::optional<Baseline> baseline,
+[[nodiscard]] Report make_report(GateInputs gate_inputs, std::optional<results::Baseline> baseline,
                                  Links links);
 
 /// One job, with all its shards, on one platform.

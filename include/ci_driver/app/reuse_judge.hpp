@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "ci_driver/history/reuse_effect.hpp"
+#include "ci_driver/run/runner.hpp"
+
+namespace ci_driver::app {
+
+/// Says what each result of a run means for reuse. That takes a look at the work tree, which is
+/// slow and may change, so each result is judged once and all observers get the same answer.
+/// Threads may share it.
+class ReuseJudge {
+public:
+  explicit ReuseJudge(const run::Run& run) : m_run(run) {}
+
+  /// Ask as the cell ends. It also answers for a cell that is never reused: `pass` then means that
+  /// the result is a true pass of the planned inputs.
+  [[nodiscard]] history::ReuseEffect effect_of(const run::CellRef& cell,
+                                               const results::Result& result);
+
+private:
+  const run::Run& m_run;
+  std::mutex m_mutex;
+  /// By the cell's index and the result's start, since a need may be built twice.
+  std::map<std::pair<std::size_t, double>, history::ReuseEffect> m_effects;
+};
+
+/// Whether `--no-gpu-check` lets the cell run although it may need another machine.
+[[nodiscard]] bool may_be_on_wrong_machine(const run::Settings& settings, const matrix::Cell& cell);
+
+}  // namespace ci_driver::app

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/base/strings.hpp"
+#include "ci_driver/core/scopes.hpp"
+
+namespace ci_driver::history {
+
+/// Describes a small named folder that a run left for later runs, such as a pass or a baseline.
+struct Record {
+  double saved = 0;            ///< Seconds since 1970, by the writer's clock or else GitHub's.
+  std::uint64_t run = 0;       ///< Zero for a local run.
+  std::uint64_t artifact = 0;  ///< Zero for a record that is not an artifact.
+  bool is_local = false;       ///< Made outside Actions.
+  bool is_unreadable = false;  ///< Its description is damaged, so it has no notes.
+  StringMap notes = {};        ///< An artifact has none.
+};
+
+using Records = std::vector<Record>;
+
+/// The note that holds the id of the attempt that wrote a record.
+inline constexpr const char* k_id_note = "id";
+
+/// Picks one of the records of a name: this artifact, else this attempt's, else the newest.
+struct RecordChoice {
+  std::uint64_t artifact = 0;
+  std::string id = {};
+};
+
+/// A place that holds records. It shows only the scopes that the reader trusts, and writes to the
+/// reader's own. Trouble with a service is a warning and a miss. Threads may share it.
+class RecordStore {
+public:
+  RecordStore() = default;
+  RecordStore(const RecordStore&) = delete;
+  RecordStore& operator=(const RecordStore&) = delete;
+  virtual ~RecordStore() = default;
+
+  /// The records of each name. Those from before `since` may be left out.
+  [[nodiscard]] virtual std::vector<Records> find(const Strings& names, double since) = 0;
+  /// The newest record of a name in one scope, however old.
+  [[nodiscard]] virtual std::optional<Record> find_newest(const std::string& name,
+                                                          const std::string& scope) = 0;
+  /// Whether a search has failed, so that records may have been missed.
+  [[nodiscard]] virtual bool is_down() const = 0;
+  /// Replaces `folder` with a record's files. False if the record has gone. Throws if it cannot be
+  /// had.
+  [[nodiscard]] virtual bool fetch(const std::string& name, const RecordChoice& choice,
+                                   const fs::path& folder) = 0;
+
+  [[nodiscard]] virtual bool is_writable() const = 0;
+  /// Replaces the reader's own record of this name. False if no later run would find it.
+  [[nodiscard]] virtual bool save(const std::string& name, const fs::path& folder,
+                                  StringMap notes) = 0;
+  /// Tries to remove the reader's own record of this name. It needs no free disk.
+  virtual void remove(const std::string& name) = 0;
+
+  // Only artifacts belong to workflow runs. These two look among the runs that `find` has searched.
+
+  /// The artifact of this full name that a run uploaded.
+  [[nodiscard]] virtual std::optional<Record> find_upload(std::uint64_t /*run*/,
+                                                          const std::string& /*artifact*/) {
+    return std::nullopt;
+  }
+  /// The plan of an unsuccessful run after `time` that may have run this fingerprint.
+  [[nodiscard]] virtual std::optional<Record> find_unsuccessful_plan(
+      const std::string& /*fingerprint*/, double /*time*/) {
+    return std::nullopt;
+  }
+};
+
+/// The places where one process looks for records. It writes only to `stored`. In Actions, a
+/// generated step uploads as an artifact what that store does not take.
+struct RecordStores {
+  std::shared_ptr<RecordStore> stored;
+  std::shared_ptr<RecordStore> artifacts;  ///< Null outside Actions, and without a token.
+  Scopes scopes;
+  bool in_actions = false;
+
+  /// The records of each name from both places. Nothing if either could not be searched.
+  [[nodiscard]] std::optional<std::vector<Records>> find(const Strings& names, double since) const;
+  /// The records of one name in `stored`, as far as it can be searched.
+  [[nodiscard]] Records find_stored(const std::string& name) const;
+  /// Fetches from the place that has the chosen record. Any trouble is a warning, and gives false.
+  [[nodiscard]] bool fetch(const std::string& name, const RecordChoice& choice,
+                           const fs::path& folder) const;
+};
+
+}  // namespace ci_driver::history

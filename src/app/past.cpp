@@ -1,0 +1,52 @@
+#include "ci_driver/app/past.hpp"
+
+#include "ci_driver/facts/earlier_plan.hpp"
+#include "ci_driver/history/artifact_records.hpp"
+#include "ci_driver/history/stored_records.hpp"
+#include "ci_driver/run/inherited.hpp"
+
+namespace ci_driver::app {
+namespace {
+
+std::shared_ptr<history::RecentRuns> open_recent_runs(const RunContext& context,
+                                                      const matrix::Matrix& matrix,
+                                                      const github::Event& event,
+                                                      const inputs::Services& services) {
+  if (!context.is_workflow_step || !services.rest) {
+    return nullptr;
+  }
+  const Scopes& scopes = services.store.options().scopes;
+  const auto& request = event.pull_request;
+  return std::make_shared<history::RecentRuns>(history::Workflow{
+      .rest = *services.rest,
+      .id = matrix.id,
+      .scopes = scopes,
+      .own_run = context.run_id,
+      .own_branch = request ? request->head_branch : scopes.own.substr(scopes.own.find('/') + 1),
+      .own_repository = request ? request->head_repository : ""});
+}
+
+}  // namespace
+
+Past open_past(const Environment& environment, const matrix::Matrix& matrix,
+               const github::Event& event, const inputs::Services& services) {
+  const RunContext& context = environment.context;
+  const auto run = context.is_workflow_step ? std::optional(context.run_id) : std::nullopt;
+  history::RecordStores stores{
+      .stored = std::make_shared<history::StoredRecords>(services.store, run),
+      .artifacts = nullptr,
+      .scopes = services.store.options().scopes,
+      .in_actions = context.is_workflow_step};
+  const auto recent_runs = open_recent_runs(context, matrix, event, services);
+  if (recent_runs) {
+    stores.artifacts = std::make_shared<history::ArtifactRecords>(
+        recent_runs, facts::fingerprints_run_by, environment.shows_progress);
+  }
+  StringMap inherited;
+  if (context.inherits_user_variables) {
+    inherited = run::inherited_variables(matrix, environment.variables);
+  }
+  return {{stores, std::move(inherited)}, history::Baselines(stores), recent_runs};
+}
+
+}  // namespace ci_driver::app

@@ -1,0 +1,50 @@
+#include "ci_driver/app/reuse_judge.hpp"
+
+namespace ci_driver::app {
+namespace {
+
+history::RunCircumstances circumstances_of(const run::Run& run, const run::CellRef& cell,
+                                           const results::Result& result) {
+  const run::Settings& settings = run.settings;
+  history::RunCircumstances found{may_be_on_wrong_machine(settings, cell.definition)};
+  if (!history::is_clean_pass(result)) {
+    return found;
+  }
+  for (const matrix::LocatedString& secret : cell.definition.job->secrets) {
+    if (value_or(settings.env, secret.value).empty()) {
+      found.missing_secrets.push_back(secret.value);
+    }
+  }
+  for (const std::size_t need : cell.definition.needs()) {
+    if (run.selection_of(need).is_partial()) {
+      found.narrowed_needs.push_back(run.plan.cells[need].id);
+    }
+  }
+  if (const auto& fingerprint = cell.planned.fingerprint) {
+    found.fingerprint_changed = !has(settings.current_fingerprints(), *fingerprint);
+    found.rewritten_input = settings.rewritten_input(cell.definition, result.started);
+  }
+  return found;
+}
+
+}  // namespace
+
+bool may_be_on_wrong_machine(const run::Settings& settings, const matrix::Cell& cell) {
+  return settings.no_gpu_check &&
+         (cell.uses_gpu() || run::why_unfit(cell.platform(), settings.context().arch, nullptr));
+}
+
+history::ReuseEffect ReuseJudge::effect_of(const run::CellRef& cell,
+                                           const results::Result& result) {
+  const std::pair key(cell.index, result.started);
+  std::unique_lock lock(m_mutex);
+  if (const auto known = m_effects.find(key); known != m_effects.end()) {
+    return known->second;
+  }
+  lock.unlock();
+  history::ReuseEffect effect = reuse_effect(result, circumstances_of(m_run, cell, result));
+  lock.lock();
+  return m_effects.try_emplace(key, std::move(effect)).first->second;
+}
+
+}  // namespace ci_driver::app

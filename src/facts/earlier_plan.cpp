@@ -1,0 +1,30 @@
+#include "ci_driver/facts/earlier_plan.hpp"
+
+#include <fmt/core.h>
+
+namespace ci_driver::facts {
+
+plan::Plan fetch_plan(const github::Rest& rest, const github::Artifact& artifact) {
+  constexpr std::size_t largest = 256 * k_mebibyte;
+  const TemporaryFolder folder;
+  fetch_artifact(rest, artifact, folder / "plan", false);
+  const std::string what = fmt::format("the plan of run {}", artifact.run);
+  return plan::plan_from_json(read_input(folder / "plan/plan.json", what, largest), what);
+}
+
+std::set<std::string> fingerprints_run_by(const github::Rest& rest,
+                                          const github::Artifact& artifact) {
+  const plan::Plan earlier = fetch_plan(rest, artifact);
+  if (earlier.repeats) {  // A run that repeats a verdict starts none of its cells.
+    return {};
+  }
+  std::set<std::string> fingerprints;
+  for (const plan::PlannedCell& cell : earlier.cells) {
+    if (cell.action == plan::Action::run && cell.fingerprint) {
+      fingerprints.insert(*cell.fingerprint);
+    }
+  }
+  return fingerprints;
+}
+
+}  // namespace ci_driver::facts

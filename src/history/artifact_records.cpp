@@ -1,0 +1,129 @@
+#include "ci_driver/history/artifact_records.hpp"
+
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "record_names.hpp"
+
+namespace ci_driver::history {
+namespace {
+
+Record record_of_artifact(const github::Artifact& artifact) {
+  return {.saved = artifact.created, .run = artifact.run, .artifact = artifact.id};
+}
+
+/// Whether a cell that had passed may have run again in this run, and failed.
+bool may_have_lost_a_failure(const std::string& scope, const github::Run& run) {
+  // A pull request's first attempt reuses what has passed, so its plan would show nothing.
+  const bool reused_every_pass = scope.starts_with("pull/") && run.attempt <= 1;
+  return !run.conclusion.empty() && run.conclusion != "success" && !reused_every_pass;
+}
+
+}  // namespace
+
+std::string ArtifactRecords::full_name(const std::string& name, const std::string& scope) const {
+  return workflow().id + "-" + artifact_name(name, scope);
+}
+
+void ArtifactRecords::add_run(const std::string& scope, const RecentRun& run) {
+  for (const github::Artifact& artifact : run.artifacts) {
+    m_uploads[artifact.name].push_back({scope, record_of_artifact(artifact)});
+    if (artifact.name == workflow().id + "-plan" && may_have_lost_a_failure(scope, run.run)) {
+      m_unsuccessful_plans.push_back({artifact});
+    }
+  }
+}
+
+void ArtifactRecords::search_once(double since) {
+  if (m_has_searched) {
+    return;
+  }
+  try {
+    for (const std::string& scope : workflow().scopes.readable()) {
+      for (const RecentRun& run : m_runs->in_scope(scope, since)) {
+        add_run(scope, run);
+      }
+    }
+  } catch (const InfraError& error) {
+    log::warning("earlier runs cannot be listed, so none of their passes is reused: {}",
+                 error.what());
+    m_is_down = true;
+  }
+  m_has_searched = true;
+}
+
+std::vector<Records> ArtifactRecords::find(const Strings& names, double since) {
+  const std::scoped_lock lock(m_mutex);
+  search_once(since);
+  std::vector<Records> found(names.size());
+  for (const std::string& scope : workflow().scopes.readable()) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      for (const Upload& upload : m_uploads[full_name(names[i], scope)]) {
+        if (upload.scope == scope) {
+          found[i].push_back(upload.record);
+        }
+      }
+    }
+  }
+  return found;
+}
+
+std::optional<Record> ArtifactRecords::find_newest(const std::string& name,
+                                                   const std::string& scope) {
+  if (!scope.starts_with("branch/")) {
+    return std::nullopt;
+  }
+  const auto is_in_scope = [&](const github::Artifact& artifact) {
+    return !artifact.is_from_fork && "branch/" + artifact.branch == scope;
+  };
+  try {
+    if (const auto found = newest_artifact(workflow().rest, full_name(name, scope), is_in_scope)) {
+      return record_of_artifact(*found);
+    }
+  } catch (const InfraError& error) {
+    log::warning("cannot look for {}: {}", name, error.what());
+  }
+  return std::nullopt;
+}
+
+bool ArtifactRecords::fetch(const std::string& /*name*/, const RecordChoice& choice,
+                            const fs::path& folder) {
+  const github::Rest& rest = workflow().rest;
+  fetch_artifact(rest, github::artifact(rest, choice.artifact), folder, m_shows_progress);
+  return true;
+}
+
+std::optional<Record> ArtifactRecords::find_upload(std::uint64_t run, const std::string& artifact) {
+  const std::scoped_lock lock(m_mutex);
+  for (const Upload& upload : m_uploads[artifact]) {
+    if (upload.record.run == run) {
+      return upload.record;
+    }
+  }
+  return std::nullopt;
+}
+
+bool ArtifactRecords::may_have_run(UnsuccessfulPlan& plan, const std::string& fingerprint) const {
+  if (!plan.was_read) {
+    try {
+      plan.fingerprints = m_read_plan(workflow().rest, plan.artifact);
+    } catch (const std::runtime_error& error) {
+      log::warning("cannot read an earlier run's plan: {}", printable(error.what()));
+    }
+    plan.was_read = true;
+  }
+  return !plan.fingerprints || plan.fingerprints->contains(fingerprint);
+}
+
+std::optional<Record> ArtifactRecords::find_unsuccessful_plan(const std::string& fingerprint,
+                                                              double time) {
+  const std::scoped_lock lock(m_mutex);
+  for (UnsuccessfulPlan& plan : m_unsuccessful_plans) {
+    if (plan.artifact.created > time && may_have_run(plan, fingerprint)) {
+      return record_of_artifact(plan.artifact);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace ci_driver::history

@@ -1,0 +1,48 @@
+#include "record_names.hpp"
+
+#include "ci_driver/base/hash.hpp"
+#include "ci_driver/store/entry.hpp"
+
+namespace ci_driver::history {
+
+std::string pass_record(std::string_view fingerprint) {
+  return fmt::format("pass-{}", fingerprint);
+}
+
+std::string outputs_record(std::string_view fingerprint) {
+  return fmt::format("outputs-{}", fingerprint);
+}
+
+std::string failure_record(std::string_view fingerprint) {
+  return fmt::format("failure-{}", fingerprint);
+}
+
+std::string marker_record(std::string_view fingerprint) {
+  return fmt::format("running-{}", fingerprint);
+}
+
+std::string artifact_name(const std::string& record, const std::string& scope) {
+  return record + "-" + store::path_word(scope);
+}
+
+std::string id_of(const Record& record) {
+  return value_or(record.notes, k_id_note, fmt::format("{:.6f}", record.saved));
+}
+
+std::string digest_of_variables(const StringMap& variables) {
+  Hasher hash;
+  for (const auto& [name, value] : variables) {
+    hash.add(name, value);
+  }
+  return hash.hex();
+}
+
+Strings names_of_variables(const StringMap& variables) {
+  Strings names;
+  for (const auto& [name, value] : variables) {
+    names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace ci_driver::history

@@ -1,0 +1,68 @@
+#include "shard_passes.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "ci_driver/results/shards.hpp"
+
+namespace ci_driver::history {
+namespace {
+
+struct PassedShard {
+  const PassKey* key;
+  PassAnswer* answer;
+
+  [[nodiscard]] const CachedPass& pass() const { return std::get<CachedPass>(*answer); }
+};
+
+std::optional<std::string> why_incomplete(const Passes& passes,
+                                          const std::vector<PassedShard>& shards) {
+  const TemporaryFolder folder;
+  std::vector<results::Result> fetched;
+  for (const PassedShard& shard : shards) {
+    auto stored = passes.fetch_result(*shard.key, shard.pass(), folder / "shard");
+    if (!stored) {
+      return fmt::format("the result of {} cannot be fetched", shard.key->cell);
+    }
+    fetched.push_back(std::move(stored->result));
+  }
+  std::vector<const results::Result*> all;
+  std::ranges::transform(fetched, std::back_inserter(all),
+                         [](const results::Result& result) { return &result; });
+  const auto shortfall = results::judge_shards(all);
+  return shortfall ? std::optional(shortfall->reason) : std::nullopt;
+}
+
+void reject_shards(const std::vector<PassedShard>& shards, const std::string& why) {
+  for (const PassedShard& shard : shards) {
+    *shard.answer = NoPass{.cause = NoPass::Cause::incomplete_shards,
+                           .time = shard.pass().time,
+                           .run = shard.pass().run,
+                           .detail = why};
+  }
+}
+
+}  // namespace
+
+void reject_incomplete_shards(const Passes& passes, const std::vector<PassQuery>& queries,
+                              std::vector<PassAnswer>& answers) {
+  std::map<std::string, std::vector<PassedShard>> by_job;
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    const PassQuery& query = queries[i];
+    if (query.shards == 1 || !std::holds_alternative<CachedPass>(answers[i])) {
+      continue;
+    }
+    std::vector<PassedShard>& shards = by_job[query.sharded_job];
+    shards.push_back({&query.key, &answers[i]});
+    if (shards.size() < query.shards) {  // While any shard is still to run, the gate judges them.
+      continue;
+    }
+    if (const auto why = why_incomplete(passes, shards)) {
+      reject_shards(shards, *why);
+    }
+  }
+}
+
+}  // namespace ci_driver::history

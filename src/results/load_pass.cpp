@@ -1,0 +1,17 @@
+#include "ci_driver/results/load_pass.hpp"
+
+namespace ci_driver::results {
+
+std::optional<ResultFolder> load_pass(const fs::path& folder, const std::string& cell,
+                                      const std::optional<std::string>& fingerprint) {
+  Strings damaged;
+  for (ResultFolder& stored : load_results(folder, damaged)) {
+    if (stored.result.cell == cell && stored.result.fingerprint == fingerprint &&
+        stored.result.status == Status::passed) {
+      return std::move(stored);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace ci_driver::results
