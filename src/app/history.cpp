@@ -5,10 +5,13 @@
 #include <optional>
 #include <set>
 
+#include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/history/bundle.hpp"
 #include "ci_driver/history/history.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "project_identity.hpp"
+#include "reporting.hpp"
 
 namespace ci_driver::app {
 namespace {
@@ -107,6 +110,24 @@ AttemptDetails find_attempt(const Project& project, const std::string& id) {
     throw InfraError("the record of attempt {} cannot be read", id);
   }
   return {*attempt, past.read_result(*attempt)};
+}
+
+StringMap bundle_history(const Project& project, const fs::path& results, Strings& warnings) {
+  // The results of another run are untrusted, and its own gate has bundled them.
+  if (!project.context().is_workflow_step || project.event.run) {
+    return {};
+  }
+  StringMap step_outputs;
+  warn_if_fails("the run's history was not bundled", warnings, [&] {
+    const fs::path folder =
+        project.workspace / k_state_folder / "history" / std::to_string(project.context().run_id);
+    if (const auto name = bundle_for_artifact(history_sources(project), results, folder)) {
+      prepare_state_folder(project.workspace);
+      const auto days = std::chrono::ceil<std::chrono::days>(project.matrix.keep_history);
+      step_outputs = {{"history", *name}, {"history-days", std::to_string(days.count())}};
+    }
+  });
+  return step_outputs;
 }
 
 }  // namespace ci_driver::app

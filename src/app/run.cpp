@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "attempt_recorder.hpp"
 #include "ci_driver/app/pass_recorder.hpp"
 #include "ci_driver/app/recorded_passes.hpp"
 #include "ci_driver/base/log.hpp"
@@ -153,13 +154,15 @@ RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRe
     made = {project.matrix, plan.tier, project.workspace, project.matrix_file};
   }
   ReuseJudge judge(run);
-  PassRecorder recorder(run, project.past.passes, judge);
-  run::Observers observers({&observer, &recorder});
+  PassRecorder pass_recorder(run, project.past.passes, judge);
+  AttemptRecorder attempt_recorder(project, run, judge);
+  run::Observers observers({&observer, &pass_recorder, &attempt_recorder});
   std::vector<results::ResultFolder> finished = execute_for_report(project, run, observers);
+  attempt_recorder.tidy_up();
 
   StringMap step_outputs;
   if (project.context().is_workflow_step) {
-    step_outputs = step_outputs_of(finished, recorder.record_artifact());
+    step_outputs = step_outputs_of(finished, pass_recorder.record_artifact());
   }
   return {judge_scheduled(schedule, std::move(finished)), std::move(step_outputs)};
 }

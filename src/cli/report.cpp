@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "ci_driver/app/gc.hpp"
+#include "ci_driver/app/history.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/generate/job_outputs.hpp"
 #include "ci_driver/github/runner.hpp"
@@ -75,12 +76,14 @@ void publish(const Session& session, const ReportOptions& options, const app::Pr
                             : render_text(report, session.painter(STDOUT_FILENO), global.verbose));
 
   // RUNNER_TEMP outlives this process, so a later step can upload from it.
-  const StringMap outputs =
+  StringMap outputs =
       app::store_baseline(project, judged, session.variable("RUNNER_TEMP"), warnings);
+  outputs.merge(app::bundle_history(project, session.results_folder(options.files), warnings));
   try {
     session.set_outputs(outputs);
   } catch (const InfraError& error) {
-    warnings.push_back(fmt::format("the baseline was not stored: {}", error.what()));
+    warnings.push_back(
+        fmt::format("the baseline and the history will not be uploaded: {}", error.what()));
   }
   flush_warnings(session, warnings);
 }

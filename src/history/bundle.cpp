@@ -52,7 +52,6 @@ std::vector<std::uint64_t> fold_earlier_runs(const Sources& sources, const fs::p
 
 std::optional<std::string> bundle_for_artifact(const Sources& sources, const fs::path& results,
                                                const fs::path& folder) {
-  remove_tree(folder);
   // A download of a single artifact has no folder of that artifact's name.
   copy_history(results / k_history_folder, folder);
   for (const std::string& artifact : names_in(results)) {

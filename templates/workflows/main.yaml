@@ -103,6 +103,14 @@ jobs:
             ${{ runner.temp }}/results/**/*.coverage-*[0-9].json
           if-no-files-found: ignore
           overwrite: true
+      - name: Restore the history of earlier attempts # a re-run of all jobs deletes their artifacts
+        if: always() && github.run_attempt > 1
+        continue-on-error: true
+        uses: actions/cache/restore
+        with:
+          key: history-${{ env.CI_DRIVER_ID }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: history-${{ env.CI_DRIVER_ID }}-${{ github.run_id }}-
+          path: .ci-driver/history/${{ github.run_id }}
       - name: Report
         id: report
         if: always()
@@ -127,4 +135,21 @@ jobs:
           name: ${{ env.CI_DRIVER_ID }}-${{ steps.report.outputs.baseline }}
           path: ${{ steps.report.outputs.baseline-path }}
           overwrite: true
+      - name: Upload the history
+        if: always() && steps.report.outputs.history
+        continue-on-error: true
+        uses: actions/upload-artifact
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.report.outputs.history }}
+          path: .ci-driver/history/${{ github.run_id }}
+          retention-days: ${{ steps.report.outputs.history-days }}
+          include-hidden-files: true
+          overwrite: true
+      - name: Save the history for a re-run
+        if: always() && steps.report.outputs.history
+        continue-on-error: true
+        uses: actions/cache/save
+        with:
+          key: history-${{ env.CI_DRIVER_ID }}-${{ github.run_id }}-${{ github.run_attempt }}
+          path: .ci-driver/history/${{ github.run_id }}
       - insert: keep-caches

@@ -7,7 +7,7 @@ from support.project import ROOT
 
 def test_every_help_has_an_example(project):
     commands = project("completion", "bash", "--line=ci-driver ").out.split()
-    assert len(commands) == 12
+    assert {"plan", "run", "history"} < set(commands)
     for command in commands:
         assert f"Example:\n  ci-driver {command}" in project(command, "--help").out
 

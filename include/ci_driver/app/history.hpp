@@ -27,4 +27,9 @@ struct AttemptDetails {
 /// The one attempt whose id starts with `id`. Throws a UserError if there is none, or several.
 [[nodiscard]] AttemptDetails find_attempt(const Project& project, const std::string& id);
 
+/// In a workflow's gate: bundles the records that came with the `results`, since no remote took
+/// them. Returns the step outputs that tell the workflow to upload the bundle, if there is one.
+[[nodiscard]] StringMap bundle_history(const Project& project, const fs::path& results,
+                                       Strings& warnings);
+
 }  // namespace ci_driver::app

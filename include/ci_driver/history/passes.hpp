@@ -36,6 +36,8 @@ public:
   Passes(RecordStores stores, StringMap inherited)
       : m_stores(std::move(stores)), m_inherited(std::move(inherited)) {}
 
+  [[nodiscard]] const StringMap& inherited() const { return m_inherited; }
+
   /// For each query, the pass that stands at the time `now`, or why none does.
   [[nodiscard]] std::vector<PassAnswer> find(const std::vector<PassQuery>& queries,
                                              Duration max_age, double now) const;

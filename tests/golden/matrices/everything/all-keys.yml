@@ -272,6 +272,15 @@ jobs:
           if-no-files-found: ignore
           overwrite: true
 
+      - name: Restore the history of earlier attempts # a re-run of all jobs deletes their artifacts
+        if: always() && github.run_attempt > 1
+        continue-on-error: true
+        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          key: history-${{ env.CI_DRIVER_ID }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: history-${{ env.CI_DRIVER_ID }}-${{ github.run_id }}-
+          path: .ci-driver/history/${{ github.run_id }}
+
       - name: Report
         id: report
         if: always()
@@ -308,6 +317,25 @@ jobs:
           name: ${{ env.CI_DRIVER_ID }}-${{ steps.report.outputs.baseline }}
           path: ${{ steps.report.outputs.baseline-path }}
           overwrite: true
+
+      - name: Upload the history
+        if: always() && steps.report.outputs.history
+        continue-on-error: true
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.report.outputs.history }}
+          path: .ci-driver/history/${{ github.run_id }}
+          retention-days: ${{ steps.report.outputs.history-days }}
+          include-hidden-files: true
+          overwrite: true
+
+      - name: Save the history for a re-run
+        if: always() && steps.report.outputs.history
+        continue-on-error: true
+        uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          key: history-${{ env.CI_DRIVER_ID }}-${{ github.run_id }}-${{ github.run_attempt }}
+          path: .ci-driver/history/${{ github.run_id }}
 
       - name: Keep tools in GitHub's cache
         if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs.plan.outputs.going-stale)['tools'] }}

@@ -1,0 +1,105 @@
+#include "attempt_recorder.hpp"
+
+#include <functional>
+#include <optional>
+#include <utility>
+
+#include "ci_driver/app/history.hpp"
+#include "ci_driver/base/deadline.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/history/gc.hpp"
+#include "ci_driver/process/signals.hpp"
+
+namespace ci_driver::app {
+namespace {
+
+void try_for_history(std::string_view failure, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::runtime_error& error) {
+    log::warning("{}: {}", failure, error.what());
+  } catch (const Interrupted& interrupted) {
+    log::debug("{}: {}", failure, interrupted.what());
+  }
+}
+
+facts::AttemptFingerprints read_fingerprints(const Project& project, const run::Run& run) {
+  const facts::Sources sources{.workspace = project.workspace,
+                               .matrix_file = project.matrix_file,
+                               .context = project.context()};
+  return {run.matrix,
+          run.plan,
+          run.schedule.cells,
+          sources,
+          project.environment.home,
+          project.past.passes.inherited()};
+}
+
+}  // namespace
+
+AttemptRecorder::AttemptRecorder(const Project& project, const run::Run& run, ReuseJudge& judge)
+    : m_project(project),
+      m_plan(run.plan),
+      m_judge(judge),
+      m_sources(history_sources(project)),
+      m_fingerprints(read_fingerprints(project, run)) {}
+
+history::Attempt AttemptRecorder::attempt_of(const results::Result& result) const {
+  const RunContext& context = m_project.context();
+  history::Attempt attempt = history::attempt_of(result);
+  attempt.commit = m_plan.commit;
+  attempt.run = context.run_id;
+  attempt.run_attempt = context.attempt;
+  attempt.tier = m_plan.tier;
+  attempt.scope = m_sources.scopes().own;
+  attempt.runner = context.runner;
+  return attempt;
+}
+
+void AttemptRecorder::cell_started(const run::CellRef& cell) {
+  results::Result so_far{};
+  so_far.cell = cell.planned.id;
+  so_far.fingerprint = cell.planned.fingerprint;
+  so_far.started = seconds_since_1970();
+  try {
+    auto running = std::make_unique<history::RunningAttempt>(m_sources, attempt_of(so_far));
+    const std::scoped_lock lock(m_mutex);
+    m_running[cell.index] = std::move(running);
+  } catch (const InfraError& error) {
+    log::debug("{}", error.what());  // The same trouble is a warning when the cell ends.
+  }
+}
+
+void AttemptRecorder::cell_ended(const run::CellRef& cell, const results::ResultFolder& finished) {
+  // A cancelled run still gets a moment to upload its record.
+  std::optional<Deadline> grace;
+  if (process::caught_signal() != 0) {
+    grace.emplace(std::chrono::seconds(2), "the run was cancelled", Deadline::Signals::ignored);
+  }
+  try_for_history(fmt::format("the attempt of {} is not in the history", cell.planned.id),
+                  [&] { append(cell, finished); });
+  const std::scoped_lock lock(m_mutex);
+  m_running.erase(cell.index);
+}
+
+void AttemptRecorder::append(const run::CellRef& cell,
+                             const results::ResultFolder& finished) const {
+  const results::Result& result = finished.result;
+  auto [fingerprint, blobs] = m_fingerprints.of(result);
+  history::Attempt attempt = attempt_of(result);
+  attempt.fingerprint = std::move(fingerprint);
+  attempt.is_pass = m_judge.effect_of(cell, result).kind == history::ReuseEffect::Kind::pass;
+  // In a workflow, the result's folder is uploaded, and the gate collects the records in it.
+  const bool is_uploaded = m_project.context().is_workflow_step;
+  history::append(m_sources, attempt, result, std::move(blobs),
+                  is_uploaded ? std::optional(finished.folder) : std::nullopt);
+}
+
+void AttemptRecorder::tidy_up() const {
+  try_for_history("the history was not tidied", [&] {
+    record_killed_attempts(m_sources);
+    collect_here_if_due(m_sources);
+  });
+}
+
+}  // namespace ci_driver::app
