@@ -186,6 +186,18 @@ def test_a_pass_after_a_retry_is_flaky(project):
     assert project.read("tries") == "x\nx\nx\n"
 
 
+def test_a_retried_item_keeps_its_earlier_tries(project):
+    project.write({"a.txt": ""})
+    project.stages("- {each: a.txt, retries: 2, run: 'echo >> n; exit $((3 - $(wc -l < n)))'}")
+    project("run")
+    (case,) = project.result()["stages"][0]["cases"]
+    assert case["outcome"] == "flaky"
+    assert [(one["outcome"], one["message"]) for one in case["earlier_tries"]] == [
+        ("failed", "exit code 2"),
+        ("failed", "exit code 1"),
+    ]
+
+
 def test_metrics_have_limits_by_platform(project):
     project.stages("""
         - run: "printf 12345 > file; echo speed 1; echo speed 2.5e1"

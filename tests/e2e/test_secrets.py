@@ -149,6 +149,17 @@ def test_an_output_or_a_cache_that_holds_a_secret_is_refused(project, maker, com
     assert not [entry for entry in project.entries() if "made" in entry["key"]]
 
 
+def test_an_earlier_try_is_masked_for_a_secret_that_is_announced_later(project):
+    case = "<testcase name='t'><flakyFailure message='open-sesame'/></testcase>"
+    project.write({"given": f"<testsuite>{case}</testsuite>"})
+    project.stages("""
+        - {run: cp given report.xml, junit: report.xml}
+        - run: echo "::add-mask::$(echo emases-nepo | rev)"
+    """)
+    project("run")
+    assert project.result()["stages"][0]["cases"][0]["earlier_tries"][0]["message"] == "***"
+
+
 def test_a_secret_is_masked_as_bash_escapes_it(project):
     project.stages(
         """- run: 'export -p | grep KEY; printf %q "$KEY"'""", "platforms: cpu\nsecrets: KEY"
