@@ -4,7 +4,6 @@
 #include <functional>
 #include <map>
 #include <set>
-#include <span>
 #include <unordered_map>
 
 #include <fmt/format.h>
@@ -22,8 +21,8 @@ using results::Status;
 using results::TestCase;
 using results::TestId;
 
-/// A test; or a stage, with no test's name, and with why it failed: a stage is the same failure
-/// only for the same reason.
+/// Identifies a failure. For a test it is the TestId. For a stage it is a TestId without a name,
+/// and the reason: a stage that fails for another reason is another failure.
 using FailureKey = std::pair<TestId, std::string>;
 
 FailureKey key_in(const CellId& cell, const Failure& failure) {
@@ -61,7 +60,7 @@ std::string describe_stage(const StageResult& stage) {
       stage.allow_failure ? ", which is allowed" : "", stage.reason);
 }
 
-/// Its failed tests; or the stage itself, where no test explains it.
+/// Visits the stage's failed tests, or the stage itself if no test explains its failure.
 void for_each_failure(const StageResult& stage, const std::function<void(Failure)>& visit) {
   bool has_tests = false;
   for (const TestCase& test : stage.cases) {
@@ -110,8 +109,10 @@ void for_each_failure(const results::Result& result, const std::function<void(Fa
 class Examiner {
 public:
   Examiner(const Verdict& verdict, const results::Baseline* baseline) : m_rows(verdict.rows) {
-    for (const results::ResultFolder& stored :
-         baseline ? std::span(baseline->results) : std::span<const results::ResultFolder>()) {
+    if (!baseline) {
+      return;
+    }
+    for (const results::ResultFolder& stored : baseline->results) {
       m_before[stored.result.cell] = &stored.result;
       for_each_failure(stored.result, [&](const Failure& failure) {
         m_known.insert(key_in(stored.result.cell_id().unsharded(), failure));
@@ -148,7 +149,8 @@ public:
   }
 
 private:
-  /// By name alone: a test that one job skips has run if another job, or stage, runs it.
+  /// What became of the tests of one name. A test that one job skips has run if any other job or
+  /// stage ran it.
   struct Test {
     const TestCase* skipped = nullptr;
     bool has_run = false;

@@ -7,7 +7,8 @@
 namespace ci_driver::report {
 namespace {
 
-/// For a job's shards. One that is left untested outweighs those that passed.
+/// Ranks the states of a job's shards, to pick the one to show. An untested shard outranks passed
+/// ones.
 int weight(State state) {
   return state == State::skipped ? -1 : static_cast<int>(state);
 }

@@ -6,28 +6,29 @@
 
 namespace ci_driver::report {
 
-/// Of lines, functions and branches, in that order.
+/// The coverage of lines, functions and branches, in that order.
 using Totals = std::array<results::Ratio, 3>;
 using Stretches = plan::Lines::mapped_type;
 
 struct FileFigures {
   std::string path;
   results::Ratio lines;
-  /// Lines that never ran, joined over those between them that have no code.
+  /// The ranges of lines that never ran. A range continues across lines that have no code.
   Stretches uncovered;
 };
 
 struct CoverageFindings {
   Totals totals;
-  /// Both sides over just the cells that both measured, so that a skipped cell is no loss.
+  /// This run's totals and the baseline's, over only the cells that both measured, so that a
+  /// skipped cell does not look like a loss.
   std::optional<std::pair<Totals, Totals>> against_baseline;
   bool is_compared_in_part = false;
   std::vector<FileFigures> files;
 
-  /// Of the changed lines alone. Nothing if those are unknown.
+  /// The coverage of the changed lines; nothing if it is unknown which lines changed.
   std::optional<results::Ratio> changed;
   std::vector<FileFigures> changed_files;
-  /// Changed files of a kind that is measured, of which no report says anything.
+  /// Changed files that no report mentions, although other files of their kind are measured.
   Strings unmeasured;
 
   Strings reused_results;  ///< The reused cells whose coverage is counted.
@@ -35,12 +36,12 @@ struct CoverageFindings {
   Strings problems;        ///< These turn the gate red.
   Strings notes;
 
-  /// In points.
+  /// The change of one of the Totals from the baseline, in percentage points.
   [[nodiscard]] std::optional<double> change(std::size_t figure) const;
 };
 
-/// Merges the cells' coverage, and judges it by the plan's thresholds, with the baseline's in place
-/// of what is absent. Nothing if no cell gave any, and none owed any.
+/// Merges the cells' coverage and judges it by the plan's thresholds. The baseline stands in for
+/// cells that gave none. Returns nothing if no cell gave coverage and none was expected to.
 [[nodiscard]] std::optional<CoverageFindings> examine_coverage(const Verdict& verdict,
                                                                const plan::Plan& plan,
                                                                const results::Baseline* baseline);

@@ -5,18 +5,18 @@
 
 namespace ci_driver::report {
 
-/// A test, or a stage, that went wrong in the same way in one or more cells.
+/// A test or a stage that failed in the same way in one or more cells.
 struct Failure {
   std::string name;
   bool is_test = false;
-  std::string message;            ///< Of its first cell, as are the next two.
+  std::string message;            ///< This and the next two are from the first cell.
   std::string stage;              ///< "stage 'unit' failed: 2 tests failed"
   std::string log;                ///< A file beside the result.
   std::vector<std::size_t> rows;  ///< Positions in the verdict.
   bool is_allowed = true;
   /// The platforms where the same test passed.
   Strings passes_on = {};
-  bool is_compiler_error = false;  ///< Of a stage: then that is its message.
+  bool is_compiler_error = false;  ///< For a stage: `message` is a compiler's error.
   std::string stage_id = {};       ///< As in a `results::TestId`.
 };
 
@@ -25,23 +25,23 @@ struct Measurement {
   results::Metric metric;
   std::optional<double> baseline;
 
-  /// In percent.
+  /// The change from the baseline in percent; nothing if the baseline is missing or zero.
   [[nodiscard]] std::optional<double> change() const;
 };
 
 struct Spending {
   double gpu_seconds = 0;
-  std::size_t spared_cells = 0;  ///< On GPUs: untouched, or reused.
-  double spared_seconds = 0;     ///< For those that have a known time.
+  std::size_t spared_cells = 0;  ///< GPU cells that were skipped or reused.
+  double spared_seconds = 0;     ///< Their GPU time in earlier runs, where it is known.
 };
 
-/// What a reviewer wants to know of a verdict.
+/// The failures, flaky tests and metrics behind a verdict, grouped for a reviewer.
 struct Findings {
-  std::vector<Failure> failures;  ///< All, if there is no baseline.
+  std::vector<Failure> failures;  ///< New ones; without a baseline, all.
   std::vector<Failure> known;     ///< The baseline has them too, in each of their cells.
   std::vector<Failure> faults;
   std::vector<Failure> flaky;
-  /// The tests that ran nowhere, each with why.
+  /// The tests that every cell skipped, each with the reason.
   std::vector<std::pair<std::string, std::string>> never_run;
   std::vector<Measurement> metrics;  ///< Those past a limit first, then by their change.
   results::TestCounts tests;
@@ -50,9 +50,9 @@ struct Findings {
 
 [[nodiscard]] Findings examine(const Verdict& verdict, const results::Baseline* baseline);
 
-/// "only on mi35x (gfx950)", "on cpu and mi325 (gfx942)"
+/// Says where a failure happened: "only on mi35x (gfx950)", "on cpu, mi325 (gfx942)".
 [[nodiscard]] std::string describe_place(const Verdict& verdict, const Failure& failure);
-/// "12m of GPU time; 3 GPU cells spared, about 40m". Empty for a matrix with no GPU.
+/// "12 GPU minutes spent; 3 GPU cells spared, worth about 40 minutes". Empty if no cell has a GPU.
 [[nodiscard]] std::string describe(const Spending& spending);
 
 }  // namespace ci_driver::report

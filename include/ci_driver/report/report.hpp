@@ -5,17 +5,18 @@
 
 namespace ci_driver::report {
 
-/// Where a reader can go next. These never come from a plan or a result, which may be a stranger's.
+/// The URLs that a report links to. They never come from a plan or a result, since those may be
+/// from an untrusted run.
 struct Links {
-  std::string repository;  ///< `https://github.com/OWNER/REPO`; empty on a desk.
+  std::string repository;  ///< `https://github.com/OWNER/REPO`; empty in a local run.
   std::uint64_t run = 0;
   StringMap logs;  ///< By cell.
 
-  /// Empty where there is no such page.
+  /// The URL of a workflow run; empty if there is no repository, or `id` is zero.
   [[nodiscard]] std::string to_run(std::uint64_t id) const;
 };
 
-/// All that the views show.
+/// Everything that the views show.
 struct Report {
   Verdict verdict;
   std::optional<results::Baseline> baseline;
@@ -24,14 +25,14 @@ struct Report {
   Links links;
 };
 
-/// Judges the evidence, coverage thresholds included.
+/// Decides the gate, including the coverage thresholds, and gathers the findings.
 [[nodiscard]] Report make_report(GateInputs gate_inputs, std::optional<results::Baseline> baseline,
                                  Links links);
 
 /// One job, with all its shards, on one platform.
 struct GridEntry {
-  State state = State::skipped;  ///< The worst.
-  std::size_t row = 0;           ///< The cell that has it.
+  State state = State::skipped;  ///< The worst state among its shards.
+  std::size_t row = 0;           ///< The verdict's row that has that state.
   std::size_t shards = 0;
   std::optional<double> seconds = {};  ///< Of the slowest.
   results::TestCounts tests = {};
@@ -50,7 +51,7 @@ struct Grid {
 };
 
 [[nodiscard]] Grid grid_of(const Verdict& verdict);
-/// What the checks list calls the cell's job.
+/// The name of the cell's job in GitHub's list of checks.
 [[nodiscard]] std::string check_name(const plan::PlannedCell& cell);
 
 }  // namespace ci_driver::report
