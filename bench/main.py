@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import planning
+import recording
 import reporting
 import running
 import storing
@@ -18,6 +19,7 @@ BENCHMARKS = {
     "output": running.much_output,
     "junit": running.many_cases,
     "records": storing.many_records,
+    "history": recording.long_history,
     "output-files": running.many_outputs,
     "llvm": supplying.llvm,
     "environment": supplying.environment,

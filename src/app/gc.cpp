@@ -54,17 +54,20 @@ std::optional<store::RemoteGcRequest> request_on(GcOccasion occasion, const matr
 }
 
 /// A run in Actions leaves the collecting to the gates, for as long as they do it.
-bool is_collection_due(const store::Remote& remote, const store::RemoteGcRequest& request) {
+bool is_collection_due(const matrix::Matrix& matrix, const store::Remote& remote,
+                       const store::RemoteGcRequest& request) {
   const double now = seconds_since_1970();
   const bool is_left_to_gates = request.only_scope && request.only_scope != k_local_scope &&
                                 !store::is_gc_neglected(remote, request, now);
-  return !is_left_to_gates && store::is_gc_due(remote, request, now);
+  // Attempts never last longer than the store's records, so they set the pace.
+  return !is_left_to_gates &&
+         store::is_gc_due(remote, request, store::gc_interval(matrix.keep_history), now);
 }
 
 void try_to_collect(const Project& project, const store::Remote& remote,
                     const store::RemoteGcRequest& request) {
   try {
-    if (is_collection_due(remote, request)) {
+    if (is_collection_due(project.matrix, remote, request)) {
       const Collected collected = collect(project, remote, request);
       log::debug("removed {} from {}", format_size(collected.store.bytes + collected.history.bytes),
                  remote.address());

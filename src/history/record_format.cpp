@@ -84,23 +84,48 @@ std::string add_blob(const Json& json, Blobs& blobs) {
   return name;
 }
 
-bool passed_at_once(const TestCase& test) {
-  return test.outcome == results::Outcome::passed && test.earlier_tries.empty();
+bool always_passed(const TestCase& test) {
+  return test.outcome == results::Outcome::passed &&
+         std::ranges::all_of(test.earlier_tries, [](const results::Try& earlier) {
+           return earlier.outcome == results::Outcome::passed;
+         });
 }
 
-/// Takes the tests that passed at once out of the stage, and gives their names and times.
+/// The time of each try of a test that always passed; just the number if it had one try.
+Json milliseconds_of(const TestCase& test) {
+  Json tries = Json::array();
+  for (const results::Try& earlier : test.earlier_tries) {
+    tries.push_back(std::llround(earlier.seconds * 1000));
+  }
+  tries.push_back(std::llround(test.seconds * 1000));
+  return tries.size() == 1 ? tries.front() : tries;
+}
+
+TestCase passing_test(std::string name, const Json& milliseconds) {
+  TestCase test{.name = std::move(name)};
+  for (const Json& time : milliseconds) {  // A number is a range of itself.
+    test.earlier_tries.push_back({results::Outcome::passed, time.get<double>() / 1000, ""});
+  }
+  if (!test.earlier_tries.empty()) {
+    test.seconds = test.earlier_tries.back().seconds;
+    test.earlier_tries.pop_back();
+  }
+  return test;
+}
+
+/// Takes the tests that always passed out of the stage, and gives their names and times.
 Json take_passing_tests(results::StageResult& stage, Blobs& blobs) {
   // Sorted, the list of names is the same however the tests were dealt to workers.
   std::ranges::sort(stage.cases, {}, &TestCase::name);
   Json names = Json::array();
   Json milliseconds = Json::array();
   for (const TestCase& test : stage.cases) {
-    if (passed_at_once(test)) {
+    if (always_passed(test)) {
       names.push_back(test.name);
-      milliseconds.push_back(std::llround(test.seconds * 1000));
+      milliseconds.push_back(milliseconds_of(test));
     }
   }
-  std::erase_if(stage.cases, passed_at_once);
+  std::erase_if(stage.cases, always_passed);
   if (names.empty()) {
     return nullptr;
   }
@@ -110,8 +135,7 @@ Json take_passing_tests(results::StageResult& stage, Blobs& blobs) {
 void put_back_passing_tests(const Json& names, const Json& milliseconds,
                             results::StageResult& stage) {
   for (std::size_t i = 0; i < names.size(); ++i) {
-    stage.cases.push_back(
-        {.name = names.at(i), .seconds = milliseconds.at(i).get<double>() / 1000});
+    stage.cases.push_back(passing_test(names.at(i), milliseconds.at(i)));
   }
   std::ranges::sort(stage.cases, {}, &TestCase::name);
 }

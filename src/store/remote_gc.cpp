@@ -215,10 +215,10 @@ Duration gc_interval(Duration max_age) {
   return std::min<Duration>(std::chrono::days(1), max_age / 10);
 }
 
-bool is_gc_due(const Remote& remote, const RemoteGcRequest& request, double now) {
+bool is_gc_due(const Remote& remote, const RemoteGcRequest& request, Duration interval,
+               double now) {
   const auto stamp = read_stamp(remote, stamp_name(request.project, request.only_scope));
-  return !stamp || stamp->ran_out_of_time ||
-         time_since(*stamp, now) >= gc_interval(request.max_age);
+  return !stamp || stamp->ran_out_of_time || time_since(*stamp, now) >= interval;
 }
 
 bool is_gc_neglected(const Remote& remote, const RemoteGcRequest& request, double now) {

@@ -227,7 +227,7 @@ TEST_F(RemoteGc, KeepsABlobThatANewEntryWritesAgainMeanwhile) {
 TEST_F(RemoteGc, GoesByTheClockThatIsBehind) {
   upload("pull/o/r/1", "pass-1");
   EXPECT_EQ(collect_garbage(*m_remote, m_request, seconds_since_1970() + 1e9).bytes, 0U);
-  EXPECT_TRUE(is_gc_due(*m_remote, m_request, seconds_since_1970()));
+  EXPECT_TRUE(is_gc_due(*m_remote, m_request, std::chrono::days(1), seconds_since_1970()));
   let_a_year_pass();
   EXPECT_EQ(collect_garbage(*m_remote, m_request, seconds_since_1970() - 1e9).bytes, 0U);
 }
@@ -244,11 +244,12 @@ TEST_F(RemoteGc, KeepsRecordsForTheLongestAgeOfTheMatricesThatShareTheRemote) {
 TEST_F(RemoteGc, IsDueDailyOrAfterATenthOfTheAge) {
   constexpr double hour = 60 * 60;
   const double now = seconds_since_1970();
-  EXPECT_TRUE(is_gc_due(*m_remote, m_request, now));
+  EXPECT_TRUE(is_gc_due(*m_remote, m_request, std::chrono::days(1), now));
   collect();
-  EXPECT_FALSE(is_gc_due(*m_remote, m_request, now + (23 * hour)));
-  EXPECT_TRUE(is_gc_due(*m_remote, m_request, now + (25 * hour)));
-  EXPECT_TRUE(is_gc_due(*m_remote, {"ci", std::chrono::days(5)}, now + (13 * hour)));
+  EXPECT_FALSE(is_gc_due(*m_remote, m_request, std::chrono::days(1), now + (23 * hour)));
+  EXPECT_TRUE(is_gc_due(*m_remote, m_request, std::chrono::days(1), now + (25 * hour)));
+  EXPECT_TRUE(
+      is_gc_due(*m_remote, m_request, gc_interval(std::chrono::days(5)), now + (13 * hour)));
   EXPECT_FALSE(is_gc_neglected(*m_remote, m_request, now + (6 * 24 * hour)));
   EXPECT_TRUE(is_gc_neglected(*m_remote, m_request, now + (8 * 24 * hour)));
 }
@@ -259,13 +260,13 @@ TEST_F(RemoteGc, GoesOnAfterAScopeThatTookAllItsTime) {
   let_a_year_pass();
   m_request.time_limit = Duration(0);
   collect();
-  EXPECT_TRUE(is_gc_due(*m_remote, m_request, seconds_since_1970()));
+  EXPECT_TRUE(is_gc_due(*m_remote, m_request, std::chrono::days(1), seconds_since_1970()));
 
   m_request.time_limit = std::chrono::hours(1);
   collect();
   EXPECT_TRUE(holds("branch/main", "pass-1"));
   EXPECT_FALSE(holds("local", "pass-1"));
-  EXPECT_FALSE(is_gc_due(*m_remote, m_request, seconds_since_1970()));
+  EXPECT_FALSE(is_gc_due(*m_remote, m_request, std::chrono::days(1), seconds_since_1970()));
 
   collect();
   EXPECT_FALSE(holds("branch/main", "pass-1"));

@@ -38,8 +38,9 @@ struct RemoteGcResult {
 /// How often records of this age are collected: daily, or after a tenth of the age if that is less.
 [[nodiscard]] Duration gc_interval(Duration max_age);
 
-/// Whether the last such collection was long enough ago, or ran out of time.
-[[nodiscard]] bool is_gc_due(const Remote& remote, const RemoteGcRequest& request, double now);
+/// Whether the last such collection was at least `interval` ago, or ran out of time.
+[[nodiscard]] bool is_gc_due(const Remote& remote, const RemoteGcRequest& request,
+                             Duration interval, double now);
 
 /// Whether no collection of all scopes has begun for several intervals.
 [[nodiscard]] bool is_gc_neglected(const Remote& remote, const RemoteGcRequest& request,
