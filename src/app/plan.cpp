@@ -7,6 +7,7 @@
 #include "ci_driver/generate/workflow_digest.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
+#include "plan_sources.hpp"
 
 namespace ci_driver::app {
 namespace {
@@ -29,24 +30,27 @@ bool is_rerun(const Project& project) {
 
 }  // namespace
 
-plan::Plan plan_change(const Project& project, const PlanRequest& request) {
+facts::Sources plan_sources(const Project& project, const PlanRequest& request) {
   const Environment& environment = project.environment;
-  const facts::Sources sources{
-      .workspace = project.workspace,
-      .matrix_file = project.matrix_file,
-      .context = project.context(),
-      .event = project.event,
-      .base = request.base,
-      .changed_files = request.changed_files,
-      .commit = environment.github.commit,
-      .ref = environment.github.ref,
-      .base_branch = environment.github.base_branch,
-      .rest = project.services.rest,
-      .may_reuse = request.may_reuse && request.selection.empty() && !is_rerun(project),
-      .may_repeat = environment.gate_can_repeat,
-      .disabled = environment.disabled_platforms};
-  return facts::plan_with_stores(project.matrix, sources, project.services, project.past.passes,
-                                 request.selection);
+  return {.workspace = project.workspace,
+          .matrix_file = project.matrix_file,
+          .context = project.context(),
+          .event = project.event,
+          .base = request.base,
+          .changed_files = request.changed_files,
+          .commit = environment.github.commit,
+          .ref = environment.github.ref,
+          .base_branch = environment.github.base_branch,
+          .rest = project.services.rest,
+          .may_reuse = request.may_reuse && request.selection.empty() && !is_rerun(project),
+          .may_repeat = environment.gate_can_repeat,
+          .disabled = environment.disabled_platforms};
+}
+
+plan::Plan plan_change(const Project& project, const PlanRequest& request) {
+  return facts::plan_with_stores(project.matrix, plan_sources(project, request), project.services,
+                                 project.past.passes, request.selection)
+      .plan;
 }
 
 plan::Plan plan_keys(const Project& project) {

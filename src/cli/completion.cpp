@@ -16,6 +16,11 @@ Strings arguments_for(const Session& session, const std::string& command, const 
   if (command == "fetch") {
     return matrix::fetchable_names(matrix);
   }
+  if (command == "why") {
+    Strings cells;
+    std::ranges::transform(matrix.cells, std::back_inserter(cells), &matrix::Cell::id);
+    return cells;
+  }
   Strings names = place_names(matrix);
   for (const matrix::Cell& cell : matrix.cells) {
     add_unique(names, cell.job->name);
@@ -44,7 +49,7 @@ Strings candidates(const Session& session, const Strings& line, const std::strin
   const StringMap fixed{
       {"store", "list verify gc"}, {"completion", "bash fish zsh"}, {"history", "runs show"}};
   const bool lists_runs = *command == "history" && has(line, "runs");
-  return *command == "run" || *command == "fetch" || lists_runs
+  return has(Strings{"run", "fetch", "why"}, *command) || lists_runs
              ? arguments_for(session, *command, line)
              : words(value_or(fixed, *command));
 }

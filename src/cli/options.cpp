@@ -81,6 +81,11 @@ void describe(CLI::App& app, PlanOptions& options) {
   add_path(app, "--out", options.out, "FILE", "Also write the plan's JSON to FILE");
 }
 
+void describe(CLI::App& app, WhyOptions& options) {
+  app.add_option("cell", options.cell, "A cell, or any selector that names just one")->required();
+  add_planning(app, options.planning);
+}
+
 void describe(CLI::App& app, GenerateOptions& options) {
   app.add_flag("--check", options.check,
                "Write nothing; show the drift, and exit with 1 if there is any");
@@ -177,6 +182,8 @@ void add_commands(CLI::App& app, Call& call) {
                            "init");
   add_command<CheckOptions>(app, call, "check", "Report every error in the matrix", "check");
   add_command<PlanOptions>(app, call, "plan", "Say what runs, and why", "plan --base origin/main");
+  add_command<WhyOptions>(app, call, "why", "Say what differs from a cell's nearest pass",
+                          "why test@cpu");
   add_command<GenerateOptions>(app, call, "generate",
                                "Write the workflow files, or show their drift", "generate --check");
   add_command<RunOptions>(app, call, "run", "Run cells and what they need", "run test@cpu");

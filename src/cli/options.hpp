@@ -58,6 +58,11 @@ struct PlanOptions {
   std::optional<std::string> out;
 };
 
+struct WhyOptions {
+  PlanningOptions planning;
+  std::string cell;
+};
+
 struct GenerateOptions {
   bool check = false;
   bool adopt_pins = false;
@@ -112,7 +117,7 @@ struct Call {
   GlobalOptions global;
   std::variant<CheckOptions, InitOptions, SchemaOptions, CompletionOptions, PlanOptions,
                GenerateOptions, RunOptions, ReportOptions, FetchOptions, StoreOptions,
-               DoctorOptions, ReplayOptions, HistoryOptions>
+               DoctorOptions, ReplayOptions, HistoryOptions, WhyOptions>
       command;
 };
 

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "ci_driver/app/why.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/generate/job_outputs.hpp"
@@ -53,7 +54,9 @@ int execute(const Session& session, const PlanOptions& options) {
   session.note_own_files({options.out.value_or("")});
   const matrix::Matrix& matrix = project.matrix;
   const std::vector<std::size_t> selection = select(matrix, options);
-  const plan::Plan plan = plan_and_warn(project, options.planning, selection);
+  app::PlanRequest request = read_plan_request(options.planning);
+  request.selection = selection;
+  const plan::Plan plan = show_warnings(app::plan_with_reasons(project, request));
   StringMap outputs =
       generate::step_outputs(matrix, plan, project.event.name.starts_with("pull_request"));
   if (options.on) {

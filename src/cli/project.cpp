@@ -132,15 +132,15 @@ app::Project open_project(const Session& session, const PlanningOptions& options
                            wheels);
 }
 
-plan::Plan plan_and_warn(const app::Project& project, const PlanningOptions& options,
-                         std::vector<std::size_t> selection) {
-  app::PlanRequest request{.base = options.event.base,
-                           .may_reuse = !options.no_reuse,
-                           .selection = std::move(selection)};
+app::PlanRequest read_plan_request(const PlanningOptions& options) {
+  app::PlanRequest request{.base = options.event.base, .may_reuse = !options.no_reuse};
   if (const auto& list = options.event.changed_files) {
     request.changed_files = read_input(*list, "the list of changed files", k_largest_input);
   }
-  plan::Plan plan = app::plan_change(project, request);
+  return request;
+}
+
+plan::Plan show_warnings(plan::Plan plan) {
   for (const std::string& warning : plan.warnings) {
     log::warning("{}", printable(warning));
   }

@@ -19,8 +19,9 @@ namespace ci_driver::cli {
 [[nodiscard]] app::Project open_project(const Session& session, const PlanningOptions& options,
                                         const std::optional<plan::Plan>& saved = std::nullopt);
 
-/// Makes the plan that the options ask for, and prints its warnings.
-[[nodiscard]] plan::Plan plan_and_warn(const app::Project& project, const PlanningOptions& options,
-                                       std::vector<std::size_t> selection = {});
+/// Reads the list of changed files, if the options name one.
+[[nodiscard]] app::PlanRequest read_plan_request(const PlanningOptions& options);
+/// Prints the plan's warnings, and gives it back.
+[[nodiscard]] plan::Plan show_warnings(plan::Plan plan);
 
 }  // namespace ci_driver::cli

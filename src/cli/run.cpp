@@ -83,7 +83,9 @@ int execute(const Session& session, const RunOptions& options) {
   const auto saved = read_saved_plan(options.files.plan);
   const app::Project project = open_project(session, options.planning, saved);
   session.note_own_files(files_of_run(session, project, options));
-  const plan::Plan plan = saved ? *saved : plan_and_warn(project, options.planning);
+  const plan::Plan plan =
+      saved ? *saved
+            : show_warnings(app::plan_change(project, read_plan_request(options.planning)));
   const bool as_json = session.options().json;
   if (options.dry_run) {
     session.print(app::describe_run(project, plan, run_request(session, options), as_json));

@@ -41,16 +41,16 @@ std::string describe_other_variables(const NoPass& why) {
 }
 
 /// Tells the user of the passes that are not reused although nothing has failed or changed.
-void log_unused_passes(const std::vector<history::PassQuery>& queries,
-                       const std::vector<history::PassAnswer>& answers) {
+void log_unused_passes(const plan::Plan& draft, const PassAnswers& answers) {
   std::map<std::string, Strings> cells_by_difference;
   StringMap shortfall_by_job;
-  for (std::size_t i = 0; i < queries.size(); ++i) {
-    const NoPass* why = std::get_if<NoPass>(&answers[i]);
+  for (const plan::PlannedCell& cell : draft.cells) {
+    const auto answer = answers.find(cell.id);
+    const NoPass* why = answer == answers.end() ? nullptr : std::get_if<NoPass>(&answer->second);
     if (why && why->cause == NoPass::Cause::other_variables) {
-      cells_by_difference[describe_other_variables(*why)].push_back(queries[i].key.cell);
+      cells_by_difference[describe_other_variables(*why)].push_back(cell.id);
     } else if (why && why->cause == NoPass::Cause::incomplete_shards) {
-      shortfall_by_job[queries[i].sharded_job] = why->detail;
+      shortfall_by_job[cell.cell_id().unsharded().text()] = why->detail;
     }
   }
   for (const auto& [difference, cells] : cells_by_difference) {
@@ -61,22 +61,40 @@ void log_unused_passes(const std::vector<history::PassQuery>& queries,
   }
 }
 
+PassAnswers ask_for_passes(const matrix::Matrix& matrix, const history::Passes& passes,
+                           const plan::Plan& plan, const std::vector<std::size_t>& cells) {
+  std::vector<history::PassQuery> queries;
+  std::ranges::transform(cells, std::back_inserter(queries), [&](std::size_t cell) {
+    return pass_query_of(matrix, matrix.cells[cell], plan.cells[cell]);
+  });
+  std::vector<history::PassAnswer> found =
+      passes.find(queries, matrix.reuse_for, seconds_since_1970());
+  PassAnswers answers;
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    answers.emplace(queries[i].key.cell, std::move(found[i]));
+  }
+  return answers;
+}
+
 }  // namespace
 
-void find_cached_passes(const matrix::Matrix& matrix, const history::Passes& passes,
-                        const plan::Plan& draft, plan::Facts& facts) {
-  std::vector<history::PassQuery> queries;
-  for (const std::size_t cell : reusable_cells(matrix, draft)) {
-    queries.push_back(pass_query_of(matrix, matrix.cells[cell], draft.cells[cell]));
-  }
-  const std::vector<history::PassAnswer> answers =
-      passes.find(queries, matrix.reuse_for, seconds_since_1970());
-  for (std::size_t i = 0; i < queries.size(); ++i) {
-    if (const CachedPass* pass = std::get_if<CachedPass>(&answers[i])) {
-      facts.cached_passes[queries[i].key.cell] = *pass;
+PassAnswers find_reusable_passes(const matrix::Matrix& matrix, const history::Passes& passes,
+                                 const plan::Plan& draft) {
+  PassAnswers answers = ask_for_passes(matrix, passes, draft, reusable_cells(matrix, draft));
+  log_unused_passes(draft, answers);
+  return answers;
+}
+
+PassAnswers find_passes_of_job(const matrix::Matrix& matrix, const history::Passes& passes,
+                               const plan::Plan& plan, std::size_t cell) {
+  const CellId job = matrix.cells[cell].cell_id().unsharded();
+  std::vector<std::size_t> shards;
+  for (std::size_t i = 0; i < plan.cells.size(); ++i) {
+    if (plan.cells[i].is_recordable && matrix.cells[i].cell_id().unsharded() == job) {
+      shards.push_back(i);
     }
   }
-  log_unused_passes(queries, answers);
+  return ask_for_passes(matrix, passes, plan, shards);
 }
 
 }  // namespace ci_driver::facts

@@ -11,14 +11,19 @@
 namespace ci_driver::facts {
 namespace {
 
-/// Adds to `facts` which of the draft's caches are stored, and which of its cells have passed
+/// Adds to the draft's facts which of its caches are stored, and which of its cells have passed
 /// before. False if it added nothing, so that the draft stands.
 bool ask_stores(const matrix::Matrix& matrix, const Sources& sources,
-                const inputs::Services& services, const history::Passes& passes,
-                const plan::Plan& draft, plan::Facts& facts) {
-  find_caches(sources, services, draft, facts);
+                const inputs::Services& services, const history::Passes& passes, Planning& draft) {
+  plan::Facts& facts = draft.facts;
+  find_caches(sources, services, draft.plan, facts);
   if (sources.may_reuse) {
-    find_cached_passes(matrix, passes, draft, facts);
+    draft.pass_answers = find_reusable_passes(matrix, passes, draft.plan);
+  }
+  for (const auto& [cell, answer] : draft.pass_answers) {
+    if (const CachedPass* pass = std::get_if<CachedPass>(&answer)) {
+      facts.cached_passes[cell] = *pass;
+    }
   }
   return !facts.caches.empty() || !facts.cached_passes.empty();
 }
@@ -44,28 +49,30 @@ void resolve_wheels(const matrix::Matrix& matrix, const Sources& sources,
 
 }  // namespace
 
-plan::Plan plan_with_stores(const matrix::Matrix& matrix, const Sources& sources,
-                            const inputs::Services& services, const history::Passes& passes,
-                            const std::vector<std::size_t>& selection) {
-  plan::InputSets input_sets(matrix, tier_of(sources.event.name), sources.matrix_file);
-  plan::Facts facts = gather(matrix, sources, input_sets);
+Planning plan_with_stores(const matrix::Matrix& matrix, const Sources& sources,
+                          const inputs::Services& services, const history::Passes& passes,
+                          const std::vector<std::size_t>& selection) {
+  Planning planning{plan::InputSets(matrix, tier_of(sources.event.name), sources.matrix_file)};
+  auto& [input_sets, facts, listings, pass_answers, plan] = planning;
+  facts =
+      gather(matrix, sources, input_sets, sources.keeps_listings ? &listings.emplace() : nullptr);
   facts.scope = services.store.options().scopes.own;
   facts.selection = selection;
   resolve_wheels(matrix, sources, services, facts);
 
-  plan::Plan draft = make_plan(matrix, facts, input_sets);
+  plan = make_plan(matrix, facts, input_sets);
   if (const auto& request = sources.event.pull_request) {
-    draft.demand = demand_of(draft, *request);
+    plan.demand = demand_of(plan, *request);
   }
   if (sources.may_repeat) {
-    draft.repeats = find_run_to_repeat(matrix, sources, draft, sources.context.run_id);
+    plan.repeats = find_run_to_repeat(matrix, sources, plan, sources.context.run_id);
   }
-  if (draft.repeats || !ask_stores(matrix, sources, services, passes, draft, facts)) {
-    return draft;
+  if (!plan.repeats && ask_stores(matrix, sources, services, passes, planning)) {
+    const std::string demand = plan.demand;
+    plan = make_plan(matrix, facts, input_sets);
+    plan.demand = demand;
   }
-  plan::Plan plan = make_plan(matrix, facts, input_sets);
-  plan.demand = draft.demand;
-  return plan;
+  return planning;
 }
 
 plan::Plan plan_for_keys(const matrix::Matrix& matrix, const Sources& sources,

@@ -33,6 +33,8 @@ struct Sources {
   bool may_reuse = true;
   bool may_repeat = false;    ///< Whether the plan may say to repeat an earlier run's verdict.
   std::string disabled = {};  ///< `CI_DRIVER_DISABLE`
+  /// Whether to note the names of the files, for comparing the plan with past attempts.
+  bool keeps_listings = false;
 };
 
 /// Throws a UserError for a name that is no event of GitHub's.

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "ci_driver/facts/gather.hpp"
@@ -10,13 +13,22 @@
 
 namespace ci_driver::facts {
 
+/// A plan, with what it was decided from.
+struct Planning {
+  plan::InputSets input_sets;
+  plan::Facts facts = {};
+  std::optional<plan::TreeListings> listings = {};  ///< With `Sources::keeps_listings`.
+  std::map<std::string, history::PassAnswer> pass_answers = {};  ///< By cell, if it was asked for.
+  plan::Plan plan = {};
+};
+
 /// Gathers the facts and plans in two passes. The stores are asked by fingerprint, and only about
 /// what would run, so a draft says what to ask, and the answers are facts for the final plan.
 /// The cells of `selection` run whatever has changed.
-[[nodiscard]] plan::Plan plan_with_stores(const matrix::Matrix& matrix, const Sources& sources,
-                                          const inputs::Services& services,
-                                          const history::Passes& passes,
-                                          const std::vector<std::size_t>& selection);
+[[nodiscard]] Planning plan_with_stores(const matrix::Matrix& matrix, const Sources& sources,
+                                        const inputs::Services& services,
+                                        const history::Passes& passes,
+                                        const std::vector<std::size_t>& selection);
 
 /// Plans in one pass, and gathers only what the keys of caches depend on.
 [[nodiscard]] plan::Plan plan_for_keys(const matrix::Matrix& matrix, const Sources& sources,

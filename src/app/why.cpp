@@ -1,0 +1,82 @@
+#include "ci_driver/app/why.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <optional>
+
+#include "ci_driver/app/history.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/facts/cell_explainer.hpp"
+#include "ci_driver/matrix/selector.hpp"
+#include "ci_driver/run/inherited.hpp"
+#include "plan_sources.hpp"
+
+namespace ci_driver::app {
+namespace {
+
+std::size_t select_one_cell(const matrix::Matrix& matrix, const std::string& selector) {
+  // An id is also a selector for the cells whose ids go on from it.
+  if (const matrix::Cell* cell = matrix.find_cell(selector)) {
+    return static_cast<std::size_t>(cell - matrix.cells.data());
+  }
+  const std::vector<std::size_t> cells = matrix::select(matrix, selector);
+  if (cells.empty()) {
+    throw UserError("'{}' selects no cell; {}", printable(selector),
+                    suggest_selector(matrix, selector));
+  }
+  if (cells.size() > 1) {
+    Strings ids;
+    std::ranges::transform(cells, std::back_inserter(ids),
+                           [&](std::size_t cell) { return matrix.cells[cell].id; });
+    throw UserError("'{}' selects {} cells, and `why` takes one: {}", printable(selector),
+                    cells.size(), join_some(ids, 8));
+  }
+  return cells.front();
+}
+
+facts::ExplanationSources explanation_sources(const Project& project, const facts::Sources& sources,
+                                              facts::Planning& planning,
+                                              history::History* history) {
+  return {project.matrix,
+          sources,
+          planning,
+          history,
+          project.services.store.options().home,
+          run::inherited_variables(project.matrix, project.environment.variables)};
+}
+
+}  // namespace
+
+plan::Explanation explain_cell(const Project& project, const std::string& selector,
+                               const PlanRequest& request) {
+  const std::size_t cell = select_one_cell(project.matrix, selector);
+  facts::Sources sources = plan_sources(project, request);
+  sources.may_repeat = false;
+  sources.keeps_listings = true;
+  facts::Planning planning = facts::plan_with_stores(project.matrix, sources, project.services,
+                                                     project.past.passes, request.selection);
+  for (const std::string& warning : planning.plan.warnings) {
+    log::warning("{}", printable(warning));
+  }
+  history::History history(history_sources(project));
+  return facts::explain_cell(explanation_sources(project, sources, planning, &history),
+                             project.past.passes, cell);
+}
+
+plan::Plan plan_with_reasons(const Project& project, const PlanRequest& request) {
+  facts::Sources sources = plan_sources(project, request);
+  std::optional<history::History> history;
+  try {
+    sources.keeps_listings = history.emplace(history_sources(project)).may_have_records();
+  } catch (const std::exception& error) {
+    log::warning("the reasons leave out the history: {}", printable(error.what()));
+  }
+  facts::Planning planning = facts::plan_with_stores(project.matrix, sources, project.services,
+                                                     project.past.passes, request.selection);
+  facts::extend_reasons(
+      explanation_sources(project, sources, planning, history ? &*history : nullptr));
+  return std::move(planning.plan);
+}
+
+}  // namespace ci_driver::app
