@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from support.project import ROOT, wait_until
+from support.project import wait_until
 from support.wheels import inside, wheel
 
 MATRIX = """
@@ -53,7 +53,8 @@ def committed(project):
 
 @pytest.fixture
 def passed(project, committed):
-    project("run", "test", env={"RUNNER_NAME": "box-1"})
+    project.env["RUNNER_NAME"] = "box-1"
+    project("run", "test")
     return committed
 
 
@@ -177,31 +178,26 @@ def test_packages_that_are_asked_for_or_were_installed_differently(project):
     project.write(inside("../index", wheel("one", "1") | wheel("two", "1")))
     project.stages(
         "- run: one | grep 1",
-        "platforms: cpu\nneeds: tools",
-        "wheels: {tools: {requirements: requirements.txt}}",
+        "platforms: cpu\nneeds: [tools, local]",
+        "wheels: {tools: {requirements: requirements.txt}, local: {dir: dist}}",
     )
+    project.write(inside("dist", wheel("three", "1")) | {".gitignore": "dist"})
     project.commit({"requirements.txt": f"--find-links {index}\none\n"})
     project("run", "test")
     project.write(inside("../index", wheel("one", "2")))
     project("run", "test", code=1)
     answer = why(project)
     assert (answer["verdict"], differs(answer)) == ("voided", ["packages one changed"])
-    assert answer["reason"].endswith("in the installed package one")
+    assert answer["summary"].endswith("in the installed package one")
 
     project.write({"requirements.txt": f"--find-links {index}\none\ntwo==1\n"})
+    project.write(inside("dist", wheel("three", "1", says="rebuilt")))
     assert differs(why(project)) == [
         "reads requirements.txt changed",
+        "packages local changed",
         "packages two added",
         "packages one changed",
     ]
-
-
-def test_a_wheel_set_that_resolves_differently(project):
-    project.stages("- run: 'true'", "platforms: cpu\nneeds: tools", "wheels: {tools: {dir: dist}}")
-    project.commit(inside("dist", wheel("one", "1")) | {".gitignore": "dist"})
-    project("run", "test")
-    project.write(inside("dist", wheel("one", "1", says="rebuilt")))
-    assert "packages tools changed" in differs(why(project))
 
 
 def test_a_pull_request_is_compared_with_main_but_not_with_another(project, committed):
@@ -217,15 +213,13 @@ def test_a_pull_request_is_compared_with_main_but_not_with_another(project, comm
     assert (answer["pass"]["run"], differs(answer)) == (2, ["reads tools/c added"])
 
 
-def test_a_pass_of_the_first_release_has_no_parts(project):
-    released = ROOT / "tests/golden/version-1/released"
-    store = project.outside / "store"
-    shutil.copytree(released / "remote", store, copy_function=shutil.copyfile)
-    matrix = (released / "ci-driver.yaml").read_text()
-    project.commit({".github/ci-driver.yaml": matrix, "pin": "1", ".gitignore": "tool"})
-    env = project.pull(7, run=2) | {"CI_DRIVER_STORE": store}
-    assert why(project, env=env)["pass"] is not None
-    assert "its parts are unknown" in project("why", "test", env=env).out
+def test_a_pass_that_only_the_store_has_is_told_without_parts(project, passed):
+    shutil.rmtree(project.outside / "home/.cache/ci-driver/history")
+    answer = why(project)
+    assert (answer["verdict"], answer["pass"]["id"]) == ("stands", None)
+    assert "its parts are unknown" in project("why", "test").out
+    project.write({"tools/a": "2"})
+    assert "from before the history" in project("why", "test").out
 
 
 def test_a_long_list_is_cut_and_an_odd_name_is_only_text(project, passed):
@@ -240,7 +234,7 @@ def test_a_long_list_is_cut_and_an_odd_name_is_only_text(project, passed):
 def test_lost_listings_cost_only_a_warning(project, passed):
     project.write({"tools/a": "2"})
     running = project.plan().running
-    blobs = list((project.outside / "home").rglob("blobs/*"))
+    blobs = list((project.outside / "home").rglob("blobs/*/*"))
     assert blobs
     for blob in blobs:
         blob.unlink()
