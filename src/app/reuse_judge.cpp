@@ -20,9 +20,9 @@ history::RunCircumstances circumstances_of(const run::Run& run, const run::CellR
       found.narrowed_needs.push_back(run.plan.cells[need].id);
     }
   }
-  if (const auto& fingerprint = cell.planned.fingerprint) {
-    found.fingerprint_changed = !has(settings.current_fingerprints(), *fingerprint);
-    found.rewritten_input = settings.rewritten_input(cell.definition, result.started);
+  if (cell.planned.fingerprint) {
+    found.fingerprint_changed = !settings.work_tree.is_as_planned(cell.planned);
+    found.rewritten_input = settings.work_tree.rewritten_input(cell.definition, result.started);
   }
   return found;
 }

@@ -10,7 +10,7 @@
 namespace ci_driver::app {
 namespace {
 
-/// What was written before that may be the stages' doing.
+/// When the last cell ended. A file that was written before then may be a stage's doing.
 std::optional<double> end_of_last(const std::vector<results::ResultFolder>& all) {
   std::optional<double> end;
   for (const results::ResultFolder& stored : all) {
@@ -19,7 +19,7 @@ std::optional<double> end_of_last(const std::vector<results::ResultFolder>& all)
   return end;
 }
 
-/// An edit may be one that the user does not think of as such, like an editor's backup.
+/// Logs some of the edited files, since the user may not think of one, like an editor's backup.
 void name_edits(const StringMap& file_by_cell, const Strings& outdated) {
   Strings files;
   for (const auto& [cell, file] : file_by_cell) {
@@ -41,8 +41,9 @@ Strings outdated_cells(const Checkout& checkout, const matrix::Matrix& matrix,
   if (!plan.cells.front().fingerprint) {
     return end ? writes.cells_edited(*end) : Strings();
   }
+  facts::CurrentFingerprints fingerprints(matrix, plan, checkout.workspace, matrix_file);
   Strings outdated =
-      facts::Leftovers(matrix, plan, checkout.workspace, matrix_file).outdated_cells();
+      facts::Leftovers(matrix, plan, checkout.workspace, fingerprints).outdated_cells();
   if (end && !outdated.empty()) {
     try {
       name_edits(writes.edited_inputs(*end), outdated);
@@ -53,6 +54,41 @@ Strings outdated_cells(const Checkout& checkout, const matrix::Matrix& matrix,
   return outdated;
 }
 
+/// The matrix with the plan's wheel overrides, as far as it still has those wheel sets.
+matrix::Matrix as_planned(matrix::Matrix matrix, const plan::Plan& plan) {
+  for (const auto& [name, source] : plan.wheel_overrides) {
+    if (find_named(matrix.wheels, name)) {
+      override_wheels(matrix, name, source);
+    }
+  }
+  return matrix;
+}
+
+/// The cells that the plan left out, and that are new or whose files have changed since.
+Strings cells_now_due(const matrix::Matrix& matrix, const plan::Plan& plan,
+                      const Strings& outdated) {
+  Strings due;
+  for (const matrix::Cell& cell : matrix.cells) {
+    const plan::PlannedCell* planned = plan.find(cell.id);
+    const bool was_spared = planned && planned->action == plan::Action::skip && !planned->untested;
+    if (!cell.job->is_cache() && has(cell.job->when, plan.tier) &&
+        has_work(matrix, cell, plan.eval_context()) &&
+        (!planned || (was_spared && has(outdated, cell.id)))) {
+      due.push_back(cell.id);
+    }
+  }
+  return due;
+}
+
+/// Whether the plan runs or reuses the cell, or an earlier call left a result for it.
+bool is_judged(const report::GateInputs& gate_inputs, const std::string& id) {
+  const plan::PlannedCell* planned = gate_inputs.plan.find(id);
+  return (planned && planned->action != plan::Action::skip) ||
+         std::ranges::any_of(gate_inputs.results, [&](const results::ResultFolder& stored) {
+           return stored.result.cell == id;
+         });
+}
+
 }  // namespace
 
 void find_edits(const Checkout& checkout, report::GateInputs& gate_inputs) {
@@ -60,35 +96,15 @@ void find_edits(const Checkout& checkout, report::GateInputs& gate_inputs) {
   if (plan.cells.empty()) {
     return;
   }
-  matrix::Matrix matrix = checkout.matrix;
-  for (const auto& [name, source] : plan.wheel_overrides) {
-    if (find_named(matrix.wheels, name)) {
-      override_wheels(matrix, name, source);
-    }
-  }
-  gate_inputs.outdated = outdated_cells(checkout, matrix, gate_inputs);
-  Strings passed_over;
-  for (const matrix::Cell& cell : matrix.cells) {
-    const plan::PlannedCell* planned = plan.find(cell.id);
-    const bool was_spared = planned && planned->action == plan::Action::skip && !planned->untested;
-    if (!cell.job->is_cache() && has(cell.job->when, plan.tier) &&
-        has_work(matrix, cell, plan.eval_context()) &&
-        (!planned || (was_spared && has(gate_inputs.outdated, cell.id)))) {
-      passed_over.push_back(cell.id);
-    }
-  }
-  if (!passed_over.empty()) {
+  const matrix::Matrix matrix = as_planned(checkout.matrix, plan);
+  Strings outdated = outdated_cells(checkout, matrix, gate_inputs);
+  if (const Strings due = cells_now_due(matrix, plan, outdated); !due.empty()) {
     gate_inputs.problems.push_back(fmt::format(
         "since the last run, files have changed for {}, which it left out; run `ci-driver run`",
-        join_some(passed_over, 4)));
+        join_some(due, 4)));
   }
-  std::erase_if(gate_inputs.outdated, [&](const std::string& id) {
-    const plan::PlannedCell* planned = plan.find(id);
-    return (!planned || planned->action == plan::Action::skip) &&
-           std::ranges::none_of(gate_inputs.results, [&](const results::ResultFolder& stored) {
-             return stored.result.cell == id;
-           });
-  });
+  std::erase_if(outdated, [&](const std::string& id) { return !is_judged(gate_inputs, id); });
+  gate_inputs.outdated = std::move(outdated);
 }
 
 }  // namespace ci_driver::app

@@ -48,7 +48,7 @@ void Console::end_line() {
 }
 
 void Console::set_commands(bool obeyed) {
-  if (m_options.in_actions && obeyed != m_commands_obeyed) {
+  if (m_options.uses_workflow_commands && obeyed != m_commands_obeyed) {
     end_line();
     put(obeyed ? "::" : "::stop-commands::");
     put(m_token);
@@ -76,7 +76,7 @@ void Console::say(Tone tone, std::string_view text) {
 }
 
 void Console::command(std::string_view name, std::string_view data, const StringMap& properties) {
-  if (m_options.in_actions) {
+  if (m_options.uses_workflow_commands) {
     const std::scoped_lock lock(m_mutex);
     end_line();
     set_commands(true);

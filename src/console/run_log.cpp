@@ -5,7 +5,7 @@
 namespace ci_driver::console {
 
 std::unique_ptr<run::RunObserver> make_run_log(Console& console, bool labels_cells) {
-  if (console.in_actions()) {
+  if (console.uses_workflow_commands()) {
     return std::make_unique<ActionsLog>(console, labels_cells);
   }
   return std::make_unique<TerminalLog>(console, labels_cells);

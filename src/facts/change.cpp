@@ -72,7 +72,8 @@ private:
   [[nodiscard]] plan::Change compare(const std::string& base, const std::string& tip,
                                      const git::Edits& edits, std::string origin) const {
     plan::Change change = change_of(m_git.diff(base, tip, edits), std::move(origin));
-    // It takes the files' contents, which cost time and which a blobless clone may lack.
+    // Changed lines need the files' contents, which are slow to read and which a blobless clone may
+    // lack.
     if (change.paths->size() <= k_most_files_compared && has_coverage(m_matrix)) {
       try {
         Strings paths;

@@ -20,7 +20,8 @@ std::int64_t changed_at(const fs::path& file) {
   return nanoseconds(status_of(file).st_ctim);
 }
 
-/// Goes into submodules, where stages leave files too. `within` is empty, or ends with a slash.
+/// Adds the paths that differ from HEAD, also in submodules, where stages leave files too. `within`
+/// is empty, or ends with a slash.
 void add_edited_paths(const fs::path& workspace, const std::string& within, PathMatcher& products,
                       Strings& paths) {
   const auto repository = git::Repository::open(workspace / within);
@@ -37,18 +38,18 @@ void add_edited_paths(const fs::path& workspace, const std::string& within, Path
 }  // namespace
 
 Leftovers::Leftovers(const matrix::Matrix& matrix, const plan::Plan& plan, fs::path workspace,
-                     std::optional<std::string> matrix_file)
+                     CurrentFingerprints& fingerprints)
     : m_matrix(matrix),
       m_plan(plan),
       m_workspace(std::move(workspace)),
-      m_matrix_file(std::move(matrix_file)) {
+      m_fingerprints(fingerprints) {
   const auto bytes = try_read_file(leftovers_file(m_workspace));
   try {
     read_versioned(bytes.value_or(""), k_leftovers_schema, "the list of leftovers",
                    [&](const Json& json) {
                      m_bare = json.at("bare").get<StringMap>();
                      for (const Json& file : json.at("files")) {
-                       // One that has been edited since is the user's.
+                       // A leftover that has been edited since is the user's.
                        const std::string path = file.at(0);
                        if (changed_at(m_workspace / path) == file.at(1)) {
                          m_files.push_back(path);
@@ -60,13 +61,11 @@ Leftovers::Leftovers(const matrix::Matrix& matrix, const plan::Plan& plan, fs::p
   }
 }
 
-Strings Leftovers::fingerprints(bool with_leftovers) const {
+Strings Leftovers::fingerprints_without_leftovers() const {
   Patterns left_out;
-  if (!with_leftovers) {
-    std::ranges::transform(m_files, std::back_inserter(left_out),
-                           [](const std::string& path) { return Pattern::exact(path); });
-  }
-  return CurrentFingerprints(m_matrix, m_plan, m_workspace, m_matrix_file).now(left_out);
+  std::ranges::transform(m_files, std::back_inserter(left_out),
+                         [](const std::string& path) { return Pattern::exact(path); });
+  return m_fingerprints.now(left_out);
 }
 
 void Leftovers::save() const {
@@ -80,8 +79,8 @@ void Leftovers::save() const {
 }
 
 void Leftovers::begin_run() {
-  const Strings now = m_files.empty() ? Strings() : fingerprints(true);
-  const Strings bare = m_files.empty() ? Strings() : fingerprints(false);
+  const Strings now = m_files.empty() ? Strings() : m_fingerprints.now();
+  const Strings bare = m_files.empty() ? Strings() : fingerprints_without_leftovers();
   const StringMap earlier = std::exchange(m_bare, {});
   for (std::size_t i = 0; i < m_plan.cells.size(); ++i) {
     const std::string planned = m_plan.cells[i].fingerprint.value_or("");
@@ -117,8 +116,8 @@ void Leftovers::end_run() {
 }
 
 Strings Leftovers::outdated_cells() const {
-  const Strings now = fingerprints(true);
-  const Strings bare = m_files.empty() ? now : fingerprints(false);
+  const Strings now = m_fingerprints.now();
+  const Strings bare = m_files.empty() ? now : fingerprints_without_leftovers();
   Strings outdated;
   for (const plan::PlannedCell& cell : m_plan.cells) {
     if (cell.fingerprint && !has(now, cell.fingerprint) &&

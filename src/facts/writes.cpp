@@ -7,14 +7,13 @@
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/facts/gather.hpp"
 #include "ci_driver/facts/own_files.hpp"
-#include "ci_driver/git/tracked_files.hpp"
 #include "tree.hpp"
 
 namespace ci_driver::facts {
 namespace {
 
-/// A new hard link changes only one of the two times, and a file from a fast clock has only the
-/// other ahead.
+/// Both of a file's times must be later. A new hard link advances only the time of last change, and
+/// a file from a machine with a fast clock has only its modification time ahead.
 bool is_written_since(const fs::path& file, double since) {
   const struct stat status = status_of(file);
   const std::int64_t written = std::min(nanoseconds(status.st_mtim), nanoseconds(status.st_ctim));
@@ -30,11 +29,17 @@ Writes::Writes(const matrix::Matrix& matrix, Tier tier, fs::path workspace,
       m_workspace(std::move(workspace)),
       m_matrix_file(std::move(matrix_file)) {}
 
-StringMap Writes::written_inputs(Strings paths, double since) const {
+template <typename Paths>
+Strings Writes::written_among(const Paths& paths, double since) const {
   PathMatcher left_out({products_of(m_matrix), own_files(m_workspace)});
-  std::erase_if(paths, [&](const std::string& path) {
-    return left_out.any_holds(path) || !is_written_since(m_workspace / path, since);
+  Strings written;
+  std::ranges::copy_if(paths, std::back_inserter(written), [&](const std::string& path) {
+    return !left_out.any_holds(path) && is_written_since(m_workspace / path, since);
   });
+  return written;
+}
+
+StringMap Writes::inputs_by_cell(const Strings& paths) const {
   if (paths.empty()) {
     return {};
   }
@@ -57,13 +62,17 @@ StringMap Writes::written_inputs(Strings paths, double since) const {
   return by_cell;
 }
 
-std::optional<std::string> Writes::rewritten_input(const matrix::Cell& cell, double since) const {
+std::optional<std::string> Writes::rewritten_input(const matrix::Cell& cell, double since,
+                                                   git::TrackedFiles& tracked) const {
   try {
     if (cell.job->is_cache() && !is_written_since(git::log_of_head(m_workspace), since)) {
       return std::nullopt;
     }
-    const auto tracked = git::tracked_files(m_workspace).value_or(std::set<std::string>());
-    const StringMap written = written_inputs({tracked.begin(), tracked.end()}, since);
+    const auto files = tracked.now();
+    if (!files) {
+      return std::nullopt;
+    }
+    const StringMap written = inputs_by_cell(written_among(*files, since));
     return written.contains(cell.id) ? std::optional(written.at(cell.id)) : std::nullopt;
   } catch (const InfraError& error) {
     log::debug("{}", error.what());
@@ -72,11 +81,12 @@ std::optional<std::string> Writes::rewritten_input(const matrix::Cell& cell, dou
 }
 
 StringMap Writes::edited_inputs(double since) const {
-  return written_inputs(list_files(m_workspace), since);
+  return inputs_by_cell(written_among(list_files(m_workspace), since));
 }
 
 Strings Writes::cells_edited(double since) const {
-  const StringMap written = written_inputs(find_files(m_workspace, {Pattern::parse("**")}), since);
+  const StringMap written =
+      inputs_by_cell(written_among(find_files(m_workspace, {Pattern::parse("**")}), since));
   Strings edited;
   for (const matrix::Cell& cell : m_matrix.cells) {  // Needs come first.
     const auto is_edited = [&](std::size_t need) { return has(edited, m_matrix.cells[need].id); };

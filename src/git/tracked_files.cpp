@@ -1,18 +1,28 @@
 #include "ci_driver/git/tracked_files.hpp"
 
+#include <algorithm>
+
+#include "ci_driver/base/file_status.hpp"
 #include "ci_driver/git/repository.hpp"
 #include "library.hpp"
 
 namespace ci_driver::git {
-namespace {
 
-/// Adds the index's paths that start with `below`, with `prefix` in its place.
-void add_index(const fs::path& root, const std::string& below, const std::string& prefix,
-               std::set<std::string>& files) {
-  const auto repository = acquire<Handle<git_repository, git_repository_free>>(
-      "open " + root.string(), git_repository_open, root.c_str());
-  const auto index = acquire<Handle<git_index, git_index_free>>(
-      "read the index", git_repository_index, repository.get());
+TrackedFiles::Stamp TrackedFiles::stamp_of(const fs::path& file) {
+  const struct stat status = status_of(file);
+  return {status.st_ino, status.st_size, nanoseconds(status.st_ctim)};
+}
+
+/// Adds the index's paths that start with `below`, with `prefix` in its place. Each source is
+/// stamped before it is read, so that a change in between is noticed the next time.
+void TrackedFiles::Snapshot::add_index(const fs::path& repository, const std::string& below,
+                                       const std::string& prefix) {
+  const auto handle = acquire<Handle<git_repository, git_repository_free>>(
+      "open " + repository.string(), git_repository_open, repository.c_str());
+  const fs::path index_file = fs::path(git_repository_path(handle.get())) / "index";
+  sources[index_file] = stamp_of(index_file);
+  const auto index = acquire<Handle<git_index, git_index_free>>("read the index",
+                                                                git_repository_index, handle.get());
   for (std::size_t i = 0; i < git_index_entrycount(index.get()); ++i) {
     const git_index_entry& entry = *git_index_get_byindex(index.get(), i);
     const std::string_view path = entry.path;
@@ -20,26 +30,37 @@ void add_index(const fs::path& root, const std::string& below, const std::string
       continue;
     }
     const std::string name = prefix + std::string(path.substr(below.size()));
-    if (entry.mode == k_submodule_mode && fs::exists(root / path / ".git")) {
-      files.insert(name + "/.git");
-      add_index(root / path, "", name + "/", files);
-    } else {
-      files.insert(files.end(), name);
+    if (entry.mode == k_submodule_mode) {
+      const fs::path dot_git = repository / path / ".git";
+      sources[dot_git] = stamp_of(dot_git);
+      if (fs::exists(dot_git)) {
+        files.insert(name + "/.git");
+        add_index(repository / path, "", name + "/");
+        continue;
+      }
     }
+    files.insert(files.end(), name);
   }
 }
 
-}  // namespace
+bool TrackedFiles::Snapshot::is_current() const {
+  return std::ranges::all_of(
+      sources, [](const auto& source) { return stamp_of(source.first) == source.second; });
+}
 
-std::optional<std::set<std::string>> tracked_files(const fs::path& folder) {
-  const auto root = Repository::find_root(folder);
+std::shared_ptr<const std::set<std::string>> TrackedFiles::now() {
+  const auto root = Repository::find_root(m_folder);
   if (!root) {
-    return std::nullopt;
+    return nullptr;
   }
-  const std::string below = fs::relative(folder, *root);
-  std::set<std::string> files;
-  add_index(*root, below == "." ? "" : below + "/", "", files);
-  return files;
+  const std::scoped_lock lock(m_mutex);
+  if (!m_snapshot || m_snapshot->root != *root || !m_snapshot->is_current()) {
+    const std::string below = fs::relative(m_folder, *root);
+    Snapshot snapshot{*root};
+    snapshot.add_index(*root, below == "." ? "" : below + "/", "");
+    m_snapshot = std::make_shared<const Snapshot>(std::move(snapshot));
+  }
+  return {m_snapshot, &m_snapshot->files};
 }
 
 fs::path log_of_head(const fs::path& folder) {

@@ -40,7 +40,7 @@ void CellRunner::run(const CellInputs::RunNeed& run_need) {
     production.emplace(m_run, m_cell, m_paths, m_shared, m_inputs.placements());
   }
   run_stages();
-  m_settings.note_made_files(m_cell.definition);
+  m_settings.work_tree.stages_ended(m_cell.definition);
   if (m_result.status != results::Status::passed || is_partial || !production) {
     return;
   }
@@ -149,8 +149,8 @@ void CellRunner::keep_cache(Production& production, const std::optional<inputs::
   }
   if (why_unfit(*m_job.platform, m_settings.context().arch, nullptr)) {
     notice("it is not stored, as its key is another architecture's");
-  } else if (!has(m_settings.current_fingerprints(), m_cell.planned.fingerprint) ||
-             m_settings.rewritten_input(m_cell.definition, m_result.started)) {
+  } else if (!m_settings.work_tree.is_as_planned(m_cell.planned) ||
+             m_settings.work_tree.rewritten_input(m_cell.definition, m_result.started)) {
     notice("it is not stored, as files of its key changed while it was built");
   } else if (const auto restored = cache->save()) {
     publish(*cache, *restored);

@@ -18,7 +18,10 @@ namespace {
 class Workers {
 public:
   Workers(const Run& run, const Collaborators& with, CellQueue& queue)
-      : m_run(run), m_with(with), m_queue(queue), m_shared(run.settings.tracked_files) {}
+      : m_run(run),
+        m_with(with),
+        m_queue(queue),
+        m_shared([&run] { return run.settings.work_tree.tracked_files(); }) {}
 
   /// Runs cells until none is left that can start, or a signal comes.
   void work() {

@@ -18,7 +18,7 @@ public:
   struct Options {
     int fd;
     Painter paint = {};
-    bool in_actions = false;
+    bool uses_workflow_commands = false;
     bool quiet = false;
   };
 
@@ -28,7 +28,7 @@ public:
   ~Console();
 
   [[nodiscard]] const Painter& paint() const { return m_options.paint; }
-  [[nodiscard]] bool in_actions() const { return m_options.in_actions; }
+  [[nodiscard]] bool uses_workflow_commands() const { return m_options.uses_workflow_commands; }
   /// Whether a signal came while nobody was reading. All text since was dropped.
   [[nodiscard]] bool is_abandoned() const { return m_is_abandoned; }
   /// Writes a command's output as it is.

@@ -40,8 +40,9 @@ struct Sources {
 /// Throws a UserError for a name that is no event of GitHub's.
 [[nodiscard]] Tier tier_of(const std::string& event_name);
 
-/// What cannot be learned becomes an unknown change or a warning, never a smaller plan.
-/// `listings`, if given, gets the names of the files behind the digests.
+/// Reads the repository and the pull request. What cannot be learned becomes an unknown change or a
+/// warning, never a smaller plan. `listings`, if given, gets the names of the files behind the
+/// digests.
 [[nodiscard]] plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,
                                  plan::InputSets& input_sets,
                                  plan::TreeListings* listings = nullptr);
@@ -58,8 +59,8 @@ public:
   CurrentFingerprints(const matrix::Matrix& matrix, const plan::Plan& plan, fs::path workspace,
                       std::optional<std::string> matrix_file);
 
-  /// None if the work tree cannot be read. Untracked paths that `left_out` holds do not count, just
-  /// as the cells' products.
+  /// Returns them in the matrix's order, or none if the work tree cannot be read. The cells'
+  /// products and the untracked paths that match `left_out` do not count.
   [[nodiscard]] Strings now(const Patterns& left_out = {});
 
 private:
@@ -88,7 +89,7 @@ void complete_input_sets(const matrix::Matrix& matrix, const fs::path& workspace
 void for_each_commit(const fs::path& workspace, const std::string& range,
                      const std::function<void(const plan::PastCommit&, std::size_t)>& visit);
 
-/// A list of paths as `git diff --name-only` or a person writes it. Throws a UserError.
+/// Parses a list of paths as `git diff --name-only` or a person writes it. Throws a UserError.
 [[nodiscard]] Strings parse_path_list(std::string_view bytes, const fs::path& workspace);
 
 }  // namespace ci_driver::facts

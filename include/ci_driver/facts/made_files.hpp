@@ -14,16 +14,14 @@ namespace ci_driver::facts {
 /// give a cache another key than CI's. The matrix must outlive this.
 class MadeFiles {
 public:
-  /// Watches nothing.
-  MadeFiles() = default;
-  /// To be made before the first cell starts. `matrix_file` is as for `plan::InputSets`.
+  /// Must be made before the first cell starts. `matrix_file` is as for `plan::InputSets`.
   MadeFiles(const matrix::Matrix& matrix, Tier tier, const fs::path& workspace,
             const std::optional<std::string>& matrix_file);
 
-  /// Records, for later fingerprints, what has been written by the time that the stages of `cell`
-  /// end. Any thread may call it. If it fails, the files count as inputs.
+  /// Records what has been written when the stages of `cell` end, so that later fingerprints
+  /// leave it out. Any thread may call it. If it fails, the files count as inputs.
   void note(const matrix::Cell& cell) const;
-  /// A file that `cell` names, that no cell had made before this run, and that has been
+  /// Returns a file that `cell` names, that no cell had made before this run, and that has been
   /// overwritten. That may be the user's edit, so the cell must run once more before it is reused.
   [[nodiscard]] std::optional<std::string> overwritten_input(const matrix::Cell& cell) const;
 

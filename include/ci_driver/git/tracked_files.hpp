@@ -1,16 +1,46 @@
 #pragma once
 
-#include <optional>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
 #include <set>
 #include <string>
+#include <tuple>
 
 #include "ci_driver/base/files.hpp"
 
 namespace ci_driver::git {
 
-/// Lists the committed and staged files below `folder`, including those of submodules and each
-/// submodule's `.git`. Returns nothing outside a repository. Throws an InfraError.
-[[nodiscard]] std::optional<std::set<std::string>> tracked_files(const fs::path& folder);
+/// Lists the files below a folder that are committed or staged, also in submodules, with each
+/// submodule's `.git`. It reads git's indexes again only if they have changed. Threads may share
+/// it.
+class TrackedFiles {
+public:
+  explicit TrackedFiles(fs::path folder) : m_folder(std::move(folder)) {}
+
+  /// Null outside a repository. Throws an InfraError.
+  [[nodiscard]] std::shared_ptr<const std::set<std::string>> now();
+
+private:
+  /// A file's inode, size and time of last change.
+  using Stamp = std::tuple<std::uint64_t, std::int64_t, std::int64_t>;
+
+  struct Snapshot {
+    fs::path root;
+    std::set<std::string> files = {};
+    std::map<fs::path, Stamp> sources = {};  ///< The files that the list was made from.
+
+    void add_index(const fs::path& repository, const std::string& below, const std::string& prefix);
+    [[nodiscard]] bool is_current() const;
+  };
+
+  [[nodiscard]] static Stamp stamp_of(const fs::path& file);
+
+  fs::path m_folder;
+  std::mutex m_mutex;
+  std::shared_ptr<const Snapshot> m_snapshot;
+};
 
 /// The path of HEAD's reflog, to which git adds a line at each commit, switch, reset or stash.
 /// Empty outside a repository. Throws an InfraError.

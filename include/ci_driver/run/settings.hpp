@@ -1,14 +1,12 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
-#include <set>
 #include <string>
 
 #include "ci_driver/gpu/lease.hpp"
 #include "ci_driver/inputs/services.hpp"
-#include "ci_driver/matrix/matrix.hpp"
 #include "ci_driver/run/selection.hpp"
+#include "ci_driver/run/work_tree.hpp"
 
 namespace ci_driver::run {
 
@@ -18,20 +16,9 @@ struct Settings {
   fs::path results;
   StringMap env;  ///< The driver's own, secrets included.
   gpu::GpuAllocator gpu_allocator;
-  std::string arch;
-  std::string host;
-  bool in_actions = false;
-  std::size_t attempt = 1;
   std::string command;  ///< `ci-driver`, with the options that find this matrix again.
   const inputs::Services& services;
-  /// The cells' fingerprints at this moment: on a desk, files may be edited during a run.
-  std::function<Strings()> current_fingerprints;
-  /// A file that the cell reads and that has been written since then, even if it is as it was.
-  std::function<std::optional<std::string>(const matrix::Cell&, double since)> rewritten_input;
-  /// Called when a cell's stages end, so that what they made is not taken for such an edit.
-  std::function<void(const matrix::Cell&)> note_made_files;
-  /// The workspace's files that git tracks; nothing outside a repository.
-  std::function<std::optional<std::set<std::string>>()> tracked_files;
+  WorkTree& work_tree;
 
   Selection selection;
   bool no_gpu_check = false;

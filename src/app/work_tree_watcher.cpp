@@ -1,0 +1,65 @@
+#include "work_tree_watcher.hpp"
+
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/facts/writes.hpp"
+
+namespace ci_driver::app {
+
+WorkTreeWatcher::WorkTreeWatcher(const Project& project, const plan::Plan& plan)
+    : m_project(project),
+      m_plan(plan),
+      m_fingerprints(project.matrix, plan, project.workspace, project.matrix_file),
+      m_tracked(project.workspace) {}
+
+void WorkTreeWatcher::begin_run(bool has_cells) {
+  if (!may_be_edited()) {
+    return;
+  }
+  if (has_cells) {
+    m_made.emplace(m_project.matrix, m_plan.tier, m_project.workspace, m_project.matrix_file);
+  }
+  m_leftovers.emplace(m_project.matrix, m_plan, m_project.workspace, m_fingerprints);
+  m_leftovers->begin_run();
+}
+
+void WorkTreeWatcher::end_run() {
+  if (m_leftovers) {
+    m_leftovers->end_run();
+  }
+}
+
+std::optional<inputs::Paths> WorkTreeWatcher::tracked_files() {
+  try {
+    if (const auto files = m_tracked.now()) {
+      return *files;
+    }
+  } catch (const InfraError& error) {
+    log::debug("{}", error.what());
+  }
+  return std::nullopt;
+}
+
+void WorkTreeWatcher::stages_ended(const matrix::Cell& cell) {
+  if (m_made) {
+    m_made->note(cell);
+  }
+}
+
+bool WorkTreeWatcher::is_as_planned(const plan::PlannedCell& cell) {
+  return cell.fingerprint && (!may_be_edited() || has(m_fingerprints.now(), *cell.fingerprint));
+}
+
+std::optional<std::string> WorkTreeWatcher::rewritten_input(const matrix::Cell& cell,
+                                                            double since) {
+  if (!m_made) {
+    return std::nullopt;
+  }
+  if (auto file = m_made->overwritten_input(cell)) {
+    return file;
+  }
+  const facts::Writes writes(m_project.matrix, m_plan.tier, m_project.workspace,
+                             m_project.matrix_file);
+  return writes.rewritten_input(cell, since, m_tracked);
+}
+
+}  // namespace ci_driver::app

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "ci_driver/app/project.hpp"
+#include "ci_driver/facts/gather.hpp"
+#include "ci_driver/facts/leftovers.hpp"
+#include "ci_driver/facts/made_files.hpp"
+#include "ci_driver/git/tracked_files.hpp"
+#include "ci_driver/run/work_tree.hpp"
+
+namespace ci_driver::app {
+
+/// Watches the workspace during one run, and tells the user's edits from what the cells write. If
+/// the plan is for a commit, nobody edits, and so it reads nothing but git's index.
+class WorkTreeWatcher final : public run::WorkTree {
+public:
+  /// Reads nothing yet. `project` and `plan` must outlive this object.
+  WorkTreeWatcher(const Project& project, const plan::Plan& plan);
+
+  /// Notes the files as they are before any cell starts.
+  void begin_run(bool has_cells);
+  /// Records what the cells left behind, so that `report` does not take it for edits.
+  void end_run();
+
+  [[nodiscard]] std::optional<inputs::Paths> tracked_files() override;
+  void stages_ended(const matrix::Cell& cell) override;
+  [[nodiscard]] bool is_as_planned(const plan::PlannedCell& cell) override;
+  [[nodiscard]] std::optional<std::string> rewritten_input(const matrix::Cell& cell,
+                                                           double since) override;
+
+private:
+  [[nodiscard]] bool may_be_edited() const { return m_project.context().uses_work_tree; }
+
+  const Project& m_project;
+  const plan::Plan& m_plan;
+  facts::CurrentFingerprints m_fingerprints;
+  git::TrackedFiles m_tracked;
+  // These are set by `begin_run`, if files may be edited.
+  std::optional<facts::MadeFiles> m_made;
+  std::optional<facts::Leftovers> m_leftovers;
+};
+
+}  // namespace ci_driver::app
