@@ -4,6 +4,7 @@
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/github/artifacts.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
 
 namespace ci_driver::inputs {

@@ -2,6 +2,7 @@
 
 #include "ci_driver/matrix/resolve.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
+#include "ci_driver/results/load_pass.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -140,7 +141,10 @@ std::optional<results::ResultFolder> CellInputs::find_pass(const CellRef& need,
   } else if (!m_with.earlier_passes.fetch_outputs(need, folder)) {
     return std::nullopt;
   }
-  return fs::exists(folder / matrix::k_outputs_file) ? pass_in(folder, need.planned) : std::nullopt;
+  if (!fs::exists(folder / matrix::k_outputs_file)) {
+    return std::nullopt;
+  }
+  return results::load_pass(folder, need.planned.id, need.planned.fingerprint);
 }
 
 std::optional<inputs::Cache> cache_of(const CellRef& cell, const Settings& settings) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ci_driver/core/run_context.hpp"
-#include "ci_driver/github/artifacts.hpp"
+#include "ci_driver/github/rest.hpp"
 #include "ci_driver/store/store.hpp"
 
 namespace ci_driver::inputs {

@@ -24,8 +24,4 @@ public:
   [[nodiscard]] virtual bool fetch_outputs(const CellRef& need, const fs::path& folder) const = 0;
 };
 
-/// The passing result of the planned fingerprint in `folder`, if there is one.
-[[nodiscard]] std::optional<results::ResultFolder> pass_in(const fs::path& folder,
-                                                           const plan::PlannedCell& planned);
-
 }  // namespace ci_driver::run
