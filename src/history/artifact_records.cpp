@@ -88,8 +88,8 @@ std::optional<Record> ArtifactRecords::find_newest(const std::string& name,
 
 bool ArtifactRecords::fetch(const std::string& /*name*/, const RecordChoice& choice,
                             const fs::path& folder) {
-  const github::Rest& rest = workflow().rest;
-  fetch_artifact(rest, github::artifact(rest, choice.artifact), folder, m_shows_progress);
+  fetch_artifact(workflow().rest, m_runs->describe(choice.run, choice.artifact), folder,
+                 m_shows_progress);
   return true;
 }
 

@@ -107,7 +107,7 @@ bool Passes::has_failed_since(const std::string& fingerprint, double time) const
 std::optional<results::ResultFolder> Passes::fetch_result(const PassKey& key,
                                                           const CachedPass& pass,
                                                           const fs::path& folder) const {
-  if (!m_stores.fetch(pass_record(key.fingerprint), {pass.artifact, pass.id}, folder)) {
+  if (!m_stores.fetch(pass_record(key.fingerprint), {pass.artifact, pass.id, pass.run}, folder)) {
     return std::nullopt;
   }
   return results::load_pass(folder, key.cell, key.fingerprint);
@@ -116,7 +116,8 @@ std::optional<results::ResultFolder> Passes::fetch_result(const PassKey& key,
 std::optional<results::ResultFolder> Passes::fetch_outputs(const PassKey& key,
                                                            const CachedPass& pass,
                                                            const fs::path& folder) const {
-  if (!m_stores.fetch(outputs_record(key.fingerprint), {pass.outputs_artifact, pass.id}, folder)) {
+  if (!m_stores.fetch(outputs_record(key.fingerprint), {pass.outputs_artifact, pass.id, pass.run},
+                      folder)) {
     return std::nullopt;
   }
   return results::load_pass(folder, key.cell, key.fingerprint);

@@ -1,5 +1,7 @@
 #include "ci_driver/history/recent_runs.hpp"
 
+#include <algorithm>
+
 #include "ci_driver/base/error.hpp"
 
 namespace ci_driver::history {
@@ -59,6 +61,20 @@ std::vector<RecentRun> RecentRuns::in_scope(const std::string& scope, double sin
     throw InfraError("{}", *listing.error);
   }
   return listing.runs;
+}
+
+github::Artifact RecentRuns::describe(std::uint64_t run, std::uint64_t artifact) {
+  const std::scoped_lock lock(m_mutex);
+  const bool is_first = m_described_runs.insert(run).second;
+  // A large run's listing has several pages, so for one artifact it would cost more than it saves.
+  if (run != 0 && (!is_first || m_artifacts.contains(run))) {
+    const std::vector<github::Artifact>& listed = live_artifacts(run);
+    if (const auto found = std::ranges::find(listed, artifact, &github::Artifact::id);
+        found != listed.end()) {
+      return *found;
+    }
+  }
+  return github::artifact(m_workflow.rest, artifact);
 }
 
 std::vector<RecentRun> RecentRuns::list_runs(const std::string& scope, double since) {

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import time
 
@@ -236,6 +237,24 @@ def test_with_github_alone_outputs_and_tests_come_from_the_earlier_run(project, 
     for artifact in github.artifacts:
         artifact["expired"] = "outputs" in artifact["name"]
     assert project.plan(env=env).running == BOTH
+
+
+def test_the_gate_spends_about_one_request_on_each_reused_cell(project, github):
+    project.stages("- {each: [a], run: 'true'}", "platforms: cpu\nmatrix: {n: [1, 2, 3, 4, 5]}")
+    project.commit({"a": "1"})
+    github.add_run(1, **OWN)
+    for cell in project.plan(env=project.pull(7)).running:
+        name = project.outputs("run", cell, env=project.pull(7))["ci-driver-record"]
+        github.add_artifact(
+            1, f"ci-{name}", {"result.json": project.result_file(cell).read_bytes()}
+        )
+    env = project.pull(7, run=2)
+    plan = project.save_plan(env=env)
+    github.requests.clear()
+    report = json.loads(project("report", "--json", "--plan", plan, "--results", "no", env=env).out)
+    assert report["tests"]["passed"] == 5
+    descriptions = [path for path in github.requests if re.search(r"/artifacts/\d+$", path)]
+    assert len(descriptions) == 1
 
 
 def test_with_an_after_step_only_the_workflow_can_record_a_pass(project):

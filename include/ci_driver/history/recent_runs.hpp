@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,10 @@ public:
   /// it is GitHub's account of the run that proves its scope. Throws an InfraError.
   [[nodiscard]] std::vector<RecentRun> in_scope(const std::string& scope, double since);
 
+  /// An artifact's name and digest, which a download needs. Once a second artifact of `run` is
+  /// asked for, one listing of the run answers for all the rest. Throws an InfraError.
+  [[nodiscard]] github::Artifact describe(std::uint64_t run, std::uint64_t artifact);
+
 private:
   struct Listing {
     double since = 0;
@@ -54,6 +59,7 @@ private:
   std::mutex m_mutex;
   std::map<std::string, Listing> m_listings;                           ///< By scope.
   std::map<std::uint64_t, std::vector<github::Artifact>> m_artifacts;  ///< By run.
+  std::set<std::uint64_t> m_described_runs;
 };
 
 }  // namespace ci_driver::history

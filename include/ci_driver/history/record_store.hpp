@@ -31,6 +31,7 @@ inline constexpr const char* k_id_note = "id";
 struct RecordChoice {
   std::uint64_t artifact = 0;
   std::string id = {};
+  std::uint64_t run = 0;  ///< The run that uploaded the artifact, if that is known.
 };
 
 /// A place that holds records. It shows only the scopes that the reader trusts, and writes to the
