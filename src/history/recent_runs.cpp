@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ci_driver/base/error.hpp"
+#include "record_names.hpp"
 
 namespace ci_driver::history {
 namespace {
@@ -10,6 +11,9 @@ namespace {
 // Each run costs a request. The default branch runs every cell, so its last few runs have them all.
 constexpr std::size_t k_runs_of_own_scope = 20;
 constexpr std::size_t k_runs_of_default_branch = 5;
+/// Every edit of a pull request starts a run, most often one that only repeats a verdict. Up to
+/// this many runs that started no cell do not count towards `k_runs_of_own_scope`.
+constexpr std::size_t k_idle_runs = 40;
 
 /// What GitHub must say of a run for it to belong to one scope.
 struct RunOrigin {
@@ -39,6 +43,16 @@ RunOrigin origin_of(const Workflow& workflow, const std::string& scope) {
   }
   return {workflow.own_branch,
           scope.starts_with("pull/") ? std::optional(workflow.own_repository) : std::nullopt};
+}
+
+bool started_a_cell(const RecentRun& run, const std::string& workflow_id) {
+  // Passes and failures may be kept for longer than results.
+  const Strings prefixes{workflow_id + "-result-", workflow_id + "-" + pass_record(""),
+                         workflow_id + "-" + failure_record("")};
+  return std::ranges::any_of(run.artifacts, [&](const github::Artifact& artifact) {
+    return std::ranges::any_of(
+        prefixes, [&](const std::string& prefix) { return artifact.name.starts_with(prefix); });
+  });
 }
 
 }  // namespace
@@ -79,16 +93,19 @@ github::Artifact RecentRuns::describe(std::uint64_t run, std::uint64_t artifact)
 
 std::vector<RecentRun> RecentRuns::list_runs(const std::string& scope, double since) {
   const RunOrigin origin = origin_of(m_workflow, scope);
-  const std::size_t most =
-      scope == m_workflow.scopes.default_branch ? k_runs_of_default_branch : k_runs_of_own_scope;
+  const bool is_default_branch = scope == m_workflow.scopes.default_branch;
+  const std::size_t most = is_default_branch ? k_runs_of_default_branch : k_runs_of_own_scope;
+  const std::size_t most_idle = origin.pull_request_from ? k_idle_runs : 0;
   std::vector<RecentRun> runs;
-  m_workflow.rest.for_each_run(m_workflow.id + ".yml", origin.filter(),
-                               [&](const github::Run& run) {
-                                 if (origin.matches(run) && run.id != m_workflow.own_run) {
-                                   runs.push_back({run, live_artifacts(run.id)});
-                                 }
-                                 return runs.size() < most && run.created >= since;
-                               });
+  std::size_t idle = 0;
+  const auto visit = [&](const github::Run& run) {
+    if (origin.matches(run) && run.id != m_workflow.own_run) {
+      runs.push_back({run, live_artifacts(run.id)});
+      idle += started_a_cell(runs.back(), m_workflow.id) ? 0U : 1U;
+    }
+    return runs.size() < most + std::min(idle, most_idle) && run.created >= since;
+  };
+  m_workflow.rest.for_each_run(m_workflow.id + ".yml", origin.filter(), visit);
   return runs;
 }
 

@@ -214,6 +214,20 @@ def test_a_rerun_that_only_repeats_a_red_gate_voids_no_pass(project, branch, git
     assert project.plan(env=project.pull(7, run=3)).running == set()
 
 
+@pytest.mark.parametrize(
+    ("runs", "artifact", "running"),
+    [(20, "ci-plan", set()), (20, "ci-result-other.cpu-1", BOTH), (60, "ci-plan", BOTH)],
+)
+def test_runs_that_started_no_cell_do_not_push_a_pass_out_of_sight(
+    project, branch, github, runs, artifact, running
+):
+    upload(project, github, 1, project.pull(7), days_ago=1, **OWN)
+    for run in range(2, 2 + runs):
+        github.add_run(run, **OWN)
+        github.add_artifact(run, artifact, {})
+    assert project.plan(env=project.pull(7, run=100)).running == running
+
+
 def test_the_wait_for_approval_is_no_rerun(project, branch, github):
     upload(project, github, 1, project.pull(7), **OWN)
     github.first_attempt["conclusion"] = "action_required"
