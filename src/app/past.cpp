@@ -36,7 +36,7 @@ Past open_past(const Environment& environment, const matrix::Matrix& matrix,
       .stored = std::make_shared<history::StoredRecords>(services.store, run),
       .artifacts = nullptr,
       .scopes = services.store.options().scopes,
-      .in_actions = context.is_workflow_step};
+      .context = context};
   const auto recent_runs = open_recent_runs(context, matrix, event, services);
   if (recent_runs) {
     stores.artifacts = std::make_shared<history::ArtifactRecords>(

@@ -72,7 +72,7 @@ void AttemptGuard::hide_passes() {
   }
   store.remove(pass);
   // In Actions an artifact will carry the failure.
-  if (!m_stores.in_actions && !m_stores.find_stored(pass).empty()) {
+  if (!m_stores.context.is_workflow_step && !m_stores.find_stored(pass).empty()) {
     throw InfraError("the store cannot be written, so an earlier pass would outlive a failure");
   }
 }
@@ -94,7 +94,7 @@ StringMap AttemptGuard::pass_notes(const results::Result& result, bool has_outpu
   for (const auto& [need, digest] : result.needs) {
     notes[k_need_note_prefix + need] = digest;
   }
-  if (!m_stores.in_actions) {
+  if (m_stores.context.inherits_user_variables) {
     notes[k_environment_note] = digest_of_variables(m_inherited);
     notes[k_variables_note] = join(names_of_variables(m_inherited), "\n");
   }

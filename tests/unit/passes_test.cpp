@@ -242,7 +242,9 @@ TEST_F(PassRecords, ABaselineKeepsOnlyTheTestsThatFailed) {
 class UploadedPassRecords : public PassRecords {
 protected:
   UploadedPassRecords() {
-    m_stores = {m_store, m_artifacts, {"branch/main", "branch/main"}, true};
+    m_stores = {m_store, m_artifacts, {"branch/main", "branch/main"}};
+    m_stores.context.inherits_user_variables = false;
+    m_stores.context.is_workflow_step = true;
     m_store->stamp = {.saved = k_now, .run = 5};
   }
 

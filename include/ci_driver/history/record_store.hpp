@@ -8,6 +8,7 @@
 
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/strings.hpp"
+#include "ci_driver/core/run_context.hpp"
 #include "ci_driver/core/scopes.hpp"
 
 namespace ci_driver::history {
@@ -82,7 +83,7 @@ struct RecordStores {
   std::shared_ptr<RecordStore> stored;
   std::shared_ptr<RecordStore> artifacts;  ///< Null outside Actions, and without a token.
   Scopes scopes;
-  bool in_actions = false;
+  RunContext context = {};
 
   /// The records of each name from both places. Nothing if either could not be searched.
   [[nodiscard]] std::optional<std::vector<Records>> find(const Strings& names, double since) const;
