@@ -53,6 +53,7 @@ std::shared_ptr<const std::set<std::string>> TrackedFiles::now() {
   if (!root) {
     return nullptr;
   }
+  start_library();
   const std::scoped_lock lock(m_mutex);
   if (!m_snapshot || m_snapshot->root != *root || !m_snapshot->is_current()) {
     const std::string below = fs::relative(m_folder, *root);
@@ -68,6 +69,7 @@ fs::path log_of_head(const fs::path& folder) {
   if (!root) {
     return {};
   }
+  start_library();
   const auto repository = acquire<Handle<git_repository, git_repository_free>>(
       "open " + root->string(), git_repository_open, root->c_str());
   return fs::path(git_repository_path(repository.get())) / "logs/HEAD";

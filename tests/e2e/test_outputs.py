@@ -67,6 +67,22 @@ def test_unpacking_never_undoes_an_edit_to_a_source_beside_the_outputs(project):
     assert project.read("pkg/k.sh") == "false"
 
 
+def test_in_actions_a_source_beside_the_outputs_does_not_travel(project):
+    project.matrix("""
+        jobs:
+          build: {platforms: cpu, outputs: pkg, stages: [run: touch pkg/native.so]}
+          test: {platforms: cpu, needs: build, stages: [run: test -e pkg/native.so]}
+    """)
+    project.commit({"pkg/k.sh": "old"})
+    plan = project.save_plan("--event-name", "push")
+    actions = {"GITHUB_ACTIONS": "true"}
+    project("run", "build", "--plan", plan, env=actions)
+    (project.root / "pkg/native.so").unlink()
+    project.write({"pkg/k.sh": "new"})
+    project("run", "test", "--plan", plan, "--only", env=actions)
+    assert project.read("pkg/k.sh") == "new"
+
+
 def test_an_output_of_an_earlier_run_does_not_pass_for_this_ones(project):
     project.stages("- run: touch ${NAME}", "platforms: cpu\noutputs: k.bin")
     project("run", env={"NAME": "k.bin"})
