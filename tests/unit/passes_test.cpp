@@ -165,15 +165,15 @@ TEST_F(PassRecords, TheOrderOfStoredRecordsIgnoresClocks) {
   m_store->stamp.saved = k_now - k_hour;
   fail(begin());
   EXPECT_EQ(why_not().cause, Cause::failed);
-  m_store->stamp.saved = k_now - 2 * k_hour;
+  m_store->stamp.saved = k_now - (2 * k_hour);
   pass(begin());
   EXPECT_TRUE(stands());
 }
 
 TEST_F(PassRecords, APassMustBeNeitherOldNorFarAhead) {
-  m_store->stamp = {.saved = k_now - 25 * k_hour, .run = 3};
+  m_store->stamp = {.saved = k_now - (25 * k_hour), .run = 3};
   pass(begin());
-  EXPECT_EQ(why_not(), (NoPass{Cause::expired, k_now - 25 * k_hour, 3}));
+  EXPECT_EQ(why_not(), (NoPass{Cause::expired, k_now - (25 * k_hour), 3}));
   m_store->stamp.saved = k_now + k_hour;
   pass(begin());
   EXPECT_EQ(why_not(), (NoPass{Cause::dated_ahead, k_now + k_hour, 3}));
