@@ -44,7 +44,7 @@ std::optional<FingerprintPart> list_environment(const fs::path& home, const Stri
   }
   Listing variables;
   for (const auto& [name, value] : inherited) {
-    variables.add(name, hmac_sha256(*key, name + "=" + value));
+    variables.add(name, hmac_sha256(*key, fmt::format("{}={}", name, value)));
   }
   return FingerprintPart{PartKind::environment, sha256(*key).substr(0, 8), variables.save(blobs)};
 }
