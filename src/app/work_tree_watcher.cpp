@@ -46,7 +46,8 @@ void WorkTreeWatcher::stages_ended(const matrix::Cell& cell) {
 }
 
 bool WorkTreeWatcher::is_as_planned(const plan::PlannedCell& cell) {
-  return cell.fingerprint && (!may_be_edited() || has(m_fingerprints.now(), *cell.fingerprint));
+  return cell.fingerprint &&
+         (!may_be_edited() || value_or(m_fingerprints.now(), cell.id) == *cell.fingerprint);
 }
 
 std::optional<std::string> WorkTreeWatcher::rewritten_input(const matrix::Cell& cell,

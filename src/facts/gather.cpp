@@ -143,7 +143,7 @@ CurrentFingerprints::CurrentFingerprints(const matrix::Matrix& matrix, const pla
   m_local_sources.workspace = std::move(workspace);
 }
 
-Strings CurrentFingerprints::now(const Patterns& left_out) {
+StringMap CurrentFingerprints::now(const Patterns& left_out) {
   const std::scoped_lock lock(m_mutex);
   plan::InputSets& input_sets =
       m_input_sets ? *m_input_sets : m_input_sets.emplace(m_matrix, m_plan.tier, m_matrix_file);
@@ -152,8 +152,11 @@ Strings CurrentFingerprints::now(const Patterns& left_out) {
   try {
     read_repository(m_matrix, m_local_sources, input_sets, facts, nullptr, left_out);
     if (*facts.digests != m_digests) {
-      m_fingerprints = fingerprints(m_matrix, m_plan.eval_context(), input_sets, *facts.digests,
-                                    m_plan.resolved_wheels);
+      const Strings all = fingerprints(m_matrix, m_plan.eval_context(), input_sets, *facts.digests,
+                                       m_plan.resolved_wheels);
+      for (std::size_t cell = 0; cell < all.size(); ++cell) {
+        m_fingerprints[m_matrix.cells[cell].id] = all[cell];
+      }
       m_digests = std::move(*facts.digests);
     }
     return m_fingerprints;

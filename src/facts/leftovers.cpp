@@ -61,7 +61,7 @@ Leftovers::Leftovers(const matrix::Matrix& matrix, const plan::Plan& plan, fs::p
   }
 }
 
-Strings Leftovers::fingerprints_without_leftovers() const {
+StringMap Leftovers::fingerprints_without_leftovers() const {
   Patterns left_out;
   std::ranges::transform(m_files, std::back_inserter(left_out),
                          [](const std::string& path) { return Pattern::exact(path); });
@@ -79,13 +79,13 @@ void Leftovers::save() const {
 }
 
 void Leftovers::begin_run() {
-  const Strings now = m_files.empty() ? Strings() : m_fingerprints.now();
-  const Strings bare = m_files.empty() ? Strings() : fingerprints_without_leftovers();
+  const StringMap now = m_files.empty() ? StringMap() : m_fingerprints.now();
+  const StringMap bare = m_files.empty() ? StringMap() : fingerprints_without_leftovers();
   const StringMap earlier = std::exchange(m_bare, {});
-  for (std::size_t i = 0; i < m_plan.cells.size(); ++i) {
-    const std::string planned = m_plan.cells[i].fingerprint.value_or("");
-    if (i < std::min(now.size(), bare.size()) && now[i] == planned) {
-      m_bare[planned] = bare[i];
+  for (const plan::PlannedCell& cell : m_plan.cells) {
+    const std::string planned = cell.fingerprint.value_or("");
+    if (bare.contains(cell.id) && value_or(now, cell.id) == planned) {
+      m_bare[planned] = bare.at(cell.id);
     } else if (earlier.contains(planned)) {  // A saved plan, whose cells run one call at a time.
       m_bare[planned] = earlier.at(planned);
     }
@@ -116,12 +116,12 @@ void Leftovers::end_run() {
 }
 
 Strings Leftovers::outdated_cells() const {
-  const Strings now = m_fingerprints.now();
-  const Strings bare = m_files.empty() ? now : fingerprints_without_leftovers();
+  const StringMap now = m_fingerprints.now();
+  const StringMap bare = m_files.empty() ? now : fingerprints_without_leftovers();
   Strings outdated;
   for (const plan::PlannedCell& cell : m_plan.cells) {
-    if (cell.fingerprint && !has(now, cell.fingerprint) &&
-        !has(bare, value_or(m_bare, *cell.fingerprint, *cell.fingerprint))) {
+    if (cell.fingerprint && value_or(now, cell.id) != *cell.fingerprint &&
+        value_or(bare, cell.id) != value_or(m_bare, *cell.fingerprint, *cell.fingerprint)) {
       outdated.push_back(cell.id);
     }
   }

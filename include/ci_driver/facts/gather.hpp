@@ -61,7 +61,7 @@ public:
 
   /// Returns them in the matrix's order, or none if the work tree cannot be read. The cells'
   /// products and the untracked paths that match `left_out` do not count.
-  [[nodiscard]] Strings now(const Patterns& left_out = {});
+  [[nodiscard]] StringMap now(const Patterns& left_out = {});
 
 private:
   const matrix::Matrix& m_matrix;
@@ -71,7 +71,7 @@ private:
   std::mutex m_mutex;
   std::optional<plan::InputSets> m_input_sets;
   Strings m_digests;
-  Strings m_fingerprints;  ///< For `m_digests`.
+  StringMap m_fingerprints;  ///< For `m_digests`.
 };
 
 /// The workspace's files that git does not ignore. A submodule ends in a slash.

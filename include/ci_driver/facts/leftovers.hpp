@@ -21,7 +21,7 @@ public:
   [[nodiscard]] Strings outdated_cells() const;
 
 private:
-  [[nodiscard]] Strings fingerprints_without_leftovers() const;
+  [[nodiscard]] StringMap fingerprints_without_leftovers() const;
   /// Sorted. Nothing if the repository cannot be read.
   [[nodiscard]] std::optional<Strings> edited_files() const;
   void save() const;
