@@ -7,9 +7,9 @@ from pathlib import Path
 import planning
 import recording
 import reporting
+import restoring
 import running
 import storing
-import supplying
 
 BENCHMARKS = {
     "plan": planning.against_git,
@@ -21,8 +21,8 @@ BENCHMARKS = {
     "records": storing.many_records,
     "history": recording.long_history,
     "output-files": running.many_outputs,
-    "llvm": supplying.llvm,
-    "environment": supplying.environment,
+    "llvm": restoring.llvm,
+    "environment": restoring.environment,
     "report": reporting.many_tests,
     "junit-files": reporting.many_reports,
     "coverage": reporting.changed_lines,

@@ -75,7 +75,7 @@ def against_git(scratch: Path) -> Iterator[str]:
                 [[*diff, head], tree],
             ),
             (
-                "desk",
+                "local",
                 Job([[DRIVER, "plan", "--json", "--base", base]], folder),
                 [diff, untracked, tree],
             ),

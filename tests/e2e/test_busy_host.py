@@ -265,7 +265,7 @@ def test_an_apu_has_the_memory_that_kfd_reports(project, gpus):
     project("run", "test", env={"CI_DRIVER_MEMORY_WAIT": "1s"})
 
 
-def test_the_pin_reaches_vulkan(project, gpus):
+def test_vulkan_sees_only_the_leased_gpu(project, gpus):
     gpus.add("gfx942", used=99)
     gpus.add("gfx942")
     stage = '- run: echo "${DRI_PRIME-} ${VK_LOADER_DRIVERS_DISABLE-}" >> seen'

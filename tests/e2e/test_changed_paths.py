@@ -52,7 +52,7 @@ def assert_unknown(plan, why):
     assert why in plan["change_origin"]
 
 
-def test_a_desk_counts_commits_and_staged_unstaged_and_untracked_files(project):
+def test_a_local_plan_counts_commits_and_staged_unstaged_and_untracked_files(project):
     branch(project, {"kernels/committed.py": ""})
     project.write({"kernels/staged.py": "", "kernels/a.py": "b"})
     project.git("add", "kernels/staged.py")
@@ -100,11 +100,11 @@ def test_edits_count_as_they_do_once_committed(project, edit):
     time.sleep(1.01)
     os.utime(project.root / ".git/index")
     subprocess.run(["bash", "-ec", edit], cwd=project.root, env=project.env, check=True)
-    on_the_desk = project.plan()
+    local = project.plan()
     project.commit()
     committed = project.plan("--base", "main", env=ACTIONS)
-    assert on_the_desk["changed"] == committed["changed"]
-    assert on_the_desk.fingerprints == committed.fingerprints
+    assert local["changed"] == committed["changed"]
+    assert local.fingerprints == committed.fingerprints
 
 
 def test_an_edit_that_undoes_a_commit_is_no_change(project):
@@ -307,15 +307,15 @@ def test_the_change_is_gits_on_random_histories(project, seed):
         project.commit()
     project.git("switch", "topic")
     random_commit(project, dice)
-    on_the_desk = project.plan()
+    local = project.plan()
     project.commit()
     expected = project.git("diff", "--name-only", "--no-renames", "-z", "main...topic").split("\0")[
         :-1
     ]
 
     committed = project.plan()
-    assert on_the_desk["changed"] == committed["changed"] == sorted(expected, key=os.fsencode)
-    assert on_the_desk.fingerprints == committed.fingerprints
+    assert local["changed"] == committed["changed"] == sorted(expected, key=os.fsencode)
+    assert local.fingerprints == committed.fingerprints
     for depth in (1, 2, 4, 30):
         folder = clone(project, f"--depth={depth}", "--no-single-branch")
         shallow = project.plan(cwd=folder)["changed"]

@@ -28,7 +28,7 @@ def test_it_finds_its_own_comment_on_any_page(post, github):
     for number in range(130):
         github.add_comment(
             ours["body"] if number % 2 else f"> {ours['body']}",
-            "stranger" if number % 2 else ours["user"]["login"],
+            "outsider" if number % 2 else ours["user"]["login"],
         )
     kept = github.add_comment(ours["body"])
     github.writes.clear()
@@ -105,21 +105,21 @@ def from_a_fork(project, github, conclusion="success", head=HEAD):
         return {
             "number": number,
             "head": {
-                "label": "stranger:main",
+                "label": "outsider:main",
                 "ref": "main",
                 "sha": commit,
                 "repo": {"full_name": repository},
             },
         }
 
-    github.pulls = [request(3, "stranger/other", HEAD), request(9, "stranger/r", head)]
+    github.pulls = [request(3, "outsider/other", HEAD), request(9, "outsider/r", head)]
     run = {
         "id": 40,
         "conclusion": conclusion,
         "head_sha": HEAD,
         "head_branch": "main",
         "pull_requests": [{"number": 1}],
-        "head_repository": {"full_name": "stranger/r"},
+        "head_repository": {"full_name": "outsider/r"},
     }
     return project.actions("workflow_run", "refs/heads/main", {"workflow_run": run}, 41)
 

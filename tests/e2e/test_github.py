@@ -41,7 +41,7 @@ def test_without_a_token_the_payload_is_used_and_the_plan_says_so(project, githu
     assert "there is no GITHUB_TOKEN" in result["warnings"][0]
 
 
-def test_passing_trouble_is_tried_again(project, github):
+def test_a_transient_error_is_tried_again(project, github):
     github.refusals = [(502, {}), (429, {"Retry-After": 0})]
     assert plan(project).running == {"test@cpu", "test@rdna4"}
 
@@ -57,7 +57,7 @@ def test_a_secondary_rate_limit_is_not_tried_again_at_once(project, github, stat
 @pytest.mark.parametrize(
     ("refusal", "tries"), [((403, {}), 1), ((429, {"Retry-After": 3600}), 1), ((500, {}), 3)]
 )
-def test_lasting_trouble_falls_back_to_the_payload(project, github, refusal, tries):
+def test_a_lasting_error_falls_back_to_the_payload(project, github, refusal, tries):
     github.refusals = [refusal] * 9
     result = plan(project)
     assert f"answered {refusal[0]}: Not now" in result["warnings"][0]

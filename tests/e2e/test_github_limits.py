@@ -25,7 +25,7 @@ def step_named(job, name):
     return next(step for step in job["steps"] if step.get("name", "").startswith(name))
 
 
-def handed_over(project, env):
+def planned_cells(project, env):
     return json.loads(project.outputs("plan", env=env)["cells"])
 
 
@@ -62,7 +62,7 @@ def test_another_branchs_cache_key_does_not_start_with_mains(project):
     project.matrix(CACHED)
     project.commit({"pin": "1"})
     main, release = (
-        handed_over(project, project.push(branch))["test-cpu"][0]["restore"]["llvm"]["key"]
+        planned_cells(project, project.push(branch))["test-cpu"][0]["restore"]["llvm"]["key"]
         for branch in ("main", "release")
     )
     assert main == f"ci-driver-llvm-{project.plan()['llvm@cpu']['fingerprint']}"
@@ -104,7 +104,7 @@ def test_a_job_may_use_its_platforms_step_id_and_its_numbers(project):
 
 def test_githubs_clock_allows_for_the_wait_for_a_gpu(project):
     project.stages("- run: make", "platforms: [cpu, mi325]\ntimeout: 30m")
-    cells = handed_over(project, project.push())
+    cells = planned_cells(project, project.push())
     assert (cells["test-cpu"][0]["minutes"], cells["test-mi325"][0]["minutes"]) == (45, 405)
 
 
@@ -114,7 +114,7 @@ def test_no_output_holds_the_text_of_a_secret(project):
     env = project.push() | {"CI_DRIVER_S3_KEY_ID": "ci-driver", "CI_DRIVER_S3_SECRET": "test"}
     outputs = project.outputs("plan", env=env)
     assert not re.search("ci-driver|test", "".join(outputs.values()))
-    assert json.loads(outputs["cells"]) == handed_over(project, project.push())
+    assert json.loads(outputs["cells"]) == planned_cells(project, project.push())
     done = project("plan", env=env | {"CI_DRIVER_S3_KEY_ID": "submit"}, code=2)
     assert "'tier'" in done.err and "CI_DRIVER_S3_KEY_ID" in done.err
 

@@ -55,7 +55,7 @@ def test_without_selectors_it_runs_what_this_machine_can_and_names_the_rest(proj
 
 
 @pytest.mark.parametrize(
-    ("inherited", "pinned"),
+    ("inherited", "visible"),
     [
         ({}, "1"),
         ({"ROCR_VISIBLE_DEVICES": "0,3,2"}, "3"),
@@ -69,14 +69,14 @@ def test_without_selectors_it_runs_what_this_machine_can_and_names_the_rest(proj
         ({"ROCR_VISIBLE_DEVICES": "3", "HIP_VISIBLE_DEVICES": "3"}, None),
     ],
 )
-def test_pinning_stays_within_what_was_inherited(project, gpus, inherited, pinned):
+def test_the_visible_devices_stay_within_what_was_inherited(project, gpus, inherited, visible):
     for target in ("gfx1036", "gfx942", "gfx942", "gfx942"):
         gpus.add(target)
     on_gpu(project)
-    done = project("run", "test", env=inherited, code=0 if pinned else 3)
+    done = project("run", "test", env=inherited, code=0 if visible else 3)
     assert (
-        project.read("seen") == f"{pinned}/unset/unset\n"
-        if pinned
+        project.read("seen") == f"{visible}/unset/unset\n"
+        if visible
         else "_VISIBLE_DEVICES=" in done.out
     )
 
@@ -179,7 +179,7 @@ def test_cells_side_by_side_get_devices_of_their_own(project, gpus):
 
 
 @pytest.mark.parametrize(
-    ("line", "trouble", "status"),
+    ("line", "gpu_error", "status"),
     [
         ("HW Exception by GPU node-2 (Agent handle: 0x1) reason :GPU Hang", "GPU hang", "fault"),
         (
@@ -190,12 +190,12 @@ def test_cells_side_by_side_get_devices_of_their_own(project, gpus):
         ("assert 1 == 2", None, "failed"),
     ],
 )
-def test_gpu_trouble_is_told_from_a_failed_test(project, gpus, line, trouble, status):
+def test_a_gpu_error_is_told_from_a_failed_test(project, gpus, line, gpu_error, status):
     gpus.add("gfx942")
     on_gpu(project, f"- run: \"echo '{line}'; exit 134\"\n- {{if: always(), run: 'true'}}")
     project("run", code=3 if status == "fault" else 1)
     assert project.statuses("test@amd") == [status, "passed"]
-    assert project.result("test@amd")["stages"][0].get("gpu_trouble") == trouble
+    assert project.result("test@amd")["stages"][0].get("gpu_trouble") == gpu_error
 
 
 def test_nothing_more_runs_on_a_device_that_a_hang_took_away(project, gpus):

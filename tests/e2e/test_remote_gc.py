@@ -120,14 +120,14 @@ def test_a_local_run_collects_its_own_scope_once_a_day(project, shared):
     assert kinds(shared) == {("local", "llvm")}
 
 
-def test_trouble_in_collecting_is_only_a_warning(project, shared):
+def test_an_error_in_collecting_is_only_a_warning(project, shared):
     shared.mkdir()
     (shared / "gc").write_text("in the way")
     assert "old records were not removed" in project("run", "test").err
     project("store", "gc", "--remote", code=3)
 
 
-def test_an_entry_of_a_later_version_troubles_nothing(project, shared):
+def test_an_entry_of_a_later_version_breaks_nothing(project, shared):
     project("run", "test")
     (here,) = (p for p in project.store.glob("*/entry.json") if "pass-" in p.read_text())
     (there,) = shared.glob("v1/local/entries/pass-*")

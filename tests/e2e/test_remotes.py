@@ -125,7 +125,7 @@ def test_a_second_job_on_a_host_makes_no_request(served, server):
     assert server.requests == []
 
 
-def test_passing_trouble_is_tried_again(served, server):
+def test_a_transient_error_is_tried_again(served, server):
     statuses = [503, 429]
     server.refuse = lambda name: statuses and statuses.pop()
     server.cuts = [10]

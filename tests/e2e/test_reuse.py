@@ -179,8 +179,8 @@ OWN = {"branch": "topic", "event": "pull_request"}
         (7, OWN | {"fail": 1}, {"test@cpu"}),
         (8, OWN, BOTH),
         # A fork can give its branch and its artifacts any name.
-        ("main", {"repository": "stranger/r", "event": "pull_request"}, BOTH),
-        (7, OWN | {"repository": "stranger/r"}, BOTH),
+        ("main", {"repository": "outsider/r", "event": "pull_request"}, BOTH),
+        (7, OWN | {"repository": "outsider/r"}, BOTH),
     ],
 )
 def test_with_github_alone_only_mains_passes_and_its_own_count(

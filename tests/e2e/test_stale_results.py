@@ -1,4 +1,4 @@
-"""A gate is not green without evidence: for files edited since, or for cells that a draft left out."""
+"""A gate is not green without a result: for files edited since, or for cells that a draft left out."""
 
 import json
 import shutil

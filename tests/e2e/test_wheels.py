@@ -169,7 +169,7 @@ def test_the_newest_run_of_a_branch_that_really_has_the_artifact(project, github
     publish(github, 4, None)
     for run in range(5, 125):
         publish(
-            github, run, "a fork's", repository="stranger/r", event="pull_request", commit=COMMIT
+            github, run, "a fork's", repository="outsider/r", event="pull_request", commit=COMMIT
         )
     publish(github, 200, "a side branch's", branch="side")
     use(project, FROM_GITHUB % "''")
@@ -193,7 +193,7 @@ def test_artifacts_that_cannot_be_had(project, github, ref, message):
     publish(github, 1, "old", expired=True)
     publish(github, 2, None)
     github.add_artifact(2, "logs", {"log": ""})
-    publish(github, 3, "a fork's", repository="stranger/r")
+    publish(github, 3, "a fork's", repository="outsider/r")
     publish(github, 4, "tampered", branch="side")["digest"] = "sha256:" + "0" * 64
     use(project, FROM_GITHUB % ref)
     assert message in project("fetch", "tools", code=3).err

@@ -1,4 +1,4 @@
-"""A web server on loopback, with ranges, and with trouble on request."""
+"""A web server on loopback, with ranges, and with errors on request."""
 
 import re
 import ssl
