@@ -1,4 +1,5 @@
 #include <set>
+#include <vector>
 
 #include <cmark-gfm.h>
 #include <fmt/core.h>
@@ -32,29 +33,65 @@ void add_to_outline(std::string_view line, std::size_t offset, std::string& outl
       outline += has(std::string_view("<[]*_\r"), line[at]) ? 'x' : line[at];
     }
   }
+  if (outline.ends_with('\\')) {  // cmark-gfm does not count a line that ends so.
+    outline += ' ';
+  }
   outline += '\n';
+}
+
+bool starts_with_fence(std::string_view line) {
+  return trim(line).starts_with("```") || trim(line).starts_with("~~~");
+}
+
+/// cmark-gfm counts lines from one.
+std::size_t line_index(int number) {
+  return static_cast<std::size_t>(number - 1);
 }
 
 /// Where a description has code.
 struct MarkdownCode {
-  std::set<std::size_t> block_lines;     ///< Counted from zero.
-  std::set<std::size_t> comment_starts;  ///< The position of each `<!--` inside inline code.
+  std::vector<std::string_view> lines;        ///< All of the description's.
+  std::set<std::size_t> block_lines = {};     ///< Positions in `lines`.
+  std::set<std::size_t> comment_starts = {};  ///< The position of each `<!--` inside inline code.
 
   void add_block(cmark_node* block) {
     int length = 0;
     int indent = 0;
     char fence = 0;
+    const bool is_fenced = cmark_node_get_fenced(block, &length, &indent, &fence) != 0;
     // Its end line is one too late where a quote or a list item ends around an open fence.
     const std::string_view content = cmark_node_get_literal(block);
-    const auto count = static_cast<std::size_t>(std::ranges::count(content, '\n')) +
-                       (cmark_node_get_fenced(block, &length, &indent, &fence) != 0 ? 1U : 0U);
-    const auto first = static_cast<std::size_t>(cmark_node_get_start_line(block) - 1);
+    const auto count =
+        static_cast<std::size_t>(std::ranges::count(content, '\n')) + (is_fenced ? 1U : 0U);
+    const std::size_t first = line_index(cmark_node_get_start_line(block));
     for (std::size_t line = first; line < first + count; ++line) {
       block_lines.insert(line);
     }
+    const std::string_view opening = lines.at(first);
+    if (is_fenced && !has(opening.substr(0, opening.find(fence)), '>')) {
+      add_until_fence(first + count);
+    }
   }
 
-  void add_inline(std::string_view code) {
+  /// Markdown ends a list item's block at a line that is indented too little. Its author means it
+  /// to go on to the closing fence.
+  void add_until_fence(std::size_t line) {
+    while (line < lines.size() && !starts_with_fence(lines[line]) &&
+           block_lines.insert(line).second) {
+      ++line;
+    }
+  }
+
+  void add_inline(cmark_node* span) {
+    // Fences that are indented too far for a block make inline code of the lines between them.
+    const std::size_t first = line_index(cmark_node_get_start_line(span));
+    const std::size_t last = line_index(cmark_node_get_end_line(span));
+    if (first < last && starts_with_fence(lines.at(first))) {
+      for (std::size_t line = first + 1; line <= last; ++line) {
+        block_lines.insert(line);
+      }
+    }
+    std::string_view code = cmark_node_get_literal(span);
     for (auto at = code.find(k_comment_start); at != std::string_view::npos;
          at = code.find(k_comment_start)) {
       code.remove_prefix(at + k_comment_start.size());
@@ -64,20 +101,20 @@ struct MarkdownCode {
 };
 
 MarkdownCode find_code(std::string_view text) {
+  MarkdownCode code{split(text, '\n')};
   std::string outline;
-  for (const std::string_view line : split(text, '\n')) {
+  for (const std::string_view line : code.lines) {
     add_to_outline(line, static_cast<std::size_t>(line.data() - text.data()), outline);
   }
   const Handle<cmark_node, cmark_node_free> document(
-      cmark_parse_document(outline.data(), outline.size(), CMARK_OPT_DEFAULT));
+      cmark_parse_document(outline.data(), outline.size(), CMARK_OPT_SOURCEPOS));
   const Handle<cmark_iter, cmark_iter_free> nodes(cmark_iter_new(document.get()));
-  MarkdownCode code;
   while (cmark_iter_next(nodes.get()) != CMARK_EVENT_DONE) {
     cmark_node* node = cmark_iter_get_node(nodes.get());
     if (cmark_node_get_type(node) == CMARK_NODE_CODE_BLOCK) {
       code.add_block(node);
     } else if (cmark_node_get_type(node) == CMARK_NODE_CODE) {
-      code.add_inline(cmark_node_get_literal(node));
+      code.add_inline(node);
     }
   }
   return code;
@@ -112,7 +149,7 @@ Strings visible_lines(std::string_view description) {
   const MarkdownCode code = find_code(text);
   Strings lines;
   bool in_comment = false;
-  for (const std::string_view line : split(text, '\n')) {
+  for (const std::string_view line : code.lines) {
     // Markdown draws the line below a quoted one into the quote, which its author rarely means.
     const bool is_quoted = trim(line).starts_with('>');
     if (!in_comment && (is_quoted || code.block_lines.contains(lines.size()))) {

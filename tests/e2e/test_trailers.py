@@ -58,6 +58,8 @@ def test_trailers_as_people_write_them(project, body, jobs):
         "````md\n```\nskip-ci: example\n```\n````",
         "~~~\nskip-ci: never closed",
         "Like so:\n\n    skip-ci: example\n    ci-skip: all",
+        "Like so:\n    ```\n    skip-ci: example\n    ```",
+        "1. Write:\n   ```\nskip-ci: example\n   ```",
         "> skip-ci: quoted",
         "skip-ci: <!-- reason -->\nThis fixes the kernel.",
         "ci-skip:\nThanks!",

@@ -29,6 +29,8 @@ TEST(VisibleLines, KeepWhatIsOutsideCodeQuotesAndComments) {
            "<!-- a --> TRAILER <!-- b -->",
            "A ``<!-- ` <!--`` in code\nTRAILER",
            "A `span over\n<two <!--` lines\nTRAILER",
+           "A stray `\nTRAILER\nand `another`",
+           "text\n    ```\n    code\n    ```\nTRAILER",
            "lone\rreturn\n```\n```\nTRAILER",
        }) {
     EXPECT_TRUE(shows_trailer(with_trailer(description))) << description;
@@ -42,6 +44,9 @@ TEST(VisibleLines, HideCodeQuotesAndComments) {
            "````\n```\nTRAILER\n```\n````",
            "```\n    ```\nTRAILER\n```",
            "1. item\n   ~~~\n   TRAILER\n   ~~~",
+           "1. item\n   ```\nTRAILER\n   ```",
+           "text\n    ```\n    TRAILER\n    ```",
+           "a break\\\nand `two\nlines`\n    ```yaml\n    TRAILER\n    ```",
            "<details>\n```\nTRAILER\n```\n</details>",
            "text\n\n    code\n\n\tTRAILER",
            "# Heading\n    TRAILER",
