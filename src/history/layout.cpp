@@ -60,10 +60,6 @@ std::string remote_folder(const Sources& sources, const std::string& scope) {
                      store::path_word(name));
 }
 
-std::string day_name(double time) {
-  return fmt::format("{:%F}", in_utc(time));
-}
-
 bool is_day_name(std::string_view name) {
   return has_shape(name, k_day_shape);
 }

@@ -24,8 +24,7 @@ inline constexpr std::string_view k_blobs_folder = "blobs";
 [[nodiscard]] fs::path local_folder(const Sources& sources, const std::string& scope);
 [[nodiscard]] std::string remote_folder(const Sources& sources, const std::string& scope);
 
-/// `2026-01-31`, in UTC.
-[[nodiscard]] std::string day_name(double time);
+/// Whether `name` is a day, such as `2026-01-31`. Days are in UTC.
 [[nodiscard]] bool is_day_name(std::string_view name);
 /// `attempts/DAY`
 [[nodiscard]] std::string day_folder(std::string_view day);

@@ -29,7 +29,7 @@ std::optional<Delivery> InputFetcher::unpack(const matrix::Cell& need,
                                              const PackedOutputs& packed) {
   const Site site = site_of_products(m_workspace, need, m_shared);
   auto placement = std::make_unique<Placement>(site, placements());
-  if (!unpack_outputs(packed, site, *placement, m_work, m_context)) {
+  if (!unpack_outputs(packed, site, *placement, m_work, m_services.context)) {
     return std::nullopt;
   }
   return Delivery{{}, std::move(placement), packed.digest};

@@ -14,10 +14,9 @@ InfraError need_is_missing(const matrix::Cell& need, const RunContext& context) 
   std::string advice = "leave out --only, or in Actions re-run all jobs";
   if (context.is_workflow_step) {
     advice = "re-run all jobs";
-    advice +=
-        is_cache
-            ? ". If it is in GitHub's cache, see that every runner has zstd, and delete it there"
-            : "";
+    if (is_cache) {
+      advice += ". If it is in GitHub's cache, see that every runner has zstd, and delete it there";
+    }
   }
   return InfraError("{} {} did not arrive, or not for this plan's fingerprint; {}",
                     is_cache ? "the cache" : "the outputs of", need.id, advice);
@@ -53,8 +52,7 @@ CellInputs::CellInputs(const Run& run, const CellRef& cell, const CellPaths& pat
       m_with(with),
       m_timer(timer),
       m_result(result),
-      m_fetcher(run.settings.services, run.settings.context(), shared, paths.workspace,
-                paths.work) {}
+      m_fetcher(run.settings.services, shared, paths.workspace, paths.work) {}
 
 void CellInputs::fetch(const RunNeed& run_need) {
   for (const std::size_t index : needs_with_products(m_run, m_cell.definition)) {
@@ -91,8 +89,8 @@ Delivery CellInputs::take_or_make(const CellRef& need, const RunNeed& run_need) 
 
 std::optional<Delivery> CellInputs::take(const CellRef& need, bool ran_here) {
   const Deadline limit = m_timer.deadline();
-  if (ran_here &&
-      m_run.selection_of(need.index).is_partial()) {  // It has stored and packed nothing.
+  // A need that ran only in part has stored and packed nothing.
+  if (ran_here && m_run.selection_of(need.index).is_partial()) {
     return m_fetcher.adopt(need.definition);
   }
   return need.definition.job->is_cache() ? take_cache(need, ran_here)

@@ -15,10 +15,8 @@ namespace ci_driver::inputs {
 class InputFetcher {
 public:
   /// Archives are unpacked in the folder `work` first.
-  InputFetcher(const Services& services, const RunContext& context, SharedInputs& shared,
-               fs::path workspace, fs::path work)
+  InputFetcher(const Services& services, SharedInputs& shared, fs::path workspace, fs::path work)
       : m_services(services),
-        m_context(context),
         m_shared(shared),
         m_workspace(std::move(workspace)),
         m_work(std::move(work)) {}
@@ -42,7 +40,6 @@ public:
 
 private:
   const Services& m_services;
-  const RunContext& m_context;
   SharedInputs& m_shared;
   fs::path m_workspace;
   fs::path m_work;
