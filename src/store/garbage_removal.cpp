@@ -16,10 +16,33 @@ namespace {
 /// Few, so that little time passes between the last look at a blob and its removal.
 constexpr std::size_t k_blobs_per_removal = 64;
 
-/// Returns the keys of the entries that stay because they have been replaced.
-std::set<std::string> remove_entries(const Remote& remote, const std::vector<GarbageEntry>& entries,
-                                     RemoteGcResult& result) {
-  std::set<std::string> replaced;
+/// An entry's age comes from the listing, and its digest from a later reading. One that was
+/// replaced between the two would look old and unchanged, so this lists the scope again. It returns
+/// the garbage that is still as it was listed, and adds the keys of the rest to `replaced`.
+std::vector<GarbageEntry> still_as_listed(const Remote& remote, const ScopeContents& scope,
+                                          std::vector<GarbageEntry> entries,
+                                          std::set<std::string>& replaced) {
+  if (entries.empty()) {
+    return entries;
+  }
+  std::map<std::string, RemoteFile> files;
+  for (const RemoteFile& file : files_below(remote, entries_folder(scope.folder))) {
+    files[file.name] = file;
+  }
+  std::erase_if(entries, [&](const GarbageEntry& chosen) {
+    const auto now = files.find(chosen.entry->file.name);
+    const bool is_replaced = now != files.end() && now->second != chosen.entry->file;
+    if (is_replaced) {
+      replaced.insert(chosen.entry->key);
+    }
+    return is_replaced;
+  });
+  return entries;
+}
+
+/// Leaves the entries that have changed since they were read, and adds their keys to `replaced`.
+void remove_entries(const Remote& remote, const std::vector<GarbageEntry>& entries,
+                    std::set<std::string>& replaced, RemoteGcResult& result) {
   std::mutex mutex;
   in_parallel(entries.size(), http::k_connections, [&](std::size_t i) {
     throw_if_interrupted();
@@ -37,7 +60,6 @@ std::set<std::string> remove_entries(const Remote& remote, const std::vector<Gar
       replaced.insert(entry.key);
     }
   });
-  return replaced;
 }
 
 void remove_files(const Remote& remote, const std::vector<const RemoteFile*>& files,
@@ -83,17 +105,19 @@ void remove_garbage(const Remote& remote, const std::vector<ScopeContents>& scop
                     const std::vector<ScopeGarbage>& garbage, RemoteGcResult& result) {
   std::vector<GarbageEntry> failures;
   std::vector<GarbageEntry> others;
-  for (const ScopeGarbage& of_scope : garbage) {
+  std::set<std::string> replaced;
+  for (std::size_t i = 0; i < scopes.size(); ++i) {
     std::ranges::partition_copy(
-        of_scope.entries, std::back_inserter(failures), std::back_inserter(others),
+        still_as_listed(remote, scopes[i], garbage[i].entries, replaced),
+        std::back_inserter(failures), std::back_inserter(others),
         [](const GarbageEntry& chosen) { return voided_key(chosen.entry->key).has_value(); });
   }
-  const std::set<std::string> replaced = remove_entries(remote, others, result);
+  remove_entries(remote, others, replaced, result);
   // A failure whose pass has stayed still voids it, even without its own blobs.
   std::erase_if(failures, [&](const GarbageEntry& failure) {
     return replaced.contains(voided_key(failure.entry->key).value_or(""));
   });
-  remove_entries(remote, failures, result);
+  remove_entries(remote, failures, replaced, result);
   for (std::size_t i = 0; i < scopes.size(); ++i) {
     remove_files(remote, garbage[i].half_written, result);
     remove_blobs(remote, scopes[i], garbage[i], result);

@@ -2,6 +2,7 @@
 
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/core/scopes.hpp"
 #include "ci_driver/store/entry.hpp"
 #include "remote_entries.hpp"
 
@@ -37,8 +38,9 @@ std::string stamp_name(const std::string& project, const std::optional<std::stri
       only_scope ? path_word(*only_scope) + ".json" : std::string(k_all_scopes_stamp));
 }
 
-bool is_stamp_of_all_scopes(std::string_view name) {
-  return last_part_of(name) == k_all_scopes_stamp;
+bool has_trusted_age(std::string_view name) {
+  return last_part_of(name) == k_all_scopes_stamp ||
+         last_part_of(name) == fmt::format("{}.json", k_local_scope);
 }
 
 std::vector<RemoteFile> list_stamps(const Remote& remote) {

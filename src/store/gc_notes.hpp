@@ -16,7 +16,9 @@ struct GcStamp {
 
 [[nodiscard]] std::string stamp_name(const std::string& project,
                                      const std::optional<std::string>& only_scope);
-[[nodiscard]] bool is_stamp_of_all_scopes(std::string_view name);
+/// Whether a stamp's `max_age` is the default branch's or a local user's, which no pull request can
+/// edit.
+[[nodiscard]] bool has_trusted_age(std::string_view name);
 [[nodiscard]] std::vector<RemoteFile> list_stamps(const Remote& remote);
 [[nodiscard]] std::optional<GcStamp> read_stamp(const Remote& remote, const std::string& name);
 void write_stamp(const Remote& remote, const std::string& name, const GcStamp& stamp);

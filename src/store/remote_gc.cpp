@@ -7,6 +7,7 @@
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/base/progress.hpp"
+#include "ci_driver/core/scopes.hpp"
 #include "ci_driver/http/transfer.hpp"
 #include "ci_driver/store/entry.hpp"
 #include "garbage_removal.hpp"
@@ -70,8 +71,10 @@ private:
 
   /// Records do not say whose they are, so the longest age of the matrices in use holds for all.
   void respect_other_projects(const std::vector<RemoteFile>& stamps) {
+    const std::string own_local_stamp = stamp_name(m_request.project, std::string(k_local_scope));
     for (const RemoteFile& file : stamps) {
-      if (file.name == m_stamp_name || !is_stamp_of_all_scopes(file.name)) {
+      if (file.name == m_stamp_name || file.name == own_local_stamp ||
+          !has_trusted_age(file.name)) {
         continue;
       }
       const auto other = read_stamp(m_remote, file.name);
@@ -81,11 +84,11 @@ private:
     }
   }
 
-  /// A stamp of one scope has no use once it is due, and its pull request may never run again.
+  /// A pull request's or a branch's stamp has no use once it is due, and it may never run again.
   void remove_unused_stamps(const std::vector<RemoteFile>& stamps) const {
     Strings names;
     for (const RemoteFile& file : stamps) {
-      if (!m_request.only_scope && !is_stamp_of_all_scopes(file.name) &&
+      if (!m_request.only_scope && !has_trusted_age(file.name) &&
           Duration(m_retention.now - file.modified) > k_grace_period) {
         names.push_back(file.name);
       }

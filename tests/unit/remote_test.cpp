@@ -207,6 +207,18 @@ TEST_F(RemoteGc, KeepsAFailureThatIsWrittenAgainMeanwhile) {
   EXPECT_TRUE(holds("local", "failure-1"));
 }
 
+TEST_F(RemoteGc, KeepsAFailureThatIsWrittenAgainBeforeItIsRead) {
+  upload("local", "failure-1");
+  let_a_year_pass();
+  int readings = 0;
+  collect([&](const std::string& request) {
+    if (request.starts_with("get v1/local/entries/failure-1") && ++readings == 1) {
+      upload("local", "failure-1");
+    }
+  });
+  EXPECT_TRUE(holds("local", "failure-1"));
+}
+
 TEST_F(RemoteGc, KeepsTheFailureOfAPassThatIsWrittenAgainMeanwhile) {
   upload("local", "failure-1");
   upload("local", "pass-1");
@@ -239,6 +251,15 @@ TEST_F(RemoteGc, KeepsRecordsForTheLongestAgeOfTheMatricesThatShareTheRemote) {
       collect_garbage(*m_remote, {"nightly", std::chrono::days(400)}, seconds_since_1970());
   collect();
   EXPECT_TRUE(holds("branch/main", "pass-1"));
+}
+
+TEST_F(RemoteGc, KeepsRecordsForAMatrixThatOnlyRunsLocally) {
+  upload("local", "pass-1");
+  let_a_year_pass();
+  std::ignore = collect_garbage(*m_remote, {"nightly", std::chrono::days(400), "local"},
+                                seconds_since_1970());
+  collect();
+  EXPECT_TRUE(holds("local", "pass-1"));
 }
 
 TEST_F(RemoteGc, IsDueDailyOrAfterATenthOfTheAge) {
