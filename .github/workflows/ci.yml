@@ -205,6 +205,7 @@ jobs:
       - name: Restore the history of earlier attempts # a re-run of all jobs deletes their artifacts
         if: always() && github.run_attempt > 1
         continue-on-error: true
+        timeout-minutes: 2
         uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           key: history-${{ env.CI_DRIVER_ID }}-${{ github.run_id }}-${{ github.run_attempt }}
@@ -244,6 +245,7 @@ jobs:
       - name: Upload the history
         if: always() && steps.report.outputs.history
         continue-on-error: true
+        timeout-minutes: 2
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: ${{ env.CI_DRIVER_ID }}-${{ steps.report.outputs.history }}
@@ -255,6 +257,7 @@ jobs:
       - name: Save the history for a re-run
         if: always() && steps.report.outputs.history
         continue-on-error: true
+        timeout-minutes: 2
         uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           key: history-${{ env.CI_DRIVER_ID }}-${{ github.run_id }}-${{ github.run_attempt }}

@@ -106,6 +106,7 @@ jobs:
       - name: Restore the history of earlier attempts # a re-run of all jobs deletes their artifacts
         if: always() && github.run_attempt > 1
         continue-on-error: true
+        timeout-minutes: 2
         uses: actions/cache/restore
         with:
           key: history-${{ env.CI_DRIVER_ID }}-${{ github.run_id }}-${{ github.run_attempt }}
@@ -138,6 +139,7 @@ jobs:
       - name: Upload the history
         if: always() && steps.report.outputs.history
         continue-on-error: true
+        timeout-minutes: 2
         uses: actions/upload-artifact
         with:
           name: ${{ env.CI_DRIVER_ID }}-${{ steps.report.outputs.history }}
@@ -148,6 +150,7 @@ jobs:
       - name: Save the history for a re-run
         if: always() && steps.report.outputs.history
         continue-on-error: true
+        timeout-minutes: 2
         uses: actions/cache/save
         with:
           key: history-${{ env.CI_DRIVER_ID }}-${{ github.run_id }}-${{ github.run_attempt }}
