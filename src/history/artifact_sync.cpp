@@ -1,6 +1,7 @@
 #include "artifact_sync.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <set>
 
@@ -16,6 +17,8 @@ using Artifacts = std::vector<github::Artifact>;
 
 /// GitHub allows a workflow's token 1,000 requests an hour, and the repository's runs need theirs.
 constexpr std::size_t k_most_downloads = 400;
+/// One bad artifact must not hide the rest, but several mean that GitHub is in trouble.
+constexpr std::size_t k_most_failures = 3;
 constexpr std::size_t k_recent_bundles = 3;
 /// An artifact is listed only once its upload has ended, which may be after a newer one is.
 constexpr Duration k_upload_overlap = std::chrono::hours(1);
@@ -30,7 +33,10 @@ public:
     }
   }
 
-  /// Throws an InfraError once it has used its share of the requests.
+  /// Whether a bundle could not be downloaded, so that a later call should try it again.
+  [[nodiscard]] bool has_failures() const { return m_failures > 0; }
+
+  /// Throws an InfraError once it has used its share of the requests, or too many have failed.
   void import(Artifacts bundles, bool shows_progress) {
     std::erase_if(bundles,
                   [&](const github::Artifact& bundle) { return m_imported.contains(bundle.id); });
@@ -56,6 +62,12 @@ private:
       append_file(m_ids_file, fmt::format("\n{}\n", fmt::join(ids, " ")));
     } catch (const UserError& error) {
       log::warning("the history leaves out a bundle: {}", printable(error.what()));
+    } catch (const InfraError& error) {
+      if (++m_failures == k_most_failures) {
+        throw;
+      }
+      log::warning("the history leaves out the bundle of run {}: {}", bundle.run,
+                   printable(error.what()));
     }
   }
 
@@ -64,6 +76,7 @@ private:
   fs::path m_ids_file;
   std::set<std::uint64_t> m_imported;
   std::size_t m_downloads = 0;
+  std::size_t m_failures = 0;
 };
 
 Artifacts bundles_of_recent_runs(const Sources& sources, const std::string& scope) {
@@ -80,10 +93,19 @@ Artifacts bundles_of_recent_runs(const Sources& sources, const std::string& scop
   return bundles;
 }
 
+/// The mark's file has a time by GitHub's clock, and the `keep-history` of the call that wrote it.
+/// Returns that time, up to which all bundles have been imported; or zero if `keep` reaches further
+/// back than that call did.
+double imported_until(const fs::path& mark, Duration keep) {
+  const Strings fields = words(try_read_file(mark).value_or(""));
+  const bool covers_keep =
+      fields.size() == 2 && parse_decimal(fields[1]) >= std::ceil(keep.count());
+  return covers_keep ? parse_decimal(fields[0]).value_or(0) : 0;
+}
+
 void pull_branch(const Sources& sources, const ScopeFolder& folder) {
-  // All bundles up to the time in this file have been imported. GitHub's clock gave that time.
   const fs::path mark = folder.path() / "imported-until";
-  const double until = parse_decimal(try_read_file(mark).value_or("")).value_or(0);
+  const double until = imported_until(mark, sources.keep);
   const double since =
       std::max(until - k_upload_overlap.count(), seconds_since_1970() - sources.keep.count());
 
@@ -95,8 +117,9 @@ void pull_branch(const Sources& sources, const ScopeFolder& folder) {
     importer.import(bundles, sources.store.options().shows_progress);
     newest = bundles.empty() ? newest : std::max(newest, bundles.front().created);
   }
-  if (newest != until) {
-    write_file(mark, fmt::format("{:.0f}", newest), Durability::checked_by_digest);
+  if (newest != until && !importer.has_failures()) {
+    write_file(mark, fmt::format("{:.0f} {:.0f}", newest, std::ceil(sources.keep.count())),
+               Durability::checked_by_digest);
   }
 }
 

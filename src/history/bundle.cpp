@@ -1,6 +1,7 @@
 #include "ci_driver/history/bundle.hpp"
 
 #include "bundle_artifacts.hpp"
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "layout.hpp"
@@ -11,6 +12,8 @@ namespace {
 
 /// Folding costs a gate one request for each run, and saves every reader as many.
 constexpr std::size_t k_runs_in_a_fold = 32;
+/// A gate whose job times out is red.
+constexpr Duration k_folding_time = std::chrono::minutes(2);
 
 /// The bundles of the runs since the last fold, if there are enough for another.
 std::vector<github::Artifact> bundles_to_fold(const Sources& sources, const std::string& scope) {
@@ -34,6 +37,7 @@ std::vector<std::uint64_t> fold_earlier_runs(const Sources& sources, const fs::p
     return folded;
   }
   try {
+    const Deadline deadline(k_folding_time, "it takes too long");
     for (const github::Artifact& bundle : bundles_to_fold(sources, scope)) {
       try {
         std::ignore = import_bundle(sources, bundle, folder);
@@ -43,7 +47,9 @@ std::vector<std::uint64_t> fold_earlier_runs(const Sources& sources, const fs::p
       }
     }
   } catch (const InfraError& error) {
-    log::warning("the history of earlier runs was not folded: {}", error.what());
+    log::warning("the history of earlier runs was not all folded: {}", error.what());
+  } catch (const TimedOut& timeout) {
+    log::warning("the history of earlier runs was not all folded: {}", timeout.what());
   }
   return folded;
 }

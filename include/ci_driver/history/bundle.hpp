@@ -8,10 +8,10 @@
 
 namespace ci_driver::history {
 
-/// Gathers the records that a run's cells left with their results, because no remote took them,
-/// into `folder`, which may have those of the run's earlier attempts. Gives the name under which
-/// the gate must upload that folder as an artifact, after the matrix's id; or nothing if there is
-/// no such record.
+/// Makes a run's bundle: the folder that its gate uploads as one artifact. A cell leaves its record
+/// beside its result if no remote took it, and this copies those records from `results` to
+/// `folder`. `folder` may already have the records of the run's earlier attempts. Returns the
+/// artifact's name without the matrix's id, or nothing if there is nothing to upload.
 ///
 /// Every so often, a branch's bundle is a fold: it also has the bundles of the runs since the last
 /// fold, so that a reader needs few requests. Throws an InfraError.
