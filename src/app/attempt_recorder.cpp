@@ -13,6 +13,10 @@
 namespace ci_driver::app {
 namespace {
 
+// A remote that stalls must not make the job time out, or hold up its cancellation.
+constexpr Duration k_history_time = std::chrono::seconds(30);
+constexpr Duration k_history_time_if_cancelled = std::chrono::seconds(2);
+
 void try_for_history(std::string_view failure, const std::function<void()>& work) {
   try {
     work();
@@ -71,15 +75,17 @@ void AttemptRecorder::cell_started(const run::CellRef& cell) {
 }
 
 void AttemptRecorder::cell_ended(const run::CellRef& cell, const results::ResultFolder& finished) {
-  // A cancelled run still gets a moment to upload its record.
-  std::optional<Deadline> grace;
-  if (process::caught_signal() != 0) {
-    grace.emplace(std::chrono::seconds(2), "the run was cancelled", Deadline::Signals::ignored);
+  {
+    // From here on, a kill must not add a second record of this attempt.
+    const std::scoped_lock lock(m_mutex);
+    m_running.erase(cell.index);
   }
+  const bool is_cancelled = process::caught_signal() != 0;
+  const Deadline deadline(is_cancelled ? k_history_time_if_cancelled : k_history_time,
+                          "it takes too long",
+                          is_cancelled ? Deadline::Signals::ignored : Deadline::Signals::heeded);
   try_for_history(fmt::format("the attempt of {} is not in the history", cell.planned.id),
                   [&] { append(cell, finished); });
-  const std::scoped_lock lock(m_mutex);
-  m_running.erase(cell.index);
 }
 
 void AttemptRecorder::append(const run::CellRef& cell,
@@ -96,6 +102,7 @@ void AttemptRecorder::append(const run::CellRef& cell,
 }
 
 void AttemptRecorder::tidy_up() const {
+  const Deadline deadline(k_history_time, "it takes too long");
   try_for_history("the history was not tidied", [&] {
     record_killed_attempts(m_sources);
     collect_here_if_due(m_sources);

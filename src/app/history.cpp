@@ -83,7 +83,9 @@ bool for_each_attempt(const Project& project, const Strings& selectors, std::siz
   if (!selectors.empty()) {
     cells = select_recorded_cells(project.matrix, past.cells(), selectors);
   }
-  std::vector<history::RecordRef> records = past.latest(cells, std::max(limit, limit + 1));
+  // One more than the limit shows whether there are more.
+  std::vector<history::RecordRef> records =
+      past.latest(cells, limit == SIZE_MAX ? limit : limit + 1);
   past.close_indexes();  // The visitor may wait long for a pager.
 
   const bool has_more = records.size() > limit;

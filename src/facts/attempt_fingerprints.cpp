@@ -31,7 +31,7 @@ AttemptFingerprints::AttemptFingerprints(const matrix::Matrix& matrix, const pla
       }
     }
     m_blobs = std::move(lister.blobs());
-  } catch (const InfraError& error) {
+  } catch (const std::runtime_error& error) {
     log::debug("the attempts will be recorded without the parts of their fingerprints: {}",
                error.what());
   }

@@ -23,8 +23,7 @@ Strings add_blobs(const ScopeFolder& folder, const std::string& record, const Bl
   Strings files;
   for (const auto& [name, bytes] : blobs) {
     files.push_back(blob_name(record, name));
-    // A power cut can leave a file empty.
-    if (size_or_zero(folder.path() / files.back()) == 0) {
+    if (!folder.has(files.back())) {
       folder.add(files.back(), compress(bytes));
     }
   }

@@ -1,6 +1,7 @@
 #include "ci_driver/history/gc.hpp"
 
 #include <algorithm>
+#include <random>
 
 #include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/file_status.hpp"
@@ -51,13 +52,14 @@ void collect_scope(const store::Remote& remote, const std::string& root, double 
 /// Whether nothing has been written to a scope's folder since `oldest`, as for a closed pull
 /// request. Its index and notes can then go too.
 bool is_abandoned(const fs::path& folder, double oldest) {
-  const double long_ago =
-      std::min(oldest, seconds_since_1970() - Duration(std::chrono::days(2)).count());
+  const double two_days_ago = seconds_since_1970() - Duration(std::chrono::days(2)).count();
   const auto is_old = [&](const std::string& name) {
     return name == k_attempts_folder || name == k_blobs_folder ||
-           seconds_modified(folder / name) < long_ago;
+           seconds_modified(folder / name) < std::min(oldest, two_days_ago);
   };
-  return files_in(folder).empty() && std::ranges::all_of(names_in(folder), is_old);
+  // A new folder is empty too, while another process writes its first file.
+  return seconds_modified(folder) < two_days_ago && files_in(folder).empty() &&
+         std::ranges::all_of(names_in(folder), is_old);
 }
 
 }  // namespace
@@ -68,9 +70,15 @@ void note_retention(const ScopeFolder& folder, Duration keep) {
   }
 }
 
+void extend_retention(const ScopeFolder& folder, Duration keep) {
+  if (noted_retention(folder.path()) < keep) {
+    note_retention(folder, keep);
+  }
+}
+
 Collected collect_here(const Sources& sources, Reach reach) {
   const fs::path own_scope = local_folder(sources, sources.scopes().own);
-  const fs::path root = sources.store.options().home / k_history_folder;
+  const fs::path root = local_root(sources);
   const auto files = store::open_remote(root);
   Collected collected;
   for (const std::string& project : names_in(root)) {
@@ -90,7 +98,7 @@ Collected collect_here(const Sources& sources, Reach reach) {
 }
 
 void collect_here_if_due(const Sources& sources) {
-  const fs::path stamp = sources.store.options().home / k_history_folder / k_collected_stamp;
+  const fs::path stamp = local_root(sources) / k_collected_stamp;
   const Duration since(seconds_since_1970() - seconds_modified(stamp));
   if (since < Duration() || since >= std::min<Duration>(std::chrono::days(1), sources.keep / 10)) {
     write_file(stamp, "", Durability::checked_by_digest);
@@ -108,7 +116,10 @@ Collected collect_remote(const Sources& sources, const store::Remote& remote, Re
     return collected;
   }
   const std::string root = own_scope.substr(0, own_scope.rfind('/'));
-  for (const std::string& scope : remote.list_folders(root)) {
+  // The caller's time may run out, so the same scopes must not always come last.
+  Strings scopes = remote.list_folders(root);
+  std::ranges::shuffle(scopes, std::mt19937(std::random_device()()));
+  for (const std::string& scope : scopes) {
     collect_scope(remote, fmt::format("{}/{}", root, scope), oldest, collected);
   }
   return collected;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "artifact_sync.hpp"
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/history/attempt_log.hpp"
@@ -15,6 +16,7 @@
 #include "layout.hpp"
 #include "record_format.hpp"
 #include "remote_sync.hpp"
+#include "retention.hpp"
 
 namespace ci_driver::history {
 namespace {
@@ -24,6 +26,8 @@ using RowFilter = std::function<bool(const IndexRow&)>;
 
 /// How many records `update_recent` may read from a scope whose index is far behind.
 constexpr std::size_t k_recent_budget = 500;
+/// How long it may download. A `plan` job that times out would turn the gate red.
+constexpr Duration k_recent_time = std::chrono::seconds(10);
 
 /// Which records to take from each scope's index.
 struct RecordQuery {
@@ -82,12 +86,20 @@ std::optional<Attempt> read_or_warn(const ScopeFolder& folder, const std::string
   }
 }
 
+void open_scope(IndexedScope& scope, std::optional<std::size_t> budget, Duration keep) {
+  scope.open(budget);
+  if (scope.is_open()) {
+    extend_retention(scope.folder(), keep);
+  }
+}
+
 void warn_of_unreadable_records(IndexedScope& scope, const std::string& since) {
   constexpr std::size_t most_named = 3;
   scope.ask([&](AttemptIndex& index) {
     const Strings records = index.unreadable(since);
     for (const std::string& record : records | std::views::take(most_named)) {
       if (read_or_warn(scope.folder(), record)) {
+        // `ask` answers this by rebuilding the index.
         throw sqlite::Error("a record that could not be read has been mended");
       }
     }
@@ -117,25 +129,31 @@ void History::update() {
     pull_all_from_artifacts(m_sources, scope->folder());
   }
   for (const auto& scope : m_scopes) {
-    scope->open(std::nullopt);
+    open_scope(*scope, std::nullopt, m_sources.keep);
     warn_of_unreadable_records(*scope, m_oldest_name);
   }
 }
 
 void History::update_recent(const Strings& cells) {
-  for (const auto& scope : m_scopes) {
-    pull_recent_from_remote(m_sources, scope->folder(), cells);
-    pull_recent_from_artifacts(m_sources, scope->folder());
+  try {
+    const Deadline deadline(k_recent_time, "it takes too long");
+    for (const auto& scope : m_scopes) {
+      pull_recent_from_remote(m_sources, scope->folder(), cells);
+      pull_recent_from_artifacts(m_sources, scope->folder());
+    }
+  } catch (const TimedOut& timeout) {
+    log::warning("the recent history was not all downloaded: {}", timeout.what());
   }
   for (const auto& scope : m_scopes) {
-    scope->open(k_recent_budget);
+    open_scope(*scope, k_recent_budget, m_sources.keep);
   }
 }
 
 bool History::may_have_records() const {
   return m_sources.store.options().remote || m_sources.recent_runs ||
-         std::ranges::any_of(
-             m_scopes, [](const auto& scope) { return scope->folder().has(k_attempts_folder); });
+         std::ranges::any_of(m_scopes, [](const auto& scope) {
+           return fs::exists(scope->folder().path() / k_attempts_folder);
+         });
 }
 
 bool History::is_empty() const {

@@ -48,9 +48,16 @@ std::string digest_of_record(std::string_view bytes) {
 
 }  // namespace
 
+fs::path local_root(const Sources& sources) {
+  // Users who share a home cannot write in each other's folders. So the user whose store is in
+  // `store-UID` has their history in `history-UID`.
+  const std::string store_name = sources.store.folder().parent_path().filename();
+  return sources.store.options().home / replace_all(store_name, "store", "history") /
+         fs::path(k_history_folder).filename();
+}
+
 fs::path local_folder(const Sources& sources, const std::string& scope) {
-  return sources.store.options().home / k_history_folder / sources.project /
-         store::path_word(scope);
+  return local_root(sources) / sources.project / store::path_word(scope);
 }
 
 std::string remote_folder(const Sources& sources, const std::string& scope) {

@@ -21,6 +21,8 @@ inline constexpr std::string_view k_history_folder = "history/v1";
 inline constexpr std::string_view k_attempts_folder = "attempts";
 inline constexpr std::string_view k_blobs_folder = "blobs";
 
+/// The folder on this machine that has a folder for each project.
+[[nodiscard]] fs::path local_root(const Sources& sources);
 [[nodiscard]] fs::path local_folder(const Sources& sources, const std::string& scope);
 [[nodiscard]] std::string remote_folder(const Sources& sources, const std::string& scope);
 

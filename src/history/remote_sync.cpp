@@ -5,8 +5,8 @@
 #include <map>
 #include <mutex>
 #include <ranges>
-#include <set>
 
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/parallel.hpp"
@@ -79,7 +79,8 @@ private:
   std::string m_root;
 };
 
-/// How far this machine has listed one scope of one remote. It is kept in two files' times.
+/// How far this machine has listed one scope of one remote. One file holds the time of the newest
+/// record that was seen, and another is touched at each listing of everything.
 class ListingMarks {
 public:
   ListingMarks(const Remote& remote, const ScopeFolder& folder)
@@ -139,6 +140,13 @@ Strings blobs_to_upload(const RemoteScope& remote, const std::string& record, St
   return blobs;
 }
 
+void upload_record(const RemoteScope& remote, const std::string& record, const Strings& blobs) {
+  const Strings missing = blobs_to_upload(remote, record, blobs);
+  in_parallel(missing.size(), http::k_connections,
+              [&](std::size_t i) { remote.upload(missing[i]); });
+  remote.upload(record);
+}
+
 /// The last few passes of each cell, from the last few days that have records.
 Strings find_recent_passes(const RemoteScope& remote, const Strings& cells,
                            const std::string& oldest) {
@@ -173,20 +181,23 @@ bool push_to_remote(const Sources& sources, const ScopeFolder& folder, const std
     return false;
   }
   bool has_arrived = false;
-  std::ignore = sources.store.with_remote([&](const Remote& remote) {
-    // A policy may allow only the store's own prefix, and the store must go on working then.
-    try {
-      const RemoteScope scope(remote, sources, folder);
-      const Strings missing = blobs_to_upload(scope, record, blobs);
-      in_parallel(missing.size(), http::k_connections,
-                  [&](std::size_t i) { scope.upload(missing[i]); });
-      scope.upload(record);
-      has_arrived = true;
-    } catch (const InfraError& error) {
-      log::warning("the attempt was not added to the history in {}: {}", remote.address(),
-                   error.what());
-    }
-  });
+  const auto warn = [&](const std::exception& error) {
+    log::warning("the attempt was not added to the history in {}: {}", configured->address(),
+                 error.what());
+  };
+  try {
+    std::ignore = sources.store.with_remote([&](const Remote& remote) {
+      // A policy may allow only the store's own prefix, and the store must go on working then.
+      try {
+        upload_record(RemoteScope(remote, sources, folder), record, blobs);
+        has_arrived = true;
+      } catch (const InfraError& error) {
+        warn(error);
+      }
+    });
+  } catch (const Interrupted& interruption) {
+    warn(interruption);
+  }
   return has_arrived;
 }
 

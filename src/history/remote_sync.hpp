@@ -11,7 +11,7 @@
 namespace ci_driver::history {
 
 /// Uploads a record of `folder`, after those of its `blobs` that the remote lacks. False if it did
-/// not arrive.
+/// not arrive, also because a signal or the caller's Deadline cut it short.
 [[nodiscard]] bool push_to_remote(const Sources& sources, const ScopeFolder& folder,
                                   const std::string& record, const Strings& blobs);
 

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include <unistd.h>
-
 #include "ci_driver/base/error.hpp"
 #include "compression.hpp"
 #include "layout.hpp"
@@ -21,7 +19,7 @@ Strings ScopeFolder::days() const {
 }
 
 bool ScopeFolder::has(std::string_view name) const {
-  return ::access((m_path / name).c_str(), F_OK) == 0;
+  return size_or_zero(m_path / name) > 0;
 }
 
 std::string ScopeFolder::read(std::string_view name) const {
@@ -51,7 +49,7 @@ Attempt ScopeFolder::read_attempt(const std::string& name) const {
 
 void copy_history(const fs::path& from, const fs::path& to) {
   for (const std::string& name : files_in(from)) {
-    if (fs::exists(to / name)) {
+    if (size_or_zero(to / name) > 0) {
       continue;
     }
     if (const auto bytes = try_read_file(from / name, k_largest_history_file)) {

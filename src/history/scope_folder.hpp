@@ -21,7 +21,9 @@ public:
   /// The days that have records, oldest first.
   [[nodiscard]] Strings days() const;
 
-  // A `name` is a record's or a blob's, as layout.hpp has it. These throw an InfraError.
+  // Below, a `name` is a record's or a blob's, as layout.hpp has it. Trouble is an InfraError.
+
+  /// An empty file, which a power cut can leave, counts as missing.
   [[nodiscard]] bool has(std::string_view name) const;
   [[nodiscard]] std::string read(std::string_view name) const;
   void add(std::string_view name, std::string_view bytes) const;

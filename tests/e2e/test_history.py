@@ -1,13 +1,16 @@
 """The record of every attempt, on this machine and in remotes."""
 
 import json
+import os
 import shutil
 import signal
+import threading
 import time
 import uuid
 
 import pytest
 
+from support.file_server import Quiet, Server
 from support.project import flip_a_byte, wait_until
 
 MATRIX = """
@@ -122,6 +125,59 @@ def test_a_killed_run_is_recorded_once_it_is_dead(project):
     assert (run["status"], "killed" in run["reason"]) == ("fault", True)
 
 
+class StallsOnHistory(Quiet):
+    """An empty bucket that forgets what it is given, and never answers an upload of history."""
+
+    def answer(self):
+        self.rfile.read(int(self.headers["Content-Length"] or 0))
+        if self.command == "PUT" and "/history/" in self.path:
+            self.server.stalled.set()
+            self.server.released.wait()
+        else:
+            self.reply(200 if self.command == "PUT" else 404, {"Content-Length": 0})
+
+    do_GET = do_PUT = do_DELETE = answer
+
+
+def stop_during_the_upload(project, how):
+    with Server(StallsOnHistory) as bucket:
+        bucket.stalled, bucket.released = threading.Event(), threading.Event()
+        set_up(project)
+        store = {
+            "CI_DRIVER_STORE": f"s3://bucket/ci?endpoint={bucket.url}",
+            "AWS_ACCESS_KEY_ID": "id",
+            "AWS_SECRET_ACCESS_KEY": "secret",
+        }
+        running = project.start("run", "test", env=project.push() | store)
+        try:
+            wait_until(bucket.stalled.is_set)
+            running.send_signal(how)
+            running.communicate()
+        finally:
+            bucket.released.set()
+
+
+def test_a_record_whose_upload_is_cut_short_is_left_for_the_gate(project):
+    stop_during_the_upload(project, signal.SIGTERM)
+    assert len(list(project.result_file().parent.glob("history/v1/attempts/*/*"))) == 1
+
+
+def test_a_kill_during_the_upload_adds_no_second_record(project):
+    stop_during_the_upload(project, signal.SIGKILL)
+    assert outline(project, env=project.push()) == ["test@cpu passed"]
+
+
+@pytest.mark.rig
+def test_users_who_share_a_home_each_have_a_history(project):
+    set_up(project)
+    project("run", "test")
+    theirs = records(project)
+    os.chown(project.store.parent, 65534, 65534)
+    project("run", "lint")
+    assert records(project) == theirs
+    assert outline(project) == ["lint@cpu passed"]
+
+
 def test_projects_on_one_machine_have_their_own_history_and_clones_share_it(project):
     set_up(project)
     project("run", "test")
@@ -204,6 +260,16 @@ def test_old_records_go_by_themselves(project, remote):
     assert "test@cpu passed" not in outline(project.clone("other", same_host=False))
 
 
+def test_collecting_spares_a_scope_whose_first_file_is_being_written(project):
+    set_up(project)
+    project("run", "test")
+    half_written = records(project)[0].parents[3] / "branch.main/blobs/2026-01-31/.ab.1.tmp"
+    half_written.parent.mkdir(parents=True)
+    half_written.touch()
+    project("store", "gc")
+    assert half_written.exists()
+
+
 def test_a_reader_sees_its_own_scope_and_the_default_branch(project, remote):
     set_up(project, remote)
     writers = {1: project.push("main", 1), 2: project.pull(7, 2), 3: project.pull(8, 3), None: {}}
@@ -225,6 +291,26 @@ def test_test_names_come_from_the_remote_when_they_are_asked_for(project, remote
     (run,) = runs(other)
     assert history_files(other, "blobs/*/*") == []
     assert "steady: passed" in other("history", "show", run["id"], "-v").out
+
+
+def test_a_copy_that_a_power_cut_left_empty_is_downloaded_again(project):
+    set_up(project, f"store: '{project.outside / 'shared'}'")
+    project("run", "test")
+    records(project)[0].write_bytes(b"")
+    assert outline(project) == ["test@cpu passed"]
+
+
+def test_copies_from_the_default_branch_are_kept_as_long_as_the_reader_asks(project):
+    set_up(project, f"store: '{project.outside / 'shared'}'\nkeep-history: 365d")
+    project.clone("runner", same_host=False)("run", "test", env=project.push())
+    runs(project)
+    (copy,) = records(project)
+    day = time.strftime("%F", time.gmtime(time.time() - 100 * 24 * 60 * 60))
+    old = copy.parents[1] / day / copy.name
+    old.parent.mkdir()
+    copy.rename(old)
+    project("run", "lint")
+    assert old.exists()
 
 
 def test_a_pull_request_cannot_shorten_what_others_keep(project, remote):

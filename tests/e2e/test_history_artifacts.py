@@ -1,8 +1,11 @@
 """The history with GitHub alone, where each run's gate uploads its records as one artifact."""
 
 import json
+import threading
 
 import pytest
+
+from support.github_api import timestamp
 
 MATRIX = "jobs: {test: {platforms: cpu, shards: 2, stages: [run: 'true']}}"
 RUNS_IN_A_FOLD = 32
@@ -96,3 +99,42 @@ def test_a_bundle_from_a_later_version_is_passed_over(project, github, play):
     github.add_artifact(2, name, {"bundle.json": '{"schema": 2}'})
     done = project("history", "runs", "--json")
     assert len(json.loads(done.out)["runs"]) == 2 and "leaves out a bundle" in done.err
+
+
+def test_a_bundle_that_cannot_be_downloaded_hides_no_other_and_is_tried_again(
+    project, github, play
+):
+    play(project.push("main", 1))
+    play(project.push("main", 2))
+    play(project.push("main", 3))
+    middle = github.artifacts[1]
+    middle["created_at"] = timestamp(days_ago=1)
+    github.artifacts[2]["created_at"] = timestamp(days_ago=2)
+    digest, middle["digest"] = middle["digest"], "sha256:" + "0" * 64
+    done = project("history", "runs", "--json")
+    assert [run["run"] for run in json.loads(done.out)["runs"]] == [3, 3, 1, 1]
+    assert "the bundle of run 2" in done.err
+
+    middle["digest"] = digest
+    assert run_ids(project) == [3, 3, 2, 2, 1, 1]
+
+
+def test_a_longer_keep_history_brings_the_older_bundles(project, github, play):
+    play(project.push("main", 1))
+    github.artifacts[0]["created_at"] = timestamp(days_ago=5)
+    play(project.push("main", 2))
+    project.matrix(f"keep-history: 1d\n{MATRIX}")
+    assert run_ids(project) == [2, 2]
+    project.matrix(MATRIX)
+    assert run_ids(project) == [2, 2, 1, 1]
+
+
+def test_a_download_that_stalls_does_not_hold_up_the_plan(project, github, play):
+    play(project.push("main", 1))
+    released = threading.Event()
+    github.blobs.refuse = lambda _: released.wait() and 503
+    try:
+        done = project("plan", "--no-reuse", env=project.push("main", 2))
+    finally:
+        released.set()
+    assert "the recent history was not all downloaded" in done.err
