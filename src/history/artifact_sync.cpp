@@ -5,6 +5,8 @@
 #include <functional>
 #include <set>
 
+#include <fmt/format.h>
+
 #include "bundle_artifacts.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/progress.hpp"
