@@ -109,13 +109,16 @@ NearestPassFinder::Search NearestPassFinder::search(std::size_t cell) {
   return search;
 }
 
-/// Of these passes, the nearest is one that had the same inherited variables.
+/// Only each scope's latest pass of the fingerprint counts, since it replaced the earlier ones in
+/// the store. Of those, the nearest is one that had the same inherited variables.
 void NearestPassFinder::consider_same_fingerprint(Search& search) {
   const std::string digest = search.planned.fingerprint.value_or("");
   const Fingerprint now = with_environment({digest});
+  Strings scopes_with_a_pass;
   for (const history::RecordRef& record :
        m_history.with_fingerprint(search.planned.id, digest, k_most_attempts_of_one_fingerprint)) {
-    auto attempt = search.distance > 0 ? m_history.read(record) : std::nullopt;
+    const bool may_matter = search.distance > 0 && !has(scopes_with_a_pass, record.scope);
+    auto attempt = may_matter ? m_history.read(record) : std::nullopt;
     if (!attempt) {
       continue;
     }
@@ -125,6 +128,7 @@ void NearestPassFinder::consider_same_fingerprint(Search& search) {
       search.latest = attempt;
     }
     if (attempt->is_pass) {
+      scopes_with_a_pass.push_back(record.scope);
       consider(std::move(*attempt), now, search);
     } else if (attempt->status == results::Status::failed && !search.nearest && !search.failure) {
       search.failure = std::move(attempt);

@@ -173,6 +173,13 @@ def test_inherited_variables_are_named_but_compared_only_on_this_machine(project
     assert differs(why(project, env=env | {"FLAVOUR": "lime"})) == ["reads tools/a changed"]
 
 
+def test_variables_are_compared_with_the_pass_that_replaced_the_others(project, passed):
+    project("run", "test", env={"FLAVOUR": "mint"})
+    project("run", "test", env={"FLAVOUR": "lime"})
+    assert differs(why(project, env={"FLAVOUR": "mint"})) == ["environment FLAVOUR changed"]
+    assert differs(why(project)) == ["environment FLAVOUR removed"]
+
+
 def test_packages_that_are_asked_for_or_were_installed_differently(project):
     index = project.outside / "index"
     project.write(inside("../index", wheel("one", "1") | wheel("two", "1")))
