@@ -101,8 +101,11 @@ void print_runs_as_table(const Session& session, const app::Project& project,
     add_attempt(table, attempt);
     ++count;
   });
-  session.print(count == 0 ? "No attempts are recorded.\n"
-                           : table.render(session.painter(STDOUT_FILENO)));
+  if (count > 0) {
+    session.print(table.render(session.painter(STDOUT_FILENO)));
+  } else if (!has_more) {
+    session.print("No attempts are recorded.\n");
+  }
   if (has_more) {
     log::info("there are older attempts; --limit shows more");
   }

@@ -146,10 +146,26 @@ void NearestPassFinder::consider_other_fingerprints(const Records& passes, Searc
       continue;
     }
     search.considered.push_back(record.fingerprint);
-    if (auto pass = m_history.read(record)) {
+    if (auto pass = read_pass(search.planned.id, record)) {
       consider(std::move(*pass), with_environment(m_lister.of(search.cell)), search);
     }
   }
+}
+
+/// If `record` was damaged after it was indexed, another pass of its fingerprint does as well.
+std::optional<Attempt> NearestPassFinder::read_pass(const std::string& cell,
+                                                    const history::RecordRef& record) {
+  if (auto pass = m_history.read(record)) {
+    return pass;
+  }
+  for (const history::RecordRef& other :
+       m_history.with_fingerprint(cell, record.fingerprint, k_most_attempts_of_one_fingerprint)) {
+    auto attempt = other == record ? std::nullopt : m_history.read(other);
+    if (attempt && attempt->is_pass) {
+      return attempt;
+    }
+  }
+  return std::nullopt;
 }
 
 void NearestPassFinder::consider(Attempt pass, const Fingerprint& now, Search& search) {

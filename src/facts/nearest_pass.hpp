@@ -37,6 +37,8 @@ private:
   [[nodiscard]] Search search(std::size_t cell);
   void consider_same_fingerprint(Search& search);
   void consider_other_fingerprints(const Records& passes, Search& search);
+  [[nodiscard]] std::optional<history::Attempt> read_pass(const std::string& cell,
+                                                          const history::RecordRef& record);
   void consider(history::Attempt pass, const Fingerprint& now, Search& search);
   [[nodiscard]] plan::CellHistory conclude(Search search);
 

@@ -180,6 +180,16 @@ def test_variables_are_compared_with_the_pass_that_replaced_the_others(project, 
     assert differs(why(project)) == ["environment FLAVOUR removed"]
 
 
+def test_a_pass_that_is_damaged_once_indexed_hides_no_earlier_one(project, passed):
+    project("run", "test")
+    project.write({"tools/a": "2"})
+    latest = why(project)["pass"]["id"]
+    (record,) = (project.outside / "home").rglob(f"attempts/*/*-{latest}*")
+    record.write_text("")
+    assert differs(why(project)) == ["reads tools/a changed"]
+    assert "No attempts" not in project("history", "runs", "--limit", "1").out
+
+
 def test_packages_that_are_asked_for_or_were_installed_differently(project):
     index = project.outside / "index"
     project.write(inside("../index", wheel("one", "1") | wheel("two", "1")))
