@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/hash.hpp"
@@ -12,10 +13,14 @@ namespace ci_driver::facts {
 namespace {
 
 constexpr std::size_t k_environment_key_digits = 64;
-constexpr std::string_view k_environment_key_file = "environment.key";
+
+/// Only its owner may read a key, so users who share a home each have one.
+fs::path environment_key_file(const fs::path& home) {
+  return home / fmt::format("environment-{}.key", ::geteuid());
+}
 
 std::optional<std::string> read_environment_key(const fs::path& home) {
-  auto key = try_read_file(home / k_environment_key_file, k_environment_key_digits);
+  auto key = try_read_file(environment_key_file(home), k_environment_key_digits);
   return key && is_hex(*key, k_environment_key_digits) ? key : std::nullopt;
 }
 
@@ -30,7 +35,7 @@ void ensure_environment_key(const fs::path& home) {
   while (key.size() < k_environment_key_digits) {
     key += fmt::format("{:08x}", source());
   }
-  AtomicFile file(home / k_environment_key_file);
+  AtomicFile file(environment_key_file(home));
   ::fchmod(file.fd(), S_IRUSR | S_IWUSR);
   file.write(key);
   file.commit(Durability::checked_by_digest);

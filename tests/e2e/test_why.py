@@ -166,9 +166,10 @@ def test_inherited_variables_are_named_but_compared_only_on_this_machine(project
     answer = why(project, env=env | {"FLAVOUR": "lime", "SAME": "1"})
     assert answer["verdict"] == "other-variables"
     assert differs(answer) == ["environment FLAVOUR changed"]
-    assert (project.outside / "here/environment.key").stat().st_mode & 0o077 == 0
+    key = project.outside / f"here/environment-{os.geteuid()}.key"
+    assert key.stat().st_mode & 0o077 == 0
 
-    (project.outside / "here/environment.key").write_text("0" * 64)
+    key.write_text("0" * 64)
     project.write({"tools/a": "2"})
     assert differs(why(project, env=env | {"FLAVOUR": "lime"})) == ["reads tools/a changed"]
 
