@@ -85,8 +85,9 @@ void AttemptIndex::discard(const ScopeFolder& folder) {
   remove_tree(folder.path() / k_index_file);
 }
 
-AttemptIndex::AttemptIndex(const ScopeFolder& folder)
-    : m_folder(folder), m_database(folder.path() / k_index_file) {
+AttemptIndex::AttemptIndex(const ScopeFolder& folder, Place place)
+    : m_folder(folder),
+      m_database(place == Place::memory ? fs::path(":memory:") : folder.path() / k_index_file) {
   m_database.execute(k_index_settings);
   const auto is_new = [&] {
     sqlite::Statement version = m_database.prepare("PRAGMA user_version");

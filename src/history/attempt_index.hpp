@@ -25,15 +25,16 @@ enum class Match { anything, cell, cell_and_fingerprint, cell_and_commit };
 /// An SQLite index of the records in one ScopeFolder. It has nothing that the records lack, so it
 /// can be deleted at any time. Its functions throw `sqlite::Error` if it is ruined.
 ///
-/// The caller must hold the lock on `lock_file` while the index is open.
+/// The caller must hold the lock on `lock_file` while an index in the folder is open.
 class AttemptIndex {
 public:
+  enum class Place { folder, memory };
   using Visitor = std::function<bool(const IndexRow&)>;
 
   [[nodiscard]] static fs::path lock_file(const ScopeFolder& folder);
   static void discard(const ScopeFolder& folder);
 
-  explicit AttemptIndex(const ScopeFolder& folder);
+  AttemptIndex(const ScopeFolder& folder, Place place);
 
   /// Brings the days whose folders have changed up to date, newest first. With a `budget`, it
   /// starts on no further day once it has read that many records.

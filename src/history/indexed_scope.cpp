@@ -41,13 +41,25 @@ void IndexedScope::open(std::optional<std::size_t> budget) {
     return;
   }
   m_budget = budget;
-  m_lock = wait_for_index(AttemptIndex::lock_file(m_folder), budget.has_value());
+  try {
+    m_lock = wait_for_index(AttemptIndex::lock_file(m_folder), budget.has_value());
+  } catch (const InfraError& error) {
+    move_to_memory(error);
+  }
   ask([](AttemptIndex& /*updated*/) {});
 }
 
 void IndexedScope::close() {
   m_index.reset();
   m_lock.reset();
+  m_place = AttemptIndex::Place::folder;
+}
+
+void IndexedScope::move_to_memory(const InfraError& error) {
+  log::warning("the history's index in {} cannot be saved: {}", m_folder.path().string(),
+               error.what());
+  close();
+  m_place = AttemptIndex::Place::memory;
 }
 
 void IndexedScope::ask(const std::function<void(AttemptIndex&)>& query) {
@@ -56,7 +68,7 @@ void IndexedScope::ask(const std::function<void(AttemptIndex&)>& query) {
   }
   const auto update_and_ask = [&] {
     if (!m_index) {
-      m_index.emplace(m_folder).update(m_budget, m_shows_progress);
+      m_index.emplace(m_folder, m_place).update(m_budget, m_shows_progress);
     }
     query(*m_index);
   };
@@ -67,12 +79,16 @@ void IndexedScope::ask(const std::function<void(AttemptIndex&)>& query) {
     log::info("rebuilding the history's index in {}: {}", m_folder.path().string(), error.what());
   }
   m_index.reset();
-  AttemptIndex::discard(m_folder);
   try {
-    update_and_ask();
-  } catch (const sqlite::Error& error) {
-    throw InfraError("cannot index the history in {}: {}", m_folder.path().string(), error.what());
+    if (m_lock) {
+      AttemptIndex::discard(m_folder);
+      update_and_ask();
+      return;
+    }
+  } catch (const InfraError& error) {
+    move_to_memory(error);
   }
+  update_and_ask();
 }
 
 }  // namespace ci_driver::history

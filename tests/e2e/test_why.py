@@ -191,6 +191,15 @@ def test_a_pass_that_is_damaged_once_indexed_hides_no_earlier_one(project, passe
     assert "No attempts" not in project("history", "runs", "--limit", "1").out
 
 
+def test_the_history_is_read_where_its_index_cannot_be_saved(project, passed):
+    project.write({"tools/a": "2"})
+    (attempts,) = (project.outside / "home").rglob("attempts")
+    (attempts.parent / "index.lock").mkdir()  # This stops root too, as a read-only disk does.
+    done = project("why", "test", "--json")
+    assert differs(json.loads(done.out)) == ["reads tools/a changed"]
+    assert "cannot be saved" in done.err
+
+
 def test_packages_that_are_asked_for_or_were_installed_differently(project):
     index = project.outside / "index"
     project.write(inside("../index", wheel("one", "1") | wheel("two", "1")))
