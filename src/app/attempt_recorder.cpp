@@ -27,6 +27,12 @@ void try_for_history(std::string_view failure, const std::function<void()>& work
   }
 }
 
+std::string why_not_reusable(const results::Result& result, const history::ReuseEffect& effect) {
+  const bool is_flaky = result.status == results::Status::passed && !result.partial &&
+                        effect.kind == history::ReuseEffect::Kind::failure;
+  return is_flaky ? "a stage or a test failed on the way" : effect.why_not_reusable.value_or("");
+}
+
 facts::AttemptFingerprints read_fingerprints(const Project& project, const run::Run& run) {
   const facts::Sources sources{.workspace = project.workspace,
                                .matrix_file = project.matrix_file,
@@ -94,7 +100,9 @@ void AttemptRecorder::append(const run::CellRef& cell,
   auto [fingerprint, blobs] = m_fingerprints.of(result);
   history::Attempt attempt = attempt_of(result);
   attempt.fingerprint = std::move(fingerprint);
-  attempt.is_pass = m_judge.effect_of(cell, result).kind == history::ReuseEffect::Kind::pass;
+  const history::ReuseEffect effect = m_judge.effect_of(cell, result);
+  attempt.is_pass = effect.kind == history::ReuseEffect::Kind::pass;
+  attempt.why_not_reusable = why_not_reusable(result, effect);
   // In a workflow, the result's folder is uploaded, and the gate collects the records in it.
   const bool is_uploaded = m_project.context().is_workflow_step;
   history::append(m_sources, attempt, result, std::move(blobs),

@@ -58,6 +58,7 @@ struct NearestPassFinder::Search {
   bool has_attempts = false;
   std::optional<Attempt> latest = {};  ///< The attempt whose installed packages count as today's.
   std::optional<Attempt> failure = {};
+  std::string why_not_reusable = {};
   std::optional<Attempt> nearest = {};
   Differences differences = {};
   /// Of `differences`. There is no limit while `nearest` is no pass that could be compared.
@@ -122,7 +123,9 @@ void NearestPassFinder::consider_same_fingerprint(Search& search) {
     if (!attempt) {
       continue;
     }
-    search.has_attempts = true;
+    if (!std::exchange(search.has_attempts, true)) {
+      search.why_not_reusable = attempt->why_not_reusable;
+    }
     if (!search.latest &&
         !attempt->fingerprint.listing(PartKind::packages, k_installed_part).empty()) {
       search.latest = attempt;
@@ -193,7 +196,8 @@ void NearestPassFinder::consider(Attempt pass, const Fingerprint& now, Search& s
 
 plan::CellHistory NearestPassFinder::conclude(Search search) {
   plan::CellHistory history{.has_attempts = search.has_attempts,
-                            .differences = std::move(search.differences)};
+                            .differences = std::move(search.differences),
+                            .why_not_reusable = std::move(search.why_not_reusable)};
   if (search.failure) {
     history.failure = past_attempt_of(*search.failure);
   }

@@ -59,6 +59,7 @@ public:
     const bool history_has_it = m_result.pass && m_result.pass->fingerprint == m_cell.fingerprint;
     if (!history_has_it && !records_have_it()) {
       explain_other_fingerprint();
+      mention_uncounted_pass();
       return std::move(m_result);
     }
     if (!history_has_it) {
@@ -135,6 +136,17 @@ private:
       conclude(Standing::differs, fmt::format("it differs from its nearest {} in {}", pass,
                                               name_first(m_result.differences)));
     }
+  }
+
+  /// `history runs` shows such an attempt as passed, so the user must learn why it is no pass.
+  void mention_uncounted_pass() {
+    const std::string& why = m_past.history.why_not_reusable;
+    if (why.empty()) {
+      return;
+    }
+    const std::string clause =
+        "it passed with this fingerprint, but that does not count, as " + why;
+    m_result.summary = m_result.pass ? m_result.summary + "; " + clause : clause;
   }
 
   void explain_cache() {

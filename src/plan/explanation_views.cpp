@@ -113,7 +113,7 @@ std::string render_text(const Explanation& explanation, const Painter& paint) {
     text += "  The history does not have that pass, so its parts are unknown.\n";
   }
   if (explanation.standing == Standing::no_pass && cell.fingerprint) {
-    text += "  A pass from before the history was kept has no parts, and cannot be compared.\n";
+    text += "  If it passed before ci-driver kept a history, that pass cannot be compared.\n";
   }
   if (!explanation.differences.empty()) {
     Table table({"part", "what", "change"});

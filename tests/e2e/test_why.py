@@ -200,6 +200,23 @@ def test_the_history_is_read_where_its_index_cannot_be_saved(project, passed):
     assert "cannot be saved" in done.err
 
 
+@pytest.mark.parametrize(
+    ("stage", "cause"),
+    [
+        ("run: echo 2 > a", "files that it reads changed while it ran"),
+        ("{run: rm ../once || ! touch ../once, retries: 1}", "a stage or a test failed on the way"),
+    ],
+)
+def test_it_says_why_an_attempt_that_passed_does_not_count(project, stage, cause):
+    project.stages(f"- {stage}")
+    project.commit({"a": "1"})
+    project("run", "test")
+    project.write({"a": "1"})
+    answer = why(project)
+    assert answer["verdict"] == "no-pass" and f"does not count, as {cause}" in answer["summary"]
+    assert cause in project.plan(changed=["a"])["test@cpu"]["reason"]
+
+
 def test_packages_that_are_asked_for_or_were_installed_differently(project):
     index = project.outside / "index"
     project.write(inside("../index", wheel("one", "1") | wheel("two", "1")))
@@ -246,7 +263,7 @@ def test_a_pass_that_only_the_store_has_is_told_without_parts(project, passed):
     assert (answer["verdict"], answer["pass"]["id"]) == ("stands", None)
     assert "its parts are unknown" in project("why", "test").out
     project.write({"tools/a": "2"})
-    assert "from before the history" in project("why", "test").out
+    assert "before ci-driver kept a history" in project("why", "test").out
 
 
 def test_a_long_list_is_cut_and_an_odd_name_is_only_text(project, passed):

@@ -22,6 +22,9 @@ struct Attempt {
   bool is_pass = false;                     ///< Whether it proved that its fingerprint passes.
   Fingerprint fingerprint = {};             ///< Empty outside a repository.
 
+  /// If the whole cell passed and yet `is_pass` is false: "it ran without the secret TOKEN".
+  std::string why_not_reusable = {};
+
   std::string commit = {};
   std::uint64_t run = 0;        ///< The workflow run, or zero for a local one.
   std::size_t run_attempt = 1;  ///< Counts up when the workflow run is re-run.

@@ -34,6 +34,8 @@ struct CellHistory {
   Differences differences = {};
   /// The latest attempt with the present fingerprint, if it failed.
   std::optional<PastAttempt> failure = {};
+  /// If the latest attempt with the present fingerprint passed but does not count, why not.
+  std::string why_not_reusable = {};
 };
 
 /// All that is known of a cell's past.
