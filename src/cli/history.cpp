@@ -121,6 +121,17 @@ std::string describe_tries(const results::TestCase& test) {
   return join(tries, ", ");
 }
 
+/// The test's tries, and below them the first line of each different message.
+std::string render_test(const results::TestCase& test) {
+  Strings lines{fmt::format("  {}: {}", printable(test.name), describe_tries(test))};
+  for (const results::Try& one : tries_of(test)) {
+    if (!one.message.empty()) {
+      add_unique(lines, "    " + printable(first_line(one.message)));
+    }
+  }
+  return join(lines, "\n") + "\n";
+}
+
 std::string render_stage(const results::StageResult& stage, bool lists_all, const Painter& paint) {
   const Table::Field status = status_field(stage.status);
   std::string text =
@@ -129,7 +140,7 @@ std::string render_stage(const results::StageResult& stage, bool lists_all, cons
                   stage.reason.empty() ? "" : ", " + printable(stage.reason));
   for (const results::TestCase& test : stage.cases) {
     if (lists_all || has_failed(test)) {
-      text += fmt::format("  {}: {}\n", printable(test.name), describe_tries(test));
+      text += render_test(test);
     }
   }
   for (const results::Metric& metric : stage.metrics) {

@@ -108,7 +108,8 @@ def test_a_record_has_every_try_of_every_test_and_the_metrics(project):
     assert steady == {"name": "steady", **passed, "earlier_tries": [passed]}
     assert shaky["earlier_tries"] == [{"outcome": "failed", "seconds": 2, "message": "off by one"}]
     assert [(metric["name"], metric["value"]) for metric in stage["metrics"]] == [("size", 12)]
-    assert "shaky: failed 2s, passed 2s" in project("history", "show", run["id"][:6]).out
+    shown = project("history", "show", run["id"][:6]).out
+    assert "shaky: failed 2s, passed 2s\n    off by one\n" in shown
     assert "no attempt" in project("history", "show", "xyz", code=2).err
 
 
