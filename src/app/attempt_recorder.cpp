@@ -76,7 +76,7 @@ void AttemptRecorder::cell_started(const run::CellRef& cell) {
     const std::scoped_lock lock(m_mutex);
     m_running[cell.index] = std::move(running);
   } catch (const InfraError& error) {
-    log::debug("{}", error.what());  // The same trouble is a warning when the cell ends.
+    log::debug("{}", error.what());  // The same error is a warning when the cell ends.
   }
 }
 

@@ -14,8 +14,8 @@
 
 namespace ci_driver::app {
 
-/// Adds each cell's attempt to the history as the cell ends. No verdict rests on the history, so
-/// any trouble with it is only a warning.
+/// Adds each cell's attempt to the history as the cell ends. No verdict rests on the history, so an
+/// error in recording is only a warning.
 class AttemptRecorder final : public run::RunObserver {
 public:
   /// Reads the cells' files, so it must be made before the first cell starts.

@@ -88,7 +88,7 @@ std::optional<std::size_t> cell_of_cache(const matrix::Matrix& matrix, const std
 std::optional<Fetched> fetch_cache(const Project& project, const FetchRequest& request,
                                    std::size_t index) {
   const plan::Plan plan = request.saved_plan ? *request.saved_plan : plan_keys(project);
-  run::require_fit(project.matrix, plan);
+  run::require_same_matrix(project.matrix, plan);
   const plan::PlannedCell& cell = plan.cells[index];
   const inputs::Cache cache = cache_of(project, cell);
   if (request.explains_key) {
@@ -161,7 +161,7 @@ Strings restore_caches_for(const Project& project, const plan::Plan& plan,
   if (!cell) {
     throw UserError("the plan has no cell '{}'", cell_id);
   }
-  run::require_fit(project.matrix, plan);
+  run::require_same_matrix(project.matrix, plan);
   Strings missing;
   for (const plan::PlannedCell& other : plan.cells) {
     if (other.kind == plan::Kind::cache && other.fingerprint &&

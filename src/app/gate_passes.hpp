@@ -13,7 +13,7 @@ namespace ci_driver::app {
                                                                       const fs::path& folder);
 
 /// One problem for each cell that passed or was reused, and has since failed on the same files in
-/// another workspace or into other results.
+/// another workspace, or with another folder of results.
 [[nodiscard]] Strings find_later_failures(const history::Passes& passes, const plan::Plan& plan,
                                           const std::vector<results::ResultFolder>& results);
 

@@ -96,7 +96,8 @@ bool are_workflows_stale(const Checkout& checkout, const plan::Plan& plan) {
       try_read_file(checkout.workspace / ".github/workflows" / name, k_largest_workflow);
   const generate::File file{name, decode_text(bytes.value_or(""))};
   const auto source = generate::source_of(file);
-  return source && source == checkout.matrix_file && !generate::fits(file, checkout.matrix);
+  return source && source == checkout.matrix_file &&
+         !generate::is_compatible(file, checkout.matrix);
 }
 
 }  // namespace ci_driver::app

@@ -3,7 +3,7 @@
 #include "ci_driver/app/project.hpp"
 #include "ci_driver/report/verdict.hpp"
 
-// Finds what has happened since a local run that makes its results say nothing about the work tree.
+// Finds the edits since a local run that make its results out of date.
 namespace ci_driver::app {
 
 /// Adds to `gate_inputs` the cells that have been edited since the plan was made.

@@ -121,7 +121,8 @@ struct Call {
       command;
 };
 
-/// Nothing if it has printed the help or the version. Throws a UserError.
+/// Parses the command line. Returns nothing if it has printed the help or the version. Throws a
+/// UserError.
 [[nodiscard]] std::optional<Call> parse_arguments(int argc, const char* const* argv);
 
 struct Vocabulary {

@@ -15,8 +15,8 @@ struct IgnoredInput {
 
 using IgnoredInputs = std::map<std::string, IgnoredInput>;
 
-/// The files in the workspace, but not in `tree`, that cells name. One is no input of a cell that
-/// has it among its own products or those of its needs.
+/// Finds the files that cells name and that are in the workspace but not in `tree`. Such a file is
+/// no input of a cell that produces it, or whose needs do.
 [[nodiscard]] IgnoredInputs find_ignored_inputs(const matrix::Matrix& matrix, const Tree& tree,
                                                 plan::InputSets& input_sets);
 

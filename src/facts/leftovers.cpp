@@ -25,8 +25,10 @@ std::int64_t changed_at(const fs::path& file) {
 void add_edited_paths(const fs::path& workspace, const std::string& within, PathMatcher& products,
                       Strings& paths) {
   const auto repository = git::Repository::open(workspace / within);
-  for (const auto& [path, version] :
-       repository ? repository->edits(products, within) : git::Edits()) {
+  if (!repository) {
+    return;
+  }
+  for (const auto& [path, version] : repository->edits(products, within)) {
     paths.push_back(within + path);
     if (version && version->mode == git::k_submodule_mode &&
         fs::exists(workspace / within / path / ".git")) {

@@ -8,8 +8,8 @@
 
 namespace ci_driver::facts {
 
-/// The untracked files of a workspace that cells name, but that were written while they ran. An
-/// entry holds only while the file is as they left it.
+/// The untracked files that cells name, but that were written while those cells ran. An entry is
+/// valid only while its file is as they left it.
 struct MadeRecord {
   struct Ignored {
     std::string id;
@@ -20,12 +20,13 @@ struct MadeRecord {
   std::map<std::string, Ignored> ignored;
   StringMap leftovers;  ///< What the builds of caches left that git does not ignore, with its ids.
 
-  /// Empty if there is none or it cannot be read: every file then counts, which costs only a run.
+  /// Loads the workspace's record. If it is missing or unreadable, the record is empty. Every file
+  /// then counts as an input, which only costs an extra run.
   [[nodiscard]] static MadeRecord load(const fs::path& workspace);
   void save(const fs::path& workspace) const;
 
-  /// What an ignored file that now has `id` counts as for `cell`: if the cell or one of its needs
-  /// wrote it, what it was before that.
+  /// Returns the id that counts in the fingerprint of `cell` for an ignored file whose id is now
+  /// `id`. If the cell or one of its needs wrote the file, that is its id from before.
   [[nodiscard]] std::string id_before(const matrix::Matrix& matrix, std::size_t cell,
                                       const std::string& path, const std::string& id) const;
 };

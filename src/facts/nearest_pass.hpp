@@ -15,7 +15,7 @@ namespace ci_driver::facts {
 /// is one. Otherwise it is the pass with the fewest differences, and the newest of those, among the
 /// latest passes of each scope and the passes at HEAD's recent ancestors.
 ///
-/// A listing that is lost is a warning. Other trouble is thrown, as `History` throws it.
+/// A listing that is lost is a warning. The other errors of `History` are thrown.
 class NearestPassFinder {
 public:
   /// `history` must be up to date. `environment` is this call's part, with its blobs in `lister`.

@@ -8,12 +8,13 @@
 
 namespace ci_driver::facts {
 
-/// What running these cells leaves in a work tree, which is no part of a change.
+/// Patterns for the outputs and caches that cells leave in a work tree, which are no part of a
+/// change.
 [[nodiscard]] Patterns products_of(const std::vector<const matrix::Cell*>& cells);
 [[nodiscard]] Patterns products_of(const matrix::Matrix& matrix);
 
-/// HEAD or, with `edits_less`, the work tree without the untracked paths that those patterns hold.
-/// Nothing outside a repository.
+/// Opens HEAD or, if `edits_less` is given, the work tree without the untracked paths that those
+/// patterns match. Returns nothing outside a repository.
 [[nodiscard]] std::optional<Checkout> open_checkout(const fs::path& workspace,
                                                     const std::optional<Patterns>& edits_less);
 

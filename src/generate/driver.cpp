@@ -31,9 +31,9 @@ std::vector<Node> driver_steps(const matrix::Driver& driver, bool is_first_job) 
   if (driver.kind == Kind::installed) {
     return {};
   }
-  const bool is_handed_on = driver.kind == Kind::git && !is_first_job;
-  std::vector<Node> steps = steps_named(is_handed_on ? "git-from-first-job"
-                                                     : matrix::k_driver_kinds(driver.kind).c_str());
+  const bool comes_from_first_job = driver.kind == Kind::git && !is_first_job;
+  std::vector<Node> steps = steps_named(
+      comes_from_first_job ? "git-from-first-job" : matrix::k_driver_kinds(driver.kind).c_str());
   for (Node& step : steps) {
     fill_source(step, driver);
   }

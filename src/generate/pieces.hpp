@@ -14,19 +14,21 @@ using yaml::Node;
 /// A job on a platform, which is one job of the main workflow.
 struct Caller {
   const matrix::Job* job;
-  /// Through others too: a job skipped after a failure looks the same as one the plan skipped.
+  /// Its direct and indirect needs. It must wait for all of them, because a job that is skipped
+  /// after a failure looks the same as one that the plan skipped.
   std::vector<const matrix::Job*> needs;
   Strings caches;  ///< Those that its cells restore.
   bool takes_outputs = false;
   bool gives_outputs = false;
 };
 
-/// Needs first.
+/// The matrix's callers, each after those that it needs.
 [[nodiscard]] std::vector<Caller> callers_of(const matrix::Matrix& matrix);
 
 /// The secrets' names as a workflow may declare them: in capitals, each once, and not the token.
 [[nodiscard]] Strings declarable_secrets(const std::vector<matrix::SecretUse>& uses);
-/// The secrets that a caller hands on: its job's, and those that its Actions steps mention.
+/// The secrets that a caller passes to its platform's workflow: its job's, and those that its
+/// Actions steps mention.
 [[nodiscard]] Strings secrets_of(const matrix::Job& job);
 
 /// Where a passed-through value finds `matrix` and `tier` at run time.
@@ -45,7 +47,7 @@ struct Binding {
 void insert_steps(Node& job, std::string_view name, const std::vector<Node>& steps);
 /// The skeleton's step with this `name`.
 [[nodiscard]] Node& step_named(Node& job, std::string_view name);
-/// For a job that plans or reports: its runner, and the steps that bring ci-driver.
+/// Sets the runner of a job that plans or reports, and adds the steps that install ci-driver.
 void fill_hosted_job(Node& job, const matrix::Matrix& matrix, bool is_first_job);
 /// Gives a step the keys of the matrix's store, if that takes any.
 void add_store_keys(Node& step, const matrix::Matrix& matrix);

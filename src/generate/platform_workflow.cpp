@@ -163,7 +163,7 @@ void fill_secrets(Node& workflow, const matrix::Matrix& matrix,
   }
   Node& run = step_named(workflow["jobs"]["cell"], "Run");
   add_store_keys(run, matrix);
-  // A caller hands on only its own, so the others' are empty; and `run` removes them anyway.
+  // A caller passes only its own, so the others' are empty; and `run` removes them anyway.
   for (const std::string& secret : for_stages) {
     pass_secret(run, secret);
   }

@@ -55,7 +55,7 @@ std::string workflow_digest(const matrix::Matrix& matrix) {
   return hash.hex().substr(0, 12);
 }
 
-bool fits(const File& main_workflow, const matrix::Matrix& matrix) {
+bool is_compatible(const File& main_workflow, const matrix::Matrix& matrix) {
   return contains(main_workflow.text, workflow_digest(matrix));
 }
 

@@ -2,8 +2,9 @@
 
 #include "ci_driver/base/files.hpp"
 
-// Files that the runners of several users share. Whoever may write to the folder around one may
-// write to it too, whatever its maker's umask. Failures are left for its first use to report.
+// Makes files and folders that the runners of several users share. Anyone who may write to the
+// parent folder may write to them, whatever the umask. These report no failure, since the first use
+// will.
 namespace ci_driver::gpu {
 
 void make_common_folder(const fs::path& folder);

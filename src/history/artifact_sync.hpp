@@ -4,7 +4,7 @@
 #include "scope_folder.hpp"
 
 // Adds the bundles that gates have uploaded to this machine's folder for their scope. Each is
-// downloaded once. Trouble with GitHub is a warning, and without a token these do nothing.
+// downloaded once. An error from GitHub is a warning, and without a token these do nothing.
 
 namespace ci_driver::history {
 

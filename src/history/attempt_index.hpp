@@ -23,7 +23,7 @@ struct IndexRow {
 enum class Match { anything, cell, cell_and_fingerprint, cell_and_commit };
 
 /// An SQLite index of the records in one ScopeFolder. It has nothing that the records lack, so it
-/// can be deleted at any time. Its functions throw `sqlite::Error` if it is ruined.
+/// can be deleted at any time. Its functions throw `sqlite::Error` if the database is corrupt.
 ///
 /// The caller must hold the lock on `lock_file` while an index in the folder is open.
 class AttemptIndex {

@@ -8,7 +8,7 @@
 
 namespace ci_driver::history {
 
-/// A scope's folder with its index, which it locks, keeps current, and rebuilds if it is ruined.
+/// A scope's folder with its index, which it locks, keeps current, and rebuilds if it is corrupt.
 /// Where the disk is full or read-only, it makes the index in memory.
 class IndexedScope {
 public:
@@ -21,7 +21,8 @@ public:
   /// `AttemptIndex::update`, it does not wait long for another process either.
   void open(std::optional<std::size_t> budget);
   void close();
-  /// Calls `query` if the index is open. If it turns out ruined, `query` is called again.
+  /// Calls `query` if the index is open. If the index turns out to be corrupt, it is rebuilt and
+  /// `query` is called again.
   void ask(const std::function<void(AttemptIndex&)>& query);
 
 private:

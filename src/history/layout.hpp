@@ -13,7 +13,8 @@
 //   attempts/DAY/TIME-CELL-KIND-DIGEST   a record
 //   blobs/DAY/NAME                       a blob that records of that day refer to
 //
-// Names sort by time, and a day refers to no other day, so old files go without being read.
+// Names sort by time, and a record refers only to its own day's blobs, so old files can be removed
+// without being read.
 
 namespace ci_driver::history {
 

@@ -5,7 +5,7 @@
 #include "ci_driver/history/sources.hpp"
 #include "scope_folder.hpp"
 
-// Moves a scope's files between this machine and the remote. Trouble with the remote is a warning,
+// Moves a scope's files between this machine and the remote. An error of the remote is a warning,
 // and without a remote these do nothing.
 
 namespace ci_driver::history {

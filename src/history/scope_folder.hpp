@@ -21,7 +21,7 @@ public:
   /// The days that have records, oldest first.
   [[nodiscard]] Strings days() const;
 
-  // Below, a `name` is a record's or a blob's, as layout.hpp has it. Trouble is an InfraError.
+  // Below, a `name` is a record's or a blob's, as layout.hpp has it. These throw an InfraError.
 
   /// An empty file, which a power cut can leave, counts as missing.
   [[nodiscard]] bool has(std::string_view name) const;

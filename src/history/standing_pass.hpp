@@ -6,8 +6,8 @@
 #include "ci_driver/core/no_pass.hpp"
 #include "ci_driver/history/record_store.hpp"
 
-// The pure rules for when a pass still stands. Machines' clocks differ, so a stored pass lists the
-// failures that it came after, and any other failure voids it.
+// The rules for when a pass can still be reused, as pure functions. Machines' clocks differ, so a
+// stored pass lists the failures that it came after, and any other failure voids it.
 namespace ci_driver::history {
 
 /// All that the stores hold for one fingerprint.

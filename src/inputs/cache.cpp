@@ -115,7 +115,7 @@ bool Cache::publish(const store::RestoredTree& restored) const {
   remove_tree(m_staging->address());
   fs::create_directories(m_staging->address());
   if (!m_store.upload(restored.entry(), m_staging.get())) {
-    throw InfraError("cache '{}' cannot be handed on to other runners", m_site.maker);
+    throw InfraError("cache '{}' cannot be published for other runners", m_site.maker);
   }
   return true;
 }

@@ -6,12 +6,12 @@
 namespace ci_driver::inputs {
 namespace {
 
-/// How well a tag fits: higher is closer, and nothing means that it does not.
-using Fit = std::optional<std::uint64_t>;
+/// How well a tag matches: higher is closer, and nothing means that it does not.
+using Score = std::optional<std::uint64_t>;
 
 constexpr std::uint64_t k_exact = 1000;
 
-Fit fit_of_python(const std::string& tag, const std::string& abi, const Python& python) {
+Score score_of_python(const std::string& tag, const std::string& abi, const Python& python) {
   const std::string own = fmt::format("{}3{}", python.implementation, python.minor);
   const auto minor = tag.size() > 3 && tag[2] == '3' ? parse_unsigned(tag.substr(3)) : std::nullopt;
   const bool is_old_enough = minor && *minor <= python.minor;
@@ -29,7 +29,7 @@ Fit fit_of_python(const std::string& tag, const std::string& abi, const Python& 
   return std::nullopt;
 }
 
-Fit fit_of_platform(const std::string& tag, const Python& python) {
+Score score_of_platform(const std::string& tag, const Python& python) {
   if (tag == "any") {
     return 0;
   }
@@ -45,23 +45,23 @@ Fit fit_of_platform(const std::string& tag, const Python& python) {
     return 1;
   }
   constexpr std::string_view many = "manylinux_2_";
-  const Fit glibc =
+  const Score glibc =
       system.starts_with(many) ? parse_unsigned(system.substr(many.size())) : std::nullopt;
   return glibc <= python.glibc ? glibc : std::nullopt;
 }
 
-Fit fit_of(const WheelName& wheel, const Python& python) {
-  Fit language;
-  Fit system;
+Score score_of(const WheelName& wheel, const Python& python) {
+  Score language;
+  Score system;
   for (const std::string& tag : wheel.pythons) {
     for (const std::string& abi : wheel.abis) {
-      language = std::max(language, fit_of_python(tag, abi, python));
+      language = std::max(language, score_of_python(tag, abi, python));
     }
   }
   for (const std::string& tag : wheel.platforms) {
-    system = std::max(system, fit_of_platform(tag, python));
+    system = std::max(system, score_of_platform(tag, python));
   }
-  return language && system ? Fit((*language * k_exact) + *system) : std::nullopt;
+  return language && system ? Score((*language * k_exact) + *system) : std::nullopt;
 }
 
 std::string listing(const Strings& files) {
@@ -73,24 +73,24 @@ std::string listing(const Strings& files) {
 
 std::string choose_one(const Strings& files, const std::string& package, const Python& python) {
   Strings versions;
-  Strings fitting;
-  std::pair<Fit, std::string> best;
+  Strings matching;
+  std::pair<Score, std::string> best;
   for (const std::string& file : files) {
     const auto wheel = parse_wheel_name(file);
-    if (const Fit fit =
-            wheel && wheel->package == package ? fit_of(*wheel, python) : std::nullopt) {
+    if (const Score score =
+            wheel && wheel->package == package ? score_of(*wheel, python) : std::nullopt) {
       add_unique(versions, wheel->version);
-      fitting.push_back(file);
-      best = std::max(best, {fit, file});
+      matching.push_back(file);
+      best = std::max(best, {score, file});
     }
   }
-  if (fitting.empty()) {
+  if (matching.empty()) {
     throw UserError("has no wheel of {} for {} among: {}", package, python.describe(),
                     listing(files));
   }
   // Which is meant cannot be known: one may be left from an earlier build.
   if (versions.size() > 1) {
-    throw UserError("has more than one version of {}: {}", package, listing(fitting));
+    throw UserError("has more than one version of {}: {}", package, listing(matching));
   }
   return best.second;
 }

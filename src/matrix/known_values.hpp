@@ -7,9 +7,9 @@
 
 namespace ci_driver::matrix {
 
-/// All that `tier`, `platform.*` and `matrix.*` ever are in one matrix. A comparison with anything
-/// else is most likely a typo, and one that would skip a stage in silence. So would taking
-/// the text `OFF` for true.
+/// The values that `tier`, `platform.*` and `matrix.*` can have in one matrix. It reports
+/// comparisons with any other value, which are most likely typos, and text such as `OFF` that is
+/// used as a condition. Either would make a stage run or be skipped unnoticed.
 class KnownValues {
 public:
   explicit KnownValues(const Matrix& matrix);

@@ -113,8 +113,10 @@ void Scope::check(const LocatedTemplate& text, Diagnostics& diagnostics) const {
                           why.empty() ? suggest(unknown->name.name, unknown->choices) : why);
       }
     }
-    for (const expr::Name& call :
-         has_status ? std::vector<expr::Name>() : part.expression->status_calls()) {
+    if (has_status) {
+      continue;
+    }
+    for (const expr::Name& call : part.expression->status_calls()) {
       diagnostics.error(span_of(call),
                         fmt::format("{}() exists in a stage's 'if' only", call.name));
     }

@@ -9,7 +9,8 @@ namespace ci_driver::matrix {
 
 /// The names that an expression may use at some place in the file.
 struct Scope {
-  /// A context of the right shape. A list in it stands for a value whose members are not known.
+  /// A context with the names that exist here. A list in it stands for a value whose members are
+  /// not known.
   expr::Context shape;
   bool has_status = false;
   bool is_cache = false;

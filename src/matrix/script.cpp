@@ -62,7 +62,7 @@ Language language_of_last_word(const Strings& command) {
   return is_code && program != command.rend() ? language_of(*program) : Language::other;
 }
 
-/// What the shell must hand on for `name` to arrive whole, at the end of `command`.
+/// What the shell must pass on for `name` to arrive whole, at the end of `command`.
 std::string as_last_word_needs(const std::string& name, const Strings& command) {
   switch (language_of_last_word(command)) {
     case Language::shell: return escaped_for_shell(name, scan_shell(command.back()).ends_in);

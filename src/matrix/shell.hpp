@@ -27,7 +27,7 @@ struct ShellScript {
   Strings open_command;
 };
 
-/// Takes any text, also one that stops in the middle of a quotation.
+/// Splits a script into commands. It accepts any text, even one that ends inside a quotation.
 [[nodiscard]] ShellScript scan_shell(std::string_view script);
 
 }  // namespace ci_driver::matrix

@@ -2,7 +2,7 @@
 
 #include "ci_driver/matrix/stage.hpp"
 
-// An expression takes any text but the empty one for true, where a person may well mean "off".
+// In an expression, any non-empty text is true, even `OFF`. These help to warn about that.
 namespace ci_driver::matrix {
 
 /// Whether `value` is text such as `OFF`, `no` or `0`.

@@ -12,14 +12,15 @@ namespace ci_driver::plan {
 
 /// Runs the cells of the tier. On presubmit, only those that the change affects.
 void start_from_tier_and_change(Decisions& decisions);
-/// Runs the cells that the user selected, in place of those.
+/// Runs the cells that the user selected, instead of those that the previous step chose.
 void apply_selection(Decisions& decisions);
 void apply_rules(Decisions& decisions, const InputSets& input_sets);
 void apply_trailers(Decisions& decisions);
 
 /// Reuses the caches that are stored, and excludes every other cell of a disabled platform.
 void exclude_disabled(Decisions& decisions);
-/// Comes before needs are added, so that a cell that cannot run brings in none of its other needs.
+/// Excludes the cells that need an excluded one. It comes before needs are added, so that a cell
+/// that cannot run brings in none of its other needs.
 void exclude_dependants(Decisions& decisions);
 
 /// Reuses each earlier pass that still stands, and adds the needs of the cells that are left to

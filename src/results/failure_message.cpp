@@ -22,7 +22,7 @@ bool is_boilerplate(std::string_view line) {
 }
 
 /// lit's account of the commands, whose text may hold any word.
-bool is_narration(std::string_view line) {
+bool is_command_echo(std::string_view line) {
   return contains(line, "RUN: ") || line.starts_with("+ ") ||
          (line.starts_with("# ") && !line.starts_with("# | "));
 }
@@ -32,7 +32,7 @@ std::optional<std::string> find_cause(std::string_view message) {
   static const std::array k_causes{Regex(R"(^((?:.*[: ])?error: .*))"), Regex(R"(^E {3}(\S.*))"),
                                    Regex(R"((.*(?:FAIL|Failure|Error\b|[Aa]ssert).*))")};
   std::vector<std::string_view> lines = split(message, '\n');
-  std::erase_if(lines, is_narration);
+  std::erase_if(lines, is_command_echo);
   for (const Regex& cause : k_causes) {
     for (const std::string_view line : lines) {
       if (auto found = cause.capture(line.substr(line.starts_with("# | ") ? 4 : 0))) {

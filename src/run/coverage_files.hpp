@@ -21,7 +21,7 @@ public:
 private:
   const CellPaths& m_paths;
   Strings m_not_ours{"..", std::string(k_state_folder)};  ///< Folders that hold no source of ours.
-  std::size_t m_builders = 0;  ///< How many of the cell's needs hand it what they built.
+  std::size_t m_builders = 0;  ///< How many of the cell's needs give it what they built.
 };
 
 }  // namespace ci_driver::run

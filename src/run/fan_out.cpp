@@ -62,7 +62,7 @@ bool have_a_report_in_common(const std::vector<Task>& tasks) {
 
 /// Whether all items name their JUnit reports by the same patterns, so that no report can be told
 /// to be one item's.
-bool pool_their_reports(const std::vector<Task>& tasks) {
+bool share_their_reports(const std::vector<Task>& tasks) {
   const matrix::Invocation& first = tasks.front().invocation;
   return !first.junit.empty() && std::ranges::all_of(first.junit, has_wildcard) &&
          std::ranges::all_of(tasks, [&](const Task& task) {
@@ -92,7 +92,7 @@ StageResult run_items(const std::vector<Task>& tasks, Executor& executor, std::s
 
 StageResult fan_out(std::vector<Task> tasks, Executor& executor, const fs::path& workspace,
                     std::size_t width) {
-  if (!pool_their_reports(tasks)) {
+  if (!share_their_reports(tasks)) {
     return run_items(tasks, executor, width);
   }
   // The reports are the stage's, and are read once at its end.

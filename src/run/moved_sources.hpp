@@ -5,9 +5,10 @@
 
 namespace ci_driver::run {
 
-/// A program names its sources as they lay in the workspace that built it. Given absolute names
-/// from outside `workspace`, this finds up to `most` such workspaces, and gives the names in them
-/// as paths from the root. A library's header is not taken for a file of ours with the same name.
+/// Maps source names from the workspaces of other machines to paths from this workspace's root.
+/// Coverage names each source by its path where the program was built. Given absolute `names` from
+/// outside `workspace`, this looks for up to `most` such workspaces. A library's header is not
+/// mistaken for a project file with the same name.
 [[nodiscard]] StringMap find_moved_sources(Strings names, const fs::path& workspace,
                                            std::size_t most);
 

@@ -11,15 +11,16 @@ namespace ci_driver::run {
 /// the cell ends, what its stages left there is entered in its ledger.
 class Production {
 public:
-  /// Clears their places, unless only part of the cell is to run, so that no earlier file can pass
-  /// for this run's. What `needs` brought stays.
+  /// Clears the paths of the outputs or the cache, unless only part of the cell is to run, so that
+  /// no earlier file is taken for this run's. The files of `needs` stay.
   Production(const Run& run, const CellRef& cell, const CellPaths& paths,
              inputs::SharedInputs& shared, std::vector<const inputs::Placement*> needs);
 
   /// Packs the outputs of a cell that passed, and returns their digest. Throws a UserError if they
   /// are missing or hold a secret.
   [[nodiscard]] std::string keep_outputs(const Secrets& secrets, RunObserver& observer);
-  /// Makes the cache's tree fit to be stored under `key`. Throws a UserError likewise.
+  /// Prepares the cache's tree for storing under `key`. Throws a UserError if it is missing or
+  /// holds a secret.
   void finish_cache(const Secrets& secrets, const std::string& key);
 
 private:

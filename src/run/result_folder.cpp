@@ -181,7 +181,7 @@ void mask_result(results::Result& result, const Secrets& secrets) {
 
 }  // namespace
 
-Strings make_fit_to_upload(results::Result& result, const fs::path& folder,
+Strings prepare_for_upload(results::Result& result, const fs::path& folder,
                            const Secrets& secrets) {
   const Deadline to_the_end(std::nullopt, "", Deadline::Signals::ignored);
   mask_result(result, secrets);

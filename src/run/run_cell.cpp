@@ -98,7 +98,7 @@ Result run_to_result(const Run& run, const CellRef& cell, const CellPaths& paths
   if (error) {
     with.observer.cell_aborted(cell, secrets.mask(*error));
   }
-  for (const std::string& notice : make_fit_to_upload(result, paths.result, secrets)) {
+  for (const std::string& notice : prepare_for_upload(result, paths.result, secrets)) {
     with.observer.notice(cell, notice);
   }
   result.seconds = clock.elapsed().count();

@@ -20,7 +20,7 @@ public:
   }
 
   Schedule make() && {
-    require_fit(m_matrix, m_plan);
+    require_same_matrix(m_matrix, m_plan);
     m_schedule.chosen = m_settings.selection.cells.empty() ? planned_for_here() : selected();
     keep_those_with_the_stages();
     for (const std::size_t cell : m_schedule.chosen) {
@@ -187,7 +187,7 @@ private:
 
 }  // namespace
 
-void require_fit(const matrix::Matrix& matrix, const plan::Plan& plan) {
+void require_same_matrix(const matrix::Matrix& matrix, const plan::Plan& plan) {
   if (!std::ranges::equal(matrix.cells, plan.cells, {}, &matrix::Cell::id,
                           &plan::PlannedCell::id)) {
     throw UserError("the plan has other cells than this matrix has; make it again");

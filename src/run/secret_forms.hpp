@@ -13,8 +13,8 @@ namespace ci_driver::run {
 /// The pieces of a secret that a program may print alone, such as its lines.
 [[nodiscard]] Strings pieces_of(std::string_view secret);
 
-/// The forms that prove a file to hold the secret. A short word, or the header line of a key, is in
-/// many a file by chance.
+/// The forms that are distinctive enough to show that a file holds the secret. A short word, or the
+/// header line of a key, is left out, since many files have it by chance.
 [[nodiscard]] Strings telltales_of(std::string_view secret);
 
 }  // namespace ci_driver::run

@@ -4,7 +4,7 @@
 
 namespace ci_driver::store {
 
-/// Removes the garbage of `scopes`, but for what has been written again since it was read. `result`
+/// Removes the garbage of `scopes`, except what has been written again since it was read. `result`
 /// counts each removal at once, so it is right even if this throws.
 void remove_garbage(const Remote& remote, const std::vector<ScopeContents>& scopes,
                     const std::vector<ScopeGarbage>& garbage, RemoteGcResult& result);

@@ -6,7 +6,8 @@
 // only delays a removal, or brings a collection forward.
 namespace ci_driver::store {
 
-/// Paces the collections of one project, for all scopes or for one.
+/// Records when a project's last collection started, for all scopes or for one, to tell when the
+/// next is due.
 struct GcStamp {
   double started = 0;  ///< Seconds since 1970.
   Duration max_age = {};

@@ -6,7 +6,8 @@
 
 namespace ci_driver::store {
 
-/// A time to which older times of modification are lifted, in nanoseconds since 1970.
+/// The earliest time of modification that a restored file may have, in nanoseconds since 1970.
+/// Older times are raised to it.
 using TimeFloor = std::optional<std::int64_t>;
 
 [[nodiscard]] inline std::int64_t lifted_time(const Node& node, TimeFloor floor) {

@@ -12,7 +12,7 @@
 #include "ci_driver/store/entry.hpp"
 #include "garbage_removal.hpp"
 #include "gc_notes.hpp"
-#include "remote_survey.hpp"
+#include "scope_listing.hpp"
 
 namespace ci_driver::store {
 namespace {
@@ -110,7 +110,7 @@ private:
     try {
       const Deadline deadline(m_request.time_limit, "the collection has had its time");
       std::vector<ScopeContents> scopes;
-      const std::size_t read = survey(folders, scopes);
+      const std::size_t read = read_scopes(folders, scopes);
       remove_garbage(m_remote, scopes, find_garbage(scopes, passes_outside(scopes), m_retention),
                      m_result);
       count_what_stays(scopes);
@@ -128,7 +128,7 @@ private:
   }
 
   /// Adds scopes while there is time, and returns how many of them it has read to the end.
-  std::size_t survey(const Strings& folders, std::vector<ScopeContents>& scopes) const {
+  std::size_t read_scopes(const Strings& folders, std::vector<ScopeContents>& scopes) const {
     ProgressBar progress("scopes read", m_request.shows_progress);
     std::size_t read = 0;
     while (read == scopes.size() && read < folders.size() && (read == 0 || may_read_more())) {

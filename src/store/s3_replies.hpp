@@ -5,7 +5,8 @@
 // Reads the XML documents with which S3 answers.
 namespace ci_driver::store {
 
-/// Both are fit to print, and empty where the reply is no error document or does not give them.
+/// The code and region of an S3 error. Both are safe to print, and are empty if the reply is no
+/// error document or does not give them.
 struct S3Error {
   std::string code;
   std::string region;

@@ -109,17 +109,17 @@ bool UnpackedCopy::inspect(const Index& index, const fs::path& destination) {
           there.st_ino == status.st_ino && there.st_dev == status.st_dev ? 1 : 0;
     }
   });
-  std::size_t lent = 0;
+  std::size_t linked_elsewhere = 0;
   for (const std::size_t file : m_files) {
     const struct stat& status = statuses[file];
     const bool is_linked = status.st_nlink > 1 + own_links[file];
     const bool was_changed = own_links[file] > 0 && nanoseconds(status.st_ctim) >= settled;
-    lent += is_linked ? 1 : 0;
+    linked_elsewhere += is_linked ? 1 : 0;
     if (is_linked || was_changed || !looks_like(status, index[file], m_floor)) {
       m_unfit.push_back(file);
     }
   }
-  return lent * 2 <= m_files.size();
+  return linked_elsewhere * 2 <= m_files.size();
 }
 
 std::vector<std::size_t> UnpackedCopy::drop_unfit() {

@@ -43,7 +43,7 @@ public:
 private:
   UnpackedCopy(fs::path folder, Fd lock, const Entry& entry);
 
-  /// Finds the files that are unfit. Returns false if another workspace links to the copy.
+  /// Finds the files that cannot be trusted. Returns false if another workspace links to the copy.
   bool inspect(const Index& index, const fs::path& destination);
 
   fs::path m_folder;

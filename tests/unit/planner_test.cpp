@@ -137,7 +137,10 @@ RC_GTEST_PROP(Planner, AReusedCellBringsInNothingAndLeavesNoDependantWithoutOutp
   const Plan plan = plan_for(project, changed, "", {}, cached_passes);
   for (const PlannedCell& cell : plan.cells) {
     RC_ASSERT(cell.action == Action::skip || fresh.find(cell.id)->action == Action::run);
-    for (const std::string& id : cell.action == Action::run ? cell.needs : Strings()) {
+    if (cell.action != Action::run) {
+      continue;
+    }
+    for (const std::string& id : cell.needs) {
       const PlannedCell& need = *plan.find(id);
       RC_ASSERT(need.action == Action::run ||
                 (need.cached_pass &&

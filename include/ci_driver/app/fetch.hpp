@@ -14,7 +14,7 @@ namespace ci_driver::app {
 
 struct FetchRequest {
   std::string name;  ///< Of a cache, a wheel set or an asset.
-  /// Gives a cache its key, and a wheel set its resolved source.
+  /// If set, a cache's key and a wheel set's resolved source are taken from this plan.
   std::optional<plan::Plan> saved_plan;
   bool explains_key = false;  ///< Log what a cache's key covers.
   /// Runs the cell of a cache that no store has, and returns whether it passed.
@@ -40,7 +40,7 @@ struct Fetched {
 };
 
 /// Puts a cache, a wheel set or an asset in the workspace. Returns nothing if a cache's build
-/// failed. From then on, a signal ends the commands that are run and not the process.
+/// failed. Once this is called, a signal ends the running commands instead of the process.
 [[nodiscard]] std::optional<Fetched> fetch(const Project& project, const FetchRequest& request);
 
 /// Restores the caches that a cell is or needs, from this machine's store. Returns the names of the

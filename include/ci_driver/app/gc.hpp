@@ -7,8 +7,8 @@
 #include "ci_driver/history/gc.hpp"
 #include "ci_driver/store/remote_gc.hpp"
 
-// Removes old records. A pull request can edit the ages in the matrix, so its calls
-// reach no scope but its own.
+// Removes old records. A pull request can edit the retention times in the matrix, so it may collect
+// only its own scope.
 namespace ci_driver::app {
 
 /// What one collection removed.
@@ -30,7 +30,7 @@ struct Collected {
 enum class GcOccasion { after_run, after_gate };
 
 /// Collects the remote for a limited time, if that is due and is this caller's job. Call it while
-/// no GPU is leased. Any trouble is a warning.
+/// no GPU is leased. An error is only logged as a warning.
 void collect_remote_if_due(const Project& project, GcOccasion occasion);
 
 }  // namespace ci_driver::app

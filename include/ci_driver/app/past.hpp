@@ -12,7 +12,7 @@
 
 namespace ci_driver::app {
 
-/// What earlier runs left, as far as this call may trust it.
+/// The passes and baselines of earlier runs, in the scopes that this call trusts.
 struct Past {
   history::Passes passes;
   history::Baselines baselines;

@@ -21,7 +21,7 @@ struct PlanRequest {
 /// Decides which cells the project's event and change call for. The caller shows the warnings.
 [[nodiscard]] plan::Plan plan_change(const Project& project, const PlanRequest& request = {});
 
-/// A plan that is good only for its cache keys: no store is asked, and the change is left unknown.
+/// Makes a plan only to learn its cache keys: no store is asked, and the change is left unknown.
 [[nodiscard]] plan::Plan plan_keys(const Project& project);
 
 /// Reads a saved plan. Throws a UserError.
@@ -33,8 +33,8 @@ struct PlanRequest {
                                                     const Strings& selectors,
                                                     const std::optional<std::string>& platform);
 
-/// Whether the workflows that were generated from this matrix no longer fit it. Workflows that were
-/// written by hand, or from another matrix, are never stale.
+/// Whether the matrix has changed so that its workflows must be generated again. Workflows that
+/// were written by hand, or from another matrix, are never stale.
 [[nodiscard]] bool are_workflows_stale(const Checkout& checkout, const plan::Plan& plan);
 
 }  // namespace ci_driver::app

@@ -17,8 +17,8 @@
 // so the pull request, the commit and the links then come from GitHub alone.
 namespace ci_driver::app {
 
-/// The matrix only says where the store is, so an empty one will do. Returns nothing for another
-/// run that has no open pull request.
+/// Opens a project to report on a run. The matrix is used only to find the store, so it may be
+/// empty. Returns nothing if the report is about another run that has no open pull request.
 [[nodiscard]] std::optional<Project> open_project_to_report(Environment environment,
                                                             Checkout checkout, github::Event event);
 
@@ -42,7 +42,7 @@ struct RepeatedGate {
 
 struct JudgedRun {
   report::Report report;
-  /// Whether the results show how their branch stands, and so become its baseline.
+  /// Whether the results are to become their branch's baseline.
   bool is_baseline = false;
   /// Holds the reused results and the baseline, whose logs the report refers to.
   std::unique_ptr<TemporaryFolder> downloads;

@@ -16,8 +16,8 @@ class ReuseJudge {
 public:
   explicit ReuseJudge(const run::Run& run) : m_run(run) {}
 
-  /// Ask as the cell ends. It also answers for a cell that is never reused: `pass` then means that
-  /// the result is a true pass of the planned inputs.
+  /// Returns the result's effect on reuse. Call it as the cell ends. For a cell that is never
+  /// reused, `pass` only means that the result is a true pass of the planned inputs.
   [[nodiscard]] history::ReuseEffect effect_of(const run::CellRef& cell,
                                                const results::Result& result);
 

@@ -23,7 +23,8 @@ struct RunRequest {
   run::Selection selection = {};
   bool no_gpu_check = false;
   bool only = false;  ///< Never run a need: it must have been delivered.
-  /// The plan's cells may be run over several calls, so an earlier result may stand for a need.
+  /// The plan was read from a file. Its cells may then be run over several calls, so a need that
+  /// has already passed under it is not run again.
   bool is_plan_saved = false;
   std::size_t jobs = 1;       ///< How many cells run at once.
   std::size_t each_jobs = 1;  ///< How many items of an `each` run at once.
@@ -32,12 +33,13 @@ struct RunRequest {
 struct RunOutcome {
   /// The scheduled cells alone, judged as the gate would judge them.
   report::Verdict verdict;
-  /// Tell the workflow's later steps what is left for them to keep. Empty in a local call.
+  /// Outputs that tell the workflow's later steps what to upload or save. Empty in a local call.
   StringMap step_outputs;
 };
 
-/// Runs the cells of `plan` that fit this machine and the request, records their results, and tells
-/// `observer` as it goes. From then on, a signal ends the run's commands and not the process.
+/// Runs the requested cells of `plan` that this machine can run, records their results, and tells
+/// `observer` as it goes. Once this is called, a signal ends the running commands instead of the
+/// process.
 [[nodiscard]] RunOutcome run_cells(const Project& project, const plan::Plan& plan,
                                    const RunRequest& request, run::RunObserver& observer);
 

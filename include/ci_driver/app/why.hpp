@@ -7,13 +7,13 @@
 
 namespace ci_driver::app {
 
-/// Says how the one cell that `selector` names stands to its nearest pass, in the plan that
-/// `request` gives. Throws a UserError if the selector names no cell, or several.
+/// Compares the cell that `selector` names with its nearest pass, in the plan that `request` gives.
+/// Throws a UserError if the selector names no cell, or several.
 [[nodiscard]] plan::Explanation explain_cell(const Project& project, const std::string& selector,
                                              const PlanRequest& request);
 
-/// The plan that `plan_change` gives, where the reason of a cell that is to run and ran before goes
-/// on as `explain_cell` would. Trouble with the history is a warning.
+/// Like `plan_change`, but extends the reason of each cell that is to run and ran before with how
+/// it differs from its nearest pass. An error in reading the history is only a warning.
 [[nodiscard]] plan::Plan plan_with_reasons(const Project& project, const PlanRequest& request);
 
 }  // namespace ci_driver::app

@@ -17,8 +17,9 @@ struct Member {
 /// Throws an InfraError.
 void pack(const std::vector<Member>& members, const fs::path& archive_file);
 
-/// Lays such an archive, or a zip file, over what is in `root`. No entry is written outside it, or
-/// through a link. Throws an InfraError, also where it unpacks to more than `limit` bytes.
+/// Unpacks an archive that `pack` wrote, or a zip file, over what is in `root`. No entry is written
+/// outside it, or through a link. Throws an InfraError, also where it unpacks to more than `limit`
+/// bytes.
 void unpack(const fs::path& archive_file, const fs::path& root,
             std::uint64_t limit = k_largest_tree);
 

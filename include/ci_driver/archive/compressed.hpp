@@ -7,14 +7,14 @@
 
 namespace ci_driver::archive {
 
-/// Whether a file that starts so is a zip file, or compressed with gzip, zstd, xz or bzip2.
+/// Whether a file's first bytes are those of a zip file, or of gzip, zstd, xz or bzip2 data.
 [[nodiscard]] bool is_compressed(std::string_view start);
 
-/// Whether it is one of those, or a tar file.
+/// Like `is_compressed`, but also true for a tar file.
 [[nodiscard]] bool is_packed(std::string_view start);
 
-/// Gives `visit` the names and contents in a packed file, and in those that it holds, block by
-/// block. Damage ends it early, without an error.
+/// Calls `visit` with the names and contents of a packed file's members, block by block, also for
+/// nested archives. It stops at damaged data, without an error.
 void for_each_unpacked_block(const fs::path& file,
                              const std::function<void(std::string_view)>& visit);
 

@@ -79,7 +79,7 @@ void add_unique(auto& list, const auto& value) {
 [[nodiscard]] std::string shell_quote(std::string_view word);
 [[nodiscard]] std::string shell_join(const Strings& arguments);
 
-/// Whether `text` fits `pattern`, in which `*` stands for anything.
+/// Whether `text` matches `pattern`, in which `*` stands for anything.
 [[nodiscard]] bool matches_wildcard(std::string_view pattern, std::string_view text);
 
 [[nodiscard]] std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);

@@ -15,9 +15,10 @@ struct Difference {
   PartKind part;
   std::string what;  ///< A path, a key or a name.
   ChangeKind change = ChangeKind::changed;
-  /// For a need that changed: what differs in it, unless an earlier difference has told that.
+  /// For a need that changed: what differs in it. Empty if an earlier difference lists that
+  /// already.
   std::vector<Difference> within = {};
-  /// For a package: whether it is one that was installed, and not one that the matrix asks for.
+  /// For a package: true if the installed one differs, false if what the matrix asks for does.
   bool is_installed = false;
 };
 
@@ -26,8 +27,9 @@ using Differences = std::vector<Difference>;
 /// How many differences there are, with those within needs.
 [[nodiscard]] std::size_t count_differences(const Differences& differences);
 
-/// Saves a need's fingerprint as a listing, for the `needs` part of a dependant to link to. So the
-/// dependant's record says what differs in a need, even if the need's own record has gone.
+/// Saves a need's fingerprint as a listing, to which a dependant's `needs` part links. The
+/// dependant's record can then show what differs in the need, even after the need's own record has
+/// gone.
 [[nodiscard]] std::string save_fingerprint(const Fingerprint& fingerprint, Blobs& blobs);
 
 /// What differs between two fingerprints that have parts, in the order of `PartKind`. It is never

@@ -20,7 +20,7 @@ inline constexpr std::string_view k_installed_part = "installed";
 /// One ingredient of a fingerprint, such as the files that the cell reads.
 struct FingerprintPart {
   PartKind kind = PartKind::definition;
-  /// Empty for the main part of its kind. That of `environment` identifies the machine.
+  /// Empty for the main part of its kind. For `environment`, the name identifies the machine.
   std::string name;
   /// Of the part's `Listing`.
   std::string digest;

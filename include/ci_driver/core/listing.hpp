@@ -16,15 +16,17 @@ using Blobs = std::map<std::string, std::string>;
 /// and never decide, so their digests are quick ones, of 64 bits.
 class Listing {
 public:
-  /// A name may be added again, and then stands for all its distinct values, in order.
+  /// Adds a name and its value. A name that is added again stands for all its distinct values, in
+  /// order.
   void add(std::string_view name, std::string_view value);
   /// Adds a name whose value is another saved listing. Each name may be linked only once.
   void link(std::string_view name, std::string_view listing);
 
   [[nodiscard]] bool empty() const { return m_entries.empty(); }
 
-  /// Adds the listing to `blobs` and returns its digest. A long listing is cut into chunks after
-  /// names that their hashes choose, so that two similar listings share nearly all their blobs.
+  /// Adds the listing to `blobs` and returns its digest. A long listing is cut into chunks at
+  /// points that depend only on the names' hashes, so that two similar listings share nearly all
+  /// their blobs.
   [[nodiscard]] std::string save(Blobs& blobs) const;
 
 private:
@@ -35,7 +37,7 @@ private:
 /// Saves one listing that has the names of all the saved `listings`, and shares their blobs.
 [[nodiscard]] std::string save_union(const Strings& listings, Blobs& blobs);
 
-/// Those of `blobs` that it takes to read `listings`, and the listings that they link to.
+/// Returns the blobs that are needed to read `listings` and the listings that they link to.
 [[nodiscard]] Blobs blobs_of(const Strings& listings, const Blobs& blobs);
 
 }  // namespace ci_driver

@@ -11,7 +11,7 @@ namespace ci_driver {
 struct NoPass {
   /// Each comment says which record `time` and `run` describe.
   enum class Cause {
-    never_passed,         ///< No pass was found. Of an old run's artifacts, none is looked for.
+    never_passed,         ///< No pass was found. Old runs' artifacts are not searched.
     expired,              ///< The newest pass, which is older than `reuse-for`.
     dated_ahead,          ///< The pass, which a wrong clock dated in the future.
     failed,               ///< The failure that voids the pass.

@@ -22,8 +22,8 @@ public:
   };
 
   /// Reads the tree for `cells`, so it must be made before any of them starts. Of `sources` it uses
-  /// the workspace, the matrix's file and the context. `inherited` are a local run's
-  /// variables. Trouble only leaves the cells without parts.
+  /// the workspace, the matrix's file and the context. `inherited` are a local run's variables.
+  /// After an error, the fingerprints just have no parts.
   AttemptFingerprints(const matrix::Matrix& matrix, const plan::Plan& plan,
                       const std::vector<std::size_t>& cells, const Sources& sources,
                       const fs::path& home, const StringMap& inherited);

@@ -24,8 +24,8 @@ struct ExplanationSources {
 [[nodiscard]] plan::Explanation explain_cell(const ExplanationSources& from,
                                              const history::Passes& passes, std::size_t cell);
 
-/// Adds to the reason of each cell that is to run how it stands to its nearest pass. It changes
-/// nothing else, reads only the recent history, and turns trouble with that into a warning.
+/// Extends the reason of each cell that is to run with how it compares with its nearest pass, and
+/// changes nothing else. It reads only the recent history. An error in that is only a warning.
 void extend_reasons(const ExplanationSources& from);
 
 }  // namespace ci_driver::facts

@@ -7,10 +7,11 @@
 // repeats the verdict of the run that did the work.
 namespace ci_driver::facts {
 
-/// `Plan::demand`, from a draft that knows nothing of the stores.
+/// Computes `Plan::demand` from a draft plan, which is made before any store is asked.
 [[nodiscard]] std::string demand_of(const plan::Plan& draft, const github::PullRequest& request);
 
-/// `Plan::repeats`, for run `own` of the matrix's main workflow. In any doubt it is nothing.
+/// Finds the earlier run whose verdict the workflow run `own` can repeat, for `Plan::repeats`.
+/// Returns nothing in any doubt.
 [[nodiscard]] std::optional<std::uint64_t> find_run_to_repeat(const matrix::Matrix& matrix,
                                                               const Sources& sources,
                                                               const plan::Plan& draft,

@@ -37,7 +37,7 @@ struct Sources {
   bool keeps_listings = false;
 };
 
-/// Throws a UserError for a name that is no event of GitHub's.
+/// The tier that a GitHub event starts. Throws a UserError for an unknown event.
 [[nodiscard]] Tier tier_of(const std::string& event_name);
 
 /// Reads the repository and the pull request. What cannot be learned becomes an unknown change or a
@@ -52,7 +52,7 @@ struct Sources {
                                 plan::InputSets& input_sets, plan::TreeListings& listings);
 
 /// The fingerprints that a plan's cells would have in the work tree. A run asks after each cell, so
-/// the matrix is gone through again only if files have changed. Threads may share it.
+/// they are computed again only if files have changed. Threads may share it.
 class CurrentFingerprints {
 public:
   /// `matrix` and `plan` must outlive it. `matrix_file` is as for `plan::InputSets`.

@@ -22,9 +22,9 @@ struct Planning {
   plan::Plan plan = {};
 };
 
-/// Gathers the facts and plans in two passes. The stores are asked by fingerprint, and only about
-/// what would run, so a draft says what to ask, and the answers are facts for the final plan.
-/// The cells of `selection` run whatever has changed.
+/// Gathers the facts and plans twice. The first plan is a draft, which gives the fingerprints to
+/// look up in the stores. The second uses the stores' answers. The cells of `selection` run
+/// whatever has changed.
 [[nodiscard]] Planning plan_with_stores(const matrix::Matrix& matrix, const Sources& sources,
                                         const inputs::Services& services,
                                         const history::Passes& passes,

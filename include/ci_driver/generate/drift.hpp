@@ -9,7 +9,7 @@
 
 namespace ci_driver::generate {
 
-/// How one file in the workflows' folder stands to what the matrix generates.
+/// How one file in the workflows' folder compares with what the matrix generates.
 struct Drift {
   enum class Kind {
     current,
@@ -28,8 +28,9 @@ struct Drift {
 inline constexpr Names<Drift::Kind, 5> k_drifts{
     {"current", "missing", "changed", "obsolete", "foreign"}};
 
-/// `is_gone(source)` says that another matrix no longer exists: this one, then, may be it renamed,
-/// and takes over those of its files that it would write.
+/// Compares the generated files, `wanted`, with those in the folder. `is_gone(source)` says whether
+/// the matrix that a present file names no longer exists. If so, this matrix may be that one
+/// renamed, so it takes over its files.
 [[nodiscard]] std::vector<Drift> find_drift(const std::vector<File>& wanted,
                                             const std::vector<File>& present,
                                             const std::function<bool(const std::string&)>& is_gone);

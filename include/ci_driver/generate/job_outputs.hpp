@@ -9,11 +9,13 @@ namespace ci_driver::generate {
 [[nodiscard]] StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan,
                                      bool is_pull_request);
 
-/// GitHub drops a job's output that holds a secret's text, and a store's key id may be as plain a
-/// word as `ci-driver`. So this respells such JSON, or else throws a UserError.
+/// Re-encodes the JSON in `outputs` so that no secret's text appears in it, or else throws a
+/// UserError. GitHub drops an output that contains a secret, and a store's key id may be as common
+/// a word as `ci-driver`.
 [[nodiscard]] StringMap clear_of_secrets(StringMap outputs, const StringMap& secrets);
 
-/// The variables that tell the gate how the jobs ended, from index 0 until one is unset.
+/// The name of one of the variables that tell the gate how the jobs ended: `CI_DRIVER_NEEDS` for
+/// index 0, then `CI_DRIVER_NEEDS_2` and so on.
 [[nodiscard]] std::string needs_variable(std::size_t index);
 
 /// The cells for a platform's workflow that was dispatched alone. Each builds for itself the

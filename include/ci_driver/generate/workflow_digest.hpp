@@ -4,11 +4,11 @@
 
 namespace ci_driver::generate {
 
-/// A digest of all in a matrix that its workflows depend on, but for the actions' pins. Unlike the
-/// files' text it stays the same when ci-driver is upgraded, so an upgrade fails no plan.
+/// Hashes everything in a matrix that its workflows depend on, except the actions' pins. Unlike the
+/// files' text, the digest stays the same when ci-driver is upgraded, so an upgrade fails no plan.
 [[nodiscard]] std::string workflow_digest(const matrix::Matrix& matrix);
 
 /// Whether a generated `ID.yml` can still carry out the matrix's plans.
-[[nodiscard]] bool fits(const File& main_workflow, const matrix::Matrix& matrix);
+[[nodiscard]] bool is_compatible(const File& main_workflow, const matrix::Matrix& matrix);
 
 }  // namespace ci_driver::generate

@@ -18,8 +18,8 @@ struct File {
 /// same input. Throws a UserError if they would pass one of GitHub's limits.
 [[nodiscard]] std::vector<File> workflows(const matrix::Matrix& matrix, const std::string& source);
 
-/// The matrix that `file` says it was generated from. Nothing for a person's file, or their copy of
-/// a generated one.
+/// The path of the matrix that `file` was generated from, by its first line. Returns nothing for a
+/// file that was written by hand, or copied from a generated one.
 [[nodiscard]] std::optional<std::string> source_of(const File& file);
 
 }  // namespace ci_driver::generate

@@ -41,7 +41,7 @@ struct Search {
 };
 
 /// Finds the artifact that `search` describes. A fork's artifact is accepted only if the search
-/// names its run by id. If none fits, throws an InfraError that says what was found.
+/// names its run by id. If none matches, throws an InfraError that says what was found.
 [[nodiscard]] Artifact find_artifact(const Rest& rest, const Search& search);
 
 /// Downloads an artifact to `file` and checks its digest. Returns the file's name if the artifact

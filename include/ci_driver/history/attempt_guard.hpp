@@ -15,15 +15,17 @@ public:
   /// without the workflow's id in front.
   using Upload = std::optional<std::string>;
 
-  // One of these four ends the attempt. Trouble with the store is only a warning.
+  // One of these four ends the attempt. An error of the store is only a warning.
 
-  /// `outputs_file` names the packed outputs in the result's folder, if the cell has outputs.
+  /// Records a pass. `outputs_file` names the packed outputs in the result's folder, if the cell
+  /// has outputs.
   [[nodiscard]] Upload pass(const results::ResultFolder& result,
                             const std::optional<std::string>& outputs_file) const;
-  /// For a pass that later steps of the workflow's job may yet undo: only they may record it.
+  /// Ends an attempt that passed, but whose job's later steps may yet fail. Only those steps may
+  /// record the pass.
   [[nodiscard]] Upload leave_pass_to_workflow() const;
   [[nodiscard]] Upload fail(const results::ResultFolder& result) const;
-  /// The attempt showed nothing, so a pass that stood before stands again.
+  /// Ends an attempt that proved nothing, so an earlier pass can be reused again.
   void withdraw() const;
 
 private:

@@ -5,7 +5,7 @@
 
 #include "ci_driver/history/sources.hpp"
 
-// Removes the records that are older than `keep-history`, and the blobs of days that are.
+// Removes the records and blobs that are older than `keep-history`.
 
 namespace ci_driver::history {
 

@@ -26,7 +26,7 @@ struct RecordRef {
 /// `keep-history`. Call `update` or `update_recent` first. Every list is newest first.
 ///
 /// A record that is damaged, or from a later version, is left out with a warning. So is a remote
-/// that cannot be asked. Trouble with this machine's disk is thrown as an InfraError.
+/// that cannot be asked. An error of this machine's disk is thrown as an InfraError.
 ///
 /// It locks the indexes against other processes, so it should not live long.
 class History {
@@ -40,8 +40,8 @@ public:
   [[nodiscard]] bool may_have_records() const;
   /// Pulls all new records from the remote and the artifacts, and brings the index up to date.
   void update();
-  /// Does a small, bounded part of that, which finds the latest passes of `cells`. It is for
-  /// `plan`, which must stay quick on a runner that starts with nothing.
+  /// A bounded `update`, which looks only for the latest passes of `cells`. It is for `plan`, which
+  /// must stay quick on a runner that starts with nothing.
   void update_recent(const Strings& cells);
   /// Whether the last update found no record at all.
   [[nodiscard]] bool is_empty() const;
@@ -65,7 +65,7 @@ public:
   /// Closes the indexes and gives up their locks. Records can still be read.
   void close_indexes();
 
-  /// Nothing, after a warning, if the record cannot be read.
+  /// Reads a record. If it cannot, it warns and returns nothing.
   [[nodiscard]] std::optional<Attempt> read(const RecordRef& record) const;
   /// The attempt's stages, tests, metrics and packages. Throws an InfraError.
   [[nodiscard]] results::Result read_result(const Attempt& attempt) const;

@@ -28,7 +28,8 @@ using Records = std::vector<Record>;
 /// The note that holds the id of the attempt that wrote a record.
 inline constexpr const char* k_id_note = "id";
 
-/// Picks one of the records of a name: this artifact, else this attempt's, else the newest.
+/// Says which of a name's records to fetch: `artifact` if that is set, else the record of the
+/// attempt `id`, else the newest.
 struct RecordChoice {
   std::uint64_t artifact = 0;
   std::string id = {};
@@ -36,7 +37,7 @@ struct RecordChoice {
 };
 
 /// A place that holds records. It shows only the scopes that the reader trusts, and writes to the
-/// reader's own. Trouble with a service is a warning and a miss. Threads may share it.
+/// reader's own. If a service fails, that is a warning and a miss. Threads may share it.
 class RecordStore {
 public:
   RecordStore() = default;
@@ -89,7 +90,7 @@ struct RecordStores {
   [[nodiscard]] std::optional<std::vector<Records>> find(const Strings& names, double since) const;
   /// The records of one name in `stored`, as far as it can be searched.
   [[nodiscard]] Records find_stored(const std::string& name) const;
-  /// Fetches from the place that has the chosen record. Any trouble is a warning, and gives false.
+  /// Fetches from the place that has the chosen record. On any error, it warns and returns false.
   [[nodiscard]] bool fetch(const std::string& name, const RecordChoice& choice,
                            const fs::path& folder) const;
 };

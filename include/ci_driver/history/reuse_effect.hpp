@@ -34,8 +34,8 @@ struct RunCircumstances {
 [[nodiscard]] bool is_clean_pass(const results::Result& result);
 
 /// Decides what a result means for reuse. A fault or a cancellation says nothing about the change,
-/// but whatever failed before it does. Of the circumstances, all but the machine matter only for a
-/// clean pass.
+/// but whatever failed before it does. Except for `may_be_on_wrong_machine`, the circumstances
+/// matter only for a clean pass.
 [[nodiscard]] ReuseEffect reuse_effect(const results::Result& result,
                                        const RunCircumstances& circumstances);
 

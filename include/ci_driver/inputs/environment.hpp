@@ -19,7 +19,7 @@ struct VenvRequest {
 struct Installation {
   std::string name;
   Strings command;
-  /// Its failure cannot be the change's doing.
+  /// If it fails, the machine is to blame and not the change.
   bool blames_machine = false;
 };
 
@@ -37,13 +37,13 @@ struct Environment {
 
 /// Restores an environment that was made from the same inputs; or else has `install` run each
 /// command, and stores the result. The outputs of the cell's needs must be in place. Throws a
-/// UserError if the wheels are not there or do not fit, or an InfraError.
+/// UserError if the wheels are missing or do not match the interpreter, or an InfraError.
 [[nodiscard]] Environment provide_environment(
     const Services& services, const VenvRequest& request,
     const std::function<void(const Installation&)>& install);
 
-/// The commands as lines for a shell, with a comment for each that cannot be known yet. It fetches
-/// nothing.
+/// Returns the commands that would make the environment, as lines for a shell. One that cannot be
+/// known yet is a comment. It fetches nothing.
 [[nodiscard]] Strings dry_run_environment(const Services& services, const VenvRequest& request);
 
 }  // namespace ci_driver::inputs

@@ -18,7 +18,8 @@ struct Ledger {
     bool operator==(const Stamp&) const = default;
   };
 
-  /// A ledger that is missing or damaged lists less, and so leaves more to the user.
+  /// Reads a ledger. If it is missing or damaged, the files that it no longer lists count as the
+  /// user's.
   [[nodiscard]] static Ledger read(const fs::path& workspace, const std::string& maker);
   [[nodiscard]] static std::vector<Ledger> read_all_but(const fs::path& workspace,
                                                         const std::string& maker);
@@ -30,8 +31,9 @@ struct Ledger {
   std::unordered_map<std::string, Stamp> stamps;
 };
 
-/// Remembers which outputs or cache, by digest or key, some places of a workspace hold, and since
-/// when. Build tools go by times, so new content must look newer than what was built from the old.
+/// Remembers what some places of a workspace hold, by the outputs' digest or the cache's key, and
+/// since when. Build tools compare times, so new content must look newer than anything that was
+/// built from the old.
 class Contents {
 public:
   Contents(const fs::path& workspace, const Strings& places);

@@ -5,7 +5,8 @@
 
 namespace ci_driver::inputs {
 
-/// A cell's outputs or cache, with what else their links may lead to on another machine.
+/// Describes a cell's outputs or cache, and the other files that links in them may point to because
+/// another machine has those too.
 struct Products {
   fs::path workspace;
   Strings roots;

@@ -13,7 +13,8 @@ struct Site {
   Strings places;
   /// Files that git tracks. They are never set aside or claimed.
   const Paths* tracked = nullptr;
-  /// A cache replaces its path whole. Outputs go through the user's link to another disk.
+  /// A cache replaces whatever is at its path. Outputs instead follow a link that the user put
+  /// there, such as one to another disk.
   bool is_cache = false;
 };
 

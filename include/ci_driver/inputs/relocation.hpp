@@ -2,8 +2,8 @@
 
 #include "ci_driver/base/files.hpp"
 
-/// Build tools write the workspace's path into what they make. Left as it is, a tree that has moved
-/// would run whatever now lies where it was built.
+/// Rewrites the workspace's path in files that move to another workspace. Build tools write that
+/// path into what they make, so a moved tree would otherwise run whatever now lies at the old path.
 namespace ci_driver::inputs {
 
 /// How a file names a workspace.
@@ -23,8 +23,8 @@ struct Move {
 /// `text` with `to` wherever a path starts with the folder `from`.
 [[nodiscard]] std::string relocated(std::string_view text, const Move& move);
 
-/// Replaces `file`, which is to lie at `path` in the new workspace, by one that names that. Its
-/// mode and time stay. Throws an InfraError.
+/// Replaces `file` with a copy that names the new workspace, where it is to lie at `path`. Its mode
+/// and time stay. Throws an InfraError.
 void relocate(const fs::path& file, const fs::path& path, const Move& move);
 
 /// Whether either path has a character, such as a space, that each kind of file quotes in its own

@@ -6,7 +6,7 @@
 
 namespace ci_driver::inputs {
 
-/// Where things come from, besides the workspace.
+/// The stores and services that a cell's inputs are fetched from.
 struct Services {
   store::Store store;
   std::optional<github::Rest> rest;

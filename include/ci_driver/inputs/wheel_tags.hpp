@@ -6,7 +6,7 @@
 
 namespace ci_driver::inputs {
 
-/// An interpreter, as far as wheels care.
+/// The properties of a Python interpreter that decide which wheels it can install.
 struct Python {
   std::string implementation = "cp";
   std::uint64_t minor = 0;  ///< Of Python 3.
@@ -34,8 +34,9 @@ struct WheelName {
 [[nodiscard]] std::string canonical_name(std::string_view name);
 [[nodiscard]] std::optional<WheelName> parse_wheel_name(std::string_view file);
 
-/// The one of `files` that best fits `python` for each of `packages`; with none named, for each
-/// package among them. Throws a UserError that lists what there is.
+/// For each of `packages`, chooses the wheel among `files` that best matches `python`. With no
+/// `packages`, it chooses one for every package there. If a package has none, it throws a UserError
+/// that lists the files.
 [[nodiscard]] Strings choose_wheels(const Strings& files, const Strings& packages,
                                     const Python& python);
 

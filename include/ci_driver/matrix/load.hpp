@@ -13,7 +13,7 @@ namespace ci_driver::matrix {
 [[nodiscard]] std::optional<Matrix> load(std::string file_name, std::string_view bytes,
                                          Diagnostics& diagnostics);
 
-/// Like `load`, and also looks for what is suspect in a repository with these files.
+/// Like `load`, and also warns of patterns that match none of the repository's `files`.
 [[nodiscard]] std::optional<Matrix> check(std::string file_name, std::string_view bytes,
                                           const Strings& files, Diagnostics& diagnostics);
 

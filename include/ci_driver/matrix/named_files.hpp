@@ -10,8 +10,8 @@
 
 namespace ci_driver::matrix {
 
-/// What a definition names, and a cell therefore reads even if it is ignored. The paths are from
-/// the workspace's root, are never the root itself, and need not exist.
+/// The paths that a cell's definition names. The cell reads them even if the matrix ignores them.
+/// They are from the workspace's root, are never the root itself, and need not exist.
 struct NamedFiles {
   std::set<std::string> paths;         ///< Files, or folders with all that is in them.
   std::set<std::string> files;         ///< Words that cannot mean a folder, such as a program.

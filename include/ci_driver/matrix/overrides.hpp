@@ -8,8 +8,9 @@ namespace ci_driver::matrix {
 /// cells that need it no longer need the job that would have built it. Throws a UserError.
 void override_wheels(Matrix& matrix, const std::string& name, const std::string& source);
 
-/// A cell to install one wheel set for, alone. A set that a job builds comes from other cells on
-/// each platform, so this is the set's first user, without its other wheel sets.
+/// Returns a cell for installing only this wheel set: the set's first user, without its other wheel
+/// sets. A cell is needed because a set that a job builds comes from different cells on each
+/// platform.
 [[nodiscard]] Cell cell_with_only(const Matrix& matrix, const Wheels& wheels);
 
 }  // namespace ci_driver::matrix

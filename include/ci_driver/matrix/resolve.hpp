@@ -23,7 +23,8 @@ struct ResolvedCommand {
   std::string label;
   Invocation invocation;  ///< With a stand-in for each value that is unknown.
   std::vector<Unknown> unknowns = {};
-  /// What its texts come to if an unknown expression takes another branch than the stand-in's.
+  /// The values of its texts if an unknown expression takes another branch than it does with the
+  /// stand-in.
   Strings alternatives = {};
 };
 
@@ -48,13 +49,14 @@ struct ResolvedCell {
   std::vector<ResolvedStep> steps;
 };
 
-/// The one account of what a cell may do, for its fingerprint, the files that it names and its
-/// place in a schedule. Throws a UserError for an expression that fails whatever the unknowns are.
+/// Evaluates a cell's variables and steps as far as `context` allows. Its fingerprint, the files
+/// that it names and its place in a schedule all come from this. Throws a UserError for an
+/// expression that fails whatever the unknown values are.
 [[nodiscard]] ResolvedCell resolve(const Matrix& matrix, const Cell& cell,
                                    const expr::Context& context);
 
-// These ask only for the conditions, of a run in which nothing fails. Evaluating no command, they
-// are much cheaper than `resolve`.
+// These evaluate only the steps' conditions, as if no step fails, so they are much cheaper than
+// `resolve`.
 
 /// Whether any of the cell's steps may run. A workflow call always has work.
 [[nodiscard]] bool has_work(const Matrix& matrix, const Cell& cell,

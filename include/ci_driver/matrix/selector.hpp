@@ -16,10 +16,11 @@ namespace ci_driver::matrix {
 /// Positions in `matrix.cells`.
 [[nodiscard]] std::vector<std::size_t> select(const Matrix& matrix, std::string_view selector);
 
-/// Whether `selector` means something here. `gpu` and `nightly` do even where they pick nothing.
+/// Whether `selector` is valid for this matrix. `gpu` and `nightly` are, even if they pick nothing.
 [[nodiscard]] bool is_known_selector(const Matrix& matrix, std::string_view selector);
 
-/// The selectors that are of one form with `selector`: names, `job@place` or cell ids.
+/// Lists the valid selectors that have the same form as `selector`: a name, `job@place` or a cell's
+/// id.
 [[nodiscard]] Strings selectors_like(const Matrix& matrix, std::string_view selector);
 
 /// "did you mean ...", for a selector that picks nothing.

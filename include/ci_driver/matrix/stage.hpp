@@ -52,7 +52,7 @@ struct Metric {
 
 inline constexpr Names<Metric::From, 3> k_metric_sources{{"time", "size", "output"}};
 
-/// What bounds a stage. Those of a stage that calls a recipe replace those inside it.
+/// A stage's limits. Those of a stage that calls a recipe replace those of the recipe's stages.
 struct Limits {
   std::optional<Duration> timeout;
   std::optional<Duration> idle_timeout;
@@ -87,7 +87,7 @@ struct Recipe {
   Span span;
   std::vector<Named<Argument>> inputs;
   std::vector<Stage> stages;
-  /// The inputs that name a file which pins a commit.
+  /// The inputs that name a file with a commit id in it.
   Strings commit_files = {};
 };
 

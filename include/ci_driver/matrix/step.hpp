@@ -34,7 +34,7 @@ struct Invocation {
 /// A stage that has a `run`, with the recipe calls that lead to it. It points into its Matrix.
 class Step {
 public:
-  /// A stage on the way in. The last one has the command, and no recipe.
+  /// One stage in the chain of recipe calls. The last one has the command, and no recipe.
   struct Frame {
     const Stage* stage;
     const Recipe* recipe;
@@ -51,7 +51,8 @@ public:
   /// The same step, whose recipes take a substitute for each of their `commit-files`.
   [[nodiscard]] Step with_commit_files(Substitute substitute) const;
 
-  /// The name of each stage on the way in; that of a recipe's only stage is left out.
+  /// The names of the stages in the chain, outermost first. That of a recipe's only stage is left
+  /// out.
   [[nodiscard]] Strings names(const expr::Context& context) const;
   /// Whether its conditions hold.
   [[nodiscard]] expr::Truth truth(const expr::Context& context) const;

@@ -47,7 +47,7 @@ struct CellPast {
   double now = 0;         ///< Seconds since 1970.
 };
 
-/// How a cell stands to its nearest pass.
+/// How a cell compares with its nearest pass.
 enum class Standing {
   no_pass,
   differs,
@@ -78,11 +78,12 @@ struct Explanation {
 [[nodiscard]] Explanation explain(const matrix::Matrix& matrix, const Plan& plan, std::size_t cell,
                                   const CellPast& past);
 
-/// The cell's reason in the plan. For one that is to run and ran before, it goes on to the first
-/// difference, the expiry or the failure.
+/// The cell's reason in the plan. If the cell is to run and ran before, the reason also names the
+/// first difference, the expiry or the failure.
 [[nodiscard]] std::string reason_of(const Explanation& explanation);
 
-/// A long list of differences is cut short here, and is whole in the JSON.
+/// Renders the explanation for a terminal. A long list of differences is cut short; the JSON has it
+/// all.
 [[nodiscard]] std::string render_text(const Explanation& explanation, const Painter& paint);
 [[nodiscard]] std::string to_json(const Explanation& explanation);
 

@@ -44,9 +44,9 @@ struct Facts {
   std::optional<Strings> digests = {};
   std::string commit = {};
   std::string scope = {};
-  /// What each moving wheel set is at this moment.
+  /// The present content of each wheel set that can change without a commit.
   StringMap resolved_wheels = {};
-  /// Both by cell. The passes are those that have neither expired nor failed since.
+  /// What the stores hold, by cell. The passes are those that have neither expired nor been voided.
   std::map<std::string, CacheState> caches = {};
   std::map<std::string, CachedPass> cached_passes = {};
   /// If there are any, these cells are to run, whatever the event and the change.

@@ -36,7 +36,8 @@ struct FileGroup {
 
   Kind kind;
   std::string name;
-  /// For what a cache names: groups whose files its digest leaves out, as the key has them already.
+  /// For a group of files that a cache names: the groups whose files its digest leaves out, because
+  /// the cache's key covers them already.
   GroupIds less = {};
 };
 
@@ -44,20 +45,21 @@ struct FileGroup {
 /// through it, so the two cannot disagree.
 class InputSets {
 public:
-  /// Gives a file's bytes: none if there is no such file, and nothing if they cannot be known.
+  /// Returns a file's bytes: an empty string if there is no such file, and nothing if they cannot
+  /// be known.
   using FileReader = std::function<std::optional<std::string>(const std::string& path)>;
 
   /// `matrix_file` is its path from the workspace's root, if it is inside.
   InputSets(const matrix::Matrix& matrix, Tier tier, const std::optional<std::string>& matrix_file);
 
   [[nodiscard]] const std::vector<FileGroup>& groups() const { return m_groups; }
-  /// The most specific first.
+  /// The groups that a cell reads, the most specific first.
   [[nodiscard]] const GroupIds& of_cell(std::size_t cell) const { return m_cell_groups[cell]; }
   [[nodiscard]] std::size_t own_group() const { return m_own; }
   [[nodiscard]] std::size_t any_area_group(std::size_t area) const { return m_any_area[area]; }
   [[nodiscard]] std::size_t any_rule_group(std::size_t rule) const { return m_any_rule[rule]; }
 
-  /// For the files that git ignores and that the cell reads.
+  /// The group of the files that git ignores and that the cell reads.
   [[nodiscard]] std::size_t ignored_group(std::size_t cell) const { return m_ignored_groups[cell]; }
 
   /// The groups that hold a path, also through links. Valid until the next call of either.

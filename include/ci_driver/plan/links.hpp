@@ -9,11 +9,13 @@
 
 namespace ci_driver::plan {
 
-/// Where the link at `path` leads if it holds `text`: empty for the root, and nothing outside it.
+/// The target of a link at `path` whose content is `text`. The root is an empty path. Returns
+/// nothing if the target is outside the tree.
 [[nodiscard]] std::optional<std::string> link_target(const std::string& path,
                                                      const std::string& text);
 
-/// A tree's symbolic links. Through them a file has further paths, and it is read under each.
+/// A tree's symbolic links. A link gives a file another path, and a cell that reads any of a file's
+/// paths reads the file.
 class Links {
 public:
   void add(const std::string& path, const std::string& target);

@@ -12,8 +12,9 @@ namespace ci_driver::plan {
 /// Positions in `InputSets::groups`.
 using GroupIds = std::vector<std::size_t>;
 
-/// The groups of the paths that definitions spell out. Most words of a command name nothing, so
-/// they are kept out of the automaton, and a folder with no name in it costs one look-up in all.
+/// Finds the groups of the literal paths that cells' definitions name. Most words of a command name
+/// no file, so these paths are kept out of the PathMatcher. A folder that has no named path costs
+/// one look-up for all its files.
 class NameTable {
 public:
   enum class Reach { file, file_or_folder };

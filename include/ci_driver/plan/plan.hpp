@@ -23,11 +23,11 @@ inline constexpr Names<Untested, 4> k_untested{{"rules", "trailers", "disabled",
 /// What the stores say of a cache's key.
 struct CacheState {
   bool is_stored = false;
-  std::string github_key = {};  ///< What GitHub's own cache has it under, or is to.
+  std::string github_key = {};  ///< The key that it has, or will have, in GitHub's cache.
   bool is_going_stale = false;  ///< GitHub will soon drop it, unless it is read.
 };
 
-/// The first and last line of each stretch, by path.
+/// Ranges of lines, each as its first and last line, by path.
 using Lines =
     std::map<std::string, std::vector<std::pair<std::uint32_t, std::uint32_t>>, std::less<>>;
 
@@ -44,20 +44,21 @@ struct PlannedCell {
   std::optional<Untested> untested;
   Strings needs;
   std::optional<std::string> fingerprint;
-  /// Whether its fingerprint says all about it, so that a pass may stand for a later run.
+  /// Whether its fingerprint covers all its inputs, so that a later run may reuse its pass.
   bool is_recordable = false;
   bool measures_coverage = false;
   std::optional<CachedPass> cached_pass;  ///< Of a reused job.
   CacheState cache;
   bool reads_submodule = false;  ///< For its checkout; it is not kept in the JSON.
-  /// Of a job that runs only because a need's outputs may change; it is not kept in the JSON.
+  /// The earlier pass of a job that runs only because a need's outputs may change. It is not kept
+  /// in the JSON.
   std::optional<CachedPass> pass_on_same_outputs = {};
 
   /// The parts of `id`, which is all of it that a stored plan has.
   [[nodiscard]] CellId cell_id() const { return CellId::parse(id); }
 };
 
-/// It stands alone: the gate needs no matrix.
+/// What runs for one event, and why. It has all that the gate needs, without the matrix.
 struct Plan {
   std::string name;
   Tier tier = Tier::presubmit;
@@ -69,7 +70,7 @@ struct Plan {
   std::string commit;  ///< Empty outside a repository.
   std::string scope;   ///< Of what its cells store.
   StringMap wheel_overrides;
-  StringMap resolved_wheels;  ///< What each moving wheel set was when it was made.
+  StringMap resolved_wheels;  ///< As in `Facts`, at the time of planning.
   std::map<std::string, double> least_coverage;
   /// The lines that the change adds or alters. Nothing if they are unknown, or no cell has a use
   /// for them.

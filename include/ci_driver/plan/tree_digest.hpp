@@ -17,7 +17,8 @@ struct TreeFile {
   std::uint32_t mode;
   std::string_view id;
   bool is_submodule = false;
-  /// Whether a cache's build left it behind, untracked. Then only a `key` makes it count for one.
+  /// Whether a cache's build left it behind, untracked. Such a file counts for a cache only if the
+  /// cache's `key` names it.
   bool is_leftover = false;
 };
 
@@ -35,8 +36,8 @@ public:
   /// For a file that git ignores and that `cell` reads.
   void add_ignored(std::size_t cell, const TreeFile& file);
 
-  /// For `Facts::digests`. A group of named files that has none has an empty digest, which is left
-  /// out of fingerprints: so a word that names nothing alters no cache's key.
+  /// For `Facts::digests`. A group of named files that matches no file gets an empty digest, which
+  /// fingerprints leave out. So a word that names no file changes no cache's key.
   [[nodiscard]] Strings finish() const;
 
 private:

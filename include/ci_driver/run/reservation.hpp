@@ -14,9 +14,9 @@ namespace ci_driver::run {
 /// process.
 class Reservation {
 public:
-  /// Reserves all of `paths` at once, so that no two runs wait for each other. A driver that a
-  /// stage of this workspace started, as `env` shows, reserves none: it could wait for its own
-  /// parent. `on_wait` is told once of a path that another run has. Throws Interrupted.
+  /// Reserves all of `paths` at once, so that no two runs wait for each other. If `env` shows that
+  /// a stage in this workspace started this ci-driver, it reserves nothing, since it could wait for
+  /// its own parent. `on_wait` is told once of a path that another run has. Throws Interrupted.
   Reservation(const fs::path& workspace, const Strings& paths, const StringMap& env,
               const std::function<void(const std::string& path)>& on_wait);
 

@@ -24,7 +24,7 @@ struct Run {
   [[nodiscard]] CellRef cell(std::size_t index) const {
     return {index, matrix.cells[index], plan.cells[index]};
   }
-  /// What is to run of a cell. One that is there only as a need runs whole.
+  /// Which of a cell's stages to run. A cell that is scheduled only as a need runs them all.
   [[nodiscard]] Selection selection_of(std::size_t cell) const {
     return has(schedule.chosen, cell) ? settings.selection : Selection();
   }
@@ -35,7 +35,7 @@ struct Run {
 [[nodiscard]] Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan,
                                    const Settings& settings, bool trust_results);
 
-/// What a run acts through. The caller supplies each, and so a test can supply fakes.
+/// The interfaces through which a run acts. A test can give fakes.
 struct Collaborators {
   CommandRunner& commands;
   const EarlierPasses& earlier_passes;

@@ -34,8 +34,8 @@ struct Schedule {
   Strings notes;
 };
 
-/// Throws a UserError for a plan of another matrix.
-void require_fit(const matrix::Matrix& matrix, const plan::Plan& plan);
+/// Throws a UserError unless `plan` was made from `matrix`.
+void require_same_matrix(const matrix::Matrix& matrix, const plan::Plan& plan);
 
 /// Picks the selected cells, or else the planned ones that this machine can run, and adds the needs
 /// that are not delivered. Throws a UserError for a selector or stage that is not there, or a plan

@@ -31,7 +31,8 @@ public:
   /// Every form of every secret.
   [[nodiscard]] Strings values() const;
   [[nodiscard]] Strings announced() const;
-  /// The forms that prove a file to hold an exposed or announced secret, each with its name.
+  /// The forms that are distinctive enough to show that a file holds an exposed or announced
+  /// secret, each with the secret's name.
   [[nodiscard]] StringMap telltales() const;
   [[nodiscard]] std::string mask(std::string_view text) const;
 

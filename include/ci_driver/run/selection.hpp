@@ -7,7 +7,7 @@
 
 namespace ci_driver::run {
 
-/// The part of a plan that the user asks to run. An empty list narrows nothing.
+/// The part of a plan that the user asks to run. An empty list selects everything.
 struct Selection {
   Strings cells = {};   ///< Selectors, or the ids of cells.
   Strings stages = {};  ///< Names, which may have wildcards.

@@ -26,7 +26,7 @@ struct ListedEntry {
   std::string digest = {};  ///< Of the file, to tell whether it has been replaced since.
 };
 
-/// For each blob that no entry names, by its digest, a time at which that was already so.
+/// The blobs that no entry names, by digest, each with a time at which it was already unused.
 using UnusedBlobs = std::map<std::string, double, std::less<>>;
 
 /// What one scope's folder holds.

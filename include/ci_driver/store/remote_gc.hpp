@@ -6,7 +6,8 @@
 namespace ci_driver::store {
 
 struct RemoteGcRequest {
-  /// The matrix's id. Matrices that share a remote are paced apart, and the longest age counts.
+  /// The matrix's id. Each matrix that shares a remote has its own schedule of collections, and the
+  /// longest `max_age` among them counts.
   std::string project;
   Duration max_age;  ///< Of a record.
   /// Nothing is removed from any other scope.

@@ -55,9 +55,9 @@ struct Claim {
 
 /// Stores file trees by key, on this machine and in a remote. docs/store.md describes both formats.
 ///
-/// Trouble with the remote, and damage anywhere, are a warning and a miss. Other trouble, such as a
-/// disk that stays full after eviction, is thrown, and so is Interrupted. Threads and processes may
-/// share a store.
+/// An error of the remote, and damage anywhere, are a warning and a miss. Other errors, such as a
+/// disk that stays full after eviction, are thrown, and so is Interrupted. Threads and processes
+/// may share a store.
 class Store {
 public:
   struct Options {

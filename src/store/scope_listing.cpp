@@ -1,4 +1,4 @@
-#include "remote_survey.hpp"
+#include "scope_listing.hpp"
 
 #include <mutex>
 

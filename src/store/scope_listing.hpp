@@ -2,8 +2,8 @@
 
 #include "ci_driver/store/garbage.hpp"
 
-// Reads from a remote what `find_garbage` decides from. Files that the store would not have named
-// so are left out.
+// Reads from a remote what `find_garbage` decides from. Files whose names are not in the store's
+// format are left out.
 namespace ci_driver::store {
 
 /// The sorted folders of the remote's scopes.
