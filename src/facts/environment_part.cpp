@@ -49,7 +49,8 @@ std::optional<FingerprintPart> list_environment(const fs::path& home, const Stri
   }
   Listing variables;
   for (const auto& [name, value] : inherited) {
-    variables.add(name, hmac_sha256(*key, fmt::format("{}={}", name, value)));
+    // The listing keeps only 64 bits of this, so it needs no HMAC, which is slow to set up.
+    variables.add(name, Hasher().add("key", *key).add(name, value).hex());
   }
   return FingerprintPart{PartKind::environment, sha256(*key).substr(0, 8), variables.save(blobs)};
 }

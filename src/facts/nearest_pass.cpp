@@ -13,12 +13,16 @@ namespace {
 using history::Attempt;
 
 // `plan` searches for every cell that is to run, so the cells of a matrix share one allowance.
-constexpr std::size_t k_candidates_for_all_cells = 128;
+constexpr std::size_t k_candidates_for_all_cells = 64;
 constexpr std::size_t k_fewest_candidates = 2;
 constexpr std::size_t k_most_candidates = 16;
 
 constexpr std::size_t k_most_ancestors = 100;
 constexpr std::size_t k_most_attempts_of_one_fingerprint = 32;
+
+history::RecordRef record_of(const Attempt& attempt) {
+  return {attempt.scope, attempt.record, attempt.fingerprint};
+}
 
 plan::PastAttempt past_attempt_of(const Attempt& attempt) {
   return {.time = attempt.ended(),
@@ -132,7 +136,7 @@ void NearestPassFinder::consider_same_fingerprint(Search& search) {
     }
     if (attempt->is_pass) {
       scopes_with_a_pass.push_back(record.scope);
-      consider(std::move(*attempt), now, search);
+      consider(record_of(*attempt), now, search);
     } else if (attempt->status == results::Status::failed && !search.nearest && !search.failure) {
       search.failure = std::move(attempt);
     }
@@ -140,17 +144,18 @@ void NearestPassFinder::consider_same_fingerprint(Search& search) {
 }
 
 void NearestPassFinder::consider_other_fingerprints(const Records& passes, Search& search) {
+  if (passes.empty()) {
+    return;
+  }
+  const Fingerprint now = with_environment(m_lister.of(search.cell));
   for (const history::RecordRef& record : passes) {
     // Another fingerprint differs in at least one thing, and the passes come newest first.
     if (search.distance <= 1) {
       return;
     }
-    if (has(search.considered, record.fingerprint)) {
-      continue;
-    }
-    search.considered.push_back(record.fingerprint);
-    if (auto pass = read_pass(search.planned.id, record)) {
-      consider(std::move(*pass), with_environment(m_lister.of(search.cell)), search);
+    if (!has(search.considered, record.fingerprint.digest)) {
+      search.considered.push_back(record.fingerprint.digest);
+      consider(record, now, search);
     }
   }
 }
@@ -161,9 +166,9 @@ std::optional<Attempt> NearestPassFinder::read_pass(const std::string& cell,
   if (auto pass = m_history.read(record)) {
     return pass;
   }
-  for (const history::RecordRef& other :
-       m_history.with_fingerprint(cell, record.fingerprint, k_most_attempts_of_one_fingerprint)) {
-    auto attempt = other == record ? std::nullopt : m_history.read(other);
+  for (const history::RecordRef& other : m_history.with_fingerprint(
+           cell, record.fingerprint.digest, k_most_attempts_of_one_fingerprint)) {
+    auto attempt = other.name == record.name ? std::nullopt : m_history.read(other);
     if (attempt && attempt->is_pass) {
       return attempt;
     }
@@ -171,11 +176,13 @@ std::optional<Attempt> NearestPassFinder::read_pass(const std::string& cell,
   return std::nullopt;
 }
 
-void NearestPassFinder::consider(Attempt pass, const Fingerprint& now, Search& search) {
+void NearestPassFinder::consider(const history::RecordRef& pass, const Fingerprint& now,
+                                 Search& search) {
   const bool is_comparable =
       pass.fingerprint.digest == now.digest || !pass.fingerprint.listing(PartKind::reads).empty();
+  // Records' names sort by time.
   const bool wins_a_tie =
-      search.nearest && search.distance != k_no_limit && pass.ended() > search.nearest->ended();
+      search.nearest && search.distance != k_no_limit && pass.name > search.nearest->record;
   std::optional<Differences> found;
   try {
     if (is_comparable) {
@@ -185,12 +192,15 @@ void NearestPassFinder::consider(Attempt pass, const Fingerprint& now, Search& s
   } catch (const InfraError& error) {
     warn_once(error);
   }
+  // Most passes lose, so only a winner's record is read.
+  auto attempt = found || !search.nearest ? read_pass(search.planned.id, pass) : std::nullopt;
+  if (!attempt) {
+    return;
+  }
+  search.nearest = std::move(attempt);
   if (found) {
     search.distance = count_differences(*found);
     search.differences = std::move(*found);
-  }
-  if (found || !search.nearest) {
-    search.nearest = std::move(pass);
   }
 }
 
@@ -217,13 +227,13 @@ plan::CellHistory NearestPassFinder::conclude(Search search) {
   return history;
 }
 
-BlobSource NearestPassFinder::blobs_of(const Attempt& attempt) const {
-  return [&](const std::string& digest) { return m_history.read_blob(attempt, digest); };
+BlobSource NearestPassFinder::blobs_of(const history::RecordRef& record) const {
+  return [&](const std::string& digest) { return m_history.read_blob(record, digest); };
 }
 
 StringMap NearestPassFinder::installed_in(const Attempt& attempt) {
   return m_reader.read(attempt.fingerprint.listing(PartKind::packages, k_installed_part),
-                       blobs_of(attempt));
+                       blobs_of(record_of(attempt)));
 }
 
 Fingerprint NearestPassFinder::with_environment(Fingerprint fingerprint) const {

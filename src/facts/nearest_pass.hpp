@@ -39,10 +39,10 @@ private:
   void consider_other_fingerprints(const Records& passes, Search& search);
   [[nodiscard]] std::optional<history::Attempt> read_pass(const std::string& cell,
                                                           const history::RecordRef& record);
-  void consider(history::Attempt pass, const Fingerprint& now, Search& search);
+  void consider(const history::RecordRef& pass, const Fingerprint& now, Search& search);
   [[nodiscard]] plan::CellHistory conclude(Search search);
 
-  [[nodiscard]] BlobSource blobs_of(const history::Attempt& attempt) const;
+  [[nodiscard]] BlobSource blobs_of(const history::RecordRef& record) const;
   [[nodiscard]] StringMap installed_in(const history::Attempt& attempt);
   [[nodiscard]] Fingerprint with_environment(Fingerprint fingerprint) const;
   [[nodiscard]] const Strings& recent_commits();

@@ -26,7 +26,7 @@ constexpr const char* k_index_schema = R"(
   BEGIN;
   CREATE TABLE days (day TEXT PRIMARY KEY, stamp INTEGER) WITHOUT ROWID;
   CREATE TABLE attempts (
-    cell TEXT, record TEXT, is_pass INTEGER, fingerprint TEXT, commit_id TEXT,
+    cell TEXT, record TEXT, is_pass INTEGER, fingerprint TEXT, commit_id TEXT, parts TEXT,
     PRIMARY KEY (cell, record)) WITHOUT ROWID;
   CREATE UNIQUE INDEX attempts_by_time ON attempts (record);
   CREATE INDEX attempts_by_fingerprint ON attempts (fingerprint);
@@ -63,6 +63,16 @@ std::vector<Attempt> read_attempts(const ScopeFolder& folder, const Strings& nam
   return attempts;
 }
 
+/// A pass's parts, each as its kind, name and digest with a space after each. Only passes are
+/// compared, so other attempts get none.
+std::string encode_parts(const Attempt& attempt) {
+  std::string text;
+  for (const auto& [kind, name, digest] : attempt.fingerprint.parts) {
+    text += fmt::format("{} {} {} ", k_part_kinds(kind), name, digest);
+  }
+  return attempt.is_pass ? text : "";
+}
+
 std::string select_matching(Match match) {
   // Each secondary index ends in the primary key, so all of these come out in order.
   constexpr std::array conditions{
@@ -70,11 +80,23 @@ std::string select_matching(Match match) {
       "INDEXED BY attempts_by_fingerprint WHERE cell = ?1 AND fingerprint = ?2",
       "INDEXED BY attempts_by_commit WHERE cell = ?1 AND commit_id = ?2"};
   return fmt::format(
-      "SELECT record, is_pass, fingerprint FROM attempts {} AND record > ?3 ORDER BY record DESC",
+      "SELECT record, is_pass, fingerprint, parts FROM attempts {}"
+      " AND record > ?3 ORDER BY record DESC",
       conditions.at(static_cast<std::size_t>(match)));
 }
 
 }  // namespace
+
+std::vector<FingerprintPart> IndexRow::parts() const {
+  std::vector<FingerprintPart> parts;
+  const std::vector<std::string_view> fields = split(encoded_parts, ' ');
+  for (std::size_t i = 0; i + 2 < fields.size(); i += 3) {
+    if (const auto kind = k_part_kinds.parse(fields[i])) {
+      parts.push_back({*kind, std::string(fields[i + 1]), std::string(fields[i + 2])});
+    }
+  }
+  return parts;
+}
 
 fs::path AttemptIndex::lock_file(const ScopeFolder& folder) {
   return folder.path() / "index.lock";
@@ -178,12 +200,12 @@ AttemptIndex::DayChange AttemptIndex::compare_day(const std::string& day, std::i
 void AttemptIndex::apply(const DayChange& change) {
   const std::vector<Attempt> attempts = read_attempts(m_folder, change.added);
   m_database.execute("BEGIN");
-  auto insert = m_database.prepare("INSERT INTO attempts VALUES (?, ?, ?, ?, ?)");
+  auto insert = m_database.prepare("INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?)");
   for (std::size_t i = 0; i < attempts.size(); ++i) {
     const Attempt& attempt = attempts[i];
     insert
         .with(attempt.cell, change.added[i], attempt.is_pass, attempt.fingerprint.digest,
-              attempt.commit)
+              attempt.commit, encode_parts(attempt))
         .run();
   }
   auto remove = m_database.prepare("DELETE FROM attempts WHERE record = ?");
@@ -207,7 +229,7 @@ void AttemptIndex::for_each(Match match, std::string_view cell, std::string_view
     if (!is_record_name(rows.text(0))) {
       throw sqlite::Error("it has a name that is no record's");
     }
-    if (!visit({rows.text(0), rows.number(1) != 0, rows.text(2)})) {
+    if (!visit({rows.text(0), rows.number(1) != 0, rows.text(2), rows.text(3)})) {
       return;
     }
   }

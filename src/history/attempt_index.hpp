@@ -17,6 +17,9 @@ struct IndexRow {
   std::string_view record;
   bool is_pass;
   std::string_view fingerprint;
+  std::string_view encoded_parts;
+
+  [[nodiscard]] std::vector<FingerprintPart> parts() const;
 };
 
 /// What the records of a query have in common.

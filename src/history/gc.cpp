@@ -42,11 +42,24 @@ void remove_before(const store::Remote& remote, const std::string& root, std::st
   }
 }
 
+/// Removes what killed writers left in the folders of the days before `first_day`.
+void remove_half_written(const store::Remote& remote, const std::string& folder,
+                         std::string_view first_day) {
+  for (const std::string& day : remote.list_folders(folder)) {
+    if (is_day_name(day) && day < first_day) {
+      remote.remove_all(names_of(remote.list_half_written(fmt::format("{}/{}", folder, day))));
+    }
+  }
+}
+
 void collect_scope(const store::Remote& remote, const std::string& root, double oldest,
                    Collected& collected) {
   const std::string end = record_name_at(oldest);
   remove_before(remote, root, k_attempts_folder, end, collected);
   remove_before(remote, root, k_blobs_folder, blob_name(end, ""), collected);
+  for (const std::string_view folder : {k_attempts_folder, k_blobs_folder}) {
+    remove_half_written(remote, fmt::format("{}/{}", root, folder), day_in_name(end));
+  }
 }
 
 /// Whether nothing has been written to a scope's folder since `oldest`, as for a closed pull

@@ -36,18 +36,25 @@ struct RecordQuery {
   Strings values = {""};  ///< The fingerprint, or the commits in the order to try them.
   std::size_t count = SIZE_MAX;
   RowFilter filter = {};
-  bool one_for_each_fingerprint = false;
+  /// Takes only the latest pass of each fingerprint, and gives its parts.
+  bool is_for_passes = false;
 };
 
 std::vector<RecordRef> run_query(const RecordQuery& query, const std::string& since,
                                  const std::string& scope, AttemptIndex& index) {
   std::vector<RecordRef> found;
+  const auto is_new_pass = [&](const IndexRow& row) {
+    return row.is_pass && std::ranges::none_of(found, [&](const RecordRef& record) {
+             return record.fingerprint.digest == row.fingerprint;
+           });
+  };
   const auto visit = [&](const IndexRow& row) {
-    const bool is_repeat =
-        query.one_for_each_fingerprint &&
-        std::ranges::find(found, row.fingerprint, &RecordRef::fingerprint) != found.end();
-    if (!is_repeat && (!query.filter || query.filter(row))) {
-      found.push_back({scope, std::string(row.record), std::string(row.fingerprint)});
+    if (query.is_for_passes ? is_new_pass(row) : !query.filter || query.filter(row)) {
+      RecordRef& record = found.emplace_back(
+          RecordRef{scope, std::string(row.record), {std::string(row.fingerprint)}});
+      if (query.is_for_passes) {
+        record.fingerprint.parts = row.parts();
+      }
     }
     return found.size() < query.count;
   };
@@ -187,11 +194,7 @@ std::vector<RecordRef> History::latest(const std::optional<Strings>& cells, std:
 
 std::vector<RecordRef> History::latest_passes(const std::string& cell, std::size_t count) {
   return find_records(m_scopes, m_oldest_name,
-                      {.match = Match::cell,
-                       .cell = cell,
-                       .count = count,
-                       .filter = &IndexRow::is_pass,
-                       .one_for_each_fingerprint = true});
+                      {.match = Match::cell, .cell = cell, .count = count, .is_for_passes = true});
 }
 
 std::vector<RecordRef> History::passes_at(const std::string& cell, const Strings& commits,
@@ -201,8 +204,7 @@ std::vector<RecordRef> History::passes_at(const std::string& cell, const Strings
                        .cell = cell,
                        .values = commits,
                        .count = count,
-                       .filter = &IndexRow::is_pass,
-                       .one_for_each_fingerprint = true});
+                       .is_for_passes = true});
 }
 
 std::vector<RecordRef> History::with_fingerprint(const std::string& cell,
@@ -235,15 +237,16 @@ std::optional<Attempt> History::read(const RecordRef& record) const {
 }
 
 results::Result History::read_result(const Attempt& attempt) const {
-  return decode_result(scope_named(attempt.scope).folder().read(attempt.record),
-                       [&](const std::string& name) { return read_blob(attempt, name); });
+  const RecordRef record{attempt.scope, attempt.record};
+  return decode_result(scope_named(record.scope).folder().read(record.name),
+                       [&](const std::string& name) { return read_blob(record, name); });
 }
 
-std::string History::read_blob(const Attempt& attempt, const std::string& name) const {
-  const ScopeFolder& folder = scope_named(attempt.scope).folder();
-  const std::string file = blob_name(attempt.record, name);
+std::string History::read_blob(const RecordRef& record, const std::string& name) const {
+  const ScopeFolder& folder = scope_named(record.scope).folder();
+  const std::string file = blob_name(record.name, name);
   if (!is_blob_name(file)) {
-    throw store::Damaged("attempt {} refers to a blob by a bad name", attempt.id());
+    throw store::Damaged("the record {} refers to a blob by a bad name", record.name);
   }
   if (!folder.has(file)) {
     pull_blob_from_remote(m_sources, folder, file);

@@ -271,6 +271,16 @@ def test_collecting_spares_a_scope_whose_first_file_is_being_written(project):
     assert half_written.exists()
 
 
+def test_what_a_killed_writer_left_goes_with_its_day(project):
+    set_up(project)
+    project("run", "test")
+    (record,) = records(project)
+    days = [record.parent, record.parent.with_name("2001-01-01")]
+    project.write({day / f".{record.name}.1f.tmp": "half" for day in days})
+    project("store", "gc")
+    assert len(list(days[0].iterdir())) == 2 and not days[1].exists()
+
+
 def test_a_reader_sees_its_own_scope_and_the_default_branch(project, remote):
     set_up(project, remote)
     writers = {1: project.push("main", 1), 2: project.pull(7, 2), 3: project.pull(8, 3), None: {}}

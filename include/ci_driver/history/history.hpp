@@ -17,9 +17,8 @@ class IndexedScope;
 struct RecordRef {
   std::string scope;
   std::string name;
-  std::string fingerprint;
-
-  bool operator==(const RecordRef&) const = default;
+  /// It has its parts only in a list of passes, so that comparing them need not read the records.
+  Fingerprint fingerprint = {};
 };
 
 /// Answers questions about past attempts, from the scopes that the reader trusts and as far back as
@@ -70,7 +69,7 @@ public:
   /// The attempt's stages, tests, metrics and packages. Throws an InfraError.
   [[nodiscard]] results::Result read_result(const Attempt& attempt) const;
   /// One of the blobs that were appended with the attempt. Throws an InfraError.
-  [[nodiscard]] std::string read_blob(const Attempt& attempt, const std::string& name) const;
+  [[nodiscard]] std::string read_blob(const RecordRef& record, const std::string& name) const;
 
 private:
   [[nodiscard]] const IndexedScope& scope_named(const std::string& scope) const;
