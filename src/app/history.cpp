@@ -1,12 +1,12 @@
 #include "ci_driver/app/history.hpp"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <set>
 
 #include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/core/cell_id.hpp"
 #include "ci_driver/history/bundle.hpp"
 #include "ci_driver/history/history.hpp"
 #include "ci_driver/matrix/selector.hpp"
@@ -34,11 +34,11 @@ std::optional<github::Rest> rest_for_history(const Project& project) {
   return rest->repository.empty() ? std::nullopt : rest;
 }
 
-/// A cell that the matrix no longer has is selected by its id, its job or its job and platform.
+/// A cell that the matrix no longer has is selected by its id, its job, its platform or both.
 bool selects_recorded_cell(const std::string& selector, const std::string& cell) {
-  return std::ranges::any_of(std::array{"", "@*", "/*"}, [&](const char* rest) {
-    return matches_wildcard(selector + rest, cell);
-  });
+  const CellId id = CellId::parse(cell);
+  return matches_wildcard(selector, cell) || matches_wildcard(selector + "/*", cell) ||
+         matches_wildcard(selector, id.job()) || matches_wildcard(selector, id.platform());
 }
 
 Strings select_recorded_cells(const matrix::Matrix& matrix, const Strings& recorded,

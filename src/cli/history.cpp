@@ -174,7 +174,7 @@ void show_attempt(const Session& session, const app::AttemptDetails& details) {
 
 int execute(const Session& session, const HistoryOptions& options) {
   const app::Project project = open_project(session, {});
-  if (options.question == "show") {
+  if (options.action == "show") {
     if (options.arguments.size() != 1) {
       throw UserError("`history show` takes one attempt's id, which `history runs` lists");
     }

@@ -145,7 +145,7 @@ void describe(CLI::App& app, StoreOptions& options) {
 }
 
 void describe(CLI::App& app, HistoryOptions& options) {
-  app.add_option("question", options.question,
+  app.add_option("action", options.action,
                  "List attempts, newest first (the default), or show one with its tests")
       ->check(CLI::IsMember({"runs", "show"}));
   app.add_option("arguments", options.arguments,

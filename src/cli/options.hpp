@@ -101,7 +101,7 @@ struct StoreOptions {
 };
 
 struct HistoryOptions {
-  std::string question = "runs";
+  std::string action = "runs";
   Strings arguments;
   std::optional<std::size_t> limit;
 };

@@ -61,10 +61,8 @@ fs::path local_folder(const Sources& sources, const std::string& scope) {
 }
 
 std::string remote_folder(const Sources& sources, const std::string& scope) {
-  // A user may well name one remote in CI_DRIVER_STORE for all their projects.
-  const std::string name = scope == k_local_scope ? scope + "-" + sources.project : scope;
   return fmt::format("{}/{}/{}", k_history_folder, store::path_word(sources.matrix_id),
-                     store::path_word(name));
+                     store::path_word(scope));
 }
 
 bool is_day_name(std::string_view name) {

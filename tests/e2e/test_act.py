@@ -6,6 +6,7 @@ import pytest
 
 from support.act import Act, in_a_network_of_its_own
 from support.github_api import timestamp
+from support.project import Plan
 from support.wheels import inside, wheel
 
 pytestmark = pytest.mark.rig
@@ -119,6 +120,8 @@ def test_the_life_of_a_pull_request(request, project, gpus):
         {"water/ops": "newer"}, env={"CI_DRIVER_HOME": project.outside / "a-new-runner"}
     )
     assert act.ran == WATER and "downloaded a cache" in log and "building LLVM" not in log
+    plan = Plan(json.loads((act.artifacts / "ci-plan/plan.json").read_text()))
+    assert "nearest pass in water/ops" in plan["water@mi325/shared=ON"]["reason"]
 
     log = pull.push({"tests/gemm": "mi35x"}, code=1)
     assert "test@mi35x" in act.ran and not act.ran & (BUILD | LLVM | WATER)
@@ -146,6 +149,8 @@ def test_the_life_of_a_pull_request(request, project, gpus):
     assert act.ran == LLVM | BUILD | TESTS | WATER
     assert [log.count("| building LLVM") for log in logs] == [1, 1]
     merged = act.run_id
+    attempts = json.loads(project("history", "runs", "--json").out)["runs"]
+    assert {(run["cell"], run["run"]) for run in attempts} == {(cell, merged) for cell in act.ran}
 
     assert pull.gpu_runners == [6, 0, 0, 2, 3, 0, 5, 6]
 

@@ -90,8 +90,8 @@ def test_every_attempt_is_listed_newest_first(project):
     assert f"{first['id']}  " in project("history", "runs").out
     assert "did you mean 'lint'" in project("history", "runs", "lnit", code=2).err
 
-    project.matrix("jobs: {renamed: {platforms: cpu, stages: [run: 'true']}}")
-    assert outline(project, "lint") == ["lint@cpu passed"]
+    project.matrix("platforms: {arm: {runs-on: arm}}\njobs: {renamed: {stages: [run: 'true']}}")
+    assert outline(project, "lint") == ["lint@cpu passed"] and len(runs(project, "cpu")) == 4
 
 
 def test_a_record_has_every_try_of_every_test_and_the_metrics(project):
