@@ -16,7 +16,7 @@ namespace {
 using listing_blob::Entry;
 using listing_blob::Kind;
 
-constexpr std::uint64_t k_mean_chunk_size = 512;
+constexpr std::uint64_t k_mean_chunk_size = 256;
 
 /// A 64-bit digest as the bytes that an entry holds.
 class ShortDigest {

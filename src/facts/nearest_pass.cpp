@@ -104,8 +104,9 @@ NearestPassFinder::Search NearestPassFinder::search(std::size_t cell) {
   }
   const Records latest_passes = m_history.latest_passes(id, m_candidates);
   consider_other_fingerprints(latest_passes, search);
-  // With fewer, no scope has further passes to offer.
-  if (search.distance > 1 && latest_passes.size() >= m_candidates) {
+  const bool has_older_passes = latest_passes.size() >= m_candidates;
+  const bool is_at_head = search.nearest && search.nearest->commit == m_plan.commit;
+  if (search.distance > 1 && has_older_passes && !is_at_head) {
     consider_other_fingerprints(m_history.passes_at(id, recent_commits(), m_candidates / 2),
                                 search);
   }

@@ -18,8 +18,10 @@ namespace {
 constexpr std::string_view k_index_file = "index-1.sqlite";
 
 // The caller's lock keeps other processes out, and an index that a power cut ruins is rebuilt.
+// The cache, of up to 64 MiB, keeps a rebuild from writing a page again for each of its rows.
 constexpr const char* k_index_settings =
-    "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF";
+    "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF;"
+    "PRAGMA cache_size = -65536";
 
 // An unreadable record has an empty `cell`.
 constexpr const char* k_index_schema = R"(
@@ -128,12 +130,14 @@ void AttemptIndex::update(std::optional<std::size_t> budget, bool shows_progress
   }
   ProgressBar progress("attempts indexed", shows_progress && total > 0);
   std::size_t done = 0;
+  m_database.execute("BEGIN");
   for (const DayChange& change : changes) {
     throw_if_interrupted();
     progress.show(done, total);
     apply(change);
     done += change.added.size();
   }
+  m_database.execute("COMMIT");
   progress.show(done, total);
   progress.clear();
 }
@@ -199,7 +203,6 @@ AttemptIndex::DayChange AttemptIndex::compare_day(const std::string& day, std::i
 
 void AttemptIndex::apply(const DayChange& change) {
   const std::vector<Attempt> attempts = read_attempts(m_folder, change.added);
-  m_database.execute("BEGIN");
   auto insert = m_database.prepare("INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?)");
   for (std::size_t i = 0; i < attempts.size(); ++i) {
     const Attempt& attempt = attempts[i];
@@ -217,7 +220,6 @@ void AttemptIndex::apply(const DayChange& change) {
   } else {
     m_database.prepare("REPLACE INTO days VALUES (?, ?)").with(change.day, change.stamp).run();
   }
-  m_database.execute("COMMIT");
 }
 
 void AttemptIndex::for_each(Match match, std::string_view cell, std::string_view value,
