@@ -54,7 +54,7 @@ std::int64_t stamp_of_day(const fs::path& folder) {
 std::vector<Attempt> read_attempts(const ScopeFolder& folder, const Strings& names) {
   constexpr std::size_t records_for_a_thread = 100;
   std::vector<Attempt> attempts(names.size());
-  const std::size_t threads = std::min(usable_cpus(), 1 + names.size() / records_for_a_thread);
+  const std::size_t threads = std::min(usable_cpus(), 1 + (names.size() / records_for_a_thread));
   in_parallel(names.size(), threads, [&](std::size_t i) {
     try {
       attempts[i] = folder.read_attempt(names[i]);
