@@ -13,7 +13,6 @@
 #include "listing_blob.hpp"
 
 namespace ci_driver {
-namespace {
 
 using listing_blob::Blob;
 using listing_blob::Entry;
@@ -38,6 +37,14 @@ struct DecodedBlobs {
     return decoded.emplace(digest, std::move(*blob)).first->second;
   }
 };
+
+/// What is known of how two listings differ.
+struct ListingComparison {
+  std::size_t at_least = 0;
+  std::optional<std::vector<ListingChange>> all = {};
+};
+
+namespace {
 
 Strings digests_in(const Blob& blob) {
   Strings digests;
@@ -137,12 +144,6 @@ void add_lacking(const SavedListing& one, SavedListing& other, ChangeKind if_abs
     }
   }
 }
-
-/// What is known of how two listings differ.
-struct ListingComparison {
-  std::size_t at_least = 0;
-  std::optional<std::vector<ListingChange>> all = {};
-};
 
 ListingComparison compare_saved(SavedListing before, SavedListing after, std::size_t limit) {
   ChangesByName changes;
