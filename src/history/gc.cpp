@@ -42,13 +42,17 @@ void remove_before(const store::Remote& remote, const std::string& root, std::st
   }
 }
 
-/// Removes what killed writers left in the folders of the days before `first_day`.
-void remove_half_written(const store::Remote& remote, const std::string& folder,
-                         std::string_view first_day) {
+/// Removes what killed writers left in the folders of the days that ended before `oldest`.
+void remove_half_written(const store::Remote& remote, const std::string& folder, double oldest) {
+  const std::string first_day(day_in_name(record_name_at(oldest)));
   for (const std::string& day : remote.list_folders(folder)) {
-    if (is_day_name(day) && day < first_day) {
-      remote.remove_all(names_of(remote.list_half_written(fmt::format("{}/{}", folder, day))));
+    if (!is_day_name(day) || day >= first_day) {
+      continue;
     }
+    auto files = remote.list_half_written(fmt::format("{}/{}", folder, day));
+    // A reader that keeps its records longer may be downloading into that day just now.
+    std::erase_if(files, [&](const store::RemoteFile& file) { return file.modified >= oldest; });
+    remote.remove_all(names_of(files));
   }
 }
 
@@ -58,7 +62,7 @@ void collect_scope(const store::Remote& remote, const std::string& root, double 
   remove_before(remote, root, k_attempts_folder, end, collected);
   remove_before(remote, root, k_blobs_folder, blob_name(end, ""), collected);
   for (const std::string_view folder : {k_attempts_folder, k_blobs_folder}) {
-    remove_half_written(remote, fmt::format("{}/{}", root, folder), day_in_name(end));
+    remove_half_written(remote, fmt::format("{}/{}", root, folder), oldest);
   }
 }
 

@@ -277,6 +277,7 @@ def test_what_a_killed_writer_left_goes_with_its_day(project):
     (record,) = records(project)
     days = [record.parent, record.parent.with_name("2001-01-01")]
     project.write({day / f".{record.name}.1f.tmp": "half" for day in days})
+    os.utime(next(days[1].iterdir()), (0, 0))
     project("store", "gc")
     assert len(list(days[0].iterdir())) == 2 and not days[1].exists()
 
