@@ -10,7 +10,7 @@ from typing import Any
 import ci_driver_journal as journal
 
 # lit hands its tests a fixed list of variables, which has none of these.
-GPU_VARIABLES = (
+GPU_PIN = (
     "ROCR_VISIBLE_DEVICES",
     "HIP_VISIBLE_DEVICES",
     "CUDA_VISIBLE_DEVICES",
@@ -48,7 +48,7 @@ def watch(run: Any) -> None:
     if journal.SHARDS == 1:
         journal.note_collection(unfinished, {name: name for name in unfinished})
     for test in run.tests:
-        for variable in GPU_VARIABLES:
+        for variable in GPU_PIN:
             if variable in os.environ:
                 test.config.environment.setdefault(variable, os.environ[variable])
     failed = set()
