@@ -9,7 +9,6 @@
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/facts/cell_explainer.hpp"
 #include "ci_driver/matrix/selector.hpp"
-#include "ci_driver/run/inherited.hpp"
 #include "plan_sources.hpp"
 
 namespace ci_driver::app {
@@ -43,7 +42,7 @@ facts::ExplanationSources explanation_sources(const Project& project, const fact
           planning,
           history,
           project.services.store.options().home,
-          run::inherited_variables(project.matrix, project.environment.variables)};
+          project.past.passes.inherited()};
 }
 
 }  // namespace

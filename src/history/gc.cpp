@@ -5,6 +5,7 @@
 
 #include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/file_status.hpp"
+#include "ci_driver/store/remote_gc.hpp"
 #include "layout.hpp"
 #include "retention.hpp"
 
@@ -117,7 +118,7 @@ Collected collect_here(const Sources& sources, Reach reach) {
 void collect_here_if_due(const Sources& sources) {
   const fs::path stamp = local_root(sources) / k_collected_stamp;
   const Duration since(seconds_since_1970() - seconds_modified(stamp));
-  if (since < Duration() || since >= std::min<Duration>(std::chrono::days(1), sources.keep / 10)) {
+  if (since < Duration() || since >= store::gc_interval(sources.keep)) {
     write_file(stamp, "", Durability::checked_by_digest);
     collect_here(sources, Reach::own_scope);
   }
