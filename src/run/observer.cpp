@@ -22,6 +22,10 @@ void Observers::run_waits(const std::string& why) {
   tell_all([&](RunObserver& one) { one.run_waits(why); });
 }
 
+void Observers::run_started(const std::vector<CellRef>& cells) {
+  tell_all([&](RunObserver& one) { one.run_started(cells); });
+}
+
 void Observers::cell_reused(const CellRef& cell, const results::ResultFolder& pass) {
   tell_all([&](RunObserver& one) { one.cell_reused(cell, pass); });
 }

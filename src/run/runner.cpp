@@ -85,6 +85,15 @@ void remove_earlier_results(const Run& run) {
   }
 }
 
+std::vector<CellRef> scheduled_cells(const Run& run) {
+  std::vector<CellRef> cells;
+  cells.reserve(run.schedule.cells.size());
+  for (const std::size_t cell : run.schedule.cells) {
+    cells.push_back(run.cell(cell));
+  }
+  return cells;
+}
+
 }  // namespace
 
 std::vector<results::ResultFolder> execute(const Run& run, const Collaborators& with) {
@@ -95,6 +104,7 @@ std::vector<results::ResultFolder> execute(const Run& run, const Collaborators& 
             fmt::format("waiting for another run that uses {} in this workspace", path));
       });
   remove_earlier_results(run);
+  with.observer.run_started(scheduled_cells(run));
 
   Workers workers(run, with, queue);
   in_parallel(std::min(run.settings.jobs, run.schedule.cells.size()), run.settings.jobs,

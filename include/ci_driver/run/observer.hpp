@@ -41,6 +41,8 @@ public:
 
   /// The run is held up by another one in the same workspace.
   virtual void run_waits(const std::string& /*why*/) {}
+  /// These cells are scheduled, with needs first. This comes before any event about a cell.
+  virtual void run_started(const std::vector<CellRef>& /*cells*/) {}
 
   /// The cell is not run, because an earlier pass stands for it. No other event is about this cell.
   virtual void cell_reused(const CellRef& /*cell*/, const results::ResultFolder& /*pass*/) {}
@@ -81,6 +83,7 @@ public:
   explicit Observers(std::vector<RunObserver*> observers) : m_observers(std::move(observers)) {}
 
   void run_waits(const std::string& why) override;
+  void run_started(const std::vector<CellRef>& cells) override;
   void cell_reused(const CellRef& cell, const results::ResultFolder& pass) override;
   void cell_started(const CellRef& cell) override;
   void cell_aborted(const CellRef& cell, const std::string& reason) override;
