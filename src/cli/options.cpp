@@ -120,6 +120,15 @@ void describe(CLI::App& app, RunOptions& options) {
       ->type_name("N");
 }
 
+void describe(CLI::App& app, ShellOptions& options) {
+  app.add_option("cell", options.cell, "A cell, or any selector that names just one here")
+      ->required();
+  add_planning(app, options.planning);
+  add_path(app, "--stage", options.stage, "NAME", "Take this stage's variables and folder");
+  app.add_flag("--no-gpu-check", options.no_gpu_check, "Go on without the platform's GPU");
+  app.add_flag("--fresh", options.fresh, "Start over, not from what the cell's last run left");
+}
+
 void describe(CLI::App& app, ReportOptions& options) {
   add_files(app, options.files);
   app.add_flag("--post", options.post, "Write or update the pull request's comments");
@@ -187,6 +196,9 @@ void add_commands(CLI::App& app, Call& call) {
   add_command<GenerateOptions>(app, call, "generate",
                                "Write the workflow files, or show their drift", "generate --check");
   add_command<RunOptions>(app, call, "run", "Run cells and what they need", "run test@cpu");
+  add_command<ShellOptions>(app, call, "shell",
+                            "Open a shell in a cell, or run the command after `--` there",
+                            "shell test@cpu -- pytest --pdb");
   add_command<ReportOptions>(app, call, "report", "Merge the results; the exit code is the gate",
                              "report --plan plan.json");
   add_command<HistoryOptions>(app, call, "history", "List past attempts of cells, or show one",
@@ -232,8 +244,33 @@ std::string explain(const CLI::App& app, const CLI::ParseError& error) {
     return fmt::format("`plan` takes no argument; to plan chosen cells, write --select {}",
                        shell_quote(unknown.front()));
   }
+  if (!unknown.empty() && scope.get_name() == "shell") {
+    return fmt::format("`shell` takes one cell; to run a command there, write -- before {}",
+                       shell_quote(unknown.front()));
+  }
   return fmt::format("{}; see `ci-driver {}--help`", error.what(),
                      chosen.empty() ? "" : scope.get_name() + " ");
+}
+
+/// A bare `--color` means always, and must not take the next word for its value.
+void complete_colour_options(Strings& arguments) {
+  for (std::size_t i = 0; i < arguments.size() && arguments[i] != "--"; ++i) {
+    if (arguments[i] == "--color" &&
+        (i + 1 == arguments.size() || !has(Strings{"auto", "always", "never"}, arguments[i + 1]))) {
+      arguments[i] += "=always";
+    }
+  }
+}
+
+/// Takes `--` and the words after it out of `reversed`, and returns those words in order.
+Strings take_command(Strings& reversed) {
+  const auto dashes = std::find(reversed.rbegin(), reversed.rend(), "--");
+  if (dashes == reversed.rend()) {
+    return {};
+  }
+  Strings command(std::next(dashes), reversed.rend());
+  reversed.erase(reversed.begin(), dashes.base());
+  return command;
 }
 
 }  // namespace
@@ -245,17 +282,18 @@ std::optional<Call> parse_arguments(int argc, const char* const* argv) {
       "ci-driver");
   add_commands(app, call);
 
-  // A bare `--color` means always, and must not take the next word for its value.
   Strings arguments(argv + 1, argv + argc);
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (arguments[i] == "--color" &&
-        (i + 1 == arguments.size() || !has(Strings{"auto", "always", "never"}, arguments[i + 1]))) {
-      arguments[i] += "=always";
-    }
-  }
+  complete_colour_options(arguments);
   std::ranges::reverse(arguments);
+  // The parser must not see a command's words: it would read `[a,b]` as a list.
+  Strings command;
+  app.get_subcommand("shell")->preparse_callback(
+      [&](std::size_t /*count*/) { command = take_command(arguments); });
   try {
     app.parse(arguments);
+    if (auto* shell = std::get_if<ShellOptions>(&call.command)) {
+      shell->command = std::move(command);
+    }
     return call;
   } catch (const CLI::Success& request) {
     app.exit(request);

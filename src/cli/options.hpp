@@ -81,6 +81,15 @@ struct RunOptions {
   std::optional<std::size_t> each_jobs;
 };
 
+struct ShellOptions {
+  PlanningOptions planning;
+  std::string cell;
+  std::optional<std::string> stage;
+  bool no_gpu_check = false;
+  bool fresh = false;
+  Strings command;  ///< The words after `--`, as they were given.
+};
+
 struct ReportOptions {
   ResultOptions files;
   bool post = false;
@@ -117,7 +126,7 @@ struct Call {
   GlobalOptions global;
   std::variant<CheckOptions, InitOptions, SchemaOptions, CompletionOptions, PlanOptions,
                GenerateOptions, RunOptions, ReportOptions, FetchOptions, StoreOptions,
-               DoctorOptions, ReplayOptions, HistoryOptions, WhyOptions>
+               DoctorOptions, ReplayOptions, HistoryOptions, WhyOptions, ShellOptions>
       command;
 };
 

@@ -73,6 +73,7 @@ private:
 [[nodiscard]] int execute(const Session& session, const WhyOptions& options);
 [[nodiscard]] int execute(const Session& session, const GenerateOptions& options);
 [[nodiscard]] int execute(const Session& session, const RunOptions& options);
+[[nodiscard]] int execute(const Session& session, const ShellOptions& options);
 [[nodiscard]] int execute(const Session& session, const ReportOptions& options);
 [[nodiscard]] int execute(const Session& session, const FetchOptions& options);
 [[nodiscard]] int execute(const Session& session, const StoreOptions& options);
