@@ -5,8 +5,12 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "ci_driver/base/deadline.hpp"
+#include "ci_driver/base/error.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/hash.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/remembered_digest.hpp"
 
 namespace ci_driver::facts {
 namespace {
@@ -14,15 +18,25 @@ namespace {
 /// A larger file, such as a model's weights, would make every plan slow if it were read.
 constexpr std::size_t k_largest_hashed = 32 * k_mebibyte;
 
-std::string id_on_disk(const fs::path& file) {
+std::string content_id(const fs::path& workspace, const std::string& path,
+                       const struct stat& status) {
+  // A cancelled run still notes what its stages have made.
+  const Deadline to_the_end(std::nullopt, "", Deadline::Signals::ignored);
+  try {
+    if (std::cmp_less_equal(status.st_size, k_largest_hashed)) {
+      return remembered_sha256(workspace / path, workspace);
+    }
+  } catch (const InfraError& error) {
+    log::debug("{}", error.what());
+  }
+  return fmt::format("{} {} {}", status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+std::string id_on_disk(const fs::path& workspace, const std::string& path) {
   struct stat status{};
-  ::stat(file.c_str(), &status);
-  const bool is_small = std::cmp_less_equal(status.st_size, k_largest_hashed);
-  const auto bytes = is_small ? try_read_file(file, k_largest_hashed) : std::nullopt;
-  const std::string content = bytes ? sha256(*bytes)
-                                    : fmt::format("{} {} {}", status.st_size, status.st_ctim.tv_sec,
-                                                  status.st_ctim.tv_nsec);
-  return sha256(fmt::format("{} {}", status.st_mode & S_IXUSR, content));
+  ::stat((workspace / path).c_str(), &status);
+  return sha256(
+      fmt::format("{} {}", status.st_mode & S_IXUSR, content_id(workspace, path, status)));
 }
 
 std::map<std::string, plan::GroupIds> candidates(const Tree& tree, plan::InputSets& input_sets) {
@@ -70,7 +84,7 @@ IgnoredInputs find_ignored_inputs(const matrix::Matrix& matrix, const Tree& tree
     }
   }
   for (auto& [path, input] : inputs) {
-    input.id = id_on_disk(tree.workspace() / path);
+    input.id = id_on_disk(tree.workspace(), path);
   }
   return inputs;
 }

@@ -4,6 +4,7 @@
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/base/remembered_digest.hpp"
 #include "ci_driver/github/artifacts.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
 
@@ -120,7 +121,7 @@ std::optional<std::string> resolve_wheels(const Services& services, const matrix
   const Strings files = wheels.dir ? wheels_in(workspace, {*wheels.dir}) : Strings();
   Hasher hash;
   for (const fs::path file : files) {
-    hash.add(file.filename().native(), sha256_of_file(file));
+    hash.add(file.filename().native(), remembered_sha256(file, workspace));
   }
   return files.empty() ? std::nullopt : std::optional(hash.hex());
 }

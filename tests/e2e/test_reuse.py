@@ -1,11 +1,12 @@
 import json
+import os
 import re
 import shutil
 import time
 
 import pytest
 
-from support.project import wait_until
+from support.project import wait_until, wait_until_settled
 from support.wheels import inside, wheel
 
 MATRIX = """
@@ -144,6 +145,29 @@ def test_wheels_in_an_ignored_folder_are_part_of_the_fingerprint(project):
     assert project.plan(changed=["a"]).running == set()
     project.write(inside("dist", wheel("one", "1", says="rebuilt")))
     assert project.plan(changed=["a"]).running == {"test@cpu"}
+
+
+def test_a_large_wheel_is_read_again_only_when_it_has_changed(project):
+    project.stages("- run: one", "platforms: cpu\nneeds: tools", "wheels: {tools: {dir: dist}}")
+    project.commit({".gitignore": "dist"})
+    file = project.root / "dist/one-1-py3-none-any.whl"
+    project.write({file: b"a" * 100_000})
+    unremembered = project.plan().fingerprints
+    project.write({".ci-driver/.gitignore": "*"})
+    wait_until_settled(file)
+    assert project.plan().fingerprints == unremembered
+
+    [note] = (project.root / ".ci-driver/digests").iterdir()
+    noted = note.read_text()
+    note.write_text(noted[:-64] + "0" * 64)
+    assert project.plan().fingerprints != unremembered
+    note.write_text(noted[:-1])
+    assert project.plan().fingerprints == unremembered
+
+    before = file.stat()
+    project.write({file: b"b" * 100_000})
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert project.plan().fingerprints != unremembered
 
 
 def upload(project, github, run, env, fail=0, days_ago=0, **details):

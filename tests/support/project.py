@@ -26,6 +26,11 @@ def wait_until(condition, seconds=30):
         time.sleep(0.02)
 
 
+def wait_until_settled(*paths):
+    """ci-driver trusts a file's times only once they are two seconds old."""
+    wait_until(lambda: all(time.time() - path.stat().st_ctime > 2.1 for path in paths))
+
+
 def snapshot(root):
     """All that a restored tree must share with the saved one."""
     found, inodes = {}, {}
