@@ -34,15 +34,16 @@ std::string why_not_reusable(const results::Result& result, const history::Reuse
 }
 
 facts::AttemptFingerprints read_fingerprints(const Project& project, const run::Run& run) {
-  const facts::Sources sources{.workspace = project.workspace,
-                               .matrix_file = project.matrix_file,
-                               .context = project.context()};
+  const RunContext& context = project.context();
+  facts::Snapshot snapshot = facts::take_snapshot(run.matrix, run.plan.tier, project.workspace,
+                                                  project.matrix_file, context);
   return {run.matrix,
           run.plan,
           run.schedule.cells,
-          sources,
+          snapshot,
           project.environment.home,
-          project.past.passes.inherited()};
+          context.inherits_user_variables ? std::optional(project.past.passes.inherited())
+                                          : std::nullopt};
 }
 
 }  // namespace

@@ -42,8 +42,9 @@ Strings outdated_cells(const Checkout& checkout, const matrix::Matrix& matrix,
     return end ? writes.cells_edited(*end) : Strings();
   }
   facts::CurrentFingerprints fingerprints(matrix, plan, checkout.workspace, matrix_file);
-  Strings outdated =
-      facts::Leftovers(matrix, plan, checkout.workspace, fingerprints).outdated_cells();
+  const facts::Snapshot now =
+      facts::take_snapshot(matrix, plan.tier, checkout.workspace, matrix_file, RunContext());
+  Strings outdated = facts::Leftovers(plan, now, fingerprints).outdated_cells();
   if (end && !outdated.empty()) {
     try {
       name_edits(writes.edited_inputs(*end), outdated);

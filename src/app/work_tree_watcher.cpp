@@ -15,10 +15,13 @@ void WorkTreeWatcher::begin_run(bool has_cells) {
   if (!may_be_edited()) {
     return;
   }
+  facts::Snapshot& start =
+      m_start.emplace(facts::take_snapshot(m_project.matrix, m_plan.tier, m_project.workspace,
+                                           m_project.matrix_file, m_project.context()));
   if (has_cells) {
-    m_made.emplace(m_project.matrix, m_plan.tier, m_project.workspace, m_project.matrix_file);
+    m_made.emplace(m_project.matrix, start);
   }
-  m_leftovers.emplace(m_project.matrix, m_plan, m_project.workspace, m_fingerprints);
+  m_leftovers.emplace(m_plan, start, m_fingerprints);
   m_leftovers->begin_run();
 }
 

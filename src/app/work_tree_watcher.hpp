@@ -37,6 +37,7 @@ private:
   facts::CurrentFingerprints m_fingerprints;
   git::TrackedFiles m_tracked;
   // These are set by `begin_run`, if files may be edited.
+  std::optional<facts::Snapshot> m_start;
   std::optional<facts::MadeFiles> m_made;
   std::optional<facts::Leftovers> m_leftovers;
 };

@@ -3,26 +3,29 @@
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "environment_part.hpp"
+#include "inputs.hpp"
 
 namespace ci_driver::facts {
 
 AttemptFingerprints::AttemptFingerprints(const matrix::Matrix& matrix, const plan::Plan& plan,
-                                         const std::vector<std::size_t>& cells,
-                                         const Sources& sources, const fs::path& home,
-                                         const StringMap& inherited) {
-  if (cells.empty()) {
+                                         const std::vector<std::size_t>& cells, Snapshot& snapshot,
+                                         const fs::path& home,
+                                         const std::optional<StringMap>& inherited) {
+  if (cells.empty() || !snapshot.checkout) {
     return;
   }
   try {
-    plan::InputSets input_sets(matrix, plan.tier, sources.matrix_file);
     plan::TreeListings listings;
-    Strings digests = hash_tree(matrix, sources, input_sets, listings);
-    plan::FingerprintLister lister(matrix, plan.eval_context(), input_sets, std::move(digests),
-                                   plan.resolved_wheels, std::move(listings));
+    Inputs inputs = read_inputs(
+        matrix, Tree(*snapshot.checkout, snapshot.workspace), snapshot.input_sets,
+        snapshot.checkout->status ? std::optional(Patterns()) : std::nullopt, &listings);
+    plan::FingerprintLister lister(matrix, plan.eval_context(), snapshot.input_sets,
+                                   std::move(inputs.digests), plan.resolved_wheels,
+                                   std::move(listings));
     std::optional<FingerprintPart> environment;
-    if (sources.context.inherits_user_variables) {
+    if (inherited) {
       ensure_environment_key(home);
-      environment = list_environment(home, inherited, lister.blobs());
+      environment = list_environment(home, *inherited, lister.blobs());
     }
     for (const std::size_t cell : cells) {
       Fingerprint& fingerprint = m_by_cell[matrix.cells[cell].id] = lister.of(cell);

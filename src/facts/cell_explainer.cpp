@@ -25,8 +25,9 @@ CellHistories ask_history(const ExplanationSources& from, const std::vector<std:
   if (from.history->is_empty()) {
     return {};
   }
-  plan::FingerprintLister lister(from.matrix, planning.plan.eval_context(), planning.input_sets,
-                                 planning.facts.digests.value(), planning.plan.resolved_wheels,
+  plan::FingerprintLister lister(from.matrix, planning.plan.eval_context(),
+                                 planning.snapshot.input_sets, planning.facts.digests.value(),
+                                 planning.plan.resolved_wheels,
                                  std::move(planning.listings).value());
   std::optional<FingerprintPart> environment;
   if (from.sources.context.inherits_user_variables) {

@@ -5,13 +5,6 @@
 
 namespace ci_driver::facts {
 
-/// A repository, and the state of it that is being planned.
-struct Checkout {
-  git::Repository repository;
-  std::optional<git::Commit> head;
-  git::Edits edits;
-};
-
 /// Throws an InfraError that says why, where the change cannot be known for certain.
 [[nodiscard]] plan::Change find_change(const matrix::Matrix& matrix, const Sources& sources,
                                        const Checkout& checkout);

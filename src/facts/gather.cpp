@@ -5,7 +5,6 @@
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/suggest.hpp"
-#include "ci_driver/facts/own_files.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "inputs.hpp"
@@ -14,34 +13,45 @@
 namespace ci_driver::facts {
 namespace {
 
-/// Fills in the digests, and the change unless there is one already.
-void read_repository(const matrix::Matrix& matrix, const Sources& sources,
-                     plan::InputSets& input_sets, plan::Facts& facts, plan::TreeListings* listings,
-                     const Patterns& left_out = {}) {
-  Patterns made = products_of(matrix);
-  made.insert(made.end(), left_out.begin(), left_out.end());
-  std::ranges::move(own_files(sources.workspace), std::back_inserter(made));
-  const bool uses_work_tree = sources.context.uses_work_tree;
-  const auto checkout =
-      open_checkout(sources.workspace, uses_work_tree ? std::optional(made) : std::nullopt);
+/// Throws an InfraError.
+Checkout open_workspace(const matrix::Matrix& matrix, const fs::path& workspace,
+                        bool uses_work_tree) {
+  auto checkout = open_checkout(
+      workspace, uses_work_tree ? std::optional(made_by_runs(matrix, workspace)) : std::nullopt);
   if (!checkout) {
-    throw InfraError("{} is in no git repository", sources.workspace.string());
+    throw InfraError("{} is in no git repository", workspace.string());
   }
-  Inputs inputs = read_inputs(matrix, Tree(*checkout, sources.workspace), input_sets,
-                              uses_work_tree ? std::optional(left_out) : std::nullopt, listings);
-  facts.digests = std::move(inputs.digests);
+  return std::move(*checkout);
+}
+
+/// Fills in the snapshot's checkout and digests. Returns `Inputs::like_folders`.
+auto read_files(const matrix::Matrix& matrix, const RunContext& context, Snapshot& snapshot,
+                plan::TreeListings* listings) {
+  Checkout checkout = open_workspace(matrix, snapshot.workspace, context.uses_work_tree);
+  Inputs inputs =
+      read_inputs(matrix, Tree(checkout, snapshot.workspace), snapshot.input_sets,
+                  context.uses_work_tree ? std::optional(Patterns()) : std::nullopt, listings);
+  snapshot.checkout = std::move(checkout);
+  snapshot.digests = std::move(inputs.digests);
+  return std::move(inputs.like_folders);
+}
+
+/// Fills in the digests, the commit and the change.
+void read_repository(const matrix::Matrix& matrix, const Sources& sources, Snapshot& snapshot,
+                     plan::Facts& facts, plan::TreeListings* listings) {
+  const auto like_folders = read_files(matrix, sources.context, snapshot, listings);
+  const Checkout& checkout = snapshot.checkout.value();
+  facts.digests = snapshot.digests;
   const auto& request = sources.event.pull_request;
-  facts.commit = checkout->head ? checkout->head->id : "";
+  facts.commit = checkout.head ? checkout.head->id : "";
   facts.commit = request && !request->head_commit.empty() ? request->head_commit : facts.commit;
-  if (!facts.change.paths) {
-    facts.change = find_change(matrix, sources, *checkout);
-  }
+  facts.change = find_change(matrix, sources, checkout);
   if (!facts.change.paths) {
     return;
   }
   // A diff does not say where a link leads.
   for (plan::ChangedPath& changed : *facts.change.paths) {
-    changed.is_submodule |= inputs.like_folders.contains(changed.path);
+    changed.is_submodule |= like_folders.contains(changed.path);
   }
 }
 
@@ -104,15 +114,15 @@ Tier tier_of(const std::string& event_name) {
   return event_name == "schedule" ? Tier::nightly : Tier::postsubmit;
 }
 
-plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,
-                   plan::InputSets& input_sets, plan::TreeListings* listings) {
+plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, Snapshot& snapshot,
+                   plan::TreeListings* listings) {
   plan::Facts facts{.tier = tier_of(sources.event.name)};
   try {
-    read_repository(matrix, sources, input_sets, facts, listings);
+    read_repository(matrix, sources, snapshot, facts, listings);
   } catch (const InfraError& error) {
     facts.change.origin = error.what();
     if (!facts.digests) {
-      follow_requirements_on_disk(sources.workspace, input_sets);
+      follow_requirements_on_disk(sources.workspace, snapshot.input_sets);
     }
     if (!facts.digests && git::Repository::find_root(sources.workspace)) {
       facts.warnings.push_back(fmt::format("the cells have no fingerprints: {}", error.what()));
@@ -130,40 +140,70 @@ plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,
   return facts;
 }
 
-Strings hash_tree(const matrix::Matrix& matrix, const Sources& sources, plan::InputSets& input_sets,
-                  plan::TreeListings& listings) {
-  plan::Facts facts{.change = {std::vector<plan::ChangedPath>()}};
-  read_repository(matrix, sources, input_sets, facts, &listings);
-  return std::move(facts.digests).value();
+Snapshot take_snapshot(const matrix::Matrix& matrix, Tier tier, const fs::path& workspace,
+                       const std::optional<std::string>& matrix_file, const RunContext& context) {
+  Snapshot snapshot{workspace, plan::InputSets(matrix, tier, matrix_file)};
+  try {
+    read_files(matrix, context, snapshot, nullptr);
+  } catch (const InfraError& error) {
+    log::debug("{}", error.what());
+  }
+  return snapshot;
 }
 
 CurrentFingerprints::CurrentFingerprints(const matrix::Matrix& matrix, const plan::Plan& plan,
                                          fs::path workspace, std::optional<std::string> matrix_file)
-    : m_matrix(matrix), m_plan(plan), m_matrix_file(std::move(matrix_file)) {
-  m_local_sources.workspace = std::move(workspace);
-}
+    : m_matrix(matrix),
+      m_plan(plan),
+      m_workspace(std::move(workspace)),
+      m_matrix_file(std::move(matrix_file)) {}
 
-StringMap CurrentFingerprints::now(const Patterns& left_out) {
+StringMap CurrentFingerprints::now() {
   const std::scoped_lock lock(m_mutex);
-  plan::InputSets& input_sets =
-      m_input_sets ? *m_input_sets : m_input_sets.emplace(m_matrix, m_plan.tier, m_matrix_file);
-  input_sets.links() = {};  // Those of the last call may have gone.
-  plan::Facts facts{.change = {std::vector<plan::ChangedPath>()}};
   try {
-    read_repository(m_matrix, m_local_sources, input_sets, facts, nullptr, left_out);
-    if (*facts.digests != m_digests) {
-      const Strings all = fingerprints(m_matrix, m_plan.eval_context(), input_sets, *facts.digests,
-                                       m_plan.resolved_wheels);
-      for (std::size_t cell = 0; cell < all.size(); ++cell) {
-        m_fingerprints[m_matrix.cells[cell].id] = all[cell];
-      }
-      m_digests = std::move(*facts.digests);
-    }
-    return m_fingerprints;
+    return hash(open_workspace(m_matrix, m_workspace, true), {});
   } catch (const InfraError& error) {
     log::debug("{}", error.what());
     return {};
   }
+}
+
+StringMap CurrentFingerprints::in(const Snapshot& snapshot, const Patterns& left_out) {
+  const std::scoped_lock lock(m_mutex);
+  if (!snapshot.checkout) {
+    return {};
+  }
+  if (left_out.empty() || !snapshot.checkout->status) {
+    return from_digests(snapshot.input_sets, snapshot.digests);
+  }
+  try {
+    Checkout checkout = *snapshot.checkout;
+    checkout.edits = snapshot.checkout->status->edits(left_out);
+    return hash(checkout, left_out);
+  } catch (const InfraError& error) {
+    log::debug("{}", error.what());
+    return {};
+  }
+}
+
+StringMap CurrentFingerprints::hash(const Checkout& checkout, const Patterns& left_out) {
+  plan::InputSets& input_sets =
+      m_input_sets ? *m_input_sets : m_input_sets.emplace(m_matrix, m_plan.tier, m_matrix_file);
+  const Inputs inputs = read_inputs(m_matrix, Tree(checkout, m_workspace), input_sets, left_out);
+  return from_digests(input_sets, inputs.digests);
+}
+
+StringMap CurrentFingerprints::from_digests(const plan::InputSets& input_sets,
+                                            const Strings& digests) {
+  if (digests != m_digests) {
+    const Strings all =
+        fingerprints(m_matrix, m_plan.eval_context(), input_sets, digests, m_plan.resolved_wheels);
+    for (std::size_t cell = 0; cell < all.size(); ++cell) {
+      m_fingerprints[m_matrix.cells[cell].id] = all[cell];
+    }
+    m_digests = digests;
+  }
+  return m_fingerprints;
 }
 
 Strings list_files(const fs::path& workspace) {

@@ -111,6 +111,7 @@ private:
 
 Inputs read_inputs(const matrix::Matrix& matrix, const Tree& tree, plan::InputSets& input_sets,
                    const std::optional<Patterns>& left_out, plan::TreeListings* listings) {
+  input_sets.links() = {};  // Those of an earlier tree may have gone.
   input_sets.follow_requirements([&](const std::string& path) {
     auto bytes = read_requirements(tree, path, left_out.has_value());
     if (listings && bytes) {

@@ -4,8 +4,6 @@
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
-#include "ci_driver/git/repository.hpp"
-#include "tree.hpp"
 
 namespace ci_driver::facts {
 namespace {
@@ -20,32 +18,12 @@ std::int64_t changed_at(const fs::path& file) {
   return nanoseconds(status_of(file).st_ctim);
 }
 
-/// Adds the paths that differ from HEAD, also in submodules, where stages leave files too. `within`
-/// is empty, or ends with a slash.
-void add_edited_paths(const fs::path& workspace, const std::string& within, PathMatcher& products,
-                      Strings& paths) {
-  const auto repository = git::Repository::open(workspace / within);
-  if (!repository) {
-    return;
-  }
-  for (const auto& [path, version] : repository->edits(products, within)) {
-    paths.push_back(within + path);
-    if (version && version->mode == git::k_submodule_mode &&
-        fs::exists(workspace / within / path / ".git")) {
-      add_edited_paths(workspace, within + path + "/", products, paths);
-    }
-  }
-}
-
 }  // namespace
 
-Leftovers::Leftovers(const matrix::Matrix& matrix, const plan::Plan& plan, fs::path workspace,
+Leftovers::Leftovers(const plan::Plan& plan, const Snapshot& snapshot,
                      CurrentFingerprints& fingerprints)
-    : m_matrix(matrix),
-      m_plan(plan),
-      m_workspace(std::move(workspace)),
-      m_fingerprints(fingerprints) {
-  const auto bytes = try_read_file(leftovers_file(m_workspace));
+    : m_plan(plan), m_snapshot(snapshot), m_fingerprints(fingerprints) {
+  const auto bytes = try_read_file(leftovers_file(m_snapshot.workspace));
   try {
     read_versioned(bytes.value_or(""), k_leftovers_schema, "the list of leftovers",
                    [&](const Json& json) {
@@ -53,7 +31,7 @@ Leftovers::Leftovers(const matrix::Matrix& matrix, const plan::Plan& plan, fs::p
                      for (const Json& file : json.at("files")) {
                        // A leftover that has been edited since is the user's.
                        const std::string path = file.at(0);
-                       if (changed_at(m_workspace / path) == file.at(1)) {
+                       if (changed_at(m_snapshot.workspace / path) == file.at(1)) {
                          m_files.push_back(path);
                        }
                      }
@@ -67,21 +45,21 @@ StringMap Leftovers::fingerprints_without_leftovers() const {
   Patterns left_out;
   std::ranges::transform(m_files, std::back_inserter(left_out),
                          [](const std::string& path) { return Pattern::exact(path); });
-  return m_fingerprints.now(left_out);
+  return m_fingerprints.in(m_snapshot, left_out);
 }
 
 void Leftovers::save() const {
   Json files = Json::array();
   for (const std::string& path : m_files) {
-    files.push_back({path, changed_at(m_workspace / path)});
+    files.push_back({path, changed_at(m_snapshot.workspace / path)});
   }
-  write_file(leftovers_file(m_workspace),
+  write_file(leftovers_file(m_snapshot.workspace),
              compact({{"schema", k_leftovers_schema}, {"files", files}, {"bare", m_bare}}),
              Durability::checked_by_digest);
 }
 
 void Leftovers::begin_run() {
-  const StringMap now = m_files.empty() ? StringMap() : m_fingerprints.now();
+  const StringMap now = m_files.empty() ? StringMap() : m_fingerprints.in(m_snapshot);
   const StringMap bare = m_files.empty() ? StringMap() : fingerprints_without_leftovers();
   const StringMap earlier = std::exchange(m_bare, {});
   for (const plan::PlannedCell& cell : m_plan.cells) {
@@ -93,33 +71,24 @@ void Leftovers::begin_run() {
     }
   }
   save();
-  m_edited_before = edited_files();
-}
-
-std::optional<Strings> Leftovers::edited_files() const {
-  try {
-    PathMatcher products({products_of(m_matrix)});
-    Strings paths;
-    add_edited_paths(m_workspace, "", products, paths);
-    std::ranges::sort(paths);
-    return paths;
-  } catch (const InfraError& error) {
-    log::debug("what the stages leave behind will count as edits: {}", error.what());
-  }
-  return std::nullopt;
 }
 
 void Leftovers::end_run() {
-  // A tracked file among these counts all the same, as fingerprints leave out only untracked ones.
-  if (const auto edited = m_edited_before ? edited_files() : std::nullopt) {
-    std::ranges::set_difference(*edited, *m_edited_before, std::back_inserter(m_files));
-    save();
+  if (!m_snapshot.checkout || !m_snapshot.checkout->status) {
+    return;
   }
+  try {
+    std::ranges::copy(m_snapshot.checkout->status->new_files(), std::back_inserter(m_files));
+  } catch (const InfraError& error) {
+    log::debug("what the stages leave behind will count as edits: {}", error.what());
+    return;
+  }
+  save();
 }
 
 Strings Leftovers::outdated_cells() const {
-  const StringMap now = m_fingerprints.now();
-  const StringMap bare = m_files.empty() ? now : fingerprints_without_leftovers();
+  const StringMap now = m_fingerprints.in(m_snapshot);
+  const StringMap bare = fingerprints_without_leftovers();
   Strings outdated;
   for (const plan::PlannedCell& cell : m_plan.cells) {
     if (cell.fingerprint && value_or(now, cell.id) != *cell.fingerprint &&

@@ -6,23 +6,19 @@
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ignored_files.hpp"
-#include "inputs.hpp"
 #include "made_record.hpp"
 
 namespace ci_driver::facts {
 
 class MadeFiles::Watch {
 public:
-  Watch(const matrix::Matrix& matrix, plan::InputSets input_sets, Checkout checkout,
-        const fs::path& workspace)
+  Watch(const matrix::Matrix& matrix, Snapshot& start)
       : m_matrix(matrix),
-        m_input_sets(std::move(input_sets)),
-        m_checkout(std::move(checkout)),
-        m_tree(m_checkout, workspace),
-        m_record_at_start(MadeRecord::load(workspace)) {
-    std::ignore = read_inputs(matrix, m_tree, m_input_sets, Patterns());  // For the links.
-    m_at_start = find_ignored_inputs(matrix, m_tree, m_input_sets);
-  }
+        m_input_sets(start.input_sets),
+        m_repository(start.checkout.value().repository),
+        m_tree(start.checkout.value(), start.workspace),
+        m_record_at_start(MadeRecord::load(start.workspace)),
+        m_at_start(find_ignored_inputs(matrix, m_tree, m_input_sets)) {}
 
   void note(const matrix::Cell& cell) {
     const std::scoped_lock lock(m_mutex);
@@ -71,9 +67,9 @@ private:
   }
 
   bool note_leftovers(MadeRecord& record) const {
-    PathMatcher products({products_of(m_matrix)});
+    const git::Status now(m_repository, made_by_runs(m_matrix, m_tree.workspace()));
     StringMap leftovers;
-    for (const auto& [path, version] : m_checkout.repository.edits(products)) {
+    for (const auto& [path, version] : now.edits()) {
       const std::string id = version ? to_hex(version->id) : "";
       const bool is_written = version != m_tree.version_at(path);
       if (version && !m_tree.is_committed(path) &&
@@ -85,8 +81,8 @@ private:
   }
 
   const matrix::Matrix& m_matrix;
-  plan::InputSets m_input_sets;
-  Checkout m_checkout;
+  plan::InputSets& m_input_sets;
+  git::Repository m_repository;
   Tree m_tree;  ///< As it was at the start.
   MadeRecord m_record_at_start;
   IgnoredInputs m_at_start;
@@ -95,12 +91,10 @@ private:
   std::mutex m_mutex;
 };
 
-MadeFiles::MadeFiles(const matrix::Matrix& matrix, Tier tier, const fs::path& workspace,
-                     const std::optional<std::string>& matrix_file) {
+MadeFiles::MadeFiles(const matrix::Matrix& matrix, Snapshot& start) {
   try {
-    if (auto checkout = open_checkout(workspace, products_of(matrix))) {
-      m_watch = std::make_shared<Watch>(matrix, plan::InputSets(matrix, tier, matrix_file),
-                                        std::move(*checkout), workspace);
+    if (start.checkout) {
+      m_watch = std::make_shared<Watch>(matrix, start);
     }
   } catch (const InfraError& error) {
     log::debug("{}", error.what());

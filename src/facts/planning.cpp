@@ -11,6 +11,11 @@
 namespace ci_driver::facts {
 namespace {
 
+Snapshot empty_snapshot(const matrix::Matrix& matrix, const Sources& sources) {
+  return {sources.workspace,
+          plan::InputSets(matrix, tier_of(sources.event.name), sources.matrix_file)};
+}
+
 /// Adds to the draft's facts which of its caches are stored, and which of its cells have passed
 /// before. False if it added nothing, so that the draft stands.
 bool ask_stores(const matrix::Matrix& matrix, const Sources& sources,
@@ -52,15 +57,14 @@ void resolve_wheels(const matrix::Matrix& matrix, const Sources& sources,
 Planning plan_with_stores(const matrix::Matrix& matrix, const Sources& sources,
                           const inputs::Services& services, const history::Passes& passes,
                           const std::vector<std::size_t>& selection) {
-  Planning planning{plan::InputSets(matrix, tier_of(sources.event.name), sources.matrix_file)};
-  auto& [input_sets, facts, listings, pass_answers, plan] = planning;
-  facts =
-      gather(matrix, sources, input_sets, sources.keeps_listings ? &listings.emplace() : nullptr);
+  Planning planning{empty_snapshot(matrix, sources)};
+  auto& [snapshot, facts, listings, pass_answers, plan] = planning;
+  facts = gather(matrix, sources, snapshot, sources.keeps_listings ? &listings.emplace() : nullptr);
   facts.scope = services.store.options().scopes.own;
   facts.selection = selection;
   resolve_wheels(matrix, sources, services, facts);
 
-  plan = make_plan(matrix, facts, input_sets);
+  plan = make_plan(matrix, facts, snapshot.input_sets);
   if (const auto& request = sources.event.pull_request) {
     plan.demand = demand_of(plan, *request);
   }
@@ -69,7 +73,7 @@ Planning plan_with_stores(const matrix::Matrix& matrix, const Sources& sources,
   }
   if (!plan.repeats && ask_stores(matrix, sources, services, passes, planning)) {
     const std::string demand = plan.demand;
-    plan = make_plan(matrix, facts, input_sets);
+    plan = make_plan(matrix, facts, snapshot.input_sets);
     plan.demand = demand;
   }
   return planning;
@@ -77,14 +81,14 @@ Planning plan_with_stores(const matrix::Matrix& matrix, const Sources& sources,
 
 plan::Plan plan_for_keys(const matrix::Matrix& matrix, const Sources& sources,
                          const inputs::Services& services) {
-  plan::InputSets input_sets(matrix, tier_of(sources.event.name), sources.matrix_file);
-  plan::Facts facts = gather(matrix, sources, input_sets);
+  Snapshot snapshot = empty_snapshot(matrix, sources);
+  plan::Facts facts = gather(matrix, sources, snapshot);
   if (std::ranges::any_of(matrix.cells, [](const matrix::Cell& cell) {
         return cell.job->is_cache() && cell.has_wheels();
       })) {
     resolve_wheels(matrix, sources, services, facts);
   }
-  return make_plan(matrix, facts, input_sets);
+  return make_plan(matrix, facts, snapshot.input_sets);
 }
 
 }  // namespace ci_driver::facts

@@ -1,6 +1,7 @@
 #include "tree.hpp"
 
 #include "ci_driver/base/find_files.hpp"
+#include "ci_driver/facts/own_files.hpp"
 
 namespace ci_driver::facts {
 namespace {
@@ -34,18 +35,23 @@ Patterns products_of(const matrix::Matrix& matrix) {
   return products_of(cells);
 }
 
+Patterns made_by_runs(const matrix::Matrix& matrix, const fs::path& workspace) {
+  Patterns made = products_of(matrix);
+  std::ranges::move(own_files(workspace), std::back_inserter(made));
+  return made;
+}
+
 std::optional<Checkout> open_checkout(const fs::path& workspace,
                                       const std::optional<Patterns>& edits_less) {
   auto repository = git::Repository::open(workspace);
   if (!repository) {
     return std::nullopt;
   }
-  Checkout checkout{*repository, repository->commit("HEAD"), {}};
-  if (edits_less) {
-    PathMatcher left_out({*edits_less});
-    checkout.edits = repository->edits(left_out);
+  if (!edits_less) {
+    return Checkout{*repository, repository->commit("HEAD")};
   }
-  return checkout;
+  const git::Status status(*repository, *edits_less);
+  return Checkout{*repository, status.head(), status.edits(), status};
 }
 
 Tree::Tree(const Checkout& checkout, fs::path workspace)
@@ -54,7 +60,11 @@ Tree::Tree(const Checkout& checkout, fs::path workspace)
       m_workspace(std::move(workspace)) {}
 
 void Tree::for_each_file(const git::FileVisitor& visit) const {
-  m_checkout.repository.for_each_file(m_head, m_checkout.edits, visit);
+  if (m_checkout.status) {
+    m_checkout.status->for_each_file(m_checkout.edits, visit);
+  } else {
+    m_checkout.repository.for_each_file(m_head, m_checkout.edits, visit);
+  }
 }
 
 git::Files Tree::files_at(const Strings& places) const {

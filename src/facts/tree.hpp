@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "change.hpp"
+#include "ci_driver/base/path_matcher.hpp"
 
 namespace ci_driver::facts {
 
@@ -12,6 +13,8 @@ namespace ci_driver::facts {
 /// change.
 [[nodiscard]] Patterns products_of(const std::vector<const matrix::Cell*>& cells);
 [[nodiscard]] Patterns products_of(const matrix::Matrix& matrix);
+/// Patterns for the cells' products and for ci-driver's own files.
+[[nodiscard]] Patterns made_by_runs(const matrix::Matrix& matrix, const fs::path& workspace);
 
 /// Opens HEAD or, if `edits_less` is given, the work tree without the untracked paths that those
 /// patterns match. Returns nothing outside a repository.

@@ -10,6 +10,7 @@
 namespace ci_driver::git {
 
 using CommitHandle = Handle<git_commit, git_commit_free>;
+using IndexHandle = Handle<git_index, git_index_free>;
 using TreeHandle = Handle<git_tree, git_tree_free>;
 
 /// Starts libgit2, once.

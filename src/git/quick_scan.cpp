@@ -90,6 +90,9 @@ Scan scan_folder(const Folder& folder, int root, const timespec& index_written) 
     found.doubtful.insert(found.doubtful.end(), {path, std::string(folder.path)});
     return found;
   }
+  const FileStamp stamp(status_of(".", fd));
+  found.folders.push_back(
+      {std::string(folder.path), stamp.has_settled() ? std::optional(stamp) : std::nullopt});
   std::vector<std::string_view> known = folder.names;
   known.insert(known.end(), {".", "..", ".git"});
   std::ranges::sort(known);
@@ -117,8 +120,31 @@ Scan quick_scan(git_repository* repository, git_index* index, const std::string&
   for (Scan& scan : by_folder) {
     std::ranges::move(scan.doubtful, std::back_inserter(found.doubtful));
     std::ranges::move(scan.overlooked, std::back_inserter(found.overlooked));
+    std::ranges::move(scan.folders, std::back_inserter(found.folders));
   }
+  std::ranges::sort(found.folders, {}, &ScannedFolder::path);
   return found;
+}
+
+Strings places_of_new_files(git_repository* repository, const Scan& scan) {
+  const fs::path workdir = git_repository_workdir(repository);
+  const Fd root = open_folder(workdir);
+  Strings places = scan.doubtful;
+  for (const auto& [folder, stamp] : scan.folders) {
+    if (stamp == FileStamp(status_of("./" + folder, root.get()))) {
+      continue;
+    }
+    std::error_code gone;
+    for (const fs::directory_entry& child : fs::directory_iterator(workdir / folder, gone)) {
+      const std::string path = folder + child.path().filename().native();
+      const bool is_scanned =
+          std::ranges::binary_search(scan.folders, path + "/", {}, &ScannedFolder::path);
+      if (!is_scanned && child.path().filename() != ".git") {
+        places.push_back(path);
+      }
+    }
+  }
+  return places;
 }
 
 }  // namespace ci_driver::git

@@ -29,6 +29,13 @@ std::optional<Repository> Repository::open(const fs::path& folder) {
   return repository;
 }
 
+Repository Repository::reopen() const {
+  Repository other = *this;
+  other.m_handle = acquire<Handle<git_repository, git_repository_free>>(
+      "open the repository", git_repository_open, git_repository_path(m_handle.get()));
+  return other;
+}
+
 std::optional<Commit> Repository::commit(const std::string& revision) const {
   using ObjectHandle = Handle<git_object, git_object_free>;
   git_object* raw = nullptr;

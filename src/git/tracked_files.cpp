@@ -7,11 +7,13 @@
 #include "library.hpp"
 
 namespace ci_driver::git {
+namespace {
 
-TrackedFiles::Stamp TrackedFiles::stamp_of(const fs::path& file) {
-  const struct stat status = status_of(file);
-  return {status.st_ino, status.st_size, nanoseconds(status.st_ctim)};
+FileStamp stamp_of(const fs::path& file) {
+  return FileStamp(status_of(file));
 }
+
+}  // namespace
 
 /// Adds the index's paths that start with `below`, with `prefix` in its place. Each source is
 /// stamped before it is read, so that a change in between is noticed the next time.
@@ -20,9 +22,8 @@ void TrackedFiles::Snapshot::add_index(const fs::path& repository, const std::st
   const auto handle = acquire<Handle<git_repository, git_repository_free>>(
       "open " + repository.string(), git_repository_open, repository.c_str());
   const fs::path index_file = fs::path(git_repository_path(handle.get())) / "index";
-  sources[index_file] = stamp_of(index_file);
-  const auto index = acquire<Handle<git_index, git_index_free>>("read the index",
-                                                                git_repository_index, handle.get());
+  sources.emplace(index_file, stamp_of(index_file));
+  const auto index = acquire<IndexHandle>("read the index", git_repository_index, handle.get());
   for (std::size_t i = 0; i < git_index_entrycount(index.get()); ++i) {
     const git_index_entry& entry = *git_index_get_byindex(index.get(), i);
     const std::string_view path = entry.path;
@@ -32,7 +33,7 @@ void TrackedFiles::Snapshot::add_index(const fs::path& repository, const std::st
     const std::string name = prefix + std::string(path.substr(below.size()));
     if (entry.mode == k_submodule_mode) {
       const fs::path dot_git = repository / path / ".git";
-      sources[dot_git] = stamp_of(dot_git);
+      sources.emplace(dot_git, stamp_of(dot_git));
       if (fs::exists(dot_git)) {
         files.insert(name + "/.git");
         add_index(repository / path, "", name + "/");

@@ -1,4 +1,5 @@
 #include "ci_driver/git/repository.hpp"
+#include "committed_files.hpp"
 #include "library.hpp"
 #include "read_ahead.hpp"
 
@@ -188,31 +189,12 @@ Differences Repository::diff(const std::string& base, const std::string& head,
 
 void Repository::for_each_file(const std::string& commit, const Edits& edits,
                                const FileVisitor& visit) const {
-  auto edit = edits.begin();
-  const auto visit_edit = [&] {
-    if (edit->second) {
-      visit(edit->first, edit->second->mode, edit->second->id);
-    }
-    ++edit;
-  };
   const auto list = [&](const FileVisitor& take) {
     const Trees trees(m_handle.get());
     std::string path;
     trees.walk(trees.of(commit, m_prefix).get(), path, take);
   };
-  read_ahead(list, [&](std::string_view file, std::uint32_t mode, std::string_view id) {
-    bool is_replaced = false;
-    while (edit != edits.end() && edit->first <= file) {
-      is_replaced = edit->first == file;
-      visit_edit();
-    }
-    if (!is_replaced) {
-      visit(file, mode, id);
-    }
-  });
-  while (edit != edits.end()) {
-    visit_edit();
-  }
+  apply_edits([&](const FileVisitor& take) { read_ahead(list, take); }, edits, visit);
 }
 
 }  // namespace ci_driver::git

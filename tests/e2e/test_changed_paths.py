@@ -84,6 +84,9 @@ def test_a_local_plan_counts_commits_and_staged_unstaged_and_untracked_files(pro
         "git rm --cached kernels/a.py",
         "echo > kernels/later.py; git add --intent-to-add kernels/later.py",
         "echo > kernels/a.py; git add kernels/a.py; printf a > kernels/a.py",
+        # The files agree with the index, so only its comparison with HEAD shows these.
+        "git rm kernels/deep-c.py tools/t.sh; echo > kernels/a.py; chmod +x kernels/deep/er/b.py;"
+        "git add kernels; touch --date=tomorrow .git/index",
     ],
 )
 def test_edits_count_as_they_do_once_committed(project, edit):

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support.project import wait_until
+from support.project import wait_until, wait_until_settled
 
 MATRIX = """
 ignore: docs
@@ -126,6 +126,29 @@ def test_what_stages_leave_in_a_submodule_is_no_edit(project):
     assert states(project, code=0) == ["passed"]
     project.write({"lib/new": ""})
     assert states(project, code=1) == ["stale"]
+
+
+def test_leftovers_are_found_in_whatever_folder_a_stage_leaves_them(project):
+    places = "deep/er/left deep/new/left notes/old/left lib/src/left unfetched/left"
+    project.stages(f"""
+        - run: |
+            git clone --quiet lib unfetched
+            mkdir deep/new
+            touch {places}
+    """)
+    project.write({"lib/src/source": ""})
+    for command in (["init"], ["add", "."], ["commit", "--message", "Start"]):
+        project.git(*command, cwd=project.root / "lib")
+    project.git("clone", "lib", "unfetched")
+    project.commit({"deep/er/source": "", "quiet/source": ""})
+    shutil.rmtree(project.root / "unfetched")
+    (project.root / "unfetched").mkdir()
+    project.write({"notes/old/mine": "", "quiet/mine": ""})
+    wait_until_settled(project.root, project.root / "quiet")
+    project("run", "test")
+    assert states(project, code=0) == ["passed"]
+    noted = json.loads(project.read(".ci-driver/leftovers.json"))["files"]
+    assert sorted(path for path, _ in noted) == sorted(places.split())
 
 
 def test_an_edit_outside_a_repository_is_seen_by_its_time(ran):

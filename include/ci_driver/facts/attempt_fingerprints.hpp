@@ -2,12 +2,14 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "ci_driver/core/fingerprint.hpp"
 #include "ci_driver/core/listing.hpp"
-#include "ci_driver/facts/gather.hpp"
+#include "ci_driver/facts/snapshot.hpp"
+#include "ci_driver/plan/plan.hpp"
 #include "ci_driver/results/result.hpp"
 
 namespace ci_driver::facts {
@@ -21,12 +23,12 @@ public:
     Blobs blobs;
   };
 
-  /// Reads the tree for `cells`, so it must be made before any of them starts. Of `sources` it uses
-  /// the workspace, the matrix's file and the context. `inherited` are a local run's variables.
+  /// Lists what `cells` read in `snapshot`. That includes files that git ignores, so it must be
+  /// made before any cell starts. `inherited` are the user's variables, if the cells inherit them.
   /// After an error, the fingerprints just have no parts.
   AttemptFingerprints(const matrix::Matrix& matrix, const plan::Plan& plan,
-                      const std::vector<std::size_t>& cells, const Sources& sources,
-                      const fs::path& home, const StringMap& inherited);
+                      const std::vector<std::size_t>& cells, Snapshot& snapshot,
+                      const fs::path& home, const std::optional<StringMap>& inherited);
 
   /// The fingerprint of a finished cell, with the packages that it had installed. It has no parts
   /// unless the cell's files and definition were as planned. Threads may call it at once.

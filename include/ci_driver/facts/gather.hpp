@@ -8,6 +8,7 @@
 
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/core/run_context.hpp"
+#include "ci_driver/facts/snapshot.hpp"
 #include "ci_driver/github/event.hpp"
 #include "ci_driver/github/rest.hpp"
 #include "ci_driver/inputs/services.hpp"
@@ -40,16 +41,11 @@ struct Sources {
 /// The tier that a GitHub event starts. Throws a UserError for an unknown event.
 [[nodiscard]] Tier tier_of(const std::string& event_name);
 
-/// Reads the repository and the pull request. What cannot be learned becomes an unknown change or a
-/// warning, never a smaller plan. `listings`, if given, gets the names of the files behind the
-/// digests.
+/// Reads the repository into `snapshot`, which has only its workspace and input sets so far, and
+/// reads the pull request. What cannot be learned becomes an unknown change or a warning, never a
+/// smaller plan. `listings`, if given, gets the names of the files behind the digests.
 [[nodiscard]] plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,
-                                 plan::InputSets& input_sets,
-                                 plan::TreeListings* listings = nullptr);
-
-/// Gathers only `plan::Facts::digests`, and their listings. Throws an InfraError.
-[[nodiscard]] Strings hash_tree(const matrix::Matrix& matrix, const Sources& sources,
-                                plan::InputSets& input_sets, plan::TreeListings& listings);
+                                 Snapshot& snapshot, plan::TreeListings* listings = nullptr);
 
 /// The fingerprints that a plan's cells would have in the work tree. A run asks after each cell, so
 /// they are computed again only if files have changed. Threads may share it.
@@ -59,14 +55,19 @@ public:
   CurrentFingerprints(const matrix::Matrix& matrix, const plan::Plan& plan, fs::path workspace,
                       std::optional<std::string> matrix_file);
 
-  /// Returns them in the matrix's order, or none if the work tree cannot be read. The cells'
-  /// products and the untracked paths that match `left_out` do not count.
-  [[nodiscard]] StringMap now(const Patterns& left_out = {});
+  /// Scans the work tree, and returns them by cell. Returns none if it cannot be read.
+  [[nodiscard]] StringMap now();
+  /// Returns those that the cells had in `snapshot`, without the untracked paths that match
+  /// `left_out`.
+  [[nodiscard]] StringMap in(const Snapshot& snapshot, const Patterns& left_out = {});
 
 private:
+  [[nodiscard]] StringMap hash(const Checkout& checkout, const Patterns& left_out);
+  [[nodiscard]] StringMap from_digests(const plan::InputSets& input_sets, const Strings& digests);
+
   const matrix::Matrix& m_matrix;
   const plan::Plan& m_plan;
-  Sources m_local_sources;
+  fs::path m_workspace;
   std::optional<std::string> m_matrix_file;
   std::mutex m_mutex;
   std::optional<plan::InputSets> m_input_sets;

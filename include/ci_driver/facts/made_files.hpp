@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "ci_driver/base/files.hpp"
+#include "ci_driver/facts/snapshot.hpp"
 #include "ci_driver/matrix/matrix.hpp"
 
 namespace ci_driver::facts {
@@ -14,9 +14,8 @@ namespace ci_driver::facts {
 /// give a cache another key than CI's. The matrix must outlive this.
 class MadeFiles {
 public:
-  /// Must be made before the first cell starts. `matrix_file` is as for `plan::InputSets`.
-  MadeFiles(const matrix::Matrix& matrix, Tier tier, const fs::path& workspace,
-            const std::optional<std::string>& matrix_file);
+  /// Must be made before the first cell starts. `start` must outlive it.
+  MadeFiles(const matrix::Matrix& matrix, Snapshot& start);
 
   /// Records what has been written when the stages of `cell` end, so that later fingerprints
   /// leave it out. Any thread may call it. If it fails, the files count as inputs.

@@ -15,7 +15,7 @@ namespace ci_driver::facts {
 
 /// A plan, with what it was decided from.
 struct Planning {
-  plan::InputSets input_sets;
+  Snapshot snapshot;
   plan::Facts facts = {};
   std::optional<plan::TreeListings> listings = {};  ///< With `Sources::keeps_listings`.
   std::map<std::string, history::PassAnswer> pass_answers = {};  ///< By cell, if it was asked for.

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "ci_driver/base/files.hpp"
-#include "ci_driver/base/path_matcher.hpp"
 #include "ci_driver/base/strings.hpp"
 
 struct git_repository;
@@ -93,14 +92,16 @@ public:
   [[nodiscard]] std::optional<Version> version_at(const std::string& commit,
                                                   const std::string& path) const;
 
-  /// The work tree's staged, unstaged and untracked changes, in submodules too, without the
-  /// untracked paths that `left_out` matches. If this repository is a submodule, `within` is the
-  /// prefix that its paths have in `left_out`.
-  [[nodiscard]] Edits edits(PathMatcher& left_out, const std::string& within = "") const;
+  // These serve the module's other classes.
+  [[nodiscard]] git_repository* handle() const { return m_handle.get(); }
+  /// The path from the work tree's root to the folder: empty, or ending in a slash.
+  [[nodiscard]] const std::string& prefix() const { return m_prefix; }
+  /// Opens the repository once more, for another thread. Copies share one handle.
+  [[nodiscard]] Repository reopen() const;
 
 private:
   std::shared_ptr<git_repository> m_handle;
-  std::string m_prefix;  ///< From the work tree's root to the folder: empty, or ending in a slash.
+  std::string m_prefix;
 };
 
 }  // namespace ci_driver::git

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <set>
 #include <string>
-#include <tuple>
 
+#include "ci_driver/base/file_stamp.hpp"
 #include "ci_driver/base/files.hpp"
 
 namespace ci_driver::git {
@@ -23,19 +22,14 @@ public:
   [[nodiscard]] std::shared_ptr<const std::set<std::string>> now();
 
 private:
-  /// A file's inode, size and time of last change.
-  using Stamp = std::tuple<std::uint64_t, std::int64_t, std::int64_t>;
-
   struct Snapshot {
     fs::path root;
     std::set<std::string> files = {};
-    std::map<fs::path, Stamp> sources = {};  ///< The files that the list was made from.
+    std::map<fs::path, FileStamp> sources = {};  ///< The files that the list was made from.
 
     void add_index(const fs::path& repository, const std::string& below, const std::string& prefix);
     [[nodiscard]] bool is_current() const;
   };
-
-  [[nodiscard]] static Stamp stamp_of(const fs::path& file);
 
   fs::path m_folder;
   std::mutex m_mutex;

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/core/run_context.hpp"
+#include "ci_driver/git/repository.hpp"
+#include "ci_driver/git/status.hpp"
+#include "ci_driver/plan/fingerprint.hpp"
+#include "ci_driver/plan/input_sets.hpp"
+
+namespace ci_driver::facts {
+
+/// A repository, and the state of it that is being planned.
+struct Checkout {
+  git::Repository repository;
+  std::optional<git::Commit> head;
+  git::Edits edits = {};
+  std::optional<git::Status> status = {};  ///< The scan that gave `edits`. Nothing for a commit.
+};
+
+/// The workspace's files at one moment, and which cells read them. Scanning a large work tree is
+/// most of what a short run costs, so the plan and the start of its run share one snapshot.
+struct Snapshot {
+  fs::path workspace;
+  plan::InputSets input_sets;
+  std::optional<Checkout> checkout = {};  ///< Nothing if the repository could not be read.
+  Strings digests = {};                   ///< One for each group of `input_sets`.
+};
+
+/// Takes a snapshot for a plan that was made earlier. `matrix_file` is as for `plan::InputSets`.
+[[nodiscard]] Snapshot take_snapshot(const matrix::Matrix& matrix, Tier tier,
+                                     const fs::path& workspace,
+                                     const std::optional<std::string>& matrix_file,
+                                     const RunContext& context);
+
+}  // namespace ci_driver::facts
