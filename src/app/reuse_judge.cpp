@@ -16,7 +16,7 @@ history::RunCircumstances circumstances_of(const run::Run& run, const run::CellR
     }
   }
   for (const std::size_t need : cell.definition.needs()) {
-    if (run.selection_of(need).is_partial()) {
+    if (run.choice_of(need)) {
       found.narrowed_needs.push_back(run.plan.cells[need].id);
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "attempt_recorder.hpp"
+#include "ci_driver/app/known_tests.hpp"
 #include "ci_driver/app/pass_recorder.hpp"
 #include "ci_driver/app/recorded_passes.hpp"
 #include "ci_driver/base/log.hpp"
@@ -11,6 +12,7 @@
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/run/runner.hpp"
 #include "ci_driver/store/eviction.hpp"
+#include "unmatched_tests.hpp"
 #include "work_tree_watcher.hpp"
 
 namespace ci_driver::app {
@@ -42,15 +44,32 @@ void explain_empty_schedule(const plan::Plan& plan) {
 }
 
 /// Decides what runs on this machine, and logs what is left out.
-run::Schedule schedule_here(const matrix::Matrix& matrix, const plan::Plan& plan,
+run::Schedule schedule_here(const Project& project, const plan::Plan& plan,
                             const run::Settings& settings, const RunRequest& request) {
   const bool trusts_results = request.is_plan_saved || request.only;
-  run::Schedule schedule =
-      make_schedule(matrix, plan, settings, this_machine(matrix, plan, settings, trusts_results));
+  const LastRuns last_runs(project, request.results, request.failed_in);
+  run::Machine machine = this_machine(project.matrix, plan, settings, trusts_results);
+  machine.last_run = std::bind_front(&LastRuns::of, &last_runs);
+  run::Schedule schedule = make_schedule(project.matrix, plan, settings, machine);
   for (const std::string& note : schedule.notes) {
     log::info("{}", printable(note));
   }
-  if (schedule.cells.empty()) {
+  const Strings unknown =
+      request.selection.cells.empty() ? last_runs.unknown_failed_cells() : Strings();
+  if (!unknown.empty()) {
+    const std::string message = fmt::format("{} failed, but this matrix has no such cell",
+                                            printable(join_some(unknown, 4)));
+    if (schedule.cells.empty()) {
+      throw UserError("{}", message);
+    }
+    log::warning("{}", message);
+  }
+  if (schedule.cells.empty() && !request.selection.tests.empty()) {
+    throw UserError("{}", explain_unmatched(project, request.selection, request.selection.tests));
+  }
+  if (schedule.cells.empty() && request.selection.only_failed) {
+    log::info("nothing failed last time, so there is nothing to run");
+  } else if (schedule.cells.empty()) {
     explain_empty_schedule(plan);
   }
   return schedule;
@@ -96,8 +115,11 @@ RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRe
                      run::RunObserver& observer) {
   WorkTreeWatcher watcher(project, plan);
   const run::Settings settings = make_settings(project, request, watcher);
-  const run::Schedule schedule = schedule_here(project.matrix, plan, settings, request);
+  const run::Schedule schedule = schedule_here(project, plan, settings, request);
   const run::Run run{project.matrix, plan, settings, schedule};
+  if (schedule.cells.empty() && request.selection.only_failed) {
+    return {};  // The last run stays the one that `report` judges.
+  }
 
   process::catch_signals();
   store::make_room_to_run(project.services.store, project.workspace);
@@ -114,14 +136,60 @@ RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRe
   if (project.context().is_workflow_step) {
     step_outputs = step_outputs_of(finished, pass_recorder.record_artifact());
   }
-  return {judge_scheduled(schedule, std::move(finished)), std::move(step_outputs)};
+  auto no_match = judge_matches(project, run, finished);
+  return {judge_scheduled(schedule, std::move(finished)), std::move(step_outputs),
+          std::move(no_match)};
+}
+
+int enter_cell(const Project& project, const plan::Plan& plan, RunRequest request,
+               run::RunObserver& observer,
+               const std::function<int(const run::PreparedCell&)>& visit) {
+  request.selection.is_visit = true;
+  WorkTreeWatcher watcher(project, plan);
+  const run::Settings settings = make_settings(project, request, watcher);
+  const run::Schedule schedule = schedule_here(project, plan, settings, request);
+  const run::Run run{project.matrix, plan, settings, schedule};
+
+  process::catch_signals();
+  store::make_room_to_run(project.services.store, project.workspace);
+  prepare_state_folder(project.workspace);
+  ReuseJudge judge(run);
+  PassRecorder pass_recorder(run, project.past.passes, judge);
+  AttemptRecorder attempt_recorder(project, run, judge);
+  run::Observers observers({&observer, &pass_recorder, &attempt_recorder});
+  watcher.begin_run(true);
+  std::optional<int> exit_code;
+  const auto on_prepared = [&](const run::PreparedCell& cell) {
+    watcher.end_run();  // What appears from here on is the user's doing.
+    exit_code = visit(cell);
+  };
+  run::HostRunner host;
+  const RecordedPasses passes(run, project.past.passes);
+  for (const auto& [result, folder] : run::execute(run, {host, passes, observers, on_prepared})) {
+    if (result.status != results::Status::passed) {
+      throw UserError("it needs {}, which did not pass: {}", result.cell, result.reason);
+    }
+  }
+  if (!exit_code) {
+    throw UserError("{} was not entered", join(request.selection.cells, ", "));
+  }
+  return *exit_code;
+}
+
+std::optional<std::string> event_of_failures(const Checkout& checkout, const RunRequest& request) {
+  const auto tier = LastRuns(checkout, request.results, request.failed_in)
+                        .tier_of_failures(request.selection.cells);
+  if (tier.value_or(Tier::presubmit) == Tier::presubmit) {
+    return std::nullopt;
+  }
+  return tier == Tier::postsubmit ? "push" : "schedule";
 }
 
 std::string describe_run(const Project& project, const plan::Plan& plan, const RunRequest& request,
                          bool as_json) {
   WorkTreeWatcher watcher(project, plan);
   const run::Settings settings = make_settings(project, request, watcher);
-  const run::Schedule schedule = schedule_here(project.matrix, plan, settings, request);
+  const run::Schedule schedule = schedule_here(project, plan, settings, request);
   return run::dry_run({project.matrix, plan, settings, schedule}, as_json);
 }
 

@@ -66,4 +66,10 @@ std::optional<std::string> WorkTreeWatcher::rewritten_input(const matrix::Cell& 
   return writes.rewritten_input(cell, since, m_tracked);
 }
 
+std::optional<std::string> WorkTreeWatcher::find_input(
+    const matrix::Cell& cell, const std::function<bool(const std::string&)>& is_wanted) {
+  return facts::Writes(m_project.matrix, m_plan.tier, m_project.workspace, m_project.matrix_file)
+      .find_input(cell, is_wanted);
+}
+
 }  // namespace ci_driver::app

@@ -28,6 +28,8 @@ public:
   [[nodiscard]] bool is_as_planned(const plan::PlannedCell& cell) override;
   [[nodiscard]] std::optional<std::string> rewritten_input(const matrix::Cell& cell,
                                                            double since) override;
+  [[nodiscard]] std::optional<std::string> find_input(
+      const matrix::Cell& cell, const std::function<bool(const std::string&)>& is_wanted) override;
 
 private:
   [[nodiscard]] bool may_be_edited() const { return m_project.context().uses_work_tree; }

@@ -105,6 +105,16 @@ void describe(CLI::App& app, RunOptions& options) {
                  "Run only this stage of the selected cells; may be repeated")
       ->allow_extra_args(false)
       ->type_name("NAME");
+  app.add_option("--test", options.tests,
+                 "Run only the tests of this name, with * and ? as wildcards; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("PATTERN");
+  app.add_flag("--failed", options.failed,
+               "Run only what failed last time, or in the CI results that --results names")
+      ->excludes("--test");
+  add_path(app, "--from-run", options.from_run, "ID", "With --failed: in this workflow run");
+  app.get_option("--from-run")->needs("--failed")->excludes("--results");
+  app.add_flag("--fresh", options.fresh, "Use nothing that the cell's last run left");
   app.add_flag("--no-gpu-check", options.no_gpu_check,
                "Run without the platform's GPU; never a pass for the gate");
   app.add_flag("--only", options.only, "Run no need: its outputs or cache must be there already");

@@ -74,6 +74,10 @@ struct RunOptions {
   ResultOptions files;
   Strings selectors;
   Strings stages;
+  Strings tests;
+  bool failed = false;
+  std::optional<std::string> from_run;
+  bool fresh = false;
   bool no_gpu_check = false;
   bool only = false;
   bool dry_run = false;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "ci_driver/app/gc.hpp"
+#include "ci_driver/app/known_tests.hpp"
 #include "ci_driver/app/run.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/parallel.hpp"
@@ -15,23 +16,13 @@
 namespace ci_driver::cli {
 namespace {
 
-app::RunRequest run_request(const Session& session, const RunOptions& options) {
-  return {.results = session.results_folder(options.files),
-          .gpu_allocator = session.gpu_allocator(),
-          .command = session.command(),
-          .selection = {options.selectors, options.stages},
-          .no_gpu_check = options.no_gpu_check,
-          .only = options.only,
-          .is_plan_saved = options.files.plan.has_value(),
-          .jobs = options.jobs,
-          .each_jobs = options.each_jobs.value_or(std::max<std::size_t>(usable_cpus(), 2))};
-}
-
 /// The results' folder may hold other things besides, so it is not taken whole.
 std::vector<fs::path> files_of_run(const Session& session, const app::Project& project,
                                    const RunOptions& options) {
   std::vector<fs::path> files{options.files.plan.value_or("")};
-  if (options.files.results) {
+  if (options.files.results && options.failed) {
+    files.push_back(session.results_folder(options.files));
+  } else if (options.files.results) {
     const fs::path results = session.results_folder(options.files);
     files.push_back(results / app::k_last_run_file);
     for (const matrix::Cell& cell : project.matrix.cells) {
@@ -39,6 +30,16 @@ std::vector<fs::path> files_of_run(const Session& session, const app::Project& p
     }
   }
   return files;
+}
+
+std::optional<std::vector<results::Result>> failures_elsewhere(const Session& session,
+                                                               const RunOptions& options,
+                                                               const app::RunRequest& request) {
+  const fs::path folder = session.results_folder(options.files);
+  if (fs::weakly_canonical(folder / "") == fs::weakly_canonical(request.results / "")) {
+    return std::nullopt;
+  }
+  return app::read_results(folder);
 }
 
 int exit_code_of(const report::Verdict& verdict) {
@@ -55,19 +56,19 @@ int exit_code_of(const report::Verdict& verdict) {
 }
 
 struct WatchedRun {
-  report::Verdict verdict;
+  app::RunOutcome outcome;
   bool has_reader;  ///< False if a signal came while nobody read the output; more would block.
 };
 
 /// Runs the cells with their output on `fd`.
 WatchedRun watch_run(const Session& session, const app::Project& project, const plan::Plan& plan,
-                     const RunOptions& options, int fd) {
+                     const app::RunRequest& request, int fd) {
   console::Console console(
       {fd, session.painter(fd), session.context().uses_workflow_commands, session.options().quiet});
-  const auto run_log = make_run_log(console, options.jobs > 1);
-  app::RunOutcome outcome = app::run_cells(project, plan, run_request(session, options), *run_log);
+  const auto run_log = make_run_log(console, request.jobs > 1);
+  app::RunOutcome outcome = app::run_cells(project, plan, request, *run_log);
   session.set_outputs(outcome.step_outputs);
-  return {std::move(outcome.verdict), !console.is_abandoned()};
+  return {std::move(outcome), !console.is_abandoned()};
 }
 
 std::string render_ending(const Session& session, const report::Verdict& verdict, int fd) {
@@ -79,26 +80,55 @@ std::string render_ending(const Session& session, const report::Verdict& verdict
 
 }  // namespace
 
+app::RunRequest run_request(const Session& session, const RunOptions& options) {
+  // The results that `--failed` reads may be the only copy of CI's, so they are not written over.
+  return {.results = session.results_folder(options.failed ? ResultOptions() : options.files),
+          .gpu_allocator = session.gpu_allocator(),
+          .command = session.command(),
+          .selection = {.cells = options.selectors,
+                        .stages = options.stages,
+                        .tests = options.tests,
+                        .only_failed = options.failed,
+                        .is_fresh = options.fresh},
+          .no_gpu_check = options.no_gpu_check,
+          .only = options.only,
+          .is_plan_saved = options.files.plan.has_value(),
+          .jobs = options.jobs,
+          .each_jobs = options.each_jobs.value_or(std::max<std::size_t>(usable_cpus(), 2))};
+}
+
 int execute(const Session& session, const RunOptions& options) {
   const auto saved = read_saved_plan(options.files.plan);
-  const app::Project project = open_project(session, options.planning, saved);
+  app::Project project = open_project(session, options.planning, saved);
   session.note_own_files(files_of_run(session, project, options));
+  app::RunRequest request = run_request(session, options);
+  if (options.failed) {
+    request.failed_in = failures_elsewhere(session, options, request);
+  }
+  if (options.failed && project.event.name.empty()) {
+    project.event.name = app::event_of_failures(project, request).value_or("");
+  }
   const plan::Plan plan =
       saved ? *saved
             : show_warnings(app::plan_change(project, read_plan_request(options.planning)));
   const bool as_json = session.options().json;
   if (options.dry_run) {
-    session.print(app::describe_run(project, plan, run_request(session, options), as_json));
+    session.print(app::describe_run(project, plan, request, as_json));
     return exit_with(ExitCode::good);
   }
 
-  const auto [verdict, has_reader] =
-      watch_run(session, project, plan, options, as_json ? STDERR_FILENO : STDOUT_FILENO);
+  const auto [outcome, has_reader] =
+      watch_run(session, project, plan, request, as_json ? STDERR_FILENO : STDOUT_FILENO);
+  const report::Verdict& verdict = outcome.verdict;
   if (has_reader) {
     session.print(as_json ? to_json(verdict) : render_ending(session, verdict, STDOUT_FILENO));
-    if (!plan.least_coverage.empty() && !session.context().is_workflow_step) {
+    if (!plan.least_coverage.empty() && !request.selection.is_partial() &&
+        !session.context().is_workflow_step) {
       log::info("`{} report` judges the coverage", session.command());
     }
+  }
+  if (outcome.no_match) {
+    throw UserError("{}", *outcome.no_match);
   }
   const int exit_code = exit_code_of(verdict);
   app::collect_remote_if_due(project, app::GcOccasion::after_run);
@@ -109,7 +139,9 @@ int run_aside(const Session& session, const app::Project& project, const plan::P
               const std::string& cell) {
   RunOptions options;
   options.selectors = {cell};
-  const auto [verdict, has_reader] = watch_run(session, project, plan, options, STDERR_FILENO);
+  const auto [outcome, has_reader] =
+      watch_run(session, project, plan, run_request(session, options), STDERR_FILENO);
+  const report::Verdict& verdict = outcome.verdict;
   if (has_reader) {
     log::info("{}", render_ending(session, verdict, STDERR_FILENO));
   }

@@ -1,9 +1,11 @@
 #pragma once
 
-#include "ci_driver/app/project.hpp"
+#include "ci_driver/app/run.hpp"
 #include "session.hpp"
 
 namespace ci_driver::cli {
+
+[[nodiscard]] app::RunRequest run_request(const Session& session, const RunOptions& options);
 
 /// Runs one cell on behalf of another command, and shows it on standard error. Returns the exit
 /// code that `run` would.

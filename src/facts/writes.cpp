@@ -84,6 +84,14 @@ StringMap Writes::edited_inputs(double since) const {
   return inputs_by_cell(written_among(list_files(m_workspace), since));
 }
 
+std::optional<std::string> Writes::find_input(
+    const matrix::Cell& cell, const std::function<bool(const std::string&)>& is_wanted) const {
+  Strings files = list_files(m_workspace);
+  std::erase_if(files, std::not_fn(is_wanted));
+  const StringMap found = inputs_by_cell(written_among(files, 0));
+  return found.contains(cell.id) ? std::optional(found.at(cell.id)) : std::nullopt;
+}
+
 Strings Writes::cells_edited(double since) const {
   const StringMap written =
       inputs_by_cell(written_among(find_files(m_workspace, {Pattern::parse("**")}), since));

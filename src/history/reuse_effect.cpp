@@ -13,7 +13,7 @@ std::optional<std::string> why_not_reusable(const RunCircumstances& circumstance
     return "it ran without the secret " + circumstances.missing_secrets.front();
   }
   if (!circumstances.narrowed_needs.empty()) {
-    return fmt::format("its need {} ran with --stage", circumstances.narrowed_needs.front());
+    return fmt::format("its need {} ran only in part", circumstances.narrowed_needs.front());
   }
   if (circumstances.fingerprint_changed) {
     return "files that it reads changed while it ran; have git ignore what its stages leave behind";

@@ -4,6 +4,7 @@
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/variables.hpp"
+#include "ci_driver/inputs/trees.hpp"
 #include "ci_driver/inputs/wheel_sources.hpp"
 #include "pip_inputs.hpp"
 #include "venv.hpp"
@@ -267,6 +268,51 @@ Environment provide_environment(const Services& services, const VenvRequest& req
         request.venv, {{"made-at", request.venv}, {"packages", to_note(environment.packages)}});
   }
   return environment;
+}
+
+std::string digest_of_wheel_sets(const VenvRequest& request) {
+  if (!request.cell.has_wheels()) {
+    return "";
+  }
+  const fs::path home = value_or(request.env, "HOME");
+  PipInputs inputs(request.workspace, home);
+  for (const PipSetting& setting : pip_settings(request.env, request.workspace, home)) {
+    inputs.add_setting(setting);
+  }
+  for (const matrix::Wheels& wheels : request.matrix.wheels_of(request.cell)) {
+    inputs.add("set", join(wheels.packages, " "));
+    inputs.add("python", wheels.python.value_or(""));
+    inputs.add("instead", wheels.instead.value_or(""));
+    inputs.add("pin", value_or(request.resolved_wheels, wheels.name));
+    for (const auto& file : wheels.requirements.value_or(matrix::LocatedStrings())) {
+      inputs.add_requirements(file.value);
+    }
+  }
+  return inputs.partial_digest();
+}
+
+Strings copied_sources(const fs::path& venv) {
+  Strings sources;
+  for (const std::string& python : names_in(venv / "lib")) {
+    const fs::path packages = venv / "lib" / python / "site-packages";
+    for (const std::string& name : names_in(packages)) {
+      // pip writes this file for what it did not take from an index (PEP 610).
+      const Json origin = Json::parse(
+          try_read_file(packages / name / "direct_url.json").value_or(""), nullptr, false);
+      if (!json_at(origin, "dir_info").is_object() ||
+          json_at(origin, "dir_info/editable") == true) {
+        continue;
+      }
+      const std::string record = try_read_file(packages / name / "RECORD").value_or("");
+      for (const std::string& line : words(record, "\n")) {
+        if (std::string path = line.substr(0, line.find(','));
+            !contains(path, ".dist-info/") && !path.ends_with(".pyc")) {
+          sources.push_back(std::move(path));
+        }
+      }
+    }
+  }
+  return sources;
 }
 
 Strings dry_run_environment(const Services& services, const VenvRequest& request) {

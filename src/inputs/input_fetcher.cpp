@@ -1,5 +1,6 @@
 #include "ci_driver/inputs/input_fetcher.hpp"
 
+#include "ci_driver/base/file_status.hpp"
 #include "ci_driver/inputs/asset.hpp"
 
 namespace ci_driver::inputs {
@@ -40,6 +41,23 @@ Delivery InputFetcher::adopt(const matrix::Cell& need) {
   placement->clear({});
   placement->claim();
   return {{}, std::move(placement)};
+}
+
+std::optional<Delivery> InputFetcher::keep(const matrix::Cell& need, const std::string& content) {
+  const Site site = site_of_products(m_workspace, need, m_shared);
+  if (content.empty() || !Contents(m_workspace, site.places).holds(content)) {
+    return std::nullopt;
+  }
+  const Ledger ledger = Ledger::read(m_workspace, site.maker);
+  const auto is_untouched = [&](const auto& entry) {
+    return Ledger::Stamp::of(status_of(m_workspace / entry.first)) == entry.second;
+  };
+  if (ledger.stamps.empty() || !std::ranges::all_of(ledger.stamps, is_untouched)) {
+    return std::nullopt;
+  }
+  Delivery delivery = adopt(need);
+  delivery.outputs_digest = content;
+  return delivery;
 }
 
 void InputFetcher::hold(const matrix::Asset& asset) {

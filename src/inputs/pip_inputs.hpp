@@ -25,6 +25,8 @@ public:
   [[nodiscard]] std::optional<std::string> digest() const {
     return m_is_complete ? std::optional(m_hash.hex()) : std::nullopt;
   }
+  /// Covers the names of such paths and repositories, but not what they hold.
+  [[nodiscard]] std::string partial_digest() const { return m_hash.hex(); }
 
 private:
   [[nodiscard]] fs::path locate(const std::string& place, const fs::path& from) const;

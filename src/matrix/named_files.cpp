@@ -33,6 +33,25 @@ public:
     }
   }
 
+  void add_command(const ResolvedCommand& command, const StringMap& cell_env) {
+    const Invocation& invocation = command.invocation;
+    const std::string& dir = invocation.dir;
+    if (!dir.empty()) {
+      add_texts({dir});
+      add_variables(cell_env, dir);
+    }
+    add_script(invocation.shell.value_or(""), dir);
+    if (language_of(invocation.shell) == Language::shell) {
+      add_script(invocation.script, dir);
+    } else {
+      add_paths_in_text(m_named, invocation.script, dir);
+    }
+    add_variables(invocation.env, dir);
+    for (const std::string& text : command.alternatives) {
+      add_script(": " + text, dir);  // It may be an argument, and then starts with no program.
+    }
+  }
+
 private:
   void add_step(const ResolvedStep& step, const StringMap& cell_env) {
     add_texts(step.alternatives);
@@ -50,25 +69,6 @@ private:
           m_named.globs.erase(entry);
         }
       }
-    }
-  }
-
-  void add_command(const ResolvedCommand& command, const StringMap& cell_env) {
-    const Invocation& invocation = command.invocation;
-    const std::string& dir = invocation.dir;
-    if (!dir.empty()) {
-      add_texts({dir});
-      add_variables(cell_env, dir);
-    }
-    add_script(invocation.shell.value_or(""), dir);
-    if (language_of(invocation.shell) == Language::shell) {
-      add_script(invocation.script, dir);
-    } else {
-      add_paths_in_text(m_named, invocation.script, dir);
-    }
-    add_variables(invocation.env, dir);
-    for (const std::string& text : command.alternatives) {
-      add_script(": " + text, dir);  // It may be an argument, and then starts with no program.
     }
   }
 
@@ -250,6 +250,13 @@ NamedFiles named_files(const Matrix& matrix, const Cell& cell, Tier tier, NamedB
   for (const Wheels& wheels : matrix.wheels_of(cell)) {
     add_wheels(named, wheels);
   }
+  return named;
+}
+
+NamedFiles named_by(const Invocation& invocation) {
+  NamedFiles named;
+  NamedByScript seen;
+  StagesReader(named, seen).add_command({"", invocation}, {});
   return named;
 }
 

@@ -55,6 +55,8 @@ Json case_to_json(const TestCase& test) {
   put_if_set(json, "log", test.log);
   put_if_set(json, "file", test.file);
   put_if_set(json, "line", test.line);
+  put_if_set(json, "item", test.item);
+  put_if_set(json, "plain_name", test.plain_name);
   if (test.skip != Skip::on_purpose) {
     json["skip"] = k_skips(test.skip);
   }
@@ -73,7 +75,9 @@ TestCase case_from_json(const Json& json) {
           .file = json.value("file", ""),
           .line = json.value("line", std::size_t{0}),
           .skip = k_skips.parse(json.value("skip", "")).value_or(Skip::on_purpose),
-          .earlier_tries = list_from_json(json, "earlier_tries", try_from_json)};
+          .earlier_tries = list_from_json(json, "earlier_tries", try_from_json),
+          .item = json.value("item", ""),
+          .plain_name = json.value("plain_name", "")};
 }
 
 Json share_to_json(const Share& share) {
@@ -177,6 +181,7 @@ std::string to_json(const Result& result) {
             {"reason", result.reason},
             {"fingerprint", text_or_null(result.fingerprint)},
             {"partial", text_or_null(result.partial)},
+            {"tier", k_tiers(result.tier)},
             {"attempt", result.attempt},
             {"started", result.started},
             {"seconds", to_milliseconds(result.seconds)},
@@ -218,7 +223,8 @@ Result result_from_json(std::string_view bytes, std::string_view what) {
                   .reproduce = text_at(json, "reproduce"),
                   .tests = {count("passed"), count("failed"), count("skipped"), count("flaky")},
                   .outputs_digest = text_at(json, "outputs_digest"),
-                  .needs = json.value("needs", Json::object()).get<StringMap>()};
+                  .needs = json.value("needs", Json::object()).get<StringMap>(),
+                  .tier = k_tiers.parse(text_at(json, "tier")).value_or(Tier::presubmit)};
   });
 }
 

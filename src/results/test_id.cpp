@@ -39,14 +39,18 @@ void number_places(const std::vector<TestCase*>& group) {
 
 }  // namespace
 
-Strings stage_ids(const std::vector<StageResult>& stages) {
+Strings stage_ids(const Strings& names) {
   std::map<std::string_view, std::size_t> seen;
   Strings ids;
-  for (const StageResult& stage : stages) {
-    const std::size_t number = ++seen[stage.name];
-    ids.push_back(number == 1 ? stage.name : fmt::format("{} ({})", stage.name, number));
+  for (const std::string& name : names) {
+    const std::size_t number = ++seen[name];
+    ids.push_back(number == 1 ? name : fmt::format("{} ({})", name, number));
   }
   return ids;
+}
+
+Strings stage_ids(const std::vector<StageResult>& stages) {
+  return stage_ids(names_of(stages));
 }
 
 void number_twins(std::vector<TestCase>& cases) {
@@ -58,6 +62,7 @@ void name_apart(std::vector<TestCase>& cases) {
     number_places(group);
     for (TestCase* test : group) {
       if (!test->place.empty()) {
+        test->plain_name = test->own_name();
         test->name += " (" + test->place + ")";
       }
     }

@@ -2,6 +2,7 @@
 
 #include "ci_driver/base/variables.hpp"
 #include "secret_names.hpp"
+#include "task.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -28,6 +29,14 @@ std::string output_variable(std::string name) {
 }
 
 }  // namespace
+
+void Exports::add(Exports later) {
+  later.variables.merge(variables);
+  variables = std::move(later.variables);
+  later.outputs.merge(outputs);
+  outputs = std::move(later.outputs);
+  std::ranges::move(later.folders, std::back_inserter(folders));
+}
 
 CellEnvironment::CellEnvironment(const Run& run, const matrix::Cell& cell, const CellPaths& paths)
     : m_workspace(paths.workspace),
@@ -62,6 +71,8 @@ void CellEnvironment::drop_what_stages_must_not_see(const Run& run, const matrix
        {"GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "CI_DRIVER_MATRIX"}) {
     m_variables.erase(name);
   }
+  // An inherited list of tests would have a whole run pass on a few.
+  m_variables.erase(k_tests_variable);
   // A key stands for the same build on every machine. In Actions it covers what `setup` sets.
   if (job.is_cache() && run.settings.context().inherits_user_variables) {
     for (const auto& [name, value] : run.settings.env) {
@@ -100,10 +111,12 @@ process::Command CellEnvironment::command_for(Strings arguments) const {
   return command;
 }
 
-void CellEnvironment::set(const StringMap& variables) {
-  for (const auto& [name, value] : variables) {
+void CellEnvironment::apply(const Exports& exports) {
+  for (const auto& [name, value] : exports.variables) {
     m_variables[name] = value;
   }
+  m_path.insert(m_path.begin(), exports.folders.rbegin(), exports.folders.rend());
+  export_outputs(exports.outputs);
 }
 
 /// Linux starts no program with a variable of over 128 KiB, or as a rule with over 2 MiB in all. An
@@ -126,10 +139,6 @@ void CellEnvironment::export_outputs(const StringMap& outputs) {
       m_variables[variable] = value;
     }
   }
-}
-
-void CellEnvironment::prepend_to_path(const Strings& folders) {
-  m_path.insert(m_path.begin(), folders.rbegin(), folders.rend());
 }
 
 void CellEnvironment::use_gpus(const gpu::Lease& lease) {

@@ -10,6 +10,19 @@
 
 namespace ci_driver::run {
 
+/// Set in a cell's shell, to the cell's id.
+inline constexpr const char* k_shell_variable = "CI_DRIVER_SHELL";
+
+/// What a stage hands on to later ones, through `GITHUB_ENV`, `GITHUB_PATH` and `GITHUB_OUTPUT`.
+struct Exports {
+  StringMap variables = {};
+  Strings folders = {};  ///< For the front of PATH. The last of them comes first.
+  StringMap outputs = {};
+
+  /// Adds those of a later command, which win.
+  void add(Exports later);
+};
+
 /// The environment in which a cell's commands start. Leasing a GPU changes it, and so does each
 /// stage for those after it. Making one touches nothing, so a dry run shows what a real one uses.
 class CellEnvironment {
@@ -27,16 +40,14 @@ public:
   /// The names of the caller's variables that a cache's build does not inherit.
   [[nodiscard]] const Strings& withheld() const { return m_withheld; }
 
-  void set(const StringMap& variables);
-  /// Gives later stages a stage's outputs, as `CI_DRIVER_OUTPUT_*` variables.
-  void export_outputs(const StringMap& outputs);
-  /// Puts folders before PATH. As with `GITHUB_PATH`, the last of them comes first.
-  void prepend_to_path(const Strings& folders);
+  /// Later commands also get the outputs, as `CI_DRIVER_OUTPUT_*` variables.
+  void apply(const Exports& exports);
   /// Shows commands these GPUs alone. The lease must outlive the commands.
   void use_gpus(const gpu::Lease& lease);
 
 private:
   void drop_what_stages_must_not_see(const Run& run, const matrix::Job& job);
+  void export_outputs(const StringMap& outputs);
 
   fs::path m_workspace;
   StringMap m_variables;

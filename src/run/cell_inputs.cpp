@@ -41,6 +41,15 @@ std::vector<std::size_t> needs_with_products(const Run& run, const matrix::Cell&
   return needs;
 }
 
+/// Empty for a cache that has no key, and for outputs that were not packed.
+std::string content_of(const CellRef& need, const std::string& outputs_digest) {
+  const plan::PlannedCell& planned = need.planned;
+  if (planned.kind != plan::Kind::cache) {
+    return outputs_digest;
+  }
+  return planned.fingerprint ? plan::cache_key(planned.job, *planned.fingerprint) : "";
+}
+
 }  // namespace
 
 CellInputs::CellInputs(const Run& run, const CellRef& cell, const CellPaths& paths,
@@ -54,7 +63,10 @@ CellInputs::CellInputs(const Run& run, const CellRef& cell, const CellPaths& pat
       m_result(result),
       m_fetcher(run.settings.services, shared, paths.workspace, paths.work) {}
 
-void CellInputs::fetch(const RunNeed& run_need) {
+void CellInputs::fetch(const RunNeed& run_need, StringMap in_place) {
+  m_fetcher.release();
+  m_in_place = std::move(in_place);
+  m_is_fresh = true;
   for (const std::size_t index : needs_with_products(m_run, m_cell.definition)) {
     const CellRef need = m_run.cell(index);
     const Deadline limit = m_timer.deadline();
@@ -63,6 +75,7 @@ void CellInputs::fetch(const RunNeed& run_need) {
     if (!need.definition.job->is_cache()) {
       m_result.needs[need.definition.id] = delivery.outputs_digest;
     }
+    m_contents[need.definition.id] = content_of(need, delivery.outputs_digest);
   }
   const Deadline limit = m_timer.deadline();
   for (const matrix::Asset& asset : m_run.matrix.assets_of(m_cell.definition)) {
@@ -90,11 +103,32 @@ Delivery CellInputs::take_or_make(const CellRef& need, const RunNeed& run_need) 
 std::optional<Delivery> CellInputs::take(const CellRef& need, bool ran_here) {
   const Deadline limit = m_timer.deadline();
   // A need that ran only in part has stored and packed nothing.
-  if (ran_here && m_run.selection_of(need.index).is_partial()) {
+  if (ran_here && m_run.choice_of(need.index)) {
     return m_fetcher.adopt(need.definition);
+  }
+  if (auto kept = keep(need, ran_here)) {
+    m_is_fresh = false;
+    return kept;
   }
   return need.definition.job->is_cache() ? take_cache(need, ran_here)
                                          : take_outputs(need, ran_here);
+}
+
+std::optional<Delivery> CellInputs::keep(const CellRef& need, bool ran_here) {
+  if (!m_in_place.contains(need.definition.id)) {
+    return std::nullopt;
+  }
+  std::string digest;
+  const auto delivered = m_run.schedule.delivered.find(need.index);
+  if (delivered != m_run.schedule.delivered.end() && !delivered->second.empty()) {
+    const auto pass = find_pass(need, ran_here);
+    digest = pass ? pass->result.outputs_digest : "";
+  } else if (!ran_here && need.planned.cached_pass) {
+    digest = need.planned.cached_pass->outputs_digest;
+  }
+  const std::string content = content_of(need, digest);
+  return content == m_in_place.at(need.definition.id) ? m_fetcher.keep(need.definition, content)
+                                                      : std::nullopt;
 }
 
 std::optional<Delivery> CellInputs::take_cache(const CellRef& need, bool ran_here) {

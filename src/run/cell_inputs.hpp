@@ -20,8 +20,13 @@ public:
   CellInputs(const Run& run, const CellRef& cell, const CellPaths& paths, const Collaborators& with,
              inputs::SharedInputs& shared, JobTimer& timer, results::Result& result);
 
-  /// Puts the caches, the needed outputs and the assets in place.
-  void fetch(const RunNeed& run_need);
+  /// Puts the caches, the needed outputs and the assets in place. A need is left as it lies if it
+  /// still has the content that `in_place` gives for it.
+  void fetch(const RunNeed& run_need, StringMap in_place = {});
+  /// Whether all is fetched, and nothing was left as it lay.
+  [[nodiscard]] bool is_fresh() const { return m_is_fresh; }
+  /// For each need that is in place: the cache's key, or the digest of the outputs.
+  [[nodiscard]] const StringMap& contents() const { return m_contents; }
   [[nodiscard]] std::vector<const inputs::Placement*> placements() const {
     return m_fetcher.placements();
   }
@@ -30,6 +35,7 @@ private:
   inputs::Delivery take_or_make(const CellRef& need, const RunNeed& run_need);
   // These give nothing if the need's products are nowhere to be had.
   std::optional<inputs::Delivery> take(const CellRef& need, bool ran_here);
+  std::optional<inputs::Delivery> keep(const CellRef& need, bool ran_here);
   std::optional<inputs::Delivery> take_cache(const CellRef& need, bool ran_here);
   std::optional<inputs::Delivery> take_outputs(const CellRef& need, bool ran_here);
   [[nodiscard]] std::optional<results::ResultFolder> find_pass(const CellRef& need,
@@ -42,6 +48,9 @@ private:
   JobTimer& m_timer;
   results::Result& m_result;
   inputs::InputFetcher m_fetcher;
+  StringMap m_in_place;
+  StringMap m_contents;
+  bool m_is_fresh = false;
 };
 
 /// The cache that a cell builds, if it has a key. Outside a repository it has none.

@@ -14,12 +14,13 @@ CellPaths::CellPaths(const Settings& settings, const matrix::Cell& cell)
       result(result_folder(settings, cell)),
       work(workspace / k_state_folder / "work" / slug(cell.id)),
       scratch(work / "scratch"),
-      venv(work / "venv") {}
+      venv(work / "venv"),
+      checkpoint(work / "checkpoint") {}
 
-expr::Context context_of(const Run& run, const matrix::Cell& cell, const CellPaths& paths) {
-  return full_context(
-      run.matrix, cell,
-      {run.plan.tier, run.plan.changed_areas, paths.workspace, paths.scratch, paths.venv});
+expr::Context context_of(const matrix::Matrix& matrix, const plan::Plan& plan,
+                         const matrix::Cell& cell, const CellPaths& paths) {
+  return full_context(matrix, cell,
+                      {plan.tier, plan.changed_areas, paths.workspace, paths.scratch, paths.venv});
 }
 
 }  // namespace ci_driver::run

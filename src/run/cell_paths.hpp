@@ -17,13 +17,18 @@ struct CellPaths {
 
   const fs::path workspace;
   const fs::path result;  ///< Its result, logs and packed outputs.
-  const fs::path work;    ///< Private to the cell, and emptied when it starts. Holds the next two.
+  const fs::path work;    ///< Private to the cell, and emptied when it starts over. Holds the rest.
   const fs::path scratch;
   const fs::path venv;
+  const fs::path checkpoint;
 };
 
 /// The values that a cell's expressions see in this run.
-[[nodiscard]] expr::Context context_of(const Run& run, const matrix::Cell& cell,
-                                       const CellPaths& paths);
+[[nodiscard]] expr::Context context_of(const matrix::Matrix& matrix, const plan::Plan& plan,
+                                       const matrix::Cell& cell, const CellPaths& paths);
+[[nodiscard]] inline expr::Context context_of(const Run& run, const matrix::Cell& cell,
+                                              const CellPaths& paths) {
+  return context_of(run.matrix, run.plan, cell, paths);
+}
 
 }  // namespace ci_driver::run

@@ -1,5 +1,9 @@
 #include "cell_runner.hpp"
 
+#include "ci_driver/base/find_files.hpp"
+#include "ci_driver/process/signals.hpp"
+#include "result_folder.hpp"
+#include "stage_files.hpp"
 #include "stage_runner.hpp"
 
 namespace ci_driver::run {
@@ -18,28 +22,23 @@ CellRunner::CellRunner(const Run& run, const CellRef& cell, const CellPaths& pat
       m_result(result),
       m_timer(m_job.timeout),
       m_environment(run, cell.definition, paths),
+      m_state(run, cell, paths, m_environment, secrets),
       m_launcher(cell, paths, m_timer, secrets, with),
       m_inputs(run, cell, paths, with, shared, m_timer, result),
       m_wheels(cell, paths, m_environment, secrets, m_launcher, with.observer, result) {}
 
 void CellRunner::run(const CellInputs::RunNeed& run_need) {
-  const bool is_partial = m_run.selection_of(m_cell.index).is_partial();
+  const bool is_partial = m_run.choice_of(m_cell.index) != nullptr;
   const auto cache = is_partial ? std::nullopt : cache_of(m_cell, m_settings);
   const auto claim = cache ? std::optional(wait_for_claim(*cache)) : std::nullopt;
   if (cache && restore(*cache)) {
     return;
   }
-  remove_tree(m_paths.work);
-  fs::create_directories(m_paths.scratch);
-  give_notices();
-  check_machine();
-  m_inputs.fetch(run_need);
-  install_wheels();
-  std::optional<Production> production;
-  if (!m_cell.definition.products().empty()) {
-    production.emplace(m_run, m_cell, m_paths, m_shared, m_inputs.placements());
-  }
-  run_stages();
+  set_up(run_need);
+  std::optional<Production> production = begin_production();
+  // The GPUs are leased for the stages alone, so that they idle through no transfer.
+  run_stages(lease_gpus());
+  m_state.stages_ended();
   m_settings.work_tree.stages_ended(m_cell.definition);
   if (m_result.status != results::Status::passed || is_partial || !production) {
     return;
@@ -49,6 +48,91 @@ void CellRunner::run(const CellInputs::RunNeed& run_need) {
   } else {
     m_result.outputs_digest = production->keep_outputs(m_secrets, m_observer);
   }
+}
+
+void CellRunner::visit(const CellInputs::RunNeed& run_need, const Visit& visit) {
+  set_up(run_need);
+  const gpu::Lease lease = lease_gpus();
+  {
+    // What the user then writes among the outputs is the user's.
+    const std::optional<Production> production = begin_production();
+    run_stages(lease);
+    m_state.stages_ended();
+    m_settings.work_tree.stages_ended(m_cell.definition);
+  }
+  std::ranges::for_each(prepare_for_upload(m_result, m_paths.result, m_secrets),
+                        std::bind_front(&CellRunner::notice, this));
+  if (process::caught_signal() != 0) {
+    throw Interrupted("the run was cancelled");
+  }
+  const bool has_passed = m_result.status == results::Status::passed;
+  fs::create_directories(m_paths.work / "shell");
+  visit({command_to_visit(), m_paths.work / "shell",
+         has_passed ? std::nullopt : std::optional(m_result.reason)});
+}
+
+process::Command CellRunner::command_to_visit() const {
+  matrix::Invocation invocation;
+  if (!m_settings.selection.stages.empty()) {
+    const matrix::Step step =
+        steps_of(m_run.matrix, m_cell.definition).at(m_run.choice_of(m_cell.index)->goal);
+    const expr::Context context = context_of(m_run, m_cell.definition, m_paths);
+    if (const auto tasks = resolve_tasks(step, context, m_paths, "shell", FilePatterns::kept);
+        !tasks.empty()) {
+      fs::create_directories(StageFiles(m_paths, tasks.front().name).temp());
+      invocation = tasks.front().invocation;
+    }
+  }
+  process::Command command = m_environment.command_for(invocation, {});
+  command.arguments.clear();
+  command.env[k_shell_variable] = m_cell.definition.id;
+  return command;
+}
+
+void CellRunner::set_up(const CellInputs::RunNeed& run_need) {
+  give_notices();
+  check_machine();
+  const bool goes_on = go_on(run_need);
+  if (const std::string state = m_state.describe(); !state.empty()) {
+    notice(state);
+  }
+  if (goes_on) {
+    m_result.packages = m_state.checkpoint().packages;
+  } else {
+    start_over(run_need);
+  }
+}
+
+bool CellRunner::go_on(const CellInputs::RunNeed& run_need) {
+  if (!m_state.take_up()) {
+    return false;
+  }
+  m_inputs.fetch(run_need,
+                 m_state.is_last_to_have_run() ? m_state.checkpoint().needs : StringMap());
+  return m_state.confirm(m_inputs.contents());
+}
+
+void CellRunner::start_over(const CellInputs::RunNeed& run_need) {
+  m_state.start_over();
+  if (!m_settings.selection.is_visit) {
+    remove_tree(m_paths.result / results::k_artifacts_folder);
+  }
+  std::ranges::for_each(expand_path(m_paths.result, "supply-*.log"), remove_tree);
+  if (!m_inputs.is_fresh()) {
+    m_inputs.fetch(run_need);
+  }
+  if (m_cell.definition.has_wheels()) {
+    const Deadline limit = m_timer.deadline();
+    m_wheels.install(m_run);
+  }
+  m_state.inputs_are_ready(m_inputs.contents(), m_result.packages);
+}
+
+std::optional<Production> CellRunner::begin_production() {
+  if (m_cell.definition.products().empty()) {
+    return std::nullopt;
+  }
+  return std::make_optional<Production>(m_run, m_cell, m_paths, m_shared, m_inputs.placements());
 }
 
 store::Claim CellRunner::wait_for_claim(const inputs::Cache& cache) {
@@ -105,19 +189,11 @@ void CellRunner::check_machine() const {
   }
 }
 
-void CellRunner::install_wheels() {
-  if (m_cell.definition.has_wheels()) {
-    const Deadline limit = m_timer.deadline();
-    m_wheels.install(m_run);
-  }
-}
-
-/// The GPUs are leased for the stages alone, so that they idle through no transfer.
-void CellRunner::run_stages() {
-  const gpu::Lease lease = lease_gpus();
+void CellRunner::run_stages(const gpu::Lease& lease) {
   m_environment.use_gpus(lease);
   m_launcher.watch_gpus(m_settings.gpu_allocator.host, lease.devices);
-  StageRunner(m_run, m_cell, m_paths, m_environment, m_secrets, m_launcher, m_observer, m_result)
+  StageRunner(m_run, m_cell, m_paths, m_environment, m_state, m_secrets, m_launcher, m_observer,
+              m_result)
       .run_all();
 }
 

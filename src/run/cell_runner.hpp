@@ -4,6 +4,7 @@
 
 #include "cell_environment.hpp"
 #include "cell_inputs.hpp"
+#include "cell_state.hpp"
 #include "launcher.hpp"
 #include "production.hpp"
 #include "wheel_installer.hpp"
@@ -18,14 +19,20 @@ public:
              const Collaborators& with, inputs::SharedInputs& shared, results::Result& result);
 
   void run(const CellInputs::RunNeed& run_need);
+  /// Prepares the cell, and calls `visit` while it holds the inputs and the GPUs.
+  void visit(const CellInputs::RunNeed& run_need, const Visit& visit);
 
 private:
   [[nodiscard]] store::Claim wait_for_claim(const inputs::Cache& cache);
   [[nodiscard]] bool restore(const inputs::Cache& cache);
   void give_notices() const;
   void check_machine() const;
-  void install_wheels();
-  void run_stages();
+  void set_up(const CellInputs::RunNeed& run_need);
+  [[nodiscard]] bool go_on(const CellInputs::RunNeed& run_need);
+  void start_over(const CellInputs::RunNeed& run_need);
+  [[nodiscard]] std::optional<Production> begin_production();
+  void run_stages(const gpu::Lease& lease);
+  [[nodiscard]] process::Command command_to_visit() const;
   [[nodiscard]] gpu::Lease lease_gpus();
   void keep_cache(Production& production, const std::optional<inputs::Cache>& cache);
   void publish(const inputs::Cache& cache, const store::RestoredTree& restored);
@@ -36,12 +43,13 @@ private:
   CellRef m_cell;
   const matrix::Job& m_job;
   const CellPaths& m_paths;
-  const Secrets& m_secrets;
+  Secrets& m_secrets;
   RunObserver& m_observer;
   inputs::SharedInputs& m_shared;
   results::Result& m_result;
   JobTimer m_timer;
   CellEnvironment m_environment;
+  CellState m_state;
   Launcher m_launcher;
   CellInputs m_inputs;
   WheelInstaller m_wheels;

@@ -1,5 +1,6 @@
 #include "command_tests.hpp"
 
+#include "ci_driver/base/json.hpp"
 #include "ci_driver/base/templates.hpp"
 #include "ci_driver/results/outcomes.hpp"
 #include "ci_driver/results/shards.hpp"
@@ -13,10 +14,12 @@ using results::TestCase;
 
 constexpr std::size_t k_largest_report = 1024 * k_mebibyte;
 constexpr std::string_view k_journal_file = "journal.jsonl";
+/// Read by templates/plugins/ci_driver_choice.py.
+constexpr std::string_view k_choice_file = "choice.json";
 
 std::optional<fs::path> plugin_folder(const matrix::Invocation& invocation,
                                       const fs::path& folder) {
-  const std::string named = value_or(invocation.env, "CI_DRIVER_PLUGINS");
+  const std::string named = value_or(invocation.env, k_plugins_variable);
   return named.empty() ? std::nullopt : std::optional(folder / named);
 }
 
@@ -44,13 +47,22 @@ std::vector<TestCase> read_reports(const ExpectedFiles& reports, const results::
 
 }  // namespace
 
-void provide_plugins(const matrix::Invocation& invocation, const fs::path& folder) {
+void provide_plugins(const Task& task, const fs::path& folder) {
   constexpr std::string_view prefix = "plugins/";
-  const auto plugins = plugin_folder(invocation, folder);
+  const auto plugins = plugin_folder(task.invocation, folder);
   if (!plugins) {
     return;
   }
   fs::remove(*plugins / k_journal_file);
+  fs::remove(*plugins / k_choice_file);
+  if (const auto& chosen = task.chosen) {
+    write_file(*plugins / k_choice_file,
+               compact({{"schema", 1},
+                        {"names", chosen->names},
+                        {"patterns", chosen->patterns},
+                        {"deals_patterns", chosen->deals_patterns}}),
+               Durability::checked_by_digest);
+  }
   for (const Embedded& file : embedded_templates()) {
     if (file.path.starts_with(prefix)) {
       write_file(*plugins / file.path.substr(prefix.size()), file.text,
@@ -61,9 +73,13 @@ void provide_plugins(const matrix::Invocation& invocation, const fs::path& folde
 
 CommandTests::CommandTests(const Task& task, std::size_t shards, const Secrets& secrets)
     : m_invocation(task.invocation),
-      m_shards(shards),
+      m_shards(task.chosen ? 1 : shards),
       m_secrets(secrets),
-      m_min_tests(task.invocation.junit.empty() ? 0 : task.limits.min_tests.value_or(1)) {}
+      m_min_tests(task.invocation.junit.empty() ? 0 : task.limits.min_tests.value_or(1)) {
+  if (task.chosen && task.invocation.junit.empty()) {  // It will not say what it found.
+    m_matched = task.chosen->names;
+  }
+}
 
 void CommandTests::add_attempt(const ExpectedFiles& reports, const Trace& trace,
                                results::StageResult& stage) {
@@ -80,6 +96,7 @@ void CommandTests::add_attempt(const ExpectedFiles& reports, const Trace& trace,
   Journal logged =
       has_progress ? Journal() : results::journal_from_log(trace.log, trace.log_start, censor);
   journal.ended_early = logged.ended_early;
+  std::ranges::move(journal.matched, std::back_inserter(m_matched));
 
   std::vector<TestCase> cases;
   try {
@@ -122,6 +139,7 @@ void CommandTests::move_to(results::StageResult& stage) && {
     stage.shares.push_back(results::share_of(m_cases, m_deal, m_shards, m_min_tests));
   }
   std::ranges::move(m_cases, std::back_inserter(stage.cases));
+  std::ranges::move(m_matched, std::back_inserter(stage.matched));
 }
 
 }  // namespace ci_driver::run

@@ -14,8 +14,8 @@
 namespace ci_driver::run {
 
 /// Writes the test runners' plug-ins to the folder that the command's `CI_DRIVER_PLUGINS` names, if
-/// it has one.
-void provide_plugins(const matrix::Invocation& invocation, const fs::path& folder);
+/// it has one, and beside them the tests that it is to run. It starts in `folder`.
+void provide_plugins(const Task& task, const fs::path& folder);
 
 /// Collects and judges the tests of one command, over all its tries.
 class CommandTests {
@@ -37,6 +37,7 @@ private:
   const Secrets& m_secrets;
   std::size_t m_min_tests;
   std::vector<results::TestCase> m_cases;
+  Strings m_matched;
   std::optional<results::Deal>
       m_deal;  ///< The first try's, as a retry may collect only what failed.
 };

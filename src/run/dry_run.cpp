@@ -1,5 +1,7 @@
 #include "cell_environment.hpp"
+#include "cell_state.hpp"
 #include "ci_driver/base/json.hpp"
+#include "narrowing.hpp"
 #include "secret_names.hpp"
 #include "stage_files.hpp"
 #include "task.hpp"
@@ -37,10 +39,12 @@ public:
   CellPreview(const Run& run, std::size_t index)
       : m_run(run),
         m_cell(run.matrix.cells[index]),
-        m_selection(run.selection_of(index)),
+        m_choice(run.choice_of(index)),
         m_paths(run.settings, m_cell),
         m_context(context_of(run, m_cell, m_paths)),
-        m_environment(run, m_cell, m_paths) {
+        m_environment(run, m_cell, m_paths),
+        m_state(run, run.cell(index), m_paths, m_environment, m_secrets),
+        m_goes_on(m_state.take_up()) {
     add_secrets(m_secrets, run.matrix, *m_cell.job, run.settings.env);
     if (m_cell.uses_gpu()) {
       m_environment.use_gpus(placeholder_lease(m_cell.platform()));
@@ -53,7 +57,8 @@ public:
     Json cell{{"id", m_cell.id},
               {"env", difference(m_run.settings.env, env, m_secrets)},
               {"secrets", values_of(m_cell.job->secrets)},
-              {"supplies", inputs::dry_run_environment(m_run.settings.services, venv)},
+              {"supplies",
+               m_goes_on ? Strings() : inputs::dry_run_environment(m_run.settings.services, venv)},
               {"stages", Json::array()}};
     for (const matrix::Step& step : steps_of(m_run.matrix, m_cell)) {
       cell["stages"].push_back(describe_step(step, cell["stages"].size() + 1, env));
@@ -66,8 +71,13 @@ private:
                                    const StringMap& cell_env) const {
     const Strings names = step.names(m_context);
     Json stage{{"name", join(names, " / ")}, {"note", ""}, {"commands", Json::array()}};
-    if (!m_selection.includes_step(names) || !step.applies(m_context)) {
-      const bool is_for_failure = step.applies({m_context.names, true}) && !step.applies(m_context);
+    const StepCourse& course = m_state.course_of(number - 1);
+    if (course.runs == StepCourse::Runs::no) {
+      stage["note"] = course.is_replayed ? "it ran in an earlier run" : "skipped";
+      return stage;
+    }
+    if (!step.applies(m_context)) {
+      const bool is_for_failure = step.applies({m_context.names, true});
       stage["note"] = is_for_failure ? "runs only after a failure" : "skipped";
       return stage;
     }
@@ -78,6 +88,10 @@ private:
     } catch (const UserError& error) {  // An earlier stage may be what makes the files.
       stage["note"] = fmt::format("for now, {}", error.what());
       tasks = resolve_tasks(step, m_context, m_paths, stem, FilePatterns::kept);
+    }
+    if (course.runs == StepCourse::Runs::chosen_tests) {
+      tasks = narrow(std::move(tasks), m_choice->stages.at(number - 1), m_choice->deals_patterns);
+      stage["note"] = "only the chosen tests";
     }
     for (const Task& task : tasks) {
       const process::Command command =
@@ -92,11 +106,13 @@ private:
 
   const Run& m_run;
   const matrix::Cell& m_cell;
-  Selection m_selection;
+  const CellChoice* m_choice;
   CellPaths m_paths;
   expr::Context m_context;
   CellEnvironment m_environment;
   Secrets m_secrets;
+  CellState m_state;
+  bool m_goes_on;
 };
 
 std::string env_as_shell(const Json& changes) {

@@ -64,6 +64,10 @@ StageResult Executor::run(const Task& task) {
     stage = std::move(next);
   }
   std::move(tests).move_to(stage);
+  if (task.chosen && !task.invocation.junit.empty() && stage.status == Status::passed &&
+      stage.cases.empty()) {
+    stage.status = Status::skipped;
+  }
   return stage;
 }
 
@@ -79,8 +83,11 @@ StageResult Executor::try_once(const Task& task, CommandTests& tests) {
   try {
     tests.add_attempt(reports, trace, stage);
     judge_by_tests(tests, outcome, stage);
-    m_coverage.keep(coverage.written("the coverage file"), command.dir, task.name, stage);
-    if (stage.status == Status::passed) {
+    // The coverage and the metrics of a few tests mean nothing, and may not even be written.
+    if (!task.chosen) {
+      m_coverage.keep(coverage.written("the coverage file"), command.dir, task.name, stage);
+    }
+    if (!task.chosen && stage.status == Status::passed) {
       judge_by_metrics(task.invocation.measures, trace, stage);
     }
   } catch (const UserError& error) {
@@ -99,7 +106,10 @@ process::Command Executor::prepare(const Task& task) const {
   files.announce(command.env);
   command.timeout = task.limits.timeout;
   command.idle_timeout = task.limits.idle_timeout;
-  provide_plugins(task.invocation, command.dir);
+  if (task.chosen && task.chosen->patterns.empty()) {
+    command.env[k_tests_variable] = files.list_tests(task.chosen->names);
+  }
+  provide_plugins(task, command.dir);
   return command;
 }
 

@@ -25,10 +25,15 @@ std::vector<StageResult> run_side_by_side(const std::vector<Task>& tasks, Execut
 }
 
 void add_item(StageResult& stage, const std::string& label, StageResult run) {
+  if (run.status == Status::skipped) {  // It has none of the chosen tests.
+    return;
+  }
   stage.cases.push_back(as_test_case(label, run));
+  std::ranges::move(run.matched, std::back_inserter(stage.matched));
   results::name_apart(run.cases);
   for (results::TestCase& test : run.cases) {
     test.place = label;
+    test.item = label;
     stage.cases.push_back(std::move(test));
   }
   for (results::Share& share : run.shares) {
@@ -60,16 +65,6 @@ bool have_a_report_in_common(const std::vector<Task>& tasks) {
   });
 }
 
-/// Whether all items name their JUnit reports by the same patterns, so that no report can be told
-/// to be one item's.
-bool share_their_reports(const std::vector<Task>& tasks) {
-  const matrix::Invocation& first = tasks.front().invocation;
-  return !first.junit.empty() && std::ranges::all_of(first.junit, has_wildcard) &&
-         std::ranges::all_of(tasks, [&](const Task& task) {
-           return task.invocation.junit == first.junit && task.invocation.dir == first.dir;
-         });
-}
-
 StageResult run_items(const std::vector<Task>& tasks, Executor& executor, std::size_t width) {
   const Stopwatch clock;
   // Items that write one and the same file take turns, so that each is judged by its own.
@@ -77,7 +72,7 @@ StageResult run_items(const std::vector<Task>& tasks, Executor& executor, std::s
       run_side_by_side(tasks, executor, have_a_report_in_common(tasks) ? 1 : width);
   StageResult stage{.name = "", .status = Status::passed, .seconds = clock.elapsed().count()};
   const auto bad = std::ranges::count_if(
-      runs, [](const StageResult& run) { return run.status != Status::passed; });
+      runs, [](const StageResult& run) { return run.status > Status::passed; });
   for (std::size_t i = 0; i < tasks.size(); ++i) {
     add_item(stage, tasks[i].label, std::move(runs[i]));
   }
@@ -89,6 +84,14 @@ StageResult run_items(const std::vector<Task>& tasks, Executor& executor, std::s
 }
 
 }  // namespace
+
+bool share_their_reports(const std::vector<Task>& tasks) {
+  const matrix::Invocation& first = tasks.front().invocation;
+  return !first.junit.empty() && std::ranges::all_of(first.junit, has_wildcard) &&
+         std::ranges::all_of(tasks, [&](const Task& task) {
+           return task.invocation.junit == first.junit && task.invocation.dir == first.dir;
+         });
+}
 
 StageResult fan_out(std::vector<Task> tasks, Executor& executor, const fs::path& workspace,
                     std::size_t width) {

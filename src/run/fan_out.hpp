@@ -11,6 +11,10 @@ namespace ci_driver::run {
 [[nodiscard]] results::StageResult fan_out(std::vector<Task> tasks, Executor& executor,
                                            const fs::path& workspace, std::size_t width);
 
+/// Whether all items name their JUnit reports by the same patterns, so that no report can be told
+/// to be one item's.
+[[nodiscard]] bool share_their_reports(const std::vector<Task>& tasks);
+
 /// A command's result as the test case `name`, for where no report has its tests.
 [[nodiscard]] results::TestCase as_test_case(const std::string& name,
                                              const results::StageResult& run);

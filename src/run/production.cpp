@@ -14,9 +14,9 @@ Production::Production(const Run& run, const CellRef& cell, const CellPaths& pat
       m_site(site_of_products(paths.workspace, cell.definition, shared)),
       m_placement(m_site, std::move(needs)),
       m_started(nanoseconds(status_of(paths.scratch).st_ctim)) {
-  const bool is_partial = run.selection_of(cell.index).is_partial();
-  m_placement.clear(is_partial ? inputs::Placement::Clearing()
-                               : like_a_clean_checkout(m_site, run.settings.context()));
+  const bool goes_on = run.choice_of(cell.index) && !run.settings.selection.is_fresh;
+  m_placement.clear(goes_on ? inputs::Placement::Clearing()
+                            : like_a_clean_checkout(m_site, run.settings.context()));
   inputs::Contents(m_site.workspace, m_site.places).set("");
 }
 

@@ -11,8 +11,8 @@ namespace ci_driver::run {
 /// the cell ends, what its stages left there is entered in its ledger.
 class Production {
 public:
-  /// Clears the paths of the outputs or the cache, unless only part of the cell is to run, so that
-  /// no earlier file is taken for this run's. The files of `needs` stay.
+  /// Clears the paths of the outputs or the cache, unless part of the cell is to run on what is
+  /// there, so that no earlier file is taken for this run's. The files of `needs` stay.
   Production(const Run& run, const CellRef& cell, const CellPaths& paths,
              inputs::SharedInputs& shared, std::vector<const inputs::Placement*> needs);
 

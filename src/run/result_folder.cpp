@@ -151,6 +151,8 @@ void mask_stage(results::StageResult& stage, const auto& mask) {
   mask(stage.first_error);
   for (results::TestCase& test : stage.cases) {
     mask(test.name);
+    mask(test.item);
+    mask(test.plain_name);
     mask(test.message);
     mask(test.file);
     for (results::Try& earlier : test.earlier_tries) {
@@ -166,7 +168,6 @@ void mask_stage(results::StageResult& stage, const auto& mask) {
 void mask_result(results::Result& result, const Secrets& secrets) {
   const auto mask = [&](std::string& text) { text = secrets.mask(text); };
   mask(result.reason);
-  mask(result.reproduce);
   for (std::vector<results::StageResult>* stages : {&result.supplies, &result.stages}) {
     for (results::StageResult& stage : *stages) {
       mask_stage(stage, mask);

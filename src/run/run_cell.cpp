@@ -1,11 +1,12 @@
 #include "run_cell.hpp"
 
-#include <array>
-
 #include "cell_runner.hpp"
 #include "ci_driver/process/signals.hpp"
+#include "ci_driver/run/last_runs.hpp"
+#include "reproduce.hpp"
 #include "result_folder.hpp"
 #include "secret_names.hpp"
+#include "stage_files.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -14,8 +15,13 @@ using results::Result;
 using results::Status;
 
 /// Waits until no other run uses the cell's folders. Gives nothing if a signal came first.
-std::optional<Fd> lock_folders(const CellRef& cell, const CellPaths& paths, RunObserver& observer) {
+std::optional<Fd> lock_folders(const CellRef& cell, const CellPaths& paths, const StringMap& env,
+                               RunObserver& observer) {
   std::optional<Fd> lock = paths.try_to_lock();
+  if (!lock && value_or(env, k_shell_variable) == cell.definition.id &&
+      value_or(env, "GITHUB_WORKSPACE") == paths.workspace) {
+    throw UserError("this shell is using the folders of {}; leave it first", cell.definition.id);
+  }
   if (!lock) {
     observer.run_waits(
         fmt::format("waiting for another run of {} in this workspace", cell.definition.id));
@@ -30,22 +36,10 @@ std::optional<std::string> why_partial(const Run& run, std::size_t index) {
   if (run.settings.no_gpu_check && !run.matrix.cells[index].job->is_cache()) {
     return "it ran with --no-gpu-check";
   }
-  return run.selection_of(index).why_partial();
-}
-
-std::string reproduce_command(const Run& run, std::size_t index) {
-  const std::array events{"", " --event-name push", " --event-name schedule"};
-  std::string command =
-      fmt::format("{} run {}{}{}", run.settings.command, shell_quote(run.matrix.cells[index].id),
-                  events.at(static_cast<std::size_t>(run.plan.tier)),
-                  run.settings.no_gpu_check ? " --no-gpu-check" : "");
-  for (const auto& [name, source] : run.plan.wheel_overrides) {
-    command += " --wheels " + shell_quote(fmt::format("{}={}", name, source));
+  if (run.choice_of(index)) {
+    return "it ran with " + run.settings.selection.option();
   }
-  for (const std::string& option : run.selection_of(index).as_options()) {
-    command += " " + shell_quote(option);
-  }
-  return command;
+  return std::nullopt;
 }
 
 Result new_result(const Run& run, std::size_t index) {
@@ -56,7 +50,7 @@ Result new_result(const Run& run, std::size_t index) {
   result.attempt = run.settings.context().attempt;
   result.started = seconds_since_1970();
   result.host = run.settings.context().host;
-  result.reproduce = reproduce_command(run, index);
+  result.tier = run.plan.tier;
   return result;
 }
 
@@ -81,19 +75,32 @@ std::optional<std::string> run_catching(Result& result, const std::function<void
   return message;
 }
 
-Result run_to_result(const Run& run, const CellRef& cell, const CellPaths& paths,
-                     const Collaborators& with, inputs::SharedInputs& shared) {
-  const auto run_need = [&](std::size_t need) {
+CellInputs::RunNeed need_runner(const Run& run, const Collaborators& with,
+                                inputs::SharedInputs& shared) {
+  return [&run, &with, &shared](std::size_t need) {
     const auto finished = run_cell(run, need, with, shared);
     return finished && finished->result.status == Status::passed;
   };
+}
+
+void visit_cell(const Run& run, const CellRef& cell, const CellPaths& paths,
+                const Collaborators& with, inputs::SharedInputs& shared) {
+  Result unused = new_result(run, cell.index);
+  Secrets secrets;
+  add_secrets(secrets, run.matrix, *cell.definition.job, run.settings.env);
+  CellRunner(run, cell, paths, secrets, with, shared, unused)
+      .visit(need_runner(run, with, shared), with.visit);
+}
+
+Result run_to_result(const Run& run, const CellRef& cell, const CellPaths& paths,
+                     const Collaborators& with, inputs::SharedInputs& shared) {
   const Stopwatch clock;
   Result result = new_result(run, cell.index);
   Secrets secrets;
   add_secrets(secrets, run.matrix, *cell.definition.job, run.settings.env);
   const auto error = run_catching(result, [&] {
     with.observer.cell_started(cell);
-    CellRunner(run, cell, paths, secrets, with, shared, result).run(run_need);
+    CellRunner(run, cell, paths, secrets, with, shared, result).run(need_runner(run, with, shared));
   });
   if (error) {
     with.observer.cell_aborted(cell, secrets.mask(*error));
@@ -101,6 +108,8 @@ Result run_to_result(const Run& run, const CellRef& cell, const CellPaths& paths
   for (const std::string& notice : prepare_for_upload(result, paths.result, secrets)) {
     with.observer.notice(cell, notice);
   }
+  // After the names are masked, since quoting would hide a secret in them from the mask.
+  result.reproduce = secrets.mask(reproduce_command(run, cell.index, result));
   result.seconds = clock.elapsed().count();
   return result;
 }
@@ -112,16 +121,33 @@ results::ResultFolder write_result(Result result, const fs::path& folder) {
 
 }  // namespace
 
+void remove_earlier_result(const Run& run, std::size_t index) {
+  const Selection& selection = run.settings.selection;
+  const fs::path folder = result_folder(run.settings, run.matrix.cells[index]);
+  if (!run.choice_of(index) || (selection.is_fresh && !selection.is_visit)) {
+    remove_tree(folder);
+  } else if (!selection.is_visit) {
+    for (const std::string_view file :
+         {results::k_result_file, std::string_view(matrix::k_outputs_file), k_summary_file}) {
+      remove_tree(folder / file);
+    }
+  }
+}
+
 std::optional<results::ResultFolder> run_cell(const Run& run, std::size_t index,
                                               const Collaborators& with,
                                               inputs::SharedInputs& shared) {
   const CellRef cell = run.cell(index);
   const CellPaths paths(run.settings, cell.definition);
-  const auto lock = lock_folders(cell, paths, with.observer);
+  const auto lock = lock_folders(cell, paths, run.settings.env, with.observer);
   if (!lock) {
     return std::nullopt;
   }
-  remove_tree(paths.result);
+  if (run.settings.selection.is_visit && run.choice_of(index)) {
+    visit_cell(run, cell, paths, with, shared);
+    return std::nullopt;
+  }
+  remove_earlier_result(run, index);
   if (auto earlier = with.earlier_passes.take_pass(cell, paths.result)) {
     earlier->reason = "it passed before, and its needs have made the same outputs again";
     results::ResultFolder pass = write_result(std::move(*earlier), paths.result);
@@ -131,6 +157,9 @@ std::optional<results::ResultFolder> run_cell(const Run& run, std::size_t index,
   results::ResultFolder finished =
       write_result(run_to_result(run, cell, paths, with, shared), paths.result);
   with.observer.cell_ended(cell, finished);
+  if (!run.settings.context().is_workflow_step) {
+    update_last_run(paths.workspace, finished.result, run.choice_of(index));
+  }
   return finished;
 }
 

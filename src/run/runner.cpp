@@ -7,6 +7,7 @@
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/process/signals.hpp"
+#include "ci_driver/results/load_pass.hpp"
 #include "ci_driver/run/cell_queue.hpp"
 #include "ci_driver/run/reservation.hpp"
 #include "run_cell.hpp"
@@ -80,7 +81,7 @@ void remove_earlier_results(const Run& run) {
   for (const std::size_t cell : run.schedule.cells) {
     const CellPaths paths(run.settings, run.matrix.cells[cell]);
     if (const auto lock = paths.try_to_lock()) {
-      remove_tree(paths.result);
+      remove_earlier_result(run, cell);
     }
   }
 }
@@ -92,6 +93,27 @@ std::vector<CellRef> scheduled_cells(const Run& run) {
     cells.push_back(run.cell(cell));
   }
   return cells;
+}
+
+/// A rerun goes on from the needs as they last ran, even those whose passes are never reused.
+std::vector<results::ResultFolder> results_of_needs(const matrix::Matrix& matrix,
+                                                    const plan::Plan& plan,
+                                                    const Settings& settings) {
+  std::set<std::size_t> needs;
+  for (const matrix::Cell& cell : matrix.cells) {
+    std::ranges::copy(cell.needs(), std::inserter(needs, needs.end()));
+  }
+  std::vector<results::ResultFolder> passes;
+  for (const std::size_t need : needs) {
+    const plan::PlannedCell& planned = plan.cells[need];
+    if (planned.fingerprint && !planned.cached_pass) {
+      if (auto pass = results::load_pass(result_folder(settings, matrix.cells[need]), planned.id,
+                                         planned.fingerprint)) {
+        passes.push_back(std::move(*pass));
+      }
+    }
+  }
+  return passes;
 }
 
 }  // namespace
@@ -140,6 +162,8 @@ Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan, const
   if (trust_results) {
     Strings damaged;  // Such a result simply stands for nothing.
     machine.earlier = results::load_results(settings.results, damaged);
+  } else if (settings.selection.is_partial() && !settings.selection.is_fresh) {
+    machine.earlier = results_of_needs(matrix, plan, settings);
   }
   return machine;
 }

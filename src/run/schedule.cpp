@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "ci_driver/base/suggest.hpp"
+#include "choosing.hpp"
 #include "ci_driver/matrix/resolve.hpp"
 #include "ci_driver/matrix/selector.hpp"
 
@@ -15,14 +15,20 @@ class Scheduler {
 public:
   Scheduler(const matrix::Matrix& matrix, const plan::Plan& plan, const Settings& settings,
             const Machine& machine)
-      : m_matrix(matrix), m_plan(plan), m_settings(settings), m_machine(machine) {
+      : m_matrix(matrix),
+        m_plan(plan),
+        m_settings(settings),
+        m_selection(settings.selection),
+        m_machine(machine) {
     m_schedule.record = plan;
   }
 
   Schedule make() && {
     require_same_matrix(m_matrix, m_plan);
-    m_schedule.chosen = m_settings.selection.cells.empty() ? planned_for_here() : selected();
-    keep_those_with_the_stages();
+    m_schedule.chosen = m_selection.cells.empty() ? unnamed() : selected();
+    if (m_selection.is_partial()) {
+      narrow();
+    }
     for (const std::size_t cell : m_schedule.chosen) {
       add(cell, "selected for this run");
     }
@@ -57,6 +63,21 @@ private:
     return is_reused ? std::optional(fs::path()) : std::nullopt;
   }
 
+  /// The cells that a call without selectors is about. Tests are chosen whatever has changed.
+  std::vector<std::size_t> unnamed() {
+    if (!m_selection.chooses_tests()) {
+      return planned_for_here();
+    }
+    std::vector<std::size_t> cells;
+    for (std::size_t i = 0; i < m_matrix.cells.size(); ++i) {
+      const matrix::Job& job = *m_matrix.cells[i].job;
+      if (!job.is_workflow_call() && (m_selection.only_failed || !job.is_cache())) {
+        cells.push_back(i);
+      }
+    }
+    return cells;
+  }
+
   std::vector<std::size_t> planned_for_here() {
     std::vector<std::size_t> cells;
     for (std::size_t i = 0; i < m_plan.cells.size(); ++i) {
@@ -83,7 +104,7 @@ private:
 
   std::vector<std::size_t> selected() {
     std::set<std::size_t> cells;
-    for (const std::string& selector : m_settings.selection.cells) {
+    for (const std::string& selector : m_selection.cells) {
       // An id stands for its cell alone, whatever characters its axis values have.
       const matrix::Cell* exact = m_matrix.find_cell(selector);
       const auto found = exact
@@ -112,31 +133,84 @@ private:
     return chosen;
   }
 
-  void keep_those_with_the_stages() {
-    if (m_settings.selection.stages.empty()) {
-      return;
+  /// Whether tests that the user did not place may be chosen from this cell.
+  bool may_have_the_tests(const matrix::Cell& cell, const std::optional<results::LastRun>& last) {
+    if (m_selection.only_failed && !(last && last->has_failures())) {
+      return false;
     }
-    Strings all_names;
-    Strings unmatched = m_settings.selection.stages;
-    std::erase_if(m_schedule.chosen, [&](std::size_t index) {
+    const bool is_named = !m_selection.cells.empty();
+    if (!m_selection.only_failed && (is_named || (!last && !has(cell.job->when, m_plan.tier)))) {
+      return is_named;
+    }
+    const auto why = m_machine.why_unfit(cell);
+    if (why && m_selection.only_failed) {
+      m_left_failures.push_back(fmt::format("{} failed, but cannot run here: {}", cell.id, *why));
+    }
+    return !why;
+  }
+
+  std::vector<Candidate> candidates() {
+    std::vector<Candidate> all;
+    for (const std::size_t index : m_schedule.chosen) {
       const matrix::Cell& cell = m_matrix.cells[index];
-      const expr::Context context = full_context(m_matrix, cell, m_plan.eval_context());
-      bool has_any = false;
-      for (const matrix::ResolvedStep& step : resolve(m_matrix, cell, context).steps) {
-        if (step.after_success != expr::Truth::no) {
-          add_unique(all_names, join(step.names, " / "));
-          has_any |= m_settings.selection.includes_step(step.names);
-          std::erase_if(unmatched, [&](const std::string& wanted) {
-            return Selection{.stages = {wanted}}.includes_step(step.names);
-          });
-        }
+      auto last_run = m_selection.chooses_tests() ? m_machine.last_run(cell) : std::nullopt;
+      if (!m_selection.chooses_tests() || may_have_the_tests(cell, last_run)) {
+        const CellPaths paths(m_settings, cell);
+        all.push_back({index, cell.cell_id(),
+                       outline_of(m_matrix, cell, context_of(m_matrix, m_plan, cell, paths), paths),
+                       std::move(last_run)});
       }
-      return !has_any;
-    });
-    if (!unmatched.empty()) {
-      throw UserError("no stage '{}' applies to these cells; {}", unmatched.front(),
-                      suggest(unmatched.front(), all_names));
     }
+    return all;
+  }
+
+  Choices choose() {
+    const std::vector<Candidate> all = candidates();
+    if (m_selection.is_visit) {
+      return choose_visit(all, m_selection);
+    }
+    if (!m_selection.only_failed) {
+      return (m_selection.tests.empty() ? choose_stages : choose_tests)(all, m_selection);
+    }
+    Choices choices = all.empty() ? Choices() : choose_failures(all, m_selection);
+    std::ranges::move(m_left_failures, std::back_inserter(choices.notes));
+    if (choices.cells.empty() && !choices.notes.empty()) {
+      throw UserError("{}", join(choices.notes, "; "));
+    }
+    return choices;
+  }
+
+  void narrow() {
+    Choices choices = choose();
+    std::ranges::move(choices.notes, std::back_inserter(m_schedule.notes));
+    m_schedule.sought = std::move(choices.sought);
+    m_schedule.chosen.clear();
+    // Dependants come first, so that it is known by then whether a cell is needed.
+    std::set<std::size_t> needed;
+    for (std::size_t i = m_matrix.cells.size(); i-- > 0;) {
+      const auto choice = choices.cells.find(i);
+      if (choice != choices.cells.end() || needed.contains(i)) {
+        std::ranges::copy(m_matrix.cells[i].needs(), std::inserter(needed, needed.end()));
+      }
+      if (choice == choices.cells.end()) {
+        continue;
+      }
+      const bool is_whole = choices.whole.contains(i) ||
+                            (m_selection.chooses_tests() && must_run_whole(i, needed.contains(i)));
+      if (!is_whole) {
+        m_schedule.choices[i] = std::move(choice->second);
+      }
+      if (!is_whole || choices.certain.contains(i)) {
+        m_schedule.chosen.insert(m_schedule.chosen.begin(), i);
+      }
+    }
+  }
+
+  /// Chosen tests make only part of a cell's outputs, and a cache that is not stored wastes hours.
+  [[nodiscard]] bool must_run_whole(std::size_t index, bool is_needed) const {
+    const matrix::Cell& cell = m_matrix.cells[index];
+    return (is_needed && !cell.products().empty()) ||
+           (cell.job->is_cache() && m_selection.only_failed);
   }
 
   void add(std::size_t cell, const std::string& reason) {
@@ -179,9 +253,11 @@ private:
   const matrix::Matrix& m_matrix;
   const plan::Plan& m_plan;
   const Settings& m_settings;
+  const Selection& m_selection;
   const Machine& m_machine;
   std::set<std::size_t> m_added;
   std::map<std::size_t, std::string> m_unfit;
+  Strings m_left_failures;
   Schedule m_schedule;
 };
 

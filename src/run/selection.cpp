@@ -4,8 +4,11 @@
 
 namespace ci_driver::run {
 
-std::optional<std::string> Selection::why_partial() const {
-  return is_partial() ? std::optional("it ran with --stage") : std::nullopt;
+std::string Selection::option() const {
+  if (only_failed) {
+    return "--failed";
+  }
+  return tests.empty() ? "--stage" : "--test";
 }
 
 bool Selection::includes_step(const Strings& names) const {
@@ -15,14 +18,6 @@ bool Selection::includes_step(const Strings& names) const {
                names, [&](const std::string& name) { return matches_wildcard(pattern, name); });
   };
   return stages.empty() || std::ranges::any_of(stages, matches);
-}
-
-Strings Selection::as_options() const {
-  Strings options;
-  for (const std::string& stage : stages) {
-    options.insert(options.end(), {"--stage", stage});
-  }
-  return options;
 }
 
 }  // namespace ci_driver::run

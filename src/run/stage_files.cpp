@@ -55,8 +55,16 @@ std::string StageFiles::take(const char* variable) const {
   return text;
 }
 
-StringMap StageFiles::pass_on(CellEnvironment& environment, const StringMap& driver_env,
-                              const Secrets& secrets) const {
+fs::path StageFiles::list_tests(const Strings& names) const {
+  std::string lines;
+  for (const std::string& name : names) {
+    lines += replace_all(name, "\n", " ") + "\n";
+  }
+  write_file(file("tests"), lines, Durability::checked_by_digest);
+  return file("tests");
+}
+
+Exports StageFiles::take_exports(const StringMap& driver_env, const Secrets& secrets) const {
   const auto runners_file = [&](const char* variable) { return value_or(driver_env, variable); };
   const auto forward = [&](const char* variable, std::string_view text) {
     if (!text.empty() && !runners_file(variable).empty()) {
@@ -71,24 +79,12 @@ StringMap StageFiles::pass_on(CellEnvironment& environment, const StringMap& dri
       github::append_summary(runners_file(k_summary), summary + "\n");
     }
   }
-  if (const Strings folders = words(take(k_path), "\n"); !folders.empty()) {
-    environment.prepend_to_path(folders);
-    forward(k_path, join(folders, "\n") + "\n");
-  }
-
-  StringMap variables = parse(k_env, env_text);
-  variables.erase("NODE_OPTIONS");  // The runner refuses it.
-  environment.set(variables);
-  forward(k_env, format_variables(variables));
-
-  const StringMap outputs = parse(k_output, output_text);
-  environment.export_outputs(outputs);
-  forward(k_output, format_variables(outputs));
-  StringMap masked;
-  for (const auto& [name, value] : outputs) {
-    masked[secrets.mask(name)] = secrets.mask(value);
-  }
-  return masked;
+  Exports exports{parse(k_env, env_text), words(take(k_path), "\n"), parse(k_output, output_text)};
+  exports.variables.erase("NODE_OPTIONS");  // The runner refuses it.
+  forward(k_path, exports.folders.empty() ? "" : join(exports.folders, "\n") + "\n");
+  forward(k_env, format_variables(exports.variables));
+  forward(k_output, format_variables(exports.outputs));
+  return exports;
 }
 
 }  // namespace ci_driver::run

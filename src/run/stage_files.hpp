@@ -5,12 +5,15 @@
 
 namespace ci_driver::run {
 
+/// The file beside a result that gathers its stages' `GITHUB_STEP_SUMMARY`.
+inline constexpr std::string_view k_summary_file = "summary.md";
+
 /// The script of one command, and its own `GITHUB_ENV`, `GITHUB_PATH`, `GITHUB_OUTPUT` and
 /// `GITHUB_STEP_SUMMARY`.
 class StageFiles {
 public:
   StageFiles(const CellPaths& paths, const std::string& name)
-      : m_stem(paths.work / "commands" / name), m_summary(paths.result / "summary.md") {}
+      : m_stem(paths.work / "commands" / name), m_summary(paths.result / k_summary_file) {}
 
   [[nodiscard]] fs::path script() const { return file("script"); }
   /// What `${{ temp }}` stands for.
@@ -19,11 +22,11 @@ public:
   void announce(StringMap& env) const;
   /// Writes the script, and empties the rest.
   void create(std::string_view script_text) const;
-  /// Passes what the command wrote on to later stages through `environment`, and in Actions to
-  /// later steps through the files that `driver_env` names. Returns the command's outputs, masked.
-  /// Throws a UserError for a malformed file.
-  [[nodiscard]] StringMap pass_on(CellEnvironment& environment, const StringMap& driver_env,
-                                  const Secrets& secrets) const;
+  /// Writes the file for `CI_DRIVER_TESTS`, and returns its path.
+  [[nodiscard]] fs::path list_tests(const Strings& names) const;
+  /// Returns what the command wrote for later stages. In Actions it also passes that on to later
+  /// steps, through the files that `driver_env` names. Throws a UserError for a malformed file.
+  [[nodiscard]] Exports take_exports(const StringMap& driver_env, const Secrets& secrets) const;
 
 private:
   [[nodiscard]] fs::path file(std::string_view ending) const {

@@ -3,6 +3,7 @@
 #include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/results/test_id.hpp"
 #include "fan_out.hpp"
+#include "narrowing.hpp"
 #include "stage_files.hpp"
 
 namespace ci_driver::run {
@@ -10,6 +11,7 @@ namespace {
 
 using results::StageResult;
 using results::Status;
+using Runs = StepCourse::Runs;
 
 /// A pass after a retry must show in the counts, even if no report says what had failed.
 void count_retry_as_flaky(const std::string& name, StageResult& stage) {
@@ -22,16 +24,17 @@ void count_retry_as_flaky(const std::string& name, StageResult& stage) {
 }  // namespace
 
 StageRunner::StageRunner(const Run& run, const CellRef& cell, const CellPaths& paths,
-                         CellEnvironment& environment, const Secrets& secrets, Launcher& launcher,
-                         RunObserver& observer, results::Result& result)
+                         CellEnvironment& environment, CellState& state, const Secrets& secrets,
+                         Launcher& launcher, RunObserver& observer, results::Result& result)
     : m_run(run),
       m_cell(cell),
       m_paths(paths),
       m_environment(environment),
+      m_state(state),
       m_secrets(secrets),
       m_observer(observer),
       m_result(result),
-      m_selection(run.selection_of(cell.index)),
+      m_choice(run.choice_of(cell.index)),
       m_context(context_of(run, cell.definition, paths)),
       m_executor(run.matrix, cell, paths, environment, secrets, launcher, observer) {}
 
@@ -40,15 +43,19 @@ void StageRunner::run_all() {
     run_or_skip(step);
   }
   const auto is_skipped = [](const StageResult& stage) { return stage.status == Status::skipped; };
-  if (std::ranges::all_of(m_result.stages, is_skipped)) {
+  if (!m_choice && std::ranges::all_of(m_result.stages, is_skipped)) {
     worsen(m_result, Status::failed, "no stage ran");
   }
 }
 
 void StageRunner::run_or_skip(const matrix::Step& step) {
-  const Strings names = step.names(m_context);
-  const std::string name = join(names, " / ");
-  if (const auto why = why_left_out(step, names)) {
+  const std::string name = join(step.names(m_context), " / ");
+  if (m_state.course_of(position()).is_replayed) {
+    if (const StageRecord* record = m_state.checkpoint().find(position())) {
+      apply(record->exports);
+    }
+  }
+  if (const auto why = why_left_out(step)) {
     m_result.stages.push_back({name, Status::skipped, *why});
     return;
   }
@@ -58,49 +65,91 @@ void StageRunner::run_or_skip(const matrix::Step& step) {
     m_result.stages.push_back({name, Status::skipped, *why});
     return;
   }
-  StageResult stage =
-      run_as_stage(m_cell, name, m_secrets, m_observer, [&] { return run_commands(step, name); });
+  Exports exports;
+  m_state.stage_starts(step, position());
+  StageResult stage = run_as_stage(m_cell, name, m_secrets, m_observer,
+                                   [&] { return run_commands(step, name, exports); });
   restore_folders();
-  add_to_result(std::move(stage), step.limits());
+  // A stage's `allow-failure` does not cover the job's own timeout.
+  stage.allow_failure = step.limits().allow_failure.value_or(false) && !m_executor.why_stopped();
+  apply(exports);
+  m_state.stage_ended(position(), stage, std::move(exports));
+  add_to_result(std::move(stage));
 }
 
-std::optional<std::string> StageRunner::why_left_out(const matrix::Step& step,
-                                                     const Strings& names) const {
-  if (!m_selection.includes_step(names)) {
-    return "not named by --stage";
+std::optional<std::string> StageRunner::why_left_out(const matrix::Step& step) const {
+  if (const StepCourse& course = m_state.course_of(position()); course.runs == Runs::no) {
+    return course.is_replayed ? "it ran in an earlier run"
+                              : "not chosen by " + m_run.settings.selection.option();
   }
   if (step.applies(m_context)) {
     return std::nullopt;
   }
   if (m_context.failed && step.applies({m_context.names, false})) {
-    return "an earlier stage failed";
+    return m_result.status == Status::cancelled ? "the run was cancelled"
+                                                : "an earlier stage failed";
   }
   return "its 'if' is false: " + step.conditions();
 }
 
-StageResult StageRunner::run_commands(const matrix::Step& step, const std::string& name) {
+StageResult StageRunner::run_commands(const matrix::Step& step, const std::string& name,
+                                      Exports& exports) {
+  const bool is_narrowed = m_state.course_of(position()).runs == Runs::chosen_tests;
   StageResult stage;
   try {
-    const std::vector<Task> tasks =
-        resolve_tasks(with_plain_commit_files(step, m_context, m_paths), m_context, m_paths,
-                      file_stem(m_result.stages.size() + 1, name));
-    stage = step.fans_out()
-                ? fan_out(tasks, m_executor, m_paths.workspace, m_run.settings.each_jobs)
-                : m_executor.run(tasks.front());
+    std::vector<Task> tasks = resolve_tasks(with_plain_commit_files(step, m_context, m_paths),
+                                            m_context, m_paths, free_stem(name));
+    if (is_narrowed) {
+      tasks = narrow(std::move(tasks), m_choice->stages.at(position()), m_choice->deals_patterns);
+    }
+    stage = run_tasks(step, tasks);
     count_retry_as_flaky(name, stage);
     results::name_apart(stage.cases);
     for (const Task& task : tasks) {
-      const StageFiles files(m_paths, task.name);
-      for (auto& [output, value] : files.pass_on(m_environment, m_run.settings.env, m_secrets)) {
-        m_result.outputs[output] = std::move(value);
-      }
+      exports.add(StageFiles(m_paths, task.name).take_exports(m_run.settings.env, m_secrets));
     }
   } catch (const UserError& error) {
     worsen(stage, Status::failed, error.what());
   } catch (const std::exception& error) {
     worsen(stage, Status::fault, error.what());
   }
+  stage.is_narrowed = is_narrowed;
   return stage;
+}
+
+StageResult StageRunner::run_tasks(const matrix::Step& step, const std::vector<Task>& tasks) {
+  StageResult stage;
+  if (!tasks.empty()) {
+    stage = step.fans_out()
+                ? fan_out(tasks, m_executor, m_paths.workspace, m_run.settings.each_jobs)
+                : m_executor.run(tasks.front());
+  }
+  const bool has_run_no_item = step.fans_out() && stage.cases.empty();
+  if (stage.status == Status::skipped || (stage.status == Status::passed && has_run_no_item)) {
+    stage.status = Status::skipped;
+    stage.reason = "it has none of the chosen tests";
+  }
+  return stage;
+}
+
+/// The stem of the stage's logs. A rerun leaves the first run's alone, and replaces the last
+/// rerun's.
+std::string StageRunner::free_stem(const std::string& name) const {
+  std::string stem = file_stem(position() + 1, name);
+  if (m_choice &&
+      (fs::exists(m_paths.result / (stem + ".log")) || fs::exists(m_paths.result / stem))) {
+    stem += ".rerun";
+    remove_tree(m_paths.result / (stem + ".log"));
+    remove_tree(m_paths.result / stem);
+  }
+  return stem;
+}
+
+void StageRunner::apply(const Exports& exports) {
+  m_environment.apply(exports);
+  for (const auto& [name, value] : exports.outputs) {
+    m_result.outputs[m_secrets.mask(name)] = m_secrets.mask(value);
+  }
 }
 
 /// A stage that runs `git clean` removes the driver's folders.
@@ -110,10 +159,8 @@ void StageRunner::restore_folders() const {
   fs::create_directories(m_paths.result);
 }
 
-void StageRunner::add_to_result(StageResult stage, const matrix::Limits& limits) {
-  // A stage's `allow-failure` does not cover the job's own timeout.
-  stage.allow_failure = limits.allow_failure.value_or(false) && !m_executor.why_stopped();
-  if (stage.status != Status::passed) {
+void StageRunner::add_to_result(StageResult stage) {
+  if (stage.status > Status::passed) {
     m_observer.stage_failed(m_cell, stage);
   }
   if (stage.status > (stage.allow_failure ? Status::failed : Status::passed)) {

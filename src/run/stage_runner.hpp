@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "cell_state.hpp"
 #include "executor.hpp"
 
 namespace ci_driver::run {
@@ -12,28 +13,34 @@ namespace ci_driver::run {
 class StageRunner {
 public:
   StageRunner(const Run& run, const CellRef& cell, const CellPaths& paths,
-              CellEnvironment& environment, const Secrets& secrets, Launcher& launcher,
-              RunObserver& observer, results::Result& result);
+              CellEnvironment& environment, CellState& state, const Secrets& secrets,
+              Launcher& launcher, RunObserver& observer, results::Result& result);
 
   void run_all();
 
 private:
   void run_or_skip(const matrix::Step& step);
-  [[nodiscard]] std::optional<std::string> why_left_out(const matrix::Step& step,
-                                                        const Strings& names) const;
-  [[nodiscard]] results::StageResult run_commands(const matrix::Step& step,
-                                                  const std::string& name);
+  [[nodiscard]] std::optional<std::string> why_left_out(const matrix::Step& step) const;
+  [[nodiscard]] results::StageResult run_commands(const matrix::Step& step, const std::string& name,
+                                                  Exports& exports);
+  [[nodiscard]] results::StageResult run_tasks(const matrix::Step& step,
+                                               const std::vector<Task>& tasks);
+  [[nodiscard]] std::string free_stem(const std::string& name) const;
+  void apply(const Exports& exports);
   void restore_folders() const;
-  void add_to_result(results::StageResult stage, const matrix::Limits& limits);
+  void add_to_result(results::StageResult stage);
+  /// Of the step that is next, or running.
+  [[nodiscard]] std::size_t position() const { return m_result.stages.size(); }
 
   const Run& m_run;
   CellRef m_cell;
   const CellPaths& m_paths;
   CellEnvironment& m_environment;
+  CellState& m_state;
   const Secrets& m_secrets;
   RunObserver& m_observer;
   results::Result& m_result;
-  Selection m_selection;
+  const CellChoice* m_choice;
   expr::Context m_context;  ///< It learns whether a stage has failed.
   Executor m_executor;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,12 +9,25 @@
 
 namespace ci_driver::run {
 
+/// Names the file that lists the tests which a command is to run, one to a line.
+inline constexpr const char* k_tests_variable = "CI_DRIVER_TESTS";
+/// Names the folder in which a command wants the test runners' plug-ins.
+inline constexpr const char* k_plugins_variable = "CI_DRIVER_PLUGINS";
+
+/// The only tests that a command is to run.
+struct ChosenTests {
+  Strings names;
+  Strings patterns;  ///< Only a plug-in is given any.
+  bool deals_patterns;
+};
+
 /// One command of a stage, with nothing left to evaluate.
 struct Task {
   matrix::Invocation invocation;
   matrix::Limits limits;
   std::string name;   ///< Names its log and other files, and is unique in the cell.
   std::string label;  ///< Its item of `each`, if it has one.
+  std::optional<ChosenTests> chosen = {};
 };
 
 /// Whether the patterns in a step's `each` are replaced by the files that they match.

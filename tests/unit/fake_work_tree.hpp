@@ -16,6 +16,11 @@ public:
                                                            double /*since*/) override {
     return std::nullopt;
   }
+  [[nodiscard]] std::optional<std::string> find_input(
+      const matrix::Cell& /*cell*/,
+      const std::function<bool(const std::string&)>& /*is_wanted*/) override {
+    return std::nullopt;
+  }
 };
 
 }  // namespace ci_driver::run

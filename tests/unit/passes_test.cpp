@@ -310,7 +310,7 @@ TEST(ReuseEffects, OnlyAWholePassOrAFailureCounts) {
 TEST(ReuseEffects, APassThatDoesNotCountSaysWhy) {
   const std::vector<std::pair<RunCircumstances, std::string>> cases{
       {{.missing_secrets = {"TOKEN"}}, "the secret TOKEN"},
-      {{.narrowed_needs = {"build@cpu"}}, "build@cpu ran with --stage"},
+      {{.narrowed_needs = {"build@cpu"}}, "build@cpu ran only in part"},
       {{.fingerprint_changed = true}, "changed while it ran"},
       {{.rewritten_input = "a.c"}, "a.c was written"}};
   for (const auto& [circumstances, why] : cases) {

@@ -8,8 +8,7 @@
 #include "ci_driver/gpu/lease.hpp"
 #include "ci_driver/plan/plan.hpp"
 #include "ci_driver/report/verdict.hpp"
-#include "ci_driver/run/observer.hpp"
-#include "ci_driver/run/selection.hpp"
+#include "ci_driver/run/runner.hpp"
 
 namespace ci_driver::app {
 
@@ -28,6 +27,8 @@ struct RunRequest {
   bool is_plan_saved = false;
   std::size_t jobs = 1;       ///< How many cells run at once.
   std::size_t each_jobs = 1;  ///< How many items of an `each` run at once.
+  /// The results whose failures the selection means, if not those of the last local runs.
+  std::optional<std::vector<results::Result>> failed_in = {};
 };
 
 struct RunOutcome {
@@ -35,6 +36,8 @@ struct RunOutcome {
   report::Verdict verdict;
   /// Outputs that tell the workflow's later steps what to upload or save. Empty in a local call.
   StringMap step_outputs;
+  /// The error to end with, if a pattern matched no test, or none of the failed tests was found.
+  std::optional<std::string> no_match = {};
 };
 
 /// Runs the requested cells of `plan` that this machine can run, records their results, and tells
@@ -42,6 +45,18 @@ struct RunOutcome {
 /// process.
 [[nodiscard]] RunOutcome run_cells(const Project& project, const plan::Plan& plan,
                                    const RunRequest& request, run::RunObserver& observer);
+
+/// Prepares the one selected cell: its needs, its wheels, and its earlier stages if they are
+/// missing. Then it leases the cell's GPUs, and returns what `visit` returns while it holds them.
+/// Throws a UserError or an InfraError if a need or the wheels fail.
+[[nodiscard]] int enter_cell(const Project& project, const plan::Plan& plan, RunRequest request,
+                             run::RunObserver& observer,
+                             const std::function<int(const run::PreparedCell&)>& visit);
+
+/// The event that stands for the tier in which the request's failures happened, where a call
+/// without an event would plan another.
+[[nodiscard]] std::optional<std::string> event_of_failures(const Checkout& checkout,
+                                                           const RunRequest& request);
 
 /// The commands and environment that `run_cells` would use, as text or JSON. It changes nothing.
 [[nodiscard]] std::string describe_run(const Project& project, const plan::Plan& plan,

@@ -42,6 +42,14 @@ struct Environment {
     const Services& services, const VenvRequest& request,
     const std::function<void(const Installation&)>& install);
 
+/// A digest of the cell's wheel sets and of pip's settings. It starts no program and fetches
+/// nothing, so it leaves out the wheels that needs build, and what packages in folders hold.
+[[nodiscard]] std::string digest_of_wheel_sets(const VenvRequest& request);
+
+/// The files that pip has copied into `venv` from a folder, as `pip install .` does and
+/// `pip install -e .` does not. Their paths start at the package: `wave/compile.py`.
+[[nodiscard]] Strings copied_sources(const fs::path& venv);
+
 /// Returns the commands that would make the environment, as lines for a shell. One that cannot be
 /// known yet is a comment. It fetches nothing.
 [[nodiscard]] Strings dry_run_environment(const Services& services, const VenvRequest& request);

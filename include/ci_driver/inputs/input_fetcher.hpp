@@ -22,7 +22,7 @@ public:
         m_work(std::move(work)) {}
 
   /// Keeps the products of the cell `need` in place. Unless a running cell has them there already,
-  /// `deliver` must bring them, with one of the three functions below.
+  /// `deliver` must bring them, with one of the four functions below.
   const Delivery& hold(const matrix::Cell& need, const std::function<Delivery()>& deliver);
   /// Gives nothing if no store has the cache.
   [[nodiscard]] static std::optional<Delivery> restore(const Cache& cache);
@@ -32,8 +32,15 @@ public:
   /// Takes the need's products where its stages have just left them.
   [[nodiscard]] Delivery adopt(const matrix::Cell& need);
 
+  /// Takes the need's products as the last cell that had them left them. Gives nothing unless they
+  /// came from `content`, an outputs' digest or a cache's key, and none has been touched since.
+  [[nodiscard]] std::optional<Delivery> keep(const matrix::Cell& need, const std::string& content);
+
   /// Fetches an asset, and keeps it in place.
   void hold(const matrix::Asset& asset);
+
+  /// Lets go of all that it holds.
+  void release() { m_uses.clear(); }
 
   /// The placements of the needs that it holds.
   [[nodiscard]] std::vector<const Placement*> placements() const;

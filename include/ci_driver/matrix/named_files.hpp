@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ci_driver/matrix/matrix.hpp"
+#include "ci_driver/matrix/step.hpp"
 
 namespace ci_driver::matrix {
 
@@ -28,6 +28,9 @@ using NamedByScript = std::map<std::pair<std::string, std::string>, NamedFiles>;
 /// It is the same for every change.
 [[nodiscard]] NamedFiles named_files(const Matrix& matrix, const Cell& cell, Tier tier,
                                      NamedByScript& seen);
+
+/// What one command and its own variables name.
+[[nodiscard]] NamedFiles named_by(const Invocation& invocation);
 
 /// What the requirements file at `path` includes, and the local packages that it installs.
 [[nodiscard]] NamedFiles named_by_requirements(const std::string& path, std::string_view bytes);

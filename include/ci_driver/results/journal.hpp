@@ -25,6 +25,7 @@ struct Journal {
   std::map<std::string, TestCase, std::less<>> finished;  ///< By name.
   std::set<std::string, std::less<>> running;             ///< Still running when the runner ended.
   bool ended_early = false;  ///< The runner said that it stopped early.
+  Strings matched = {};      ///< The chosen names and patterns for which it found tests.
 };
 
 /// Reads the journal that the recipes' plug-ins write; see templates/plugins/ci_driver_journal.py.

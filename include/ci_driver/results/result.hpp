@@ -9,6 +9,7 @@
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/names.hpp"
 #include "ci_driver/core/cell_id.hpp"
+#include "ci_driver/core/tier.hpp"
 
 namespace ci_driver::results {
 
@@ -46,6 +47,13 @@ struct TestCase {
   Skip skip = Skip::on_purpose;
   std::string place = {};               ///< Tells apart tests of one name; see `name_apart`.
   std::vector<Try> earlier_tries = {};  ///< Oldest first, without the last try.
+  std::string item = {};                ///< The item of `each` whose report has it.
+  std::string plain_name = {};          ///< Set only if `name_apart` has added to `name`.
+
+  /// The name that its test runner gave it.
+  [[nodiscard]] const std::string& own_name() const {
+    return plain_name.empty() ? name : plain_name;
+  }
 };
 
 /// Every try of `test`, oldest first, the last one included. A flaky test always has a failed try,
@@ -113,6 +121,9 @@ struct StageResult {
   /// The failed attempts of a retried command. They are stored only in the TestCase that stands for
   /// the command, as for an item of `each`.
   std::vector<Try> earlier_tries = {};
+  // These two are not stored.
+  bool is_narrowed = false;  ///< It was to run only chosen tests.
+  Strings matched = {};      ///< The names and patterns for which its test runner found tests.
 
   /// `seconds` without the time of the `earlier_tries`.
   [[nodiscard]] double seconds_of_last_try() const;
@@ -155,6 +166,7 @@ struct Result {
   TestCounts tests;
   std::string outputs_digest = {};  ///< Of the names, modes and bytes of its `outputs`.
   StringMap needs = {};             ///< By cell: the `outputs_digest` of what it was given.
+  Tier tier = Tier::presubmit;
 
   /// The parts of `cell`, which is all of its id that a stored result has.
   [[nodiscard]] CellId cell_id() const { return CellId::parse(cell); }

@@ -17,6 +17,7 @@ struct TestId {
 };
 
 /// The name of each stage, numbered where an earlier one has it too: "pytest", "pytest (2)".
+[[nodiscard]] Strings stage_ids(const Strings& names);
 [[nodiscard]] Strings stage_ids(const std::vector<StageResult>& stages);
 
 /// Where tests have the same name and the same `place`, adds a number to their places: "1 of 3".

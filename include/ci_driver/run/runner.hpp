@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,9 +25,10 @@ struct Run {
   [[nodiscard]] CellRef cell(std::size_t index) const {
     return {index, matrix.cells[index], plan.cells[index]};
   }
-  /// Which of a cell's stages to run. A cell that is scheduled only as a need runs them all.
-  [[nodiscard]] Selection selection_of(std::size_t cell) const {
-    return has(schedule.chosen, cell) ? settings.selection : Selection();
+  /// The part of a cell that is to run. Null if it runs whole, as every mere need does.
+  [[nodiscard]] const CellChoice* choice_of(std::size_t cell) const {
+    const auto found = schedule.choices.find(cell);
+    return found == schedule.choices.end() ? nullptr : &found->second;
   }
 };
 
@@ -35,11 +37,24 @@ struct Run {
 [[nodiscard]] Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan,
                                    const Settings& settings, bool trust_results);
 
+/// A cell that is ready for a command of the user's.
+struct PreparedCell {
+  process::Command command;  ///< Has its folder, variables and locks, and no arguments.
+  fs::path folder;           ///< For files that the command needs, such as a shell's start-up file.
+  /// Why a stage failed that ran just now to prepare the cell, if one did.
+  std::optional<std::string> failure;
+};
+
+using Visit = std::function<void(const PreparedCell&)>;
+
 /// The interfaces through which a run acts. A test can give fakes.
 struct Collaborators {
   CommandRunner& commands;
   const EarlierPasses& earlier_passes;
   RunObserver& observer;
+  /// Called for the cell of a selection that `is_visit`. That cell gets no result, and no
+  /// `cell_started`; an error in preparing it is thrown.
+  Visit visit = {};
 };
 
 /// Runs the schedule, and writes each cell's result as it ends. A cell that never starts, because a

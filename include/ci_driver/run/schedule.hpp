@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "ci_driver/plan/plan.hpp"
+#include "ci_driver/results/last_run.hpp"
 #include "ci_driver/results/result.hpp"
+#include "ci_driver/run/choice.hpp"
 #include "ci_driver/run/settings.hpp"
 
 namespace ci_driver::run {
@@ -21,12 +23,16 @@ struct Machine {
   std::function<bool(std::size_t cell)> has_cache;
   /// Results that may stand for a need, if they are passes for this plan.
   std::vector<results::ResultFolder> earlier = {};
+  /// The cell's tests and failures, for a selection that chooses tests.
+  std::function<std::optional<results::LastRun>(const matrix::Cell&)> last_run = {};
 };
 
 /// What one run is to do. Cells are positions in the matrix, and so in the plan.
 struct Schedule {
-  std::vector<std::size_t> cells;   ///< Those to run, with needs first.
-  std::vector<std::size_t> chosen;  ///< Those of them that are not there only as a need.
+  std::vector<std::size_t> cells;             ///< Those to run, with needs first.
+  std::vector<std::size_t> chosen;            ///< Those of them that are not there only as a need.
+  std::map<std::size_t, CellChoice> choices;  ///< For those that run only in part.
+  std::vector<SoughtTest> sought;             ///< What the choices are to find.
   /// For each need that is not run, the folder of its result; empty if it comes from a store.
   std::map<std::size_t, fs::path> delivered;
   /// The plan as this run carries it out: what it leaves to others is skipped and untested.
@@ -38,8 +44,8 @@ struct Schedule {
 void require_same_matrix(const matrix::Matrix& matrix, const plan::Plan& plan);
 
 /// Picks the selected cells, or else the planned ones that this machine can run, and adds the needs
-/// that are not delivered. Throws a UserError for a selector or stage that is not there, or a plan
-/// of another matrix.
+/// that are not delivered. Throws a UserError for a selector or stage that is not there, for
+/// failures of which none can run here, or for a plan of another matrix.
 [[nodiscard]] Schedule make_schedule(const matrix::Matrix& matrix, const plan::Plan& plan,
                                      const Settings& settings, const Machine& machine);
 

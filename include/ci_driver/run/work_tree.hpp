@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -31,6 +32,11 @@ public:
   /// content is the same again.
   [[nodiscard]] virtual std::optional<std::string> rewritten_input(const matrix::Cell& cell,
                                                                    double since) = 0;
+
+  /// Returns a file that the cell reads and that `is_wanted`. Files that git ignores, and the
+  /// products of cells, do not count.
+  [[nodiscard]] virtual std::optional<std::string> find_input(
+      const matrix::Cell& cell, const std::function<bool(const std::string& path)>& is_wanted) = 0;
 };
 
 }  // namespace ci_driver::run

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ci_driver/results/result.hpp"
+
+namespace ci_driver::results {
+
+/// A test that a run has reported, or an item of an `each`.
+struct KnownTest {
+  std::string name;      ///< As reports show it.
+  std::string own_name;  ///< As its test runner knows it, which namesakes share.
+  std::string item;      ///< The item of `each` that ran it, or that it is.
+  bool is_item = false;
+  bool has_failed = false;
+};
+
+struct KnownStage {
+  std::string id;  ///< From `stage_ids`.
+  std::vector<KnownTest> tests = {};
+  bool is_complete = false;      ///< It has run whole, so `tests` are all that it had then.
+  bool failed_as_whole = false;  ///< It failed, and no test was to blame.
+
+  /// The tests to run again. An item is among them only if none of its own tests is.
+  [[nodiscard]] std::vector<const KnownTest*> failed_tests() const;
+};
+
+/// A cell's tests, each with how it last ended. A run of chosen tests updates only those, so the
+/// other failures are remembered.
+struct LastRun {
+  Tier tier = Tier::presubmit;
+  bool was_aborted = false;  ///< It failed outside its stages, as in installing its wheels.
+  std::vector<KnownStage> stages = {};
+
+  /// Takes in a newer result. With `is_whole`, it replaces all that had failed before.
+  void add(const Result& result, bool is_whole);
+  /// Drops the tests of a stage that have one of these own names, since they no longer exist.
+  void forget(const std::string& stage, const std::set<std::string_view>& names);
+
+  [[nodiscard]] const KnownStage* find(std::string_view stage) const;
+  [[nodiscard]] bool has_failures() const;
+};
+
+/// What this one result shows.
+[[nodiscard]] LastRun last_run_of(const Result& result);
+
+[[nodiscard]] std::string to_json(const LastRun& last_run);
+/// Throws a UserError that names `what`.
+[[nodiscard]] LastRun last_run_from_json(std::string_view bytes, std::string_view what);
+
+}  // namespace ci_driver::results

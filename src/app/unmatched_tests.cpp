@@ -1,0 +1,89 @@
+#include "unmatched_tests.hpp"
+
+#include "ci_driver/app/known_tests.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/suggest.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/results/test_pattern.hpp"
+
+namespace ci_driver::app {
+namespace {
+
+std::string quoted_some(const Strings& names) {
+  Strings quoted;
+  for (const std::string& name : names) {
+    quoted.push_back(fmt::format("'{}'", printable(abbreviate(name, 200))));
+  }
+  return join_some(quoted, 3);
+}
+
+std::string hint_for(const std::string& pattern, const Strings& known) {
+  if (known.empty()) {
+    return "a stage has tests if it has `junit` or `each`, or uses a recipe that does";
+  }
+  Strings longer;
+  std::ranges::copy_if(known, std::back_inserter(longer),
+                       std::bind_front(results::matches_test, "*" + pattern + "*"));
+  if (!longer.empty()) {
+    return "a pattern must match the whole name, as " + quoted_some({longer.front()});
+  }
+  if (const auto close = closest(results::as_reported(pattern), known)) {
+    return fmt::format("did you mean {}?", quoted_some({*close}));
+  }
+  return "the last run had " + quoted_some(known);
+}
+
+/// Whether every stage that was to look for tests got as far as reporting some, or found none.
+bool has_looked_everywhere(const run::Run& run,
+                           const std::vector<results::ResultFolder>& finished) {
+  const auto has_looked = [&](const results::ResultFolder& stored) {
+    const results::Result& result = stored.result;
+    const auto cell =
+        static_cast<std::size_t>(run.matrix.find_cell(result.cell) - run.matrix.cells.data());
+    const run::CellChoice* choice = run.choice_of(cell);
+    return result.status == results::Status::passed ||
+           (result.status == results::Status::failed && choice &&
+            choice->goal < result.stages.size() && !result.stages[choice->goal].matched.empty());
+  };
+  return finished.size() == run.schedule.cells.size() && std::ranges::all_of(finished, has_looked);
+}
+
+}  // namespace
+
+std::string explain_unmatched(const Checkout& checkout, const run::Selection& selection,
+                              const Strings& patterns) {
+  return fmt::format(
+      "no test matches {}; {}{}", quoted_some(patterns),
+      hint_for(patterns.front(), known_test_names(checkout, selection.cells)),
+      selection.cells.empty() ? ". To look in a cell that has not run, name it" : "");
+}
+
+std::optional<std::string> judge_matches(const Checkout& checkout, const run::Run& run,
+                                         const std::vector<results::ResultFolder>& finished) {
+  if (run.schedule.sought.empty()) {
+    return std::nullopt;
+  }
+  std::vector<const results::Result*> results;
+  std::ranges::transform(finished, std::back_inserter(results),
+                         [](const results::ResultFolder& stored) { return &stored.result; });
+  const Strings missing = not_found(run.schedule.sought, results);
+  if (missing.empty()) {
+    return std::nullopt;
+  }
+  if (!has_looked_everywhere(run, finished)) {
+    log::warning("{} did not run", quoted_some(missing));
+    return std::nullopt;
+  }
+  if (!run.settings.selection.only_failed) {
+    return explain_unmatched(checkout, run.settings.selection, missing);
+  }
+  std::string message =
+      fmt::format("{} failed last time, but cannot be found now", quoted_some(missing));
+  if (missing.size() == run.schedule.sought.size()) {
+    return message;
+  }
+  log::warning("{}", message);
+  return std::nullopt;
+}
+
+}  // namespace ci_driver::app

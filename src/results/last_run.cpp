@@ -1,0 +1,183 @@
+#include "ci_driver/results/last_run.hpp"
+
+#include <map>
+
+#include "ci_driver/base/json.hpp"
+#include "ci_driver/results/test_id.hpp"
+
+namespace ci_driver::results {
+namespace {
+
+constexpr int k_last_run_schema = 1;
+
+KnownTest known_test_of(const TestCase& test) {
+  const bool is_item = !test.log.empty();
+  return {test.name, test.own_name(), is_item ? test.own_name() : test.item, is_item,
+          test.outcome == Outcome::failed};
+}
+
+std::vector<KnownTest> known_tests_of(const StageResult& stage) {
+  std::vector<KnownTest> tests;
+  tests.reserve(stage.cases.size());
+  for (const TestCase& test : stage.cases) {
+    // A stage that passed on a retry stands among its own cases, with its log.
+    const bool is_the_stage = !test.log.empty() && test.log == stage.log && test.name == stage.name;
+    if (test.name != k_unnamed_test && !is_the_stage) {
+      tests.push_back(known_test_of(test));
+    }
+  }
+  return tests;
+}
+
+void replace_tests(const StageResult& stage, KnownStage& known) {
+  known.tests = known_tests_of(stage);
+  known.is_complete = !known.tests.empty() && stage.status != Status::cancelled;
+  known.failed_as_whole = stage.status > Status::passed && stage.status != Status::cancelled &&
+                          std::ranges::none_of(known.tests, &KnownTest::has_failed);
+}
+
+/// A test's full name depends on which of its namesakes ran, so tests are matched by their own.
+void update_tests(const StageResult& stage, KnownStage& known) {
+  using Key = std::tuple<std::string_view, std::string_view, bool>;
+  const auto key_of = [](const KnownTest& test) {
+    return Key(test.own_name, test.item, test.is_item);
+  };
+  std::vector<KnownTest> newer = known_tests_of(stage);
+  std::set<std::string_view> not_reached;
+  for (const TestCase& test : stage.cases) {
+    if (test.skip == Skip::not_reached) {
+      not_reached.insert(test.own_name());
+    }
+  }
+  std::map<Key, bool> has_failed;
+  for (const KnownTest& test : newer) {
+    has_failed[key_of(test)] |= test.has_failed;
+  }
+  std::set<Key> updated;
+  for (KnownTest& test : known.tests) {
+    if (const auto found = has_failed.find(key_of(test)); found != has_failed.end()) {
+      test.has_failed = found->second || (test.has_failed && not_reached.contains(test.own_name));
+      updated.insert(found->first);
+    }
+  }
+  std::ranges::copy_if(newer, std::back_inserter(known.tests),
+                       [&](const KnownTest& test) { return !updated.contains(key_of(test)); });
+}
+
+/// Most tests are just a name, and a stage may have 100,000.
+Json known_test_to_json(const KnownTest& test) {
+  if (test.own_name == test.name && test.item.empty() && !test.has_failed) {
+    return test.name;
+  }
+  return Json::array({test.name, test.own_name, test.item, test.is_item, test.has_failed});
+}
+
+KnownTest known_test_from_json(const Json& json) {
+  if (json.is_string()) {
+    return {json, json, ""};
+  }
+  return {json.at(0), json.at(1), json.at(2), json.at(3), json.at(4)};
+}
+
+}  // namespace
+
+std::vector<const KnownTest*> KnownStage::failed_tests() const {
+  std::set<std::string_view> explained_items;
+  for (const KnownTest& test : tests) {
+    if (test.has_failed && !test.is_item) {
+      explained_items.insert(test.item);
+    }
+  }
+  std::vector<const KnownTest*> failed;
+  for (const KnownTest& test : tests) {
+    if (test.has_failed && !(test.is_item && explained_items.contains(test.item))) {
+      failed.push_back(&test);
+    }
+  }
+  return failed;
+}
+
+void LastRun::add(const Result& result, bool is_whole) {
+  const bool is_cancelled = result.status == Status::cancelled;
+  const bool has_failed_stage = std::ranges::any_of(
+      result.stages, [](const StageResult& stage) { return stage.status > Status::passed; });
+  tier = result.tier;
+  if (is_whole && !is_cancelled) {
+    was_aborted = result.status != Status::passed && !has_failed_stage;
+    for (KnownStage& stage : stages) {
+      stage.failed_as_whole = false;
+      std::ranges::for_each(stage.tests, [](KnownTest& test) { test.has_failed = false; });
+    }
+  }
+  const Strings ids = stage_ids(result.stages);
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    const StageResult& stage = result.stages[i];
+    if (stage.status == Status::skipped) {
+      continue;
+    }
+    const auto found = std::ranges::find(stages, ids[i], &KnownStage::id);
+    KnownStage& known = found != stages.end() ? *found : stages.emplace_back(KnownStage{ids[i]});
+    if (stage.is_narrowed || stage.status == Status::cancelled) {
+      update_tests(stage, known);
+    } else {
+      replace_tests(stage, known);
+    }
+  }
+  if (!ids.empty()) {
+    std::erase_if(stages, [&](const KnownStage& stage) { return !has(ids, stage.id); });
+  }
+}
+
+void LastRun::forget(const std::string& stage, const std::set<std::string_view>& names) {
+  if (const auto found = std::ranges::find(stages, stage, &KnownStage::id); found != stages.end()) {
+    std::erase_if(found->tests,
+                  [&](const KnownTest& test) { return names.contains(test.own_name); });
+  }
+}
+
+const KnownStage* LastRun::find(std::string_view stage) const {
+  const auto found = std::ranges::find(stages, stage, &KnownStage::id);
+  return found == stages.end() ? nullptr : &*found;
+}
+
+bool LastRun::has_failures() const {
+  return was_aborted || std::ranges::any_of(stages, [](const KnownStage& stage) {
+           return stage.failed_as_whole || std::ranges::any_of(stage.tests, &KnownTest::has_failed);
+         });
+}
+
+LastRun last_run_of(const Result& result) {
+  LastRun last_run;
+  last_run.add(result, true);
+  return last_run;
+}
+
+std::string to_json(const LastRun& last_run) {
+  Json json{{"schema", k_last_run_schema},
+            {"tier", k_tiers(last_run.tier)},
+            {"aborted", last_run.was_aborted},
+            {"stages", Json::array()}};
+  for (const KnownStage& stage : last_run.stages) {
+    Json& entry = json["stages"].emplace_back(Json{{"id", stage.id},
+                                                   {"complete", stage.is_complete},
+                                                   {"failed", stage.failed_as_whole},
+                                                   {"tests", Json::array()}});
+    std::ranges::transform(stage.tests, std::back_inserter(entry["tests"]), known_test_to_json);
+  }
+  return compact(json);
+}
+
+LastRun last_run_from_json(std::string_view bytes, std::string_view what) {
+  return read_versioned(bytes, k_last_run_schema, what, [](const Json& json) {
+    LastRun last_run{k_tiers.require(text_at(json, "tier"), "tier"), json.at("aborted")};
+    for (const Json& entry : json.at("stages")) {
+      KnownStage stage{entry.at("id"), {}, entry.at("complete"), entry.at("failed")};
+      std::ranges::transform(entry.at("tests"), std::back_inserter(stage.tests),
+                             known_test_from_json);
+      last_run.stages.push_back(std::move(stage));
+    }
+    return last_run;
+  });
+}
+
+}  // namespace ci_driver::results

@@ -1,0 +1,238 @@
+#include "cell_state.hpp"
+
+#include "ci_driver/base/file_status.hpp"
+#include "ci_driver/base/hash.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "stage_traces.hpp"
+
+namespace ci_driver::run {
+namespace {
+
+/// The caller's own variables are left out, so that a rerun can be given a debugging switch.
+std::string digest_of_setting(const Run& run, const matrix::Cell& cell, const CellPaths& paths,
+                              const CellEnvironment& environment) {
+  const RunContext& context = run.settings.context();
+  Hasher hash;
+  hash.add("workspace", paths.workspace.native());
+  hash.add("run", fmt::format("{} {}", context.run_id, context.attempt));
+  hash.add("gpu", run.settings.no_gpu_check ? "" : cell.platform().gpu.value_or(""));
+  for (const auto& variable : env_of(run.matrix, cell)) {
+    hash.add("env", variable.name).add("is", value_or(environment.variables(), variable.name));
+  }
+  for (const matrix::Asset& asset : run.matrix.assets_of(cell)) {
+    hash.add("asset", asset.path()).add("sha256", asset.sha256);
+  }
+  return hash.hex();
+}
+
+bool has_secret(const Exports& exports, const Secrets& secrets) {
+  std::string text = join(exports.folders, "\n");
+  for (const StringMap* values : {&exports.variables, &exports.outputs}) {
+    for (const auto& [name, value] : *values) {
+      text += fmt::format("\n{}={}", name, value);
+    }
+  }
+  return secrets.mask(text) != text;
+}
+
+/// The cell's own environment, and any that a stage has made and put on PATH.
+Strings find_copied_sources(const Checkpoint& checkpoint, const CellPaths& paths) {
+  std::set<fs::path> venvs{paths.venv};
+  for (const auto& [position, record] : checkpoint.stages) {
+    for (const std::string& folder : record.exports.folders) {
+      venvs.insert((paths.workspace / folder / "..").lexically_normal());
+    }
+  }
+  Strings sources;
+  for (const fs::path& venv : venvs) {
+    std::ranges::move(inputs::copied_sources(venv), std::back_inserter(sources));
+  }
+  return sources;
+}
+
+}  // namespace
+
+CellState::CellState(const Run& run, const CellRef& cell, const CellPaths& paths,
+                     const CellEnvironment& environment, const Secrets& secrets)
+    : m_run(run),
+      m_cell(cell),
+      m_paths(paths),
+      m_secrets(secrets),
+      m_choice(run.choice_of(cell.index)),
+      m_is_kept(m_choice || run.settings.context().uses_work_tree),
+      m_blank{.started = seconds_since_1970()} {
+  const matrix::Cell& definition = cell.definition;
+  if (m_is_kept) {
+    m_blank.setting = digest_of_setting(run, definition, paths, environment);
+    m_blank.wheels = digest_of_wheel_sets(venv_request(run, definition, paths, environment));
+  }
+  if (m_choice) {
+    m_steps = outline_of(run.matrix, definition, context_of(run, definition, paths), paths);
+  }
+  m_checkpoint = m_blank;
+  plan();
+}
+
+void CellState::plan() {
+  m_course = m_choice ? plan_course(m_steps, *m_choice, m_checkpoint, m_run.settings.selection)
+                      : std::vector<StepCourse>(steps_of(m_run.matrix, m_cell.definition).size());
+}
+
+CheckpointJudge CellState::judge() const {
+  return {m_run, m_cell, m_paths, m_checkpoint, m_steps, m_course};
+}
+
+bool CellState::take_up() {
+  const bool may_go_on = m_choice && !m_run.settings.selection.is_fresh;
+  auto last = may_go_on ? read_checkpoint(m_paths.checkpoint) : std::nullopt;
+  if (!last) {
+    return false;
+  }
+  m_checkpoint = std::move(*last);
+  plan();
+  m_why_not = judge().why_outdated(m_blank);
+  if (m_why_not) {
+    m_checkpoint = m_blank;
+    plan();
+    return false;
+  }
+  m_last_saved = seconds_modified(m_paths.checkpoint);
+  return true;
+}
+
+bool CellState::confirm(const StringMap& needs) {
+  m_why_not = judge().why_disturbed(needs);
+  return !m_why_not;
+}
+
+void CellState::start_over() {
+  fs::remove(m_paths.checkpoint);  // First, since removing the rest takes a while.
+  remove_tree(m_paths.work);
+  fs::create_directories(m_paths.scratch);
+  m_last_saved.reset();
+  m_checkpoint = m_blank;
+  plan();
+}
+
+bool CellState::is_last_to_have_run() const {
+  return m_last_saved && last_run_of_others(m_paths) < *m_last_saved;
+}
+
+std::string CellState::describe() const {
+  if (m_why_not) {
+    return "starting over, as " + printable(*m_why_not);
+  }
+  Strings kept;
+  Strings missing;
+  for (std::size_t i = 0; m_choice && i < m_choice->goal; ++i) {
+    const std::string name = fmt::format("'{}'", m_steps[i].id);
+    if (m_course[i].is_replayed && m_steps[i].prepares()) {
+      kept.push_back(name + (m_checkpoint.find(i)->is_done ? "" : " (which failed)"));
+    } else if (m_course[i].runs == StepCourse::Runs::whole && !m_choice->stages.contains(i)) {
+      missing.push_back(name);
+    }
+  }
+  if (!m_last_saved) {
+    return missing.empty() || m_run.settings.selection.is_fresh
+               ? ""
+               : "no earlier run to go on from, so starting with " + join_some(missing, 4);
+  }
+  return fmt::format("going on from the last run, {} ago{}{}; --fresh starts over",
+                     format_duration(Duration(seconds_since_1970() - *m_last_saved)),
+                     kept.empty() ? "" : ", after ", join_some(kept, 4));
+}
+
+void CellState::inputs_are_ready(StringMap needs, std::vector<results::Package> packages) {
+  m_checkpoint.needs = std::move(needs);
+  m_checkpoint.packages = std::move(packages);
+  if (m_is_kept) {
+    m_checkpoint.copied_sources = find_copied_sources(m_checkpoint, m_paths);
+    write_checkpoint(m_paths.checkpoint, m_checkpoint);
+  }
+}
+
+void CellState::stage_starts(const matrix::Step& step, std::size_t position) {
+  const expr::Context context = context_of(m_run, m_cell.definition, m_paths);
+  m_running = {};
+  if (!m_is_kept || m_course[position].runs != StepCourse::Runs::whole || !step.applies(context)) {
+    return;
+  }
+  m_running = {.name = join(step.names(context), " / "), .run_started = m_blank.started};
+  if (position + 1 < m_course.size() && prepares(step, context, m_paths)) {
+    StageDefinition definition = definition_of(step, context, m_paths);
+    m_running.definition = std::move(definition.digest);
+    for (std::string& file : definition.files) {
+      if (std::string stamp = content_stamp(m_paths.workspace / file); !stamp.empty()) {
+        m_running.sources.emplace(std::move(file), std::move(stamp));
+      }
+    }
+  }
+  // What later stages made of another version of this one is no longer theirs to vouch for.
+  if (const auto earlier = m_checkpoint.stages.find(position);
+      earlier != m_checkpoint.stages.end()) {
+    const bool is_same = earlier->second.definition == m_running.definition &&
+                         std::ranges::includes(m_running.sources, earlier->second.sources);
+    m_checkpoint.stages.erase(earlier, is_same ? std::next(earlier) : m_checkpoint.stages.end());
+    save();
+  }
+  m_secrets_announced = m_secrets.announced().size();
+  m_running.started = seconds_since_1970();
+}
+
+void CellState::stage_ended(std::size_t position, const results::StageResult& stage,
+                            Exports exports) {
+  using results::Status;
+  const bool is_done = stage.status <= (stage.allow_failure ? Status::failed : Status::passed);
+  if (m_running.started == 0 || stage.status == Status::cancelled) {
+    // A chosen item that fails may have undone what the whole stage had made.
+    if (!is_done && m_checkpoint.stages.contains(position)) {
+      m_checkpoint.stages.at(position).is_done = false;
+    }
+    return;
+  }
+  m_running.ended = seconds_since_1970();
+  m_running.is_done = is_done;
+  m_running.has_secret = m_secrets.announced().size() > m_secrets_announced;
+  m_running.exports = std::move(exports);
+  std::erase_if(m_running.sources, [&](const auto& source) {
+    const fs::path file = m_paths.workspace / source.first;
+    return seconds_changed(file) == 0 || is_during(m_running, seconds_changed(file));
+  });
+  if (!m_running.definition.empty()) {
+    m_prepared.push_back(position);
+  }
+  m_checkpoint.stages[position] = std::move(m_running);
+  m_running = {};
+  save();
+}
+
+void CellState::stages_ended() {
+  if (m_is_kept && !m_prepared.empty()) {
+    std::vector<StageRecord*> records;
+    std::ranges::transform(m_prepared, std::back_inserter(records),
+                           [&](std::size_t position) { return &m_checkpoint.stages.at(position); });
+    note_made_files(m_paths.workspace, records);
+    m_checkpoint.copied_sources = find_copied_sources(m_checkpoint, m_paths);
+  }
+  save();
+}
+
+/// A later stage may announce what an earlier one exported, so all are looked at each time.
+void CellState::forget_secrets() {
+  for (auto& [position, record] : m_checkpoint.stages) {
+    record.has_secret = record.has_secret || has_secret(record.exports, m_secrets);
+    if (record.has_secret) {
+      record.exports = {};
+    }
+  }
+}
+
+void CellState::save() {
+  m_is_kept = m_is_kept && fs::exists(m_paths.checkpoint);  // A stage may run `git clean`.
+  if (m_is_kept) {
+    forget_secrets();
+    write_checkpoint(m_paths.checkpoint, m_checkpoint);
+  }
+}
+
+}  // namespace ci_driver::run

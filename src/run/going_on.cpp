@@ -1,0 +1,177 @@
+#include "going_on.hpp"
+
+#include "ci_driver/base/file_status.hpp"
+#include "ci_driver/inputs/trees.hpp"
+#include "stage_traces.hpp"
+
+namespace ci_driver::run {
+namespace {
+
+/// Whether `path` is one of `copies`, or ends in one, as `src/wave/a.py` ends in `wave/a.py`.
+bool is_copied(std::string_view path, const std::set<std::string_view>& copies) {
+  for (std::size_t slash = 0; !copies.empty() && slash != std::string_view::npos;) {
+    if (copies.contains(path)) {
+      return true;
+    }
+    slash = path.find('/');
+    path.remove_prefix(slash + 1);
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<std::string> CheckpointJudge::why_outdated(const Checkpoint& blank) const {
+  if (m_checkpoint.wheels != blank.wheels) {
+    return "its wheels have changed";
+  }
+  if (m_checkpoint.setting != blank.setting) {
+    return "its variables, its assets or its place have changed";
+  }
+  if (!fs::exists(m_paths.scratch) ||
+      (m_cell.definition.has_wheels() && !fs::exists(m_paths.venv / "bin/python"))) {
+    return "its scratch folder or its environment is gone";
+  }
+  const std::vector<matrix::Step> steps = steps_of(m_run.matrix, m_cell.definition);
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (auto why = why_stage_differs(steps[i], i)) {
+      return why;
+    }
+  }
+  if (auto why = find_removed_stage()) {
+    return why;
+  }
+  return find_unbuilt_edit();
+}
+
+std::optional<std::string> CheckpointJudge::why_stage_differs(const matrix::Step& step,
+                                                              std::size_t position) const {
+  const StageRecord* record = m_checkpoint.find(position);
+  if (record && record->has_secret && m_course[position].is_replayed) {
+    return fmt::format("stage '{}' passed on a secret, which is never kept", record->name);
+  }
+  // A stage that the user names runs again on what it left, whatever has changed in it.
+  const auto& chosen = m_run.choice_of(m_cell.index)->stages;
+  const bool is_asked_for = chosen.contains(position) && chosen.at(position).is_whole;
+  if (!record || position >= m_goal || is_asked_for ||
+      (record->definition.empty() && !m_steps[position].prepares())) {
+    return std::nullopt;
+  }
+  if (!m_steps[position].applies) {
+    return fmt::format("stage '{}' no longer applies", record->name);
+  }
+  const expr::Context context = context_of(m_run, m_cell.definition, m_paths);
+  if (definition_of(step, context, m_paths).digest != record->definition) {
+    return fmt::format("stage '{}' has changed", join(m_steps[position].names, " / "));
+  }
+  if (m_course[position].is_replayed) {
+    for (const auto& [path, stamp] : record->sources) {
+      if (content_stamp(m_paths.workspace / path) != stamp) {
+        return fmt::format("{} has changed, which stage '{}' names", path, record->name);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+/// When a stage is taken out, the goal moves up to a position that another stage's record has.
+std::optional<std::string> CheckpointJudge::find_removed_stage() const {
+  const StageRecord* in_place = m_checkpoint.find(m_goal);
+  const std::string name = join(m_steps[m_goal].names, " / ");
+  const bool was_later = std::ranges::any_of(m_checkpoint.stages, [&](const auto& entry) {
+    return entry.first > m_goal && entry.second.name == name;
+  });
+  if (was_later && in_place && in_place->name != name) {
+    return fmt::format("stage '{}' no longer comes before '{}'", in_place->name, name);
+  }
+  return std::nullopt;
+}
+
+std::vector<const StageRecord*> CheckpointJudge::relied_on() const {
+  std::vector<const StageRecord*> records;
+  for (std::size_t i = 0; i < m_goal; ++i) {
+    if (m_course[i].is_replayed && m_steps[i].prepares()) {
+      records.push_back(m_checkpoint.find(i));
+    }
+  }
+  return records;
+}
+
+/// Tests must not judge the last build of a file that has been edited since. With `--stage` or in a
+/// shell, it is the user who says what is built.
+std::optional<std::string> CheckpointJudge::find_unbuilt_edit() const {
+  const Selection& selection = m_run.settings.selection;
+  const std::vector<const StageRecord*> records = relied_on();
+  const bool minds_builds = selection.chooses_tests() && selection.stages.empty() &&
+                            !records.empty() &&
+                            m_course[m_goal].runs == StepCourse::Runs::chosen_tests;
+  const std::set<std::string_view> copies(m_checkpoint.copied_sources.begin(),
+                                          m_checkpoint.copied_sources.end());
+  if (!minds_builds && copies.empty()) {
+    return std::nullopt;
+  }
+  const double built = records.empty() ? m_checkpoint.started : records.back()->run_started;
+  WorkTree& work_tree = m_run.settings.work_tree;
+  std::optional<inputs::Paths> tracked;
+  const auto is_generated = [&](const std::string& path, double time) {
+    if (std::ranges::none_of(m_checkpoint.stages,
+                             [&](const auto& entry) { return is_during(entry.second, time); })) {
+      return false;
+    }
+    if (!tracked) {
+      tracked = work_tree.tracked_files().value_or(inputs::Paths());
+    }
+    return !tracked->contains(path);
+  };
+  const auto edited = work_tree.find_input(m_cell.definition, [&](const std::string& path) {
+    const bool is_copy = is_copied(path, copies);
+    if (!is_copy && !(minds_builds && is_built_from(path))) {
+      return false;
+    }
+    const double time = seconds_changed(m_paths.workspace / path);
+    return time > (is_copy ? m_checkpoint.started : built) && !is_generated(path, time);
+  });
+  if (!edited) {
+    return std::nullopt;
+  }
+  return fmt::format("{} has been edited since it was built or installed", *edited);
+}
+
+std::optional<std::string> CheckpointJudge::why_disturbed(const StringMap& needs) const {
+  for (const auto& [need, content] : needs) {
+    if (content.empty() || content != value_or(m_checkpoint.needs, need)) {
+      return fmt::format("what it needs of {} has changed", need);
+    }
+  }
+  if (needs.size() != m_checkpoint.needs.size()) {
+    return "its needs have changed";
+  }
+  const double others_ran = last_run_of_others(m_paths);
+  for (const StageRecord* record : relied_on()) {
+    for (const auto& [path, time] : record->made) {
+      const std::int64_t now = nanoseconds(status_of(m_paths.workspace / path).st_ctim);
+      if (now == 0) {
+        return fmt::format("{} is gone, which stage '{}' made", path, record->name);
+      }
+      // If no other cell has run, then the user has built again by hand.
+      if (now != time && others_ran > record->ended) {
+        return fmt::format("another cell may have replaced {}, which stage '{}' made", path,
+                           record->name);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+double last_run_of_others(const CellPaths& paths) {
+  const fs::path all_work = paths.work.parent_path();
+  double latest = 0;
+  for (const std::string& name : inputs::names_in(all_work)) {
+    if (all_work / name != paths.work) {
+      latest = std::max(latest, seconds_modified(all_work / name / paths.checkpoint.filename()));
+    }
+  }
+  return latest;
+}
+
+}  // namespace ci_driver::run

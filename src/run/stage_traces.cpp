@@ -1,0 +1,117 @@
+#include "stage_traces.hpp"
+
+#include "ci_driver/base/file_status.hpp"
+#include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/hash.hpp"
+#include "ci_driver/matrix/named_files.hpp"
+
+namespace ci_driver::run {
+namespace {
+
+/// A file that is larger counts by its size and time, since a rerun has no time to read it.
+constexpr std::size_t k_largest_hashed = 4 * k_mebibyte;
+/// Enough to notice that a build has been removed or replaced, and quick to check.
+constexpr std::size_t k_most_made = 2000;
+/// Files' times come from a clock that lags by up to one tick of the kernel.
+constexpr double k_clock_lag = 0.01;
+
+constexpr std::string_view k_built_endings = R"(
+  .c .cc .cpp .cxx .h .hh .hpp .hxx .inc .def .cu .cuh .hip .s .S .f .f90 .td .rs .go .pyx .pxd
+  .proto .fbs .cmake .mk .bzl .in /CMakeLists.txt /CMakePresets.json /Makefile /meson.build /BUILD
+  /BUILD.bazel /Cargo.toml /Cargo.lock /go.mod /setup.py /setup.cfg /pyproject.toml
+)";
+
+void add_named_files(const matrix::Invocation& invocation, const fs::path& workspace,
+                     std::set<std::string>& files) {
+  matrix::NamedFiles named = matrix::named_by(invocation);
+  files.merge(named.paths);
+  files.merge(named.files);
+  files.merge(named.requirements);
+  for (const std::string& glob : named.globs) {
+    try {
+      for (const fs::path& file : expand_path(workspace, glob)) {
+        files.insert(file.lexically_relative(workspace));
+      }
+    } catch (const SyntaxError&) {  // NOLINT(bugprone-empty-catch): then the word was no glob
+    }
+  }
+}
+
+FileTimes sample_of(const FileTimes& files) {
+  const std::size_t stride = (files.size() / k_most_made) + 1;
+  FileTimes sample;
+  std::size_t number = 0;
+  std::ranges::copy_if(files, std::inserter(sample, sample.end()),
+                       [&](const auto& /*file*/) { return number++ % stride == 0; });
+  return sample;
+}
+
+}  // namespace
+
+StageDefinition definition_of(const matrix::Step& step, const expr::Context& context,
+                              const CellPaths& paths) {
+  Hasher hash;
+  std::set<std::string> files;
+  try {
+    for (const Task& task : resolve_tasks(step, context, paths, "stage")) {
+      const matrix::Invocation& invocation = task.invocation;
+      hash.add("run", invocation.script).add("dir", invocation.dir);
+      hash.add("shell", invocation.shell.value_or(""));
+      for (const auto& [name, value] : invocation.env) {
+        hash.add("env", name).add("is", value);
+      }
+      add_named_files(invocation, paths.workspace, files);
+    }
+  } catch (const UserError&) {
+    return {};
+  }
+  return {hash.hex(), {files.begin(), files.end()}};
+}
+
+std::string content_stamp(const fs::path& file) {
+  struct stat status{};
+  if (::stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
+    return "";
+  }
+  const auto bytes = std::cmp_greater(status.st_size, k_largest_hashed)
+                         ? std::nullopt
+                         : try_read_file(file, k_largest_hashed);
+  return bytes ? sha256(*bytes) : fmt::format("{} {}", status.st_size, nanoseconds(status.st_mtim));
+}
+
+double seconds_changed(const fs::path& file) {
+  return static_cast<double>(nanoseconds(status_of(file).st_ctim)) / 1e9;
+}
+
+bool is_during(const StageRecord& record, double time) {
+  return time > record.started - k_clock_lag && time <= record.ended;
+}
+
+void note_made_files(const fs::path& workspace, const std::vector<StageRecord*>& records) {
+  // Python and pytest make these again by themselves, and people remove them freely.
+  const Patterns all_but_caches{Pattern::parse("**"), Pattern::parse("!**/__pycache__/**"),
+                                Pattern::parse("!**/.*_cache/**")};
+  const Fd folder = open_folder(workspace);
+  for (std::string& path : find_files(workspace, all_but_caches)) {
+    const std::int64_t time = nanoseconds(status_of(path, folder.get()).st_ctim);
+    const auto maker = std::ranges::find_if(records, [&](const StageRecord* record) {
+      return is_during(*record, static_cast<double>(time) / 1e9);
+    });
+    if (maker != records.end()) {
+      (*maker)->made.emplace(std::move(path), time);
+    }
+  }
+  for (StageRecord* record : records) {
+    record->made = sample_of(record->made);
+  }
+}
+
+bool is_built_from(std::string_view path) {
+  static const Strings k_endings = words(k_built_endings);
+  const std::string name = fmt::format("/{}", path.substr(path.rfind('/') + 1));
+  return (name.starts_with("/requirements") && name.ends_with(".txt")) ||
+         std::ranges::any_of(k_endings,
+                             [&](const std::string& end) { return name.ends_with(end); });
+}
+
+}  // namespace ci_driver::run

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "checkpoint.hpp"
+#include "task.hpp"
+
+// Finds out what a stage rests on and what it left, by looking at the workspace.
+namespace ci_driver::run {
+
+/// A stage's commands, and the files that they name.
+struct StageDefinition {
+  std::string digest;
+  Strings files;  ///< From the workspace's root. They need not exist.
+};
+
+/// Has no digest if the step cannot be resolved, as when its `each` matches nothing.
+[[nodiscard]] StageDefinition definition_of(const matrix::Step& step, const expr::Context& context,
+                                            const CellPaths& paths);
+
+/// A text that changes with a file's content. Empty for anything but a file.
+[[nodiscard]] std::string content_stamp(const fs::path& file);
+
+/// The time of a file's last change, in seconds since 1970. Zero if it is missing.
+[[nodiscard]] double seconds_changed(const fs::path& file);
+
+/// Whether a change at `time` fell within the stage's run.
+[[nodiscard]] bool is_during(const StageRecord& record, double time);
+
+/// Sets each record's `made` to the workspace's files that were last changed while it ran.
+void note_made_files(const fs::path& workspace, const std::vector<StageRecord*>& records);
+
+/// Whether an edit of this file shows only once something has been built again, as for C++.
+[[nodiscard]] bool is_built_from(std::string_view path);
+
+}  // namespace ci_driver::run
