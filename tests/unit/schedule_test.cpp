@@ -97,8 +97,8 @@ TEST(Schedule, StagesNarrowTheCellsThatHaveThemButNotTheirNeeds) {
   const Schedule schedule = fake.schedule();
   EXPECT_EQ(fake.ids_of(schedule.chosen), Strings{"test@amd"});
   const run::Run run{fake.matrix, fake.plan, fake.settings, schedule};
-  EXPECT_FALSE(run.selection_of(fake.index_of("test@amd")).includes_step({"e2e"}));
-  EXPECT_FALSE(run.selection_of(fake.index_of("build@cpu")).is_partial());
+  EXPECT_EQ(run.choice_of(fake.index_of("test@amd"))->stages.size(), 1);
+  EXPECT_FALSE(run.choice_of(fake.index_of("build@cpu")));
 }
 
 TEST(Schedule, RefusesWhatIsNotThere) {
