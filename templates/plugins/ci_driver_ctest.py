@@ -95,25 +95,59 @@ class Suite:
         return groups
 
 
+def report_name(name: str) -> str:
+    """Gives a test's name as it is read back from CTest's JUnit report."""
+
+    def escape(match: re.Match[str]) -> str:
+        point = ord(match.group())
+        if 0xDC80 <= point <= 0xDCFF:
+            return f"[NON-UTF-8-BYTE-0x{point - 0xDC00:02X}]"
+        return {"\t": " ", "\n": " ", "\r": ""}.get(match.group(), f"[NON-XML-CHAR-0x{point:X}]")
+
+    return re.sub(r"[\x00-\x1f\udc80-\udcff\ufffe\uffff]", escape, name)
+
+
+def show(ctest: list[str], *options: str) -> str:
+    done = subprocess.run([*ctest, *options], stdout=subprocess.PIPE)
+    if done.returncode != 0:
+        sys.exit(done.returncode)
+    return done.stdout.decode(errors="surrogateescape")
+
+
+def number_tests(ctest: list[str], suite: Suite) -> dict[int, str]:
+    """Lists the tests that the command selects, by the numbers that `-I` knows them by.
+
+    `-I` counts the tests that the other options select, without the fixtures that CTest adds.
+    """
+    multiline = sorted((name for name in suite.tests if "\n" in name), reverse=True)
+    line = r"(?m)^ +Test +#(\d+): ({})".format("|".join([*map(re.escape, multiline), ".*"]))
+
+    def listed(*options: str) -> dict[str, str]:
+        return dict(re.findall(line, show(ctest, "-N", "-FA", ".*", *options)))
+
+    selected = counted = listed()
+    if any(option.startswith(("-I", "--tests-information")) for option in ctest):
+        counted = listed("-I", "1,,1")  # Ours will replace the command's own.
+    return {
+        number: name if name in suite.tests else re.sub(r" \(Disabled\)$", "", name)
+        for number, (index, name) in enumerate(counted.items(), 1)
+        if index in selected
+    }
+
+
 def main(ctest: list[str]) -> None:
-    def show(*options: str) -> str:
-        done = subprocess.run([*ctest, *options], stdout=subprocess.PIPE)
-        if done.returncode != 0:
-            sys.exit(done.returncode)
-        return done.stdout.decode(errors="replace")
-
-    suite = Suite(show("--show-only=json-v1"))
-    # `-I` counts the tests that the other options select, without the fixtures that CTest adds.
-    lines = re.findall(r"^ +Test +#\d+: (.*)$", show("-N", "-FA", ".*"), re.MULTILINE)
-    names = [line if line in suite.tests else re.sub(r" \(Disabled\)$", "", line) for line in lines]
-
+    suite = Suite(show(ctest, "--show-only=json-v1"))
+    names = number_tests(ctest, suite)
     groups = suite.group(not any(option.startswith(FIXTURE_FILTERS) for option in ctest))
-    ours = journal.deal(journal.portable(groups.leader(name)) for name in names)
-    numbers = [n for n, name in enumerate(names) if journal.portable(groups.leader(name)) in ours]
-    dealt = {journal.portable(names[n]): names[n] for n in numbers}
-    journal.note_collection(map(journal.portable, names), dealt)
+    keys = {name: journal.portable(groups.leader(name)) for name in names.values()}
+    our_keys = journal.deal(keys.values())
+    ours = {name for name, key in keys.items() if key in our_keys}
+
+    dealt = {journal.portable(name): report_name(name) for name in sorted(ours)}
+    journal.note_collection(map(journal.portable, names.values()), dealt)
+    numbers = [str(number) for number, name in names.items() if name in ours]
     if numbers:
-        print("0,0,0," + ",".join(str(n + 1) for n in numbers))
+        print("0,0,0," + ",".join(numbers))
 
 
 if __name__ == "__main__":

@@ -194,3 +194,12 @@ def test_ctest_keeps_what_depends_together_and_repeats_a_plain_fixture(project):
     ran = [name for shard in (1, 2, 3) for name in names(project, shard)]
     assert len(set(ran)) == 12
     assert {name for name in ran if ran.count(name) > 1} == {"start", "stop"}
+
+
+def test_ctest_deals_odd_names_and_keeps_to_its_own_numbers(project):
+    tests = b"add_test(out false)\nadd_test([[a\nb]] true)\nadd_test([[c\x01\td\xff]] true)"
+    stage = "- {recipe: ctest, with: {build: ., args: '-I 2,3'}}"
+    shards(project, stage, files={"CTestTestfile.cmake": tests})
+    project("run")
+    assert names(project, 1) == ["a b"]
+    assert names(project, 2) == ["c[NON-XML-CHAR-0x1] d[NON-UTF-8-BYTE-0xFF]"]
