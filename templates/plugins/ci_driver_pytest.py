@@ -113,12 +113,17 @@ class Recorder:
         self.reports: dict[str, list[pytest.TestReport]] = {}
 
     def junit_name(self, nodeid: str) -> str:
-        address, bracket, parameters = nodeid.partition("[")
-        path, *inner = address.split("::")
+        path, _, inside = nodeid.partition("::")
+        address, bracket, parameters = inside.partition("[")
         prefix = self.config.getoption("junitprefix", None)
-        parts = [prefix, re.sub(r"\.py$", "", path.replace("/", ".")), *inner]
-        *outer, name = [part for part in parts if part]
-        return "::".join(filter(None, [".".join(outer), name])) + bracket + parameters
+        parts = [prefix, re.sub(r"\.py$", "", path.replace("/", ".")), *address.split("::")]
+        *outer, name = [part for part in parts if part] or [""]
+        group, name = ".".join(outer), name + bracket + parameters
+        if not (name.isascii() and name.isprintable()):
+            from _pytest.junitxml import bin_xml_escape
+
+            name = bin_xml_escape(name)
+        return name if group in ("", name) else f"{group}::{name}"
 
     def pytest_collectstart(self) -> None:
         # No sooner: xdist's controller, which collects nothing, must not hand it to its workers.

@@ -249,3 +249,13 @@ def test_googletest_that_skips_its_set_up_or_crashes(project):
     project.stages("- {recipe: lit, with: {paths: unit}}")
     project("run")
     assert sorted(outcomes(project).values()) == ["passed", "skipped"]
+
+
+def test_the_plug_in_names_a_test_as_pytests_report_does(project):
+    test = "import os\nglobals()['test_\\a'] = lambda: os.environ.get('CRASH') and os._exit(1)"
+    project.write({"gemm[f16]/test_it.py": test})
+    project.stages("- recipe: pytest")
+    project("run")
+    reported = list(outcomes(project))
+    project("run", "--no-reuse", code=1, env={"CRASH": 1})
+    assert list(outcomes(project)) == reported == ["gemm[f16].test_it::test_#x07"]
