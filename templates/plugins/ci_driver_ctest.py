@@ -1,7 +1,7 @@
-"""Deals CTest's tests for the `ctest` recipe.
+"""Deals and chooses CTest's tests for the `ctest` recipe.
 
-Its arguments are a CTest command. It prints this shard's tests as a value for `-I`, or nothing if
-there are none.
+Its arguments are a CTest command. It prints this shard's tests, or the chosen ones, as a value for
+`-I`, or nothing if there are none.
 """
 
 from __future__ import annotations
@@ -11,12 +11,13 @@ import json
 import re
 import subprocess
 import sys
-from typing import Iterable
+from typing import Callable, Container, Iterable
 
 import ci_driver_journal as journal
 
 # With these, CTest no longer adds the fixtures that a shard's tests require.
 FIXTURE_FILTERS = ("-FA", "-FS", "-FC", "--fixture-exclude")
+FIXTURE_PROPERTIES = ("FIXTURES_SETUP", "FIXTURES_REQUIRED", "FIXTURES_CLEANUP")
 
 
 class Groups:
@@ -66,12 +67,18 @@ class Suite:
             or theirs["FIXTURES_REQUIRED"] & ours["FIXTURES_CLEANUP"]
         )
 
+    def depends(self, name: str) -> list[str]:
+        """Gives the tests that the project itself has made `name` depend on."""
+        return [
+            earlier
+            for earlier in self.tests[name]["DEPENDS"]
+            if earlier in self.tests and not self.is_by_fixture(name, earlier)
+        ]
+
     def group(self, repeats_fixtures: bool) -> Groups:
         groups = Groups()
-        for name, lists in self.tests.items():
-            for earlier in lists["DEPENDS"]:
-                if earlier in self.tests and not self.is_by_fixture(name, earlier):
-                    groups.join([name, earlier])
+        for name in self.tests:
+            groups.join([name, *self.depends(name)])
 
         # CTest sets a fixture up in each shard that requires it, but does not bring along what its
         # set-up depends on. Such a fixture keeps all its users in one shard.
@@ -93,6 +100,39 @@ class Suite:
         for fixture in repeated:
             groups.join([*providers[fixture], *sorted(users[fixture])[:1]])
         return groups
+
+    def with_needs(self, chosen: Iterable[str], selected: Container[str]) -> set[str]:
+        """Adds to `chosen` what its tests depend on, and the set-up and clean-up of their fixtures.
+
+        A set-up or clean-up that the command has not `selected` runs only for a test that requires
+        it, so that brings one such test along.
+        """
+        providers = self.by_fixture("FIXTURES_SETUP", "FIXTURES_CLEANUP")
+        users = self.by_fixture("FIXTURES_REQUIRED")
+        names: set[str] = set()
+        pending = list(chosen)
+        while pending:
+            name = pending.pop()
+            if name not in names and name in self.tests:
+                lists = self.tests[name]
+                for fixture in set().union(*(lists[each] for each in FIXTURE_PROPERTIES)):
+                    pending += providers.pop(fixture, ())
+                pending += self.depends(name)
+            names.add(name)
+            if not pending:
+                pending = self.missing_user(names, selected, users)
+        return names
+
+    def missing_user(
+        self, names: set[str], selected: Container[str], users: dict[str, set[str]]
+    ) -> list[str]:
+        """Finds a test without which CTest would leave out one of `names`, if there is one."""
+        for name in sorted(name for name in names if name not in selected):
+            fixtures = self.tests[name]["FIXTURES_SETUP"] | self.tests[name]["FIXTURES_CLEANUP"]
+            candidates = set().union(*(users[fixture] for fixture in fixtures))
+            if candidates and not candidates & names:
+                return [min(candidates)]
+        return []
 
 
 def report_name(name: str) -> str:
@@ -135,13 +175,32 @@ def number_tests(ctest: list[str], suite: Suite) -> dict[int, str]:
     }
 
 
+def choose(suite: Suite, selected: set[str], is_ours: Callable[[str], bool]) -> set[str]:
+    """Gives the chosen tests, with all that they need."""
+    from ci_driver_choice import Catalog, Choice
+
+    choice, catalog = Choice(), Catalog()
+    names = selected.union(*suite.by_fixture("FIXTURES_SETUP", "FIXTURES_CLEANUP").values())
+    for name in names:
+        catalog.add(name, report_name(name), [name])
+    chosen = choice.choose(catalog, {name for name in names if is_ours(name)})
+    choice.note_matched()
+    return suite.with_needs(map(str, chosen), selected) & (selected | chosen)
+
+
 def main(ctest: list[str]) -> None:
     suite = Suite(show(ctest, "--show-only=json-v1"))
     names = number_tests(ctest, suite)
     groups = suite.group(not any(option.startswith(FIXTURE_FILTERS) for option in ctest))
-    keys = {name: journal.portable(groups.leader(name)) for name in names.values()}
-    our_keys = journal.deal(keys.values())
-    ours = {name for name, key in keys.items() if key in our_keys}
+    our_leaders = journal.deal(journal.portable(groups.leader(name)) for name in names.values())
+
+    def is_ours(name: str) -> bool:
+        return journal.portable(groups.leader(name)) in our_leaders
+
+    if journal.IS_NARROWED:
+        ours = choose(suite, set(names.values()), is_ours)
+    else:
+        ours = set(filter(is_ours, names.values()))
 
     dealt = {journal.portable(name): report_name(name) for name in sorted(ours)}
     journal.note_collection(map(journal.portable, names.values()), dealt)

@@ -12,6 +12,9 @@ from json import dumps
 from typing import Iterable
 
 SHARD, SHARDS = map(int, os.environ.get("CI_DRIVER_SHARD", "1/1").split("/"))
+# Only a narrowed run has this file. No variable says so, since a whole run might inherit one.
+CHOICE_FILE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "choice.json")
+IS_NARROWED = os.path.exists(CHOICE_FILE)
 
 _WORKSPACE = os.environ.get("GITHUB_WORKSPACE")
 _CELL_FOLDER = re.compile(r"\.ci-driver/work/[^/]+")
@@ -27,6 +30,11 @@ def portable(text: str) -> str:
 def deal(ids: Iterable[str]) -> set[str]:
     """Chooses this shard's ids. The order in which a tool found them makes no difference."""
     return set(sorted(set(ids))[SHARD - 1 :: SHARDS])
+
+
+def note_matched(entries: list[str]) -> None:
+    """Records the names and patterns of a narrowed run that chose a test."""
+    _write(matched=entries)
 
 
 def note_collection(collected: Iterable[str], dealt: dict[str, str]) -> None:

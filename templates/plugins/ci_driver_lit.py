@@ -1,11 +1,15 @@
-"""The `lit` recipe's plug-in: keeps this shard's tests, pins their GPUs, and journals each one."""
+"""The `lit` recipe's plug-in: keeps this shard's or the chosen tests, and journals each one.
+
+It also pins their GPUs.
+"""
 
 from __future__ import annotations
 
 import collections
 import os
 import re
-from typing import Any
+import sys
+from typing import Any, Sequence
 
 import ci_driver_journal as journal
 
@@ -21,6 +25,12 @@ GPU_PIN = (
 OUTCOMES = {"FLAKYPASS": "flaky", "UNSUPPORTED": "skipped", "EXCLUDED": "skipped"}
 
 
+def report_name(test: Any, path: Sequence[str]) -> str:
+    """Gives the name that the JUnit report has for a path in the suite of `test`."""
+    suite = test.suite.config.name.replace(".", "-")
+    return f"{suite}.{'/'.join(path[:-1]).replace('.', '_') or suite}::{path[-1]}"
+
+
 def name_of(test: Any) -> str:
     """Gives the test's name in the JUnit report.
 
@@ -30,9 +40,7 @@ def name_of(test: Any) -> str:
     path = "/".join(test.path_in_suite)
     if getattr(test, "gtest_json_file", None):
         path = re.sub(r"/\d+/\d+$", "", path)
-    folder, _, file = path.rpartition("/")
-    suite = test.suite.config.name.replace(".", "-")
-    return f"{suite}.{folder.replace('.', '_') or suite}::{file}"
+    return report_name(test, path.split("/"))
 
 
 def keep_our_share(tests: list[Any], *_: object) -> list[Any]:
@@ -40,6 +48,18 @@ def keep_our_share(tests: list[Any], *_: object) -> list[Any]:
     ours = journal.deal(names)
     journal.note_collection(names, {name: name for name in sorted(ours)})
     return [test for test in tests if name_of(test) in ours]
+
+
+def keep_the_chosen(tests: list[Any]) -> list[Any]:
+    from ci_driver_lit_choice import choose
+
+    names = [name_of(test) for test in tests]
+    chosen = choose(tests, journal.deal(names))
+    if journal.SHARDS > 1 or not chosen:  # Otherwise `watch` notes them, after lit's --max-tests.
+        journal.note_collection(names, {name: name for name in map(name_of, chosen)})
+    if not chosen:
+        sys.exit(0)  # lit would advise fewer shards.
+    return chosen
 
 
 def watch(run: Any) -> None:
@@ -81,6 +101,7 @@ def extend(main: Any) -> None:
     """Hooks into `lit.main`, which has just been imported."""
     run_class, worker = main.lit.run.Run, main.lit.worker
     execute_run, execute_test = run_class.execute, worker._execute
+    lits_share = main.filter_by_shard
 
     def watch_and_execute(run: Any) -> Any:
         watch(run)
@@ -90,7 +111,14 @@ def extend(main: Any) -> None:
         journal.note_start(name_of(test))
         return execute_test(test, *rest)
 
+    def narrow(tests: list[Any], shard: int, shards: int, *rest: object) -> list[Any]:
+        if journal.SHARDS == 1 and shards > 1:  # The stage's own arguments ask for a shard.
+            tests = lits_share(tests, shard, shards, *rest)
+        return keep_the_chosen(tests)
+
     run_class.execute, worker._execute = watch_and_execute, note_and_execute
-    if journal.SHARDS > 1:
+    if journal.IS_NARROWED:
+        main.filter_by_shard = narrow
+    elif journal.SHARDS > 1:
         main.filter_by_shard = keep_our_share
     hide_from_tests()

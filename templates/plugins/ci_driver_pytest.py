@@ -1,4 +1,7 @@
-"""The `pytest` recipe's plug-in: keeps this shard's tests, and journals each one."""
+"""The `pytest` recipe's plug-in: keeps this shard's or the chosen tests, and journals each one.
+
+PYTEST_DONT_REWRITE
+"""
 
 from __future__ import annotations
 
@@ -9,14 +12,19 @@ import enum
 import os
 import pathlib
 import re
-from typing import Any, Generator
+from typing import TYPE_CHECKING, Any, Generator, Hashable
 
 import ci_driver_journal as journal
 import pytest
 
+if TYPE_CHECKING:
+    from ci_driver_pytest_choice import Narrower
+
 NO_TESTS_COLLECTED = 5
 DEEPEST_VALUE = 6
 PHASES = ("setup", "call", "teardown")
+# The options by which pytest leaves out tests for what became of them in an earlier run.
+BY_EARLIER_RUNS = ("lf", "failedfirst", "stepwise", "stepwise_skip", "stepwise_reset")
 # Set for the tests, so that a pytest which one of them runs is left alone.
 INSIDE_TEST = "CI_DRIVER_INSIDE_PYTEST"
 
@@ -107,6 +115,7 @@ def is_rerun_of_failures(session: pytest.Session) -> bool:
 class Recorder:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
+        self.narrower: Narrower | None = None
         self.names: dict[str, str] = {}  # By node id. Empty in xdist's controller.
         self.setups: collections.Counter[int] = collections.Counter()
         self.retried: set[str] = set()
@@ -148,17 +157,27 @@ class Recorder:
     # Every other plug-in has had its say by now, and xdist has not yet been told.
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None, None, None]:
-        if journal.SHARDS > 1 and not is_rerun_of_failures(session):
-            ids = identify_all(session.items)
-            ours = deal(session.items, ids)
-            others = [item for item in session.items if item.nodeid not in ours]
-            session.items[:] = [item for item in session.items if item.nodeid in ours]
-            self.config.hook.pytest_deselected(items=others)
+        narrower, items = self.narrower, session.items
+        ours: set[Hashable]
+        if journal.SHARDS > 1 and (
+            narrower.choice.deals if narrower else not is_rerun_of_failures(session)
+        ):
+            ids = identify_all(items)
+            ours = {*deal(items, ids)}
         else:
-            ids = {item.nodeid: item.nodeid for item in session.items}
+            ids = {item.nodeid: item.nodeid for item in items}
+            ours = {*ids}
+        if narrower:
+            ours = narrower.choose(items, ours)
+        others = [item for item in items if item.nodeid not in ours]
+        if others:
+            items[:] = [item for item in items if item.nodeid in ours]
+            self.config.hook.pytest_deselected(items=others)
         self.names = {item.nodeid: self.junit_name(item.nodeid) for item in session.items}
         worker = getattr(self.config, "workerinput", {}).get("workerid", "gw0")
         if worker == "gw0" and not self.config.getoption("collectonly"):
+            if narrower:
+                narrower.choice.note_matched()
             dealt = {ids[nodeid]: name for nodeid, name in self.names.items()}
             journal.note_collection(ids.values(), dealt)
         yield
@@ -194,16 +213,22 @@ class Recorder:
         journal.note_finish(self.names[report.nodeid], outcome, seconds, message)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        # A shard may be dealt nothing. ci-driver judges whether the whole job ran enough.
-        if journal.SHARDS > 1 and session.exitstatus == NO_TESTS_COLLECTED:
+        # A shard may be dealt nothing, and the chosen tests may all be another stage's. ci-driver
+        # judges whether enough ran in all.
+        if (journal.SHARDS > 1 or self.narrower) and session.exitstatus == NO_TESTS_COLLECTED:
             session.exitstatus = 0
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> None:
-    """Lets `--last-failed` and `--stepwise` skip only what has run in this cell."""
+    """Lets `--last-failed` and `--stepwise` skip only what has run in this cell.
+
+    They never skip a chosen test.
+    """
     marker = os.environ.get("CI_DRIVER_PYTEST_RAN")
-    if marker and not os.path.exists(marker):
+    if journal.IS_NARROWED and os.environ.get(INSIDE_TEST) != __file__:
+        vars(config.option).update(dict.fromkeys(BY_EARLIER_RUNS, False))
+    elif marker and not os.path.exists(marker):
         if config.getoption("lf", False) or config.getoption("stepwise", False):
             config.option.cacheclear = True
         with contextlib.suppress(OSError):  # A container may not see the folder.
@@ -211,5 +236,11 @@ def pytest_cmdline_main(config: pytest.Config) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if os.environ.get(INSIDE_TEST) != __file__:
-        config.pluginmanager.register(Recorder(config))
+    if os.environ.get(INSIDE_TEST) == __file__:
+        return
+    recorder = Recorder(config)
+    if journal.IS_NARROWED:
+        from ci_driver_pytest_choice import narrow
+
+        recorder.narrower = narrow(config, recorder.junit_name)
+    config.pluginmanager.register(recorder)

@@ -21,5 +21,13 @@ stages:
       options+=(
         ${{ inputs.args }}
       )
+      if [[ -e $CI_DRIVER_PLUGINS/choice.json ]]; then
+        # Naming the plug-in costs a second search of the installed packages.
+        if [[ -n ${PYTEST_DISABLE_PLUGIN_AUTOLOAD:-} || ${options[*]} == *--disable-plugin-autoload* ]]; then
+          options=(-p ci_driver_pytest "${options[@]}")
+        fi
+        trap '[[ -e $CI_DRIVER_PLUGINS/journal.jsonl ]] ||
+          echo "ci-driver: its plug-in was not loaded from PYTHONPATH, so no test was chosen or left out" >&2' EXIT
+      fi
       ${{ inputs.command }} "${options[@]}"
     junit: ${{ temp }}/pytest.xml
