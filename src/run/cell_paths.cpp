@@ -15,7 +15,7 @@ CellPaths::CellPaths(const Settings& settings, const matrix::Cell& cell)
       work(workspace / k_state_folder / "work" / slug(cell.id)),
       scratch(work / "scratch"),
       venv(work / "venv"),
-      checkpoint(work / "checkpoint") {}
+      checkpoint(work / "checkpoint.json") {}
 
 expr::Context context_of(const matrix::Matrix& matrix, const plan::Plan& plan,
                          const matrix::Cell& cell, const CellPaths& paths) {

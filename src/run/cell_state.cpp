@@ -211,7 +211,7 @@ void CellState::stages_ended() {
     std::vector<StageRecord*> records;
     std::ranges::transform(m_prepared, std::back_inserter(records),
                            [&](std::size_t position) { return &m_checkpoint.stages.at(position); });
-    note_made_files(m_paths.workspace, records);
+    note_made_files(m_paths, records);
     m_checkpoint.copied_sources = find_copied_sources(m_checkpoint, m_paths);
   }
   save();

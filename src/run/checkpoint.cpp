@@ -2,14 +2,49 @@
 
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/base/unicode.hpp"
 
 namespace ci_driver::run {
 namespace {
 
 constexpr int k_checkpoint_schema = 1;
 
-/// Variables and paths may hold any bytes, which JSON's texts cannot. CBOR's can.
+/// Unlike `Json`, it finds a key among thousands at once.
 using Document = nlohmann::json;
+
+// Variables and paths may hold any bytes, and JSON holds only UTF-8. So every text in the file has
+// its stray bytes, and its backslashes, spelled `\xNN`.
+
+std::string escape_bytes(std::string_view text) {
+  return valid_utf8(replace_all(text, "\\", "\\x5c"));
+}
+
+std::string unescape_bytes(std::string_view text) {
+  constexpr std::size_t escape_size = 4;
+  std::string bytes;
+  for (std::size_t at = 0;
+       (at = text.find('\\')) < text.size() && at + escape_size <= text.size();) {
+    bytes += text.substr(0, at);
+    bytes += static_cast<char>(parse_unsigned(text.substr(at + 2, 2), 16).value_or(0));
+    text.remove_prefix(at + escape_size);
+  }
+  return bytes += text;
+}
+
+Document with_texts(const Document& document, std::string (*convert)(std::string_view)) {
+  if (document.is_string()) {
+    return convert(document.get_ref<const std::string&>());
+  }
+  if (!document.is_structured()) {
+    return document;
+  }
+  Document converted(document.type());
+  for (const auto& [key, value] : document.items()) {
+    (document.is_array() ? converted.emplace_back() : converted[convert(key)]) =
+        with_texts(value, convert);
+  }
+  return converted;
+}
 
 Document record_to_document(const StageRecord& record) {
   return {{"name", record.name},
@@ -23,7 +58,8 @@ Document record_to_document(const StageRecord& record) {
           {"outputs", record.exports.outputs},
           {"definition", record.definition},
           {"sources", record.sources},
-          {"made", record.made}};
+          {"made", record.made},
+          {"made_stems", record.made_stems}};
 }
 
 StageRecord record_from_document(const Document& document) {
@@ -36,7 +72,8 @@ StageRecord record_from_document(const Document& document) {
           .exports = {document.at("variables"), document.at("folders"), document.at("outputs")},
           .definition = document.at("definition"),
           .sources = document.at("sources"),
-          .made = document.at("made")};
+          .made = document.at("made"),
+          .made_stems = document.at("made_stems")};
 }
 
 Checkpoint checkpoint_from_document(const Document& document) {
@@ -63,7 +100,8 @@ const StageRecord* Checkpoint::find(std::size_t position) const {
 
 std::optional<Checkpoint> read_checkpoint(const fs::path& file) {
   try {
-    const Document document = Document::from_cbor(try_read_file(file).value_or(""));
+    const Document document =
+        with_texts(Document::parse(try_read_file(file).value_or("")), unescape_bytes);
     if (document.at("schema") == k_checkpoint_schema) {
       return checkpoint_from_document(document);
     }
@@ -84,9 +122,7 @@ void write_checkpoint(const fs::path& file, const Checkpoint& checkpoint) {
   for (const auto& [position, record] : checkpoint.stages) {
     document["stages"].push_back(Document::array({position, record_to_document(record)}));
   }
-  std::string bytes;
-  Document::to_cbor(document, bytes);
-  write_file(file, bytes, Durability::checked_by_digest);
+  write_file(file, with_texts(document, escape_bytes).dump(), Durability::checked_by_digest);
 }
 
 }  // namespace ci_driver::run

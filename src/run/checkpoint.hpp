@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,8 @@ struct StageRecord {
   std::string definition = {};  ///< A digest of its commands.
   StringMap sources = {};       ///< The files that they name and did not write, with their digests.
   FileTimes made = {};          ///< What they wrote in the workspace, or a sample of that.
+  /// The stems of what they wrote there and in `scratch`: `gemm` for `out/gemm.gfx942.vmfb`.
+  std::set<std::string> made_stems = {};
 };
 
 /// Describes what is in a cell's work folder, so that a later run can tell whether to go on from

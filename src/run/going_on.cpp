@@ -102,9 +102,8 @@ std::vector<const StageRecord*> CheckpointJudge::relied_on() const {
 std::optional<std::string> CheckpointJudge::find_unbuilt_edit() const {
   const Selection& selection = m_run.settings.selection;
   const std::vector<const StageRecord*> records = relied_on();
-  const bool minds_builds = selection.chooses_tests() && selection.stages.empty() &&
-                            !records.empty() &&
-                            m_course[m_goal].runs == StepCourse::Runs::chosen_tests;
+  const bool minds_builds =
+      selection.chooses_tests() && selection.stages.empty() && !records.empty();
   const std::set<std::string_view> copies(m_checkpoint.copied_sources.begin(),
                                           m_checkpoint.copied_sources.end());
   if (!minds_builds && copies.empty()) {
@@ -123,9 +122,16 @@ std::optional<std::string> CheckpointJudge::find_unbuilt_edit() const {
     }
     return !tracked->contains(path);
   };
+  const auto is_built = [&](const std::string& path) {
+    // A stage that wrote `gemm.vmfb` has very likely read `gemm.mlir`.
+    return is_built_from(path) || std::ranges::any_of(records, [&](const StageRecord* record) {
+             return record->made_stems.contains(stem_of(path)) && !record->made.contains(path) &&
+                    !record->sources.contains(path);
+           });
+  };
   const auto edited = work_tree.find_input(m_cell.definition, [&](const std::string& path) {
     const bool is_copy = is_copied(path, copies);
-    if (!is_copy && !(minds_builds && is_built_from(path))) {
+    if (!is_copy && !(minds_builds && is_built(path))) {
       return false;
     }
     const double time = seconds_changed(m_paths.workspace / path);

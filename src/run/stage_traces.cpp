@@ -37,6 +37,22 @@ void add_named_files(const matrix::Invocation& invocation, const fs::path& works
   }
 }
 
+void for_each_made_file(const fs::path& root, const std::vector<StageRecord*>& records,
+                        const auto& visit) {
+  // Python makes its caches again by itself. What pip installs has every common name.
+  const Patterns telling{Pattern::parse("**"), Pattern::parse("!**/__pycache__/**"),
+                         Pattern::parse("!**/.*_cache/**"), Pattern::parse("!**/site-packages/**")};
+  for (const std::string& path : find_files(root, telling)) {
+    const std::int64_t time = nanoseconds(status_of(root.native() + "/" + path).st_ctim);
+    const auto maker = std::ranges::find_if(records, [&](const StageRecord* record) {
+      return is_during(*record, static_cast<double>(time) / 1e9);
+    });
+    if (maker != records.end()) {
+      visit(**maker, path, time);
+    }
+  }
+}
+
 FileTimes sample_of(const FileTimes& files) {
   const std::size_t stride = (files.size() / k_most_made) + 1;
   FileTimes sample;
@@ -87,23 +103,25 @@ bool is_during(const StageRecord& record, double time) {
   return time > record.started - k_clock_lag && time <= record.ended;
 }
 
-void note_made_files(const fs::path& workspace, const std::vector<StageRecord*>& records) {
-  // Python and pytest make these again by themselves, and people remove them freely.
-  const Patterns all_but_caches{Pattern::parse("**"), Pattern::parse("!**/__pycache__/**"),
-                                Pattern::parse("!**/.*_cache/**")};
-  const Fd folder = open_folder(workspace);
-  for (std::string& path : find_files(workspace, all_but_caches)) {
-    const std::int64_t time = nanoseconds(status_of(path, folder.get()).st_ctim);
-    const auto maker = std::ranges::find_if(records, [&](const StageRecord* record) {
-      return is_during(*record, static_cast<double>(time) / 1e9);
-    });
-    if (maker != records.end()) {
-      (*maker)->made.emplace(std::move(path), time);
-    }
-  }
+void note_made_files(const CellPaths& paths, const std::vector<StageRecord*>& records) {
+  for_each_made_file(paths.workspace, records,
+                     [](StageRecord& maker, const std::string& path, std::int64_t time) {
+                       maker.made.emplace(path, time);
+                       maker.made_stems.insert(stem_of(path));
+                     });
+  for_each_made_file(paths.scratch, records,
+                     [](StageRecord& maker, const std::string& path, std::int64_t /*time*/) {
+                       maker.made_stems.insert(stem_of(path));
+                     });
   for (StageRecord* record : records) {
     record->made = sample_of(record->made);
+    record->made_stems.erase("");
   }
+}
+
+std::string stem_of(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return std::string(name.substr(0, name.find('.')));
 }
 
 bool is_built_from(std::string_view path) {

@@ -29,8 +29,11 @@ struct StageDefinition {
 /// Whether a change at `time` fell within the stage's run.
 [[nodiscard]] bool is_during(const StageRecord& record, double time);
 
-/// Sets each record's `made` to the workspace's files that were last changed while it ran.
-void note_made_files(const fs::path& workspace, const std::vector<StageRecord*>& records);
+/// Notes in each record the files that were last changed while it ran.
+void note_made_files(const CellPaths& paths, const std::vector<StageRecord*>& records);
+
+/// A file's name up to its first dot.
+[[nodiscard]] std::string stem_of(std::string_view path);
 
 /// Whether an edit of this file shows only once something has been built again, as for C++.
 [[nodiscard]] bool is_built_from(std::string_view path);

@@ -16,7 +16,7 @@ INSTALL = """
     test ! -e "${{ scratch }}/bin"
     mkdir "${{ scratch }}/bin"
     echo "${{ scratch }}/bin" >> "$GITHUB_PATH"
-    printf 'MODE=fast\\377\\n' >> "$GITHUB_ENV"
+    printf 'MODE=fast\\377\\\\x41\\n' >> "$GITHUB_ENV"
     echo answer=42 >> "$GITHUB_OUTPUT"
     cp tool "${{ scratch }}/bin/"
     chmod +x "${{ scratch }}/bin/tool"
@@ -26,7 +26,7 @@ UNIT = """
   each: [a, b]
   run: |
     echo ${{ each }} >> ../ran
-    test "$MODE $CI_DRIVER_OUTPUT_ANSWER" = "$(printf 'fast\\377 42')"
+    test "$MODE $CI_DRIVER_OUTPUT_ANSWER" = "$(printf 'fast\\377\\\\x41 42')"
     tool
 """
 
@@ -91,6 +91,7 @@ def edit_matrix(project, old, new):
         (lambda p: p.write({"tool": "#!/bin/sh\n"}), "tool has changed, which stage 'install'"),
         (lambda p: p.write({"kernel.cpp": "int a;"}), "kernel.cpp has been edited"),
         (lambda p: p.write({"new/a.h": ""}), "new/a.h has been edited"),
+        (lambda p: p.write({"new/tool.mlir": ""}), "new/tool.mlir has been edited"),
         (lambda p: shutil.rmtree(next(p.root.glob(".ci-driver/work/*/scratch"))), "its scratch"),
     ],
 )
@@ -109,9 +110,9 @@ def test_the_chosen_stage_may_be_edited_and_a_named_one_builds_in_place(prepared
     assert ran(prepared) == "a b"
 
 
-@pytest.mark.parametrize("damage", [b"", b"\xa1fschema\x02", b"\x9f" * 9])
+@pytest.mark.parametrize("damage", [b"", b'{"schema": 2}', b'{"schema": 1, "stages": 3}'])
 def test_a_damaged_checkpoint_is_no_state(prepared, damage):
-    next(prepared.root.glob(".ci-driver/work/*/checkpoint")).write_bytes(damage)
+    next(prepared.root.glob(".ci-driver/work/*/checkpoint.json")).write_bytes(damage)
     assert "starting with 'install'" in prepared("run", "test", "--test", "a").text
     assert ran(prepared) == "a install"
 

@@ -1,7 +1,8 @@
 """Random edits, runs, failures and kills, checked against the product's two main promises.
 
 After each step, every file that the user wrote still exists. And whenever the gate is green,
-running every cell in a clean clone, with an empty store, passes too.
+running every cell in a clean clone, with an empty store, passes too. A run of part of a cell never
+makes it green.
 """
 
 import json
@@ -130,6 +131,12 @@ class User:
         selectors = self.random.choice([[], [], ["build"], ["test"], ["tools"], ["-j", 2]])
         return selectors, self.start_run(*selectors)
 
+    def run_part(self):
+        part = self.random.choice(
+            [["test", "--stage", "*chaos*"], ["build", "--stage", "*chaos*"], ["--failed"]]
+        )
+        return part, self.start_run(*part)
+
     def run_with_variables(self):
         return self.start_run(env={"LENIENT": 1, "CFLAGS": "-O0"})
 
@@ -189,6 +196,7 @@ def test_a_green_gate_is_true_and_no_file_of_the_users_is_lost(project, seed):
     weights = {
         user.edit: 5,
         user.run: 6,
+        user.run_part: 3,
         user.undo: 2,
         user.commit: 1,
         user.write_own_file: 2,
