@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "ci_driver/base/number.hpp"
 #include "ci_driver/base/strings.hpp"
 
 namespace ci_driver {
@@ -28,8 +29,11 @@ std::optional<Duration> parse_duration(std::string_view text) {
 
 std::string format_duration(Duration duration) {
   const long seconds = std::lround(duration.count());
-  if (seconds < 10 && (seconds == 0 || duration.count() != static_cast<double>(seconds))) {
-    return fmt::format("{:.1f}s", duration.count());
+  if (duration.count() > 0 && duration.count() < 0.1) {
+    return format_number(1000 * duration.count(), 1) + "ms";
+  }
+  if (seconds < 10 && duration.count() != static_cast<double>(seconds)) {
+    return format_decimal(duration.count()) + "s";
   }
   const auto two_units = [](long large, char large_unit, long small, char small_unit) {
     return small == 0 ? fmt::format("{}{}", large, large_unit)
@@ -38,8 +42,13 @@ std::string format_duration(Duration duration) {
   if (seconds < 60) {
     return fmt::format("{}s", seconds);
   }
-  return seconds < 3600 ? two_units(seconds / 60, 'm', seconds % 60, 's')
-                        : two_units(seconds / 3600, 'h', seconds / 60 % 60, 'm');
+  const long minutes = seconds / 60;
+  const long hours = minutes / 60;
+  if (hours == 0) {
+    return two_units(minutes, 'm', seconds % 60, 's');
+  }
+  return hours < 48 ? two_units(hours, 'h', minutes % 60, 'm')
+                    : two_units(hours / 24, 'd', hours % 24, 'h');
 }
 
 double seconds_since_1970() {

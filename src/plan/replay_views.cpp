@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "ci_driver/base/json.hpp"
+#include "ci_driver/base/number.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/plan/replay.hpp"
 
@@ -39,7 +40,7 @@ std::string render_totals(const std::string& heading, const Totals& totals, cons
     table.add({{name},
                {std::to_string(total.cells)},
                {std::to_string(total.gpu_cells)},
-               {fmt::format("{:.10g}", total.cost)}});
+               {format_number(total.cost)}});
   }
   return table.render(paint);
 }
@@ -47,12 +48,13 @@ std::string render_totals(const std::string& heading, const Totals& totals, cons
 std::string render_one(const Replay& replay, const Painter& paint) {
   const Replay::Total& total = replay.total();
   const auto commits = static_cast<double>(std::max<std::size_t>(replay.rows().size(), 1));
-  return fmt::format(
-      "{} over {}\n\n{}\n{}\n{}, {} on GPU runners ({:.1f} a commit), cost {:.10g}\n",
-      paint(Tone::strong, replay.label()), count_of(replay.rows().size(), "commit"),
-      render_totals("job", replay.by_job(), paint),
-      render_totals("platform", replay.by_platform(), paint), count_of(total.cells, "cell"),
-      total.gpu_cells, static_cast<double>(total.gpu_cells) / commits, total.cost);
+  return fmt::format("{} over {}\n\n{}\n{}\n{}, {} on GPU runners ({} a commit), cost {}\n",
+                     paint(Tone::strong, replay.label()), count_of(replay.rows().size(), "commit"),
+                     render_totals("job", replay.by_job(), paint),
+                     render_totals("platform", replay.by_platform(), paint),
+                     count_of(total.cells, "cell"), total.gpu_cells,
+                     format_decimal(static_cast<double>(total.gpu_cells) / commits),
+                     format_number(total.cost));
 }
 
 Json total_to_json(const Replay::Total& total) {

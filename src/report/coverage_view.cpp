@@ -1,7 +1,6 @@
-#include <cmath>
-
 #include <fmt/format.h>
 
+#include "ci_driver/base/number.hpp"
 #include "ci_driver/report/templates.hpp"
 #include "markdown.hpp"
 
@@ -13,10 +12,10 @@ constexpr std::size_t k_most_files = 40;
 Json figure_values(std::string_view title, const results::Ratio& ratio,
                    std::optional<double> change) {
   std::string trend;
-  if (change && std::abs(*change) < 0.05) {
+  if (change == 0.0) {
     trend = "no change";
   } else if (change) {
-    trend = fmt::format("{} {:+.1f}", *change > 0 ? "▲" : "▼", *change);
+    trend = fmt::format("{} {}", *change > 0 ? "▲" : "▼", format_change(*change));
   }
   return {{"title", title},
           {"percent", format_percent(ratio)},

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "ci_driver/base/duration.hpp"
+#include "ci_driver/base/number.hpp"
 #include "ci_driver/results/test_id.hpp"
 #include "ordering.hpp"
 
@@ -318,7 +319,8 @@ std::string describe(const Spending& spending) {
     return "";
   }
   const auto minutes = [](double seconds) {
-    return fmt::format("{:.{}f}", seconds / 60, seconds > 0 && seconds < 600 ? 1 : 0);
+    return seconds > 0 && seconds < 600 ? format_decimal(seconds / 60)
+                                        : format_number(seconds / 60, 1);
   };
   std::string text = minutes(spending.gpu_seconds) + " GPU minutes spent";
   if (spending.spared_cells > 0) {

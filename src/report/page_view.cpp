@@ -5,10 +5,12 @@
 #include <fmt/format.h>
 
 #include "ci_driver/base/mustache.hpp"
+#include "ci_driver/base/number.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/report/templates.hpp"
 #include "ci_driver/report/views.hpp"
 #include "ci_driver/results/junit.hpp"
+#include "ci_driver/results/metric_text.hpp"
 #include "json_view.hpp"
 
 namespace ci_driver::report {
@@ -101,6 +103,13 @@ Json grid_json(const Verdict& verdict) {
   return json;
 }
 
+/// The page is given these as text, so that it shows what the other views show.
+Json metric_texts(const Measurement& entry) {
+  return {{"value", format_quantity(entry.metric)},
+          {"limit", format_limits(entry.metric)},
+          {"change", entry.change() ? format_change(*entry.change()) + "%" : ""}};
+}
+
 Json data_of(const Report& report) {
   Json data = json_of(report);
   for (const char* key : {"failures", "known_failures", "faults", "flaky"}) {
@@ -121,6 +130,9 @@ Json data_of(const Report& report) {
     if (row.stored) {
       add_result(cell, *row.stored, tests);
     }
+  }
+  for (std::size_t i = 0; i < report.findings.metrics.size(); ++i) {
+    data["metrics"][i]["shown"] = metric_texts(report.findings.metrics[i]);
   }
   if (report.coverage) {
     for (const FileFigures& file : report.coverage->files) {

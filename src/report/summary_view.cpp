@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include "ci_driver/base/duration.hpp"
+#include "ci_driver/base/number.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/report/templates.hpp"
 #include "ci_driver/report/views.hpp"
+#include "ci_driver/results/metric_text.hpp"
 #include "markdown.hpp"
 #include "ordering.hpp"
 
@@ -197,19 +199,15 @@ private:
 
   [[nodiscard]] Json metric(const Measurement& entry) const {
     const results::Metric& metric = entry.metric;
-    Strings limits;
-    for (const auto& [sign, limit] : {std::pair("≥", metric.min), {"≤", metric.max}}) {
-      if (limit) {
-        limits.push_back(fmt::format("{} {:.6g}", sign, *limit));
-      }
-    }
-    const std::string unit = is_word(metric.unit, "%/") ? metric.unit : code(metric.unit, true);
+    const bool is_plain = metric.unit.empty() || is_word(metric.unit, "%/");
+    const std::string value =
+        is_plain ? format_quantity(metric) : format_value(metric) + " " + code(metric.unit, true);
     return {{"cell", code(m_rows[entry.row].cell.id, true)},
             {"title", code(metric.name, true)},
-            {"value", fmt::format("{:.6g} {}", metric.value, unit)},
+            {"value", value},
             {"within", metric.is_within_limits()},
-            {"limit", join(limits, ", ")},
-            {"change", entry.change() ? fmt::format("{:+.1f}%", *entry.change()) : ""}};
+            {"limit", format_limits(metric)},
+            {"change", entry.change() ? format_change(*entry.change()) + "%" : ""}};
   }
 
   const Report& m_report;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "ci_driver/base/duration.hpp"
+#include "ci_driver/base/number.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/report/views.hpp"
 
@@ -106,7 +107,7 @@ Strings coverage_lines(const CoverageFindings& coverage) {
     const auto change = coverage.change(i);
     lines.push_back(fmt::format(
         "{}: {}{}", matrix::k_coverage_figures.at(i), format_percent(coverage.totals.at(i)),
-        change ? fmt::format(", {:+.1f} against the baseline", *change) : ""));
+        change ? fmt::format(", {} against the baseline", format_change(*change)) : ""));
   }
   if (coverage.changed) {
     lines.push_back(fmt::format("changed lines: {} ({} of {})", format_percent(*coverage.changed),
@@ -143,7 +144,8 @@ std::string render_rest(const Report& report, const Painter& paint, std::size_t 
   for (const Measurement& entry : findings.metrics) {
     metrics.push_back(fmt::format(
         "{}, {}{}", verdict.rows[entry.row].cell.id, entry.metric.describe(),
-        entry.change() ? fmt::format(", {:+.1f}% against the baseline", *entry.change()) : ""));
+        entry.change() ? fmt::format(", {}% against the baseline", format_change(*entry.change()))
+                       : ""));
   }
   Strings ending;
   if (const std::string spending = describe(findings.spending); !spending.empty()) {

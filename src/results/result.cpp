@@ -5,6 +5,7 @@
 
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/parallel.hpp"
+#include "ci_driver/results/metric_text.hpp"
 
 namespace ci_driver::results {
 
@@ -76,12 +77,12 @@ bool Metric::is_within_limits() const {
 }
 
 std::string Metric::describe() const {
-  std::string text = fmt::format("{} is {:.10g}{}{}", name, value, unit.empty() ? "" : " ", unit);
+  std::string text = fmt::format("{} is {}", name, format_quantity(*this));
   if (is_within_limits()) {
     return text;
   }
   const bool is_over = max && value > *max;
-  return fmt::format("{}, {} its limit of {:.10g}", text, is_over ? "over" : "under",
+  return fmt::format("{}, {} its limit of {}", text, is_over ? "over" : "under",
                      is_over ? *max : *min);
 }
 

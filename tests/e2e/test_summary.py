@@ -156,6 +156,7 @@ def test_the_page_shows_it_all_and_its_tests_can_be_searched(project, gpus):
     assert HOSTILE in sections["failures"] and "only on mi35x" in sections["failures"]
     assert "in 2 shards" in sections["grid"] and "Most GPU time went to: " in sections["timeline"]
     assert "undeclared identifier" in sections["logs"] and "kernels/gemm.py" in sections["coverage"]
+    assert re.search(r"962 TFLOPS +≥ 900 +-4.8%", sections["metrics"])
     assert re.findall(r"(passed|failed) +test_gemm", sections["tests"]) == [
         "failed",
         "passed",
