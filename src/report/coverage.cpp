@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/base/number.hpp"
 
 namespace ci_driver::report {
 namespace {
@@ -113,10 +114,11 @@ std::set<CellId> comparable(const Verdict& verdict, const results::Baseline& bas
 
 void judge_threshold(CoverageFindings& findings, const std::string& figure, const Ratio& ratio,
                      double least) {
-  if (ratio.percent().value_or(-1) < least) {
-    findings.problems.push_back(fmt::format("the coverage of {} is {}, and must be at least {}%",
-                                            replace_all(figure, "-", " "), format_percent(ratio),
-                                            least));
+  const std::optional<double> percent = ratio.percent();
+  if (percent.value_or(-1) < least) {
+    findings.problems.push_back(fmt::format(
+        "the coverage of {} is {}, and must be at least {}%", replace_all(figure, "-", " "),
+        percent > 0.0 ? format_decimal(*percent, {least}) + "%" : format_percent(ratio), least));
   }
 }
 
@@ -261,7 +263,7 @@ std::string format_percent(const Ratio& ratio) {
   if (!percent || ratio.hit == 0 || ratio.hit == ratio.total) {
     return percent ? fmt::format("{}%", *percent) : "not measured";
   }
-  return fmt::format("{:.1f}%", std::clamp(*percent, 0.1, 99.9));
+  return format_decimal(std::clamp(*percent, 0.1, 99.9)) + "%";
 }
 
 std::string format_stretches(const Stretches& stretches, std::size_t most) {

@@ -171,6 +171,11 @@ def test_a_source_counts_though_its_build_folder_is_gone(project):
     project("report")
 
 
+def test_coverage_just_under_its_threshold_is_not_rounded_up_to_it(project):
+    options = change(project, {"a.py": "1 a\n0 b\n", "b.py": "1\n"}, "coverage: {lines: 66.7}")
+    assert "is 66.67%, and must be at least 66.7%" in project("report", *options, code=1).out
+
+
 def test_the_baseline_does_not_speak_for_a_changed_file(project):
     change(project, {"a.py": "1 a\n0 c\n", "b.py": "0\n"}, "coverage: {lines: 70}")
     plan = project.save_plan(*project.pull_request(body="ci-skip: b"))
