@@ -25,15 +25,16 @@ std::optional<std::string> GpuRequest::why_unmet(const Inventory& inventory) con
   }
   std::map<std::string, std::size_t> kinds;
   for (const Device& device : inventory.devices) {
-    ++kinds[device.target +
-            (memory && device.memory ? " with " + format_size(*device.memory) : "")];
+    ++kinds[device.target + (memory && device.memory
+                                 ? " with " + format_size(*device.memory, Rounding::down)
+                                 : "")];
   }
   Strings found;
   for (const auto& [kind, number] : kinds) {
     found.push_back(fmt::format("{} {}", number, kind));
   }
   return fmt::format("expected {} {}{}, found {}{}", count, target,
-                     memory ? " with " + format_size(*memory) : "",
+                     memory ? " with " + format_size(*memory, Rounding::up) : "",
                      found.empty() ? "no GPU" : join(found, " and "),
                      inventory.notes.empty() ? "" : " (" + join(inventory.notes, "; ") + ")");
 }
@@ -45,8 +46,8 @@ std::optional<std::string> GpuRequest::why_too_full(const Device& device) const 
     return std::nullopt;
   }
   return fmt::format(
-      "expected {} of free memory on {}, found {}{}", format_size(wanted), device.id,
-      format_size(*free),
+      "expected {} of free memory on {}, found {}{}", format_size(wanted, Rounding::up), device.id,
+      format_size(*free, Rounding::down),
       device.holders.empty() ? "" : ", the rest held by " + join_some(device.holders, 3));
 }
 

@@ -31,6 +31,11 @@ def doctor(project, **env):
             "gpu: gfx942, gpu-memory: 128G",
             "with 128.0 GiB, found 1 gfx942 with 100.0 GiB",
         ),
+        (
+            ["gfx942"],
+            "gpu: gfx942, gpu-memory: 102401M",
+            "with 100.1 GiB, found 1 gfx942 with 100.0 GiB",
+        ),
         (["gfx942"], "gpu: gfx942, arch: s390x", "expected the architecture s390x"),
     ],
 )
