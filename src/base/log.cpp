@@ -1,15 +1,29 @@
 #include "ci_driver/base/log.hpp"
 
+#include <mutex>
+
 #include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/base_sink.h>
+
+#include "ci_driver/base/error_stream.hpp"
 
 namespace ci_driver::log {
 namespace {
 
+class ErrorStreamSink final : public spdlog::sinks::base_sink<std::mutex> {
+protected:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t lines;
+    formatter_->format(message, lines);
+    error_stream().write_message({lines.data(), lines.size()});
+  }
+  void flush_() override {}
+};
+
 struct Channel {
   Channel() { logger.set_pattern("%v"); }
 
-  spdlog::logger logger{"ci-driver", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+  spdlog::logger logger{"ci-driver", std::make_shared<ErrorStreamSink>()};
   Painter paint;
 };
 

@@ -13,6 +13,9 @@ class ProgressBar {
 public:
   ProgressBar(std::string unit, bool is_visible)
       : m_unit(std::move(unit)), m_is_visible(is_visible) {}
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() { clear(); }
 
   void show(std::size_t done, std::size_t total);
   void clear();
