@@ -5,8 +5,10 @@
 #include "ci_driver/app/gc.hpp"
 #include "ci_driver/app/known_tests.hpp"
 #include "ci_driver/app/run.hpp"
+#include "ci_driver/app/usual_timings.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/parallel.hpp"
+#include "ci_driver/console/live_progress.hpp"
 #include "ci_driver/console/run_log.hpp"
 #include "ci_driver/core/cell_id.hpp"
 #include "ci_driver/process/signals.hpp"
@@ -63,10 +65,18 @@ struct WatchedRun {
 /// Runs the cells with their output on `fd`.
 WatchedRun watch_run(const Session& session, const app::Project& project, const plan::Plan& plan,
                      const app::RunRequest& request, int fd) {
-  console::Console console(
-      {fd, session.painter(fd), session.context().uses_workflow_commands, session.options().quiet});
+  console::Console console({.fd = fd,
+                            .paint = session.painter(fd),
+                            .uses_workflow_commands = session.context().uses_workflow_commands,
+                            .quiet = session.options().quiet,
+                            .can_redraw = ::isatty(fd) == 1 && session.variable("TERM") != "dumb"});
   const auto run_log = make_run_log(console, request.jobs > 1);
-  app::RunOutcome outcome = app::run_cells(project, plan, request, *run_log);
+  app::UsualTimings timings(project, plan);
+  const auto progress = make_live_progress(console, [&](const std::string& cell) {
+    return request.selection.is_partial() ? std::nullopt : timings.of(cell);
+  });
+  run::Observers observers({run_log.get(), progress.get()});
+  app::RunOutcome outcome = app::run_cells(project, plan, request, observers);
   session.set_outputs(outcome.step_outputs);
   return {std::move(outcome), !console.is_abandoned()};
 }

@@ -10,6 +10,7 @@
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/github/runner.hpp"
 #include "ci_driver/process/signals.hpp"
+#include "footer.hpp"
 
 namespace ci_driver::console {
 
@@ -31,6 +32,10 @@ Console::~Console() {
 void Console::put(std::string_view text) {
   constexpr int timeout_ms = 500;
   m_at_line_start = text.empty() ? m_at_line_start : text.ends_with('\n');
+  if (m_footer != nullptr && !text.empty()) {
+    m_footer->print(m_options.fd, text);
+    return;
+  }
   pollfd out{.fd = m_unblocked ? m_unblocked.get() : m_options.fd, .events = POLLOUT, .revents = 0};
   while (!text.empty() && !m_is_abandoned) {
     if (const ssize_t count = ::write(out.fd, text.data(), text.size()); count >= 0) {
@@ -82,6 +87,11 @@ void Console::command(std::string_view name, std::string_view data, const String
     set_commands(true);
     put(github::command(name, data, properties));
   }
+}
+
+void Console::print_above(Footer* footer) {
+  const std::scoped_lock lock(m_mutex);
+  m_footer = footer;
 }
 
 Channel::Channel(Console& console, const std::string& label)

@@ -151,6 +151,10 @@ void History::update_recent(const Strings& cells) {
   } catch (const TimedOut& timeout) {
     log::warning("the recent history was not all downloaded: {}", timeout.what());
   }
+  update_offline();
+}
+
+void History::update_offline() {
   for (const auto& scope : m_scopes) {
     open_scope(*scope, k_recent_budget, m_sources.keep);
   }

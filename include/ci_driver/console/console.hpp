@@ -9,6 +9,8 @@
 
 namespace ci_driver::console {
 
+class Footer;
+
 /// Writes the text of a run to a terminal or a log. Any number of threads may call it.
 ///
 /// In Actions, all text is written between `stop-commands` markers: the runner would obey a
@@ -20,6 +22,7 @@ public:
     Painter paint = {};
     bool uses_workflow_commands = false;
     bool quiet = false;
+    bool can_redraw = false;  ///< `fd` is a terminal that can move its cursor.
   };
 
   explicit Console(Options options);
@@ -27,8 +30,13 @@ public:
   Console& operator=(const Console&) = delete;
   ~Console();
 
+  [[nodiscard]] int fd() const { return m_options.fd; }
   [[nodiscard]] const Painter& paint() const { return m_options.paint; }
   [[nodiscard]] bool uses_workflow_commands() const { return m_options.uses_workflow_commands; }
+  /// Whether a person is watching, on a terminal that can be redrawn.
+  [[nodiscard]] bool is_interactive() const {
+    return m_options.can_redraw && !m_options.quiet && !m_options.uses_workflow_commands;
+  }
   /// Whether a signal came while nobody was reading. All text since was dropped.
   [[nodiscard]] bool is_abandoned() const { return m_is_abandoned; }
   /// Writes a command's output as it is.
@@ -37,6 +45,8 @@ public:
   void say(Tone tone, std::string_view text);
   /// Writes a workflow command. Outside Actions it is dropped.
   void command(std::string_view name, std::string_view data = {}, const StringMap& properties = {});
+  /// Sends all later text through `footer`, or straight to the terminal again if it is null.
+  void print_above(Footer* footer);
 
 private:
   void put(std::string_view text);
@@ -45,6 +55,7 @@ private:
 
   Options m_options;
   Fd m_unblocked;
+  Footer* m_footer = nullptr;
   bool m_is_abandoned = false;
   std::mutex m_mutex;
   std::string m_token;

@@ -22,7 +22,7 @@ struct RecordRef {
 };
 
 /// Answers questions about past attempts, from the scopes that the reader trusts and as far back as
-/// `keep-history`. Call `update` or `update_recent` first. Every list is newest first.
+/// `keep-history`. Call one of the updates first. Every list is newest first.
 ///
 /// A record that is damaged, or from a later version, is left out with a warning. So is a remote
 /// that cannot be asked. An error of this machine's disk is thrown as an InfraError.
@@ -42,6 +42,8 @@ public:
   /// A bounded `update`, which looks only for the latest passes of `cells`. It is for `plan`, which
   /// must stay quick on a runner that starts with nothing.
   void update_recent(const Strings& cells);
+  /// A bounded update from the records that are on this machine. It makes no request.
+  void update_offline();
   /// Whether the last update found no record at all.
   [[nodiscard]] bool is_empty() const;
 
