@@ -176,6 +176,9 @@ void CellState::stage_starts(const matrix::Step& step, std::size_t position) {
     save();
   }
   m_secrets_announced = m_secrets.announced().size();
+  if (m_prepared.empty() && !m_running.definition.empty() && !m_checkpoint.needs.empty()) {
+    wait_out_clock_lag();  // The needs' files may have only just been put in place.
+  }
   m_running.started = seconds_since_1970();
 }
 

@@ -1,5 +1,7 @@
 #include "stage_traces.hpp"
 
+#include <thread>
+
 #include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/hash.hpp"
@@ -97,6 +99,10 @@ std::string content_stamp(const fs::path& file) {
 
 double seconds_changed(const fs::path& file) {
   return static_cast<double>(nanoseconds(status_of(file).st_ctim)) / 1e9;
+}
+
+void wait_out_clock_lag() {
+  std::this_thread::sleep_for(Duration(k_clock_lag));
 }
 
 bool is_during(const StageRecord& record, double time) {

@@ -26,6 +26,9 @@ struct StageDefinition {
 /// The time of a file's last change, in seconds since 1970. Zero if it is missing.
 [[nodiscard]] double seconds_changed(const fs::path& file);
 
+/// Waits for a moment, so that no change made so far seems to fall within a stage that starts next.
+void wait_out_clock_lag();
+
 /// Whether a change at `time` fell within the stage's run.
 [[nodiscard]] bool is_during(const StageRecord& record, double time);
 
