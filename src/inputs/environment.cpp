@@ -3,6 +3,7 @@
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/base/remembered_digest.hpp"
 #include "ci_driver/base/variables.hpp"
 #include "ci_driver/inputs/trees.hpp"
 #include "ci_driver/inputs/wheel_sources.hpp"
@@ -159,7 +160,7 @@ private:
     Strings uninstall = pip({"uninstall", "--yes", "--quiet", "--quiet"});
     for (const std::string& file : files) {
       const WheelName name = *parse_wheel_name(file);
-      m_files.push_back({name.package, name.version, sha256_of_file(file)});
+      m_files.push_back({name.package, name.version, remembered_sha256(file, m_request.workspace)});
       m_inputs.add(fs::path(file).filename().native(), m_files.back().sha256);
       uninstall.push_back(name.package);
     }

@@ -1,6 +1,5 @@
 #include "ci_driver/inputs/input_fetcher.hpp"
 
-#include "ci_driver/base/file_status.hpp"
 #include "ci_driver/inputs/asset.hpp"
 
 namespace ci_driver::inputs {
@@ -48,16 +47,11 @@ std::optional<Delivery> InputFetcher::keep(const matrix::Cell& need, const std::
   if (content.empty() || !Contents(m_workspace, site.places).holds(content)) {
     return std::nullopt;
   }
-  const Ledger ledger = Ledger::read(m_workspace, site.maker);
-  const auto is_untouched = [&](const auto& entry) {
-    return Ledger::Stamp::of(status_of(m_workspace / entry.first)) == entry.second;
-  };
-  if (ledger.stamps.empty() || !std::ranges::all_of(ledger.stamps, is_untouched)) {
+  auto placement = std::make_unique<Placement>(site);
+  if (!placement->keep()) {
     return std::nullopt;
   }
-  Delivery delivery = adopt(need);
-  delivery.outputs_digest = content;
-  return delivery;
+  return Delivery{{}, std::move(placement), content};
 }
 
 void InputFetcher::hold(const matrix::Asset& asset) {

@@ -95,8 +95,12 @@ Strings Placement::children_of(const std::string& path) const {
 
 bool Placement::sort_out(const std::string& path, bool joins_folders, Sorted& sorted) {
   const struct stat status = status_of(full(path));
+  const bool is_listed = m_ledger.lists(path, Ledger::Stamp::of(status));
+  if (is_listed) {
+    sorted.untouched.insert(&m_ledger.stamps.at(path));
+  }
   if (is_tracked(path)) {
-    if (!S_ISDIR(status.st_mode) && m_ledger.lists(path, Ledger::Stamp::of(status))) {
+    if (!S_ISDIR(status.st_mode) && is_listed) {
       sorted.made_and_tracked.push_back(path);
     }
     return false;
@@ -112,7 +116,7 @@ bool Placement::sort_out(const std::string& path, bool joins_folders, Sorted& so
   }
   const bool is_closed = S_ISDIR(status.st_mode) && ::access(full(path).c_str(), R_OK | X_OK) != 0;
   const bool is_foreign =
-      children.empty() ? is_closed || !is_made(path, status) : holds_only_foreign;
+      children.empty() ? is_closed || !(is_listed || is_made(path, status)) : holds_only_foreign;
   if (is_foreign) {
     sorted.foreign.resize(earlier);
   }
@@ -181,15 +185,28 @@ void Placement::set_aside(const Strings& paths) const {
   }
 }
 
-void Placement::clear(const Clearing& clearing) {
+Placement::Sorted Placement::sort_out_places(bool joins_folders) {
   timespec now{};
   ::clock_gettime(CLOCK_REALTIME_COARSE, &now);  // The clock of files' times.
   m_cleared = nanoseconds(now);
   m_ledger = Ledger::read(m_site.workspace, m_site.maker);
   Sorted sorted;
   for (const std::string& root : expand_places(m_site.workspace, m_site.places)) {
-    sort_out_root(root, clearing.sets_aside, sorted);
+    sort_out_root(root, joins_folders, sorted);
   }
+  return sorted;
+}
+
+bool Placement::keep() {
+  const Sorted sorted = sort_out_places(false);
+  m_other_ledgers.reset();
+  m_foreign = {sorted.foreign.begin(), sorted.foreign.end()};
+  m_may_claim = !sorted.untouched.empty() && sorted.untouched.size() == m_ledger.stamps.size();
+  return m_may_claim;
+}
+
+void Placement::clear(const Clearing& clearing) {
+  Sorted sorted = sort_out_places(clearing.sets_aside);
   if (clearing.sets_aside) {
     set_aside(sorted.foreign);
   } else {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <unordered_set>
 
 #include "ci_driver/inputs/ledger.hpp"
 
@@ -36,6 +37,9 @@ public:
 
   /// Clears the site, and notes which of the files that stay are the user's. Throws an InfraError.
   void clear(const Clearing& clearing);
+  /// Leaves the site as it is, and notes which files are the user's. Call it instead of `clear`.
+  /// Returns false, and takes nothing over, unless every file of the maker's ledger is untouched.
+  [[nodiscard]] bool keep();
   /// Takes over from a Placement that has only just ended. Call it instead of `clear`.
   void resume();
   /// Moves the files below `staged` to the same paths in the workspace. With `sets_aside`, a file
@@ -50,6 +54,8 @@ private:
     Strings made;              ///< A folder comes after its files.
     Strings made_and_tracked;  ///< As after `git add --all`.
     Strings foreign;           ///< A folder stands for all its files.
+    /// The ledger's entries whose files are untouched. Places may overlap, so it is a set.
+    std::unordered_set<const Ledger::Stamp*> untouched;
   };
 
   [[nodiscard]] std::string full(const std::string& path) const;
@@ -61,6 +67,8 @@ private:
   /// `joins_folders`, such a folder is listed in place of its files.
   bool sort_out(const std::string& path, bool joins_folders, Sorted& sorted);
   void sort_out_root(const std::string& root, bool joins_folders, Sorted& sorted);
+  /// Reads the ledger, and sorts out all the site's places.
+  [[nodiscard]] Sorted sort_out_places(bool joins_folders);
   /// Does the same for the places that the ledger has, and the matrix no longer names.
   void sort_out_former_places(Sorted& sorted);
   void remove(const Strings& made) const;
