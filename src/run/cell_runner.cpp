@@ -91,8 +91,10 @@ process::Command CellRunner::command_to_visit() const {
 
 void CellRunner::set_up(const CellInputs::RunNeed& run_need) {
   give_notices();
-  check_machine();
-  const bool goes_on = go_on(run_need);
+  const bool has_state = m_state.take_up();
+  // A probe may be slow, and the lease makes one too. This one only saves a futile set-up.
+  check_machine(!has_state && m_cell.definition.uses_gpu());
+  const bool goes_on = has_state && go_on(run_need);
   if (const std::string state = m_state.describe(); !state.empty()) {
     notice(state);
   }
@@ -104,9 +106,6 @@ void CellRunner::set_up(const CellInputs::RunNeed& run_need) {
 }
 
 bool CellRunner::go_on(const CellInputs::RunNeed& run_need) {
-  if (!m_state.take_up()) {
-    return false;
-  }
   m_inputs.fetch(run_need,
                  m_state.is_last_to_have_run() ? m_state.checkpoint().needs : StringMap());
   return m_state.confirm(m_inputs.contents());
@@ -176,13 +175,12 @@ void CellRunner::give_notices() const {
   }
 }
 
-void CellRunner::check_machine() const {
+void CellRunner::check_machine(bool probes_gpus) const {
   if (m_settings.no_gpu_check) {
     return;
   }
-  const auto inventory = m_cell.definition.uses_gpu()
-                             ? std::optional(gpu::probe(m_settings.gpu_allocator.host))
-                             : std::nullopt;
+  const auto inventory =
+      probes_gpus ? std::optional(gpu::probe(m_settings.gpu_allocator.host)) : std::nullopt;
   if (const auto why = why_unfit(*m_job.platform, m_settings.context().arch,
                                  inventory ? &*inventory : nullptr)) {
     throw InfraError("this machine cannot stand for {}: {}", m_job.platform->name, *why);

@@ -26,7 +26,7 @@ private:
   [[nodiscard]] store::Claim wait_for_claim(const inputs::Cache& cache);
   [[nodiscard]] bool restore(const inputs::Cache& cache);
   void give_notices() const;
-  void check_machine() const;
+  void check_machine(bool probes_gpus) const;
   void set_up(const CellInputs::RunNeed& run_need);
   [[nodiscard]] bool go_on(const CellInputs::RunNeed& run_need);
   void start_over(const CellInputs::RunNeed& run_need);
