@@ -33,27 +33,30 @@ std::string why_not_reusable(const results::Result& result, const history::Reuse
   return is_flaky ? "a stage or a test failed on the way" : effect.why_not_reusable.value_or("");
 }
 
-facts::AttemptFingerprints read_fingerprints(const Project& project, const run::Run& run) {
-  const RunContext& context = project.context();
-  facts::Snapshot snapshot = facts::take_snapshot(run.matrix, run.plan.tier, project.workspace,
-                                                  project.matrix_file, context);
-  return {run.matrix,
-          run.plan,
-          run.schedule.cells,
-          snapshot,
-          project.environment.home,
-          context.inherits_user_variables ? std::optional(project.past.passes.inherited())
-                                          : std::nullopt};
+/// Nothing is ever compared with a cell that ran in part, so its fingerprint is not listed.
+facts::AttemptFingerprints read_fingerprints(const Project& project, const run::Run& run,
+                                             WorkTreeWatcher& work_tree) {
+  std::vector<std::size_t> whole = run.schedule.cells;
+  std::erase_if(whole, [&](std::size_t cell) { return run.choice_of(cell) != nullptr; });
+  if (whole.empty()) {
+    return {};
+  }
+  std::optional<StringMap> inherited;
+  if (project.context().inherits_user_variables) {
+    inherited = project.past.passes.inherited();
+  }
+  return {run.matrix, run.plan, whole, work_tree.start(), project.environment.home, inherited};
 }
 
 }  // namespace
 
-AttemptRecorder::AttemptRecorder(const Project& project, const run::Run& run, ReuseJudge& judge)
+AttemptRecorder::AttemptRecorder(const Project& project, const run::Run& run, ReuseJudge& judge,
+                                 WorkTreeWatcher& work_tree)
     : m_project(project),
       m_plan(run.plan),
       m_judge(judge),
       m_sources(history_sources(project)),
-      m_fingerprints(read_fingerprints(project, run)) {}
+      m_fingerprints(read_fingerprints(project, run, work_tree)) {}
 
 history::Attempt AttemptRecorder::attempt_of(const results::Result& result) const {
   const RunContext& context = m_project.context();

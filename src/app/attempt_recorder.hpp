@@ -11,6 +11,7 @@
 #include "ci_driver/history/attempt_log.hpp"
 #include "ci_driver/run/observer.hpp"
 #include "ci_driver/run/runner.hpp"
+#include "work_tree_watcher.hpp"
 
 namespace ci_driver::app {
 
@@ -19,7 +20,8 @@ namespace ci_driver::app {
 class AttemptRecorder final : public run::RunObserver {
 public:
   /// Reads the cells' files, so it must be made before the first cell starts.
-  AttemptRecorder(const Project& project, const run::Run& run, ReuseJudge& judge);
+  AttemptRecorder(const Project& project, const run::Run& run, ReuseJudge& judge,
+                  WorkTreeWatcher& work_tree);
 
   void cell_started(const run::CellRef& cell) override;
   void cell_ended(const run::CellRef& cell, const results::ResultFolder& finished) override;

@@ -53,6 +53,15 @@ plan::Plan plan_change(const Project& project, const PlanRequest& request) {
       .plan;
 }
 
+PlanToRun plan_run(const Project& project, const PlanRequest& request, bool is_partial) {
+  facts::Sources sources = plan_sources(project, request);
+  sources.keeps_listings = !is_partial;
+  facts::Planning planning = facts::plan_with_stores(project.matrix, sources, project.services,
+                                                     project.past.passes, request.selection);
+  return {std::move(planning.plan),
+          std::make_shared<facts::Snapshot>(std::move(planning.snapshot))};
+}
+
 plan::Plan plan_keys(const Project& project) {
   const facts::Sources sources{.workspace = project.workspace,
                                .matrix_file = project.matrix_file,

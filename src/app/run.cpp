@@ -113,7 +113,7 @@ report::Verdict judge_scheduled(const run::Schedule& schedule,
 
 RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRequest& request,
                      run::RunObserver& observer) {
-  WorkTreeWatcher watcher(project, plan);
+  WorkTreeWatcher watcher(project, plan, request.snapshot);
   const run::Settings settings = make_settings(project, request, watcher);
   const run::Schedule schedule = schedule_here(project, plan, settings, request);
   const run::Run run{project.matrix, plan, settings, schedule};
@@ -126,7 +126,7 @@ RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRe
   prepare_state_folder(project.workspace);
   ReuseJudge judge(run);
   PassRecorder pass_recorder(run, project.past.passes, judge);
-  AttemptRecorder attempt_recorder(project, run, judge);
+  AttemptRecorder attempt_recorder(project, run, judge, watcher);
   run::Observers observers({&observer, &pass_recorder, &attempt_recorder});
   std::vector<results::ResultFolder> finished =
       execute_for_report(project, run, watcher, observers);
@@ -145,7 +145,7 @@ int enter_cell(const Project& project, const plan::Plan& plan, RunRequest reques
                run::RunObserver& observer,
                const std::function<int(const run::PreparedCell&)>& visit) {
   request.selection.is_visit = true;
-  WorkTreeWatcher watcher(project, plan);
+  WorkTreeWatcher watcher(project, plan, request.snapshot);
   const run::Settings settings = make_settings(project, request, watcher);
   const run::Schedule schedule = schedule_here(project, plan, settings, request);
   const run::Run run{project.matrix, plan, settings, schedule};
@@ -155,7 +155,7 @@ int enter_cell(const Project& project, const plan::Plan& plan, RunRequest reques
   prepare_state_folder(project.workspace);
   ReuseJudge judge(run);
   PassRecorder pass_recorder(run, project.past.passes, judge);
-  AttemptRecorder attempt_recorder(project, run, judge);
+  AttemptRecorder attempt_recorder(project, run, judge, watcher);
   run::Observers observers({&observer, &pass_recorder, &attempt_recorder});
   watcher.begin_run(true);
   std::optional<int> exit_code;
@@ -187,7 +187,7 @@ std::optional<std::string> event_of_failures(const Checkout& checkout, const Run
 
 std::string describe_run(const Project& project, const plan::Plan& plan, const RunRequest& request,
                          bool as_json) {
-  WorkTreeWatcher watcher(project, plan);
+  WorkTreeWatcher watcher(project, plan, request.snapshot);
   const run::Settings settings = make_settings(project, request, watcher);
   const run::Schedule schedule = schedule_here(project, plan, settings, request);
   return run::dry_run({project.matrix, plan, settings, schedule}, as_json);

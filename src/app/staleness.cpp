@@ -42,8 +42,8 @@ Strings outdated_cells(const Checkout& checkout, const matrix::Matrix& matrix,
     return end ? writes.cells_edited(*end) : Strings();
   }
   facts::CurrentFingerprints fingerprints(matrix, plan, checkout.workspace, matrix_file);
-  const facts::Snapshot now =
-      facts::take_snapshot(matrix, plan.tier, checkout.workspace, matrix_file, RunContext());
+  const facts::Snapshot now = facts::take_snapshot(
+      matrix, plan.tier, {.workspace = checkout.workspace, .matrix_file = matrix_file});
   Strings outdated = facts::Leftovers(plan, now, fingerprints).outdated_cells();
   if (end && !outdated.empty()) {
     try {

@@ -5,24 +5,43 @@
 
 namespace ci_driver::app {
 
-WorkTreeWatcher::WorkTreeWatcher(const Project& project, const plan::Plan& plan)
+WorkTreeWatcher::WorkTreeWatcher(const Project& project, const plan::Plan& plan,
+                                 std::shared_ptr<facts::Snapshot> start)
     : m_project(project),
       m_plan(plan),
+      m_start(std::move(start)),
       m_fingerprints(project.matrix, plan, project.workspace, project.matrix_file),
       m_tracked(project.workspace) {}
+
+facts::Snapshot& WorkTreeWatcher::start() {
+  if (!m_start) {
+    const facts::Sources sources{.workspace = m_project.workspace,
+                                 .matrix_file = m_project.matrix_file,
+                                 .context = m_project.context(),
+                                 .keeps_listings = true};
+    m_start = std::make_shared<facts::Snapshot>(
+        facts::take_snapshot(m_project.matrix, m_plan.tier, sources));
+  }
+  return *m_start;
+}
+
+const git::Status* WorkTreeWatcher::status_at_start() const {
+  const bool is_scanned = m_start && m_start->checkout && m_start->checkout->status;
+  return is_scanned ? &*m_start->checkout->status : nullptr;
+}
 
 void WorkTreeWatcher::begin_run(bool has_cells) {
   if (!may_be_edited()) {
     return;
   }
-  facts::Snapshot& start =
-      m_start.emplace(facts::take_snapshot(m_project.matrix, m_plan.tier, m_project.workspace,
-                                           m_project.matrix_file, m_project.context()));
   if (has_cells) {
-    m_made.emplace(m_project.matrix, start);
+    m_made.emplace(m_project.matrix, start());
   }
-  m_leftovers.emplace(m_plan, start, m_fingerprints);
+  m_leftovers.emplace(m_plan, start(), m_fingerprints);
   m_leftovers->begin_run();
+  if (const git::Status* status = status_at_start()) {
+    m_tracked.use_index_of(*status);
+  }
 }
 
 void WorkTreeWatcher::end_run() {
@@ -67,9 +86,14 @@ std::optional<std::string> WorkTreeWatcher::rewritten_input(const matrix::Cell& 
 }
 
 std::optional<std::string> WorkTreeWatcher::find_input(
-    const matrix::Cell& cell, const std::function<bool(const std::string&)>& is_wanted) {
+    const matrix::Cell& cell, double since,
+    const std::function<bool(const std::string&)>& is_wanted) {
+  const git::Status* status = status_at_start();
+  Strings files =
+      status ? status->maybe_changed_since(since) : facts::list_files(m_project.workspace);
+  std::erase_if(files, std::not_fn(is_wanted));
   return facts::Writes(m_project.matrix, m_plan.tier, m_project.workspace, m_project.matrix_file)
-      .find_input(cell, is_wanted);
+      .find_input(cell, files);
 }
 
 }  // namespace ci_driver::app

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "ci_driver/app/project.hpp"
@@ -15,9 +16,13 @@ namespace ci_driver::app {
 /// the plan is for a commit, nobody edits, and so it reads nothing but git's index.
 class WorkTreeWatcher final : public run::WorkTree {
 public:
-  /// Reads nothing yet. `project` and `plan` must outlive this object.
-  WorkTreeWatcher(const Project& project, const plan::Plan& plan);
+  /// Reads nothing yet. `project` and `plan` must outlive this object. `start` may be null.
+  WorkTreeWatcher(const Project& project, const plan::Plan& plan,
+                  std::shared_ptr<facts::Snapshot> start);
 
+  /// The files as they are before any cell starts. It scans them, unless it was given them, and so
+  /// must first be called before then.
+  [[nodiscard]] facts::Snapshot& start();
   /// Notes the files as they are before any cell starts.
   void begin_run(bool has_cells);
   /// Records what the cells left behind, so that `report` does not take it for edits.
@@ -29,17 +34,20 @@ public:
   [[nodiscard]] std::optional<std::string> rewritten_input(const matrix::Cell& cell,
                                                            double since) override;
   [[nodiscard]] std::optional<std::string> find_input(
-      const matrix::Cell& cell, const std::function<bool(const std::string&)>& is_wanted) override;
+      const matrix::Cell& cell, double since,
+      const std::function<bool(const std::string&)>& is_wanted) override;
 
 private:
   [[nodiscard]] bool may_be_edited() const { return m_project.context().uses_work_tree; }
+  /// The scan of the work tree at the start, or null.
+  [[nodiscard]] const git::Status* status_at_start() const;
 
   const Project& m_project;
   const plan::Plan& m_plan;
+  std::shared_ptr<facts::Snapshot> m_start;
   facts::CurrentFingerprints m_fingerprints;
   git::TrackedFiles m_tracked;
   // These are set by `begin_run`, if files may be edited.
-  std::optional<facts::Snapshot> m_start;
   std::optional<facts::MadeFiles> m_made;
   std::optional<facts::Leftovers> m_leftovers;
 };

@@ -107,6 +107,14 @@ app::RunRequest run_request(const Session& session, const RunOptions& options) {
           .each_jobs = options.each_jobs.value_or(std::max<std::size_t>(usable_cpus(), 2))};
 }
 
+plan::Plan plan_for(const app::Project& project, const PlanningOptions& options,
+                    app::RunRequest& request) {
+  auto [plan, snapshot] =
+      app::plan_run(project, read_plan_request(options), request.selection.is_partial());
+  request.snapshot = std::move(snapshot);
+  return show_warnings(std::move(plan));
+}
+
 int execute(const Session& session, const RunOptions& options) {
   const auto saved = read_saved_plan(options.files.plan);
   app::Project project = open_project(session, options.planning, saved);
@@ -118,9 +126,7 @@ int execute(const Session& session, const RunOptions& options) {
   if (options.failed && project.event.name.empty()) {
     project.event.name = app::event_of_failures(project, request).value_or("");
   }
-  const plan::Plan plan =
-      saved ? *saved
-            : show_warnings(app::plan_change(project, read_plan_request(options.planning)));
+  const plan::Plan plan = saved ? *saved : plan_for(project, options.planning, request);
   const bool as_json = session.options().json;
   if (options.dry_run) {
     session.print(app::describe_run(project, plan, request, as_json));
@@ -141,7 +147,9 @@ int execute(const Session& session, const RunOptions& options) {
     throw UserError("{}", *outcome.no_match);
   }
   const int exit_code = exit_code_of(verdict);
-  app::collect_remote_if_due(project, app::GcOccasion::after_run);
+  if (!request.selection.is_partial()) {  // Even asking whether it is due takes a request.
+    app::collect_remote_if_due(project, app::GcOccasion::after_run);
+  }
   return exit_code;
 }
 

@@ -12,4 +12,8 @@ namespace ci_driver::cli {
 [[nodiscard]] int run_aside(const Session& session, const app::Project& project,
                             const plan::Plan& plan, const std::string& cell);
 
+/// Plans for `request`, gives it the snapshot that the plan was made from, and shows the warnings.
+[[nodiscard]] plan::Plan plan_for(const app::Project& project, const PlanningOptions& options,
+                                  app::RunRequest& request);
+
 }  // namespace ci_driver::cli

@@ -1,27 +1,42 @@
 #include "ci_driver/facts/attempt_fingerprints.hpp"
 
+#include <utility>
+
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "environment_part.hpp"
 #include "inputs.hpp"
 
 namespace ci_driver::facts {
+namespace {
+
+/// Uses up the snapshot's listings, or hashes its files again if it has none.
+std::pair<Strings, plan::TreeListings> take_listings(const matrix::Matrix& matrix,
+                                                     Snapshot& snapshot) {
+  if (auto listings = std::exchange(snapshot.listings, std::nullopt)) {
+    return {snapshot.digests, std::move(*listings)};
+  }
+  const Checkout& checkout = snapshot.checkout.value();
+  plan::TreeListings listings;
+  Inputs inputs =
+      read_inputs(matrix, Tree(checkout, snapshot.workspace), snapshot.input_sets,
+                  checkout.status ? std::optional(Patterns()) : std::nullopt, &listings);
+  return {std::move(inputs.digests), std::move(listings)};
+}
+
+}  // namespace
 
 AttemptFingerprints::AttemptFingerprints(const matrix::Matrix& matrix, const plan::Plan& plan,
                                          const std::vector<std::size_t>& cells, Snapshot& snapshot,
                                          const fs::path& home,
                                          const std::optional<StringMap>& inherited) {
-  if (cells.empty() || !snapshot.checkout) {
+  if (!snapshot.checkout) {
     return;
   }
   try {
-    plan::TreeListings listings;
-    Inputs inputs = read_inputs(
-        matrix, Tree(*snapshot.checkout, snapshot.workspace), snapshot.input_sets,
-        snapshot.checkout->status ? std::optional(Patterns()) : std::nullopt, &listings);
+    auto [digests, listings] = take_listings(matrix, snapshot);
     plan::FingerprintLister lister(matrix, plan.eval_context(), snapshot.input_sets,
-                                   std::move(inputs.digests), plan.resolved_wheels,
-                                   std::move(listings));
+                                   std::move(digests), plan.resolved_wheels, std::move(listings));
     std::optional<FingerprintPart> environment;
     if (inherited) {
       ensure_environment_key(home);

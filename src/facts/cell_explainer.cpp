@@ -28,7 +28,7 @@ CellHistories ask_history(const ExplanationSources& from, const std::vector<std:
   plan::FingerprintLister lister(from.matrix, planning.plan.eval_context(),
                                  planning.snapshot.input_sets, planning.facts.digests.value(),
                                  planning.plan.resolved_wheels,
-                                 std::move(planning.listings).value());
+                                 std::move(planning.snapshot.listings).value());
   std::optional<FingerprintPart> environment;
   if (from.sources.context.inherits_user_variables) {
     environment = list_environment(from.home, from.inherited, lister.blobs());
@@ -43,7 +43,7 @@ CellHistories ask_history(const ExplanationSources& from, const std::vector<std:
 }
 
 bool can_compare(const ExplanationSources& from) {
-  return from.history && from.planning.listings && from.planning.facts.digests;
+  return from.history && from.planning.snapshot.listings && from.planning.facts.digests;
 }
 
 CellHistories ask_recent_history(const ExplanationSources& from,

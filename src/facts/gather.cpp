@@ -25,12 +25,12 @@ Checkout open_workspace(const matrix::Matrix& matrix, const fs::path& workspace,
 }
 
 /// Fills in the snapshot's checkout and digests. Returns `Inputs::like_folders`.
-auto read_files(const matrix::Matrix& matrix, const RunContext& context, Snapshot& snapshot,
-                plan::TreeListings* listings) {
-  Checkout checkout = open_workspace(matrix, snapshot.workspace, context.uses_work_tree);
-  Inputs inputs =
-      read_inputs(matrix, Tree(checkout, snapshot.workspace), snapshot.input_sets,
-                  context.uses_work_tree ? std::optional(Patterns()) : std::nullopt, listings);
+auto read_files(const matrix::Matrix& matrix, const Sources& sources, Snapshot& snapshot) {
+  const bool uses_work_tree = sources.context.uses_work_tree;
+  Checkout checkout = open_workspace(matrix, snapshot.workspace, uses_work_tree);
+  Inputs inputs = read_inputs(matrix, Tree(checkout, snapshot.workspace), snapshot.input_sets,
+                              uses_work_tree ? std::optional(Patterns()) : std::nullopt,
+                              sources.keeps_listings ? &snapshot.listings.emplace() : nullptr);
   snapshot.checkout = std::move(checkout);
   snapshot.digests = std::move(inputs.digests);
   return std::move(inputs.like_folders);
@@ -38,8 +38,8 @@ auto read_files(const matrix::Matrix& matrix, const RunContext& context, Snapsho
 
 /// Fills in the digests, the commit and the change.
 void read_repository(const matrix::Matrix& matrix, const Sources& sources, Snapshot& snapshot,
-                     plan::Facts& facts, plan::TreeListings* listings) {
-  const auto like_folders = read_files(matrix, sources.context, snapshot, listings);
+                     plan::Facts& facts) {
+  const auto like_folders = read_files(matrix, sources, snapshot);
   const Checkout& checkout = snapshot.checkout.value();
   facts.digests = snapshot.digests;
   const auto& request = sources.event.pull_request;
@@ -114,11 +114,14 @@ Tier tier_of(const std::string& event_name) {
   return event_name == "schedule" ? Tier::nightly : Tier::postsubmit;
 }
 
-plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, Snapshot& snapshot,
-                   plan::TreeListings* listings) {
+Snapshot empty_snapshot(const matrix::Matrix& matrix, Tier tier, const Sources& sources) {
+  return {sources.workspace, plan::InputSets(matrix, tier, sources.matrix_file)};
+}
+
+plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, Snapshot& snapshot) {
   plan::Facts facts{.tier = tier_of(sources.event.name)};
   try {
-    read_repository(matrix, sources, snapshot, facts, listings);
+    read_repository(matrix, sources, snapshot, facts);
   } catch (const InfraError& error) {
     facts.change.origin = error.what();
     if (!facts.digests) {
@@ -140,11 +143,10 @@ plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, Snapsho
   return facts;
 }
 
-Snapshot take_snapshot(const matrix::Matrix& matrix, Tier tier, const fs::path& workspace,
-                       const std::optional<std::string>& matrix_file, const RunContext& context) {
-  Snapshot snapshot{workspace, plan::InputSets(matrix, tier, matrix_file)};
+Snapshot take_snapshot(const matrix::Matrix& matrix, Tier tier, const Sources& sources) {
+  Snapshot snapshot = empty_snapshot(matrix, tier, sources);
   try {
-    read_files(matrix, context, snapshot, nullptr);
+    read_files(matrix, sources, snapshot);
   } catch (const InfraError& error) {
     log::debug("{}", error.what());
   }

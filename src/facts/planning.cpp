@@ -11,11 +11,6 @@
 namespace ci_driver::facts {
 namespace {
 
-Snapshot empty_snapshot(const matrix::Matrix& matrix, const Sources& sources) {
-  return {sources.workspace,
-          plan::InputSets(matrix, tier_of(sources.event.name), sources.matrix_file)};
-}
-
 /// Adds to the draft's facts which of its caches are stored, and which of its cells have passed
 /// before. False if it added nothing, so that the draft stands.
 bool ask_stores(const matrix::Matrix& matrix, const Sources& sources,
@@ -57,9 +52,9 @@ void resolve_wheels(const matrix::Matrix& matrix, const Sources& sources,
 Planning plan_with_stores(const matrix::Matrix& matrix, const Sources& sources,
                           const inputs::Services& services, const history::Passes& passes,
                           const std::vector<std::size_t>& selection) {
-  Planning planning{empty_snapshot(matrix, sources)};
-  auto& [snapshot, facts, listings, pass_answers, plan] = planning;
-  facts = gather(matrix, sources, snapshot, sources.keeps_listings ? &listings.emplace() : nullptr);
+  Planning planning{empty_snapshot(matrix, tier_of(sources.event.name), sources)};
+  auto& [snapshot, facts, pass_answers, plan] = planning;
+  facts = gather(matrix, sources, snapshot);
   facts.scope = services.store.options().scopes.own;
   facts.selection = selection;
   resolve_wheels(matrix, sources, services, facts);
@@ -81,7 +76,7 @@ Planning plan_with_stores(const matrix::Matrix& matrix, const Sources& sources,
 
 plan::Plan plan_for_keys(const matrix::Matrix& matrix, const Sources& sources,
                          const inputs::Services& services) {
-  Snapshot snapshot = empty_snapshot(matrix, sources);
+  Snapshot snapshot = empty_snapshot(matrix, tier_of(sources.event.name), sources);
   plan::Facts facts = gather(matrix, sources, snapshot);
   if (std::ranges::any_of(matrix.cells, [](const matrix::Cell& cell) {
         return cell.job->is_cache() && cell.has_wheels();

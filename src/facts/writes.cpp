@@ -14,8 +14,8 @@ namespace {
 
 /// Both of a file's times must be later. A new hard link advances only the time of last change, and
 /// a file from a machine with a fast clock has only its modification time ahead.
-bool is_written_since(const fs::path& file, double since) {
-  const struct stat status = status_of(file);
+bool is_written_since(const std::string& file, double since, int folder = AT_FDCWD) {
+  const struct stat status = status_of(file, folder);
   const std::int64_t written = std::min(nanoseconds(status.st_mtim), nanoseconds(status.st_ctim));
   return !S_ISDIR(status.st_mode) && static_cast<double>(written) / 1e9 > since;
 }
@@ -32,9 +32,10 @@ Writes::Writes(const matrix::Matrix& matrix, Tier tier, fs::path workspace,
 template <typename Paths>
 Strings Writes::written_among(const Paths& paths, double since) const {
   PathMatcher left_out({products_of(m_matrix), own_files(m_workspace)});
+  const Fd folder = open_folder(m_workspace);
   Strings written;
   std::ranges::copy_if(paths, std::back_inserter(written), [&](const std::string& path) {
-    return !left_out.any_holds(path) && is_written_since(m_workspace / path, since);
+    return !left_out.any_holds(path) && is_written_since(path, since, folder.get());
   });
   return written;
 }
@@ -84,10 +85,8 @@ StringMap Writes::edited_inputs(double since) const {
   return inputs_by_cell(written_among(list_files(m_workspace), since));
 }
 
-std::optional<std::string> Writes::find_input(
-    const matrix::Cell& cell, const std::function<bool(const std::string&)>& is_wanted) const {
-  Strings files = list_files(m_workspace);
-  std::erase_if(files, std::not_fn(is_wanted));
+std::optional<std::string> Writes::find_input(const matrix::Cell& cell,
+                                              const Strings& files) const {
   const StringMap found = inputs_by_cell(written_among(files, 0));
   return found.contains(cell.id) ? std::optional(found.at(cell.id)) : std::nullopt;
 }

@@ -2,6 +2,7 @@
 
 #include <future>
 #include <map>
+#include <mutex>
 #include <set>
 #include <utility>
 
@@ -35,6 +36,7 @@ bool is_in_index(git_index* index, const std::string& path) {
 
 /// What a work tree is compared with.
 struct Recorded {
+  Repository repository;  ///< A handle of its own, which holds the index.
   std::optional<Commit> head;
   IndexHandle index;
   CommittedFiles files;
@@ -43,11 +45,11 @@ struct Recorded {
 /// Reads HEAD's trees while the index is being parsed, which takes longer.
 Recorded read_recorded(const Repository& repository) {
   auto head = repository.commit("HEAD");
-  auto files =
-      std::async(std::launch::async, [other = repository.reopen(), id = head ? head->id : ""] {
-        return CommittedFiles(other, id);
-      });
-  return {std::move(head), current_index(repository), files.get()};
+  const Repository own = repository.reopen();
+  auto files = std::async(std::launch::async, [&repository, id = head ? head->id : ""] {
+    return CommittedFiles(repository, id);
+  });
+  return {own, std::move(head), current_index(own), files.get()};
 }
 
 /// The version of anything but a repository. `file` is where `path` is on disk.
@@ -120,21 +122,20 @@ void add_unstaged(git_repository* repository, git_index* index, const Strings& p
 class Findings {
 public:
   /// If the repository is a submodule, `within` is the prefix that its paths have in `left_out`.
-  Findings(const Repository& repository, const Recorded& recorded, PathMatcher& left_out,
-           std::string within)
-      : m_root(fs::canonical(git_repository_workdir(repository.handle()))),
-        m_prefix(repository.prefix()),
+  Findings(const Recorded& recorded, PathMatcher& left_out, std::string within)
+      : m_root(fs::canonical(git_repository_workdir(recorded.repository.handle()))),
+        m_prefix(recorded.repository.prefix()),
         m_within(std::move(within)),
         m_head(recorded.head ? recorded.head->id : ""),
-        m_scan(quick_scan(repository.handle(), recorded.index.get(), m_prefix)) {
+        m_scan(quick_scan(recorded.repository.handle(), recorded.index.get(), m_prefix)) {
     std::set<std::string> paths = recorded.files.staged_in(recorded.index.get());
-    add_unstaged(repository.handle(), recorded.index.get(), m_scan.doubtful, paths);
+    add_unstaged(recorded.repository.handle(), recorded.index.get(), m_scan.doubtful, paths);
     paths.insert(m_scan.overlooked.begin(), m_scan.overlooked.end());
     for (const std::string& full_path : paths) {
       const bool is_tracked = is_in_index(recorded.index.get(), full_path);
       if (const auto path = below_prefix(full_path); path && counts(*path, is_tracked, left_out)) {
         Suspect suspect{is_tracked, recorded.files.find(*path)};
-        examine(repository, recorded.index.get(), *path, left_out, suspect);
+        examine(recorded, *path, left_out, suspect);
         m_suspects.emplace(*path, std::move(suspect));
       }
     }
@@ -171,6 +172,28 @@ public:
     }
   }
 
+  /// A file that is no suspect has the time that the index gives it, unless it is doubtful.
+  void add_maybe_changed(const Repository& repository, double time, Strings& files) const {
+    const IndexHandle index = current_index(repository);
+    const std::set<std::string_view> doubtful(m_scan.doubtful.begin(), m_scan.doubtful.end());
+    for (std::size_t i = 0; i < git_index_entrycount(index.get()); ++i) {
+      const git_index_entry& entry = *git_index_get_byindex(index.get(), i);
+      const double changed = entry.ctime.seconds + (entry.ctime.nanoseconds / 1e9);
+      const auto path = changed >= time || doubtful.contains(entry.path) ? below_prefix(entry.path)
+                                                                         : std::nullopt;
+      if (path && !m_suspects.contains(*path)) {
+        files.push_back(m_within + *path);
+      }
+    }
+    for (const auto& [path, suspect] : m_suspects) {
+      if (const auto inner = suspect.inner ? open_inner(m_root / m_prefix / path) : std::nullopt) {
+        suspect.inner->add_maybe_changed(*inner, time, files);
+      } else {
+        files.push_back(m_within + path);
+      }
+    }
+  }
+
 private:
   /// A path that may differ from HEAD.
   struct Suspect {
@@ -192,12 +215,11 @@ private:
   [[nodiscard]] std::shared_ptr<const Findings> scan_inner(const Repository& inner,
                                                            const std::string& path,
                                                            PathMatcher& left_out) const {
-    return std::make_shared<const Findings>(inner, read_recorded(inner), left_out,
-                                            m_within + path + "/");
+    return std::make_shared<const Findings>(read_recorded(inner), left_out, m_within + path + "/");
   }
 
-  void examine(const Repository& repository, git_index* index, const std::string& path,
-               PathMatcher& left_out, Suspect& suspect) const {
+  void examine(const Recorded& recorded, const std::string& path, PathMatcher& left_out,
+               Suspect& suspect) const {
     const fs::path file = m_root / (m_prefix + path);
     std::error_code ignored;
     if (fs::weakly_canonical(file.parent_path(), ignored) != file.parent_path()) {
@@ -206,7 +228,8 @@ private:
     if (const auto inner = open_inner(file)) {
       suspect.inner = scan_inner(*inner, path, left_out);
     } else {
-      suspect.on_disk = version_on_disk(repository.handle(), index, file, m_prefix + path);
+      suspect.on_disk = version_on_disk(recorded.repository.handle(), recorded.index.get(), file,
+                                        m_prefix + path);
     }
   }
 
@@ -260,19 +283,19 @@ private:
 }  // namespace
 
 struct Status::State {
-  Repository repository;
+  State(const Repository& repository, Patterns patterns, PathMatcher matcher)
+      : left_out(std::move(patterns)),
+        recorded(read_recorded(repository)),
+        findings(recorded, matcher, "") {}
+
   Patterns left_out;
   Recorded recorded;
   Findings findings;
+  mutable std::mutex mutex;  ///< Guards the repository's handle and its index.
 };
 
-Status::Status(const Repository& repository, const Patterns& left_out) {
-  PathMatcher matcher({left_out});
-  Recorded recorded = read_recorded(repository);
-  Findings findings(repository, recorded, matcher, "");
-  m_state = std::make_shared<const State>(
-      State{repository, left_out, std::move(recorded), std::move(findings)});
-}
+Status::Status(const Repository& repository, const Patterns& left_out)
+    : m_state(std::make_shared<const State>(repository, left_out, PathMatcher({left_out}))) {}
 
 const std::optional<Commit>& Status::head() const {
   return m_state->recorded.head;
@@ -290,8 +313,21 @@ void Status::for_each_file(const Edits& edits, const FileVisitor& visit) const {
 Strings Status::new_files() const {
   PathMatcher matcher({m_state->left_out});
   Strings files;
-  m_state->findings.add_new_files(m_state->repository, matcher, files);
+  const std::scoped_lock lock(m_state->mutex);
+  m_state->findings.add_new_files(m_state->recorded.repository, matcher, files);
   return files;
+}
+
+Strings Status::maybe_changed_since(double time) const {
+  Strings files;
+  const std::scoped_lock lock(m_state->mutex);
+  m_state->findings.add_maybe_changed(m_state->recorded.repository, time, files);
+  return files;
+}
+
+void Status::with_index(const std::function<void(git_index*)>& use) const {
+  const std::scoped_lock lock(m_state->mutex);
+  use(current_index(m_state->recorded.repository).get());
 }
 
 }  // namespace ci_driver::git

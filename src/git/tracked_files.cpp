@@ -18,14 +18,24 @@ FileStamp stamp_of(const fs::path& file) {
 /// Adds the index's paths that start with `below`, with `prefix` in its place. Each source is
 /// stamped before it is read, so that a change in between is noticed the next time.
 void TrackedFiles::Snapshot::add_index(const fs::path& repository, const std::string& below,
-                                       const std::string& prefix) {
+                                       const std::string& prefix,
+                                       const std::optional<Status>& status) {
   const auto handle = acquire<Handle<git_repository, git_repository_free>>(
       "open " + repository.string(), git_repository_open, repository.c_str());
   const fs::path index_file = fs::path(git_repository_path(handle.get())) / "index";
   sources.emplace(index_file, stamp_of(index_file));
-  const auto index = acquire<IndexHandle>("read the index", git_repository_index, handle.get());
-  for (std::size_t i = 0; i < git_index_entrycount(index.get()); ++i) {
-    const git_index_entry& entry = *git_index_get_byindex(index.get(), i);
+  const auto add = [&](git_index* index) { add_entries(index, repository, below, prefix); };
+  if (status) {
+    status->with_index(add);
+  } else {
+    add(acquire<IndexHandle>("read the index", git_repository_index, handle.get()).get());
+  }
+}
+
+void TrackedFiles::Snapshot::add_entries(git_index* index, const fs::path& repository,
+                                         const std::string& below, const std::string& prefix) {
+  for (std::size_t i = 0; i < git_index_entrycount(index); ++i) {
+    const git_index_entry& entry = *git_index_get_byindex(index, i);
     const std::string_view path = entry.path;
     if (!path.starts_with(below)) {
       continue;
@@ -49,6 +59,12 @@ bool TrackedFiles::Snapshot::is_current() const {
       sources, [](const auto& source) { return stamp_of(source.first) == source.second; });
 }
 
+void TrackedFiles::use_index_of(Status status) {
+  const std::scoped_lock lock(m_mutex);
+  m_status = std::move(status);
+  m_root_of_status = Repository::find_root(m_folder);
+}
+
 std::shared_ptr<const std::set<std::string>> TrackedFiles::now() {
   const auto root = Repository::find_root(m_folder);
   if (!root) {
@@ -59,7 +75,8 @@ std::shared_ptr<const std::set<std::string>> TrackedFiles::now() {
   if (!m_snapshot || m_snapshot->root != *root || !m_snapshot->is_current()) {
     const std::string below = fs::relative(m_folder, *root);
     Snapshot snapshot{*root};
-    snapshot.add_index(*root, below == "." ? "" : below + "/", "");
+    snapshot.add_index(*root, below == "." ? "" : below + "/", "",
+                       root == m_root_of_status ? m_status : std::nullopt);
     m_snapshot = std::make_shared<const Snapshot>(std::move(snapshot));
   }
   return {m_snapshot, &m_snapshot->files};

@@ -129,14 +129,16 @@ std::optional<std::string> CheckpointJudge::find_unbuilt_edit() const {
                     !record->sources.contains(path);
            });
   };
-  const auto edited = work_tree.find_input(m_cell.definition, [&](const std::string& path) {
+  const auto is_unbuilt = [&](const std::string& path) {
     const bool is_copy = is_copied(path, copies);
     if (!is_copy && !(minds_builds && is_built(path))) {
       return false;
     }
     const double time = seconds_changed(m_paths.workspace / path);
     return time > (is_copy ? m_checkpoint.started : built) && !is_generated(path, time);
-  });
+  };
+  const auto edited =
+      work_tree.find_input(m_cell.definition, std::min(m_checkpoint.started, built), is_unbuilt);
   if (!edited) {
     return std::nullopt;
   }

@@ -1,8 +1,10 @@
 """What `--stage`, `--test` and `--failed` take over from a cell's last run, and what they do not."""
 
+import os
 import shutil
 import signal
 import textwrap
+import time
 
 import pytest
 
@@ -101,6 +103,27 @@ def test_state_from_before_a_change_is_not_used(prepared, change, reason):
     assert ran(prepared) == "a install"
     prepared("run", "test", "--test", "a")
     assert ran(prepared) == "a"
+
+
+@pytest.mark.parametrize("folder", [".", "lib"])
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_an_unbuilt_edit_is_seen_even_if_git_shows_no_change(project, folder, is_committed):
+    project.stages(INSTALL + UNIT)
+    project.write({"lib/kernel.cpp": "", "kernel.cpp": "", "tool": "#!/bin/sh\n"})
+    for command in (["init"], ["add", "."], ["commit", "--message", "Start"]):
+        project.git(*command, cwd=project.root / "lib")
+    project.commit()
+    project("run", "test")
+    assert "going on" in project("run", "test", "--test", "a").text
+
+    root = project.root / folder
+    (root / "kernel.cpp").write_text("int a;" if is_committed else "")
+    if is_committed:
+        project.git("commit", "--all", "--message", "Edit", cwd=root)
+    tomorrow = time.time() + 86400  # So that the index vouches for files as young as itself.
+    os.utime(root / ".git/index", (tomorrow, tomorrow))
+    said = project("run", "test", "--test", "a").text
+    assert f"as {os.path.normpath(folder + '/kernel.cpp')} has been edited" in said
 
 
 def test_the_chosen_stage_may_be_edited_and_a_named_one_builds_in_place(prepared):

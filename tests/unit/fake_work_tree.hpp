@@ -17,7 +17,7 @@ public:
     return std::nullopt;
   }
   [[nodiscard]] std::optional<std::string> find_input(
-      const matrix::Cell& /*cell*/,
+      const matrix::Cell& /*cell*/, double /*since*/,
       const std::function<bool(const std::string&)>& /*is_wanted*/) override {
     return std::nullopt;
   }

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "ci_driver/app/project.hpp"
+#include "ci_driver/facts/snapshot.hpp"
 #include "ci_driver/plan/plan.hpp"
 
 namespace ci_driver::app {
@@ -20,6 +22,18 @@ struct PlanRequest {
 
 /// Decides which cells the project's event and change call for. The caller shows the warnings.
 [[nodiscard]] plan::Plan plan_change(const Project& project, const PlanRequest& request = {});
+
+/// A plan that is about to be run.
+struct PlanToRun {
+  plan::Plan plan;
+  /// The files as the plan saw them, for `RunRequest::snapshot`. Null for a saved plan.
+  std::shared_ptr<facts::Snapshot> snapshot = {};
+};
+
+/// Decides which cells the project's event and change call for. The caller shows the warnings.
+/// `is_partial` says that the run will leave out part of its cells, and so records less of them.
+[[nodiscard]] PlanToRun plan_run(const Project& project, const PlanRequest& request,
+                                 bool is_partial);
 
 /// Makes a plan only to learn its cache keys: no store is asked, and the change is left unknown.
 [[nodiscard]] plan::Plan plan_keys(const Project& project);

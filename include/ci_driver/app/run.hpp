@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "ci_driver/app/project.hpp"
+#include "ci_driver/facts/snapshot.hpp"
 #include "ci_driver/gpu/lease.hpp"
 #include "ci_driver/plan/plan.hpp"
 #include "ci_driver/report/verdict.hpp"
@@ -29,6 +31,9 @@ struct RunRequest {
   std::size_t each_jobs = 1;  ///< How many items of an `each` run at once.
   /// The results whose failures the selection means, if not those of the last local runs.
   std::optional<std::vector<results::Result>> failed_in = {};
+  /// The files as the plan saw them, if it was made just now and nothing has run since. Otherwise
+  /// the run scans them itself.
+  std::shared_ptr<facts::Snapshot> snapshot = {};
 };
 
 struct RunOutcome {

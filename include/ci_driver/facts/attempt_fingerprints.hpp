@@ -23,6 +23,8 @@ public:
     Blobs blobs;
   };
 
+  /// Gives no fingerprint any parts.
+  AttemptFingerprints() = default;
   /// Lists what `cells` read in `snapshot`. That includes files that git ignores, so it must be
   /// made before any cell starts. `inherited` are the user's variables, if the cells inherit them.
   /// After an error, the fingerprints just have no parts.

@@ -41,11 +41,18 @@ struct Sources {
 /// The tier that a GitHub event starts. Throws a UserError for an unknown event.
 [[nodiscard]] Tier tier_of(const std::string& event_name);
 
-/// Reads the repository into `snapshot`, which has only its workspace and input sets so far, and
-/// reads the pull request. What cannot be learned becomes an unknown change or a warning, never a
-/// smaller plan. `listings`, if given, gets the names of the files behind the digests.
+/// A snapshot that has only its workspace and its input sets so far.
+[[nodiscard]] Snapshot empty_snapshot(const matrix::Matrix& matrix, Tier tier,
+                                      const Sources& sources);
+
+/// Reads the repository into the empty `snapshot`, and reads the pull request. What cannot be
+/// learned becomes an unknown change or a warning, never a smaller plan.
 [[nodiscard]] plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources,
-                                 Snapshot& snapshot, plan::TreeListings* listings = nullptr);
+                                 Snapshot& snapshot);
+
+/// Reads only the files, for a plan that was made earlier.
+[[nodiscard]] Snapshot take_snapshot(const matrix::Matrix& matrix, Tier tier,
+                                     const Sources& sources);
 
 /// The fingerprints that a plan's cells would have in the work tree. A run asks after each cell, so
 /// they are computed again only if files have changed. Threads may share it.

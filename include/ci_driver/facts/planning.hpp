@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,7 +16,6 @@ namespace ci_driver::facts {
 struct Planning {
   Snapshot snapshot;
   plan::Facts facts = {};
-  std::optional<plan::TreeListings> listings = {};  ///< With `Sources::keeps_listings`.
   std::map<std::string, history::PassAnswer> pass_answers = {};  ///< By cell, if it was asked for.
   plan::Plan plan = {};
 };

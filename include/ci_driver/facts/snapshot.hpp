@@ -1,10 +1,8 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "ci_driver/base/files.hpp"
-#include "ci_driver/core/run_context.hpp"
 #include "ci_driver/git/repository.hpp"
 #include "ci_driver/git/status.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
@@ -27,12 +25,8 @@ struct Snapshot {
   plan::InputSets input_sets;
   std::optional<Checkout> checkout = {};  ///< Nothing if the repository could not be read.
   Strings digests = {};                   ///< One for each group of `input_sets`.
+  /// The names of the files behind the digests, with `Sources::keeps_listings`.
+  std::optional<plan::TreeListings> listings = {};
 };
-
-/// Takes a snapshot for a plan that was made earlier. `matrix_file` is as for `plan::InputSets`.
-[[nodiscard]] Snapshot take_snapshot(const matrix::Matrix& matrix, Tier tier,
-                                     const fs::path& workspace,
-                                     const std::optional<std::string>& matrix_file,
-                                     const RunContext& context);
 
 }  // namespace ci_driver::facts

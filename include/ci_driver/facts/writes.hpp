@@ -27,10 +27,9 @@ public:
   /// git ignores do not count.
   [[nodiscard]] StringMap edited_inputs(double since) const;
 
-  /// Returns a file that the cell reads and that `is_wanted`. Files that git ignores, and the
-  /// products of cells, do not count.
-  [[nodiscard]] std::optional<std::string> find_input(
-      const matrix::Cell& cell, const std::function<bool(const std::string&)>& is_wanted) const;
+  /// Returns one of `files` that the cell reads. The products of cells do not count.
+  [[nodiscard]] std::optional<std::string> find_input(const matrix::Cell& cell,
+                                                      const Strings& files) const;
 
 private:
   /// Those of `paths` that have been written, without products and ci-driver's own files.

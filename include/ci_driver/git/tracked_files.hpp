@@ -3,11 +3,13 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 
 #include "ci_driver/base/file_stamp.hpp"
 #include "ci_driver/base/files.hpp"
+#include "ci_driver/git/status.hpp"
 
 namespace ci_driver::git {
 
@@ -18,6 +20,9 @@ class TrackedFiles {
 public:
   explicit TrackedFiles(fs::path folder) : m_folder(std::move(folder)) {}
 
+  /// Takes the index from a scan of the same folder, which saves parsing it again.
+  void use_index_of(Status status);
+
   /// Null outside a repository. Throws an InfraError.
   [[nodiscard]] std::shared_ptr<const std::set<std::string>> now();
 
@@ -27,12 +32,17 @@ private:
     std::set<std::string> files = {};
     std::map<fs::path, FileStamp> sources = {};  ///< The files that the list was made from.
 
-    void add_index(const fs::path& repository, const std::string& below, const std::string& prefix);
+    void add_index(const fs::path& repository, const std::string& below, const std::string& prefix,
+                   const std::optional<Status>& status = {});
+    void add_entries(git_index* index, const fs::path& repository, const std::string& below,
+                     const std::string& prefix);
     [[nodiscard]] bool is_current() const;
   };
 
   fs::path m_folder;
   std::mutex m_mutex;
+  std::optional<Status> m_status;
+  std::optional<fs::path> m_root_of_status;  ///< A stage may since have run `git init`.
   std::shared_ptr<const Snapshot> m_snapshot;
 };
 

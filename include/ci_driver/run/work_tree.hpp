@@ -33,10 +33,11 @@ public:
   [[nodiscard]] virtual std::optional<std::string> rewritten_input(const matrix::Cell& cell,
                                                                    double since) = 0;
 
-  /// Returns a file that the cell reads and that `is_wanted`. Files that git ignores, and the
-  /// products of cells, do not count.
+  /// Returns a file that the cell reads and that `is_wanted`. Files that have not changed after
+  /// `since` may be passed over. Files that git ignores, and the products of cells, do not count.
   [[nodiscard]] virtual std::optional<std::string> find_input(
-      const matrix::Cell& cell, const std::function<bool(const std::string& path)>& is_wanted) = 0;
+      const matrix::Cell& cell, double since,
+      const std::function<bool(const std::string& path)>& is_wanted) = 0;
 };
 
 }  // namespace ci_driver::run
