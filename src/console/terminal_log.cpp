@@ -5,6 +5,16 @@
 #include "ci_driver/base/duration.hpp"
 
 namespace ci_driver::console {
+namespace {
+
+Tone tone_of_stage(results::Status status) {
+  if (status == results::Status::skipped) {
+    return Tone::faint;
+  }
+  return status == results::Status::passed ? Tone::good : Tone::bad;
+}
+
+}  // namespace
 
 std::string TerminalLog::labelled(const run::CellRef& cell, const std::string& text) const {
   return m_labels_cells ? std::string(trim(cell.planned.id + " " + text)) : text;
@@ -42,8 +52,7 @@ void TerminalLog::stage_ended(const run::CellRef& cell, const results::StageResu
   const std::string line =
       fmt::format("  {} {} in {}{}{}", stage.name, results::k_statuses(stage.status),
                   format_duration(Duration(stage.seconds)), detail.empty() ? "" : ": ", detail);
-  m_console.say(stage.status == results::Status::passed ? Tone::good : Tone::bad,
-                labelled(cell, line));
+  m_console.say(tone_of_stage(stage.status), labelled(cell, line));
 }
 
 void TerminalLog::output(const run::CommandRef& command, std::string_view text) {

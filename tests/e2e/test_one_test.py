@@ -73,6 +73,11 @@ def test_only_the_matching_tests_run(suites, patterns, expected):
     assert suites.result()["partial"] == "it ran with --test"
 
 
+def test_a_stage_without_the_chosen_tests_is_not_painted_as_a_failure(suites):
+    shown = suites.on_a_terminal("stdout", "run", "--test", "conv").shown
+    assert "\x1b[2m  unit skipped" in shown
+
+
 def test_chosen_tests_need_no_earlier_run_and_leave_no_pass(suites):
     suites("run", "test", "--test", "conv")
     assert ran(suites) == ["e2e:conv"]
