@@ -68,12 +68,8 @@ std::optional<results::Timing> UsualTimings::of(const std::string& cell) {
 }
 
 std::vector<history::Attempt> UsualTimings::comparable_attempts(const std::string& cell) {
-  const std::scoped_lock lock(m_mutex);
-  if (!m_history) {
-    find_records();
-  }
   std::vector<history::Attempt> attempts;
-  for (const history::RecordRef& record : m_records[cell]) {
+  for (const history::RecordRef& record : records_of(cell)) {
     auto attempt = m_history->read(record);
     if (attempt && is_whole_attempt(*attempt) && attempt->tier == m_plan.tier) {
       attempts.push_back(std::move(*attempt));
@@ -87,6 +83,14 @@ std::vector<history::Attempt> UsualTimings::comparable_attempts(const std::strin
   });
   attempts.resize(std::min(attempts.size(), k_attempts_compared));
   return attempts;
+}
+
+std::vector<history::RecordRef> UsualTimings::records_of(const std::string& cell) {
+  const std::scoped_lock lock(m_mutex);
+  if (!m_history) {
+    find_records();
+  }
+  return m_records[cell];
 }
 
 /// The index is asked about all cells at once, so that its lock is not held through the run.

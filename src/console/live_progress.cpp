@@ -60,10 +60,12 @@ public:
   }
 
   void cell_started(const run::CellRef& cell) override {
+    std::unique_lock lock(m_mutex);
+    m_cells[cell.index] = {.id = cell.planned.id, .state = State::running};
+    lock.unlock();  // The display goes on while the history is read.
     auto usual = m_display ? m_usual_timing(cell.planned.id) : std::nullopt;
-    const std::scoped_lock lock(m_mutex);
-    m_cells[cell.index] = {
-        .id = cell.planned.id, .state = State::running, .usual = std::move(usual)};
+    lock.lock();
+    m_cells[cell.index].usual = std::move(usual);
   }
 
   void cell_ended(const run::CellRef& cell, const results::ResultFolder& finished) override {

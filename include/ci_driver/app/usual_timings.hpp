@@ -28,6 +28,7 @@ public:
 private:
   /// The attempts that may stand for the cell's next one, newest first.
   [[nodiscard]] std::vector<history::Attempt> comparable_attempts(const std::string& cell);
+  [[nodiscard]] std::vector<history::RecordRef> records_of(const std::string& cell);
   void find_records();
 
   const Project& m_project;
