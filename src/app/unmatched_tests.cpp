@@ -21,11 +21,9 @@ std::string hint_for(const std::string& pattern, const Strings& known) {
   if (known.empty()) {
     return "a stage has tests if it has `junit` or `each`, or uses a recipe that does";
   }
-  Strings longer;
-  std::ranges::copy_if(known, std::back_inserter(longer),
-                       std::bind_front(results::matches_test, "*" + pattern + "*"));
-  if (!longer.empty()) {
-    return "a pattern must match the whole name, as " + quoted_some({longer.front()});
+  const std::string wider = "*" + pattern + "*";
+  if (std::ranges::any_of(known, std::bind_front(results::matches_test, wider))) {
+    return "a pattern must match the whole name, so try " + quoted_some({wider});
   }
   if (const auto close = closest(results::as_reported(pattern), known)) {
     return fmt::format("did you mean {}?", quoted_some({*close}));

@@ -64,6 +64,8 @@ void choose_known(const Place& place, const KnownTest& test, Choices& choices) {
   StageChoice& choice = choice_at(place, choices);
   if (test.is_item) {
     choice.items.insert(test.item);
+  } else if (place.step().runner == TestRunner::plugin && contains(test.own_name, "***")) {
+    choice.patterns.push_back(test.own_name);  // The mask of a secret matches what it hides.
   } else {
     choice.tests[test.item].insert(test.own_name);
   }
