@@ -10,21 +10,23 @@ namespace {
 
 constexpr int k_last_run_schema = 1;
 
-KnownTest known_test_of(const TestCase& test) {
-  const bool is_item = !test.log.empty();
-  return {test.name, test.own_name(), is_item ? test.own_name() : test.item, is_item,
-          test.outcome == Outcome::failed};
-}
-
 std::vector<KnownTest> known_tests_of(const StageResult& stage) {
   std::vector<KnownTest> tests;
   tests.reserve(stage.cases.size());
+  // Version 1 named no test's item, but listed each item before its tests.
+  std::string latest_item;
   for (const TestCase& test : stage.cases) {
+    const bool is_item = !test.log.empty();
     // A stage that passed on a retry stands among its own cases, with its log.
-    const bool is_the_stage = !test.log.empty() && test.log == stage.log && test.name == stage.name;
-    if (test.name != k_unnamed_test && !is_the_stage) {
-      tests.push_back(known_test_of(test));
+    const bool is_the_stage = is_item && test.log == stage.log && test.name == stage.name;
+    if (test.name == k_unnamed_test || is_the_stage) {
+      continue;
     }
+    if (is_item) {
+      latest_item = test.own_name();
+    }
+    tests.push_back({test.name, test.own_name(), test.item.empty() ? latest_item : test.item,
+                     is_item, test.outcome == Outcome::failed});
   }
   return tests;
 }
