@@ -6,10 +6,12 @@ namespace ci_driver::facts {
 
 plan::Plan fetch_plan(const github::Rest& rest, const github::Artifact& artifact) {
   constexpr std::size_t largest = 256 * k_mebibyte;
-  const TemporaryFolder folder;
-  fetch_artifact(rest, artifact, folder / "plan", false);
   const std::string what = fmt::format("the plan of run {}", artifact.run);
-  return plan::plan_from_json(read_input(folder / "plan/plan.json", what, largest), what);
+  const auto bytes = read_artifact_file(rest, artifact, "plan.json", largest);
+  if (!bytes) {
+    throw UserError("{} has no plan.json", what);
+  }
+  return plan::plan_from_json(*bytes, what);
 }
 
 std::set<std::string> fingerprints_run_by(const github::Rest& rest,

@@ -1,7 +1,10 @@
 #include "ci_driver/github/artifacts.hpp"
 
+#include <fstream>
+
 #include "calls.hpp"
 #include "ci_driver/archive/archive.hpp"
+#include "ci_driver/archive/zip_member.hpp"
 #include "ci_driver/http/transfer.hpp"
 #include "payloads.hpp"
 
@@ -9,6 +12,8 @@ namespace ci_driver::github {
 namespace {
 
 constexpr std::uint64_t k_largest_artifact = std::uint64_t{64} << 30U;
+/// Up to this size, one request for the whole artifact is quicker than several for its parts.
+constexpr std::uint64_t k_small_artifact = k_mebibyte;
 
 constexpr std::size_t k_most_runs = 50;
 constexpr std::size_t k_most_artifacts = 1000;
@@ -22,7 +27,8 @@ Artifact read_artifact(const Json& json) {
           .run = number_at(json, "workflow_run/id"),
           .branch = text_at(json, "workflow_run/head_branch"),
           .is_from_fork = number_at(json, "workflow_run/head_repository_id") !=
-                          number_at(json, "workflow_run/repository_id")};
+                          number_at(json, "workflow_run/repository_id"),
+          .size = number_at(json, "size_in_bytes")};
 }
 
 /// Ids are not handed out in the order of uploading, so they only settle a tie.
@@ -50,6 +56,27 @@ std::string file_name_in(const std::string& disposition) {
     }
   }
   return "";
+}
+
+std::string signed_url(const Rest& rest, const Artifact& artifact) {
+  const std::string url = url_of(rest, fmt::format("/actions/artifacts/{}/zip", artifact.id));
+  std::string location = value_or(send(rest, "GET", url).headers, "location");
+  if (!location.starts_with("http")) {
+    throw InfraError("{} did not say where the artifact is", url);
+  }
+  return location;
+}
+
+ByteSource open_download(const fs::path& file) {
+  return {fs::file_size(file), [file](std::uint64_t offset, std::uint64_t count) {
+            std::string bytes(count, '\0');
+            std::ifstream in(file, std::ios::binary);
+            in.seekg(static_cast<std::streamoff>(offset));
+            if (!in.read(bytes.data(), static_cast<std::streamsize>(count))) {
+              throw InfraError("cannot read {}", file.string());
+            }
+            return bytes;
+          }};
 }
 
 }  // namespace
@@ -150,15 +177,8 @@ Artifact find_artifact(const Rest& rest, const Search& search) {
 
 std::optional<std::string> download(const Rest& rest, const Artifact& artifact,
                                     const fs::path& file, bool shows_progress) {
-  const auto signed_url = [&] {
-    const std::string url = url_of(rest, fmt::format("/actions/artifacts/{}/zip", artifact.id));
-    std::string location = value_or(send(rest, "GET", url).headers, "location");
-    if (!location.starts_with("http")) {
-      throw InfraError("{} did not say where the artifact is", url);
-    }
-    return location;
-  };
-  const http::Downloaded got = http::download({signed_url, artifact.name, shows_progress}, file);
+  const http::Downloaded got = http::download(
+      {[&] { return signed_url(rest, artifact); }, artifact.name, shows_progress}, file);
   if (!artifact.sha256.empty() && got.sha256 != artifact.sha256) {
     throw InfraError("the artifact '{}' of run {} arrived with sha256 {}, not {}", artifact.name,
                      artifact.run, got.sha256, artifact.sha256);
@@ -186,6 +206,21 @@ void fetch_artifact(const Rest& rest, const Artifact& artifact, const fs::path& 
   remove_tree(folder);
   fs::rename(partial / "files", folder);
   remove_tree(partial);
+}
+
+std::optional<std::string> read_artifact_file(const Rest& rest, const Artifact& artifact,
+                                              std::string_view name, std::uint64_t limit) {
+  if (artifact.size > k_small_artifact) {
+    // The digest is of the whole artifact, so here only the file's own CRC is checked.
+    if (const auto zip = http::open_ranges([&] { return signed_url(rest, artifact); })) {
+      return archive::read_zip_member(*zip, name, limit);
+    }
+  }
+  const TemporaryFolder folder;
+  if (download(rest, artifact, folder / "artifact", false)) {
+    throw UserError("it is a single file, and no zip archive");
+  }
+  return archive::read_zip_member(open_download(folder / "artifact"), name, limit);
 }
 
 }  // namespace ci_driver::github

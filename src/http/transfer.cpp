@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cmath>
+#include <memory>
 #include <mutex>
 
 #include <unistd.h>
@@ -48,29 +49,33 @@ std::optional<Duration> pause_after(const Response& response, int attempt) {
 /// A download's URL, which its connections share.
 class SharedUrl {
 public:
-  explicit SharedUrl(const Download& download) : m_download(download) {}
+  explicit SharedUrl(std::function<std::string()> source) : m_source(std::move(source)) {}
 
   /// A URL other than the one that has `failed`, if the source has another.
   [[nodiscard]] std::string get(const std::string& failed) {
     const std::scoped_lock lock(m_mutex);
     if (m_url.empty() || m_url == failed || m_age.elapsed() > k_url_lifetime) {
-      m_url = m_download.url();
+      m_url = m_source();
       m_age = {};
     }
     return m_url;
   }
 
 private:
-  const Download& m_download;
+  std::function<std::string()> m_source;
   std::mutex m_mutex;
   std::string m_url;
   Stopwatch m_age;
 };
 
+std::string range_header(std::uint64_t start, std::uint64_t end) {
+  return fmt::format("Range: bytes={}-{}", start, end - 1);
+}
+
 class Downloader {
 public:
   Downloader(const Download& download, const fs::path& file)
-      : m_url(download),
+      : m_url(download.url),
         m_path(file),
         m_file(file),
         m_progress("MiB of " + download.label, download.shows_progress) {}
@@ -122,7 +127,7 @@ private:
       write(at, bytes);
       at += bytes.size();
     };
-    request.headers = {fmt::format("Range: bytes={}-{}", at, end - 1)};
+    request.headers = {range_header(at, end)};
     Response response = send(request);
     if (response.status == 401 || response.status == 403) {
       if (std::string renewed = m_url.get(request.url); renewed != request.url) {
@@ -180,6 +185,39 @@ private:
   ProgressBar m_progress;
 };
 
+/// Ends a transfer in which the server sends the whole file instead of a range.
+class RangeIgnored : public std::exception {};
+
+/// Asks for one byte, since the reply says how many there are. Returns nothing if it does not.
+std::optional<std::uint64_t> probe_size(const std::string& url) {
+  Request request{.url = url, .headers = {range_header(0, 1)}};
+  request.sink = [](const Response& response, std::string_view /*bytes*/) {
+    if (response.status != 206) {
+      throw RangeIgnored();
+    }
+  };
+  try {
+    const Response response = send_with_retries(request);
+    if (!response.ok()) {
+      throw InfraError("{} answered {}", redact(url), response.status);
+    }
+    const std::string range = value_or(response.headers, "content-range");
+    return parse_unsigned(range.substr(range.find('/') + 1));
+  } catch (const RangeIgnored&) {
+    return std::nullopt;
+  }
+}
+
+std::string read_range(const std::string& url, std::uint64_t offset, std::uint64_t count) {
+  Response response =
+      send_with_retries({.url = url, .headers = {range_header(offset, offset + count)}});
+  if (response.status != 206 || response.body.size() != count) {
+    throw InfraError("{} answered {}, and not with the range that was asked for", redact(url),
+                     response.status);
+  }
+  return std::move(response.body);
+}
+
 }  // namespace
 
 Response send_with_retries(const Request& request, const RetryPolicy& policy) {
@@ -204,6 +242,17 @@ Response send_with_retries(const Request& request, const RetryPolicy& policy) {
 
 Downloaded download(const Download& download, const fs::path& file) {
   return Downloader(download, file).run();
+}
+
+std::optional<ByteSource> open_ranges(std::function<std::string()> url) {
+  const auto shared = std::make_shared<SharedUrl>(std::move(url));
+  const std::optional<std::uint64_t> size = probe_size(shared->get(""));
+  if (!size) {
+    return std::nullopt;
+  }
+  return ByteSource{*size, [shared](std::uint64_t offset, std::uint64_t count) {
+                      return read_range(shared->get(""), offset, count);
+                    }};
 }
 
 }  // namespace ci_driver::http

@@ -14,6 +14,7 @@ struct Artifact {
   std::uint64_t run = 0;
   std::string branch;
   bool is_from_fork = false;
+  std::uint64_t size = 0;
 };
 
 [[nodiscard]] Artifact artifact(const Rest& rest, std::uint64_t id);
@@ -52,5 +53,13 @@ struct Search {
 /// Puts the files of an artifact in `folder`, which it replaces. Throws an InfraError.
 void fetch_artifact(const Rest& rest, const Artifact& artifact, const fs::path& folder,
                     bool shows_progress);
+
+/// Reads one file of an artifact, or returns nothing if it has none called `name`. Of a large
+/// artifact, little more than that file is downloaded. Throws an InfraError if the download fails,
+/// and a UserError if the artifact is damaged or the file is longer than `limit`.
+[[nodiscard]] std::optional<std::string> read_artifact_file(const Rest& rest,
+                                                            const Artifact& artifact,
+                                                            std::string_view name,
+                                                            std::uint64_t limit);
 
 }  // namespace ci_driver::github

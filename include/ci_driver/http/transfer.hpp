@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "ci_driver/base/byte_source.hpp"
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/http/client.hpp"
 
@@ -35,5 +38,9 @@ struct Downloaded {
 /// Streams to `file`, in several connections if it is large and the server takes ranges. A broken
 /// connection goes on where it stopped. Throws an InfraError.
 Downloaded download(const Download& download, const fs::path& file);
+
+/// Opens a file on a server, to read parts of it without downloading the rest. Returns nothing if
+/// the server takes no ranges. `url` is as in `Download`. Throws an InfraError.
+[[nodiscard]] std::optional<ByteSource> open_ranges(std::function<std::string()> url);
 
 }  // namespace ci_driver::http
