@@ -67,7 +67,7 @@ http::Response send(const Rest& rest, const std::string& method, const std::stri
     response = http::send_with_retries(request, {k_tries, rest.longest_wait});
   }
   if (!response.ok() && response.status != 302) {
-    throw InfraError("{}", describe_refusal(response, url));
+    throw Refusal(response.status, describe_refusal(response, url));
   }
   return response;
 }

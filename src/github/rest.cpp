@@ -62,6 +62,10 @@ bool Rest::is_on_branch(const std::string& commit, const std::string& branch) co
   return has(Strings{"identical", "behind"}, text_at(get(*this, path), "status"));
 }
 
+Run Rest::run(std::uint64_t id) const {
+  return read_run(get(*this, fmt::format("/actions/runs/{}", id)));
+}
+
 void Rest::for_each_run(const std::string& workflow, const StringMap& filter,
                         const std::function<bool(const Run&)>& visit) const {
   const std::string path = fmt::format("/actions/workflows/{}/runs", http::encode(workflow));

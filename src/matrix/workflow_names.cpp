@@ -3,6 +3,11 @@
 #include "ci_driver/base/find_files.hpp"
 
 namespace ci_driver::matrix {
+namespace {
+
+constexpr std::string_view k_plan_suffix = "-plan";
+
+}  // namespace
 
 std::string workflow_file(const Matrix& matrix, const std::string& part) {
   return matrix.id + (part.empty() ? "" : "-") + part + ".yml";
@@ -26,7 +31,29 @@ std::string gate_name(const Matrix& matrix) {
 }
 
 std::string plan_artifact(const Matrix& matrix) {
-  return matrix.id + "-plan";
+  return matrix.id + std::string(k_plan_suffix);
+}
+
+std::optional<std::string> parse_plan_artifact(std::string_view name) {
+  if (!name.ends_with(k_plan_suffix)) {
+    return std::nullopt;
+  }
+  return std::string(name.substr(0, name.size() - k_plan_suffix.size()));
+}
+
+std::optional<ResultArtifactName> parse_result_artifact(const Matrix& matrix,
+                                                        std::string_view name) {
+  const std::string prefix = matrix.id + "-result-";
+  if (!name.starts_with(prefix)) {
+    return std::nullopt;
+  }
+  name.remove_prefix(prefix.size());
+  const std::size_t dash = name.rfind('-');
+  const auto attempt = parse_unsigned(name.substr(dash + 1));
+  if (dash == std::string_view::npos || !attempt) {
+    return std::nullopt;
+  }
+  return ResultArtifactName{std::string(name.substr(0, dash)), *attempt};
 }
 
 std::string outputs_artifact(const Matrix& matrix, const Cell& cell) {

@@ -84,6 +84,8 @@ class Description:
             self.validate(
                 operation["requestBody"]["content"]["application/json"]["schema"], request.body
             )
+        if status == 404:  # The description leaves it out of some operations.
+            return body
         response = self.resolve(operation["responses"][str(status)])
         if status >= 300:
             return body
@@ -138,6 +140,7 @@ class GitHubApi(Server):
         days_ago=0,
         workflow="ci.yml",
         conclusion="success",
+        attempt=1,
     ):
         run = {
             "id": id,
@@ -146,6 +149,7 @@ class GitHubApi(Server):
             "head_sha": commit,
             "path": workflow,
             "conclusion": conclusion,
+            "run_attempt": attempt,
             "created_at": timestamp(days_ago),
         }
         self.runs.insert(
@@ -155,9 +159,9 @@ class GitHubApi(Server):
         )
 
     def add_artifact(self, run_id, name, content, expired=False, file_name=None, days_ago=0):
-        """`content` is the files of a zip archive; or with a `file_name`, that file's bytes."""
+        """`content` is a zip archive or its files; or with a `file_name`, that file's bytes."""
         run = next(run for run in self.runs if run["id"] == run_id)
-        payload = content if file_name else zipped(content)
+        payload = content if isinstance(content, bytes) else zipped(content)
         origin = {
             "id": run_id,
             "repository_id": 1,
@@ -168,6 +172,7 @@ class GitHubApi(Server):
             "id": next(self.ids),
             "name": name,
             "expired": expired,
+            "size_in_bytes": len(payload),
             "created_at": timestamp(days_ago),
             "workflow_run": origin,
         }
@@ -232,6 +237,9 @@ class GitHubApi(Server):
             case ["compare", span]:
                 branch, commit = span.split("...")
                 return 200, {}, {"status": "behind" if commit in self.branches[branch] else "ahead"}
+            case ["actions", "runs", id]:
+                found = [run for run in self.runs if run["id"] == int(id)]
+                return (200, {}, found[0]) if found else (404, {}, {"message": "Not Found"})
             case ["actions", "runs", run, "artifacts"]:
                 return self.page(
                     request, [a for a in named if a["workflow_run"]["id"] == int(run)], "artifacts"

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "ci_driver/base/duration.hpp"
+#include "ci_driver/base/error.hpp"
 #include "ci_driver/github/event.hpp"
 
 namespace ci_driver::github {
@@ -18,6 +19,14 @@ struct Job {
   std::string name;
   std::string conclusion;  ///< Empty until it has ended.
   std::string url;
+};
+
+/// The API has answered a request with an error.
+class Refusal : public InfraError {
+public:
+  Refusal(long status, const std::string& message) : InfraError("{}", message), status(status) {}
+
+  long status;
 };
 
 /// One repository's REST API. A call that fails after its few tries throws an InfraError.
@@ -36,6 +45,8 @@ struct Rest {
   [[nodiscard]] std::vector<CacheEntry> caches(const std::string& key_prefix) const;
   /// Whether `commit` is `branch`'s tip, or in its history.
   [[nodiscard]] bool is_on_branch(const std::string& commit, const std::string& branch) const;
+  /// A run, as its latest attempt stands.
+  [[nodiscard]] Run run(std::uint64_t id) const;
   /// Visits the runs of a workflow file that match `filter`, newest first, until `visit` returns
   /// false. The filter's keys may be `branch`, `event` and `head_sha`.
   void for_each_run(const std::string& workflow, const StringMap& filter,

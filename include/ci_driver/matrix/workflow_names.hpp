@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "ci_driver/matrix/matrix.hpp"
 
@@ -22,6 +25,19 @@ namespace ci_driver::matrix {
 
 /// The artifact that carries the plan.
 [[nodiscard]] std::string plan_artifact(const Matrix& matrix);
+
+/// The id of the matrix whose plan an artifact carries. Nothing if it is not named like a plan.
+[[nodiscard]] std::optional<std::string> parse_plan_artifact(std::string_view name);
+
+/// The parts of `ID-result-SLUG-ATTEMPT`, the artifact that carries a cell's result and logs.
+struct ResultArtifactName {
+  std::string slug;       ///< Of the cell.
+  std::uint64_t attempt;  ///< Of the workflow run.
+};
+
+/// Returns nothing if the artifact is not named like a result of this matrix.
+[[nodiscard]] std::optional<ResultArtifactName> parse_result_artifact(const Matrix& matrix,
+                                                                      std::string_view name);
 
 /// The artifact that carries a cell's outputs.
 [[nodiscard]] std::string outputs_artifact(const Matrix& matrix, const Cell& cell);
