@@ -1,57 +1,52 @@
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "candidates.hpp"
 #include "ci_driver/base/templates.hpp"
-#include "ci_driver/matrix/selector.hpp"
 #include "session.hpp"
+#include "typed_line.hpp"
 
 namespace ci_driver::cli {
 namespace {
 
-/// What may stand as an argument of `command`, by the matrix that the line points to.
-Strings arguments_for(const Session& session, const std::string& command, const Strings& line) {
-  GlobalOptions options;
-  for (std::size_t i = 1; i < line.size(); ++i) {
-    options.directory = line[i - 1] == "-C" ? line[i] : options.directory;
-    options.matrix = line[i - 1] == "--matrix" ? line[i] : options.matrix;
+/// The scripts of version 1 send no `--kept`, and take whole words, which they split at spaces.
+/// Returns nothing for a word that such a script would put together wrongly.
+std::optional<std::string> text_before_plain_word(const std::string& text, const TypedLine& line) {
+  const std::string word = quote_for_bash(line.partial, Quote::none);
+  if (line.open_quote != Quote::none || has(word, ' ') || !text.ends_with(" " + word)) {
+    return std::nullopt;
   }
-  const matrix::Matrix matrix = Session(options, session.env()).matrix_or_empty();
-  if (command == "fetch") {
-    return matrix::fetchable_names(matrix);
-  }
-  if (command == "why") {
-    Strings cells;
-    std::ranges::transform(matrix.cells, std::back_inserter(cells), &matrix::Cell::id);
-    return cells;
-  }
-  Strings names = place_names(matrix);
-  for (const matrix::Cell& cell : matrix.cells) {
-    add_unique(names, cell.job->name);
-    add_unique(names, cell.id);
-  }
-  return names;
+  return text.substr(0, text.size() - word.size());
 }
 
-Strings candidates(const Session& session, const Strings& line, const std::string& partial) {
-  const auto vocabulary = commands_and_options();
-  const auto command = std::ranges::find_if(
-      line, [&](const std::string& word) { return vocabulary.contains(word); });
-  if (command == line.end()) {
-    Strings names;
-    std::ranges::transform(vocabulary, std::back_inserter(names),
-                           [](const auto& entry) { return entry.first; });
-    return names;
+/// Bash puts a completion on the line as it is, in place of the last piece of the word: what
+/// follows an open quote, or a character of COMP_WORDBREAKS. `kept` is the line before that piece.
+Strings replacements_for_bash(Strings candidates, const TypedLine& line, std::string_view kept) {
+  const TypedLine start = read_typed_line(kept, Dialect::posix);
+  if (start.words != line.words || !line.partial.starts_with(start.partial)) {
+    return {};
   }
-  const Vocabulary& own = vocabulary.at(*command);
-  if (has(own.options_with_values, line.back())) {
-    return {};  // The shell then offers files.
+  const char quote = static_cast<char>(start.open_quote);
+  for (std::string& candidate : candidates) {
+    candidate = quote_for_bash(candidate.substr(start.partial.size()), start.open_quote);
+    // Readline takes a leading quote for the one that opened the piece, and drops one of the two.
+    if (candidate.starts_with(quote)) {
+      candidate.insert(0, 1, quote);
+    }
   }
-  if (partial.starts_with('-')) {
-    return own.options;
+  return candidates;
+}
+
+Strings completions(const Session& session, const CompletionOptions& options,
+                    const std::string& text) {
+  const TypedLine line =
+      read_typed_line(text, options.shell == "fish" ? Dialect::fish : Dialect::posix);
+  if (options.shell != "bash") {
+    return candidates_for(session, line);  // zsh and fish quote what they insert.
   }
-  const StringMap fixed{
-      {"store", "list verify gc"}, {"completion", "bash fish zsh"}, {"history", "runs show"}};
-  const bool lists_runs = *command == "history" && has(line, "runs");
-  return has(Strings{"run", "fetch", "why"}, *command) || lists_runs
-             ? arguments_for(session, *command, line)
-             : words(value_or(fixed, *command));
+  const auto kept = options.kept ? options.kept : text_before_plain_word(text, line);
+  return kept ? replacements_for_bash(candidates_for(session, line), line, *kept) : Strings();
 }
 
 }  // namespace
@@ -59,16 +54,8 @@ Strings candidates(const Session& session, const Strings& line, const std::strin
 int execute(const Session& session, const CompletionOptions& options) {
   if (!options.line) {
     session.print(embedded_template("completion/" + options.shell));
-    return exit_with(ExitCode::good);
-  }
-  Strings line = words(*options.line);
-  std::string partial;
-  if (!line.empty() && !options.line->ends_with(' ')) {
-    partial = line.back();
-    line.pop_back();
-  }
-  for (const std::string& candidate : candidates(session, line, partial)) {
-    session.print(candidate.starts_with(partial) ? candidate + "\n" : "");
+  } else if (const Strings found = completions(session, options, *options.line); !found.empty()) {
+    session.print(join(found, "\n") + "\n");
   }
   return exit_with(ExitCode::good);
 }

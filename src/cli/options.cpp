@@ -70,6 +70,8 @@ void describe(CLI::App& app, CompletionOptions& options) {
       ->check(CLI::IsMember({"bash", "fish", "zsh"}));
   add_path(app, "--line", options.line, "TEXT",
            "For those scripts: print the words that could end TEXT");
+  add_path(app, "--kept", options.kept, "TEXT",
+           "For bash's script: the start of that line, which bash does not replace");
 }
 
 void describe(CLI::App& app, PlanOptions& options) {
@@ -324,6 +326,9 @@ std::map<std::string, Vocabulary> commands_and_options() {
       own.options.push_back(option->get_name());
       if (option->get_items_expected_max() > 0) {
         own.options_with_values.push_back(option->get_name());
+        for (const std::string& letter : option->get_snames()) {
+          add_unique(own.options_with_values, "-" + letter);
+        }
       }
     }
   }

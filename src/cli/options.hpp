@@ -49,6 +49,7 @@ struct SchemaOptions {};
 struct CompletionOptions {
   std::string shell;
   std::optional<std::string> line;
+  std::optional<std::string> kept;
 };
 
 struct PlanOptions {

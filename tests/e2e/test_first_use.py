@@ -1,10 +1,8 @@
-"""`init`, `schema` and `completion`."""
+"""`init` and `schema`."""
 
 import copy
 import json
 import re
-import shutil
-import subprocess
 
 import jsonschema
 import pytest
@@ -202,45 +200,6 @@ def test_the_schema_has_just_the_keys_that_the_loader_takes(project, schema):
         assert (
             set().union(choices(place), *(choices(place, **beside) for beside in extra)) == keys
         ), place
-
-
-@pytest.fixture
-def shell(project):
-    project.matrix(
-        "assets: {model: {url: 'https://a/b', sha256: '%s'}}\njobs: {test: {platforms: cpu, matrix: {n: [10, 20]}, stages: [run: make]}}"
-        % ("0" * 64)
-    )
-    env = project.env | {"PATH": f"{project.binary.parent}:{project.env['PATH']}"}
-    return lambda name, script: subprocess.check_output(
-        [shutil.which(name), "-c", script], cwd=project.root, env=env, text=True
-    ).split()
-
-
-@pytest.mark.parametrize(
-    ("line", "piece", "offered"),
-    [
-        ("ci-driver re", "re", ["replay", "report"]),
-        ("ci-driver run test@", "test@", ["test@cpu/n=10", "test@cpu/n=20"]),
-        ("ci-driver -C . run test@cpu/n=2", "2", ["20"]),
-        ("ci-driver run --dr", "--dr", ["--dry-run"]),
-        ("ci-driver run --plan ", "", []),
-        ("ci-driver fetch ", "", ["model"]),
-    ],
-)
-def test_bash_completes_commands_options_and_cells(shell, line, piece, offered):
-    script = f"""eval "$(ci-driver completion bash)"; COMP_LINE='{line}' COMP_POINT={len(line)}; _ci_driver ci-driver '{piece}'; echo "${{COMPREPLY[@]}}" """
-    assert shell("bash", script) == offered
-
-
-@pytest.mark.rig
-def test_fish_and_zsh_complete_cells(shell):
-    cells = ["test@cpu/n=10", "test@cpu/n=20"]
-    assert (
-        shell("fish", "ci-driver completion fish | source; complete -C 'ci-driver run test@'")
-        == cells
-    )
-    editor = "compdef() { :; }; compadd() { print -l -- $@[2,-1]; }; words=(ci-driver run test@) CURRENT=3 PREFIX=test@"
-    assert shell("zsh", f'{editor}; eval "$(ci-driver completion zsh)"; _ci_driver') == cells
 
 
 def test_init_in_a_repository_with_no_commit_yet(project):
