@@ -1,5 +1,8 @@
 #include "command_tests.hpp"
 
+#include <chrono>
+#include <functional>
+
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/templates.hpp"
 #include "ci_driver/results/outcomes.hpp"
@@ -45,9 +48,18 @@ std::vector<TestCase> read_reports(const ExpectedFiles& reports, const results::
   return cases;
 }
 
+/// Python takes bytecode to be current if its source has the same time and size as before, so the
+/// file's time is made from its text.
+void write_plugin(const fs::path& path, std::string_view text) {
+  constexpr std::size_t latest_second = 1'000'000'000;
+  write_file(path, text, Durability::checked_by_digest);
+  const std::chrono::seconds time(std::hash<std::string_view>()(text) % latest_second);
+  fs::last_write_time(path, std::chrono::file_clock::from_sys(std::chrono::sys_seconds(time)));
+}
+
 }  // namespace
 
-void provide_plugins(const Task& task, const fs::path& folder) {
+void provide_plugins(const Task& task, const fs::path& folder, const fs::path& bytecode) {
   constexpr std::string_view prefix = "plugins/";
   const auto plugins = plugin_folder(task.invocation, folder);
   if (!plugins) {
@@ -65,10 +77,12 @@ void provide_plugins(const Task& task, const fs::path& folder) {
   }
   for (const Embedded& file : embedded_templates()) {
     if (file.path.starts_with(prefix)) {
-      write_file(*plugins / file.path.substr(prefix.size()), file.text,
-                 Durability::checked_by_digest);
+      write_plugin(*plugins / file.path.substr(prefix.size()), file.text);
     }
   }
+  fs::create_directories(bytecode);
+  std::error_code ignored;  // Without the link, Python only compiles them again.
+  fs::create_directory_symlink(bytecode, *plugins / "__pycache__", ignored);
 }
 
 CommandTests::CommandTests(const Task& task, std::size_t shards, const Secrets& secrets)

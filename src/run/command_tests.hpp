@@ -14,8 +14,9 @@
 namespace ci_driver::run {
 
 /// Writes the test runners' plug-ins to the folder that the command's `CI_DRIVER_PLUGINS` names, if
-/// it has one, and beside them the tests that it is to run. It starts in `folder`.
-void provide_plugins(const Task& task, const fs::path& folder);
+/// it has one, and beside them the tests that it is to run. It starts in `folder`. What Python
+/// compiles of them is kept in `bytecode`, for the cell's later commands and runs.
+void provide_plugins(const Task& task, const fs::path& folder, const fs::path& bytecode);
 
 /// Collects and judges the tests of one command, over all its tries.
 class CommandTests {

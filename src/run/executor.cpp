@@ -109,7 +109,7 @@ process::Command Executor::prepare(const Task& task) const {
   if (task.chosen && task.chosen->patterns.empty()) {
     command.env[k_tests_variable] = files.list_tests(task.chosen->names);
   }
-  provide_plugins(task, command.dir);
+  provide_plugins(task, command.dir, m_paths.work / "bytecode");
   return command;
 }
 

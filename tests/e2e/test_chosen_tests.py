@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from support.project import snapshot
+
 LIT = """
 import lit.formats
 config.name, config.suffixes, config.test_format = "my.ops", [".test"], lit.formats.ShTest()
@@ -157,9 +159,13 @@ def test_a_module_that_cannot_be_imported_stands_for_its_tests(project):
     project.write({"tests/test_a.py": BROKEN, "tests/test_b.py": BROKEN})
     project.stages("- recipe: pytest")
     assert choose(project, "tests/test_a.py::test_x", code=1) == ["tests.test_a"]
+    compiled = snapshot(next(project.root.glob(".ci-driver/work/*/bytecode")))
     project.write({"tests/test_a.py": functions("x", "y")})
     project("run", "--failed")
     assert names(project) == ["tests.test_a::test_x", "tests.test_a::test_y"]
+    # The second run has not compiled the plug-ins again.
+    assert len(compiled) > 1
+    assert snapshot(next(project.root.glob(".ci-driver/work/*/bytecode"))) == compiled
 
 
 def test_pytests_options_for_whole_runs_do_not_get_in_the_way(project):
