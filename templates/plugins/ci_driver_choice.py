@@ -21,8 +21,7 @@ MASKED_SECRET = "***"
 # What may follow a group's spelling in the spelling of something inside it.
 SEPARATORS = ("::", "/", ".")
 
-# Read now, since a test module or a lit configuration may change the directory.
-FOLDER = os.getcwd()
+FOLDER = journal.START_FOLDER
 WORKSPACE = os.path.realpath(os.environ.get("GITHUB_WORKSPACE", FOLDER))
 
 
@@ -170,9 +169,9 @@ class Choice:
             for reading, wildcards in entry.readings.items()
         ]
         self._readings = sorted((reading, text) for reading, _, text in readings)
-        self._fixed_starts = [(wild.fixed_start, text) for _, wild, text in readings if wild]
+        self._wildcards = [(wild, text) for _, wild, text in readings if wild]
         # Whether `reaching_into` can save the tool from looking at some of its tests.
-        self.spares_collecting = not self.deals and all(start for start, _ in self._fixed_starts)
+        self.spares_collecting = not self.deals and all(w.fixed_start for w, _ in self._wildcards)
 
     def choose(self, catalog: Catalog, share: Container[Hashable]) -> set[Hashable]:
         """Gives the chosen tests. `share` is this shard's, and counts only if `deals` is true."""
@@ -186,18 +185,26 @@ class Choice:
                 chosen.update(tests)
         return chosen
 
-    def reaching_into(self, spellings: Iterable[str], groups: Iterable[str]) -> Iterator[str]:
-        """Yields the entries that may choose a test of a group whose tests are not known.
+    def naming(self, spellings: set[str], groups: set[str]) -> Iterator[str]:
+        """Yields the entries that name a group whose tests are not known, or a test inside it.
 
         It takes the spellings of that group, and of those that hold it.
         """
-        for group in groups:
-            yield from self._between(group, group + "\0")
-        for spelling in spellings:
+        for spelling in spellings | groups:
             yield from self._between(spelling, spelling + "\0")
+            for wild, text in self._wildcards:
+                if wild.matches(spelling) and wild.may_stand_for(spelling):
+                    yield text
+        for spelling in spellings:
             for separator in SEPARATORS:
                 yield from self._between(spelling + separator, spelling + separator + "\U0010ffff")
-            yield from (text for start, text in self._fixed_starts if spelling.startswith(start))
+
+    def reaching_into(self, spellings: set[str], groups: set[str]) -> Iterator[str]:
+        """Like `naming`, but also yields the entries whose wildcards may match a test inside."""
+        for wild, text in self._wildcards:
+            if any(spelling.startswith(wild.fixed_start) for spelling in spellings):
+                yield text
+        yield from self.naming(spellings, groups)
 
     def _between(self, first: str, end: str) -> Iterator[str]:
         """Yields the entries with a reading that sorts from `first` up to `end`."""

@@ -15,6 +15,8 @@ SHARD, SHARDS = map(int, os.environ.get("CI_DRIVER_SHARD", "1/1").split("/"))
 # Only a narrowed run has this file. No variable says so, since a whole run might inherit one.
 CHOICE_FILE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "choice.json")
 IS_NARROWED = os.path.exists(CHOICE_FILE)
+# Read now, since a conftest.py or a lit configuration may change the directory.
+START_FOLDER = os.getcwd()
 
 _WORKSPACE = os.environ.get("GITHUB_WORKSPACE")
 _CELL_FOLDER = re.compile(r"\.ci-driver/work/[^/]+")

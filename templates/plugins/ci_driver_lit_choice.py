@@ -127,7 +127,7 @@ def choose(tests: list[Any], share: Container[str]) -> list[Any]:
         catalog.add(test, name_of(test), spell(test, path), groups)
         if path[-1] == UNLISTED:  # Its failure stands for the cases that were chosen.
             spellings = {*spell(test, path[:-1]), classname(test, path[:-1])}
-            for entry in choice.reaching_into(spellings, ()):
+            for entry in choice.reaching_into(spellings, set()):
                 choice.matched.add(entry)
                 unlisted.add(test)
     programs = {group[0]: Program(group) for group in pieces.values()}

@@ -22,8 +22,12 @@ SCOPES: dict[str, tuple[Any, int]] = {
 }
 
 
+def path_object(node: Any) -> Any:
+    return getattr(node, "path", None) or node.fspath  # pytest 6 has only `fspath`.
+
+
 def path_of(node: Any) -> str:
-    return str(getattr(node, "path", None) or node.fspath)  # pytest 6 has only `fspath`.
+    return str(path_object(node))
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -102,18 +106,12 @@ class Speller:
 
 
 class Narrower:
-    """The hooks of a narrowed run. The recorder calls `choose` when pytest has collected."""
+    """Chooses among the tests that pytest has collected, and fits its options to so few."""
 
     def __init__(self, config: pytest.Config, junit_name: Callable[[str], str]) -> None:
         self.config = config
         self.choice = choices.Choice(choices.respell_path)
         self.speller = Speller(junit_name)
-        self.root = str(getattr(config, "rootpath", None) or config.rootdir)  # type: ignore[attr-defined]
-        self.judged_paths: dict[str, bool] = {}
-        self.file_order: dict[str, int] = {}
-        self.unread_files: list[pytest.File] = []
-        self.leaves_files_unread = self.choice.spares_collecting
-        self.args_name_tests = False
 
     def choose(self, items: list[pytest.Item], share: Container[Hashable]) -> set[Hashable]:
         """Gives the node ids of the tests to run."""
@@ -128,34 +126,6 @@ class Narrower:
         chosen = self.choice.choose(catalog, share)
         add_dependencies(chosen, items)
         return chosen
-
-    def entries_for(self, path: str, nodeid: str) -> Iterator[str]:
-        """Yields the entries that may choose a test inside a node."""
-        if os.path.basename(path) == "__init__.py":  # Up to pytest 7, it stands for its package.
-            path, nodeid = os.path.dirname(path), os.path.dirname(nodeid.partition("::")[0])
-        # Spellings start from these folders, and so do not mention them.
-        if any(is_within(base, path) for base in (self.root, choices.FOLDER, choices.WORKSPACE)):
-            return (entry.text for entry in self.choice.entries)
-        return self.choice.reaching_into(
-            self.speller.spell_group(path, nodeid), self.speller.groups_around(path, nodeid)
-        )
-
-    def rules_out(self, path: str, nodeid: str) -> bool:
-        return next(self.entries_for(path, nodeid), None) is None
-
-    def rules_out_path(self, path: str) -> bool:
-        """Judges a path before it has a node. Outside the root, its node id cannot be foreseen."""
-        if path == self.root or not is_within(path, self.root):
-            return False
-        if path not in self.judged_paths:
-            nodeid = path[len(self.root) :].lstrip("/")
-            folder = os.path.dirname(path)
-            self.judged_paths[path] = self.rules_out_path(folder) or self.rules_out(path, nodeid)
-        return self.judged_paths[path]
-
-    def rules_out_argument(self, argument: str) -> bool:
-        path = os.path.normpath(os.path.join(choices.FOLDER, argument.partition("::")[0]))
-        return os.path.exists(path) and self.rules_out_path(path)
 
     def pytest_configure(self, config: pytest.Config) -> None:
         # A module that may or may not hold a chosen test should not keep the others from running.
@@ -177,6 +147,51 @@ class Narrower:
         if is_counted and getattr(option, "numprocesses", None) and option.dist != "each":
             del option.tx[max(len(entries), 1) :]
 
+
+class Pruner:
+    """Keeps pytest from importing the files that cannot hold a chosen test."""
+
+    def __init__(self, config: pytest.Config, choice: choices.Choice, speller: Speller) -> None:
+        self.config = config
+        self.choice = choice
+        self.speller = speller
+        self.root = str(config.rootpath)
+        self.judged_paths: dict[str, bool] = {}
+        self.file_order: dict[str, int] = {}
+        self.unread_files: list[pytest.File] = []
+        self.leaves_files_unread = choice.spares_collecting
+        self.args_name_tests = False
+
+    def entries_for(
+        self, path: str, nodeid: str, search: Callable[[set[str], set[str]], Iterator[str]]
+    ) -> Iterator[str]:
+        """Yields the entries that `search` finds for the spellings of a node and its groups."""
+        if os.path.basename(path) == "__init__.py":  # Up to pytest 7, it stands for its package.
+            path, nodeid = os.path.dirname(path), os.path.dirname(nodeid.partition("::")[0])
+        # Spellings start from these folders, and so do not mention them.
+        if any(is_within(base, path) for base in (self.root, choices.FOLDER, choices.WORKSPACE)):
+            return (entry.text for entry in self.choice.entries)
+        return search(
+            self.speller.spell_group(path, nodeid), self.speller.groups_around(path, nodeid)
+        )
+
+    def rules_out(self, path: str, nodeid: str) -> bool:
+        return next(self.entries_for(path, nodeid, self.choice.reaching_into), None) is None
+
+    def rules_out_path(self, path: str) -> bool:
+        """Judges a path before it has a node. Outside the root, its node id cannot be foreseen."""
+        if path == self.root or not is_within(path, self.root):
+            return False
+        if path not in self.judged_paths:
+            nodeid = path[len(self.root) :].lstrip("/")
+            folder = os.path.dirname(path)
+            self.judged_paths[path] = self.rules_out_path(folder) or self.rules_out(path, nodeid)
+        return self.judged_paths[path]
+
+    def rules_out_argument(self, argument: str) -> bool:
+        path = os.path.normpath(os.path.join(choices.FOLDER, argument.partition("::")[0]))
+        return os.path.exists(path) and self.rules_out_path(path)
+
     def mentions_dependencies(self, path: str) -> bool:
         """Whether a chosen test at or below `path` may have pytest-dependency's mark."""
         name = os.path.basename(path)
@@ -192,9 +207,8 @@ class Narrower:
     def may_ignore_paths(self) -> bool:
         """Whether pytest can do without nodes for the other files. They cannot be made later."""
         plugins = self.config.pluginmanager
-        if not self.choice.spares_collecting or plugins.hasplugin(
-            "dsession"
-        ):  # xdist's controller.
+        is_xdists_controller = plugins.hasplugin("dsession")
+        if is_xdists_controller or not self.choice.spares_collecting:
             return False
         return not (plugins.hasplugin("dependency") and self.mentions_dependencies(self.root))
 
@@ -218,7 +232,7 @@ class Narrower:
         path = path_of(collector)
         self.file_order.setdefault(path, len(self.file_order))
         # pytest stops with a usage error if it does not find a test that its arguments name.
-        is_named = self.args_name_tests and collector.session.isinitpath(collector.fspath)
+        is_named = self.args_name_tests and collector.session.isinitpath(path_object(collector))
         if is_named or path.endswith("/__init__.py") or not self.rules_out(path, collector.nodeid):
             return None
         self.unread_files.append(collector)
@@ -238,18 +252,23 @@ class Narrower:
 
 
 class ErrorFilter:
-    """Lets an error or a skip in collection stand only if it may hide a chosen test."""
+    """Lets an error in collection stand only if it may hide a chosen test.
 
-    def __init__(self, narrower: Narrower) -> None:
-        self.narrower = narrower
+    A skip stands only if an entry names what was skipped. Otherwise, `*typo*` would match it.
+    """
+
+    def __init__(self, pruner: Pruner) -> None:
+        self.pruner = pruner
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
         outcome = yield
         if outcome.excinfo or outcome.get_result().passed:
             return
-        entries = set(self.narrower.entries_for(path_of(collector), collector.nodeid))
-        self.narrower.choice.matched |= entries
+        choice = self.pruner.choice
+        search = choice.naming if outcome.get_result().skipped else choice.reaching_into
+        entries = set(self.pruner.entries_for(path_of(collector), collector.nodeid, search))
+        choice.matched |= entries
         if not entries:
             outcome.force_result(CollectReport(collector.nodeid, "passed", None, result=[]))
 
@@ -279,6 +298,7 @@ def skip_needless_escaping() -> None:
 def narrow(config: pytest.Config, junit_name: Callable[[str], str]) -> Narrower:
     skip_needless_escaping()
     narrower = Narrower(config, junit_name)
-    config.pluginmanager.register(narrower)
-    config.pluginmanager.register(ErrorFilter(narrower))
+    pruner = Pruner(config, narrower.choice, narrower.speller)
+    for plugin in (narrower, pruner, ErrorFilter(pruner)):
+        config.pluginmanager.register(plugin)
     return narrower

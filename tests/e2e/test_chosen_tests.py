@@ -147,7 +147,8 @@ def test_pytests_own_spellings_choose_tests_and_other_files_are_not_imported(pro
 
 
 def test_only_the_whole_of_a_name_matches(project):
-    project.write({"test_it.py": functions("add", "a" * 200)})
+    skipped = "import pytest\npytest.importorskip('no_such_module')"
+    project.write({"test_it.py": functions("add", "a" * 200), "test_skipped.py": skipped})
     project.stages("- recipe: pytest")
     for_nothing = ["test_add", "test_it::test_[a]dd", f"*{project.root.name}*", "*a" * 30 + "b"]
     said = project("run", *(f"--test={pattern}" for pattern in for_nothing), code=2).err
