@@ -10,6 +10,7 @@ namespace ci_driver::report {
 namespace {
 
 constexpr std::size_t k_longest_line = 300;
+constexpr std::size_t k_longest_command = 4000;
 
 /// More backticks than `text` has in a row.
 std::string fence_for(std::string_view text, std::size_t least) {
@@ -20,17 +21,24 @@ std::string fence_for(std::string_view text, std::size_t least) {
   return fence;
 }
 
-}  // namespace
-
-std::string code(std::string_view text, bool in_table) {
-  std::string plain = abbreviate(printable(text), k_longest_line);
-  // Parsers disagree on an escaped bar after a backslash, so a table gets a look-alike.
-  plain = in_table ? replace_all(plain, "|", "\u2223") : plain;
+std::string code_span(const std::string& plain) {
   if (trim(plain).empty()) {
     return "";
   }
   const std::string_view padding = has(plain, '`') || plain.ends_with('\\') ? " " : "";
   return fmt::format("{0}{1}{2}{1}{0}", fence_for(plain, 1), padding, plain);
+}
+
+}  // namespace
+
+std::string code(std::string_view text, bool in_table) {
+  const std::string plain = abbreviate(printable(text), k_longest_line);
+  // Parsers disagree on an escaped bar after a backslash, so a table gets a look-alike.
+  return code_span(in_table ? replace_all(plain, "|", "\u2223") : plain);
+}
+
+std::string command(std::string_view text) {
+  return text.size() <= k_longest_command ? code_span(printable(text)) : "";
 }
 
 std::string prose(const std::string& text) {

@@ -11,6 +11,9 @@ namespace ci_driver::report {
 
 /// A code span on one line, cut to a sane length.
 [[nodiscard]] std::string code(std::string_view text, bool in_table = false);
+/// A code span that is never cut, since half a command may run something else. Empty if the text is
+/// too long to show.
+[[nodiscard]] std::string command(std::string_view text);
 /// Returns one of ci-driver's own sentences unchanged, unless a character in it could be markup.
 [[nodiscard]] std::string prose(const std::string& text);
 [[nodiscard]] std::string code_list(const Strings& texts, std::size_t most);

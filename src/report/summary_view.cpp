@@ -1,3 +1,4 @@
+#include <set>
 #include <span>
 
 #include <fmt/format.h>
@@ -16,6 +17,7 @@ namespace {
 
 /// More than this many failures in full is a wall that nobody reads.
 constexpr std::size_t k_most_in_full = 10;
+constexpr std::size_t k_longest_repeated_command = 200;
 constexpr std::size_t k_most_in_lists = 50;
 
 std::string icon_of(State state) {
@@ -136,9 +138,14 @@ private:
   }
 
   [[nodiscard]] Json failures(const std::vector<Failure>& all, std::size_t most) const {
+    std::set<const Row*> with_command;
     return listing(all.size(), std::min(m_most, most), [&](std::size_t i) {
       const Failure& failure = all[i];
       const Row& first = m_rows[failure.rows.front()];
+      // A command names all of its cell's failed tests, so a long one stands only under the first.
+      const std::string& reproduce = first.stored->result.reproduce;
+      const bool shows_command =
+          with_command.insert(&first).second || reproduce.size() <= k_longest_repeated_command;
       Strings cells;
       for (const std::size_t row :
            std::span(failure.rows).first(std::min<std::size_t>(failure.rows.size(), 6))) {
@@ -156,7 +163,7 @@ private:
                   {"cells", join(cells, ", ")},
                   {"host", code(first.stored->result.host)},
                   {"message", code_block(failure.message, 12)},
-                  {"reproduce", code(first.stored->result.reproduce)}};
+                  {"reproduce", shows_command ? command(reproduce) : ""}};
     });
   }
 

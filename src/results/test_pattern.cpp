@@ -77,6 +77,15 @@ std::string as_reported(std::string_view spelling) {
   return std::string(spelling);
 }
 
+std::string with_cut_as_wildcard(std::string_view name) {
+  constexpr std::string_view cut = "...";
+  constexpr std::size_t shortest_cut = 200;
+  if (name.size() < shortest_cut || !name.ends_with(cut)) {
+    return std::string(name);
+  }
+  return fmt::format("{}*", name.substr(0, name.size() - cut.size()));
+}
+
 std::string without_place(std::string_view name) {
   static const Regex k_placed(R"(^(.+) \((?:(?:[^()]*, )?\d+ of \d+|[^()]+:\d+)\)$)");
   return k_placed.capture(name).value_or(std::string(name));

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "ci_driver/base/suggest.hpp"
+#include "ci_driver/base/unicode.hpp"
 #include "ci_driver/results/test_pattern.hpp"
 
 namespace ci_driver::run {
@@ -87,6 +88,7 @@ public:
       if (choose_by_stage_name(pattern)) {
         return;
       }
+      sought.text = results::with_cut_as_wildcard(pattern);
       choose_by_pattern(sought);
     }
     m_choices.sought.push_back(std::move(sought));
@@ -134,10 +136,22 @@ private:
     sought.own_names.push_back(known.test->own_name);
   }
 
+  [[nodiscard]] std::string name_meant_by(const std::string& text) const {
+    if (m_by_name.contains(text)) {
+      return text;
+    }
+    // Reports spell out control characters.
+    for (std::size_t i = 0; contains(text, "\\x") && i < m_known.size(); ++i) {
+      if (printable(m_known[i].test->name) == text) {
+        return m_known[i].test->name;
+      }
+    }
+    return results::as_reported(text);
+  }
+
   /// A test's whole name chooses that test alone, even if the name has a wildcard in it.
   bool choose_by_name(SoughtTest& sought) {
-    const std::string name =
-        m_by_name.contains(sought.text) ? sought.text : results::as_reported(sought.text);
+    const std::string name = name_meant_by(sought.text);
     std::set<CellId> jobs;
     for (auto [entry, end] = m_by_name.equal_range(name); entry != end; ++entry) {
       choose(entry->second, sought);

@@ -1,6 +1,7 @@
 #include "task.hpp"
 
 #include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/unicode.hpp"
 #include "ci_driver/matrix/commit_file.hpp"
 #include "ci_driver/matrix/resolve.hpp"
 #include "stage_files.hpp"
@@ -34,8 +35,8 @@ Strings expand(const matrix::EachList& list, const fs::path& workspace, const fs
 
 /// A label names a test case, which must be the same in every checkout.
 std::string portable_label(const std::string& label, const CellPaths& paths) {
-  return replace_all(replace_all(label, (paths.work / "").native(), ""),
-                     (paths.workspace / "").native(), "");
+  return valid_utf8(replace_all(replace_all(label, (paths.work / "").native(), ""),
+                                (paths.workspace / "").native(), ""));
 }
 
 }  // namespace

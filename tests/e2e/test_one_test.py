@@ -1,6 +1,7 @@
 """`run --test` and `run --failed` for `each` and for stages that read CI_DRIVER_TESTS."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -139,6 +140,19 @@ def test_every_name_can_be_given_back_and_the_command_to_reproduce_works(suites)
     assert done.returncode == 1
     assert ran(suites) == sorted(f"e2e:{name}" for name in ODD)
     assert not suites.has("../run")
+
+
+def test_the_comments_names_and_command_work_as_they_are_shown(suites):
+    names = ["long" * 100, "a\ttab"]
+    suites.write({"e2e": "\n".join([*names, "other"]).encode()})
+    break_tests(suites, *names)
+    suites("run", code=1)
+    suites("report", code=1, env={"GITHUB_STEP_SUMMARY": suites.outside / "summary"})
+    comment = suites.read("../summary")
+    assert comment.count(f"`{suites.result()['reproduce']}`") == 1
+    ran(suites)
+    suites("run", *(f"--test={name}" for name in re.findall("#### `(.*)`", comment)), code=1)
+    assert ran(suites) == sorted(f"e2e:{name}" for name in names)
 
 
 def test_fifty_thousand_failures_are_run_again(suites):

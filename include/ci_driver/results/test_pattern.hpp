@@ -17,6 +17,9 @@ namespace ci_driver::results {
 /// that test. Any other text is returned as it is.
 [[nodiscard]] std::string as_reported(std::string_view spelling);
 
+/// Turns the "..." where a report has cut a long name into a `*`.
+[[nodiscard]] std::string with_cut_as_wildcard(std::string_view name);
+
 /// `name` without the "(2 of 3)" or "(gemm_test.cpp:40)" that tells it from its namesakes.
 [[nodiscard]] std::string without_place(std::string_view name);
 
