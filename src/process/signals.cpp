@@ -25,7 +25,9 @@ void exit_at_once(int /*alarm*/) {
   ::_exit(128 + (first_signal != 0 ? first_signal.load() : SIGALRM));
 }
 
-void record(int signal) {
+}  // namespace
+
+void cancel(int signal) {
   const int saved = errno;
   int none = 0;
   if (first_signal.compare_exchange_strong(none, signal)) {
@@ -36,13 +38,11 @@ void record(int signal) {
   errno = saved;
 }
 
-}  // namespace
-
 void catch_signals() {
   std::ignore = cancellation_fd();  // The handler must not be the first to ask for it.
   struct sigaction action{};
   action.sa_flags = SA_RESTART;
-  action.sa_handler = record;
+  action.sa_handler = cancel;
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction before{};
     ::sigaction(signal, &action, &before);

@@ -75,6 +75,10 @@ void for_each_process(const auto& visit) {
   }
 }
 
+bool tell_driver(const Launch& launch, const Report& report) {
+  return ::write(launch.control_socket, &report, sizeof report) > 0;
+}
+
 class Supervisor {
 public:
   Supervisor(const Launch& launch, pid_t command) : m_launch(launch), m_command(command) {
@@ -106,12 +110,22 @@ private:
     }
     int status = 0;
     pid_t pid = 0;
-    while ((pid = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
-      if (pid == m_command && !m_status) {
+    while ((pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
+      if (pid != m_command || m_status) {
+        continue;
+      }
+      if (!WIFSTOPPED(status)) {
         m_status = status;
+      } else if (has_left_drivers_group()) {
+        tell_driver(m_launch, {Report::Event::suspended, m_command});
       }
     }
     return pid == 0;
+  }
+
+  /// Whether an attached command has made a process group of its own, as interactive shells do.
+  [[nodiscard]] bool has_left_drivers_group() const {
+    return m_launch.mode == Mode::attached && ::getpgid(m_command) == m_command;
   }
 
   /// Why the wait ended, unless the command did.
@@ -150,6 +164,10 @@ private:
       }
       m_asked.at(m_asked_count++ % m_asked.size()) = target;
       ::kill(target, signal);
+      // An interactive shell ignores SIGTERM. On SIGHUP it saves its history and ends its jobs.
+      if (child == m_command && has_left_drivers_group()) {
+        ::kill(child, SIGHUP);
+      }
       ::kill(target, SIGCONT);
     });
   }
@@ -178,15 +196,15 @@ private:
   std::size_t m_asked_count = 0;
 };
 
-/// Has the kernel kill `group` when this process ends, even by SIGKILL. Closing either end of a
-/// pipe signals the owner of the other.
-void tie_to_this_process(pid_t group) {
+/// Has the kernel kill `target`, a process or minus a group, when this process ends, even by
+/// SIGKILL. Closing either end of a pipe signals the owner of the other.
+void tie_to_this_process(pid_t target) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
     return;
   }
   for (const int end : ends) {
-    ::fcntl(end, F_SETOWN, -group);
+    ::fcntl(end, F_SETOWN, target);
     ::fcntl(end, F_SETSIG, SIGKILL);
     ::fcntl(end, F_SETFL, O_ASYNC);
   }
@@ -221,7 +239,12 @@ void supervise(const Launch& launch) noexcept {
   sigset_t all;
   ::sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
-  ::setsid();  // A signal to the driver's process group must leave it to clean up.
+  // A signal to the driver's process group must leave it to clean up, so it leaves the session. An
+  // attached command must first inherit that group and the terminal.
+  const bool is_attached = launch.mode == Mode::attached;
+  if (!is_attached) {
+    ::setsid();
+  }
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   ::prctl(PR_SET_NAME, "ci-supervisor");
 
@@ -230,6 +253,9 @@ void supervise(const Launch& launch) noexcept {
   pid_t command = 0;
   const int error = ::posix_spawn(&command, launch.program, launch.actions, launch.attributes,
                                   launch.arguments, launch.environment);
+  if (is_attached) {
+    ::setsid();
+  }
   // It never calls exec, so it still holds the driver's locks and the pipes of other commands.
   int next = 0;
   for (const int kept : launch.kept) {
@@ -240,10 +266,13 @@ void supervise(const Launch& launch) noexcept {
 
   Outcome outcome{Outcome::End::not_started, error};
   if (error == 0) {
-    tie_to_this_process(command);
+    tie_to_this_process(is_attached ? command : -command);
+    if (is_attached) {
+      tell_driver(launch, {Report::Event::started, command});
+    }
     outcome = Supervisor(launch, command).watch();
   }
-  const bool is_told = ::write(launch.control_socket, &outcome, sizeof outcome) > 0;
+  const bool is_told = tell_driver(launch, {Report::Event::ended, command, outcome});
   if (!outcome.left_survivors) {
     give_up_locks_of_suspended_driver(launch);
   }

@@ -10,6 +10,24 @@
 
 namespace ci_driver::process {
 
+enum class Mode {
+  detached,  ///< The command has a process group of its own, no terminal, and a pipe for output.
+  attached,  ///< It starts in the driver's process group, with the driver's streams and terminal.
+};
+
+/// What a supervisor tells the driver. Of a detached command it reports only the end.
+struct Report {
+  enum class Event {
+    started,
+    suspended,  ///< It stopped in a process group of its own, so the driver did not stop with it.
+    ended,
+  };
+
+  Event event = Event::ended;
+  pid_t command = 0;
+  Outcome outcome = {};
+};
+
 /// All that a supervisor needs, made ready before the fork.
 struct Launch {
   const char* program;
@@ -18,12 +36,13 @@ struct Launch {
   const posix_spawn_file_actions_t* actions;
   const posix_spawnattr_t* attributes;
   std::optional<Duration> timeout;
-  /// The command is ended when the other end of this socket shuts. The Outcome is sent through it.
+  /// The command is ended when the other end of this socket shuts. Reports are sent through it.
   int control_socket;
   int cancellation;
   std::span<const int> kept;  ///< The two above and the locks, in ascending order.
   HeldLocks locks;
   rlimit open_files;
+  Mode mode;
 };
 
 /// The body of a process forked for one command. It is the command's subreaper, so whatever the

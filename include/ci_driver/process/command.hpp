@@ -39,6 +39,12 @@ struct Outcome {
 /// been ended, detached ones too. Throws an InfraError only if the machine cannot start a process.
 Outcome run(const Command& command, const std::function<void(std::string_view)>& on_output);
 
+/// Runs a command as part of the caller's job: on this process's standard input, output and error,
+/// and on its terminal. Ctrl-C is left to the command, and Ctrl-Z suspends both. Its descendants
+/// are ended as `run` ends them, and the terminal is then put back as it was. Only one thread may
+/// call it at a time, and only after `catch_signals`.
+Outcome run_attached(const Command& command);
+
 /// Says how a command ended: "exit code 2", "killed by SIGSEGV", "timed out after 30m".
 [[nodiscard]] std::string describe(const Outcome& outcome, const Command& command);
 

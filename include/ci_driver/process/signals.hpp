@@ -8,6 +8,9 @@ namespace ci_driver::process {
 /// few seconds to end by itself. SIGPIPE no longer ends it.
 void catch_signals();
 
+/// Acts as if `signal` had been caught. A signal handler may call it.
+void cancel(int signal);
+
 /// The first signal caught, or 0.
 [[nodiscard]] int caught_signal();
 

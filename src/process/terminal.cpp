@@ -1,0 +1,140 @@
+#include "terminal.hpp"
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <tuple>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ci_driver/process/signals.hpp"
+
+namespace ci_driver::process {
+namespace {
+
+/// For the signal handler. Zero while no command runs.
+std::atomic<pid_t> attached_command;
+
+void leave_keys_to_command(int signal, siginfo_t* info, void* /*context*/) {
+  const int saved = errno;
+  if (info->si_code != SI_KERNEL) {  // Sent by `kill`, and not by a key.
+    cancel(signal);
+  } else if (const pid_t command = attached_command; command != 0) {
+    // This reaches only a command that has left the foreground group, as `timeout` does.
+    ::kill(-command, signal);
+  }
+  errno = saved;
+}
+
+/// Blocks a signal in this thread while it exists.
+class BlockedSignal {
+public:
+  explicit BlockedSignal(int signal) {
+    sigset_t one;
+    ::sigemptyset(&one);
+    ::sigaddset(&one, signal);
+    ::pthread_sigmask(SIG_BLOCK, &one, &m_before);
+  }
+  BlockedSignal(const BlockedSignal&) = delete;
+  BlockedSignal& operator=(const BlockedSignal&) = delete;
+  ~BlockedSignal() { ::pthread_sigmask(SIG_SETMASK, &m_before, nullptr); }
+
+private:
+  sigset_t m_before{};
+};
+
+/// Stops this process's group, and returns once it is continued.
+void suspend_own_group() {
+  // Another thread may take the group's signal while this one runs on, so it gets one of its own.
+  // SIGCONT discards whichever is left.
+  const BlockedSignal until_both_are_sent(SIGTSTP);
+  std::ignore = ::raise(SIGTSTP);
+  ::kill(0, SIGTSTP);
+}
+
+bool is_pipe(int fd) {
+  struct stat status{};
+  return ::fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+}  // namespace
+
+SharedTerminal::SharedTerminal()
+    : m_terminal(::open("/dev/tty", O_RDWR | O_CLOEXEC)),
+      m_watches_for_hang_up(::tcgetpgrp(m_terminal.get()) == ::getpgrp()) {
+  // In the background, the modes are those of another job.
+  if (termios modes{}; m_watches_for_hang_up && ::tcgetattr(m_terminal.get(), &modes) == 0) {
+    m_modes = modes;
+  }
+  struct sigaction action{};
+  action.sa_flags = SA_RESTART | SA_SIGINFO;
+  action.sa_sigaction = leave_keys_to_command;
+  ::sigaction(SIGINT, &action, &m_on_interrupt);
+  ::sigaction(SIGQUIT, &action, &m_on_quit);
+}
+
+SharedTerminal::~SharedTerminal() {
+  attached_command = 0;
+  if (m_terminal && !is_held_by_other_job()) {
+    const BlockedSignal may_write_from_background(SIGTTOU);
+    ::tcsetpgrp(m_terminal.get(), ::getpgrp());
+    if (m_modes) {
+      ::tcsetattr(m_terminal.get(), TCSANOW, &*m_modes);
+    }
+  }
+  ::sigaction(SIGINT, &m_on_interrupt, nullptr);
+  ::sigaction(SIGQUIT, &m_on_quit, nullptr);
+}
+
+void SharedTerminal::share_with(pid_t command) {
+  m_command = command;
+  attached_command = command;
+}
+
+void SharedTerminal::wait_for(int fd) {
+  while (m_watches_for_hang_up) {
+    std::array<pollfd, 2> watched{{{fd, POLLIN, 0}, {m_terminal.get(), 0, 0}}};
+    ::poll(watched.data(), watched.size(), -1);
+    if (watched[1].revents != 0) {
+      m_watches_for_hang_up = false;
+      std::ignore = ::raise(SIGHUP);
+    }
+    if (watched[0].revents != 0) {
+      return;
+    }
+  }
+}
+
+void SharedTerminal::suspend_with_command() const {
+  if (!m_terminal) {
+    return;  // Without job control, whoever stopped the command will continue it.
+  }
+  suspend_own_group();
+  // After `bg` this call stops the job again, with SIGTTOU, until it is in the foreground.
+  if (caught_signal() == 0) {
+    ::tcsetpgrp(m_terminal.get(), m_command);
+  }
+  ::kill(-m_command, SIGCONT);
+}
+
+void SharedTerminal::command_ended(const Outcome& outcome) {
+  // Another program of a pipeline, such as a pager, may have set the modes that were noted, or
+  // those of now. They are restored there only if the command had no chance to do it.
+  const bool has_tidied_up = outcome.end == Outcome::End::exited ||
+                             outcome.end == Outcome::End::not_started || outcome.code == SIGPIPE;
+  if (has_tidied_up && (is_pipe(STDIN_FILENO) || is_pipe(STDOUT_FILENO))) {
+    m_modes.reset();
+  }
+}
+
+bool SharedTerminal::is_held_by_other_job() const {
+  // The groups of the command's own jobs are empty by now.
+  const pid_t foreground = ::tcgetpgrp(m_terminal.get());
+  return foreground != ::getpgrp() && foreground != m_command &&
+         (foreground <= 0 || ::kill(-foreground, 0) == 0 || errno != ESRCH);
+}
+
+}  // namespace ci_driver::process
