@@ -1,6 +1,5 @@
 #include "ci_driver/app/why.hpp"
 
-#include <algorithm>
 #include <exception>
 #include <optional>
 
@@ -13,26 +12,6 @@
 
 namespace ci_driver::app {
 namespace {
-
-std::size_t select_one_cell(const matrix::Matrix& matrix, const std::string& selector) {
-  // An id is also a selector for the cells whose ids go on from it.
-  if (const matrix::Cell* cell = matrix.find_cell(selector)) {
-    return static_cast<std::size_t>(cell - matrix.cells.data());
-  }
-  const std::vector<std::size_t> cells = matrix::select(matrix, selector);
-  if (cells.empty()) {
-    throw UserError("'{}' selects no cell; {}", printable(selector),
-                    suggest_selector(matrix, selector));
-  }
-  if (cells.size() > 1) {
-    Strings ids;
-    std::ranges::transform(cells, std::back_inserter(ids),
-                           [&](std::size_t cell) { return matrix.cells[cell].id; });
-    throw UserError("'{}' selects {} cells, and `why` takes one: {}", printable(selector),
-                    cells.size(), join_some(ids, 8));
-  }
-  return cells.front();
-}
 
 facts::ExplanationSources explanation_sources(const Project& project, const facts::Sources& sources,
                                               facts::Planning& planning,
@@ -49,7 +28,8 @@ facts::ExplanationSources explanation_sources(const Project& project, const fact
 
 plan::Explanation explain_cell(const Project& project, const std::string& selector,
                                const PlanRequest& request) {
-  const std::size_t cell = select_one_cell(project.matrix, selector);
+  const std::size_t cell =
+      only_cell(project.matrix, cells_named(project.matrix, selector), selector, "why");
   facts::Sources sources = plan_sources(project, request);
   sources.may_repeat = false;
   sources.keeps_listings = true;

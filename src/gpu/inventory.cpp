@@ -10,6 +10,7 @@ namespace {
 constexpr const char* k_rocr = "ROCR_VISIBLE_DEVICES";
 constexpr const char* k_hip = "HIP_VISIBLE_DEVICES";
 constexpr const char* k_cuda = "CUDA_VISIBLE_DEVICES";
+constexpr const char* k_ordinal = "GPU_DEVICE_ORDINAL";
 constexpr const char* k_dri_prime = "DRI_PRIME";
 constexpr const char* k_vulkan_disabled = "VK_LOADER_DRIVERS_DISABLE";
 
@@ -96,7 +97,7 @@ Inventory probe(const Host& host) {
 
 void set_visible_devices(StringMap& env, const std::vector<Device>& devices) {
   // HIP's variables index what ROCr's leaves, so setting both would hide the device.
-  for (const char* variable : {k_rocr, k_hip, k_cuda, "GPU_DEVICE_ORDINAL"}) {
+  for (const char* variable : {k_rocr, k_hip, k_cuda, k_ordinal}) {
     env.erase(variable);
   }
   Strings tokens;
@@ -107,6 +108,10 @@ void set_visible_devices(StringMap& env, const std::vector<Device>& devices) {
     env[k_cuda] = join(tokens, ",");
   }
   set_vulkan_device(env, devices);
+}
+
+Strings visibility_variables() {
+  return {k_rocr, k_hip, k_cuda, k_ordinal, k_dri_prime, k_vulkan_disabled};
 }
 
 }  // namespace ci_driver::gpu

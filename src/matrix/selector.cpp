@@ -1,6 +1,8 @@
 #include "ci_driver/matrix/selector.hpp"
 
+#include "ci_driver/base/error.hpp"
 #include "ci_driver/base/suggest.hpp"
+#include "ci_driver/base/unicode.hpp"
 
 namespace ci_driver::matrix {
 namespace {
@@ -69,6 +71,30 @@ std::vector<std::size_t> select(const Matrix& matrix, std::string_view selector)
     }
   }
   return chosen;
+}
+
+std::vector<std::size_t> cells_named(const Matrix& matrix, std::string_view selector) {
+  if (const Cell* cell = matrix.find_cell(selector)) {
+    return {static_cast<std::size_t>(cell - matrix.cells.data())};
+  }
+  std::vector<std::size_t> cells = select(matrix, selector);
+  if (cells.empty()) {
+    throw UserError("'{}' selects no cell; {}", printable(selector),
+                    suggest_selector(matrix, selector));
+  }
+  return cells;
+}
+
+std::size_t only_cell(const Matrix& matrix, const std::vector<std::size_t>& cells,
+                      std::string_view selector, std::string_view command) {
+  if (cells.size() > 1) {
+    Strings ids;
+    std::ranges::transform(cells, std::back_inserter(ids),
+                           [&](std::size_t cell) { return matrix.cells[cell].id; });
+    throw UserError("'{}' selects {} cells, and `{}` takes one: {}", printable(selector),
+                    cells.size(), command, join_some(ids, 8));
+  }
+  return cells.front();
 }
 
 bool is_known_selector(const Matrix& matrix, std::string_view selector) {

@@ -49,4 +49,7 @@ struct Host {
 /// Restricts a child's environment to `devices`, or with none, hides every GPU from it.
 void set_visible_devices(StringMap& env, const std::vector<Device>& devices);
 
+/// The names of the variables that `set_visible_devices` sets or removes.
+[[nodiscard]] Strings visibility_variables();
+
 }  // namespace ci_driver::gpu

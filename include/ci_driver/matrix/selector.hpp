@@ -16,6 +16,15 @@ namespace ci_driver::matrix {
 /// Positions in `matrix.cells`.
 [[nodiscard]] std::vector<std::size_t> select(const Matrix& matrix, std::string_view selector);
 
+/// The cells that a user means by `selector`: an id stands for its cell alone, although it also
+/// selects those whose ids go on from it. Throws a UserError if there is none.
+[[nodiscard]] std::vector<std::size_t> cells_named(const Matrix& matrix, std::string_view selector);
+
+/// The one cell in `cells`, which `selector` picked. If there are several, throws a UserError that
+/// says that `command` takes one.
+[[nodiscard]] std::size_t only_cell(const Matrix& matrix, const std::vector<std::size_t>& cells,
+                                    std::string_view selector, std::string_view command);
+
 /// Whether `selector` is valid for this matrix. `gpu` and `nightly` are, even if they pick nothing.
 [[nodiscard]] bool is_known_selector(const Matrix& matrix, std::string_view selector);
 

@@ -1,0 +1,299 @@
+"""`shell` gives a real terminal in a prepared cell, and holds the cell's GPU for just that long."""
+
+import fcntl
+import json
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from support.keyboard import CTRL_BACKSLASH, CTRL_C, CTRL_Z, Keyboard
+from support.project import is_alive, wait_until
+
+# It prints its own id once it runs, so the id is the terminal's sign that keys will reach it.
+JOB = "sh -c 'echo job=$$.; exec sleep 300'"
+PROMPT = "(test@mi325) "
+
+
+@pytest.fixture(autouse=True)
+def cell(project, gpus):
+    gpus.add("gfx1036")
+    gpus.add("gfx942")
+    project.stages("- run: 'true'", "platforms: mi325")
+    project.env |= {"SHELL": shutil.which("bash"), "TERM": "dumb", "DRIVER": str(project.binary)}
+    Path(project.env["HOME"]).mkdir()
+
+
+def at_keyboard(project, *arguments, **env):
+    return Keyboard([project.binary, "shell", *arguments], project.root, project.env | env)
+
+
+def in_outer_shell(project, line):
+    """A user's own shell, with job control, in which they have typed `line`."""
+    keyboard = Keyboard(["bash", "--norc"], project.root, project.env | {"PS1": "outer> "})
+    keyboard.expect("outer> ")
+    keyboard.enter(line)
+    return keyboard
+
+
+def started_job(keyboard):
+    keyboard.expect("\njob=")
+    return int(keyboard.expect("."))
+
+
+def is_stopped(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "T"
+
+
+def gpu_is_leased(project):
+    for path in Path(project.env["HOME"]).glob(".cache/ci-driver/leases/*renderD136*"):
+        with path.open() as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+    return False
+
+
+def test_a_command_gets_its_arguments_and_the_callers_streams(project):
+    words = ["--color", "--json", "-v", "--", "", "[a,b]", "a b", "$(x)", "--help"]
+    script = 'cat; printf "<%s>" "$@"; echo $CI_DRIVER_CELL $ROCR_VISIBLE_DEVICES >&2; exit 7'
+    done = project("shell", "test", "--", "sh", "-c", script, "sh", *words, input="in", code=7)
+    assert done.out == "in" + "".join(f"<{word}>" for word in words)
+    assert done.err.endswith("test@mi325 1\n")
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "message"),
+    [
+        (["sh", "-c", "kill -USR1 $$"], 138, "killed by SIGUSR1"),
+        (["nowhere"], 127, "cannot start nowhere: No such file"),
+        (["./plain"], 126, "cannot start ./plain: Permission denied"),
+        (["./foreign"], 126, "cannot start ./foreign: Exec format error"),
+        (["./bare", "5"], 5, ""),
+    ],
+)
+def test_exit_codes_are_those_of_shells(project, command, code, message):
+    project.write({"plain": "", "foreign": b"\x7fELF\0", "bare": "exit $1"})
+    for name in ("foreign", "bare"):
+        (project.root / name).chmod(0o755)
+    assert message in project("shell", "test", "--", *command, code=code).err
+
+
+def test_it_goes_on_from_the_last_run_and_leaves_its_result(project):
+    project.write({"bin/tool": '#!/bin/sh\necho $FROM_ENV $OWN ${PWD##*/} $(cat "$KEPT")'})
+    (project.root / "bin/tool").chmod(0o755)
+    project.stages("""
+        - name: install
+          run: |
+            echo ran >> installs
+            echo FROM_ENV=yes >> $GITHUB_ENV
+            echo KEPT=${{ scratch }}/kept >> $GITHUB_ENV
+            echo $PWD/bin >> $GITHUB_PATH
+            wc -l < installs > ${{ scratch }}/kept
+        - {name: unit, run: exit 1, env: {OWN: own}, dir: bin}
+    """)
+    project.commit({".gitignore": "installs"})
+    project("run", "test", code=1)
+    results = {f: f.read_bytes() for f in project.root.glob(".ci-driver/results/**/*") if f.is_file()}
+    assert project("shell", "test", "--", "tool").out == "yes project 1\n"
+    assert project("shell", "test", "--stage", "unit", "--", "tool").out == "yes own bin 1\n"
+    fresh = project("shell", "test", "--fresh", "--stage", "unit", "--", "tool")
+    assert fresh.out == "yes own bin 2\n"
+    assert {file: file.read_bytes() for file in results} == results
+
+
+def test_after_a_failed_preparation_only_an_interactive_shell_starts(project):
+    project.stages("- {name: install, run: echo broken; exit 4}\n- {name: unit, run: 'true'}")
+    done = project("shell", "test", "--stage", "unit", "--", "touch", "ran", code=1)
+    assert (done.out, project.has("ran"), "broken" in done.err) == ("", False, True)
+    with at_keyboard(project, "test", "--stage", "unit", "--fresh") as keyboard:
+        assert "only partly prepared: stage 'install'" in keyboard.expect("(test@cpu) ")
+
+
+def test_of_several_cells_it_takes_the_one_that_fits_and_the_shard_that_failed(project):
+    def entered(selector):
+        return project("shell", selector, "--", "printenv", "CI_DRIVER_CELL").out.strip()
+
+    project.matrix("""
+        jobs:
+          test: {platforms: [rdna4, mi325], stages: [run: 'true']}
+          split: {platforms: cpu, shards: 3, stages: [run: '[[ $CI_DRIVER_CELL != *2 ]]']}
+    """)
+    assert (entered("test"), entered("split")) == ("test@mi325", "split@cpu/shard=1")
+    project("run", "split", code=1)
+    assert entered("split") == "split@cpu/shard=2"
+    assert "`shell` takes one: test@" in project("shell", "test", "--no-gpu-check", code=2).err
+    assert "did you mean 'test'" in project("shell", "tset", code=2).err
+    assert "write -- before ls" in project("shell", "test", "ls", code=2).err
+
+
+POSIX_RC = """
+    export PATH=/from-rc:$PATH MINE=rc HIP_VISIBLE_DEVICES=0 ROCR_VISIBLE_DEVICES=0 FROM_RC=yes
+    unset FROM_ENV
+    cd /
+    PS1='own> '
+"""
+RC_FILES = {
+    "bash": {".bashrc": POSIX_RC + "PROMPT_COMMAND=\"PS1='own> '\""},
+    "sh": {".shrc": POSIX_RC},
+    "zsh": {
+        ".zshenv": "ZDOTDIR=~/zsh\n" + POSIX_RC,
+        "zsh/.zshrc": POSIX_RC + "setopt prompt_subst; precmd() { PS1='own> ' }",
+    },
+    "fish": {
+        ".config/fish/config.fish": """
+            set -gx PATH /from-rc $PATH; set -gx MINE rc; set -gx FROM_RC yes; set -e FROM_ENV
+            set -gx ROCR_VISIBLE_DEVICES 0; set -gx HIP_VISIBLE_DEVICES 0; set -Ux CUDA_VISIBLE_DEVICES 1
+            cd /
+            function fish_prompt; printf 'own> '; end
+        """,
+        # Without this folder, fish would start to parse all manual pages.
+        ".local/share/fish/generated_completions/none": "",
+    },
+}
+
+
+@pytest.mark.parametrize("shell", RC_FILES)
+def test_rc_files_are_read_but_the_cell_wins_and_its_id_stays_text(project, shell):
+    value = "$(touch a)`touch b`%d\\w!'"
+    for name, text in RC_FILES[shell].items():
+        project.write({f"../home/{name}": text})
+    project.stages(
+        "- run: echo 'FROM_ENV=a  $b' >> $GITHUB_ENV; echo /from-cell >> $GITHUB_PATH",
+        f"platforms: mi325\nenv: {{MINE: cell}}\nmatrix: {{v: [{json.dumps(value)}]}}",
+    )
+    project.env |= {"SHELL": shutil.which(shell), "ENV": "$HOME/.shrc", "MINE": "cell"}
+    project("run", "test")
+    expected = {"MINE": "cell", "FROM_ENV": "a  $b", "ROCR_VISIBLE_DEVICES": "1"}
+
+    def check(listing):
+        env = dict(line.split("=", 1) for line in listing.splitlines())
+        assert expected.items() <= env.items()
+        assert env["PATH"].startswith(f"/from-cell:{project.env['PATH']}")
+        assert "HIP_VISIBLE_DEVICES" not in env and env.get("CUDA_VISIBLE_DEVICES", "0") == "0"
+        assert not [name for name in env if name.startswith("CI_DRIVER_RC")]
+        return env
+
+    check(project("shell", "test", input="env").out)
+    with at_keyboard(project, "test") as keyboard:
+        keyboard.expect(f"(test@mi325/v={value}) own> ")
+        keyboard.enter("env > listing")
+        keyboard.expect(f"(test@mi325/v={value}) own> ")
+        keyboard.enter("exit 9")
+        assert keyboard.exit_code() == 9
+    env = check(project.read("listing"))
+    assert (env["FROM_RC"], env["PATH"].split(":")[-1]) == ("yes", "/from-rc")
+    assert not project.has("a") and not project.has("b")
+
+
+def test_a_shell_has_job_control_and_the_windows_size(project):
+    with at_keyboard(project, "test") as keyboard:
+        keyboard.expect(PROMPT)
+        keyboard.enter(JOB)
+        job = started_job(keyboard)
+        keyboard.press(CTRL_Z)
+        assert "Stopped" in keyboard.expect(PROMPT)
+        keyboard.enter("bg; jobs")
+        assert "Running" in keyboard.expect(PROMPT)
+        keyboard.enter("fg")
+        wait_until(lambda: keyboard.foreground == job)
+        keyboard.press(CTRL_C)
+        keyboard.expect(PROMPT)
+        assert not is_alive(job)
+        keyboard.resize(31, 97)
+        keyboard.enter("stty size; exit 5")
+        keyboard.expect("31 97")
+        assert keyboard.exit_code() == 5
+
+
+def test_a_suspended_command_keeps_its_gpu_and_fg_resumes_it(project):
+    with in_outer_shell(project, f"$DRIVER shell test -- {JOB} | cat") as keyboard:
+        job = started_job(keyboard)
+        keyboard.press(CTRL_Z)
+        assert "Stopped" in keyboard.expect("outer> ")
+        wait_until(lambda: is_stopped(job))
+        assert gpu_is_leased(project)
+        keyboard.enter("fg")
+        wait_until(lambda: not is_stopped(job))
+        keyboard.press(CTRL_C)
+        keyboard.expect("outer> ")
+        assert not is_alive(job) and not gpu_is_leased(project)
+
+
+def test_a_shell_that_suspends_itself_suspends_the_job(project):
+    with in_outer_shell(project, "$DRIVER shell test") as keyboard:
+        keyboard.expect(PROMPT)
+        keyboard.enter("suspend")
+        assert "Stopped" in keyboard.expect("outer> ")
+        keyboard.enter("fg; echo code=$?")
+        keyboard.expect(PROMPT)
+        keyboard.enter("exit 6")
+        keyboard.expect("code=6")
+
+
+def test_a_command_that_handles_the_keys_lives_on(project):
+    script = (
+        "trap 'echo caught' INT QUIT; echo ready; until read -r code; do :; done; exit $((code))"
+    )
+    with at_keyboard(project, "test", "--", "sh", "-c", script) as keyboard:
+        keyboard.expect("ready")
+        for key in (CTRL_C, CTRL_BACKSLASH):
+            keyboard.press(key)
+            keyboard.expect("caught")
+        keyboard.enter("8")
+        assert keyboard.exit_code() == 8
+
+
+def test_ctrl_c_reaches_a_command_in_a_group_of_its_own(project):
+    script = "echo ready; exec sleep 300"
+    with at_keyboard(project, "test", "--", "timeout", "300", "sh", "-c", script) as keyboard:
+        keyboard.expect("ready")
+        keyboard.press(CTRL_C)
+        assert keyboard.exit_code() == 130
+
+
+def test_the_terminal_is_restored_after_a_shell_is_killed(project):
+    script = "$DRIVER shell test; echo code=$?; read -r line"
+    with Keyboard(["sh", "-c", script], project.root, project.env) as keyboard:
+        keyboard.expect(PROMPT)
+        assert keyboard.foreground != keyboard.process.pid
+        keyboard.enter("stty raw -echo; kill -KILL $$")
+        keyboard.expect("code=137")
+        assert (keyboard.foreground, keyboard.modes) == (keyboard.process.pid, keyboard.first_modes)
+
+
+@pytest.mark.parametrize("ending", ["exit", "hang-up", "SIGTERM", "SIGHUP", "SIGKILL"])
+def test_however_it_ends_nothing_stays_on_the_gpu(project, ending):
+    with at_keyboard(project, "test") as keyboard:
+        keyboard.expect(PROMPT)
+        keyboard.enter(f"echo job=$$.; setsid {JOB} > detached & {JOB} > /dev/null & echo job=$!.")
+        family = [started_job(keyboard), started_job(keyboard)]
+        wait_until(lambda: project.has("detached") and project.read("detached"))
+        family.append(project.read("detached").strip("job=.\n"))
+        assert gpu_is_leased(project)
+        if ending == "exit":
+            keyboard.enter("exit 0")
+        elif ending == "hang-up":
+            keyboard.hang_up()
+        else:
+            keyboard.process.send_signal(signal.Signals[ending])
+        code = {"exit": 0, "SIGTERM": 143, "SIGKILL": -9}.get(ending, 129)
+        assert keyboard.process.wait(timeout=60) == code
+        wait_until(lambda: not gpu_is_leased(project))
+        assert not any(map(is_alive, family))
+    assert "setsid" in project.read("../home/.bash_history")
+
+
+def test_a_hang_up_ends_it_even_if_nobody_passes_the_signal_on(project):
+    script = f"trap : HUP; $DRIVER shell test -- {JOB}; exit $?"
+    with Keyboard(["sh", "-c", script], project.root, project.env) as keyboard:
+        job = started_job(keyboard)
+        keyboard.hang_up()
+        assert (keyboard.process.wait(timeout=60), is_alive(job)) == (129, False)
+
+
+def test_the_jobs_timeout_does_not_apply(project):
+    project.stages("- run: 'true'", "platforms: cpu\ntimeout: 1s")
+    project("shell", "test", "--", "sleep", "1.2")
