@@ -63,7 +63,7 @@ Outcome follow_on(SharedTerminal& terminal, const Child& child) {
     const Report report = child.next_report();
     switch (report.event) {
       case Report::Event::started: terminal.share_with(report.command); break;
-      case Report::Event::suspended: terminal.suspend_with_command(); break;
+      case Report::Event::stopped: terminal.command_stopped(report.stop_signal); break;
       case Report::Event::ended: terminal.command_ended(report.outcome); return report.outcome;
     }
   }

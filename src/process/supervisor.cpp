@@ -117,7 +117,7 @@ private:
       if (!WIFSTOPPED(status)) {
         m_status = status;
       } else if (has_left_drivers_group()) {
-        tell_driver(m_launch, {Report::Event::suspended, m_command});
+        tell_driver(m_launch, {.event = Report::Event::stopped, .stop_signal = WSTOPSIG(status)});
       }
     }
     return pid == 0;
@@ -141,6 +141,11 @@ private:
                                      {m_exits.get(), POLLIN, 0}}};
       ::poll(watched.data(), watched.size(),
              static_cast<int>(std::min(left.count(), 60.0) * 1000) + 1);
+      // The caller's shell takes the terminal back from a killed driver. A shell that had time to
+      // end by itself would snatch it again, and the caller's would read that as the end of input.
+      if (watched[0].revents != 0 && has_left_drivers_group()) {
+        ::kill(m_command, SIGKILL);
+      }
       if (watched[0].revents != 0 || watched[1].revents != 0) {
         return Outcome::End::cancelled;
       }
@@ -217,6 +222,17 @@ void hand_down(const HeldLocks& locks) {
   }
 }
 
+/// The kernel lets a key stop a process group only if a member has a parent elsewhere in the
+/// session. This process is such a parent for an attached command, except in the session leader's
+/// group, which no shell could resume.
+void leave_drivers_group() {
+  if (::getpgrp() == ::getsid(0)) {
+    ::setsid();
+  } else {
+    ::setpgid(0, 0);
+  }
+}
+
 void give_up_locks_of_suspended_driver(const Launch& launch) {
   pollfd hang_up{launch.control_socket, POLLIN, 0};
   launch.locks.leave();
@@ -239,8 +255,8 @@ void supervise(const Launch& launch) noexcept {
   sigset_t all;
   ::sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
-  // A signal to the driver's process group must leave it to clean up, so it leaves the session. An
-  // attached command must first inherit that group and the terminal.
+  // A signal to the driver's process group must leave it to clean up, so it leaves that group. An
+  // attached command must first inherit the group and the terminal.
   const bool is_attached = launch.mode == Mode::attached;
   if (!is_attached) {
     ::setsid();
@@ -254,7 +270,7 @@ void supervise(const Launch& launch) noexcept {
   const int error = ::posix_spawn(&command, launch.program, launch.actions, launch.attributes,
                                   launch.arguments, launch.environment);
   if (is_attached) {
-    ::setsid();
+    leave_drivers_group();
   }
   // It never calls exec, so it still holds the driver's locks and the pipes of other commands.
   int next = 0;
@@ -272,7 +288,7 @@ void supervise(const Launch& launch) noexcept {
     }
     outcome = Supervisor(launch, command).watch();
   }
-  const bool is_told = tell_driver(launch, {Report::Event::ended, command, outcome});
+  const bool is_told = tell_driver(launch, {.outcome = outcome});
   if (!outcome.left_survivors) {
     give_up_locks_of_suspended_driver(launch);
   }

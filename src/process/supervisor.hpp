@@ -19,13 +19,14 @@ enum class Mode {
 struct Report {
   enum class Event {
     started,
-    suspended,  ///< It stopped in a process group of its own, so the driver did not stop with it.
+    stopped,  ///< In a process group of its own, so the driver may not have stopped with it.
     ended,
   };
 
   Event event = Event::ended;
   pid_t command = 0;
   Outcome outcome = {};
+  int stop_signal = 0;
 };
 
 /// All that a supervisor needs, made ready before the fork.

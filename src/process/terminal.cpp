@@ -18,14 +18,32 @@ namespace {
 /// For the signal handler. Zero while no command runs.
 std::atomic<pid_t> attached_command;
 
-void leave_keys_to_command(int signal, siginfo_t* info, void* /*context*/) {
-  const int saved = errno;
-  if (info->si_code != SI_KERNEL) {  // Sent by `kill`, and not by a key.
-    cancel(signal);
-  } else if (const pid_t command = attached_command; command != 0) {
-    // This reaches only a command that has left the foreground group, as `timeout` does.
+/// Sends a key's signal to a command that has left the foreground group, as `timeout` does. Any
+/// other command leads no group, and has had the signal from the terminal.
+void pass_to_commands_group(int signal) {
+  if (const pid_t command = attached_command; command != 0) {
     ::kill(-command, signal);
   }
+}
+
+void leave_key_to_command(int signal, siginfo_t* info, void* /*context*/) {
+  const int saved = errno;
+  if (info->si_code == SI_KERNEL) {
+    pass_to_commands_group(signal);
+  } else {
+    cancel(signal);  // It came from `kill`, and not from a key.
+  }
+  errno = saved;
+}
+
+void suspend_both(int signal, siginfo_t* /*info*/, void* /*context*/) {
+  const int saved = errno;
+  pass_to_commands_group(signal);
+  {
+    const SignalAction stop(signal, nullptr);
+    std::ignore = ::raise(signal);
+  }
+  pass_to_commands_group(SIGCONT);
   errno = saved;
 }
 
@@ -50,6 +68,7 @@ private:
 void suspend_own_group() {
   // Another thread may take the group's signal while this one runs on, so it gets one of its own.
   // SIGCONT discards whichever is left.
+  const SignalAction stop(SIGTSTP, nullptr);
   const BlockedSignal until_both_are_sent(SIGTSTP);
   std::ignore = ::raise(SIGTSTP);
   ::kill(0, SIGTSTP);
@@ -62,18 +81,27 @@ bool is_pipe(int fd) {
 
 }  // namespace
 
+SignalAction::SignalAction(int signal, Handler handler) : m_signal(signal) {
+  struct sigaction action{};
+  if (handler) {
+    action.sa_flags = SA_RESTART | SA_SIGINFO | SA_NODEFER;
+    action.sa_sigaction = handler;
+  }
+  if (::sigaction(signal, nullptr, &m_before) == 0 && m_before.sa_handler != SIG_IGN) {
+    ::sigaction(signal, &action, nullptr);
+  }
+}
+
 SharedTerminal::SharedTerminal()
     : m_terminal(::open("/dev/tty", O_RDWR | O_CLOEXEC)),
-      m_watches_for_hang_up(::tcgetpgrp(m_terminal.get()) == ::getpgrp()) {
+      m_watches_for_hang_up(::tcgetpgrp(m_terminal.get()) == ::getpgrp()),
+      m_on_interrupt(SIGINT, leave_key_to_command),
+      m_on_quit(SIGQUIT, leave_key_to_command),
+      m_on_suspend(SIGTSTP, suspend_both) {
   // In the background, the modes are those of another job.
   if (termios modes{}; m_watches_for_hang_up && ::tcgetattr(m_terminal.get(), &modes) == 0) {
     m_modes = modes;
   }
-  struct sigaction action{};
-  action.sa_flags = SA_RESTART | SA_SIGINFO;
-  action.sa_sigaction = leave_keys_to_command;
-  ::sigaction(SIGINT, &action, &m_on_interrupt);
-  ::sigaction(SIGQUIT, &action, &m_on_quit);
 }
 
 SharedTerminal::~SharedTerminal() {
@@ -85,8 +113,6 @@ SharedTerminal::~SharedTerminal() {
       ::tcsetattr(m_terminal.get(), TCSANOW, &*m_modes);
     }
   }
-  ::sigaction(SIGINT, &m_on_interrupt, nullptr);
-  ::sigaction(SIGQUIT, &m_on_quit, nullptr);
 }
 
 void SharedTerminal::share_with(pid_t command) {
@@ -108,16 +134,22 @@ void SharedTerminal::wait_for(int fd) {
   }
 }
 
-void SharedTerminal::suspend_with_command() const {
-  if (!m_terminal) {
-    return;  // Without job control, whoever stopped the command will continue it.
+void SharedTerminal::command_stopped(int signal) const {
+  if (const bool wants_terminal = signal == SIGTTIN || signal == SIGTTOU; !wants_terminal) {
+    // A shell's `suspend` is a SIGSTOP, which fish has one of its jobs send. Any SIGTSTP but the
+    // terminal's was passed on from here, and this job has stopped for it already.
+    const pid_t foreground = ::tcgetpgrp(m_terminal.get());
+    const bool is_held_by_its_job =
+        signal == SIGSTOP && foreground > 0 && foreground != ::getpgrp();
+    if (foreground != m_command && !is_held_by_its_job) {
+      return;
+    }
+    suspend_own_group();
   }
-  suspend_own_group();
-  // After `bg` this call stops the job again, with SIGTTOU, until it is in the foreground.
-  if (caught_signal() == 0) {
-    ::tcsetpgrp(m_terminal.get(), m_command);
+  // In the background, `tcsetpgrp` stops this job until it is brought to the foreground.
+  if (caught_signal() == 0 && ::tcsetpgrp(m_terminal.get(), m_command) == 0) {
+    ::kill(-m_command, SIGCONT);
   }
-  ::kill(-m_command, SIGCONT);
 }
 
 void SharedTerminal::command_ended(const Outcome& outcome) {

@@ -11,6 +11,22 @@
 
 namespace ci_driver::process {
 
+/// Replaces a signal's action while it exists. A signal that is ignored stays ignored.
+class SignalAction {
+public:
+  using Handler = void (*)(int, siginfo_t*, void*);
+
+  /// A null `handler` stands for the default action.
+  SignalAction(int signal, Handler handler);
+  SignalAction(const SignalAction&) = delete;
+  SignalAction& operator=(const SignalAction&) = delete;
+  ~SignalAction() { ::sigaction(m_signal, &m_before, nullptr); }
+
+private:
+  int m_signal;
+  struct sigaction m_before{};
+};
+
 /// The controlling terminal, if there is one, while this process shares it with a command.
 ///
 /// The command starts in this process's group, so the terminal's signals reach both, and the
@@ -29,9 +45,9 @@ public:
   /// Waits until `fd` is readable. If the terminal hangs up meanwhile, it raises SIGHUP, which the
   /// kernel sends only to the session's leader.
   void wait_for(int fd);
-  /// Suspends this job, as the command has suspended its own group. Once the job is in the
-  /// foreground again, it resumes the command.
-  void suspend_with_command() const;
+  /// Acts on a stop of the command in its own group: suspends this job with it if it was suspended,
+  /// and continues it with the terminal once this job is in the foreground.
+  void command_stopped(int signal) const;
   void command_ended(const Outcome& outcome);
 
 private:
@@ -41,8 +57,9 @@ private:
   bool m_watches_for_hang_up;
   std::optional<termios> m_modes;
   pid_t m_command = 0;
-  struct sigaction m_on_interrupt{};
-  struct sigaction m_on_quit{};
+  SignalAction m_on_interrupt;
+  SignalAction m_on_quit;
+  SignalAction m_on_suspend;
 };
 
 }  // namespace ci_driver::process

@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 import shutil
 import signal
 from pathlib import Path
@@ -22,7 +23,8 @@ def cell(project, gpus):
     gpus.add("gfx942")
     project.stages("- run: 'true'", "platforms: mi325")
     project.env |= {"SHELL": shutil.which("bash"), "TERM": "dumb", "DRIVER": str(project.binary)}
-    Path(project.env["HOME"]).mkdir()
+    # Without this folder, fish would start to parse all manual pages.
+    Path(project.env["HOME"], ".local/share/fish/generated_completions").mkdir(parents=True)
 
 
 def at_keyboard(project, *arguments, **env):
@@ -96,7 +98,9 @@ def test_it_goes_on_from_the_last_run_and_leaves_its_result(project):
     """)
     project.commit({".gitignore": "installs"})
     project("run", "test", code=1)
-    results = {f: f.read_bytes() for f in project.root.glob(".ci-driver/results/**/*") if f.is_file()}
+    results = {
+        f: f.read_bytes() for f in project.root.glob(".ci-driver/results/**/*") if f.is_file()
+    }
     assert project("shell", "test", "--", "tool").out == "yes project 1\n"
     assert project("shell", "test", "--stage", "unit", "--", "tool").out == "yes own bin 1\n"
     fresh = project("shell", "test", "--fresh", "--stage", "unit", "--", "tool")
@@ -149,8 +153,6 @@ RC_FILES = {
             cd /
             function fish_prompt; printf 'own> '; end
         """,
-        # Without this folder, fish would start to parse all manual pages.
-        ".local/share/fish/generated_completions/none": "",
     },
 }
 
@@ -222,7 +224,9 @@ def test_a_suspended_command_keeps_its_gpu_and_fg_resumes_it(project):
         assert not is_alive(job) and not gpu_is_leased(project)
 
 
-def test_a_shell_that_suspends_itself_suspends_the_job(project):
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+def test_a_shell_that_suspends_itself_suspends_the_job(project, shell):
+    project.env["SHELL"] = shutil.which(shell)
     with in_outer_shell(project, "$DRIVER shell test") as keyboard:
         keyboard.expect(PROMPT)
         keyboard.enter("suspend")
@@ -246,12 +250,44 @@ def test_a_command_that_handles_the_keys_lives_on(project):
         assert keyboard.exit_code() == 8
 
 
-def test_ctrl_c_reaches_a_command_in_a_group_of_its_own(project):
-    script = "echo ready; exec sleep 300"
-    with at_keyboard(project, "test", "--", "timeout", "300", "sh", "-c", script) as keyboard:
-        keyboard.expect("ready")
+def test_the_keys_reach_a_command_in_a_group_of_its_own(project):
+    with in_outer_shell(project, f"$DRIVER shell test -- timeout 300 {JOB}") as keyboard:
+        job = started_job(keyboard)
+        keyboard.press(CTRL_Z)
+        keyboard.expect("outer> ")
+        wait_until(lambda: is_stopped(job))
+        keyboard.enter("fg; echo code=$?")
+        wait_until(lambda: not is_stopped(job))
         keyboard.press(CTRL_C)
-        assert keyboard.exit_code() == 130
+        keyboard.expect("code=130")
+
+
+def test_such_a_command_is_given_the_terminal_when_it_asks_for_it(project):
+    script = "import os; os.setpgid(0, 0); print('read', input())"
+    with in_outer_shell(project, f'$DRIVER shell test -- python3 -c "{script}"') as keyboard:
+        keyboard.enter("this")
+        keyboard.expect("read this")
+
+
+def test_ctrl_z_stops_nothing_where_no_shell_could_resume_it(project):
+    with at_keyboard(project, "test", "--", "sh", "-c", "echo ready; read n; exit $n") as keyboard:
+        keyboard.expect("ready")
+        keyboard.press(CTRL_Z)
+        keyboard.enter("3")
+        assert keyboard.exit_code() == 3
+
+
+def test_the_callers_shell_keeps_the_terminal_when_ci_driver_is_killed(project):
+    project.env["SHELL"] = shutil.which("zsh")
+    # Given the chance, this shell takes the terminal for one program after another.
+    project.write({"../home/.zshrc": "trap 'while :; do sleep 0.01; done' HUP"})
+    with in_outer_shell(project, "sh -c 'echo job=$$.; exec $DRIVER shell test'") as keyboard:
+        driver = started_job(keyboard)
+        keyboard.expect(PROMPT)
+        os.kill(driver, signal.SIGKILL)
+        wait_until(lambda: not gpu_is_leased(project))
+        keyboard.enter("exit 4")
+        assert keyboard.exit_code() == 4
 
 
 def test_the_terminal_is_restored_after_a_shell_is_killed(project):
@@ -283,7 +319,7 @@ def test_however_it_ends_nothing_stays_on_the_gpu(project, ending):
         assert keyboard.process.wait(timeout=60) == code
         wait_until(lambda: not gpu_is_leased(project))
         assert not any(map(is_alive, family))
-    assert "setsid" in project.read("../home/.bash_history")
+    assert ending == "SIGKILL" or "setsid" in project.read("../home/.bash_history")
 
 
 def test_a_hang_up_ends_it_even_if_nobody_passes_the_signal_on(project):
