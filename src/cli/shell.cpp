@@ -21,6 +21,7 @@ app::RunRequest shell_request(const Session& session, const ShellOptions& option
   RunOptions as_run;
   as_run.no_gpu_check = options.no_gpu_check;
   app::RunRequest request = run_request(session, as_run);
+  request.selection.is_visit = true;
   request.selection.is_fresh = options.fresh;
   if (options.stage) {
     request.selection.stages = {*options.stage};
@@ -89,14 +90,15 @@ int visit_cell(const app::Project& project, const matrix::Cell& cell,
 
 int execute(const Session& session, const ShellOptions& options) {
   const app::Project project = open_project(session, options.planning);
-  const plan::Plan plan =
-      show_warnings(app::plan_change(project, read_plan_request(options.planning)));
   app::RunRequest request = shell_request(session, options);
+  const plan::Plan plan = plan_for(project, options.planning, request);
   const matrix::Cell& cell = app::cell_to_enter(project, plan, request, options.cell);
   request.selection.cells = {cell.id};
 
-  console::Console console({STDERR_FILENO, session.painter(STDERR_FILENO),
-                            session.context().uses_workflow_commands, session.options().quiet});
+  console::Console console({.fd = STDERR_FILENO,
+                            .paint = session.painter(STDERR_FILENO),
+                            .uses_workflow_commands = session.context().uses_workflow_commands,
+                            .quiet = session.options().quiet});
   const auto run_log = make_run_log(console, false);
   return app::enter_cell(project, plan, request, *run_log, [&](const run::PreparedCell& prepared) {
     return visit_cell(project, cell, prepared, options.command);

@@ -105,14 +105,7 @@ private:
   std::vector<std::size_t> selected() {
     std::set<std::size_t> cells;
     for (const std::string& selector : m_selection.cells) {
-      // An id stands for its cell alone, whatever characters its axis values have.
-      const matrix::Cell* exact = m_matrix.find_cell(selector);
-      const auto found = exact
-                             ? std::vector{static_cast<std::size_t>(exact - m_matrix.cells.data())}
-                             : matrix::select(m_matrix, selector);
-      if (found.empty()) {
-        throw UserError("'{}' selects no cell; {}", selector, suggest_selector(m_matrix, selector));
-      }
+      const std::vector<std::size_t> found = cells_named(m_matrix, selector);
       if (std::ranges::all_of(found, [&](std::size_t cell) {
             return m_matrix.cells[cell].job->is_workflow_call();
           })) {

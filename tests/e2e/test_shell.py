@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from support.keyboard import CTRL_BACKSLASH, CTRL_C, CTRL_Z, Keyboard
+from support.dialogue import CTRL_BACKSLASH, CTRL_C, CTRL_Z, Dialogue
 from support.project import is_alive, wait_until
 
-# It prints its own id once it runs, so the id is the terminal's sign that keys will reach it.
+# Once it has printed its id, keys reach it.
 JOB = "sh -c 'echo job=$$.; exec sleep 300'"
 PROMPT = "(test@mi325) "
 
@@ -22,26 +22,26 @@ def cell(project, gpus):
     gpus.add("gfx1036")
     gpus.add("gfx942")
     project.stages("- run: 'true'", "platforms: mi325")
-    project.env |= {"SHELL": shutil.which("bash"), "TERM": "dumb", "DRIVER": str(project.binary)}
+    project.env |= {"SHELL": shutil.which("bash"), "DRIVER": str(project.binary)}
     # Without this folder, fish would start to parse all manual pages.
     Path(project.env["HOME"], ".local/share/fish/generated_completions").mkdir(parents=True)
 
 
-def at_keyboard(project, *arguments, **env):
-    return Keyboard([project.binary, "shell", *arguments], project.root, project.env | env)
+def on_terminal(project, *arguments):
+    return Dialogue(project, project.binary, "shell", *arguments)
 
 
 def in_outer_shell(project, line):
     """A user's own shell, with job control, in which they have typed `line`."""
-    keyboard = Keyboard(["bash", "--norc"], project.root, project.env | {"PS1": "outer> "})
-    keyboard.expect("outer> ")
-    keyboard.enter(line)
-    return keyboard
+    user = Dialogue(project, "bash", "--norc", PS1="outer> ")
+    user.expect("outer> ")
+    user.enter(line)
+    return user
 
 
-def started_job(keyboard):
-    keyboard.expect("\njob=")
-    return int(keyboard.expect("."))
+def started_job(user):
+    user.expect("\njob=")
+    return int(user.expect("."))
 
 
 def is_stopped(pid):
@@ -112,8 +112,8 @@ def test_after_a_failed_preparation_only_an_interactive_shell_starts(project):
     project.stages("- {name: install, run: echo broken; exit 4}\n- {name: unit, run: 'true'}")
     done = project("shell", "test", "--stage", "unit", "--", "touch", "ran", code=1)
     assert (done.out, project.has("ran"), "broken" in done.err) == ("", False, True)
-    with at_keyboard(project, "test", "--stage", "unit", "--fresh") as keyboard:
-        assert "only partly prepared: stage 'install'" in keyboard.expect("(test@cpu) ")
+    with on_terminal(project, "test", "--stage", "unit", "--fresh") as user:
+        assert "only partly prepared: stage 'install'" in user.expect("(test@cpu) ")
 
 
 def test_of_several_cells_it_takes_the_one_that_fits_and_the_shard_that_failed(project):
@@ -179,144 +179,146 @@ def test_rc_files_are_read_but_the_cell_wins_and_its_id_stays_text(project, shel
         return env
 
     check(project("shell", "test", input="env").out)
-    with at_keyboard(project, "test") as keyboard:
-        keyboard.expect(f"(test@mi325/v={value}) own> ")
-        keyboard.enter("env > listing")
-        keyboard.expect(f"(test@mi325/v={value}) own> ")
-        keyboard.enter("exit 9")
-        assert keyboard.exit_code() == 9
+    with on_terminal(project, "test") as user:
+        user.expect(f"(test@mi325/v={value}) own> ")
+        user.enter("env > listing")
+        user.expect(f"(test@mi325/v={value}) own> ")
+        user.enter("exit 9")
+        user.finish(9)
     env = check(project.read("listing"))
     assert (env["FROM_RC"], env["PATH"].split(":")[-1]) == ("yes", "/from-rc")
     assert not project.has("a") and not project.has("b")
 
 
 def test_a_shell_has_job_control_and_the_windows_size(project):
-    with at_keyboard(project, "test") as keyboard:
-        keyboard.expect(PROMPT)
-        keyboard.enter(JOB)
-        job = started_job(keyboard)
-        keyboard.press(CTRL_Z)
-        assert "Stopped" in keyboard.expect(PROMPT)
-        keyboard.enter("bg; jobs")
-        assert "Running" in keyboard.expect(PROMPT)
-        keyboard.enter("fg")
-        wait_until(lambda: keyboard.foreground == job)
-        keyboard.press(CTRL_C)
-        keyboard.expect(PROMPT)
+    with on_terminal(project, "test") as user:
+        user.expect(PROMPT)
+        user.enter(JOB)
+        job = started_job(user)
+        user.type(CTRL_Z)
+        assert "Stopped" in user.expect(PROMPT)
+        user.enter("bg; jobs")
+        assert "Running" in user.expect(PROMPT)
+        user.enter("fg")
+        wait_until(lambda: user.foreground == job)
+        user.type(CTRL_C)
+        user.expect(PROMPT)
         assert not is_alive(job)
-        keyboard.resize(31, 97)
-        keyboard.enter("stty size; exit 5")
-        keyboard.expect("31 97")
-        assert keyboard.exit_code() == 5
+        user.resize(31, 97)
+        user.enter("stty size; exit 5")
+        user.expect("31 97")
+        user.finish(5)
 
 
 def test_a_suspended_command_keeps_its_gpu_and_fg_resumes_it(project):
-    with in_outer_shell(project, f"$DRIVER shell test -- {JOB} | cat") as keyboard:
-        job = started_job(keyboard)
-        keyboard.press(CTRL_Z)
-        assert "Stopped" in keyboard.expect("outer> ")
+    with in_outer_shell(project, f"$DRIVER shell test -- {JOB} | cat") as user:
+        job = started_job(user)
+        user.type(CTRL_Z)
+        assert "Stopped" in user.expect("outer> ")
         wait_until(lambda: is_stopped(job))
         assert gpu_is_leased(project)
-        keyboard.enter("fg")
+        user.enter("fg")
         wait_until(lambda: not is_stopped(job))
-        keyboard.press(CTRL_C)
-        keyboard.expect("outer> ")
+        user.type(CTRL_C)
+        user.expect("outer> ")
         assert not is_alive(job) and not gpu_is_leased(project)
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
 def test_a_shell_that_suspends_itself_suspends_the_job(project, shell):
     project.env["SHELL"] = shutil.which(shell)
-    with in_outer_shell(project, "$DRIVER shell test") as keyboard:
-        keyboard.expect(PROMPT)
-        keyboard.enter("suspend")
-        assert "Stopped" in keyboard.expect("outer> ")
-        keyboard.enter("fg; echo code=$?")
-        keyboard.expect(PROMPT)
-        keyboard.enter("exit 6")
-        keyboard.expect("code=6")
+    with in_outer_shell(project, "$DRIVER shell test") as user:
+        user.expect(PROMPT)
+        user.enter("suspend")
+        user.expect("Stopped")
+        user.expect("outer> ")
+        user.enter("fg; echo code=$?")
+        user.expect(PROMPT)
+        user.enter("exit 6")
+        user.expect("code=6")
 
 
 def test_a_command_that_handles_the_keys_lives_on(project):
     script = (
         "trap 'echo caught' INT QUIT; echo ready; until read -r code; do :; done; exit $((code))"
     )
-    with at_keyboard(project, "test", "--", "sh", "-c", script) as keyboard:
-        keyboard.expect("ready")
+    with on_terminal(project, "test", "--", "sh", "-c", script) as user:
+        user.expect("ready")
         for key in (CTRL_C, CTRL_BACKSLASH):
-            keyboard.press(key)
-            keyboard.expect("caught")
-        keyboard.enter("8")
-        assert keyboard.exit_code() == 8
+            user.type(key)
+            user.expect("caught")
+        user.enter("8")
+        user.finish(8)
 
 
 def test_the_keys_reach_a_command_in_a_group_of_its_own(project):
-    with in_outer_shell(project, f"$DRIVER shell test -- timeout 300 {JOB}") as keyboard:
-        job = started_job(keyboard)
-        keyboard.press(CTRL_Z)
-        keyboard.expect("outer> ")
+    with in_outer_shell(project, f"$DRIVER shell test -- timeout 300 {JOB}") as user:
+        job = started_job(user)
+        user.type(CTRL_Z)
+        user.expect("outer> ")
         wait_until(lambda: is_stopped(job))
-        keyboard.enter("fg; echo code=$?")
+        user.enter("fg; echo code=$?")
         wait_until(lambda: not is_stopped(job))
-        keyboard.press(CTRL_C)
-        keyboard.expect("code=130")
+        user.type(CTRL_C)
+        user.expect("code=130")
 
 
 def test_such_a_command_is_given_the_terminal_when_it_asks_for_it(project):
     script = "import os; os.setpgid(0, 0); print('read', input())"
-    with in_outer_shell(project, f'$DRIVER shell test -- python3 -c "{script}"') as keyboard:
-        keyboard.enter("this")
-        keyboard.expect("read this")
+    with in_outer_shell(project, f'$DRIVER shell test -- python3 -c "{script}"') as user:
+        user.enter("this")
+        user.expect("read this")
 
 
 def test_ctrl_z_stops_nothing_where_no_shell_could_resume_it(project):
-    with at_keyboard(project, "test", "--", "sh", "-c", "echo ready; read n; exit $n") as keyboard:
-        keyboard.expect("ready")
-        keyboard.press(CTRL_Z)
-        keyboard.enter("3")
-        assert keyboard.exit_code() == 3
+    with on_terminal(project, "test", "--", "sh", "-c", "echo ready; read n; exit $n") as user:
+        user.expect("ready")
+        user.type(CTRL_Z)
+        user.enter("3")
+        user.finish(3)
 
 
 def test_the_callers_shell_keeps_the_terminal_when_ci_driver_is_killed(project):
     project.env["SHELL"] = shutil.which("zsh")
     # Given the chance, this shell takes the terminal for one program after another.
     project.write({"../home/.zshrc": "trap 'while :; do sleep 0.01; done' HUP"})
-    with in_outer_shell(project, "sh -c 'echo job=$$.; exec $DRIVER shell test'") as keyboard:
-        driver = started_job(keyboard)
-        keyboard.expect(PROMPT)
+    with in_outer_shell(project, "sh -c 'echo job=$$.; exec $DRIVER shell test'") as user:
+        driver = started_job(user)
+        user.expect(PROMPT)
         os.kill(driver, signal.SIGKILL)
         wait_until(lambda: not gpu_is_leased(project))
-        keyboard.enter("exit 4")
-        assert keyboard.exit_code() == 4
+        user.enter("exit 4")
+        user.finish(4)
 
 
 def test_the_terminal_is_restored_after_a_shell_is_killed(project):
-    script = "$DRIVER shell test; echo code=$?; read -r line"
-    with Keyboard(["sh", "-c", script], project.root, project.env) as keyboard:
-        keyboard.expect(PROMPT)
-        assert keyboard.foreground != keyboard.process.pid
-        keyboard.enter("stty raw -echo; kill -KILL $$")
-        keyboard.expect("code=137")
-        assert (keyboard.foreground, keyboard.modes) == (keyboard.process.pid, keyboard.first_modes)
+    script = "stty -g > before; $DRIVER shell test; code=$?; stty -g > after; echo code=$code; read -r line"
+    with Dialogue(project, "sh", "-c", script) as user:
+        user.expect(PROMPT)
+        assert user.foreground != user.process.pid
+        user.enter("stty raw -echo; kill -KILL $$")
+        user.expect("code=137")
+        assert user.foreground == user.process.pid
+    assert project.read("after") == project.read("before")
 
 
 @pytest.mark.parametrize("ending", ["exit", "hang-up", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_however_it_ends_nothing_stays_on_the_gpu(project, ending):
-    with at_keyboard(project, "test") as keyboard:
-        keyboard.expect(PROMPT)
-        keyboard.enter(f"echo job=$$.; setsid {JOB} > detached & {JOB} > /dev/null & echo job=$!.")
-        family = [started_job(keyboard), started_job(keyboard)]
+    with on_terminal(project, "test") as user:
+        user.expect(PROMPT)
+        user.enter(f"echo job=$$.; setsid {JOB} > detached & {JOB} > /dev/null & echo job=$!.")
+        family = [started_job(user), started_job(user)]
         wait_until(lambda: project.has("detached") and project.read("detached"))
         family.append(project.read("detached").strip("job=.\n"))
         assert gpu_is_leased(project)
         if ending == "exit":
-            keyboard.enter("exit 0")
+            user.enter("exit 0")
         elif ending == "hang-up":
-            keyboard.hang_up()
+            user.hang_up()
         else:
-            keyboard.process.send_signal(signal.Signals[ending])
+            user.process.send_signal(signal.Signals[ending])
         code = {"exit": 0, "SIGTERM": 143, "SIGKILL": -9}.get(ending, 129)
-        assert keyboard.process.wait(timeout=60) == code
+        assert user.process.wait(timeout=60) == code
         wait_until(lambda: not gpu_is_leased(project))
         assert not any(map(is_alive, family))
     assert ending == "SIGKILL" or "setsid" in project.read("../home/.bash_history")
@@ -324,10 +326,10 @@ def test_however_it_ends_nothing_stays_on_the_gpu(project, ending):
 
 def test_a_hang_up_ends_it_even_if_nobody_passes_the_signal_on(project):
     script = f"trap : HUP; $DRIVER shell test -- {JOB}; exit $?"
-    with Keyboard(["sh", "-c", script], project.root, project.env) as keyboard:
-        job = started_job(keyboard)
-        keyboard.hang_up()
-        assert (keyboard.process.wait(timeout=60), is_alive(job)) == (129, False)
+    with Dialogue(project, "sh", "-c", script) as user:
+        job = started_job(user)
+        user.hang_up()
+        assert (user.process.wait(timeout=60), is_alive(job)) == (129, False)
 
 
 def test_the_jobs_timeout_does_not_apply(project):
