@@ -32,21 +32,6 @@ Strings known_test_names(const Checkout& checkout, const Strings& selectors) {
   return {names.begin(), names.end()};
 }
 
-std::vector<results::Result> read_results(const fs::path& folder) {
-  Strings damaged;
-  std::vector<results::Result> all;
-  for (results::ResultFolder& stored : results::load_results(folder, damaged)) {
-    all.push_back(std::move(stored.result));
-  }
-  if (!damaged.empty()) {
-    throw UserError("{}", damaged.front());
-  }
-  if (all.empty()) {
-    throw UserError("there is no {} in or below {}", results::k_result_file, folder.string());
-  }
-  return all;
-}
-
 std::optional<results::LastRun> LastRuns::of(const matrix::Cell& cell) const {
   if (m_elsewhere) {
     const auto found = std::ranges::find(*m_elsewhere, cell.id, &results::Result::cell);

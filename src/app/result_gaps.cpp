@@ -18,10 +18,30 @@
 namespace ci_driver::app {
 namespace {
 
+/// Takes out of the plan each cell that left no result, although one that needs it did. In a
+/// dispatched run, a need is built in its dependant's job, and uploads nothing.
+plan::Plan without_needs_built_in_place(plan::Plan plan, const UploadedResults& uploaded) {
+  std::set<std::string> met;
+  for (std::size_t i = plan.cells.size(); i > 0; --i) {  // Needs come first in a plan.
+    plan::PlannedCell& cell = plan.cells[i - 1];
+    const bool has_result =
+        std::ranges::count(uploaded.results, cell.id, &results::Result::cell) > 0;
+    if (!has_result && !met.contains(cell.id)) {
+      continue;
+    }
+    met.insert(cell.needs.begin(), cell.needs.end());
+    if (!has_result) {
+      cell.action = plan::Action::skip;
+    }
+  }
+  return plan;
+}
+
 report::Verdict judge_uploads(const plan::Plan& plan, const UploadedResults& uploaded,
                               const std::vector<github::Job>& jobs) {
   // Any conclusion makes the gate go by the jobs' endings.
-  report::GateInputs gate_inputs{.plan = plan, .conclusion = "success"};
+  report::GateInputs gate_inputs{.plan = without_needs_built_in_place(plan, uploaded),
+                                 .conclusion = "success"};
   for (const results::Result& result : uploaded.results) {
     gate_inputs.results.push_back({result, {}});
   }
@@ -31,18 +51,6 @@ report::Verdict judge_uploads(const plan::Plan& plan, const UploadedResults& upl
     }
   }
   return judge(std::move(gate_inputs));
-}
-
-/// The cells that a cell with a result needed. In a dispatched run they are built in that cell's
-/// job, and upload nothing.
-std::set<std::string> needs_that_were_met(const std::vector<report::Row>& rows) {
-  std::set<std::string> met;
-  for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-    if (row->stored || met.contains(row->cell.id)) {
-      met.insert(row->cell.needs.begin(), row->cell.needs.end());
-    }
-  }
-  return met;
 }
 
 std::optional<std::string> gap_in(const report::Row& row, const std::vector<github::Job>& jobs) {
@@ -78,11 +86,8 @@ Strings find_gaps(const plan::Plan& plan, const UploadedResults& uploaded,
     }
   }
   const report::Verdict verdict = judge_uploads(plan, uploaded, jobs);
-  const std::set<std::string> met = needs_that_were_met(verdict.rows);
   for (const report::Row& row : verdict.rows) {
-    const bool is_built_in_place = row.state == report::State::missing && met.contains(row.cell.id);
-    if (row.cell.action != plan::Action::run || explained.contains(slug(row.cell.id)) ||
-        is_built_in_place) {
+    if (row.cell.action != plan::Action::run || explained.contains(slug(row.cell.id))) {
       continue;
     }
     if (const auto gap = gap_in(row, jobs)) {

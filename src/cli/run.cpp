@@ -3,14 +3,15 @@
 #include <unistd.h>
 
 #include "ci_driver/app/gc.hpp"
-#include "ci_driver/app/known_tests.hpp"
 #include "ci_driver/app/run.hpp"
+#include "ci_driver/app/run_results.hpp"
 #include "ci_driver/app/usual_timings.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/console/live_progress.hpp"
 #include "ci_driver/console/run_log.hpp"
 #include "ci_driver/core/cell_id.hpp"
+#include "ci_driver/facts/gather.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/report/views.hpp"
 #include "project.hpp"
@@ -22,9 +23,7 @@ namespace {
 std::vector<fs::path> files_of_run(const Session& session, const app::Project& project,
                                    const RunOptions& options) {
   std::vector<fs::path> files{options.files.plan.value_or("")};
-  if (options.files.results && options.failed) {
-    files.push_back(session.results_folder(options.files));
-  } else if (options.files.results) {
+  if (options.files.results && !options.failed) {
     const fs::path results = session.results_folder(options.files);
     files.push_back(results / app::k_last_run_file);
     for (const matrix::Cell& cell : project.matrix.cells) {
@@ -34,14 +33,30 @@ std::vector<fs::path> files_of_run(const Session& session, const app::Project& p
   return files;
 }
 
+/// Keeps downloaded results from counting as edits. A folder that has sources is left to count,
+/// since a new source there would be hidden too.
+void note_download(const Session& session, const fs::path& folder) {
+  const fs::path path = fs::weakly_canonical(folder).lexically_relative(session.workspace());
+  if (path != "." && !has(path, "..") &&
+      facts::committed_files(session.workspace(), {Pattern::exact(path.native(), true)}).empty()) {
+    session.note_own_files({folder});
+  }
+}
+
 std::optional<std::vector<results::Result>> failures_elsewhere(const Session& session,
+                                                               const app::Project& project,
                                                                const RunOptions& options,
                                                                const app::RunRequest& request) {
+  if (options.from_run) {
+    return app::download_results(project, *options.from_run);
+  }
   const fs::path folder = session.results_folder(options.files);
   if (fs::weakly_canonical(folder / "") == fs::weakly_canonical(request.results / "")) {
     return std::nullopt;
   }
-  return app::read_results(folder);
+  std::vector<results::Result> results = app::read_results(project.matrix, folder);
+  note_download(session, folder);
+  return results;
 }
 
 int exit_code_of(const report::Verdict& verdict) {
@@ -121,7 +136,7 @@ int execute(const Session& session, const RunOptions& options) {
   session.note_own_files(files_of_run(session, project, options));
   app::RunRequest request = run_request(session, options);
   if (options.failed) {
-    request.failed_in = failures_elsewhere(session, options, request);
+    request.failed_in = failures_elsewhere(session, project, options, request);
   }
   if (options.failed && project.event.name.empty()) {
     project.event.name = app::event_of_failures(project, request).value_or("");

@@ -12,10 +12,6 @@ namespace ci_driver::app {
 /// mean every cell.
 [[nodiscard]] Strings known_test_names(const Checkout& checkout, const Strings& selectors);
 
-/// Reads the results that a CI run left anywhere below `folder`. Throws a UserError if there are
-/// none, or one is damaged.
-[[nodiscard]] std::vector<results::Result> read_results(const fs::path& folder);
-
 /// Tells what each cell's last run had: from `elsewhere` if that is given, and else from the
 /// workspace.
 class LastRuns {
