@@ -15,7 +15,9 @@
 namespace ci_driver::process {
 namespace {
 
-/// For the signal handler. Zero while no command runs.
+constexpr int k_longest_start_ms = 1000;
+
+/// For the signal handlers. Zero while no command runs.
 std::atomic<pid_t> attached_command;
 
 /// Sends a key's signal to a command that has left the foreground group, as `timeout` does. Any
@@ -47,29 +49,12 @@ void suspend_both(int signal, siginfo_t* /*info*/, void* /*context*/) {
   errno = saved;
 }
 
-/// Blocks a signal in this thread while it exists.
-class BlockedSignal {
-public:
-  explicit BlockedSignal(int signal) {
-    sigset_t one;
-    ::sigemptyset(&one);
-    ::sigaddset(&one, signal);
-    ::pthread_sigmask(SIG_BLOCK, &one, &m_before);
-  }
-  BlockedSignal(const BlockedSignal&) = delete;
-  BlockedSignal& operator=(const BlockedSignal&) = delete;
-  ~BlockedSignal() { ::pthread_sigmask(SIG_SETMASK, &m_before, nullptr); }
-
-private:
-  sigset_t m_before{};
-};
-
 /// Stops this process's group, and returns once it is continued.
 void suspend_own_group() {
   // Another thread may take the group's signal while this one runs on, so it gets one of its own.
   // SIGCONT discards whichever is left.
   const SignalAction stop(SIGTSTP, nullptr);
-  const BlockedSignal until_both_are_sent(SIGTSTP);
+  const BlockedSignals until_both_are_sent{SIGTSTP};
   std::ignore = ::raise(SIGTSTP);
   ::kill(0, SIGTSTP);
 }
@@ -92,6 +77,15 @@ SignalAction::SignalAction(int signal, Handler handler) : m_signal(signal) {
   }
 }
 
+BlockedSignals::BlockedSignals(std::initializer_list<int> signals) {
+  sigset_t set;
+  ::sigemptyset(&set);
+  for (const int signal : signals) {
+    ::sigaddset(&set, signal);
+  }
+  ::pthread_sigmask(SIG_BLOCK, &set, &m_before);
+}
+
 SharedTerminal::SharedTerminal()
     : m_terminal(::open("/dev/tty", O_RDWR | O_CLOEXEC)),
       m_watches_for_hang_up(::tcgetpgrp(m_terminal.get()) == ::getpgrp()),
@@ -107,7 +101,7 @@ SharedTerminal::SharedTerminal()
 SharedTerminal::~SharedTerminal() {
   attached_command = 0;
   if (m_terminal && !is_held_by_other_job()) {
-    const BlockedSignal may_write_from_background(SIGTTOU);
+    const BlockedSignals may_write_from_background{SIGTTOU};
     ::tcsetpgrp(m_terminal.get(), ::getpgrp());
     if (m_modes) {
       ::tcsetattr(m_terminal.get(), TCSANOW, &*m_modes);
@@ -118,9 +112,14 @@ SharedTerminal::~SharedTerminal() {
 void SharedTerminal::share_with(pid_t command) {
   m_command = command;
   attached_command = command;
+  m_held_keys.reset();
 }
 
 void SharedTerminal::wait_for(int fd) {
+  // A command that Ctrl-Z stops just before its `exec` does not start until this job is resumed.
+  if (pollfd start{fd, POLLIN, 0}; m_held_keys && ::poll(&start, 1, k_longest_start_ms) == 0) {
+    m_held_keys.reset();
+  }
   while (m_watches_for_hang_up) {
     std::array<pollfd, 2> watched{{{fd, POLLIN, 0}, {m_terminal.get(), 0, 0}}};
     ::poll(watched.data(), watched.size(), -1);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <csignal>
+#include <initializer_list>
 #include <optional>
 
 #include <sys/types.h>
@@ -25,6 +26,18 @@ public:
 private:
   int m_signal;
   struct sigaction m_before{};
+};
+
+/// Blocks signals in this thread while it exists.
+class BlockedSignals {
+public:
+  explicit BlockedSignals(std::initializer_list<int> signals);
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &m_before, nullptr); }
+
+private:
+  sigset_t m_before{};
 };
 
 /// The controlling terminal, if there is one, while this process shares it with a command.
@@ -60,6 +73,8 @@ private:
   SignalAction m_on_interrupt;
   SignalAction m_on_quit;
   SignalAction m_on_suspend;
+  /// The keys' signals wait until the command is known, since they may have to be passed on.
+  std::optional<BlockedSignals> m_held_keys{std::in_place, {SIGINT, SIGQUIT, SIGTSTP}};
 };
 
 }  // namespace ci_driver::process
