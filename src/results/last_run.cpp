@@ -2,13 +2,11 @@
 
 #include <map>
 
-#include "ci_driver/base/json.hpp"
 #include "ci_driver/results/test_id.hpp"
 
 namespace ci_driver::results {
 namespace {
 
-constexpr int k_last_run_schema = 1;
 
 std::vector<KnownTest> known_tests_of(const StageResult& stage) {
   std::vector<KnownTest> tests;
@@ -64,21 +62,6 @@ void update_tests(const StageResult& stage, KnownStage& known) {
   }
   std::ranges::copy_if(newer, std::back_inserter(known.tests),
                        [&](const KnownTest& test) { return !updated.contains(key_of(test)); });
-}
-
-/// Most tests are just a name, and a stage may have 100,000.
-Json known_test_to_json(const KnownTest& test) {
-  if (test.own_name == test.name && test.item.empty() && !test.has_failed) {
-    return test.name;
-  }
-  return Json::array({test.name, test.own_name, test.item, test.is_item, test.has_failed});
-}
-
-KnownTest known_test_from_json(const Json& json) {
-  if (json.is_string()) {
-    return {json, json, ""};
-  }
-  return {json.at(0), json.at(1), json.at(2), json.at(3), json.at(4)};
 }
 
 }  // namespace
@@ -152,34 +135,6 @@ LastRun last_run_of(const Result& result) {
   LastRun last_run;
   last_run.add(result, true);
   return last_run;
-}
-
-std::string to_json(const LastRun& last_run) {
-  Json json{{"schema", k_last_run_schema},
-            {"tier", k_tiers(last_run.tier)},
-            {"aborted", last_run.was_aborted},
-            {"stages", Json::array()}};
-  for (const KnownStage& stage : last_run.stages) {
-    Json& entry = json["stages"].emplace_back(Json{{"id", stage.id},
-                                                   {"complete", stage.is_complete},
-                                                   {"failed", stage.failed_as_whole},
-                                                   {"tests", Json::array()}});
-    std::ranges::transform(stage.tests, std::back_inserter(entry["tests"]), known_test_to_json);
-  }
-  return compact(json);
-}
-
-LastRun last_run_from_json(std::string_view bytes, std::string_view what) {
-  return read_versioned(bytes, k_last_run_schema, what, [](const Json& json) {
-    LastRun last_run{k_tiers.require(text_at(json, "tier"), "tier"), json.at("aborted")};
-    for (const Json& entry : json.at("stages")) {
-      KnownStage stage{entry.at("id"), {}, entry.at("complete"), entry.at("failed")};
-      std::ranges::transform(entry.at("tests"), std::back_inserter(stage.tests),
-                             known_test_from_json);
-      last_run.stages.push_back(std::move(stage));
-    }
-    return last_run;
-  });
 }
 
 }  // namespace ci_driver::results

@@ -9,7 +9,7 @@ namespace ci_driver::run {
 namespace {
 
 fs::path last_run_file(const fs::path& workspace, const std::string& cell) {
-  return workspace / k_state_folder / "tests" / (slug(cell) + ".json");
+  return workspace / k_state_folder / "tests" / slug(cell);
 }
 
 /// The tests that a stage was asked for by name and did not report, though nothing went wrong.
@@ -34,7 +34,7 @@ std::optional<results::LastRun> read_last_run(const fs::path& workspace, const s
   const fs::path file = last_run_file(workspace, cell);
   try {
     if (const auto bytes = try_read_file(file)) {
-      return results::last_run_from_json(*bytes, file.string());
+      return results::decode_last_run(*bytes, file.string());
     }
   } catch (const UserError& error) {
     log::debug("{}", error.what());
@@ -54,7 +54,7 @@ void update_last_run(const fs::path& workspace, const results::Result& result,
       }
     }
   }
-  write_file(last_run_file(workspace, result.cell), to_json(last_run),
+  write_file(last_run_file(workspace, result.cell), encode(last_run),
              Durability::checked_by_digest);
 }
 

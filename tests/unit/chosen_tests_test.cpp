@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "ci_driver/base/error.hpp"
 #include "ci_driver/base/regex.hpp"
 #include "ci_driver/results/last_run.hpp"
 #include "ci_driver/results/test_pattern.hpp"
@@ -46,11 +47,21 @@ Result result_with(Status status, std::vector<TestCase> cases, bool is_narrowed 
 }
 
 Strings failed_in(const LastRun& last_run) {
-  const LastRun stored = last_run_from_json(to_json(last_run), "it");
+  const LastRun stored = decode_last_run(encode(last_run), "it");
   Strings names;
   std::ranges::transform(stored.stages.at(0).failed_tests(), std::back_inserter(names),
                          &KnownTest::name);
   return names;
+}
+
+TEST(LastRun, NamesMayHaveAnyBytesAndAFileThatIsCutShortIsRefused) {
+  const std::string name("3 a\0\n\xff 1 ", 9);
+  const LastRun last_run = last_run_of(result_with(Status::failed, {{name, Outcome::failed}}));
+  EXPECT_EQ(failed_in(last_run), Strings{name});
+  const std::string bytes = encode(last_run);
+  for (std::size_t size = 0; size < bytes.size(); ++size) {
+    EXPECT_THROW(std::ignore = decode_last_run(bytes.substr(0, size), "it"), UserError);
+  }
 }
 
 TEST(LastRun, AFailureIsForgottenOnlyOnceItsTestHasRunAgain) {

@@ -47,8 +47,9 @@ struct LastRun {
 /// What this one result shows.
 [[nodiscard]] LastRun last_run_of(const Result& result);
 
-[[nodiscard]] std::string to_json(const LastRun& last_run);
+/// The stored form. It is not JSON, which takes too long to parse for a rerun among 50,000 tests.
+[[nodiscard]] std::string encode(const LastRun& last_run);
 /// Throws a UserError that names `what`.
-[[nodiscard]] LastRun last_run_from_json(std::string_view bytes, std::string_view what);
+[[nodiscard]] LastRun decode_last_run(std::string_view bytes, std::string_view what);
 
 }  // namespace ci_driver::results
