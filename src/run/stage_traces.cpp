@@ -1,10 +1,14 @@
 #include "stage_traces.hpp"
 
+#include <functional>
 #include <thread>
+
+#include <fcntl.h>
 
 #include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/hash.hpp"
+#include "ci_driver/inputs/trees.hpp"
 #include "ci_driver/matrix/named_files.hpp"
 
 namespace ci_driver::run {
@@ -39,20 +43,41 @@ void add_named_files(const matrix::Invocation& invocation, const fs::path& works
   }
 }
 
+/// Python makes its caches again by itself. What pip installs has every common name.
+bool is_telling_folder(std::string_view name) {
+  return name != "__pycache__" && name != "site-packages" &&
+         !(name.starts_with('.') && name.ends_with("_cache"));
+}
+
+/// Visits each file below `root/within` with its time of last change. A workspace may have a
+/// million, so each is looked up from its open folder.
+void for_each_file_time(const std::string& root, const std::string& within,
+                        const std::function<void(const std::string&, std::int64_t)>& visit) {
+  const std::string folder = root + "/" + within;
+  const Fd fd(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  for (const std::string& name : inputs::names_in(folder)) {
+    if (name == ".git" || name == k_state_folder) {
+      continue;
+    }
+    const struct stat status = status_of(name, fd.get());
+    if (!S_ISDIR(status.st_mode)) {
+      visit(within + name, nanoseconds(status.st_ctim));
+    } else if (is_telling_folder(name)) {
+      for_each_file_time(root, within + name + "/", visit);
+    }
+  }
+}
+
 void for_each_made_file(const fs::path& root, const std::vector<StageRecord*>& records,
                         const auto& visit) {
-  // Python makes its caches again by itself. What pip installs has every common name.
-  const Patterns telling{Pattern::parse("**"), Pattern::parse("!**/__pycache__/**"),
-                         Pattern::parse("!**/.*_cache/**"), Pattern::parse("!**/site-packages/**")};
-  for (const std::string& path : find_files(root, telling)) {
-    const std::int64_t time = nanoseconds(status_of(root.native() + "/" + path).st_ctim);
+  for_each_file_time(root, "", [&](const std::string& path, std::int64_t time) {
     const auto maker = std::ranges::find_if(records, [&](const StageRecord* record) {
       return is_during(*record, static_cast<double>(time) / 1e9);
     });
     if (maker != records.end()) {
       visit(**maker, path, time);
     }
-  }
+  });
 }
 
 FileTimes sample_of(const FileTimes& files) {
