@@ -47,12 +47,6 @@ facts::Sources plan_sources(const Project& project, const PlanRequest& request) 
           .disabled = environment.disabled_platforms};
 }
 
-plan::Plan plan_change(const Project& project, const PlanRequest& request) {
-  return facts::plan_with_stores(project.matrix, plan_sources(project, request), project.services,
-                                 project.past.passes, request.selection)
-      .plan;
-}
-
 PlanToRun plan_run(const Project& project, const PlanRequest& request, bool is_partial) {
   facts::Sources sources = plan_sources(project, request);
   sources.keeps_listings = !is_partial;

@@ -81,7 +81,9 @@ std::vector<results::ResultFolder> execute_for_report(const Project& project, co
                                                       run::RunObserver& observer) {
   const fs::path last_run = run.settings.results / k_last_run_file;
   const std::string record = to_json(run.schedule.record);
-  write_file(last_run, record);
+  // `report` refuses this file if a power failure tears it, and a partial run is soon repeated.
+  const bool is_partial = run.settings.selection.is_partial();
+  write_file(last_run, record, is_partial ? Durability::checked_by_digest : Durability::synced);
   watcher.begin_run(!run.schedule.cells.empty());
   run::HostRunner host;
   const RecordedPasses passes(run, project.past.passes);

@@ -7,7 +7,6 @@
 namespace ci_driver::results {
 namespace {
 
-
 std::vector<KnownTest> known_tests_of(const StageResult& stage) {
   std::vector<KnownTest> tests;
   tests.reserve(stage.cases.size());

@@ -115,7 +115,9 @@ Result run_to_result(const Run& run, const CellRef& cell, const CellPaths& paths
 }
 
 results::ResultFolder write_result(Result result, const fs::path& folder) {
-  write_file(folder / results::k_result_file, to_json(result));
+  // If a power failure tears a partial result, it is still no pass.
+  write_file(folder / results::k_result_file, to_json(result),
+             result.partial ? Durability::checked_by_digest : Durability::synced);
   return {std::move(result), folder};
 }
 

@@ -20,9 +20,6 @@ struct PlanRequest {
   std::vector<std::size_t> selection = {};
 };
 
-/// Decides which cells the project's event and change call for. The caller shows the warnings.
-[[nodiscard]] plan::Plan plan_change(const Project& project, const PlanRequest& request = {});
-
 /// A plan that is about to be run.
 struct PlanToRun {
   plan::Plan plan;

@@ -12,7 +12,7 @@ namespace ci_driver::app {
 [[nodiscard]] plan::Explanation explain_cell(const Project& project, const std::string& selector,
                                              const PlanRequest& request);
 
-/// Like `plan_change`, but extends the reason of each cell that is to run and ran before with how
+/// Like `plan_run`, but extends the reason of each cell that is to run and ran before with how
 /// it differs from its nearest pass. An error in reading the history is only a warning.
 [[nodiscard]] plan::Plan plan_with_reasons(const Project& project, const PlanRequest& request);
 
