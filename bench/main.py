@@ -7,6 +7,7 @@ from pathlib import Path
 import planning
 import recording
 import reporting
+import rerunning
 import restoring
 import running
 import storing
@@ -16,6 +17,7 @@ BENCHMARKS = {
     "paths": planning.many_paths,
     "wave": planning.wave_history,
     "stages": running.trivial_stages,
+    "one-test": rerunning.one_test,
     "output": running.much_output,
     "junit": running.many_cases,
     "records": storing.many_records,
