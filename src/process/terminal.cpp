@@ -88,12 +88,12 @@ BlockedSignals::BlockedSignals(std::initializer_list<int> signals) {
 
 SharedTerminal::SharedTerminal()
     : m_terminal(::open("/dev/tty", O_RDWR | O_CLOEXEC)),
-      m_watches_for_hang_up(::tcgetpgrp(m_terminal.get()) == ::getpgrp()),
       m_on_interrupt(SIGINT, leave_key_to_command),
       m_on_quit(SIGQUIT, leave_key_to_command),
       m_on_suspend(SIGTSTP, suspend_both) {
   // In the background, the modes are those of another job.
-  if (termios modes{}; m_watches_for_hang_up && ::tcgetattr(m_terminal.get(), &modes) == 0) {
+  const bool is_in_foreground = ::tcgetpgrp(m_terminal.get()) == ::getpgrp();
+  if (termios modes{}; is_in_foreground && ::tcgetattr(m_terminal.get(), &modes) == 0) {
     m_modes = modes;
   }
 }
@@ -120,11 +120,11 @@ void SharedTerminal::wait_for(int fd) {
   if (pollfd start{fd, POLLIN, 0}; m_held_keys && ::poll(&start, 1, k_longest_start_ms) == 0) {
     m_held_keys.reset();
   }
-  while (m_watches_for_hang_up) {
+  while (m_terminal) {
     std::array<pollfd, 2> watched{{{fd, POLLIN, 0}, {m_terminal.get(), 0, 0}}};
     ::poll(watched.data(), watched.size(), -1);
     if (watched[1].revents != 0) {
-      m_watches_for_hang_up = false;
+      m_terminal.close();
       std::ignore = ::raise(SIGHUP);
     }
     if (watched[0].revents != 0) {

@@ -67,7 +67,6 @@ private:
   [[nodiscard]] bool is_held_by_other_job() const;
 
   Fd m_terminal;
-  bool m_watches_for_hang_up;
   std::optional<termios> m_modes;
   pid_t m_command = 0;
   SignalAction m_on_interrupt;

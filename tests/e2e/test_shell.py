@@ -324,12 +324,13 @@ def test_however_it_ends_nothing_stays_on_the_gpu(project, ending):
     assert ending == "SIGKILL" or "setsid" in project.read("../home/.bash_history")
 
 
-def test_a_hang_up_ends_it_even_if_nobody_passes_the_signal_on(project):
-    script = f"trap : HUP; $DRIVER shell test -- {JOB}; exit $?"
+@pytest.mark.parametrize("start", ["{}", "set -m; {} & wait"])
+def test_a_hang_up_ends_it_even_if_nobody_passes_the_signal_on(project, start):
+    script = "trap : HUP; " + start.format(f"$DRIVER shell test -- {JOB}") + "; exit $?"
     with Dialogue(project, "sh", "-c", script) as user:
         job = started_job(user)
         user.hang_up()
-        assert (user.process.wait(timeout=60), is_alive(job)) == (129, False)
+        wait_until(lambda: not is_alive(job) and not gpu_is_leased(project))
 
 
 def test_the_jobs_timeout_does_not_apply(project):
