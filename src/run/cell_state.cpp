@@ -1,5 +1,7 @@
 #include "cell_state.hpp"
 
+#include <utility>
+
 #include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/unicode.hpp"
@@ -48,6 +50,16 @@ Strings find_copied_sources(const Checkpoint& checkpoint, const CellPaths& paths
     std::ranges::move(inputs::copied_sources(venv), std::back_inserter(sources));
   }
   return sources;
+}
+
+/// Notes the stage's commands in its record, and the present content of the files that they name.
+void note_definition(StageDefinition definition, const fs::path& workspace, StageRecord& record) {
+  record.definition = std::move(definition.digest);
+  for (std::string& file : definition.files) {
+    if (std::string stamp = content_stamp(workspace / file); !stamp.empty()) {
+      record.sources.emplace(std::move(file), std::move(stamp));
+    }
+  }
 }
 
 }  // namespace
@@ -115,7 +127,7 @@ void CellState::start_over() {
 }
 
 bool CellState::is_last_to_have_run() const {
-  return m_last_saved && last_run_of_others(m_paths) < *m_last_saved;
+  return m_last_saved && when_others_last_ran(m_paths) < *m_last_saved;
 }
 
 std::string CellState::describe() const {
@@ -153,59 +165,60 @@ void CellState::inputs_are_ready(StringMap needs, std::vector<results::Package> 
 
 void CellState::stage_starts(const matrix::Step& step, std::size_t position) {
   const expr::Context context = context_of(m_run, m_cell.definition, m_paths);
-  m_running = {};
   if (!m_is_kept || m_course[position].runs != StepCourse::Runs::whole || !step.applies(context)) {
     return;
   }
-  m_running = {.name = join(step.names(context), " / "), .run_started = m_blank.started};
+  m_running = StageRecord{.name = join(step.names(context), " / "), .run_started = m_blank.started};
   if (position + 1 < m_course.size() && prepares(step, context, m_paths)) {
-    StageDefinition definition = definition_of(step, context, m_paths);
-    m_running.definition = std::move(definition.digest);
-    for (std::string& file : definition.files) {
-      if (std::string stamp = content_stamp(m_paths.workspace / file); !stamp.empty()) {
-        m_running.sources.emplace(std::move(file), std::move(stamp));
-      }
-    }
+    note_definition(definition_of(step, context, m_paths), m_paths.workspace, *m_running);
   }
-  // What later stages made of another version of this one is no longer theirs to vouch for.
-  if (const auto earlier = m_checkpoint.stages.find(position);
-      earlier != m_checkpoint.stages.end()) {
-    const bool is_same = earlier->second.definition == m_running.definition &&
-                         std::ranges::includes(m_running.sources, earlier->second.sources);
-    m_checkpoint.stages.erase(earlier, is_same ? std::next(earlier) : m_checkpoint.stages.end());
-    save();
-  }
+  forget_earlier_run_of(position, *m_running);
   m_secrets_announced = m_secrets.announced().size();
-  if (m_prepared.empty() && !m_running.definition.empty() && !m_checkpoint.needs.empty()) {
+  if (m_prepared.empty() && !m_running->definition.empty() && !m_checkpoint.needs.empty()) {
     wait_out_clock_lag();  // The needs' files may have only just been put in place.
   }
-  m_running.started = seconds_since_1970();
+  m_running->started = seconds_since_1970();
+}
+
+/// If the stage has changed, the later stages are forgotten too, since they rest on its old work.
+void CellState::forget_earlier_run_of(std::size_t position, const StageRecord& starting) {
+  const auto earlier = m_checkpoint.stages.find(position);
+  if (earlier == m_checkpoint.stages.end()) {
+    return;
+  }
+  if (earlier->second.definition == starting.definition &&
+      std::ranges::includes(starting.sources, earlier->second.sources)) {
+    m_checkpoint.stages.erase(earlier);
+  } else {
+    m_checkpoint.stages.erase(earlier, m_checkpoint.stages.end());
+  }
+  save();
 }
 
 void CellState::stage_ended(std::size_t position, const results::StageResult& stage,
                             Exports exports) {
   using results::Status;
   const bool is_done = stage.status <= (stage.allow_failure ? Status::failed : Status::passed);
-  if (m_running.started == 0 || stage.status == Status::cancelled) {
+  std::optional<StageRecord> running = std::exchange(m_running, std::nullopt);
+  if (!running || stage.status == Status::cancelled) {
     // A chosen item that fails may have undone what the whole stage had made.
     if (!is_done && m_checkpoint.stages.contains(position)) {
       m_checkpoint.stages.at(position).is_done = false;
     }
     return;
   }
-  m_running.ended = seconds_since_1970();
-  m_running.is_done = is_done;
-  m_running.has_secret = m_secrets.announced().size() > m_secrets_announced;
-  m_running.exports = std::move(exports);
-  std::erase_if(m_running.sources, [&](const auto& source) {
-    const fs::path file = m_paths.workspace / source.first;
-    return seconds_changed(file) == 0 || is_during(m_running, seconds_changed(file));
+  StageRecord& record = m_checkpoint.stages[position] = std::move(*running);
+  record.ended = seconds_since_1970();
+  record.is_done = is_done;
+  record.has_secret = m_secrets.announced().size() > m_secrets_announced;
+  record.exports = std::move(exports);
+  std::erase_if(record.sources, [&](const auto& source) {
+    const double changed = seconds_changed(m_paths.workspace / source.first);
+    return changed == 0 || is_during(record, changed);  // It removed or wrote the file.
   });
-  if (!m_running.definition.empty()) {
+  if (!record.definition.empty()) {
     m_prepared.push_back(position);
   }
-  m_checkpoint.stages[position] = std::move(m_running);
-  m_running = {};
   save();
 }
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "checkpoint_judge.hpp"
 #include "ci_driver/run/secrets.hpp"
-#include "going_on.hpp"
 
 namespace ci_driver::run {
 
@@ -34,7 +34,7 @@ public:
     return m_course[position];
   }
 
-  // A run tells these as it goes. Each leaves a checkpoint that holds if the run is then killed.
+  // A run calls these as it goes. Each leaves a checkpoint that is true if the run is then killed.
 
   void inputs_are_ready(StringMap needs, std::vector<results::Package> packages);
   void stage_starts(const matrix::Step& step, std::size_t position);
@@ -44,6 +44,7 @@ public:
 private:
   [[nodiscard]] CheckpointJudge judge() const;
   void plan();
+  void forget_earlier_run_of(std::size_t position, const StageRecord& starting);
   void forget_secrets();
   void save();
 
@@ -60,7 +61,7 @@ private:
   std::vector<StepCourse> m_course;
   std::optional<double> m_last_saved;  ///< Of the checkpoint that is taken up.
   std::optional<std::string> m_why_not;
-  StageRecord m_running;
+  std::optional<StageRecord> m_running;  ///< Set while a stage runs that is to be recorded.
   std::size_t m_secrets_announced = 0;
   std::vector<std::size_t> m_prepared;  ///< The positions of this run's preparing stages.
 };

@@ -160,6 +160,7 @@ private:
     if (jobs.empty()) {
       return false;
     }
+    // A named cell whose tests are not all known may have one of this name too.
     for (const Place& place : m_places) {
       if (m_names_cells && !place.is_complete() &&
           !jobs.contains(place.candidate->id.unsharded())) {
@@ -169,7 +170,7 @@ private:
     return true;
   }
 
-  /// Reports show a stage that has no tests under its own name.
+  /// A stage that has no tests is chosen by its own name, which is what reports show for it.
   bool choose_by_stage_name(const std::string& name) {
     bool is_found = false;
     for (const Place& place : m_places) {
@@ -244,6 +245,8 @@ private:
     }
   }
 
+  /// Where several shards of a job search by patterns, each is to run only its share of the
+  /// matches.
   void deal_among_shards() {
     std::map<CellId, std::set<std::size_t>> searched;
     for (const Place& place : m_places) {
@@ -263,7 +266,7 @@ private:
 
   std::vector<Place> m_places;
   bool m_names_cells;
-  std::deque<KnownTest> m_items;
+  std::deque<KnownTest> m_items;  ///< `m_known` points into it, so its elements must not move.
   std::vector<Known> m_known;
   std::unordered_multimap<std::string_view, Known> m_by_name;
   Choices m_choices;

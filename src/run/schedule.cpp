@@ -25,7 +25,7 @@ public:
 
   Schedule make() && {
     require_same_matrix(m_matrix, m_plan);
-    m_schedule.chosen = m_selection.cells.empty() ? unnamed() : selected();
+    m_schedule.chosen = m_selection.cells.empty() ? default_cells() : selected();
     if (m_selection.is_partial()) {
       narrow();
     }
@@ -63,8 +63,8 @@ private:
     return is_reused ? std::optional(fs::path()) : std::nullopt;
   }
 
-  /// The cells that a call without selectors is about. Tests are chosen whatever has changed.
-  std::vector<std::size_t> unnamed() {
+  /// The cells for a call without selectors. Tests may be chosen from cells that the plan skips.
+  std::vector<std::size_t> default_cells() {
     if (!m_selection.chooses_tests()) {
       return planned_for_here();
     }
@@ -126,17 +126,17 @@ private:
     return chosen;
   }
 
-  /// Whether tests that the user did not place may be chosen from this cell.
+  /// Whether `--test` or `--failed` may choose tests from this cell.
   bool may_have_the_tests(const matrix::Cell& cell, const std::optional<results::LastRun>& last) {
-    if (m_selection.only_failed && !(last && last->has_failures())) {
+    if (!m_selection.only_failed) {
+      const bool is_in_use = last || has(cell.job->when, m_plan.tier);
+      return !m_selection.cells.empty() || (is_in_use && !m_machine.why_unfit(cell));
+    }
+    if (!last || !last->has_failures()) {
       return false;
     }
-    const bool is_named = !m_selection.cells.empty();
-    if (!m_selection.only_failed && (is_named || (!last && !has(cell.job->when, m_plan.tier)))) {
-      return is_named;
-    }
     const auto why = m_machine.why_unfit(cell);
-    if (why && m_selection.only_failed) {
+    if (why) {
       m_left_failures.push_back(fmt::format("{} failed, but cannot run here: {}", cell.id, *why));
     }
     return !why;

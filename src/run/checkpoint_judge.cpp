@@ -1,4 +1,4 @@
-#include "going_on.hpp"
+#include "checkpoint_judge.hpp"
 
 #include "ci_driver/base/file_status.hpp"
 #include "ci_driver/inputs/trees.hpp"
@@ -9,14 +9,20 @@ namespace {
 
 /// Whether `path` is one of `copies`, or ends in one, as `src/wave/a.py` ends in `wave/a.py`.
 bool is_copied(std::string_view path, const std::set<std::string_view>& copies) {
-  for (std::size_t slash = 0; !copies.empty() && slash != std::string_view::npos;) {
-    if (copies.contains(path)) {
-      return true;
-    }
-    slash = path.find('/');
-    path.remove_prefix(slash + 1);
+  while (!copies.contains(path) && contains(path, "/")) {
+    path.remove_prefix(path.find('/') + 1);
   }
-  return false;
+  return copies.contains(path);
+}
+
+/// Whether `path` is of a kind that is compiled, or shares its stem with a file that one of
+/// `stages` made: a stage that wrote `gemm.vmfb` has very likely read `gemm.mlir`.
+bool needs_building(const std::string& path, const std::vector<const StageRecord*>& stages) {
+  const std::string stem = stem_of(path);
+  return is_built_from(path) || std::ranges::any_of(stages, [&](const StageRecord* stage) {
+           return stage->made_stems.contains(stem) && !stage->made.contains(path) &&
+                  !stage->sources.contains(path);
+         });
 }
 
 }  // namespace
@@ -74,7 +80,8 @@ std::optional<std::string> CheckpointJudge::why_stage_differs(const matrix::Step
   return std::nullopt;
 }
 
-/// When a stage is taken out, the goal moves up to a position that another stage's record has.
+/// Records are kept by position. So if a stage has been taken out of the matrix, the goal's own
+/// record is found at a later position than the goal now has.
 std::optional<std::string> CheckpointJudge::find_removed_stage() const {
   const StageRecord* in_place = m_checkpoint.find(m_goal);
   const std::string name = join(m_steps[m_goal].names, " / ");
@@ -122,16 +129,9 @@ std::optional<std::string> CheckpointJudge::find_unbuilt_edit() const {
     }
     return !tracked->contains(path);
   };
-  const auto is_built = [&](const std::string& path) {
-    // A stage that wrote `gemm.vmfb` has very likely read `gemm.mlir`.
-    return is_built_from(path) || std::ranges::any_of(records, [&](const StageRecord* record) {
-             return record->made_stems.contains(stem_of(path)) && !record->made.contains(path) &&
-                    !record->sources.contains(path);
-           });
-  };
   const auto is_unbuilt = [&](const std::string& path) {
     const bool is_copy = is_copied(path, copies);
-    if (!is_copy && !(minds_builds && is_built(path))) {
+    if (!is_copy && !(minds_builds && needs_building(path, records))) {
       return false;
     }
     const double time = seconds_changed(m_paths.workspace / path);
@@ -154,7 +154,7 @@ std::optional<std::string> CheckpointJudge::why_disturbed(const StringMap& needs
   if (needs.size() != m_checkpoint.needs.size()) {
     return "its needs have changed";
   }
-  const double others_ran = last_run_of_others(m_paths);
+  const double others_ran = when_others_last_ran(m_paths);
   for (const StageRecord* record : relied_on()) {
     for (const auto& [path, time] : record->made) {
       const std::int64_t now = nanoseconds(status_of(m_paths.workspace / path).st_ctim);
@@ -171,7 +171,7 @@ std::optional<std::string> CheckpointJudge::why_disturbed(const StringMap& needs
   return std::nullopt;
 }
 
-double last_run_of_others(const CellPaths& paths) {
+double when_others_last_ran(const CellPaths& paths) {
   const fs::path all_work = paths.work.parent_path();
   double latest = 0;
   for (const std::string& name : inputs::names_in(all_work)) {

@@ -26,8 +26,8 @@ public:
 
   /// Compares the matrix and the sources. `blank` is the checkpoint that starting over would give.
   [[nodiscard]] std::optional<std::string> why_outdated(const Checkpoint& blank) const;
-  /// Compares what can be told only once the cell's needs are in place. They are as in
-  /// `Checkpoint::needs`.
+  /// Compares the needs, and the files that earlier stages made. Call it once the needs are in
+  /// place. `needs` has the form of `Checkpoint::needs`.
   [[nodiscard]] std::optional<std::string> why_disturbed(const StringMap& needs) const;
 
 private:
@@ -48,6 +48,6 @@ private:
 };
 
 /// When another cell of this workspace was last at work, in seconds since 1970; or zero.
-[[nodiscard]] double last_run_of_others(const CellPaths& paths);
+[[nodiscard]] double when_others_last_ran(const CellPaths& paths);
 
 }  // namespace ci_driver::run
