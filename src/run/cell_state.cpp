@@ -191,6 +191,7 @@ void CellState::forget_earlier_run_of(std::size_t position, const StageRecord& s
     m_checkpoint.stages.erase(earlier);
   } else {
     m_checkpoint.stages.erase(earlier, m_checkpoint.stages.end());
+    plan();
   }
   save();
 }

@@ -167,6 +167,18 @@ def test_a_stage_that_failed_or_was_killed_runs_again_before_a_later_one(project
     assert ran(project) == "s2 s3 s4"
 
 
+def test_a_named_stage_that_has_changed_brings_the_later_ones_along(project):
+    later = (2, "echo FROM=s2 >> $GITHUB_ENV"), (3, 'test "$FROM" = s2')
+    stages(project, (1, ":"), *later)
+    project("run", "test")
+    ran(project)
+    project("run", "test", "--stage", "s1", "--stage", "s3")
+    assert ran(project) == "s1 s3"
+    stages(project, (1, "true"), *later)
+    project("run", "test", "--stage", "s1", "--stage", "s3")
+    assert ran(project) == "s1 s2 s3"
+
+
 def test_what_a_removed_stage_left_is_not_used(project):
     last = (3, 'test -e "${{ scratch }}/file"')
     stages(project, (1, ":"), (2, 'touch "${{ scratch }}/file"'), last)
