@@ -25,6 +25,15 @@ bool needs_building(const std::string& path, const std::vector<const StageRecord
          });
 }
 
+/// When the run began that last built the sources. `stages` is not empty. A late stage that wrote
+/// no file, such as a linter, is not taken for the build.
+double when_built(const std::vector<const StageRecord*>& stages) {
+  const auto maker = std::find_if(stages.rbegin(), stages.rend(), [](const StageRecord* stage) {
+    return !stage->made_stems.empty();
+  });
+  return (maker == stages.rend() ? stages.back() : *maker)->run_started;
+}
+
 }  // namespace
 
 std::optional<std::string> CheckpointJudge::why_outdated(const Checkpoint& blank) const {
@@ -104,19 +113,27 @@ std::vector<const StageRecord*> CheckpointJudge::relied_on() const {
   return records;
 }
 
-/// Tests must not judge the last build of a file that has been edited since. With `--stage` or in a
-/// shell, it is the user who says what is built.
-std::optional<std::string> CheckpointJudge::find_unbuilt_edit() const {
+/// The user says what is built in a shell, with `--stage` alone, or by naming a preparing stage.
+bool CheckpointJudge::does_user_build() const {
   const Selection& selection = m_run.settings.selection;
+  const auto builds = [&](const auto& chosen) {
+    return chosen.second.is_whole && m_steps[chosen.first].prepares();
+  };
+  return !selection.chooses_tests() ||
+         (!selection.stages.empty() &&
+          std::ranges::any_of(m_run.choice_of(m_cell.index)->stages, builds));
+}
+
+/// Tests must not judge the last build of a file that has been edited since.
+std::optional<std::string> CheckpointJudge::find_unbuilt_edit() const {
   const std::vector<const StageRecord*> records = relied_on();
-  const bool minds_builds =
-      selection.chooses_tests() && selection.stages.empty() && !records.empty();
+  const bool minds_builds = !records.empty() && !does_user_build();
   const std::set<std::string_view> copies(m_checkpoint.copied_sources.begin(),
                                           m_checkpoint.copied_sources.end());
   if (!minds_builds && copies.empty()) {
     return std::nullopt;
   }
-  const double built = records.empty() ? m_checkpoint.started : records.back()->run_started;
+  const double built = records.empty() ? m_checkpoint.started : when_built(records);
   WorkTree& work_tree = m_run.settings.work_tree;
   std::optional<inputs::Paths> tracked;
   const auto is_generated = [&](const std::string& path, double time) {

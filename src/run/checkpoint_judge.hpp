@@ -34,6 +34,7 @@ private:
   [[nodiscard]] std::optional<std::string> why_stage_differs(const matrix::Step& step,
                                                              std::size_t position) const;
   [[nodiscard]] std::optional<std::string> find_removed_stage() const;
+  [[nodiscard]] bool does_user_build() const;
   [[nodiscard]] std::optional<std::string> find_unbuilt_edit() const;
   /// The stages that prepared for the goal, and that would not run again.
   [[nodiscard]] std::vector<const StageRecord*> relied_on() const;

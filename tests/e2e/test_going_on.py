@@ -145,6 +145,31 @@ def stages(project, *commands, **options):
     project.stages("\n".join(lines), **options)
 
 
+@pytest.fixture
+def built(project):
+    """A cell whose build, like make's, writes nothing if its product is up to date."""
+    project.stages("""
+        - {name: build, run: sh build.sh}
+        - {name: lint, run: "true"}
+        - name: unit
+          each: [a]
+          run: test ! -e ../hang || { touch ../hanging; sleep 60; }; grep good out/gemm.o
+    """)
+    script = "mkdir -p out; cmp -s gemm.k out/gemm.o || cp gemm.k out/gemm.o"
+    project.commit({".gitignore": "/out", "build.sh": script, "gemm.k": "good"})
+    project("run", "test")
+    return project
+
+
+def test_only_naming_the_build_vouches_for_an_edit(built):
+    built.write({"gemm.k": "bad"})
+    built("run", "test", "--stage", "lint")
+    assert "gemm.k has been edited" in built("run", "--test=a", "--stage=unit", code=1).text
+    built.write({"gemm.k": "good"})
+    assert "going on" in built("run", "--test=a", "--stage=build", "--stage=unit").text
+    assert "going on" in built("run", "--test=a").text
+
+
 def test_a_stage_that_failed_or_was_killed_runs_again_before_a_later_one(project):
     wait = "test ! -e ../hang || { touch ../hanging; sleep 60; }"
     stages(project, (1, ":"), (2, f"{wait}; test -e ../mended"), (3, ":"), (4, ":"), (5, ":"))
