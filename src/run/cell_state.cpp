@@ -62,6 +62,20 @@ void note_definition(StageDefinition definition, const fs::path& workspace, Stag
   }
 }
 
+/// An incremental build leaves alone what is up to date. So the files that this stage made in an
+/// earlier run still count as its own, if they are as it left them.
+void inherit_made_files(const Checkpoint& earlier, const fs::path& workspace, StageRecord& record) {
+  for (const auto& [position, old] : earlier.stages) {
+    const auto is_as_left = [&](const auto& file) {
+      return nanoseconds(status_of(workspace / file.first).st_ctim) == file.second;
+    };
+    if (old.name == record.name && std::ranges::any_of(old.made, is_as_left)) {
+      std::ranges::copy_if(old.made, std::inserter(record.made, record.made.end()), is_as_left);
+      record.made_stems.insert(old.made_stems.begin(), old.made_stems.end());
+    }
+  }
+}
+
 }  // namespace
 
 CellState::CellState(const Run& run, const CellRef& cell, const CellPaths& paths,
@@ -95,12 +109,11 @@ CheckpointJudge CellState::judge() const {
 }
 
 bool CellState::take_up() {
-  const bool may_go_on = m_choice && !m_run.settings.selection.is_fresh;
-  auto last = may_go_on ? read_checkpoint(m_paths.checkpoint) : std::nullopt;
-  if (!last) {
+  m_found = m_is_kept ? read_checkpoint(m_paths.checkpoint) : std::nullopt;
+  if (!m_found || !m_choice || m_run.settings.selection.is_fresh) {
     return false;
   }
-  m_checkpoint = std::move(*last);
+  m_checkpoint = *m_found;
   plan();
   m_why_not = judge().why_outdated(m_blank);
   if (m_why_not) {
@@ -226,8 +239,12 @@ void CellState::stage_ended(std::size_t position, const results::StageResult& st
 void CellState::stages_ended() {
   if (m_is_kept && !m_prepared.empty()) {
     std::vector<StageRecord*> records;
-    std::ranges::transform(m_prepared, std::back_inserter(records),
-                           [&](std::size_t position) { return &m_checkpoint.stages.at(position); });
+    for (const std::size_t position : m_prepared) {
+      records.push_back(&m_checkpoint.stages.at(position));
+      if (m_found) {
+        inherit_made_files(*m_found, m_paths.workspace, *records.back());
+      }
+    }
     note_made_files(m_paths, records);
     m_checkpoint.copied_sources = find_copied_sources(m_checkpoint, m_paths);
   }

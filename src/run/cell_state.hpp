@@ -57,7 +57,8 @@ private:
   bool m_is_kept;
   Checkpoint m_blank;
   Checkpoint m_checkpoint;
-  std::vector<StepOutline> m_steps;  ///< Empty for a whole run.
+  std::optional<Checkpoint> m_found;  ///< As the last run left it, even if it is not taken up.
+  std::vector<StepOutline> m_steps;   ///< Empty for a whole run.
   std::vector<StepCourse> m_course;
   std::optional<double> m_last_saved;  ///< Of the checkpoint that is taken up.
   std::optional<std::string> m_why_not;

@@ -170,6 +170,18 @@ def test_only_naming_the_build_vouches_for_an_edit(built):
     assert "going on" in built("run", "--test=a").text
 
 
+@pytest.mark.parametrize("part", [[], ["--stage=build"]])
+def test_a_build_with_nothing_to_do_still_owns_its_files(built, part):
+    built("run", "test", *part)
+    built.write({"gemm.k": "bad"})
+    assert "gemm.k has been edited" in built("run", "--test=a", code=1).text
+    built.write({"gemm.k": "good"})
+    built("run", "test", *part)
+    built("run", "test", *part)
+    shutil.rmtree(built.root / "out")
+    assert "out/gemm.o is gone" in built("run", "--test=a").text
+
+
 def test_a_stage_that_failed_or_was_killed_runs_again_before_a_later_one(project):
     wait = "test ! -e ../hang || { touch ../hanging; sleep 60; }"
     stages(project, (1, ":"), (2, f"{wait}; test -e ../mended"), (3, ":"), (4, ":"), (5, ":"))
