@@ -240,10 +240,12 @@ void CellState::stages_ended() {
   if (m_is_kept && !m_prepared.empty()) {
     std::vector<StageRecord*> records;
     for (const std::size_t position : m_prepared) {
-      records.push_back(&m_checkpoint.stages.at(position));
+      StageRecord& record = m_checkpoint.stages.at(position);
       if (m_found) {
-        inherit_made_files(*m_found, m_paths.workspace, *records.back());
+        inherit_made_files(*m_found, m_paths.workspace, record);
       }
+      record.is_traced = true;
+      records.push_back(&record);
     }
     note_made_files(m_paths, records);
     m_checkpoint.copied_sources = find_copied_sources(m_checkpoint, m_paths);

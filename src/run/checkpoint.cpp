@@ -59,7 +59,8 @@ Document record_to_document(const StageRecord& record) {
           {"definition", record.definition},
           {"sources", record.sources},
           {"made", record.made},
-          {"made_stems", record.made_stems}};
+          {"made_stems", record.made_stems},
+          {"traced", record.is_traced}};
 }
 
 StageRecord record_from_document(const Document& document) {
@@ -73,7 +74,8 @@ StageRecord record_from_document(const Document& document) {
           .definition = document.at("definition"),
           .sources = document.at("sources"),
           .made = document.at("made"),
-          .made_stems = document.at("made_stems")};
+          .made_stems = document.at("made_stems"),
+          .is_traced = document.at("traced")};
 }
 
 Checkpoint checkpoint_from_document(const Document& document) {

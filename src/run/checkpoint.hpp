@@ -32,6 +32,8 @@ struct StageRecord {
   FileTimes made = {};          ///< What they wrote in the workspace, or a sample of that.
   /// The stems of what they wrote there and in `scratch`: `gemm` for `out/gemm.gfx942.vmfb`.
   std::set<std::string> made_stems = {};
+  /// Whether `made` and `made_stems` are filled in. That is done once the cell's stages have ended.
+  bool is_traced = false;
 };
 
 /// Describes what is in a cell's work folder, so that a later run can tell whether to go on from

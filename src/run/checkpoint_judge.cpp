@@ -79,11 +79,16 @@ std::optional<std::string> CheckpointJudge::why_stage_differs(const matrix::Step
   if (definition_of(step, context, m_paths).digest != record->definition) {
     return fmt::format("stage '{}' has changed", join(m_steps[position].names, " / "));
   }
-  if (m_course[position].is_replayed) {
-    for (const auto& [path, stamp] : record->sources) {
-      if (content_stamp(m_paths.workspace / path) != stamp) {
-        return fmt::format("{} has changed, which stage '{}' names", path, record->name);
-      }
+  if (!m_course[position].is_replayed) {
+    return std::nullopt;
+  }
+  if (!record->is_traced && !record->definition.empty()) {
+    return fmt::format("the last run was killed before it had noted what stage '{}' made",
+                       record->name);
+  }
+  for (const auto& [path, stamp] : record->sources) {
+    if (content_stamp(m_paths.workspace / path) != stamp) {
+      return fmt::format("{} has changed, which stage '{}' names", path, record->name);
     }
   }
   return std::nullopt;

@@ -182,6 +182,22 @@ def test_a_build_with_nothing_to_do_still_owns_its_files(built, part):
     assert "out/gemm.o is gone" in built("run", "--test=a").text
 
 
+@pytest.mark.parametrize(
+    ("ending", "reason"),
+    [(signal.SIGINT, "gemm.k has been edited"), (signal.SIGKILL, "was killed")],
+)
+def test_a_run_that_is_stopped_in_its_tests_hides_no_later_edit(built, ending, reason):
+    shutil.rmtree(built.root / "out")
+    built.write({"../hang": ""})
+    stopped = built.start("run", "test")
+    wait_until(lambda: built.has("../hanging"))
+    stopped.send_signal(ending)
+    stopped.communicate()
+    (built.outside / "hang").unlink()
+    built.write({"gemm.k": "bad"})
+    assert reason in built("run", "--test=a", code=1).text
+
+
 def test_a_stage_that_failed_or_was_killed_runs_again_before_a_later_one(project):
     wait = "test ! -e ../hang || { touch ../hanging; sleep 60; }"
     stages(project, (1, ":"), (2, f"{wait}; test -e ../mended"), (3, ":"), (4, ":"), (5, ":"))
