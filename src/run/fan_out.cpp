@@ -105,6 +105,7 @@ StageResult fan_out(std::vector<Task> tasks, Executor& executor, const fs::path&
     task.invocation.junit.clear();
   }
   StageResult stage = run_items(tasks, executor, width);
+  stage.matched.clear();  // Only the reports can tell which of the chosen tests exist.
   CommandTests tests = executor.tests_of(first);
   tests.add_attempt(reports, {}, stage);
   if (const auto why = tests.judge()) {

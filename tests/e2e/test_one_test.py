@@ -192,6 +192,24 @@ def test_items_and_the_tests_of_items_are_chosen(project):
     assert ran(project) == ["s/three:new"]
 
 
+@pytest.fixture
+def shared_reports(project):
+    project.stages("""
+        - each: [one, two]
+          run: python3 -IS runner.py ${{ each }} ${{ each }}.xml
+          junit: "*.xml"
+    """)
+    project.write({"runner.py": RUNNER, "one": "add\nmul", "two": "conv"})
+    break_tests(project)
+    project("run")
+    ran(project)
+    return project
+
+
+def test_a_misspelt_test_is_an_error_where_items_share_their_reports(shared_reports):
+    assert "no test matches 'cnov'" in shared_reports("run", "--test", "cnov", code=2).err
+
+
 def test_a_stage_that_failed_without_tests_runs_whole_in_its_tier(project):
     project.stages("""
         - {name: build, run: echo build >> ../ran}
