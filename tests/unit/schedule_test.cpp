@@ -101,6 +101,63 @@ TEST(Schedule, StagesNarrowTheCellsThatHaveThemButNotTheirNeeds) {
   EXPECT_FALSE(run.choice_of(fake.index_of("build@cpu")));
 }
 
+constexpr const char* k_suites = R"(
+jobs:
+  ran: {platforms: cpu, stages: [run: make, {name: unit, run: a, junit: a.xml}, {run: b, junit: b.xml}]}
+  unrun: {platforms: cpu, stages: [{name: unit, run: a, junit: a.xml}]}
+)";
+
+/// Has the stage `unit` of `ran@cpu` remember `tests`.
+void remember(FakeRun& fake, const std::vector<results::KnownTest>& tests) {
+  fake.machine.last_run = [tests](const matrix::Cell& cell) {
+    const results::LastRun last_run{.stages = {{"unit", tests, true}}};
+    return cell.id == "ran@cpu" ? std::optional(last_run) : std::nullopt;
+  };
+}
+
+/// Each chosen test as "CELL STAGE TEST", where the stage is a position.
+Strings chosen_tests_of(const FakeRun& fake) {
+  Strings chosen;
+  for (const auto& [cell, choice] : fake.schedule().choices) {
+    for (const auto& [position, stage] : choice.stages) {
+      for (const std::string& test : stage.tests.at("")) {
+        chosen.push_back(fmt::format("{} {} {}", fake.matrix.cells[cell].id, position, test));
+      }
+    }
+  }
+  return chosen;
+}
+
+TEST(Schedule, AKnownTestGoesToItsStageAndAnyOtherIsSoughtWhereTestsHaveRun) {
+  FakeRun fake(k_suites);
+  remember(fake, {{"a*", "a*", ""}, {"ab", "ab", ""}});
+  fake.settings.selection = {.tests = {"a*"}};
+  EXPECT_EQ(chosen_tests_of(fake), Strings{"ran@cpu 1 a*"});
+  fake.settings.selection = {.stages = {"unit"}, .tests = {"a?"}};
+  EXPECT_EQ(chosen_tests_of(fake), (Strings{"ran@cpu 1 a*", "ran@cpu 1 ab"}));
+  fake.settings.selection = {.tests = {"new"}};
+  EXPECT_EQ(chosen_tests_of(fake), (Strings{"ran@cpu 1 new", "ran@cpu 2 new"}));
+  fake.settings.selection = {.cells = {"ran", "unrun"}, .tests = {"ab"}};
+  EXPECT_EQ(chosen_tests_of(fake), (Strings{"ran@cpu 1 ab", "unrun@cpu 0 ab"}));
+}
+
+TEST(Schedule, FailedTestsAreChosenByTheirOwnNamesUnlessTheyCannotRunHere) {
+  FakeRun fake(k_suites);
+  remember(fake, {{"a (1 of 2)", "a", "", false, true}, {"b", "b", ""}});
+  fake.settings.selection.only_failed = true;
+  EXPECT_EQ(chosen_tests_of(fake), Strings{"ran@cpu 1 a"});
+  fake.machine.why_unfit = [](const matrix::Cell&) { return "no GPU"; };
+  EXPECT_THROW(scheduled(fake), UserError);
+}
+
+TEST(SoughtTests, AreFoundByAnySpellingOrByWhatTheirRunnerMatched) {
+  results::Result result;
+  result.stages.push_back({.name = "unit", .cases = {{"t.a::b"}}, .matched = {"t/folder"}});
+  const std::vector<SoughtTest> sought{{"t/a.py::b"}, {"t/a.py::?"},         {"t/folder"},
+                                       {"*c"},        {"other", {"t.a::b"}}, {"b"}};
+  EXPECT_EQ(not_found(sought, {&result}), (Strings{"*c", "b"}));
+}
+
 TEST(Schedule, RefusesWhatIsNotThere) {
   FakeRun fake(k_pipeline);
   fake.settings.selection = {.cells = {"tset"}};
