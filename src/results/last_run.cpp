@@ -7,13 +7,24 @@
 namespace ci_driver::results {
 namespace {
 
+bool stands_for_item(const TestCase& test) {
+  return !test.log.empty();
+}
+
+/// Results of version 1 named no test's item, but listed each item before its tests. Where items
+/// share their reports, all the items come first, and no test can be told to be one item's.
+bool lists_tests_under_items(const StageResult& stage) {
+  return !stage.is_narrowed && (std::ranges::count_if(stage.cases, stands_for_item) == 1 ||
+                                !std::ranges::is_partitioned(stage.cases, stands_for_item));
+}
+
 std::vector<KnownTest> known_tests_of(const StageResult& stage) {
   std::vector<KnownTest> tests;
   tests.reserve(stage.cases.size());
-  // Version 1 named no test's item, but listed each item before its tests.
+  const bool follows_items = lists_tests_under_items(stage);
   std::string latest_item;
   for (const TestCase& test : stage.cases) {
-    const bool is_item = !test.log.empty();
+    const bool is_item = stands_for_item(test);
     // A stage that passed on a retry stands among its own cases, with its log.
     const bool is_the_stage = is_item && test.log == stage.log && test.name == stage.name;
     if (test.name == k_unnamed_test || is_the_stage) {
@@ -22,8 +33,9 @@ std::vector<KnownTest> known_tests_of(const StageResult& stage) {
     if (is_item) {
       latest_item = test.own_name();
     }
-    tests.push_back({test.name, test.own_name(), test.item.empty() ? latest_item : test.item,
-                     is_item, test.outcome == Outcome::failed});
+    const bool is_of_latest = test.item.empty() && (is_item || follows_items);
+    tests.push_back({test.name, test.own_name(), is_of_latest ? latest_item : test.item, is_item,
+                     test.outcome == Outcome::failed});
   }
   return tests;
 }

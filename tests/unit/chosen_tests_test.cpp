@@ -76,6 +76,17 @@ TEST(LastRun, AFailureIsForgottenOnlyOnceItsTestHasRunAgain) {
   EXPECT_FALSE(last_run.has_failures());
 }
 
+TEST(LastRun, ATestBelongsToTheItemBeforeItUnlessTheItemsShareTheirReports) {
+  const TestCase one{.name = "one", .log = "one.log"};
+  const TestCase two{.name = "two", .log = "two.log"};
+  const auto item_of_failure = [](std::vector<TestCase> cases) {
+    const LastRun last_run = last_run_of(result_with(Status::failed, std::move(cases)));
+    return last_run.stages.at(0).failed_tests().at(0)->item;
+  };
+  EXPECT_EQ(item_of_failure({one, {"a"}, two, {"b", Outcome::failed}}), "two");
+  EXPECT_EQ(item_of_failure({one, two, {"a", Outcome::failed}, {"b"}}), "");
+}
+
 TEST(LastRun, AStageThatNoTestExplainsFailsAsAWhole) {
   const TestCase unnamed{std::string(k_unnamed_test), Outcome::failed};
   LastRun last_run = last_run_of(result_with(Status::failed, {{"a"}, unnamed}));
