@@ -95,8 +95,9 @@ std::vector<const KnownTest*> KnownStage::failed_tests() const {
 
 void LastRun::add(const Result& result, bool is_whole) {
   const bool is_cancelled = result.status == Status::cancelled;
-  const bool has_failed_stage = std::ranges::any_of(
-      result.stages, [](const StageResult& stage) { return stage.status > Status::passed; });
+  const bool has_failed_stage = std::ranges::any_of(result.stages, [](const StageResult& stage) {
+    return stage.status > (stage.allow_failure ? Status::failed : Status::passed);
+  });
   tier = result.tier;
   if (is_whole && !is_cancelled) {
     was_aborted = result.status != Status::passed && !has_failed_stage;

@@ -87,6 +87,13 @@ TEST(LastRun, ATestBelongsToTheItemBeforeItUnlessTheItemsShareTheirReports) {
   EXPECT_EQ(item_of_failure({one, two, {"a", Outcome::failed}, {"b"}}), "");
 }
 
+TEST(LastRun, AnAllowedFailureDoesNotExplainWhyTheCellFailed) {
+  Result result = result_with(Status::failed, {});
+  EXPECT_FALSE(last_run_of(result).was_aborted);
+  result.stages.at(0).allow_failure = true;
+  EXPECT_TRUE(last_run_of(result).was_aborted);
+}
+
 TEST(LastRun, AStageThatNoTestExplainsFailsAsAWhole) {
   const TestCase unnamed{std::string(k_unnamed_test), Outcome::failed};
   LastRun last_run = last_run_of(result_with(Status::failed, {{"a"}, unnamed}));
