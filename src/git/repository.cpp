@@ -1,5 +1,6 @@
 #include "ci_driver/git/repository.hpp"
 
+#include "ci_driver/base/error.hpp"
 #include "library.hpp"
 
 namespace ci_driver::git {
@@ -30,9 +31,15 @@ std::optional<Repository> Repository::open(const fs::path& folder) {
 }
 
 Repository Repository::reopen() const {
+  const char* work_tree = git_repository_workdir(m_handle.get());
+  if (!work_tree) {
+    throw InfraError("the repository has no work tree, as core.bare is set");
+  }
   Repository other = *this;
   other.m_handle = acquire<Handle<git_repository, git_repository_free>>(
       "open the repository", git_repository_open, git_repository_path(m_handle.get()));
+  // A git folder that lies outside its work tree does not say where that is.
+  check(git_repository_set_workdir(other.m_handle.get(), work_tree, 0), "open the repository");
   return other;
 }
 

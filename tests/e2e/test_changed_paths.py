@@ -232,6 +232,28 @@ def test_a_linked_work_tree_with_packed_refs(project):
     assert project.plan(cwd=project.outside / "linked")["changed"] == ["kernels/b.py"]
 
 
+@pytest.mark.parametrize("is_link", [False, True])
+def test_a_git_folder_outside_the_work_tree(project, is_link):
+    branch(project, {"kernels/b.py": ""})
+    dot_git, moved = project.root / ".git", project.outside / "repositories/project.git"
+    moved.parent.mkdir()
+    dot_git.rename(moved)
+    if is_link:
+        dot_git.symlink_to(moved)
+    else:
+        dot_git.write_text(f"gitdir: {moved}\n")
+    before = project.plan()
+    assert before["changed"] == ["kernels/b.py"]
+    project.write({"kernels/b.py": "edited"})
+    assert project.plan().fingerprints != before.fingerprints
+
+
+def test_a_repository_marked_as_bare_has_an_unknown_change(project):
+    branch(project, {"kernels/b.py": ""})
+    project.git("config", "core.bare", "true")
+    assert_unknown(project.plan(), "no work tree")
+
+
 @pytest.mark.rig
 def test_a_checkout_that_another_user_owns(project):
     branch(project, {"kernels/b.py": ""})

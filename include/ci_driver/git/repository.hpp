@@ -96,7 +96,8 @@ public:
   [[nodiscard]] git_repository* handle() const { return m_handle.get(); }
   /// The path from the work tree's root to the folder: empty, or ending in a slash.
   [[nodiscard]] const std::string& prefix() const { return m_prefix; }
-  /// Opens the repository once more, for another thread. Copies share one handle.
+  /// Opens the repository and its work tree once more, for another thread, since copies share one
+  /// handle. Throws an InfraError if it has no work tree.
   [[nodiscard]] Repository reopen() const;
 
 private:
