@@ -63,7 +63,7 @@ void Tree::for_each_file(const git::FileVisitor& visit) const {
   if (m_checkout.status) {
     m_checkout.status->for_each_file(m_checkout.edits, visit);
   } else {
-    m_checkout.repository.for_each_file(m_head, m_checkout.edits, visit);
+    m_checkout.repository.for_each_file(m_head, visit);
   }
 }
 

@@ -25,15 +25,32 @@ std::vector<const git_index_entry*> entries_below(git_index* index, std::string_
 CommittedFiles::CommittedFiles(const Repository& repository, const std::string& commit)
     : m_prefix(repository.prefix()) {
   repository.for_each_file(
-      commit, {}, [&](std::string_view path, std::uint32_t mode, std::string_view id) {
+      commit, [&](std::string_view path, std::uint32_t mode, std::string_view id) {
         File& file = m_files.emplace_back(File{std::string(path), mode, {}});
         git_oid_fromraw(&file.id, reinterpret_cast<const unsigned char*>(id.data()));
       });
 }
 
-void CommittedFiles::for_each(const FileVisitor& visit) const {
+void CommittedFiles::for_each(const Edits& edits, const FileVisitor& visit) const {
+  auto edit = edits.begin();
+  const auto visit_edit = [&] {
+    if (edit->second) {
+      visit(edit->first, edit->second->mode, edit->second->id);
+    }
+    ++edit;
+  };
   for (const File& file : m_files) {
-    visit(file.path, file.mode, bytes_of(file.id));
+    bool is_replaced = false;
+    while (edit != edits.end() && edit->first <= file.path) {
+      is_replaced = edit->first == file.path;
+      visit_edit();
+    }
+    if (!is_replaced) {
+      visit(file.path, file.mode, bytes_of(file.id));
+    }
+  }
+  while (edit != edits.end()) {
+    visit_edit();
   }
 }
 
@@ -64,30 +81,6 @@ std::set<std::string> CommittedFiles::staged_in(git_index* index) const {
     paths.insert(m_prefix + file->path);
   }
   return paths;
-}
-
-void apply_edits(const std::function<void(const FileVisitor&)>& list, const Edits& edits,
-                 const FileVisitor& visit) {
-  auto edit = edits.begin();
-  const auto visit_edit = [&] {
-    if (edit->second) {
-      visit(edit->first, edit->second->mode, edit->second->id);
-    }
-    ++edit;
-  };
-  list([&](std::string_view file, std::uint32_t mode, std::string_view id) {
-    bool is_replaced = false;
-    while (edit != edits.end() && edit->first <= file) {
-      is_replaced = edit->first == file;
-      visit_edit();
-    }
-    if (!is_replaced) {
-      visit(file, mode, id);
-    }
-  });
-  while (edit != edits.end()) {
-    visit_edit();
-  }
 }
 
 }  // namespace ci_driver::git

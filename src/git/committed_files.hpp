@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -19,8 +18,8 @@ public:
   /// An empty `commit` has no files.
   CommittedFiles(const Repository& repository, const std::string& commit);
 
-  /// Visits the files in the order of their paths.
-  void for_each(const FileVisitor& visit) const;
+  /// Visits the files with `edits` applied, in the order of their paths.
+  void for_each(const Edits& edits, const FileVisitor& visit) const;
   [[nodiscard]] std::optional<Version> find(std::string_view path) const;
   /// The paths at which `index` differs from the commit, relative to the work tree's root.
   [[nodiscard]] std::set<std::string> staged_in(git_index* index) const;
@@ -35,10 +34,5 @@ private:
   std::string m_prefix;
   std::vector<File> m_files;
 };
-
-/// Has the effect of `list(visit)` on files to which `edits` have been applied. `list` must give
-/// the files in the order of their paths.
-void apply_edits(const std::function<void(const FileVisitor&)>& list, const Edits& edits,
-                 const FileVisitor& visit);
 
 }  // namespace ci_driver::git

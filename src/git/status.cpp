@@ -1,5 +1,7 @@
 #include "ci_driver/git/status.hpp"
 
+#include <algorithm>
+#include <functional>
 #include <future>
 #include <map>
 #include <mutex>
@@ -172,7 +174,7 @@ public:
     }
   }
 
-  /// A file that is no suspect has the time that the index gives it, unless it is doubtful.
+  /// Adds every suspect, and each other file whose time in the index is too late or in doubt.
   void add_maybe_changed(const Repository& repository, double time, Strings& files) const {
     const IndexHandle index = current_index(repository);
     const std::set<std::string_view> doubtful(m_scan.doubtful.begin(), m_scan.doubtful.end());
@@ -307,7 +309,7 @@ Edits Status::edits(const Patterns& left_out) const {
 }
 
 void Status::for_each_file(const Edits& edits, const FileVisitor& visit) const {
-  apply_edits(std::bind_front(&CommittedFiles::for_each, &m_state->recorded.files), edits, visit);
+  m_state->recorded.files.for_each(edits, visit);
 }
 
 Strings Status::new_files() const {

@@ -1,5 +1,4 @@
 #include "ci_driver/git/repository.hpp"
-#include "committed_files.hpp"
 #include "library.hpp"
 #include "read_ahead.hpp"
 
@@ -187,14 +186,13 @@ Differences Repository::diff(const std::string& base, const std::string& head,
   return found;
 }
 
-void Repository::for_each_file(const std::string& commit, const Edits& edits,
-                               const FileVisitor& visit) const {
+void Repository::for_each_file(const std::string& commit, const FileVisitor& visit) const {
   const auto list = [&](const FileVisitor& take) {
     const Trees trees(m_handle.get());
     std::string path;
     trees.walk(trees.of(commit, m_prefix).get(), path, take);
   };
-  apply_edits([&](const FileVisitor& take) { read_ahead(list, take); }, edits, visit);
+  read_ahead(list, visit);
 }
 
 }  // namespace ci_driver::git

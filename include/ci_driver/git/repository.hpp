@@ -80,9 +80,8 @@ public:
   [[nodiscard]] AddedLines added_lines(const std::string& base, const std::string& head,
                                        const Edits& edits, const Strings& paths) const;
 
-  /// Visits every file of `commit` with `edits` applied, in the order of their paths. An empty
-  /// `commit` has no files.
-  void for_each_file(const std::string& commit, const Edits& edits, const FileVisitor& visit) const;
+  /// Visits every file of `commit`, in the order of their paths. An empty `commit` has no files.
+  void for_each_file(const std::string& commit, const FileVisitor& visit) const;
   /// The files of `commit`, with `edits` applied, that are at or below `places`. An empty path is
   /// the root.
   [[nodiscard]] Files files_at(const std::string& commit, const Edits& edits,

@@ -23,7 +23,7 @@ public:
   [[nodiscard]] const std::optional<Commit>& head() const;
   /// The changes, without the untracked paths that `left_out` matches either. It reads no file.
   [[nodiscard]] Edits edits(const Patterns& left_out = {}) const;
-  /// As `Repository::for_each_file` for HEAD, but from memory.
+  /// Visits HEAD's files with `edits` applied, in the order of their paths. It reads no file.
   void for_each_file(const Edits& edits, const FileVisitor& visit) const;
 
   /// Finds the untracked files that have appeared since the scan, and that git does not ignore.
