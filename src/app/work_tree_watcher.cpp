@@ -1,5 +1,8 @@
 #include "work_tree_watcher.hpp"
 
+#include <functional>
+#include <utility>
+
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/facts/writes.hpp"
 
@@ -93,7 +96,7 @@ std::optional<std::string> WorkTreeWatcher::find_input(
       status ? status->maybe_changed_since(since) : facts::list_files(m_project.workspace);
   std::erase_if(files, std::not_fn(is_wanted));
   return facts::Writes(m_project.matrix, m_plan.tier, m_project.workspace, m_project.matrix_file)
-      .find_input(cell, files);
+      .find_input(cell, std::move(files));
 }
 
 }  // namespace ci_driver::app

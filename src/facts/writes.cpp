@@ -6,7 +6,6 @@
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/facts/gather.hpp"
-#include "ci_driver/facts/own_files.hpp"
 #include "tree.hpp"
 
 namespace ci_driver::facts {
@@ -31,7 +30,7 @@ Writes::Writes(const matrix::Matrix& matrix, Tier tier, fs::path workspace,
 
 template <typename Paths>
 Strings Writes::written_among(const Paths& paths, double since) const {
-  PathMatcher left_out({products_of(m_matrix), own_files(m_workspace)});
+  PathMatcher left_out({made_by_runs(m_matrix, m_workspace)});
   const Fd folder = open_folder(m_workspace);
   Strings written;
   std::ranges::copy_if(paths, std::back_inserter(written), [&](const std::string& path) {
@@ -85,9 +84,10 @@ StringMap Writes::edited_inputs(double since) const {
   return inputs_by_cell(written_among(list_files(m_workspace), since));
 }
 
-std::optional<std::string> Writes::find_input(const matrix::Cell& cell,
-                                              const Strings& files) const {
-  const StringMap found = inputs_by_cell(written_among(files, 0));
+std::optional<std::string> Writes::find_input(const matrix::Cell& cell, Strings files) const {
+  PathMatcher left_out({made_by_runs(m_matrix, m_workspace)});
+  std::erase_if(files, [&](const std::string& path) { return left_out.any_holds(path); });
+  const StringMap found = inputs_by_cell(files);
   return found.contains(cell.id) ? std::optional(found.at(cell.id)) : std::nullopt;
 }
 

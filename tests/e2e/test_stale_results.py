@@ -1,6 +1,7 @@
 """A gate is not green without a result: for files edited since, or for cells that a draft left out."""
 
 import json
+import os
 import shutil
 import subprocess
 
@@ -149,6 +150,15 @@ def test_leftovers_are_found_in_whatever_folder_a_stage_leaves_them(project):
     assert states(project, code=0) == ["passed"]
     noted = json.loads(project.read(".ci-driver/leftovers.json"))["files"]
     assert sorted(path for path, _ in noted) == sorted(places.split())
+
+
+def test_a_source_that_is_dated_1970_counts_as_an_unbuilt_edit(project):
+    project.stages("[{name: build, run: echo}, {name: unit, each: [a], run: echo}]")
+    project.commit({"kernel.cpp": ""})
+    project("run", "test")
+    project.write({"kernel.cpp": "int a;"})
+    os.utime(project.root / "kernel.cpp", (0, 0))
+    assert "kernel.cpp has been edited" in project("run", "test", "--test", "a").text
 
 
 def test_an_edit_outside_a_repository_is_seen_by_its_time(ran):

@@ -29,7 +29,7 @@ public:
 
   /// Returns one of `files` that the cell reads. The products of cells do not count.
   [[nodiscard]] std::optional<std::string> find_input(const matrix::Cell& cell,
-                                                      const Strings& files) const;
+                                                      Strings files) const;
 
 private:
   /// Those of `paths` that have been written, without products and ci-driver's own files.
