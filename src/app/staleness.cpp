@@ -2,6 +2,7 @@
 
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/facts/gather.hpp"
 #include "ci_driver/facts/leftovers.hpp"
 #include "ci_driver/facts/writes.hpp"
 #include "ci_driver/matrix/overrides.hpp"

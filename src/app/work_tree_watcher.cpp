@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/facts/gather.hpp"
 #include "ci_driver/facts/writes.hpp"
 
 namespace ci_driver::app {

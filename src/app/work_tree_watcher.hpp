@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "ci_driver/app/project.hpp"
-#include "ci_driver/facts/gather.hpp"
+#include "ci_driver/facts/current_fingerprints.hpp"
 #include "ci_driver/facts/leftovers.hpp"
 #include "ci_driver/facts/made_files.hpp"
 #include "ci_driver/git/tracked_files.hpp"

@@ -1,5 +1,6 @@
 #include "tree.hpp"
 
+#include "ci_driver/base/error.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/facts/own_files.hpp"
 
@@ -52,6 +53,16 @@ std::optional<Checkout> open_checkout(const fs::path& workspace,
   }
   const git::Status status(*repository, *edits_less);
   return Checkout{*repository, status.head(), status.edits(), status};
+}
+
+Checkout open_workspace(const matrix::Matrix& matrix, const fs::path& workspace,
+                        bool uses_work_tree) {
+  auto checkout = open_checkout(
+      workspace, uses_work_tree ? std::optional(made_by_runs(matrix, workspace)) : std::nullopt);
+  if (!checkout) {
+    throw InfraError("{} is in no git repository", workspace.string());
+  }
+  return std::move(*checkout);
 }
 
 Tree::Tree(const Checkout& checkout, fs::path workspace)

@@ -20,6 +20,9 @@ namespace ci_driver::facts {
 /// patterns match. Returns nothing outside a repository.
 [[nodiscard]] std::optional<Checkout> open_checkout(const fs::path& workspace,
                                                     const std::optional<Patterns>& edits_less);
+/// Opens HEAD, or the work tree without what runs make. Throws an InfraError outside a repository.
+[[nodiscard]] Checkout open_workspace(const matrix::Matrix& matrix, const fs::path& workspace,
+                                      bool uses_work_tree);
 
 /// The files of a checkout, by path. What cannot be read is an InfraError.
 class Tree {

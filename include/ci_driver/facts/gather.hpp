@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -53,34 +52,6 @@ struct Sources {
 /// Reads only the files, for a plan that was made earlier.
 [[nodiscard]] Snapshot take_snapshot(const matrix::Matrix& matrix, Tier tier,
                                      const Sources& sources);
-
-/// The fingerprints that a plan's cells would have in the work tree. A run asks after each cell, so
-/// they are computed again only if files have changed. Threads may share it.
-class CurrentFingerprints {
-public:
-  /// `matrix` and `plan` must outlive it. `matrix_file` is as for `plan::InputSets`.
-  CurrentFingerprints(const matrix::Matrix& matrix, const plan::Plan& plan, fs::path workspace,
-                      std::optional<std::string> matrix_file);
-
-  /// Scans the work tree, and returns them by cell. Returns none if it cannot be read.
-  [[nodiscard]] StringMap now();
-  /// Returns those that the cells had in `snapshot`, without the untracked paths that match
-  /// `left_out`.
-  [[nodiscard]] StringMap in(const Snapshot& snapshot, const Patterns& left_out = {});
-
-private:
-  [[nodiscard]] StringMap hash(const Checkout& checkout, const Patterns& left_out);
-  [[nodiscard]] StringMap from_digests(const plan::InputSets& input_sets, const Strings& digests);
-
-  const matrix::Matrix& m_matrix;
-  const plan::Plan& m_plan;
-  fs::path m_workspace;
-  std::optional<std::string> m_matrix_file;
-  std::mutex m_mutex;
-  std::optional<plan::InputSets> m_input_sets;
-  Strings m_digests;
-  StringMap m_fingerprints;  ///< For `m_digests`.
-};
 
 /// The workspace's files that git does not ignore. A submodule ends in a slash.
 [[nodiscard]] Strings list_files(const fs::path& workspace);

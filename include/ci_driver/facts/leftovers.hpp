@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ci_driver/facts/gather.hpp"
+#include "ci_driver/facts/current_fingerprints.hpp"
 
 namespace ci_driver::facts {
 
