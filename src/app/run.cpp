@@ -75,6 +75,24 @@ run::Schedule schedule_here(const Project& project, const plan::Plan& plan,
   return schedule;
 }
 
+void prepare_to_run(const Project& project) {
+  process::catch_signals();
+  store::make_room_to_run(project.services.store, project.workspace);
+  prepare_state_folder(project.workspace);
+}
+
+/// The observers that record a run's passes and attempts, with the judge that they share.
+struct Recorders {
+  Recorders(const Project& project, const run::Run& run, WorkTreeWatcher& watcher)
+      : judge(run),
+        passes(run, project.past.passes, judge),
+        attempts(project, run, judge, watcher) {}
+
+  ReuseJudge judge;
+  PassRecorder passes;
+  AttemptRecorder attempts;
+};
+
 /// Runs the schedule, and leaves what `report` will need to judge it.
 std::vector<results::ResultFolder> execute_for_report(const Project& project, const run::Run& run,
                                                       WorkTreeWatcher& watcher,
@@ -123,20 +141,16 @@ RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRe
     return {};  // The last run stays the one that `report` judges.
   }
 
-  process::catch_signals();
-  store::make_room_to_run(project.services.store, project.workspace);
-  prepare_state_folder(project.workspace);
-  ReuseJudge judge(run);
-  PassRecorder pass_recorder(run, project.past.passes, judge);
-  AttemptRecorder attempt_recorder(project, run, judge, watcher);
-  run::Observers observers({&observer, &pass_recorder, &attempt_recorder});
+  prepare_to_run(project);
+  Recorders recorders(project, run, watcher);
+  run::Observers observers({&observer, &recorders.passes, &recorders.attempts});
   std::vector<results::ResultFolder> finished =
       execute_for_report(project, run, watcher, observers);
-  attempt_recorder.tidy_up();
+  recorders.attempts.tidy_up();
 
   StringMap step_outputs;
   if (project.context().is_workflow_step) {
-    step_outputs = step_outputs_of(finished, pass_recorder.record_artifact());
+    step_outputs = step_outputs_of(finished, recorders.passes.record_artifact());
   }
   auto no_match = judge_matches(project, run, finished);
   return {judge_scheduled(schedule, std::move(finished)), std::move(step_outputs),
@@ -152,13 +166,9 @@ int enter_cell(const Project& project, const plan::Plan& plan, RunRequest reques
   const run::Schedule schedule = schedule_here(project, plan, settings, request);
   const run::Run run{project.matrix, plan, settings, schedule};
 
-  process::catch_signals();
-  store::make_room_to_run(project.services.store, project.workspace);
-  prepare_state_folder(project.workspace);
-  ReuseJudge judge(run);
-  PassRecorder pass_recorder(run, project.past.passes, judge);
-  AttemptRecorder attempt_recorder(project, run, judge, watcher);
-  run::Observers observers({&observer, &pass_recorder, &attempt_recorder});
+  prepare_to_run(project);
+  Recorders recorders(project, run, watcher);
+  run::Observers observers({&observer, &recorders.passes, &recorders.attempts});
   watcher.begin_run(true);
   std::optional<int> exit_code;
   const auto on_prepared = [&](const run::PreparedCell& cell) {
