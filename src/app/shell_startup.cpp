@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <iterator>
+#include <set>
+#include <string>
 
 #include <fmt/core.h>
 
@@ -25,19 +27,22 @@ std::string users_shell(const Project& project) {
   return "/bin/sh";
 }
 
-/// The variables that the cell sets or removes, where `env` is the cell's environment.
-Strings variables_of_cell(const Project& project, const matrix::Cell& cell, const StringMap& env) {
-  Strings names = gpu::visibility_variables();
-  // These two lists count even where the user's own value happens to be the same.
-  std::ranges::copy(names_of(env_of(project.matrix, cell)), std::back_inserter(names));
+/// The variables that the cell sets or removes, where `env` is the cell's environment. It is a set,
+/// since the start-up files would unset a variable that is named twice.
+std::set<std::string> variables_of_cell(const Project& project, const matrix::Cell& cell,
+                                        const StringMap& env) {
+  std::set<std::string> names;
+  // These lists count even where the user's own value happens to be the same.
+  std::ranges::copy(gpu::visibility_variables(), std::inserter(names, names.end()));
+  std::ranges::copy(names_of(env_of(project.matrix, cell)), std::inserter(names, names.end()));
   if (cell.has_wheels()) {
-    names.insert(names.end(), {"VIRTUAL_ENV", "PYTHONHOME"});
+    names.insert({"VIRTUAL_ENV", "PYTHONHOME"});
   }
   StringMap changed;
   std::ranges::set_symmetric_difference(env, project.environment.variables,
                                         std::inserter(changed, changed.end()));
   for (const auto& [name, value] : changed) {
-    add_unique(names, name);
+    names.insert(name);
   }
   // An rc file cannot spell other names. PATH and the folder are put back in ways of their own.
   std::erase_if(names, [](const std::string& name) {
@@ -93,12 +98,12 @@ process::Command users_shell_in(const Project& project, const matrix::Cell& cell
   if (!is_interactive && !shell.starts_with("zsh") && !shell.starts_with("fish")) {
     return command;  // The others read no rc file before a script.
   }
-  const Strings names = variables_of_cell(project, cell, command.env);
+  const std::set<std::string> names = variables_of_cell(project, cell, command.env);
   for (const std::string& name : names) {
     save_variable(command.env, name);
   }
   save_variable(command.env, "PATH");
-  command.env["CI_DRIVER_RC_NAMES"] = join(names, " ");
+  command.env["CI_DRIVER_RC_NAMES"] = join(Strings(names.begin(), names.end()), " ");
   command.env["CI_DRIVER_RC_DIR"] = command.dir;
   command.env["CI_DRIVER_RC_FOLDER"] = prepared.folder;
   command.env["CI_DRIVER_RC_LABEL"] = printable(cell.id);

@@ -190,6 +190,21 @@ def test_rc_files_are_read_but_the_cell_wins_and_its_id_stays_text(project, shel
     assert not project.has("a") and not project.has("b")
 
 
+@pytest.mark.parametrize("shell", ["bash", "sh"])
+def test_a_shell_has_env_and_a_variable_that_the_job_overrides(project, shell):
+    project.matrix("""
+        env: {MODE: general, ENV: staging}
+        jobs:
+          test: {platforms: mi325, env: {MODE: own}, stages: [run: 'true']}
+    """)
+    project.env["SHELL"] = shutil.which(shell)
+    with on_terminal(project, "test") as user:
+        user.expect(PROMPT)
+        user.enter("printenv MODE ENV > listing; exit 0")
+        user.finish(0)
+    assert project.read("listing").split() == ["own", "staging"]
+
+
 def test_a_shell_has_job_control_and_the_windows_size(project):
     with on_terminal(project, "test") as user:
         user.expect(PROMPT)
