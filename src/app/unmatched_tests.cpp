@@ -21,8 +21,13 @@ std::string hint_for(const std::string& pattern, const Strings& known) {
   if (known.empty()) {
     return "a stage has tests if it has `junit` or `each`, or uses a recipe that does";
   }
-  const std::string wider = "*" + pattern + "*";
-  if (std::ranges::any_of(known, std::bind_front(results::matches_test, wider))) {
+  if (has(known, results::as_reported(pattern))) {
+    return "the last run had it in a stage that does not run now: see --stage and --event-name";
+  }
+  const std::string wider = fmt::format("{}{}{}", pattern.starts_with('*') ? "" : "*", pattern,
+                                        pattern.ends_with('*') ? "" : "*");
+  if (wider != pattern &&
+      std::ranges::any_of(known, std::bind_front(results::matches_test, wider))) {
     return "a pattern must match the whole name, so try " + quoted_some({wider});
   }
   if (const auto close = closest(results::as_reported(pattern), known)) {
@@ -53,7 +58,7 @@ std::string explain_unmatched(const Checkout& checkout, const run::Selection& se
   return fmt::format(
       "no test matches {}; {}{}", quoted_some(patterns),
       hint_for(patterns.front(), known_test_names(checkout, selection.cells)),
-      selection.cells.empty() ? ". To look in a cell that has not run, name it" : "");
+      selection.cells.empty() ? " (to look in a cell that has not run, name it)" : "");
 }
 
 std::optional<std::string> judge_matches(const Checkout& checkout, const run::Run& run,

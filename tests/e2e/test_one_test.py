@@ -94,6 +94,7 @@ def test_a_pattern_that_matches_nothing_is_an_error_and_no_failure(suites):
     assert "did you mean 'conv'" in suites("run", "--test", "cnov", code=2).err
     assert "no test matches 'z*'" in suites("run", "--test=z*", code=2).err
     assert "must match the whole name" in suites("run", "--test=add", "--test=on", code=2).err
+    assert "stage that does not run now" in suites("run", "--test=add", "--stage=e2e", code=2).err
     assert suites.plan()["test@cpu"]["action"] == "reuse"
 
 
