@@ -46,6 +46,16 @@ std::optional<results::LastRun> LastRuns::of(const matrix::Cell& cell) const {
   return stored.empty() ? std::nullopt : std::optional(last_run_of(stored.front().result));
 }
 
+void LastRuns::require_any(const Strings& selectors) const {
+  const auto has_run = [&](const matrix::Cell& cell) {
+    return is_selected(cell, selectors) && of(cell);
+  };
+  if (std::ranges::none_of(m_checkout.matrix.cells, has_run)) {
+    throw UserError("there is no earlier run{}{} here; for a CI run's failures, add --from-run ID",
+                    selectors.empty() ? "" : " of ", join(selectors, " or "));
+  }
+}
+
 std::optional<Tier> LastRuns::tier_of_failures(const Strings& selectors) const {
   std::optional<Tier> tier;
   for (const matrix::Cell& cell : m_checkout.matrix.cells) {

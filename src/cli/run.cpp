@@ -138,6 +138,9 @@ int execute(const Session& session, const RunOptions& options) {
   if (options.failed) {
     request.failed_in = failures_elsewhere(session, project, options, request);
   }
+  if (options.failed && !request.failed_in) {
+    app::LastRuns(project, request.results, request.failed_in).require_any(options.selectors);
+  }
   if (options.failed && project.event.name.empty()) {
     project.event.name = app::event_of_failures(project, request).value_or("");
   }

@@ -286,14 +286,31 @@ void choose_failures_at(const Place& place, Choices& choices) {
 }
 
 /// A stage may have failed in another tier, for another change, or under another name.
-void note_lost_failures(const Candidate& candidate, Strings& notes) {
+std::optional<std::string_view> why_not_run_again(const KnownStage& stage,
+                                                  const Candidate& candidate,
+                                                  const Selection& selection) {
+  const auto step = std::ranges::find(candidate.steps, stage.id, &StepOutline::id);
+  if (step == candidate.steps.end()) {
+    return "the matrix no longer has it";
+  }
+  if (step->follows_failure) {
+    return std::nullopt;
+  }
+  if (!step->applies) {
+    return "its 'if' is false here";
+  }
+  if (!selection.includes_step(step->names)) {
+    return "--stage leaves it out";
+  }
+  return std::nullopt;
+}
+
+void note_lost_failures(const Candidate& candidate, const Selection& selection, Strings& notes) {
   for (const KnownStage& stage : candidate.last_run->stages) {
-    const auto step = std::ranges::find(candidate.steps, stage.id, &StepOutline::id);
-    const bool is_here = step != candidate.steps.end() && (step->applies || step->follows_failure);
-    if (!is_here && (stage.failed_as_whole || !stage.failed_tests().empty())) {
-      notes.push_back(fmt::format("stage '{}' of {} failed, but {}", stage.id, candidate.id.text(),
-                                  step == candidate.steps.end() ? "the matrix no longer has it"
-                                                                : "its 'if' is false here"));
+    const auto why = why_not_run_again(stage, candidate, selection);
+    if (why && (stage.failed_as_whole || !stage.failed_tests().empty())) {
+      notes.push_back(
+          fmt::format("stage '{}' of {} failed, but {}", stage.id, candidate.id.text(), *why));
     }
   }
 }
@@ -322,7 +339,7 @@ Choices choose_failures(const std::vector<Candidate>& candidates, const Selectio
     choose_failures_at(place, choices);
   }
   for (const Candidate& candidate : candidates) {
-    note_lost_failures(candidate, choices.notes);
+    note_lost_failures(candidate, selection, choices.notes);
     if (candidate.last_run->was_aborted) {
       choices.cells[candidate.cell] = {};
       choices.whole.insert(candidate.cell);

@@ -105,7 +105,7 @@ def test_an_inherited_list_does_not_narrow_a_whole_run(suites):
 
 
 def test_failures_are_remembered_until_each_has_passed(suites):
-    assert "nothing failed" in suites("run", "--failed").err
+    assert "no earlier run" in suites("run", "--failed", code=2).err
     break_tests(suites, "add", "add2", "conv")
     suites("run", code=1)
     break_tests(suites, "conv")
@@ -114,6 +114,7 @@ def test_failures_are_remembered_until_each_has_passed(suites):
     ran(suites)
     suites("run", "--failed", code=1)
     assert ran(suites) == ["e2e:conv", "unit:add2"]
+    assert "--stage leaves it out" in suites("run", "--failed", "--stage=unit", code=2).err
     break_tests(suites)
     suites("run", "--failed")
     assert ran(suites) == ["e2e:conv"]

@@ -22,6 +22,8 @@ public:
       : m_checkout(checkout), m_results(results), m_elsewhere(elsewhere) {}
 
   [[nodiscard]] std::optional<results::LastRun> of(const matrix::Cell& cell) const;
+  /// Throws a UserError if none of the selected cells has a last run.
+  void require_any(const Strings& selectors) const;
   /// The latest tier in which one of the selected cells failed, if any did.
   [[nodiscard]] std::optional<Tier> tier_of_failures(const Strings& selectors) const;
   /// The cells that failed elsewhere, and that this matrix does not have.
