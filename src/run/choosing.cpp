@@ -73,6 +73,17 @@ void choose_known(const Place& place, const KnownTest& test, Choices& choices) {
   choices.certain.insert(place.candidate->cell);
 }
 
+/// A stage without tests that `--stage` names runs whole beside the chosen tests, as a build does.
+void add_named_builds(const std::vector<Place>& places, const Selection& selection,
+                      Choices& choices) {
+  for (const Place& place : places) {
+    if (!selection.stages.empty() && !place.step().has_tests() &&
+        choices.cells.contains(place.candidate->cell)) {
+      choice_at(place, choices).is_whole = true;
+    }
+  }
+}
+
 class TestFinder {
 public:
   TestFinder(const std::vector<Candidate>& candidates, const Selection& selection)
@@ -94,14 +105,8 @@ public:
     m_choices.sought.push_back(std::move(sought));
   }
 
-  /// A stage without tests that `--stage` names runs whole beside them, as a build does.
   Choices finish(const Selection& selection) && {
-    for (const Place& place : m_places) {
-      if (!selection.stages.empty() && !place.step().has_tests() &&
-          m_choices.cells.contains(place.candidate->cell)) {
-        choice_at(place, m_choices).is_whole = true;
-      }
-    }
+    add_named_builds(m_places, selection, m_choices);
     deal_among_shards();
     return std::move(m_choices);
   }
@@ -335,9 +340,11 @@ Choices choose_tests(const std::vector<Candidate>& candidates, const Selection& 
 
 Choices choose_failures(const std::vector<Candidate>& candidates, const Selection& selection) {
   Choices choices;
-  for (const Place& place : places_in(candidates, selection)) {
+  const std::vector<Place> places = places_in(candidates, selection);
+  for (const Place& place : places) {
     choose_failures_at(place, choices);
   }
+  add_named_builds(places, selection, choices);
   for (const Candidate& candidate : candidates) {
     note_lost_failures(candidate, selection, choices.notes);
     if (candidate.last_run->was_aborted) {

@@ -170,6 +170,13 @@ def test_only_naming_the_build_vouches_for_an_edit(built):
     assert "going on" in built("run", "--test=a").text
 
 
+def test_a_named_build_runs_in_place_before_what_failed(built):
+    built.write({"gemm.k": "bad"})
+    built("run", "test", code=1)
+    built.write({"gemm.k": "good"})
+    assert "going on" in built("run", "--failed", "--stage=build", "--stage=unit").text
+
+
 @pytest.mark.parametrize("part", [[], ["--stage=build"]])
 def test_a_build_with_nothing_to_do_still_owns_its_files(built, part):
     built("run", "test", *part)
