@@ -29,7 +29,7 @@ bool needs_building(const std::string& path, const std::vector<const StageRecord
 /// no file, such as a linter, is not taken for the build.
 double when_built(const std::vector<const StageRecord*>& stages) {
   const auto maker = std::find_if(stages.rbegin(), stages.rend(), [](const StageRecord* stage) {
-    return !stage->made_stems.empty();
+    return !stage->made.empty() || !stage->made_stems.empty();
   });
   return (maker == stages.rend() ? stages.back() : *maker)->run_started;
 }

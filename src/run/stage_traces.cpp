@@ -80,6 +80,18 @@ void for_each_made_file(const fs::path& root, const std::vector<StageRecord*>& r
   });
 }
 
+/// The stem of the file that `made` may have been made from. Empty where that tells nothing new:
+/// `fold.cpp.o` comes from `fold.cpp` and not from the test `fold.mlir`, and `build.ninja` from
+/// neither.
+std::string stem_of_source(std::string_view made) {
+  for (const std::string_view ending : {".o", ".o.d"}) {
+    if (made.ends_with(ending) && is_built_from(made.substr(0, made.size() - ending.size()))) {
+      return "";
+    }
+  }
+  return made.ends_with(".ninja") ? "" : stem_of(made);
+}
+
 FileTimes sample_of(const FileTimes& files) {
   const std::size_t stride = (files.size() / k_most_made) + 1;
   FileTimes sample;
@@ -138,11 +150,11 @@ void note_made_files(const CellPaths& paths, const std::vector<StageRecord*>& re
   for_each_made_file(paths.workspace, records,
                      [](StageRecord& maker, const std::string& path, std::int64_t time) {
                        maker.made.emplace(path, time);
-                       maker.made_stems.insert(stem_of(path));
+                       maker.made_stems.insert(stem_of_source(path));
                      });
   for_each_made_file(paths.scratch, records,
                      [](StageRecord& maker, const std::string& path, std::int64_t /*time*/) {
-                       maker.made_stems.insert(stem_of(path));
+                       maker.made_stems.insert(stem_of_source(path));
                      });
   for (StageRecord* record : records) {
     record->made = sample_of(record->made);

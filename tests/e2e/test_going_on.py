@@ -205,6 +205,16 @@ def test_a_run_that_is_stopped_in_its_tests_hides_no_later_edit(built, ending, r
     assert reason in built("run", "--test=a", code=1).text
 
 
+def test_a_test_that_is_named_like_compiled_source_is_not_built(project):
+    stages(
+        project, (1, "mkdir out; touch out/fold.cpp.o out/fold.cpp.o.d out/build.ninja"), (2, ":")
+    )
+    project.commit({".gitignore": "/out"})
+    project("run", "test")
+    project.write({"test/fold.mlir": "", "test/build.mlir": ""})
+    assert "going on" in project("run", "--test", "s2").text
+
+
 def test_a_stage_that_failed_or_was_killed_runs_again_before_a_later_one(project):
     wait = "test ! -e ../hang || { touch ../hanging; sleep 60; }"
     stages(project, (1, ":"), (2, f"{wait}; test -e ../mended"), (3, ":"), (4, ":"), (5, ":"))
