@@ -22,9 +22,10 @@ constexpr std::size_t k_most_made = 2000;
 constexpr double k_clock_lag = 0.01;
 
 constexpr std::string_view k_built_endings = R"(
-  .c .cc .cpp .cxx .h .hh .hpp .hxx .inc .def .cu .cuh .hip .s .S .f .f90 .td .rs .go .pyx .pxd
-  .proto .fbs .cmake .mk .bzl .in /CMakeLists.txt /CMakePresets.json /Makefile /meson.build /BUILD
-  /BUILD.bazel /Cargo.toml /Cargo.lock /go.mod /setup.py /setup.cfg /pyproject.toml
+  .c .cc .cpp .cxx .cppm .h .hh .hpp .hxx .inc .inl .ipp .tpp .tcc .def .cu .cuh .hip .s .S .f .f90
+  .td .pdll .rs .go .pyx .pxd .proto .fbs .cmake .mk .bzl .in /CMakeLists.txt /CMakePresets.json
+  /Makefile /meson.build /BUILD /BUILD.bazel /Cargo.toml /Cargo.lock /go.mod /setup.py /setup.cfg
+  /pyproject.toml
 )";
 
 void add_named_files(const matrix::Invocation& invocation, const fs::path& workspace,
