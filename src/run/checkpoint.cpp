@@ -59,6 +59,7 @@ Document record_to_document(const StageRecord& record) {
           {"definition", record.definition},
           {"sources", record.sources},
           {"made", record.made},
+          {"made_digests", record.made_digests},
           {"made_stems", record.made_stems},
           {"traced", record.is_traced}};
 }
@@ -74,6 +75,7 @@ StageRecord record_from_document(const Document& document) {
           .definition = document.at("definition"),
           .sources = document.at("sources"),
           .made = document.at("made"),
+          .made_digests = document.at("made_digests"),
           .made_stems = document.at("made_stems"),
           .is_traced = document.at("traced")};
 }

@@ -30,6 +30,7 @@ struct StageRecord {
   std::string definition = {};  ///< A digest of its commands.
   StringMap sources = {};       ///< The files that they name and did not write, with their digests.
   FileTimes made = {};          ///< What they wrote in the workspace, or a sample of that.
+  StringMap made_digests = {};  ///< The content of those files, if they are few.
   /// The stems of what they wrote there and in `scratch`: `gemm` for `out/gemm.gfx942.vmfb`.
   std::set<std::string> made_stems = {};
   /// Whether `made` and `made_stems` are filled in. That is done once the cell's stages have ended.

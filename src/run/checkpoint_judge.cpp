@@ -25,6 +25,12 @@ bool needs_building(const std::string& path, const std::vector<const StageRecord
          });
 }
 
+/// Whether a file that has been written again is known to hold what the stage put in it.
+bool is_as_made(const StageRecord& stage, const fs::path& workspace, const std::string& path) {
+  const std::string digest = value_or(stage.made_digests, path);
+  return !digest.empty() && digest == content_stamp(workspace / path);
+}
+
 /// When the run began that last built the sources. `stages` is not empty. A late stage that wrote
 /// no file, such as a linter, is not taken for the build.
 double when_built(const std::vector<const StageRecord*>& stages) {
@@ -184,7 +190,8 @@ std::optional<std::string> CheckpointJudge::why_disturbed(const StringMap& needs
         return fmt::format("{} is gone, which stage '{}' made", path, record->name);
       }
       // If no other cell has run, then the user has built again by hand.
-      if (now != time && others_ran > record->ended) {
+      if (now != time && others_ran > record->ended &&
+          !is_as_made(*record, m_paths.workspace, path)) {
         return fmt::format("another cell may have replaced {}, which stage '{}' made", path,
                            record->name);
       }

@@ -18,6 +18,8 @@ namespace {
 constexpr std::size_t k_largest_hashed = 4 * k_mebibyte;
 /// Enough to notice that a build has been removed or replaced, and quick to check.
 constexpr std::size_t k_most_made = 2000;
+/// Enough for what `pip install -e .` writes among the sources.
+constexpr std::size_t k_most_made_digests = 64;
 /// Files' times come from a clock that lags by up to one tick of the kernel.
 constexpr double k_clock_lag = 0.01;
 
@@ -158,6 +160,11 @@ void note_made_files(const CellPaths& paths, const std::vector<StageRecord*>& re
                        maker.made_stems.insert(stem_of_source(path));
                      });
   for (StageRecord* record : records) {
+    if (record->made.size() <= k_most_made_digests) {
+      for (const auto& [path, time] : record->made) {
+        record->made_digests[path] = content_stamp(paths.workspace / path);
+      }
+    }
     record->made = sample_of(record->made);
     record->made_stems.erase("");
   }

@@ -292,6 +292,16 @@ def test_a_build_that_another_cell_has_replaced_is_made_again(project, place, ag
     assert "made is gone" in project("run", "test@cpu/v=x", "--stage", "s2").text
 
 
+def test_cells_that_write_the_same_bytes_do_not_disturb_each_other(project):
+    install = "mkdir -p mine.egg-info; echo Name: mine > mine.egg-info/PKG-INFO"
+    stages(project, (1, install), (2, ":"), job="platforms: cpu\nmatrix: {v: [x, y]}")
+    project.commit({".gitignore": "*.egg-info"})
+    project("run", "test")
+    ran(project)
+    project("run", "test", "--stage", "s2")
+    assert ran(project) == "s2 s2"
+
+
 @pytest.mark.parametrize(
     "leak",
     [
