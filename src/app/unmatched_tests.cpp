@@ -1,5 +1,7 @@
 #include "unmatched_tests.hpp"
 
+#include <set>
+
 #include "ci_driver/app/known_tests.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/suggest.hpp"
@@ -51,6 +53,50 @@ bool has_looked_everywhere(const run::Run& run,
   return finished.size() == run.schedule.cells.size() && std::ranges::all_of(finished, has_looked);
 }
 
+/// An item of `each` that reports tests counts by those.
+bool has_only_skips(const results::StageResult& stage) {
+  std::set<std::string_view> items_with_tests;
+  for (const results::TestCase& test : stage.cases) {
+    items_with_tests.insert(test.item);
+  }
+  const auto is_skip = [](const results::TestCase& test) {
+    return test.outcome == results::Outcome::skipped && test.skip == results::Skip::on_purpose;
+  };
+  return !stage.cases.empty() && std::ranges::all_of(stage.cases, [&](const auto& test) {
+    return test.log.empty() ? is_skip(test) : items_with_tests.contains(test.own_name());
+  });
+}
+
+/// Returns a chosen test if every one of them skipped itself, as for want of a GPU.
+const results::TestCase* find_skip_if_none_ran(const std::vector<const results::Result*>& results) {
+  const results::TestCase* skipped = nullptr;
+  for (const results::Result* result : results) {
+    if (result->status != results::Status::passed) {
+      return nullptr;
+    }
+    for (const results::StageResult& stage : result->stages) {
+      if (!stage.is_narrowed || stage.status == results::Status::skipped) {
+        continue;
+      }
+      if (!has_only_skips(stage)) {
+        return nullptr;
+      }
+      skipped = &stage.cases.back();
+    }
+  }
+  return skipped;
+}
+
+std::optional<std::string> judge_skips(const std::vector<const results::Result*>& results) {
+  const results::TestCase* skipped = find_skip_if_none_ran(results);
+  if (!skipped) {
+    return std::nullopt;
+  }
+  return fmt::format("every chosen test was skipped, as {} was{}{}", quoted_some({skipped->name}),
+                     skipped->message.empty() ? "" : ": ",
+                     printable(abbreviate(skipped->message, 200)));
+}
+
 }  // namespace
 
 std::string explain_unmatched(const Checkout& checkout, const run::Selection& selection,
@@ -71,7 +117,7 @@ std::optional<std::string> judge_matches(const Checkout& checkout, const run::Ru
                          [](const results::ResultFolder& stored) { return &stored.result; });
   const Strings missing = not_found(run.schedule.sought, results);
   if (missing.empty()) {
-    return std::nullopt;
+    return judge_skips(results);
   }
   if (!has_looked_everywhere(run, finished)) {
     log::warning("{} did not run", quoted_some(missing));
@@ -86,7 +132,7 @@ std::optional<std::string> judge_matches(const Checkout& checkout, const run::Ru
     return message;
   }
   log::warning("{}", message);
-  return std::nullopt;
+  return judge_skips(results);
 }
 
 }  // namespace ci_driver::app

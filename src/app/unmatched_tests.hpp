@@ -14,8 +14,9 @@ namespace ci_driver::app {
                                             const run::Selection& selection,
                                             const Strings& patterns);
 
-/// Returns the error that a run ends with if it did not find the tests that it was to run. It only
-/// warns where a failure may have hidden them, or where some failed tests have since been removed.
+/// Returns the error that a run ends with if it did not find the tests that it was to run, or if
+/// all were skipped. It only warns where a failure may have hidden them, or where some failed tests
+/// have since been removed.
 [[nodiscard]] std::optional<std::string> judge_matches(
     const Checkout& checkout, const run::Run& run,
     const std::vector<results::ResultFolder>& finished);

@@ -54,10 +54,10 @@ void update_tests(const StageResult& stage, KnownStage& known) {
     return Key(test.own_name, test.item, test.is_item);
   };
   std::vector<KnownTest> newer = known_tests_of(stage);
-  std::set<std::string_view> not_reached;
+  std::set<std::string_view> not_run;
   for (const TestCase& test : stage.cases) {
-    if (test.skip == Skip::not_reached) {
-      not_reached.insert(test.own_name());
+    if (test.outcome == Outcome::skipped && test.skip != Skip::expected_failure) {
+      not_run.insert(test.own_name());
     }
   }
   std::map<Key, bool> has_failed;
@@ -67,7 +67,7 @@ void update_tests(const StageResult& stage, KnownStage& known) {
   std::set<Key> updated;
   for (KnownTest& test : known.tests) {
     if (const auto found = has_failed.find(key_of(test)); found != has_failed.end()) {
-      test.has_failed = found->second || (test.has_failed && not_reached.contains(test.own_name));
+      test.has_failed = found->second || (test.has_failed && not_run.contains(test.own_name));
       updated.insert(found->first);
     }
   }

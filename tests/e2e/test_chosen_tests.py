@@ -156,6 +156,16 @@ def test_only_the_whole_of_a_name_matches(project):
     assert names(project) == []
 
 
+def test_a_failed_test_that_is_skipped_here_has_not_passed(project):
+    project.write({"test_it.py": "def test_gpu(): assert False"})
+    project.stages("- {recipe: pytest, each: [only]}")
+    project("run", code=1)
+    project.write({"test_it.py": "import pytest\ndef test_gpu(): pytest.skip('no GPU')"})
+    for _ in range(2):
+        said = project("run", "--failed", code=2).err
+        assert "every chosen test was skipped" in said and "no GPU" in said
+
+
 def test_a_module_that_cannot_be_imported_stands_for_its_tests(project):
     project.write({"tests/test_a.py": BROKEN, "tests/test_b.py": BROKEN})
     project.stages("- recipe: pytest")
