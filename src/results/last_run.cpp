@@ -98,8 +98,9 @@ void LastRun::add(const Result& result, bool is_whole) {
   const bool has_failed_stage = std::ranges::any_of(result.stages, [](const StageResult& stage) {
     return stage.status > (stage.allow_failure ? Status::failed : Status::passed);
   });
-  tier = result.tier;
-  if (is_whole && !is_cancelled) {
+  const bool replaces_failures = is_whole && !is_cancelled;
+  tier = !replaces_failures && has_failures() ? std::max(tier, result.tier) : result.tier;
+  if (replaces_failures) {
     was_aborted = result.status != Status::passed && !has_failed_stage;
     for (KnownStage& stage : stages) {
       stage.failed_as_whole = false;

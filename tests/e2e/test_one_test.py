@@ -222,9 +222,10 @@ def test_a_stage_that_failed_without_tests_runs_whole_in_its_tier(project):
     assert project.result()["reproduce"] == "ci-driver run test@cpu --event-name schedule"
     ran(project)
     project("run", "--test", "slow", "--event-name", "schedule", code=1)
+    project("run", "--test", "build")  # A rerun in another tier does not move the failure.
     project.write({"../mended": ""})
     project("run", "--failed")
-    assert ran(project) == ["slow", "slow"]
+    assert ran(project) == ["build", "slow", "slow"]
 
 
 def test_failures_of_another_run_are_read_and_left_as_they_are(suites):
