@@ -40,11 +40,15 @@ std::vector<KnownTest> known_tests_of(const StageResult& stage) {
   return tests;
 }
 
+bool has_no_test_to_blame(const StageResult& stage, const KnownStage& known) {
+  return stage.status > Status::passed && stage.status != Status::cancelled &&
+         std::ranges::none_of(known.tests, &KnownTest::has_failed);
+}
+
 void replace_tests(const StageResult& stage, KnownStage& known) {
   known.tests = known_tests_of(stage);
   known.is_complete = !known.tests.empty() && stage.status != Status::cancelled;
-  known.failed_as_whole = stage.status > Status::passed && stage.status != Status::cancelled &&
-                          std::ranges::none_of(known.tests, &KnownTest::has_failed);
+  known.failed_as_whole = has_no_test_to_blame(stage, known);
 }
 
 /// A test's full name depends on which of its namesakes ran, so tests are matched by their own.
@@ -117,6 +121,7 @@ void LastRun::add(const Result& result, bool is_whole) {
     KnownStage& known = found != stages.end() ? *found : stages.emplace_back(KnownStage{ids[i]});
     if (stage.is_narrowed || stage.status == Status::cancelled) {
       update_tests(stage, known);
+      known.failed_as_whole |= has_no_test_to_blame(stage, known);
     } else {
       replace_tests(stage, known);
     }
@@ -124,6 +129,7 @@ void LastRun::add(const Result& result, bool is_whole) {
   if (!ids.empty()) {
     std::erase_if(stages, [&](const KnownStage& stage) { return !has(ids, stage.id); });
   }
+  was_aborted |= result.status != Status::passed && !is_cancelled && !has_failures();
 }
 
 void LastRun::forget(const std::string& stage, const std::set<std::string_view>& names) {

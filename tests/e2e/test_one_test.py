@@ -122,6 +122,14 @@ def test_failures_are_remembered_until_each_has_passed(suites):
     assert "partial" in suites("report", code=1).out
 
 
+def test_chosen_tests_that_fail_without_a_report_are_remembered(suites):
+    (suites.outside / "broken").unlink()
+    suites("run", "test", "--test", "add", "--stage", "unit", code=1)
+    break_tests(suites)
+    suites("run", "--failed")
+    assert "unit:add" in ran(suites)
+
+
 def test_a_failed_test_that_is_gone_is_reported_once(suites):
     break_tests(suites, "conv")
     suites("run", code=1)
