@@ -34,9 +34,9 @@ bool is_as_made(const StageRecord& stage, const fs::path& workspace, const std::
 /// When the run began that last built the sources. `stages` is not empty. A late stage that wrote
 /// no file, such as a linter, is not taken for the build.
 double when_built(const std::vector<const StageRecord*>& stages) {
-  const auto maker = std::find_if(stages.rbegin(), stages.rend(), [](const StageRecord* stage) {
-    return !stage->made.empty() || !stage->made_stems.empty();
-  });
+  const auto maker = std::ranges::find_if(
+      stages.rbegin(), stages.rend(),
+      [](const StageRecord* stage) { return !stage->made.empty() || !stage->made_stems.empty(); });
   return (maker == stages.rend() ? stages.back() : *maker)->run_started;
 }
 
