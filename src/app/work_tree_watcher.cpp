@@ -89,13 +89,12 @@ std::optional<std::string> WorkTreeWatcher::rewritten_input(const matrix::Cell& 
   return writes.rewritten_input(cell, since, m_tracked);
 }
 
-std::optional<std::string> WorkTreeWatcher::find_input(
-    const matrix::Cell& cell, double since,
-    const std::function<bool(const std::string&)>& is_wanted) {
+Strings WorkTreeWatcher::maybe_changed_since(double since) {
   const git::Status* status = status_at_start();
-  Strings files =
-      status ? status->maybe_changed_since(since) : facts::list_files(m_project.workspace);
-  std::erase_if(files, std::not_fn(is_wanted));
+  return status ? status->maybe_changed_since(since) : facts::list_files(m_project.workspace);
+}
+
+std::optional<std::string> WorkTreeWatcher::find_input(const matrix::Cell& cell, Strings files) {
   return facts::Writes(m_project.matrix, m_plan.tier, m_project.workspace, m_project.matrix_file)
       .find_input(cell, std::move(files));
 }

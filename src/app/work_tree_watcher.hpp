@@ -33,9 +33,9 @@ public:
   [[nodiscard]] bool is_as_planned(const plan::PlannedCell& cell) override;
   [[nodiscard]] std::optional<std::string> rewritten_input(const matrix::Cell& cell,
                                                            double since) override;
-  [[nodiscard]] std::optional<std::string> find_input(
-      const matrix::Cell& cell, double since,
-      const std::function<bool(const std::string&)>& is_wanted) override;
+  [[nodiscard]] Strings maybe_changed_since(double since) override;
+  [[nodiscard]] std::optional<std::string> find_input(const matrix::Cell& cell,
+                                                      Strings files) override;
 
 private:
   [[nodiscard]] bool may_be_edited() const { return m_project.context().uses_work_tree; }

@@ -171,7 +171,7 @@ void CellState::inputs_are_ready(StringMap needs, std::vector<results::Package> 
   m_checkpoint.needs = std::move(needs);
   m_checkpoint.packages = std::move(packages);
   if (m_is_kept) {
-    m_checkpoint.copied_sources = find_copied_sources(m_checkpoint, m_paths);
+    note_sources();
     write_checkpoint(m_paths.checkpoint, m_checkpoint);
   }
 }
@@ -248,9 +248,26 @@ void CellState::stages_ended() {
       records.push_back(&record);
     }
     note_made_files(m_paths, records);
-    m_checkpoint.copied_sources = find_copied_sources(m_checkpoint, m_paths);
+    note_sources();
   }
   save();
+}
+
+void CellState::note_sources() {
+  m_checkpoint.copied_sources = find_copied_sources(m_checkpoint, m_paths);
+  const std::set<std::string_view> copies(m_checkpoint.copied_sources.begin(),
+                                          m_checkpoint.copied_sources.end());
+  std::vector<const StageRecord*> records;
+  std::ranges::transform(m_checkpoint.stages, std::back_inserter(records),
+                         [](const auto& entry) { return &entry.second; });
+  if (copies.empty() && records.empty()) {
+    return;
+  }
+  m_checkpoint.built_sources = m_run.settings.work_tree.maybe_changed_since(0);
+  std::erase_if(m_checkpoint.built_sources, [&](const std::string& path) {
+    return !(is_copied(path, copies) || needs_building(path, records)) ||
+           seconds_changed(m_paths.workspace / path) == 0;
+  });
 }
 
 /// A later stage may announce what an earlier one exported, so all are looked at each time.

@@ -45,6 +45,7 @@ private:
   [[nodiscard]] CheckpointJudge judge() const;
   void plan();
   void forget_earlier_run_of(std::size_t position, const StageRecord& starting);
+  void note_sources();
   void forget_secrets();
   void save();
 

@@ -85,7 +85,8 @@ Checkpoint checkpoint_from_document(const Document& document) {
                         .setting = document.at("setting"),
                         .wheels = document.at("wheels"),
                         .needs = document.at("needs"),
-                        .copied_sources = document.at("copied_sources")};
+                        .copied_sources = document.at("copied_sources"),
+                        .built_sources = document.at("built_sources")};
   for (const Document& package : document.at("packages")) {
     checkpoint.packages.push_back({package.at(0), package.at(1), package.at(2)});
   }
@@ -116,10 +117,15 @@ std::optional<Checkpoint> read_checkpoint(const fs::path& file) {
 }
 
 void write_checkpoint(const fs::path& file, const Checkpoint& checkpoint) {
-  Document document{{"schema", k_checkpoint_schema}, {"started", checkpoint.started},
-                    {"setting", checkpoint.setting}, {"wheels", checkpoint.wheels},
-                    {"needs", checkpoint.needs},     {"copied_sources", checkpoint.copied_sources},
-                    {"packages", Document::array()}, {"stages", Document::array()}};
+  Document document{{"schema", k_checkpoint_schema},
+                    {"started", checkpoint.started},
+                    {"setting", checkpoint.setting},
+                    {"wheels", checkpoint.wheels},
+                    {"needs", checkpoint.needs},
+                    {"copied_sources", checkpoint.copied_sources},
+                    {"built_sources", checkpoint.built_sources},
+                    {"packages", Document::array()},
+                    {"stages", Document::array()}};
   for (const auto& [name, version, sha256] : checkpoint.packages) {
     document["packages"].push_back(Document::array({name, version, sha256}));
   }

@@ -45,7 +45,9 @@ struct Checkpoint {
   std::string wheels = {};   ///< A digest of its wheel sets.
   StringMap needs = {};      ///< By cell: the cache's key, or the digest of the outputs.
   std::vector<results::Package> packages = {};
-  Strings copied_sources = {};                     ///< See `inputs::copied_sources`.
+  Strings copied_sources = {};  ///< See `inputs::copied_sources`.
+  /// The sources that were there to be built or copied. A removed one leaves no other trace.
+  Strings built_sources = {};
   std::map<std::size_t, StageRecord> stages = {};  ///< By position among the cell's steps.
 
   [[nodiscard]] const StageRecord* find(std::size_t position) const;

@@ -7,24 +7,6 @@
 namespace ci_driver::run {
 namespace {
 
-/// Whether `path` is one of `copies`, or ends in one, as `src/wave/a.py` ends in `wave/a.py`.
-bool is_copied(std::string_view path, const std::set<std::string_view>& copies) {
-  while (!copies.contains(path) && contains(path, "/")) {
-    path.remove_prefix(path.find('/') + 1);
-  }
-  return copies.contains(path);
-}
-
-/// Whether `path` is of a kind that is compiled, or shares its stem with a file that one of
-/// `stages` made: a stage that wrote `gemm.vmfb` has very likely read `gemm.mlir`.
-bool needs_building(const std::string& path, const std::vector<const StageRecord*>& stages) {
-  const std::string stem = stem_of(path);
-  return is_built_from(path) || std::ranges::any_of(stages, [&](const StageRecord* stage) {
-           return stage->made_stems.contains(stem) && !stage->made.contains(path) &&
-                  !stage->sources.contains(path);
-         });
-}
-
 /// Whether a file that has been written again is known to hold what the stage put in it.
 bool is_as_made(const StageRecord& stage, const fs::path& workspace, const std::string& path) {
   const std::string digest = value_or(stage.made_digests, path);
@@ -157,20 +139,27 @@ std::optional<std::string> CheckpointJudge::find_unbuilt_edit() const {
     }
     return !tracked->contains(path);
   };
-  const auto is_unbuilt = [&](const std::string& path) {
-    const bool is_copy = is_copied(path, copies);
-    if (!is_copy && !(minds_builds && needs_building(path, records))) {
-      return false;
-    }
-    const double time = seconds_changed(m_paths.workspace / path);
-    return time > (is_copy ? m_checkpoint.started : built) && !is_generated(path, time);
+  const auto matters = [&](const std::string& path) {
+    return is_copied(path, copies) || (minds_builds && needs_building(path, records));
   };
-  const auto edited =
-      work_tree.find_input(m_cell.definition, std::min(m_checkpoint.started, built), is_unbuilt);
+  const auto is_edited = [&](const std::string& path) {
+    const double time = seconds_changed(m_paths.workspace / path);
+    return time > (is_copied(path, copies) ? m_checkpoint.started : built) &&
+           !is_generated(path, time);
+  };
+  Strings unbuilt = work_tree.maybe_changed_since(std::min(m_checkpoint.started, built));
+  std::erase_if(unbuilt,
+                [&](const std::string& path) { return !matters(path) || !is_edited(path); });
+  std::ranges::copy_if(m_checkpoint.built_sources, std::back_inserter(unbuilt),
+                       [&](const std::string& path) {
+                         return seconds_changed(m_paths.workspace / path) == 0 && matters(path);
+                       });
+  const auto edited = work_tree.find_input(m_cell.definition, std::move(unbuilt));
   if (!edited) {
     return std::nullopt;
   }
-  return fmt::format("{} has been edited since it was built or installed", *edited);
+  return fmt::format("{} has been {} since it was built or installed", *edited,
+                     seconds_changed(m_paths.workspace / *edited) == 0 ? "removed" : "edited");
 }
 
 std::optional<std::string> CheckpointJudge::why_disturbed(const StringMap& needs) const {

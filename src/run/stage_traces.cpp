@@ -30,6 +30,21 @@ constexpr std::string_view k_built_endings = R"(
   /pyproject.toml
 )";
 
+/// A file's name up to its first dot.
+std::string stem_of(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return std::string(name.substr(0, name.find('.')));
+}
+
+/// Whether an edit of this file shows only once something has been built again, as for C++.
+bool is_built_from(std::string_view path) {
+  static const Strings k_endings = words(k_built_endings);
+  const std::string name = fmt::format("/{}", path.substr(path.rfind('/') + 1));
+  return (name.starts_with("/requirements") && name.ends_with(".txt")) ||
+         std::ranges::any_of(k_endings,
+                             [&](const std::string& end) { return name.ends_with(end); });
+}
+
 void add_named_files(const matrix::Invocation& invocation, const fs::path& workspace,
                      std::set<std::string>& files) {
   matrix::NamedFiles named = matrix::named_by(invocation);
@@ -170,17 +185,19 @@ void note_made_files(const CellPaths& paths, const std::vector<StageRecord*>& re
   }
 }
 
-std::string stem_of(std::string_view path) {
-  const std::string_view name = path.substr(path.rfind('/') + 1);
-  return std::string(name.substr(0, name.find('.')));
+bool is_copied(std::string_view path, const std::set<std::string_view>& copies) {
+  while (!copies.contains(path) && contains(path, "/")) {
+    path.remove_prefix(path.find('/') + 1);
+  }
+  return copies.contains(path);
 }
 
-bool is_built_from(std::string_view path) {
-  static const Strings k_endings = words(k_built_endings);
-  const std::string name = fmt::format("/{}", path.substr(path.rfind('/') + 1));
-  return (name.starts_with("/requirements") && name.ends_with(".txt")) ||
-         std::ranges::any_of(k_endings,
-                             [&](const std::string& end) { return name.ends_with(end); });
+bool needs_building(const std::string& path, const std::vector<const StageRecord*>& stages) {
+  const std::string stem = stem_of(path);
+  return is_built_from(path) || std::ranges::any_of(stages, [&](const StageRecord* stage) {
+           return stage->made_stems.contains(stem) && !stage->made.contains(path) &&
+                  !stage->sources.contains(path);
+         });
 }
 
 }  // namespace ci_driver::run

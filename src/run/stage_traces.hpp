@@ -35,10 +35,12 @@ void wait_out_clock_lag();
 /// Notes in each record the files that were last changed while it ran.
 void note_made_files(const CellPaths& paths, const std::vector<StageRecord*>& records);
 
-/// A file's name up to its first dot.
-[[nodiscard]] std::string stem_of(std::string_view path);
+/// Whether `path` is one of `copies`, or ends in one, as `src/wave/a.py` ends in `wave/a.py`.
+[[nodiscard]] bool is_copied(std::string_view path, const std::set<std::string_view>& copies);
 
-/// Whether an edit of this file shows only once something has been built again, as for C++.
-[[nodiscard]] bool is_built_from(std::string_view path);
+/// Whether `path` is of a kind that is compiled, or shares its stem with a file that one of
+/// `stages` made: a stage that wrote `gemm.vmfb` has very likely read `gemm.mlir`.
+[[nodiscard]] bool needs_building(const std::string& path,
+                                  const std::vector<const StageRecord*>& stages);
 
 }  // namespace ci_driver::run

@@ -92,6 +92,8 @@ def edit_matrix(project, old, new):
         (lambda p: edit_matrix(p, "jobs:", "env: {A: b}\njobs:"), "its variables"),
         (lambda p: p.write({"tool": "#!/bin/sh\n"}), "tool has changed, which stage 'install'"),
         (lambda p: p.write({"kernel.cpp": "int a;"}), "kernel.cpp has been edited"),
+        (lambda p: (p.root / "kernel.cpp").unlink(), "kernel.cpp has been removed"),
+        (lambda p: (p.git("rm", "kernel.cpp"), p.commit()), "kernel.cpp has been removed"),
         (lambda p: p.write({"new/a.inl": ""}), "new/a.inl has been edited"),
         (lambda p: p.write({"new/tool.mlir": ""}), "new/tool.mlir has been edited"),
         (lambda p: shutil.rmtree(next(p.root.glob(".ci-driver/work/*/scratch"))), "its scratch"),

@@ -16,9 +16,9 @@ public:
                                                            double /*since*/) override {
     return std::nullopt;
   }
-  [[nodiscard]] std::optional<std::string> find_input(
-      const matrix::Cell& /*cell*/, double /*since*/,
-      const std::function<bool(const std::string&)>& /*is_wanted*/) override {
+  [[nodiscard]] Strings maybe_changed_since(double /*since*/) override { return {}; }
+  [[nodiscard]] std::optional<std::string> find_input(const matrix::Cell& /*cell*/,
+                                                      Strings /*files*/) override {
     return std::nullopt;
   }
 };

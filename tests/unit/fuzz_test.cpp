@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "ci_driver/base/json.hpp"
 #include "ci_driver/base/path_matcher.hpp"
 #include "ci_driver/expr/template.hpp"
 #include "ci_driver/matrix/load.hpp"
@@ -114,7 +115,11 @@ RC_GTEST_PROP(Fuzz, TheStoresFormats, ()) {
   const std::string entry =
       to_json(store::Entry{.key = "k", .scope = "local", .index = std::string(64, 'a')});
   fuzz<store::Damaged>({entry}, [&](const std::string& bytes) {
-    RC_ASSERT(to_json(store::entry_from_json(bytes)) == entry);
+    try {
+      RC_ASSERT(to_json(store::entry_from_json(bytes)) == entry);
+    } catch (const store::TooNew&) {
+      RC_ASSERT(json_at(Json::parse(bytes), "schema") > 1);
+    }
   });
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
@@ -33,11 +32,13 @@ public:
   [[nodiscard]] virtual std::optional<std::string> rewritten_input(const matrix::Cell& cell,
                                                                    double since) = 0;
 
-  /// Returns a file that the cell reads and that `is_wanted`. Files that have not changed after
-  /// `since` may be passed over. Files that git ignores, and the products of cells, do not count.
-  [[nodiscard]] virtual std::optional<std::string> find_input(
-      const matrix::Cell& cell, double since,
-      const std::function<bool(const std::string& path)>& is_wanted) = 0;
+  /// Lists the files, as the run found them, that may have changed after `since`. Files that git
+  /// ignores do not count.
+  [[nodiscard]] virtual Strings maybe_changed_since(double since) = 0;
+
+  /// Returns one of `files` that the cell reads, and that is no product of a cell.
+  [[nodiscard]] virtual std::optional<std::string> find_input(const matrix::Cell& cell,
+                                                              Strings files) = 0;
 };
 
 }  // namespace ci_driver::run
