@@ -59,6 +59,14 @@ void InputFetcher::hold(const matrix::Asset& asset) {
       asset.path(), [&] { return Delivery{fetch_asset(m_services, asset, m_workspace)}; }));
 }
 
+void InputFetcher::hand_over() {
+  for (const SharedInputs::Use& use : m_uses) {
+    if (use->placement) {
+      use->placement->hand_over();
+    }
+  }
+}
+
 std::vector<const Placement*> InputFetcher::placements() const {
   std::vector<const Placement*> placements;
   for (const SharedInputs::Use& use : m_uses) {

@@ -297,4 +297,9 @@ void Placement::claim() {
   m_ledger.write(m_site.workspace, m_site.maker);
 }
 
+void Placement::hand_over() {
+  claim();
+  m_may_claim = false;
+}
+
 }  // namespace ci_driver::inputs

@@ -23,6 +23,8 @@ public:
   /// Puts the caches, the needed outputs and the assets in place. A need is left as it lies if it
   /// still has the content that `in_place` gives for it.
   void fetch(const RunNeed& run_need, StringMap in_place = {});
+  /// Keeps the needs in place, but what is written among their files from now on is the user's.
+  void hand_over() { m_fetcher.hand_over(); }
   /// Whether all is fetched, and nothing was left as it lay.
   [[nodiscard]] bool is_fresh() const { return m_is_fresh; }
   /// For each need that is in place: the cache's key, or the digest of the outputs.

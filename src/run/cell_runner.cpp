@@ -60,6 +60,7 @@ void CellRunner::visit(const CellInputs::RunNeed& run_need, const Visit& visit) 
     m_state.stages_ended();
     m_settings.work_tree.stages_ended(m_cell.definition);
   }
+  m_inputs.hand_over();
   std::ranges::for_each(prepare_for_upload(m_result, m_paths.result, m_secrets),
                         std::bind_front(&CellRunner::notice, this));
   if (process::caught_signal() != 0) {

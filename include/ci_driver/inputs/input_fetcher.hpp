@@ -39,6 +39,9 @@ public:
   /// Fetches an asset, and keeps it in place.
   void hold(const matrix::Asset& asset);
 
+  /// Goes on holding the needs, but what is written among their files from now on is the user's.
+  void hand_over();
+
   /// Lets go of all that it holds.
   void release() { m_uses.clear(); }
 

@@ -47,6 +47,8 @@ public:
   void install(const fs::path& staged, bool sets_aside);
   /// Writes the ledger now, in case the process is killed.
   void claim();
+  /// Writes the ledger for the last time, so that what is written from now on is the user's.
+  void hand_over();
 
 private:
   /// What `clear` found.
