@@ -10,9 +10,6 @@
 
 namespace ci_driver::run {
 
-/// Set in a cell's shell, to the cell's id.
-inline constexpr const char* k_shell_variable = "CI_DRIVER_SHELL";
-
 /// What a stage hands on to later ones, through `GITHUB_ENV`, `GITHUB_PATH` and `GITHUB_OUTPUT`.
 struct Exports {
   StringMap variables = {};

@@ -2,6 +2,7 @@
 
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/process/signals.hpp"
+#include "enclosing_shells.hpp"
 #include "result_folder.hpp"
 #include "stage_files.hpp"
 #include "stage_runner.hpp"
@@ -68,11 +69,11 @@ void CellRunner::visit(const CellInputs::RunNeed& run_need, const Visit& visit) 
   }
   const bool has_passed = m_result.status == results::Status::passed;
   fs::create_directories(m_paths.work / "shell");
-  visit({command_to_visit(), m_paths.work / "shell",
+  visit({command_to_visit(lease), m_paths.work / "shell",
          has_passed ? std::nullopt : std::optional(m_result.reason)});
 }
 
-process::Command CellRunner::command_to_visit() const {
+process::Command CellRunner::command_to_visit(const gpu::Lease& lease) const {
   matrix::Invocation invocation;
   if (!m_settings.selection.stages.empty()) {
     const matrix::Step step =
@@ -86,7 +87,7 @@ process::Command CellRunner::command_to_visit() const {
   }
   process::Command command = m_environment.command_for(invocation, {});
   command.arguments.clear();
-  command.env[k_shell_variable] = m_cell.definition.id;
+  note_held_by_shell(command.env, m_paths, lease);
   return command;
 }
 
@@ -200,6 +201,7 @@ gpu::Lease CellRunner::lease_gpus() {
   if (!m_cell.definition.uses_gpu() || m_settings.no_gpu_check) {
     return {};
   }
+  refuse_gpus_of_shell(m_settings, gpu_request_of(*m_job.platform));
   const Stopwatch waiting;
   auto lease = m_settings.gpu_allocator.acquire(
       gpu_request_of(*m_job.platform), m_cell.definition.id,

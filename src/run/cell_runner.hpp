@@ -32,7 +32,7 @@ private:
   void start_over(const CellInputs::RunNeed& run_need);
   [[nodiscard]] std::optional<Production> begin_production();
   void run_stages(const gpu::Lease& lease);
-  [[nodiscard]] process::Command command_to_visit() const;
+  [[nodiscard]] process::Command command_to_visit(const gpu::Lease& lease) const;
   [[nodiscard]] gpu::Lease lease_gpus();
   void keep_cache(Production& production, const std::optional<inputs::Cache>& cache);
   void publish(const inputs::Cache& cache, const store::RestoredTree& restored);

@@ -3,6 +3,7 @@
 #include "cell_runner.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/run/last_runs.hpp"
+#include "enclosing_shells.hpp"
 #include "reproduce.hpp"
 #include "result_folder.hpp"
 #include "secret_names.hpp"
@@ -15,16 +16,11 @@ using results::Result;
 using results::Status;
 
 /// Waits until no other run uses the cell's folders. Gives nothing if a signal came first.
-std::optional<Fd> lock_folders(const CellRef& cell, const CellPaths& paths, const StringMap& env,
-                               RunObserver& observer) {
+std::optional<Fd> lock_folders(const CellRef& cell, const CellPaths& paths, RunObserver& observer) {
   std::optional<Fd> lock = paths.try_to_lock();
-  if (!lock && value_or(env, k_shell_variable) == cell.definition.id &&
-      value_or(env, "GITHUB_WORKSPACE") == paths.workspace) {
-    throw UserError("this shell is using the folders of {}; leave it first", cell.definition.id);
-  }
   if (!lock) {
-    observer.run_waits(
-        fmt::format("waiting for another run of {} in this workspace", cell.definition.id));
+    observer.run_waits(fmt::format(
+        "waiting for another run of {} in this workspace, or a shell in it", cell.definition.id));
   }
   while (!lock && process::sleep_for(std::chrono::milliseconds(100))) {
     lock = paths.try_to_lock();
@@ -141,7 +137,8 @@ std::optional<results::ResultFolder> run_cell(const Run& run, std::size_t index,
                                               inputs::SharedInputs& shared) {
   const CellRef cell = run.cell(index);
   const CellPaths paths(run.settings, cell.definition);
-  const auto lock = lock_folders(cell, paths, run.settings.env, with.observer);
+  refuse_folders_of_shell(run.settings, cell.definition);
+  const auto lock = lock_folders(cell, paths, with.observer);
   if (!lock) {
     return std::nullopt;
   }

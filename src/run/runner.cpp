@@ -10,6 +10,7 @@
 #include "ci_driver/results/load_pass.hpp"
 #include "ci_driver/run/cell_queue.hpp"
 #include "ci_driver/run/reservation.hpp"
+#include "enclosing_shells.hpp"
 #include "run_cell.hpp"
 
 namespace ci_driver::run {
@@ -119,6 +120,9 @@ std::vector<results::ResultFolder> results_of_needs(const matrix::Matrix& matrix
 }  // namespace
 
 std::vector<results::ResultFolder> execute(const Run& run, const Collaborators& with) {
+  for (const std::size_t cell : run.schedule.cells) {  // Before its needs are built in vain.
+    refuse_folders_of_shell(run.settings, run.matrix.cells[cell]);
+  }
   CellQueue queue(run.matrix, run.plan, run.schedule.cells);
   const Reservation reservation(
       run.settings.workspace, queue.paths(), run.settings.env, [&](const std::string& path) {

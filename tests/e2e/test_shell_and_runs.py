@@ -22,3 +22,20 @@ def test_what_the_user_writes_among_a_needs_files_is_neither_lost_nor_tested(pro
     project("run", "test")
     kept = [file for name in ("x", "notes") for file in project.root.rglob(name)]
     assert {file.read_text() for file in kept} == {"built\n", "edited\n", "mine\n"}
+
+
+def test_a_run_in_a_shell_never_waits_for_that_shell(project, gpus):
+    gpus.add("gfx942")
+    project.matrix("""
+        jobs:
+          lint: {platforms: cpu, stages: [run: 'true']}
+          build: {platforms: cpu, stages: [run: 'true']}
+          test: {platforms: mi325, needs: build, stages: [run: 'true']}
+          other: {platforms: mi325, stages: [run: 'true']}
+    """)
+    in_test, in_lint = (("shell", job, "--", project.binary) for job in ("test", "lint"))
+    assert "this shell holds the gfx942" in project(*in_test, "run", "other", code=3).out
+    project(*in_test, "run", "lint")
+    done = project(*in_test, *in_lint, "run", "test", code=2)
+    assert "using the folders of test@mi325" in done.err
+    assert "build@cpu" not in done.out
