@@ -68,7 +68,11 @@ const matrix::Cell& cell_to_enter(const Project& project, const plan::Plan& plan
   if (cells.size() > 1 && are_shards_of_one(cells, matrix)) {
     return matrix.cells[shard_to_enter(cells, matrix, request.results)];
   }
-  return matrix.cells[only_cell(matrix, cells, selector, "shell")];
+  const matrix::Cell& cell = matrix.cells[only_cell(matrix, cells, selector, "shell")];
+  if (!cell.job->is_workflow_call() && !has_work(matrix, cell, plan.eval_context())) {
+    throw UserError("none of the stages of {} applies; --event-name chooses another tier", cell.id);
+  }
+  return cell;
 }
 
 }  // namespace ci_driver::app

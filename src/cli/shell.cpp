@@ -21,6 +21,7 @@ app::RunRequest shell_request(const Session& session, const ShellOptions& option
   RunOptions as_run;
   as_run.no_gpu_check = options.no_gpu_check;
   app::RunRequest request = run_request(session, as_run);
+  request.selection.cells = {options.cell};
   request.selection.is_visit = true;
   request.selection.is_fresh = options.fresh;
   if (options.stage) {
@@ -89,8 +90,11 @@ int visit_cell(const app::Project& project, const matrix::Cell& cell,
 }  // namespace
 
 int execute(const Session& session, const ShellOptions& options) {
-  const app::Project project = open_project(session, options.planning);
+  app::Project project = open_project(session, options.planning);
   app::RunRequest request = shell_request(session, options);
+  if (project.event.name.empty()) {  // Another tier's stages would wipe the state of a failure.
+    project.event.name = app::event_of_failures(project, request).value_or("");
+  }
   const plan::Plan plan = plan_for(project, options.planning, request);
   const matrix::Cell& cell = app::cell_to_enter(project, plan, request, options.cell);
   request.selection.cells = {cell.id};

@@ -39,3 +39,13 @@ def test_a_run_in_a_shell_never_waits_for_that_shell(project, gpus):
     done = project(*in_test, *in_lint, "run", "test", code=2)
     assert "using the folders of test@mi325" in done.err
     assert "build@cpu" not in done.out
+
+
+def test_it_enters_the_tier_in_which_the_cell_failed(project):
+    project.stages("""
+        - {name: install, if: tier == 'nightly', run: echo ran >> installs}
+        - {name: unit, if: tier == 'nightly', run: exit 1}
+    """)
+    assert "--event-name chooses" in project("shell", "test", "--", "true", code=2).err
+    project("run", "test", "--event-name", "schedule", code=1)
+    assert project("shell", "test", "--", "cat", "installs").out == "ran\n"
