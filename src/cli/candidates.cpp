@@ -107,7 +107,10 @@ Strings stage_names(const matrix::Matrix& matrix, const Strings& selectors) {
 
 Strings values_of_option(const Session& session, const PartialCall& call,
                          const std::string& option) {
-  if (call.command != "run" || (option != "--test" && option != "--stage")) {
+  const bool wants_stage =
+      option == "--stage" && (call.command == "run" || call.command == "shell");
+  const bool wants_test = option == "--test" && call.command == "run";
+  if (!wants_stage && !wants_test) {
     return {};
   }
   const app::Checkout checkout = checkout_of(session, call);
@@ -115,8 +118,8 @@ Strings values_of_option(const Session& session, const PartialCall& call,
   Strings selectors = call.arguments;
   std::erase_if(selectors,
                 [&](const std::string& word) { return !is_known_selector(checkout.matrix, word); });
-  return option == "--test" ? app::known_test_names(checkout, selectors)
-                            : stage_names(checkout.matrix, selectors);
+  return wants_test ? app::known_test_names(checkout, selectors)
+                    : stage_names(checkout.matrix, selectors);
 }
 
 Strings arguments_of_command(const Session& session, const PartialCall& call) {

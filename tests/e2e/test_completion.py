@@ -59,6 +59,7 @@ def test_commands_options_cells_and_stages_are_offered(project):
         "shell ": [*cells, "lint@cpu"],
         "shell lint@cpu ": [],
         "shell lint@cpu -- python -": [],
+        "shell test@cpu/n=10 --stage u": ["unit tests"],
         "run lint --stage ": ["both", "both / one", "both / two"],
         "run test --stage only\\ ": ["only at night", "only for 20"],
         "run test@cpu/n=10 --stage=o": ["--stage=only at night"],
