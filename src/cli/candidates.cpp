@@ -62,8 +62,13 @@ PartialCall read_partial_call(const Strings& words, const Vocabularies& vocabula
 
 /// The checkout that the line points to. Its matrix is empty if it cannot be loaded.
 app::Checkout checkout_of(const Session& session, const PartialCall& call) {
-  const auto given = [&](const char* option) {
-    return call.values.contains(option) ? std::optional(call.values.at(option)) : std::nullopt;
+  const auto given = [&](const char* option) -> std::optional<std::string> {
+    if (!call.values.contains(option)) {
+      return std::nullopt;
+    }
+    // The shell has not expanded the line yet.
+    const std::string& path = call.values.at(option);
+    return path.starts_with("~/") ? value_or(session.env(), "HOME") + path.substr(1) : path;
   };
   const Session there({.directory = given("-C"), .matrix = given("--matrix")}, session.env());
   return {there.workspace(), there.matrix_or_empty(), there.matrix_file().in_workspace};

@@ -79,6 +79,9 @@ def test_the_last_runs_tests_are_offered_for_the_selected_cells(project):
     }.items():
         assert offered(project, line) == words, line
     assert offered(project, "-C 'project' run --test wid", cwd=project.outside) == ["wide"]
+    assert offered(project, "-C ~/project run --test wid", env={"HOME": project.outside}) == [
+        "wide"
+    ]
 
 
 def test_very_many_names_are_offered_by_their_modules(project):
