@@ -6,6 +6,7 @@
 #include "ci_driver/app/known_tests.hpp"
 #include "ci_driver/app/pass_recorder.hpp"
 #include "ci_driver/app/recorded_passes.hpp"
+#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/base/unicode.hpp"
@@ -129,6 +130,22 @@ report::Verdict judge_scheduled(const run::Schedule& schedule,
   return report::judge({std::move(scheduled), std::move(results)});
 }
 
+/// Says why a cell was not entered, and returns the exit code that `run` would have had.
+int report_not_entered(const std::string& cell, const std::vector<results::ResultFolder>& needs) {
+  if (process::caught_signal() != 0) {
+    throw Interrupted("the run was cancelled");
+  }
+  for (const auto& [result, folder] : needs) {
+    if (result.status != results::Status::passed) {
+      log::write(log::Level::error, printable(fmt::format("{} needs {}, which did not pass: {}",
+                                                          cell, result.cell, result.reason)));
+      return static_cast<int>(result.status == results::Status::fault ? ExitCode::infra_error
+                                                                      : ExitCode::failed);
+    }
+  }
+  throw UserError("{} was not entered", cell);
+}
+
 }  // namespace
 
 RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRequest& request,
@@ -177,15 +194,8 @@ int enter_cell(const Project& project, const plan::Plan& plan, RunRequest reques
   };
   run::HostRunner host;
   const RecordedPasses passes(run, project.past.passes);
-  for (const auto& [result, folder] : run::execute(run, {host, passes, observers, on_prepared})) {
-    if (result.status != results::Status::passed) {
-      throw UserError("it needs {}, which did not pass: {}", result.cell, result.reason);
-    }
-  }
-  if (!exit_code) {
-    throw UserError("{} was not entered", join(request.selection.cells, ", "));
-  }
-  return *exit_code;
+  const auto needs = run::execute(run, {host, passes, observers, on_prepared});
+  return exit_code ? *exit_code : report_not_entered(request.selection.cells.front(), needs);
 }
 
 std::optional<std::string> event_of_failures(const Checkout& checkout, const RunRequest& request) {

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.project import wait_until
+
 
 @pytest.mark.parametrize(
     "need",
@@ -49,3 +51,17 @@ def test_it_enters_the_tier_in_which_the_cell_failed(project):
     assert "--event-name chooses" in project("shell", "test", "--", "true", code=2).err
     project("run", "test", "--event-name", "schedule", code=1)
     assert project("shell", "test", "--", "cat", "installs").out == "ran\n"
+
+
+def test_a_need_that_fails_or_is_interrupted_gives_the_exit_code_of_a_run(project):
+    project.matrix("""
+        jobs:
+          build: {platforms: cpu, stages: [run: 'test -e slow; touch started; sleep 300']}
+          test: {platforms: cpu, needs: build, stages: [run: 'true']}
+    """)
+    assert "test@cpu needs build@cpu" in project("shell", "test", "--", "true", code=1).err
+    project.write({"slow": ""})
+    with project.start("shell", "test", "--", "true") as shell:
+        wait_until(lambda: project.has("started"))
+        shell.terminate()
+        assert shell.wait(timeout=60) == 143

@@ -53,7 +53,8 @@ struct RunOutcome {
 
 /// Prepares the one selected cell: its needs, its wheels, and its earlier stages if they are
 /// missing. Then it leases the cell's GPUs, and returns what `visit` returns while it holds them.
-/// Throws a UserError or an InfraError if a need or the wheels fail.
+/// If a need fails, it says so and returns the exit code of that run. Throws a UserError or an
+/// InfraError if the inputs or the wheels cannot be put in place, and Interrupted after a signal.
 [[nodiscard]] int enter_cell(const Project& project, const plan::Plan& plan, RunRequest request,
                              run::RunObserver& observer,
                              const std::function<int(const run::PreparedCell&)>& visit);
