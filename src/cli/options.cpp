@@ -1,5 +1,7 @@
 #include "options.hpp"
 
+#include <ranges>
+
 #include <CLI/CLI.hpp>
 
 #include "ci_driver/base/suggest.hpp"
@@ -276,7 +278,7 @@ void complete_colour_options(Strings& arguments) {
 
 /// Takes `--` and the words after it out of `reversed`, and returns those words in order.
 Strings take_command(Strings& reversed) {
-  const auto dashes = std::find(reversed.rbegin(), reversed.rend(), "--");
+  const auto dashes = std::ranges::find(std::views::reverse(reversed), "--");
   if (dashes == reversed.rend()) {
     return {};
   }

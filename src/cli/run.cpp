@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "ci_driver/app/gc.hpp"
+#include "ci_driver/app/known_tests.hpp"
 #include "ci_driver/app/run.hpp"
 #include "ci_driver/app/run_results.hpp"
 #include "ci_driver/app/usual_timings.hpp"
