@@ -9,18 +9,19 @@
 namespace ci_driver::run {
 namespace {
 
+/// Lists work folders and devices, each followed by a colon.
 constexpr const char* k_held_variable = "CI_DRIVER_SHELL_HOLDS";
 
 bool is_held_by_shell(const Settings& settings, const std::string& name) {
-  return contains("\n" + value_or(settings.env, k_held_variable), "\n" + name + "\n");
+  return contains(":" + value_or(settings.env, k_held_variable), ":" + name + ":");
 }
 
 }  // namespace
 
 void note_held_by_shell(StringMap& env, const CellPaths& paths, const gpu::Lease& lease) {
-  env[k_held_variable] += paths.work.native() + "\n";
+  env[k_held_variable] += paths.work.native() + ":";
   for (const gpu::Device& device : lease.devices) {
-    env[k_held_variable] += device.id + "\n";
+    env[k_held_variable] += device.id + ":";
   }
 }
 
