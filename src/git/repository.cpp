@@ -38,8 +38,12 @@ Repository Repository::reopen() const {
   Repository other = *this;
   other.m_handle = acquire<Handle<git_repository, git_repository_free>>(
       "open the repository", git_repository_open, git_repository_path(m_handle.get()));
-  // A git folder that lies outside its work tree does not say where that is.
-  check(git_repository_set_workdir(other.m_handle.get(), work_tree, 0), "open the repository");
+  // A git folder that lies outside its work tree does not say where that is. libgit2 1.5 leaks
+  // memory if it is told what it already knows.
+  const char* assumed = git_repository_workdir(other.m_handle.get());
+  if (!assumed || std::string_view(assumed) != work_tree) {
+    check(git_repository_set_workdir(other.m_handle.get(), work_tree, 0), "open the repository");
+  }
   return other;
 }
 
