@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import shlex
 import subprocess
 import threading
 
@@ -200,11 +199,13 @@ def test_it_is_off(project, arguments, options):
 
 def test_it_leaves_the_screen_to_the_shell_when_suspended_and_in_the_background(project):
     two_cells(project, "hold go; sleep 0.3; echo behind; hold end")
-    with Screen(project, "bash", "--norc", "-i", env={"PS1": "$ "}) as screen:
-        screen.type(f"{shlex.quote(str(project.binary))} run all\n")
+    # The shell echoes the command, which would wrap if it had the binary's path.
+    env = {"PS1": "$ ", "PATH": f"{project.binary.parent}:{project.env['PATH']}"}
+    with Screen(project, "bash", "--norc", "-i", env=env) as screen:
+        screen.type("ci-driver run all\n")
         screen.wait_for(rf"a@cpu  work.*\n{SUMMARY}")
         screen.type("\x1a")
-        screen.wait_for(r"> work\n+\[1\]\+ +Stopped .* run all\n\$$")
+        screen.wait_for(r"> work\n+\[1\]\+ +Stopped +ci-driver run all\n\$$")
         screen.sent = b""
         screen.type("bg\n")
         screen.wait_for("run all &")
