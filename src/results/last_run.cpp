@@ -18,6 +18,21 @@ bool lists_tests_under_items(const StageResult& stage) {
                                 !std::ranges::is_partitioned(stage.cases, stands_for_item));
 }
 
+/// Leaves an item marked as failed only if none of its own tests is.
+void blame_tests_not_items(std::vector<KnownTest>& tests) {
+  std::set<std::string_view> explained_items;
+  for (const KnownTest& test : tests) {
+    if (test.has_failed && !test.is_item) {
+      explained_items.insert(test.item);
+    }
+  }
+  for (KnownTest& test : tests) {
+    if (test.is_item && explained_items.contains(test.item)) {
+      test.has_failed = false;
+    }
+  }
+}
+
 std::vector<KnownTest> known_tests_of(const StageResult& stage) {
   std::vector<KnownTest> tests;
   tests.reserve(stage.cases.size());
@@ -37,6 +52,7 @@ std::vector<KnownTest> known_tests_of(const StageResult& stage) {
     tests.push_back({test.name, test.own_name(), is_of_latest ? latest_item : test.item, is_item,
                      test.outcome == Outcome::failed});
   }
+  blame_tests_not_items(tests);
   return tests;
 }
 
@@ -58,10 +74,11 @@ void update_tests(const StageResult& stage, KnownStage& known) {
     return Key(test.own_name, test.item, test.is_item);
   };
   std::vector<KnownTest> newer = known_tests_of(stage);
-  std::set<std::string_view> not_run;
+  std::set<std::string_view> not_run_whole;
   for (const TestCase& test : stage.cases) {
-    if (test.outcome == Outcome::skipped && test.skip != Skip::expected_failure) {
-      not_run.insert(test.own_name());
+    if (test.is_narrowed ||
+        (test.outcome == Outcome::skipped && test.skip != Skip::expected_failure)) {
+      not_run_whole.insert(test.own_name());
     }
   }
   std::map<Key, bool> has_failed;
@@ -71,7 +88,7 @@ void update_tests(const StageResult& stage, KnownStage& known) {
   std::set<Key> updated;
   for (KnownTest& test : known.tests) {
     if (const auto found = has_failed.find(key_of(test)); found != has_failed.end()) {
-      test.has_failed = found->second || (test.has_failed && not_run.contains(test.own_name));
+      test.has_failed = found->second || (test.has_failed && not_run_whole.contains(test.own_name));
       updated.insert(found->first);
     }
   }
@@ -82,15 +99,9 @@ void update_tests(const StageResult& stage, KnownStage& known) {
 }  // namespace
 
 std::vector<const KnownTest*> KnownStage::failed_tests() const {
-  std::set<std::string_view> explained_items;
-  for (const KnownTest& test : tests) {
-    if (test.has_failed && !test.is_item) {
-      explained_items.insert(test.item);
-    }
-  }
   std::vector<const KnownTest*> failed;
   for (const KnownTest& test : tests) {
-    if (test.has_failed && !(test.is_item && explained_items.contains(test.item))) {
+    if (test.has_failed) {
       failed.push_back(&test);
     }
   }

@@ -24,11 +24,13 @@ std::vector<StageResult> run_side_by_side(const std::vector<Task>& tasks, Execut
   return runs;
 }
 
-void add_item(StageResult& stage, const std::string& label, StageResult run) {
+void add_item(StageResult& stage, const Task& task, StageResult run) {
   if (run.status == Status::skipped) {  // It has none of the chosen tests.
     return;
   }
+  const std::string& label = task.label;
   stage.cases.push_back(as_test_case(label, run));
+  stage.cases.back().is_narrowed = task.chosen.has_value();
   std::ranges::move(run.matched, std::back_inserter(stage.matched));
   results::name_apart(run.cases);
   for (results::TestCase& test : run.cases) {
@@ -74,7 +76,7 @@ StageResult run_items(const std::vector<Task>& tasks, Executor& executor, std::s
   const auto bad = std::ranges::count_if(
       runs, [](const StageResult& run) { return run.status > Status::passed; });
   for (std::size_t i = 0; i < tasks.size(); ++i) {
-    add_item(stage, tasks[i].label, std::move(runs[i]));
+    add_item(stage, tasks[i], std::move(runs[i]));
   }
   if (bad > 0) {
     stage.reason =

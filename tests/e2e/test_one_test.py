@@ -202,6 +202,29 @@ def test_items_and_the_tests_of_items_are_chosen(project):
     assert ran(project) == ["s/three:new"]
 
 
+def test_an_item_that_no_test_explains_has_failed_until_it_passes_whole(project):
+    project.stages("""
+        - each: [one]
+          run: |
+            python3 -IS runner.py ${{ each }} ${{ temp }}/report.xml
+            test -n "$CI_DRIVER_TESTS" -o -e ../mended
+          junit: ${{ temp }}/report.xml
+    """)
+    project.write({"runner.py": RUNNER, "one": "add\nmul"})
+    break_tests(project)
+    project("run", code=1)
+    break_tests(project, "add")
+    project("run", "--test", "add", code=1)
+    break_tests(project)
+    project("run", "--test", "add")
+    ran(project)
+    project("run", "--failed", code=1)
+    assert ran(project) == ["one:add", "one:mul"]
+    project.write({"../mended": ""})
+    project("run", "--failed")
+    assert "nothing failed last time" in project("run", "--failed").err
+
+
 @pytest.fixture
 def shared_reports(project):
     project.stages("""

@@ -15,7 +15,7 @@ struct KnownTest {
   std::string own_name;  ///< As its test runner knows it, which namesakes share.
   std::string item;      ///< The item of `each` that ran it, or that it is.
   bool is_item = false;
-  bool has_failed = false;
+  bool has_failed = false;  ///< For an item: it failed, and none of its tests was to blame.
 };
 
 struct KnownStage {
@@ -24,7 +24,7 @@ struct KnownStage {
   bool is_complete = false;      ///< It has run whole, so `tests` are all that it had then.
   bool failed_as_whole = false;  ///< It failed, and no test was to blame.
 
-  /// The tests to run again. An item is among them only if none of its own tests is.
+  /// The tests and items to run again.
   [[nodiscard]] std::vector<const KnownTest*> failed_tests() const;
 };
 

@@ -49,6 +49,7 @@ struct TestCase {
   std::vector<Try> earlier_tries = {};  ///< Oldest first, without the last try.
   std::string item = {};                ///< The item of `each` whose report has it.
   std::string plain_name = {};          ///< Set only if `name_apart` has added to `name`.
+  bool is_narrowed = false;  ///< An item that was to run only chosen tests. It is not stored.
 
   /// The name that its test runner gave it.
   [[nodiscard]] const std::string& own_name() const {
