@@ -91,9 +91,9 @@ Row judge_cell(const plan::PlannedCell& cell, std::optional<results::ResultFolde
     judge_result(row);
   } else if (cell.action == plan::Action::run && stored) {
     set(row, State::stale,
-        fmt::format("its result is for fingerprint {:.12}, and the plan's is {:.12}",
-                    stored->result.fingerprint.value_or("null"),
-                    cell.fingerprint.value_or("null")));
+        fmt::format(
+            "it ran on other files or settings than were planned: fingerprint {:.12}, not {:.12}",
+            stored->result.fingerprint.value_or("null"), cell.fingerprint.value_or("null")));
   } else if (cell.action == plan::Action::run) {
     set(row, State::missing, why_missing(row, earlier, ending));
     if (cell.kind == plan::Kind::workflow && ending) {

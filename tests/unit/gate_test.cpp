@@ -98,7 +98,7 @@ TEST(Gate, SaysWhyACellIsRed) {
   const PlannedCell cell = planned("test@cpu");
   EXPECT_EQ(last_detail(gate_inputs({cell}, {ended(Status::failed)})), "stage 'unit': why");
   EXPECT_EQ(last_detail(gate_inputs({cell}, {with(passed(), &Result::fingerprint, "old")})),
-            "its result is for fingerprint old, and the plan's is now");
+            "it ran on other files or settings than were planned: fingerprint old, not now");
   EXPECT_EQ(last_detail(gate_inputs({cell})), "planned, but it left no result");
   EXPECT_EQ(last_detail(
                 gate_inputs({planned("build@cpu"), with(cell, &PlannedCell::needs, {"build@cpu"})},
