@@ -100,8 +100,8 @@ class Project:
             "GIT_COMMITTER_NAME": "test",
             "GIT_COMMITTER_EMAIL": "test@example.invalid",
             # Exit codes 1 to 3 mean something, so a sanitizer must not use them.
-            "ASAN_OPTIONS": "exitcode=99",
-            "UBSAN_OPTIONS": "exitcode=99",
+            # Undefined behaviour traps with SIGILL, for which ASan then prints the stack.
+            "ASAN_OPTIONS": "exitcode=99:handle_sigill=1",
             "LSAN_OPTIONS": f"suppressions={ROOT}/tests/support/leaks.txt:print_suppressions=0",
         }
 
