@@ -85,6 +85,15 @@ def test_wheels_that_cannot_be_had(project, source, code, message):
     assert not project.has("ran")
 
 
+def test_a_shell_has_the_cells_wheels_and_a_new_one_after_a_rebuild(project):
+    use(project, "dir: dist")
+    project.commit({".gitignore": "dist"} | inside("dist", wheel("one", "1")))
+    assert project("shell", "test", "--", "one").out == "one 1\n"
+    assert "going on" in project("shell", "test", "--", "one").err
+    project.write(inside("dist", wheel("one", "1", says="rebuilt")))
+    assert project("shell", "test", "--", "one").out == "rebuilt\n"
+
+
 def test_a_warm_environment_works_anywhere_and_a_jobs_pip_never_leaks(project):
     use(project, "dir: local", 'one > seen; eval "${ALSO:-}"')
     project.commit(
