@@ -44,9 +44,9 @@ void LiveDisplay::redraw_until(const std::stop_token& stop) {
   std::unique_lock lock(mutex);
   std::condition_variable_any sleeper;
   while (!sleeper.wait_for(lock, stop, period, [&] { return stop.stop_requested(); })) {
-    if (HeldSuspension::is_pending()) {
+    if (process::is_pending(SIGTSTP)) {
       m_footer.show({});
-      HeldSuspension::let_through();
+      m_suspension.let_through();
     }
     // After a signal, the process may have to exit without running any destructor.
     m_footer.show(process::caught_signal() == 0 ? render() : Strings());

@@ -12,14 +12,14 @@
 #include "ci_driver/base/error_stream.hpp"
 #include "ci_driver/console/console.hpp"
 #include "ci_driver/console/progress_view.hpp"
+#include "ci_driver/process/blocked_signals.hpp"
 #include "footer.hpp"
-#include "held_suspension.hpp"
 
 namespace ci_driver::console {
 
 /// Redraws a run's progress in a Footer ten times a second, from a thread of its own. While it
 /// exists, the console's text and log messages are printed above the footer, and progress bars
-/// become rows of it. Make it before the run's other threads: see HeldSuspension.
+/// become rows of it. Make it before the run's other threads, so that they hold back Ctrl-Z too.
 class LiveDisplay final : private ErrorStream {
 public:
   LiveDisplay(Console& console, std::function<Progress()> current_progress);
@@ -37,7 +37,7 @@ private:
   std::mutex m_bars_mutex;
   std::map<const ProgressBar*, std::string> m_bars;
   // These end in the reverse order: nothing may draw once the footer is erased.
-  HeldSuspension m_suspension;
+  process::BlockedSignals m_suspension{SIGTSTP};  ///< Ctrl-Z waits until the footer is erased.
   Footer m_footer;
   std::optional<ErrorRedirection> m_redirection;
   std::jthread m_redrawer;

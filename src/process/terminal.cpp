@@ -77,15 +77,6 @@ SignalAction::SignalAction(int signal, Handler handler) : m_signal(signal) {
   }
 }
 
-BlockedSignals::BlockedSignals(std::initializer_list<int> signals) {
-  sigset_t set;
-  ::sigemptyset(&set);
-  for (const int signal : signals) {
-    ::sigaddset(&set, signal);
-  }
-  ::pthread_sigmask(SIG_BLOCK, &set, &m_before);
-}
-
 SharedTerminal::SharedTerminal()
     : m_terminal(::open("/dev/tty", O_RDWR | O_CLOEXEC)),
       m_on_interrupt(SIGINT, leave_key_to_command),

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <csignal>
-#include <initializer_list>
 #include <optional>
 
 #include <sys/types.h>
 #include <termios.h>
 
 #include "ci_driver/base/handle.hpp"
+#include "ci_driver/process/blocked_signals.hpp"
 #include "ci_driver/process/command.hpp"
 
 namespace ci_driver::process {
@@ -26,18 +26,6 @@ public:
 private:
   int m_signal;
   struct sigaction m_before{};
-};
-
-/// Blocks signals in this thread while it exists.
-class BlockedSignals {
-public:
-  explicit BlockedSignals(std::initializer_list<int> signals);
-  BlockedSignals(const BlockedSignals&) = delete;
-  BlockedSignals& operator=(const BlockedSignals&) = delete;
-  ~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &m_before, nullptr); }
-
-private:
-  sigset_t m_before{};
 };
 
 /// The controlling terminal, if there is one, while this process shares it with a command.
