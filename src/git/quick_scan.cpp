@@ -52,9 +52,10 @@ bool is_same_time(const git_index_time& recorded, const timespec& time) {
   return recorded.seconds == time.tv_sec && std::cmp_equal(recorded.nanoseconds, time.tv_nsec);
 }
 
-/// A file that was written in the same tick as the index may since have changed unseen.
-bool is_as_recorded(const git_index_entry& entry, const struct stat& status,
-                    const timespec& index_written) {
+/// Compares all but the ctime. A file that was written in the same tick as the index may since have
+/// changed unseen.
+bool looks_as_recorded(const git_index_entry& entry, const struct stat& status,
+                       const timespec& index_written) {
   constexpr mode_t compared = S_IFMT | S_IXUSR;
   const auto short_size = static_cast<std::uint32_t>(status.st_size);  // As the index keeps it.
   const bool has_mode = S_ISLNK(entry.mode)
@@ -62,7 +63,7 @@ bool is_as_recorded(const git_index_entry& entry, const struct stat& status,
                             : (entry.mode & compared) == (status.st_mode & compared);
   return has_mode && git_index_entry_stage(&entry) == 0 && entry.flags_extended == 0 &&
          entry.file_size == short_size && entry.ino == static_cast<std::uint32_t>(status.st_ino) &&
-         is_same_time(entry.mtime, status.st_mtim) && is_same_time(entry.ctime, status.st_ctim) &&
+         is_same_time(entry.mtime, status.st_mtim) &&
          std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec) <
              std::pair(index_written.tv_sec, index_written.tv_nsec);
 }
@@ -78,10 +79,11 @@ Scan scan_folder(const Folder& folder, int root, const timespec& index_written) 
     const bool is_there = listing && ::fstatat(fd, entry->path + folder.path.size(), &status,
                                                AT_SYMLINK_NOFOLLOW) == 0;
     const bool is_left_out = (entry->flags_extended & GIT_INDEX_ENTRY_SKIP_WORKTREE) != 0;
-    if (is_there ? is_as_recorded(*entry, status, index_written) : is_left_out) {
+    const bool looks_same = is_there && looks_as_recorded(*entry, status, index_written);
+    if (is_there ? looks_same && is_same_time(entry->ctime, status.st_ctim) : is_left_out) {
       continue;
     }
-    const bool is_overlooked = is_left_out || entry->mode == GIT_FILEMODE_COMMIT ||
+    const bool is_overlooked = looks_same || is_left_out || entry->mode == GIT_FILEMODE_COMMIT ||
                                (entry->flags & GIT_INDEX_ENTRY_VALID) != 0;
     (is_overlooked ? found.overlooked : found.doubtful).emplace_back(entry->path);
   }

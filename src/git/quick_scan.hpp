@@ -21,8 +21,8 @@ struct Scan {
   /// Files and folders that the index lacks, ignored or not, or whose status on disk is not the one
   /// that it recorded.
   Strings doubtful;
-  /// The paths that git's status can be configured to ignore: submodules, and files marked as
-  /// unchanged.
+  /// The paths that git's status can be configured to ignore: submodules, files marked as
+  /// unchanged, and those of which only the ctime differs.
   Strings overlooked;
   std::vector<ScannedFolder> folders;  ///< In the order of their paths.
 };

@@ -378,6 +378,12 @@ def test_pull_request_target_does_not_take_mains_last_merge_for_the_change(proje
         ("touch tools.py tools.o", "rm -r tools; touch tools", ["tools", "tools/t.sh"]),
         ("", "git update-index --assume-unchanged tools/t.sh; echo >tools/t.sh", ["tools/t.sh"]),
         ("", "git update-index --assume-unchanged tools/t.sh; rm -r tools", ["tools/t.sh"]),
+        (
+            "git config core.trustctime false; echo a >tools/t.sh; touch -d 2020-01-01 tools/t.sh",
+            "echo b >tools/t.sh; touch -d 2020-01-01 tools/t.sh",
+            ["tools/t.sh"],
+        ),
+        ("touch -d 2020-01-01 tools/t.sh", "touch -d 2020-01-01 tools/t.sh", []),
         ("", "git sparse-checkout set .github; mkdir tools; echo >tools/t.sh", ["tools/t.sh"]),
         ("", "echo '!k.o' >tools/.gitignore; touch tools/k.o", ["tools/.gitignore", "tools/k.o"]),
         (r"echo '!k\[1\].o' >tools/.gitignore", "touch 'tools/k[1].o'", ["tools/k[1].o"]),
