@@ -6,20 +6,11 @@
 #include "ci_driver/run/last_runs.hpp"
 
 namespace ci_driver::app {
-namespace {
-
-bool is_selected(const matrix::Cell& cell, const Strings& selectors) {
-  return selectors.empty() || std::ranges::any_of(selectors, [&](const std::string& selector) {
-           return selector == cell.id || selects(selector, cell);
-         });
-}
-
-}  // namespace
 
 Strings known_test_names(const Checkout& checkout, const Strings& selectors) {
   std::set<std::string> names;
   for (const matrix::Cell& cell : checkout.matrix.cells) {
-    if (!is_selected(cell, selectors)) {
+    if (!is_among(cell, selectors)) {
       continue;
     }
     auto last_run = run::read_last_run(checkout.workspace, cell.id).value_or(results::LastRun());
@@ -48,7 +39,7 @@ std::optional<results::LastRun> LastRuns::of(const matrix::Cell& cell) const {
 
 void LastRuns::require_any(const Strings& selectors) const {
   const auto has_run = [&](const matrix::Cell& cell) {
-    return is_selected(cell, selectors) && of(cell);
+    return is_among(cell, selectors) && of(cell);
   };
   if (std::ranges::none_of(m_checkout.matrix.cells, has_run)) {
     throw UserError("there is no earlier run{}{} here; for a CI run's failures, add --from-run ID",
@@ -56,12 +47,12 @@ void LastRuns::require_any(const Strings& selectors) const {
   }
 }
 
-std::optional<Tier> LastRuns::tier_of_failures(const Strings& selectors) const {
-  std::optional<Tier> tier;
+Tier LastRuns::tier_of_failures(const Strings& selectors) const {
+  Tier tier = Tier::presubmit;
   for (const matrix::Cell& cell : m_checkout.matrix.cells) {
-    const auto last_run = is_selected(cell, selectors) ? of(cell) : std::nullopt;
+    const auto last_run = is_among(cell, selectors) ? of(cell) : std::nullopt;
     if (last_run && last_run->has_failures()) {
-      tier = std::max(tier.value_or(Tier::presubmit), last_run->tier);
+      tier = std::max(tier, last_run->tier);
     }
   }
   return tier;

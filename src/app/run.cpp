@@ -8,6 +8,7 @@
 #include "ci_driver/app/recorded_passes.hpp"
 #include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/base/remembered_digest.hpp"
 #include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/process/signals.hpp"
@@ -159,6 +160,9 @@ RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRe
   }
 
   prepare_to_run(project);
+  if (!request.selection.is_partial()) {
+    forget_digests_of_missing_files(project.workspace);
+  }
   Recorders recorders(project, run, watcher);
   run::Observers observers({&observer, &recorders.passes, &recorders.attempts});
   std::vector<results::ResultFolder> finished =
@@ -198,13 +202,9 @@ int enter_cell(const Project& project, const plan::Plan& plan, RunRequest reques
   return exit_code ? *exit_code : report_not_entered(request.selection.cells.front(), needs);
 }
 
-std::optional<std::string> event_of_failures(const Checkout& checkout, const RunRequest& request) {
-  const auto tier = LastRuns(checkout, request.results, request.failed_in)
-                        .tier_of_failures(request.selection.cells);
-  if (tier.value_or(Tier::presubmit) == Tier::presubmit) {
-    return std::nullopt;
-  }
-  return tier == Tier::postsubmit ? "push" : "schedule";
+std::string event_of_failures(const Checkout& checkout, const RunRequest& request) {
+  const LastRuns last_runs(checkout, request.results, request.failed_in);
+  return std::string(event_name_for(last_runs.tier_of_failures(request.selection.cells)));
 }
 
 std::string describe_run(const Project& project, const plan::Plan& plan, const RunRequest& request,

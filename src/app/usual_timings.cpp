@@ -32,13 +32,6 @@ bool reached_last_stage(const results::Result& result) {
   return !stages.empty() && (result.status == results::Status::passed || !is_cut_short);
 }
 
-/// Keeps the attempts that are preferred, unless none is.
-void prefer_attempts(std::vector<history::Attempt>& attempts, const auto& is_preferred) {
-  if (std::ranges::any_of(attempts, is_preferred)) {
-    std::erase_if(attempts, [&](const history::Attempt& one) { return !is_preferred(one); });
-  }
-}
-
 /// Orders the attempts by their time: the median, then the longer ones, then the shorter ones.
 void put_median_first(std::vector<history::Attempt>& attempts) {
   std::ranges::sort(attempts, {}, &history::Attempt::seconds);
@@ -75,12 +68,11 @@ std::vector<history::Attempt> UsualTimings::comparable_attempts(const std::strin
       attempts.push_back(std::move(*attempt));
     }
   }
-  prefer_attempts(attempts, [&](const history::Attempt& attempt) {
+  prefer(attempts, [&](const history::Attempt& attempt) {
     return attempt.runner == m_project.context().runner;
   });
-  prefer_attempts(attempts, [](const history::Attempt& attempt) {
-    return attempt.status == results::Status::passed;
-  });
+  prefer(attempts,
+         [](const history::Attempt& attempt) { return attempt.status == results::Status::passed; });
   attempts.resize(std::min(attempts.size(), k_attempts_compared));
   return attempts;
 }

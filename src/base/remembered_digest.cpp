@@ -13,23 +13,28 @@
 namespace ci_driver {
 namespace {
 
+/// A note has the path of its file, and then a line with this number, the stamp and the digest.
 constexpr int k_digest_note_schema = 1;
 /// A smaller file is hashed about as quickly as its note is read.
 constexpr off_t k_smallest_remembered = off_t{64} * 1024;
 
+fs::path notes_folder(const fs::path& workspace) {
+  return workspace / k_state_folder / "digests";
+}
+
 }  // namespace
 
 std::string remembered_sha256(const fs::path& file, const fs::path& workspace) {
-  const fs::path state = workspace / k_state_folder;
   struct stat status{};
   if (::stat(file.c_str(), &status) != 0 || status.st_size < k_smallest_remembered ||
-      size_or_zero(state / ".gitignore") == 0) {
+      size_or_zero(workspace / k_state_folder / ".gitignore") == 0) {
     return sha256_of_file(file);
   }
   const FileStamp stamp(status);
-  const fs::path note = state / "digests" / sha256(file.native());
-  const std::string heading = fmt::format("{} {} {} {} {}\n", k_digest_note_schema, stamp.inode,
-                                          stamp.size, stamp.modified, stamp.changed);
+  const fs::path note = notes_folder(workspace) / sha256(file.native());
+  const std::string heading =
+      fmt::format("{}\n{} {} {} {} {} ", file.native(), k_digest_note_schema, stamp.inode,
+                  stamp.size, stamp.modified, stamp.changed);
   if (const std::string noted = try_read_file(note).value_or("");
       noted.starts_with(heading) && is_hex(noted.substr(heading.size()), 64)) {
     return noted.substr(heading.size());
@@ -44,6 +49,16 @@ std::string remembered_sha256(const fs::path& file, const fs::path& workspace) {
     log::debug("{}", error.what());
   }
   return digest;
+}
+
+void forget_digests_of_missing_files(const fs::path& workspace) {
+  std::error_code ignored;  // A note that stays only takes up room.
+  for (const fs::path& note : fs::directory_iterator(notes_folder(workspace), ignored)) {
+    const std::string noted = try_read_file(note).value_or("");
+    if (!fs::exists(noted.substr(0, noted.rfind('\n')), ignored)) {
+      fs::remove(note, ignored);
+    }
+  }
 }
 
 }  // namespace ci_driver

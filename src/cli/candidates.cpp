@@ -93,8 +93,7 @@ Strings selector_names(const matrix::Matrix& matrix) {
 Strings stage_names(const matrix::Matrix& matrix, const Strings& selectors) {
   Strings names;
   for (const matrix::Cell& cell : matrix.cells) {
-    const auto picks_cell = [&](const std::string& selector) { return selects(selector, cell); };
-    if (!selectors.empty() && std::ranges::none_of(selectors, picks_cell)) {
+    if (!is_among(cell, selectors)) {
       continue;
     }
     expr::Context context = full_context(matrix, cell, {});

@@ -143,7 +143,7 @@ int execute(const Session& session, const RunOptions& options) {
     app::LastRuns(project, request.results, request.failed_in).require_any(options.selectors);
   }
   if (options.failed && project.event.name.empty()) {
-    project.event.name = app::event_of_failures(project, request).value_or("");
+    project.event.name = app::event_of_failures(project, request);
   }
   const plan::Plan plan = saved ? *saved : plan_for(project, options.planning, request);
   const bool as_json = session.options().json;

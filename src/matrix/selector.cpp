@@ -63,6 +63,12 @@ bool selects(std::string_view selector, const Cell& cell) {
                      [&](std::string_view part) { return has_axis_value(part, cell); });
 }
 
+bool is_among(const Cell& cell, const Strings& selectors) {
+  return selectors.empty() || std::ranges::any_of(selectors, [&](const std::string& selector) {
+           return selector == cell.id || selects(selector, cell);
+         });
+}
+
 std::vector<std::size_t> select(const Matrix& matrix, std::string_view selector) {
   std::vector<std::size_t> chosen;
   for (std::size_t i = 0; i < matrix.cells.size(); ++i) {

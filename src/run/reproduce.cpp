@@ -1,6 +1,5 @@
 #include "reproduce.hpp"
 
-#include <array>
 #include <cctype>
 
 #include "ci_driver/results/last_run.hpp"
@@ -69,10 +68,13 @@ std::string options_for_the_same_part(const Selection& selection) {
 }  // namespace
 
 std::string reproduce_command(const Run& run, std::size_t cell, const results::Result& result) {
-  const std::array events{"", " --event-name push", " --event-name schedule"};
-  std::string command = fmt::format("{} run {}{}{}", run.settings.command, shell_quote(result.cell),
-                                    events.at(static_cast<std::size_t>(run.plan.tier)),
-                                    run.settings.no_gpu_check ? " --no-gpu-check" : "");
+  std::string command = fmt::format("{} run {}", run.settings.command, shell_quote(result.cell));
+  if (const std::string event(event_name_for(run.plan.tier)); !event.empty()) {
+    command += option_with("--event-name", event);
+  }
+  if (run.settings.no_gpu_check) {
+    command += " --no-gpu-check";
+  }
   for (const auto& [name, source] : run.plan.wheel_overrides) {
     command += " --wheels " + shell_quote(fmt::format("{}={}", name, source));
   }

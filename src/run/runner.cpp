@@ -145,20 +145,24 @@ std::vector<results::ResultFolder> execute(const Run& run, const Collaborators& 
   return finished;
 }
 
+FitCheck make_fit_check(const gpu::Host& host, const std::string& arch) {
+  return
+      [host, arch, inventory = std::optional<gpu::Inventory>()](const matrix::Cell& cell) mutable {
+        if (cell.uses_gpu() && !inventory) {
+          inventory = gpu::probe(host);
+        }
+        return why_unfit(cell.platform(), arch, cell.uses_gpu() ? &*inventory : nullptr);
+      };
+}
+
 Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan, const Settings& settings,
                      bool trust_results) {
   Machine machine;
-  machine.why_unfit = [&settings, inventory = std::optional<gpu::Inventory>()](
-                          const matrix::Cell& cell) mutable -> std::optional<std::string> {
-    if (settings.no_gpu_check) {
-      return std::nullopt;
-    }
-    if (cell.uses_gpu() && !inventory) {
-      inventory = gpu::probe(settings.gpu_allocator.host);
-    }
-    return why_unfit(cell.platform(), settings.context().arch,
-                     cell.uses_gpu() ? &*inventory : nullptr);
-  };
+  if (settings.no_gpu_check) {
+    machine.why_unfit = [](const matrix::Cell&) { return std::nullopt; };
+  } else {
+    machine.why_unfit = make_fit_check(settings.gpu_allocator.host, settings.context().arch);
+  }
   machine.has_cache = [&](std::size_t cell) {
     const auto cache = cache_of({cell, matrix.cells[cell], plan.cells[cell]}, settings);
     return cache && (plan.cells[cell].action == plan::Action::reuse || cache->is_stored());

@@ -169,6 +169,13 @@ def test_a_large_wheel_is_read_again_only_when_it_has_changed(project):
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert project.plan().fingerprints != unremembered
 
+    project.stages("- run: 'true'")
+    project("run", "test")
+    assert note.exists()
+    file.unlink()
+    project("run", "test")
+    assert not note.exists()
+
 
 def upload(project, github, run, env, fail=0, days_ago=0, **details):
     """Plays the cells' jobs of one run, with their generated upload steps."""

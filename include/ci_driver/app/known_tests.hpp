@@ -24,8 +24,8 @@ public:
   [[nodiscard]] std::optional<results::LastRun> of(const matrix::Cell& cell) const;
   /// Throws a UserError if none of the selected cells has a last run.
   void require_any(const Strings& selectors) const;
-  /// The latest tier in which one of the selected cells failed, if any did.
-  [[nodiscard]] std::optional<Tier> tier_of_failures(const Strings& selectors) const;
+  /// The latest tier in which one of the selected cells failed, or else presubmit.
+  [[nodiscard]] Tier tier_of_failures(const Strings& selectors) const;
   /// The cells that failed elsewhere, and that this matrix does not have.
   [[nodiscard]] Strings unknown_failed_cells() const;
 

@@ -59,10 +59,9 @@ struct RunOutcome {
                              run::RunObserver& observer,
                              const std::function<int(const run::PreparedCell&)>& visit);
 
-/// The event that stands for the tier in which the request's failures happened, where a call
-/// without an event would plan another.
-[[nodiscard]] std::optional<std::string> event_of_failures(const Checkout& checkout,
-                                                           const RunRequest& request);
+/// The event that stands for the tier in which the request's failures happened. It is empty where a
+/// call without an event would plan that tier.
+[[nodiscard]] std::string event_of_failures(const Checkout& checkout, const RunRequest& request);
 
 /// The commands and environment that `run_cells` would use, as text or JSON. It changes nothing.
 [[nodiscard]] std::string describe_run(const Project& project, const plan::Plan& plan,

@@ -11,4 +11,6 @@ namespace ci_driver {
 /// Throws an InfraError.
 [[nodiscard]] std::string remembered_sha256(const fs::path& file, const fs::path& workspace);
 
+void forget_digests_of_missing_files(const fs::path& workspace);
+
 }  // namespace ci_driver

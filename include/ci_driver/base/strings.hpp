@@ -24,6 +24,13 @@ void add_unique(auto& list, const auto& value) {
   }
 }
 
+/// Keeps only the preferred elements, unless there are none.
+void prefer(auto& list, const auto& is_preferred) {
+  if (std::ranges::any_of(list, is_preferred)) {
+    std::erase_if(list, [&](const auto& item) { return !is_preferred(item); });
+  }
+}
+
 /// The element whose `name` is `name`, or null.
 [[nodiscard]] auto* find_named(auto& range, std::string_view name) {
   const auto found =

@@ -13,6 +13,9 @@ namespace ci_driver::matrix {
 /// any of its axes. `*` is a wildcard.
 [[nodiscard]] bool selects(std::string_view selector, const Cell& cell);
 
+/// Whether one of `selectors` picks `cell`. No selectors mean every cell.
+[[nodiscard]] bool is_among(const Cell& cell, const Strings& selectors);
+
 /// Positions in `matrix.cells`.
 [[nodiscard]] std::vector<std::size_t> select(const Matrix& matrix, std::string_view selector);
 

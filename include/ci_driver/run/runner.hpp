@@ -32,6 +32,9 @@ struct Run {
   }
 };
 
+/// The check probes the GPUs once, and only for a cell that uses one.
+[[nodiscard]] FitCheck make_fit_check(const gpu::Host& host, const std::string& arch);
+
 /// Describes this machine for `make_schedule`. With `trust_results`, earlier results may stand for
 /// needs.
 [[nodiscard]] Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan,

@@ -15,10 +15,12 @@
 
 namespace ci_driver::run {
 
+/// Tells why a machine cannot stand for a cell's platform, if it cannot.
+using FitCheck = std::function<std::optional<std::string>(const matrix::Cell&)>;
+
 /// What the scheduler needs to know of this machine. It asks only where the answer matters.
 struct Machine {
-  /// Why it cannot stand for the cell's platform, if it cannot.
-  std::function<std::optional<std::string>(const matrix::Cell&)> why_unfit;
+  FitCheck why_unfit;
   /// Whether a cache with the planned key is stored.
   std::function<bool(std::size_t cell)> has_cache;
   /// Results that may stand for a need, if they are passes for this plan.
