@@ -19,8 +19,9 @@ class Screen:
         self.emulator = pyte.HistoryScreen(size[1], size[0], history=10_000)
         self.stream = pyte.ByteStream(self.emulator)
         self.sent = b""
+        # Tests that were started by `nohup` or `&` would pass on the signals that those ignore.
         self.process = subprocess.Popen(
-            ["setsid", "--ctty", *map(str, command)],
+            ["env", "--default-signal", "setsid", "--ctty", *map(str, command)],
             cwd=project.root,
             env=project.env | {"TERM": "xterm"} | (env or {}),
             **dict.fromkeys(["stdin", "stdout", "stderr"], theirs) | streams,
