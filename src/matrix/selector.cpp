@@ -65,7 +65,7 @@ bool selects(std::string_view selector, const Cell& cell) {
 
 bool is_among(const Cell& cell, const Strings& selectors) {
   return selectors.empty() || std::ranges::any_of(selectors, [&](const std::string& selector) {
-           return selector == cell.id || selects(selector, cell);
+           return selects(selector, cell);
          });
 }
 
