@@ -43,7 +43,9 @@ struct Cell {
   std::size_t shard = 1;
   /// One for each target, in the order of their first mention. Fingerprints depend on that order.
   std::vector<Dependency> dependencies;
-  Strings outputs;  ///< With their expressions evaluated.
+  Strings outputs;            ///< With their expressions evaluated.
+  bool reuses_tests = false;  ///< Whether a stage of it has `reuse-tests`.
+  Strings keys_files = {};    ///< Those of its outputs that dependants name as `keys`, sorted.
 
   [[nodiscard]] CellId cell_id() const;
   [[nodiscard]] const Platform& platform() const { return *job->platform; }

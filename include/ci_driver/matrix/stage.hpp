@@ -61,6 +61,15 @@ struct Limits {
   std::optional<bool> allow_failure;
 };
 
+/// A stage's `reuse-tests`.
+struct ReuseTests {
+  Span span;
+  LocatedTemplates covers;
+  std::optional<LocatedTemplate> keys;
+  LocatedTemplates traces;
+  LocatedTemplates select;
+};
+
 struct Stage {
   Span span;
   std::optional<LocatedTemplate> name;
@@ -77,6 +86,8 @@ struct Stage {
   LocatedTemplates junit;
   LocatedTemplates coverage;
   std::vector<Named<Metric>> metrics;
+  std::optional<ReuseTests> reuse_tests;
+  bool prepares = false;  ///< It only sets up for later stages.
 };
 
 /// The texts that are evaluated for each item: all but its `name`, `if` and `each`.

@@ -31,6 +31,17 @@ struct Invocation {
   std::vector<Measure> measures;
 };
 
+/// The variable in which a command finds its stage's `select`.
+inline constexpr const char* k_select_variable = "CI_DRIVER_SELECT";
+
+/// A step's `reuse-tests`, with nothing left to evaluate. Paths are from the workspace's root.
+struct TestReuse {
+  Patterns covers;  ///< One that matches a folder matches all below it, here and in `traces`.
+  std::optional<std::string> keys;
+  Patterns traces;
+  std::string select;
+};
+
 /// A stage that has a `run`, with the recipe calls that lead to it. It points into its Matrix.
 class Step {
 public:
@@ -67,6 +78,10 @@ public:
   [[nodiscard]] std::vector<EachList> each(const expr::Context& context) const;
   [[nodiscard]] Limits limits() const;
   [[nodiscard]] bool has_coverage() const;
+  /// Whether it, or a stage that calls it, has `prepares: true`.
+  [[nodiscard]] bool prepares() const;
+  /// Nothing unless `reuse-tests` narrows this step.
+  [[nodiscard]] std::optional<TestReuse> test_reuse(const expr::Context& context) const;
   /// `context` has `each` if the step fans out. The script takes a matched file's name as text.
   [[nodiscard]] Invocation invocation(const expr::Context& context) const;
 

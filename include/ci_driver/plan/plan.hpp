@@ -31,6 +31,15 @@ struct CacheState {
 using Lines =
     std::map<std::string, std::vector<std::pair<std::uint32_t, std::uint32_t>>, std::less<>>;
 
+/// What early cutoff leaves of a cell, once the outputs of its needs are known.
+struct Forecast {
+  bool is_cut_off = false;  ///< It takes no runner.
+  std::size_t tests_to_run = 0;
+  std::size_t tests_reused = 0;
+  double seconds_saved = 0;
+  std::string reason = {};  ///< Why it is cut off; or what is in the way, if no test is left.
+};
+
 struct PlannedCell {
   std::string id;
   std::string job;
@@ -53,6 +62,12 @@ struct PlannedCell {
   /// The earlier pass of a job that runs only because a need's outputs may change. It is not kept
   /// in the JSON.
   std::optional<CachedPass> pass_on_same_outputs = {};
+  /// The fingerprint of its definition and its own files, without its needs.
+  std::string own_fingerprint = {};
+  bool gives_outputs = false;  ///< Its dependants' second keys count it by its outputs.
+  /// Whether this run may leave out the cell, or some of its tests, for what its needs make.
+  bool may_cut_off = false;
+  std::optional<Forecast> forecast = {};  ///< Only in a refined plan.
 
   /// The parts of `id`, which is all of it that a stored plan has.
   [[nodiscard]] CellId cell_id() const { return CellId::parse(id); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,8 +18,9 @@ namespace ci_driver::results {
 enum class Status { skipped, passed, failed, fault, cancelled };
 inline constexpr Names<Status, 5> k_statuses{{"skipped", "passed", "failed", "fault", "cancelled"}};
 
-enum class Outcome { passed, failed, skipped, flaky };
-inline constexpr Names<Outcome, 4> k_outcomes{{"passed", "failed", "skipped", "flaky"}};
+/// A test is `reused` if it was not run, because it had passed with the same inputs.
+enum class Outcome { passed, failed, skipped, flaky, reused };
+inline constexpr Names<Outcome, 5> k_outcomes{{"passed", "failed", "skipped", "flaky", "reused"}};
 
 /// Why a test counts as skipped. One that was `not_reached` fails its stage.
 enum class Skip { on_purpose, expected_failure, not_reached };
@@ -50,6 +52,11 @@ struct TestCase {
   std::string item = {};                ///< The item of `each` whose report has it.
   std::string plain_name = {};          ///< Set only if `name_apart` has added to `name`.
   bool is_narrowed = false;  ///< An item that was to run only chosen tests. It is not stored.
+  /// It was not run: it is `reused`, or a skip of an earlier run. `seconds` is what it took then.
+  bool is_carried = false;
+  /// It ran in a tier that reuses nothing, and a pull request would have left it out. If it failed,
+  /// that is a miss.
+  bool would_be_reused = false;
 
   /// The name that its test runner gave it.
   [[nodiscard]] const std::string& own_name() const {
@@ -71,6 +78,7 @@ struct TestCounts {
   std::size_t failed = 0;
   std::size_t skipped = 0;
   std::size_t flaky = 0;
+  std::size_t reused = 0;
 
   void add(const std::vector<TestCase>& cases);
   TestCounts& operator+=(const TestCounts& other);
@@ -85,6 +93,7 @@ struct Metric {
   std::string unit;
   std::optional<double> min;
   std::optional<double> max;
+  bool is_carried = false;  ///< It was measured in an earlier run, for an item that is reused.
 
   [[nodiscard]] bool is_within_limits() const;
   /// "size is 9000 bytes, over its limit of 8000"
@@ -122,6 +131,8 @@ struct StageResult {
   /// The failed attempts of a retried command. They are stored only in the TestCase that stands for
   /// the command, as for an item of `each`.
   std::vector<Try> earlier_tries = {};
+  /// What it leaves unmeasured because tests were reused: "coverage", and the names of metrics.
+  Strings not_measured = {};
   // These two are not stored.
   bool is_narrowed = false;  ///< It was to run only chosen tests.
   Strings matched = {};      ///< The names and patterns for which its test runner found tests.
@@ -143,6 +154,18 @@ struct Package {
   std::string name;
   std::string version;
   std::string sha256;
+};
+
+/// Marks the result of a cell that was not run, because earlier passes stand for all its work.
+struct Cutoff {
+  std::uint64_t run = 0;     ///< The run whose pass stands for the cell, if a single one does.
+  double seconds_saved = 0;  ///< What that work took when it last ran.
+};
+
+/// Files that a cell made differently from an earlier pass with the same inputs.
+struct Unreproducible {
+  std::string file;       ///< The first of them.
+  std::size_t count = 0;  ///< How many there are.
 };
 
 /// The result of running one cell.
@@ -168,6 +191,14 @@ struct Result {
   std::string outputs_digest = {};  ///< Of the names, modes and bytes of its `outputs`.
   StringMap needs = {};             ///< By cell: the `outputs_digest` of what it was given.
   Tier tier = Tier::presubmit;
+  /// Its second key, which has its needs' outputs in place of their fingerprints. Empty if it has
+  /// none.
+  std::string key = {};
+  std::optional<Cutoff> cutoff = {};
+  /// It ran in a tier that reuses nothing, and a pull request would have cut it off. If it failed,
+  /// that is a miss.
+  bool would_be_cut_off = false;
+  std::optional<Unreproducible> unreproducible = {};
 
   /// The parts of `cell`, which is all of its id that a stored result has.
   [[nodiscard]] CellId cell_id() const { return CellId::parse(cell); }
