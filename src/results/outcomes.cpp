@@ -36,6 +36,9 @@ void carry_over(const TestCase& earlier, TestCase& now) {
 }  // namespace
 
 void prepend_tries(const TestCase& earlier, TestCase& later) {
+  if (later.is_carried) {
+    return;
+  }
   std::vector<Try> tries = tries_of(earlier);
   std::erase_if(tries, [](const Try& one) { return one.outcome == Outcome::skipped; });
   std::ranges::move(tries_of(later), std::back_inserter(tries));
@@ -83,7 +86,7 @@ std::optional<std::string> judge_tests(const std::vector<TestCase>& cases, std::
     return fmt::format("the run ended early, without {}: {}", count_of(not_reached.size(), "test"),
                        join_some(not_reached, 3));
   }
-  return judge_count(counts.ran(), counts.skipped, min_tests);
+  return judge_count(counts.ran() + counts.reused, counts.skipped, min_tests);
 }
 
 std::optional<std::string> judge_count(std::size_t ran, std::size_t skipped,

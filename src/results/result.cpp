@@ -26,6 +26,9 @@ bool is_a_stages_own(const fs::path& folder, const fs::path& file) {
 }  // namespace
 
 std::vector<Try> tries_of(const TestCase& test) {
+  if (test.is_carried) {
+    return {};
+  }
   std::vector<Try> tries = test.earlier_tries;
   if (test.outcome != Outcome::flaky) {
     tries.push_back({test.outcome, test.seconds, test.message});
@@ -47,7 +50,7 @@ double StageResult::seconds_of_last_try() const {
 }
 
 void TestCounts::add(const std::vector<TestCase>& cases) {
-  const std::array counters{&passed, &failed, &skipped, &flaky};
+  const std::array counters{&passed, &failed, &skipped, &flaky, &reused};
   for (const TestCase& test : cases) {
     ++*counters.at(static_cast<std::size_t>(test.outcome));
   }
@@ -58,11 +61,12 @@ TestCounts& TestCounts::operator+=(const TestCounts& other) {
   failed += other.failed;
   skipped += other.skipped;
   flaky += other.flaky;
+  reused += other.reused;
   return *this;
 }
 
 std::string TestCounts::describe() const {
-  const std::array counts{passed, failed, skipped, flaky};
+  const std::array counts{passed, failed, skipped, flaky, reused};
   Strings parts;
   for (std::size_t i = 0; i < counts.size(); ++i) {
     if (counts.at(i) > 0) {
@@ -70,6 +74,25 @@ std::string TestCounts::describe() const {
     }
   }
   return join(parts, ", ");
+}
+
+void Misses::add(bool is_miss) {
+  ++would_reuse;
+  missed += is_miss ? 1U : 0U;
+}
+
+void Misses::add(const std::vector<TestCase>& cases) {
+  for (const TestCase& test : cases) {
+    if (test.would_be_reused) {
+      add(test.outcome == Outcome::failed);
+    }
+  }
+}
+
+Misses& Misses::operator+=(const Misses& other) {
+  would_reuse += other.would_reuse;
+  missed += other.missed;
+  return *this;
 }
 
 bool Metric::is_within_limits() const {

@@ -57,6 +57,8 @@ Json case_to_json(const TestCase& test) {
   put_if_set(json, "line", test.line);
   put_if_set(json, "item", test.item);
   put_if_set(json, "plain_name", test.plain_name);
+  put_if_set(json, "carried", test.is_carried);
+  put_if_set(json, "would_be_reused", test.would_be_reused);
   if (test.skip != Skip::on_purpose) {
     json["skip"] = k_skips(test.skip);
   }
@@ -77,7 +79,9 @@ TestCase case_from_json(const Json& json) {
           .skip = k_skips.parse(json.value("skip", "")).value_or(Skip::on_purpose),
           .earlier_tries = list_from_json(json, "earlier_tries", try_from_json),
           .item = json.value("item", ""),
-          .plain_name = json.value("plain_name", "")};
+          .plain_name = json.value("plain_name", ""),
+          .is_carried = json.value("carried", false),
+          .would_be_reused = json.value("would_be_reused", false)};
 }
 
 Json share_to_json(const Share& share) {
@@ -100,11 +104,13 @@ Share share_from_json(const Json& json) {
 
 Json metric_to_json(const Metric& metric) {
   const auto limit = [](std::optional<double> number) { return number ? Json(*number) : Json(); };
-  return {{"name", metric.name},
-          {"value", metric.value},
-          {"unit", metric.unit},
-          {"min", limit(metric.min)},
-          {"max", limit(metric.max)}};
+  Json json{{"name", metric.name},
+            {"value", metric.value},
+            {"unit", metric.unit},
+            {"min", limit(metric.min)},
+            {"max", limit(metric.max)}};
+  put_if_set(json, "carried", metric.is_carried);
+  return json;
 }
 
 Metric metric_from_json(const Json& json) {
@@ -112,8 +118,9 @@ Metric metric_from_json(const Json& json) {
     const Json& number = json_at(json, key);
     return number.is_number() ? std::optional(number.get<double>()) : std::nullopt;
   };
-  return {json.value("name", ""), json.at("value").get<double>(), json.value("unit", ""),
-          limit("min"), limit("max")};
+  return {json.value("name", ""), json.at("value").get<double>(),
+          json.value("unit", ""), limit("min"),
+          limit("max"),           json.value("carried", false)};
 }
 
 Json stage_to_json(const StageResult& stage) {
@@ -128,6 +135,13 @@ Json stage_to_json(const StageResult& stage) {
   put_if_set(json, "gpu_trouble", stage.gpu_error);
   put_if_set(json, "first_error", stage.first_error);
   put_if_set(json, "coverage", stage.coverage);
+  put_if_set(json, "not_measured", stage.not_measured);
+  Misses misses;
+  misses.add(stage.cases);
+  if (misses.would_reuse > 0) {
+    json["would_reuse"] = misses.would_reuse;
+    json["missed"] = misses.missed;
+  }
   json["metrics"] = list_to_json(stage.metrics, metric_to_json);
   json["cases"] = list_to_json(stage.cases, case_to_json);
   if (!stage.shares.empty()) {
@@ -150,7 +164,8 @@ StageResult stage_from_json(const Json& json) {
           .cases = list_from_json(json, "cases", case_from_json),
           .metrics = list_from_json(json, "metrics", metric_from_json),
           .coverage = json.value("coverage", Strings()),
-          .shares = list_from_json(json, "shares", share_from_json)};
+          .shares = list_from_json(json, "shares", share_from_json),
+          .not_measured = json.value("not_measured", Strings())};
 }
 
 Json package_to_json(const Package& package) {
@@ -169,6 +184,20 @@ Json device_to_json(const Device& device) {
 Device device_from_json(const Json& json) {
   return {text_at(json, "id"),   text_at(json, "target"), text_at(json, "name"),
           text_at(json, "uuid"), text_at(json, "pci"),    text_at(json, "driver")};
+}
+
+std::optional<Cutoff> cutoff_from_json(const Json& json) {
+  if (json.is_null()) {
+    return std::nullopt;
+  }
+  return Cutoff{json.at("run"), json.at("seconds_saved")};
+}
+
+std::optional<Unreproducible> unreproducible_from_json(const Json& json) {
+  if (json.is_null()) {
+    return std::nullopt;
+  }
+  return Unreproducible{json.at("file"), json.at("count")};
 }
 
 }  // namespace
@@ -194,10 +223,21 @@ std::string to_json(const Result& result) {
              {{"passed", tests.passed},
               {"failed", tests.failed},
               {"skipped", tests.skipped},
-              {"flaky", tests.flaky}}},
+              {"flaky", tests.flaky},
+              {"reused", tests.reused}}},
             {"supplies", list_to_json(result.supplies, stage_to_json)}};
   put_if_set(json, "outputs_digest", result.outputs_digest);
   put_if_set(json, "needs", result.needs);
+  put_if_set(json, "key", result.key);
+  if (result.cutoff) {
+    json["cutoff"] = {{"run", result.cutoff->run},
+                      {"seconds_saved", to_milliseconds(result.cutoff->seconds_saved)}};
+  }
+  put_if_set(json, "would_be_cut_off", result.would_be_cut_off);
+  if (result.unreproducible) {
+    json["unreproducible"] = {{"file", result.unreproducible->file},
+                              {"count", result.unreproducible->count}};
+  }
   json["stages"] = list_to_json(result.stages, stage_to_json);
   return pretty(json);
 }
@@ -221,10 +261,15 @@ Result result_from_json(std::string_view bytes, std::string_view what) {
                   .stages = list_from_json(json, "stages", stage_from_json),
                   .outputs = json.value("outputs", Json::object()).get<StringMap>(),
                   .reproduce = text_at(json, "reproduce"),
-                  .tests = {count("passed"), count("failed"), count("skipped"), count("flaky")},
+                  .tests = {count("passed"), count("failed"), count("skipped"), count("flaky"),
+                            count("reused")},
                   .outputs_digest = text_at(json, "outputs_digest"),
                   .needs = json.value("needs", Json::object()).get<StringMap>(),
-                  .tier = k_tiers.parse(text_at(json, "tier")).value_or(Tier::presubmit)};
+                  .tier = k_tiers.parse(text_at(json, "tier")).value_or(Tier::presubmit),
+                  .key = text_at(json, "key"),
+                  .cutoff = cutoff_from_json(json_at(json, "cutoff")),
+                  .would_be_cut_off = json.value("would_be_cut_off", false),
+                  .unreproducible = unreproducible_from_json(json_at(json, "unreproducible"))};
   });
 }
 

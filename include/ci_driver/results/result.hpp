@@ -65,7 +65,7 @@ struct TestCase {
 };
 
 /// Every try of `test`, oldest first, the last one included. A flaky test always has a failed try,
-/// even if its runner told nothing about that try.
+/// even if its runner told nothing about that try. A carried test has none.
 [[nodiscard]] std::vector<Try> tries_of(const TestCase& test);
 
 /// Whether any try of `test` failed, even if a later one passed.
@@ -85,6 +85,17 @@ struct TestCounts {
   [[nodiscard]] std::size_t ran() const { return passed + failed + flaky; }
   /// "880 passed, 2 failed"; empty for none.
   [[nodiscard]] std::string describe() const;
+};
+
+/// Of the tests, or the cells, that ran although a pull request would have left them out.
+struct Misses {
+  std::size_t would_reuse = 0;
+  std::size_t missed = 0;  ///< Those that failed. A flaky test is no miss: it passed in the end.
+
+  void add(bool is_miss);
+  void add(const std::vector<TestCase>& cases);
+  Misses& operator+=(const Misses& other);
+  bool operator==(const Misses&) const = default;
 };
 
 struct Metric {
