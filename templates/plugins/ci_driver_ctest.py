@@ -1,7 +1,7 @@
 """Deals and chooses CTest's tests for the `ctest` recipe.
 
-Its arguments are a CTest command. It prints this shard's tests, or the chosen ones, as a value for
-`-I`, or nothing if there are none.
+Its arguments are a CTest command. It prints the tests to run, which are this shard's or the chosen
+ones, less those that are reused, as a value for `-I`, or nothing if there are none.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import json
 import re
 import subprocess
 import sys
-from typing import Callable, Container, Iterable
+from typing import Any, Callable, Container, Iterable
 
 import ci_driver_journal as journal
 
@@ -46,11 +46,24 @@ class Suite:
 
     def __init__(self, listing: str) -> None:
         self.tests: dict[str, dict[str, set[str]]] = {}
+        self.listed: dict[str, list[dict[str, Any]]] = {}
         for test in json.loads(listing[listing.index("{") :])["tests"]:
+            self.listed.setdefault(test["name"], []).append(test)
             lists = self.tests.setdefault(test["name"], collections.defaultdict(set))
             for entry in test.get("properties", []):
                 if isinstance(entry["value"], list):
                     lists[entry["name"]].update(map(str, entry["value"]))
+        self.providers = self.by_fixture("FIXTURES_SETUP", "FIXTURES_CLEANUP")
+        self.users = self.by_fixture("FIXTURES_REQUIRED")
+        # The tests that the project itself has made each one depend on.
+        self.depends = {
+            name: sorted(
+                earlier
+                for earlier in lists["DEPENDS"]
+                if earlier in self.tests and not self.is_by_fixture(name, earlier)
+            )
+            for name, lists in self.tests.items()
+        }
 
     def by_fixture(self, *properties: str) -> dict[str, set[str]]:
         names = collections.defaultdict(set)
@@ -67,23 +80,14 @@ class Suite:
             or theirs["FIXTURES_REQUIRED"] & ours["FIXTURES_CLEANUP"]
         )
 
-    def depends(self, name: str) -> list[str]:
-        """Gives the tests that the project itself has made `name` depend on."""
-        return [
-            earlier
-            for earlier in self.tests[name]["DEPENDS"]
-            if earlier in self.tests and not self.is_by_fixture(name, earlier)
-        ]
-
     def group(self, repeats_fixtures: bool) -> Groups:
         groups = Groups()
         for name in self.tests:
-            groups.join([name, *self.depends(name)])
+            groups.join([name, *self.depends[name]])
 
         # CTest sets a fixture up in each shard that requires it, but does not bring along what its
         # set-up depends on. Such a fixture keeps all its users in one shard.
-        providers = self.by_fixture("FIXTURES_SETUP", "FIXTURES_CLEANUP")
-        users = self.by_fixture("FIXTURES_REQUIRED")
+        providers, users = self.providers, self.users
         repeated = set(providers)
         while True:
             tied = {
@@ -101,35 +105,35 @@ class Suite:
             groups.join([*providers[fixture], *sorted(users[fixture])[:1]])
         return groups
 
-    def with_needs(self, chosen: Iterable[str], selected: Container[str]) -> set[str]:
+    def with_needs(self, chosen: Iterable[str], dependent: Container[str] = ()) -> set[str]:
         """Adds to `chosen` what its tests depend on, and the set-up and clean-up of their fixtures.
 
-        A set-up or clean-up that the command has not `selected` runs only for a test that requires
-        it, so that brings one such test along.
+        A `dependent` set-up or clean-up runs only for a test that requires it, so that brings one
+        such test along.
         """
-        providers = self.by_fixture("FIXTURES_SETUP", "FIXTURES_CLEANUP")
-        users = self.by_fixture("FIXTURES_REQUIRED")
         names: set[str] = set()
+        fixtures: set[str] = set()
         pending = list(chosen)
         while pending:
             name = pending.pop()
             if name not in names and name in self.tests:
                 lists = self.tests[name]
-                for fixture in set().union(*(lists[each] for each in FIXTURE_PROPERTIES)):
-                    pending += providers.pop(fixture, ())
-                pending += self.depends(name)
+                for fixture in (
+                    set().union(*(lists[each] for each in FIXTURE_PROPERTIES)) - fixtures
+                ):
+                    fixtures.add(fixture)
+                    pending += self.providers[fixture]
+                pending += self.depends[name]
             names.add(name)
             if not pending:
-                pending = self.missing_user(names, selected, users)
+                pending = self.missing_user(names, dependent)
         return names
 
-    def missing_user(
-        self, names: set[str], selected: Container[str], users: dict[str, set[str]]
-    ) -> list[str]:
-        """Finds a test without which CTest would leave out one of `names`, if there is one."""
-        for name in sorted(name for name in names if name not in selected):
+    def missing_user(self, names: set[str], dependent: Container[str]) -> list[str]:
+        """Finds a test without which one of `names` cannot run, if there is one."""
+        for name in sorted(name for name in names if name in dependent):
             fixtures = self.tests[name]["FIXTURES_SETUP"] | self.tests[name]["FIXTURES_CLEANUP"]
-            candidates = set().union(*(users[fixture] for fixture in fixtures))
+            candidates = set().union(*(self.users[fixture] for fixture in fixtures))
             if candidates and not candidates & names:
                 return [min(candidates)]
         return []
@@ -180,30 +184,55 @@ def choose(suite: Suite, selected: set[str], is_ours: Callable[[str], bool]) -> 
     from ci_driver_choice import Catalog, Choice
 
     choice, catalog = Choice(), Catalog()
-    names = selected.union(*suite.by_fixture("FIXTURES_SETUP", "FIXTURES_CLEANUP").values())
+    names = selected.union(*suite.providers.values())
     for name in names:
         catalog.add(name, report_name(name), [name])
     chosen = choice.choose(catalog, {name for name in names if is_ours(name)})
     choice.note_matched()
-    return suite.with_needs(map(str, chosen), selected) & (selected | chosen)
+    # CTest adds what the command has not selected only for a test that requires it.
+    return suite.with_needs(map(str, chosen), names - selected) & (selected | chosen)
+
+
+def leave_out_reused(suite: Suite, selected: set[str], groups: Groups) -> set[str]:
+    """Gives this shard's tests that are not reused, with all that they need."""
+    from ci_driver_reuse import divide
+
+    providers = set().union(*suite.providers.values())
+    names = {journal.portable(name): name for name in sorted(selected | providers)}
+
+    def with_needs(tests: set[str]) -> Iterable[str]:
+        # A clean-up may fail without a test to clean up after.
+        return map(journal.portable, suite.with_needs((names[test] for test in tests), providers))
+
+    share = divide(
+        {test: report_name(name) for test, name in names.items()},
+        lambda test: journal.portable(groups.leader(names[test])),
+        with_needs,
+    )
+    share.note()
+    return {names[test] for test in share.running}
+
+
+def deal(suite: Suite, selected: set[str], groups: Groups) -> set[str]:
+    """Gives this shard's tests, or the chosen ones."""
+    our_leaders = journal.deal(journal.portable(groups.leader(name)) for name in selected)
+
+    def is_ours(name: str) -> bool:
+        return journal.portable(groups.leader(name)) in our_leaders
+
+    ours = (
+        choose(suite, selected, is_ours) if journal.IS_NARROWED else set(filter(is_ours, selected))
+    )
+    dealt = {journal.portable(name): report_name(name) for name in sorted(ours)}
+    journal.note_collection(map(journal.portable, selected), dealt)
+    return ours
 
 
 def main(ctest: list[str]) -> None:
     suite = Suite(show(ctest, "--show-only=json-v1"))
     names = number_tests(ctest, suite)
     groups = suite.group(not any(option.startswith(FIXTURE_FILTERS) for option in ctest))
-    our_leaders = journal.deal(journal.portable(groups.leader(name)) for name in names.values())
-
-    def is_ours(name: str) -> bool:
-        return journal.portable(groups.leader(name)) in our_leaders
-
-    if journal.IS_NARROWED:
-        ours = choose(suite, set(names.values()), is_ours)
-    else:
-        ours = set(filter(is_ours, names.values()))
-
-    dealt = {journal.portable(name): report_name(name) for name in sorted(ours)}
-    journal.note_collection(map(journal.portable, names.values()), dealt)
+    ours = (leave_out_reused if journal.IS_REUSING else deal)(suite, set(names.values()), groups)
     numbers = [str(number) for number, name in names.items() if name in ours]
     if numbers:
         print("0,0,0," + ",".join(numbers))

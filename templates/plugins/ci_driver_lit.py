@@ -1,6 +1,6 @@
 """The `lit` recipe's plug-in: keeps this shard's or the chosen tests, and journals each one.
 
-It also pins their GPUs.
+It also leaves out those that are reused, and pins the GPUs of the rest.
 """
 
 from __future__ import annotations
@@ -31,6 +31,11 @@ def report_name(test: Any, path: Sequence[str]) -> str:
     return f"{suite}.{'/'.join(path[:-1]).replace('.', '_') or suite}::{path[-1]}"
 
 
+def is_piece(test: Any) -> bool:
+    """Whether `test` is a part of a GoogleTest program."""
+    return bool(getattr(test, "gtest_json_file", None))
+
+
 def name_of(test: Any) -> str:
     """Gives the test's name in the JUnit report.
 
@@ -38,7 +43,7 @@ def name_of(test: Any) -> str:
     agree on the pieces. They all go by the program's name.
     """
     path = "/".join(test.path_in_suite)
-    if getattr(test, "gtest_json_file", None):
+    if is_piece(test):
         path = re.sub(r"/\d+/\d+$", "", path)
     return report_name(test, path.split("/"))
 
@@ -62,10 +67,19 @@ def keep_the_chosen(tests: list[Any]) -> list[Any]:
     return chosen
 
 
+def leave_out_reused(tests: list[Any], lit_config: Any) -> list[Any]:
+    from ci_driver_lit_reuse import keep_the_rest
+
+    kept = keep_the_rest(tests)
+    if not kept:  # lit would advise fewer shards, and forget the errors of its configurations.
+        sys.exit(2 if lit_config.numErrors else 0)
+    return kept
+
+
 def watch(run: Any) -> None:
     """Prepares a `lit.run.Run` that is about to start."""
     unfinished = collections.Counter(map(name_of, run.tests))
-    if journal.SHARDS == 1:
+    if journal.SHARDS == 1 and not journal.IS_REUSING:
         journal.note_collection(unfinished, {name: name for name in unfinished})
     for test in run.tests:
         for variable in GPU_PIN:
@@ -80,6 +94,10 @@ def watch(run: Any) -> None:
         if result.code.isFailure:
             failed.add(name)
             journal.note_finish(name, "failed", result.elapsed or 0, result.output)
+            if journal.IS_REUSING:
+                from ci_driver_lit_reuse import disown_passes
+
+                disown_passes(test)
         elif unfinished[name] == 0 and name not in failed:
             outcome = OUTCOMES.get(result.code.name, "passed")
             journal.note_finish(name, outcome, result.elapsed or 0)
@@ -116,9 +134,17 @@ def extend(main: Any) -> None:
             tests = lits_share(tests, shard, shards, *rest)
         return keep_the_chosen(tests)
 
+    def reuse(tests: list[Any], shard: int, shards: int, lit_config: Any) -> list[Any]:
+        if shards > 1:  # Likewise, since the recipe asks for one of one.
+            tests = lits_share(tests, shard, shards, lit_config)
+        most = main.lit.cl_arguments.parse_args().max_tests
+        return leave_out_reused(tests[:most], lit_config)
+
     run_class.execute, worker._execute = watch_and_execute, note_and_execute
     if journal.IS_NARROWED:
         main.filter_by_shard = narrow
+    elif journal.IS_REUSING:
+        main.filter_by_shard = reuse
     elif journal.SHARDS > 1:
         main.filter_by_shard = keep_our_share
     hide_from_tests()

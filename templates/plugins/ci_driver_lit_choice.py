@@ -10,7 +10,7 @@ import subprocess
 from typing import Any, Container, Hashable, Iterator, Sequence
 
 import ci_driver_choice as choices
-from ci_driver_lit import name_of, report_name
+from ci_driver_lit import is_piece, name_of, report_name
 
 # Linux takes no variable of more than 128 KiB.
 LONGEST_FILTER = 100_000
@@ -81,10 +81,13 @@ class Program:
             elif not re.search("(^|/)DISABLED_", f"{suite}/{word}"):
                 yield suite, word
 
+    def reported_path(self, suite: str, case: str) -> tuple[str, ...]:
+        return (*self.pieces[0].path_in_suite[:-2], suite, case)  # Even if the program is not cut.
+
     def add_to(self, catalog: choices.Catalog, folders: Folders) -> None:
         piece = self.pieces[0]
         for suite, case in self.cases:
-            reported = (*piece.path_in_suite[:-2], suite, case)  # Even if the program is not cut.
+            reported = self.reported_path(suite, case)
             catalog.add(
                 (self, suite, case),
                 report_name(piece, reported),
@@ -113,15 +116,32 @@ class Program:
         return piece
 
 
+def find_programs(tests: list[Any]) -> dict[Any, Program]:
+    """Gives the GoogleTest programs among `tests`, by their first pieces."""
+    pieces = collections.defaultdict(list)
+    for test in filter(is_piece, tests):
+        pieces[test.suite, test.file_path].append(test)
+    return {group[0]: Program(group) for group in pieces.values()}
+
+
+def keep(tests: list[Any], programs: dict[Any, Program], chosen: Container[Hashable]) -> list[Any]:
+    """Gives the chosen tests, and pieces for the chosen cases, in lit's order."""
+    kept = []
+    for test in tests:
+        if test in programs:
+            kept += programs[test].pieces_for(chosen)
+        elif test in chosen:
+            kept.append(test)
+    return kept
+
+
 def choose(tests: list[Any], share: Container[str]) -> list[Any]:
     """Gives the tests to run, in lit's order. `share` has the names of this shard's tests."""
     choice, catalog, folders = choices.Choice(respell), choices.Catalog(), Folders()
-    pieces = collections.defaultdict(list)
     unlisted = set()
     for test in tests:
         path = tuple(test.path_in_suite)
-        if getattr(test, "gtest_json_file", None):
-            pieces[test.suite, test.file_path].append(test)
+        if is_piece(test):
             continue
         groups = folders.spell(test, path[:-1])
         catalog.add(test, name_of(test), spell(test, path), groups)
@@ -130,7 +150,7 @@ def choose(tests: list[Any], share: Container[str]) -> list[Any]:
             for entry in choice.reaching_into(spellings, set()):
                 choice.matched.add(entry)
                 unlisted.add(test)
-    programs = {group[0]: Program(group) for group in pieces.values()}
+    programs = find_programs(tests)
     ours: set[Hashable] = {test for test in tests if name_of(test) in share}
     for first_piece, program in programs.items():
         program.add_to(catalog, folders)
@@ -139,10 +159,4 @@ def choose(tests: list[Any], share: Container[str]) -> list[Any]:
 
     chosen = choice.choose(catalog, ours) | unlisted
     choice.note_matched()
-    kept = []
-    for test in tests:
-        if test in programs:
-            kept += programs[test].pieces_for(chosen)
-        elif test in chosen:
-            kept.append(test)
-    return kept
+    return keep(tests, programs, chosen)

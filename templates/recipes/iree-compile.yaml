@@ -46,14 +46,16 @@ stages:
       fi
       mkdir -p "$RECIPE_OUT"
       rm -f "$module"
-      # The compiler writes its source's name into the module, which must be the same in every checkout.
-      name=$RECIPE_SOURCE
-      if [[ $name == "$GITHUB_WORKSPACE"/* ]]; then
-        name=$(realpath --relative-to=. "$GITHUB_WORKSPACE")/${name#"$GITHUB_WORKSPACE"/}
-        name=${name#./}
-      fi
+      # The compiler writes the names of the files that it reads into the module, which must be the
+      # same in every checkout.
+      root=$(realpath --relative-to=. "$GITHUB_WORKSPACE")
+      flags+=(${{ inputs.flags }})
+      flags=("${flags[@]/#"$GITHUB_WORKSPACE/"/"$root/"}")
+      flags=("${flags[@]//"=$GITHUB_WORKSPACE/"/"=$root/"}")
+      name=${RECIPE_SOURCE/#"$GITHUB_WORKSPACE/"/"$root/"}
+      [[ $name == "$RECIPE_SOURCE" ]] || name=${name#./}
       [[ $name != -* ]] || name=./$name
-      iree-compile "$name" "${flags[@]}" ${{ inputs.flags }} -o "$module"
+      iree-compile "$name" "${flags[@]}" -o "$module"
       echo "$module has $(stat --format=%s "$module") bytes"
     metrics:
       time: {from: time, max: "${{ inputs.max-seconds }}"}

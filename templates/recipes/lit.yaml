@@ -9,16 +9,19 @@ stages:
     # lit's usual order depends on what ran before on this machine.
     run: |
       options=(--verbose --xunit-xml-output="${{ temp }}/lit.xml")
-      if ((${{ shard.count }} > 1)); then
-        options+=(--order=lexical --num-shards=${{ shard.count }} --run-shard=${{ shard.index }})
-      elif [[ -e $CI_DRIVER_PLUGINS/choice.json ]]; then
-        options+=(--num-shards=1 --run-shard=1) # The plug-in makes the chosen tests that shard.
+      ((${{ shard.count }} == 1)) || options+=(--order=lexical)
+      if ((${{ shard.count }} > 1)) && [[ ! -e $CI_DRIVER_PLUGINS/reuse.json ]]; then
+        options+=(--num-shards=${{ shard.count }} --run-shard=${{ shard.index }})
+      elif [[ -e $CI_DRIVER_PLUGINS/choice.json || -e $CI_DRIVER_PLUGINS/reuse.json ]]; then
+        options+=(--num-shards=1 --run-shard=1) # The plug-in says which tests that shard has.
       fi
+      eval "selection=(${CI_DRIVER_SELECT:-})"
       options+=(
         ${{ inputs.args }}
+        "${selection[@]}"
       )
       export PYTHONPATH="$CI_DRIVER_PLUGINS/lit_startup:$CI_DRIVER_PLUGINS${PYTHONPATH:+:$PYTHONPATH}"
       ${{ inputs.command }} "${options[@]}" ${{ inputs.paths }}
       [[ -e $CI_DRIVER_PLUGINS/journal.jsonl ]] ||
-        echo "ci-driver: its plug-in was not loaded from PYTHONPATH, so nothing was chosen, or pinned to a GPU" >&2
+        echo "ci-driver: its plug-in was not loaded from PYTHONPATH, so nothing was chosen, reused, or pinned to a GPU" >&2
     junit: ${{ temp }}/lit.xml
