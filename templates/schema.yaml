@@ -192,6 +192,15 @@ definitions:
       junit: {<<: *texts, description: Reports that it must write.}
       min-tests: {<<: *count, description: How many tests must really run.}
       coverage: {<<: *texts, description: LCOV or Cobertura files that it must write.}
+      prepares: {<<: *flag, description: It only sets up for later stages.}
+      reuse-tests:
+        <<: *closed
+        description: Runs only the tests whose own inputs changed.
+        properties:
+          covers: {<<: *texts, description: Files that matter to a test only through its own key.}
+          keys: {<<: *text, description: A file among the needs' outputs that lists the tests.}
+          traces: {<<: *texts, description: Python files that count function by function.}
+          select: {<<: *texts, description: Arguments that only choose tests.}
       metrics:
         type: [object, "null"]
         additionalProperties:

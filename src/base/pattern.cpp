@@ -225,6 +225,12 @@ Pattern Pattern::adding() const {
   return pattern;
 }
 
+Pattern Pattern::and_below() const {
+  Pattern pattern = *this;
+  std::ranges::transform(m_alternatives, std::back_inserter(pattern.m_alternatives), all_below);
+  return pattern;
+}
+
 bool has_wildcard(std::string_view text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '\\') {

@@ -14,15 +14,6 @@ expr::Value each_shape(const Stage& stage) {
   return stage.each.front().name.empty() ? expr::Value() : shape_of(names_of(stage.each));
 }
 
-bool reads_shard(const LocatedTemplate& text) {
-  return std::ranges::any_of(text.value.parts(), [](const expr::Template::Part& part) {
-    return part.expression &&
-           std::ranges::any_of(part.expression->references(), [](const expr::Reference& reference) {
-             return expr::same_name(reference.root().name, "shard");
-           });
-  });
-}
-
 class ExpressionChecker {
 public:
   ExpressionChecker(const Matrix& matrix, Diagnostics& diagnostics)
@@ -55,12 +46,22 @@ public:
     }
   }
 
+  void check(const Scope& scope, const ReuseTests& reuse) {
+    const Scope timeless = scope.only({"platform", "matrix"});
+    check(timeless, reuse.covers);
+    check(timeless, reuse.keys);
+    check(timeless, reuse.traces);
+    check(scope.only({"platform", "matrix", "tier", "changed"}), reuse.select);
+    m_reads_shard = true;  // ci-driver deals the stage's tests.
+  }
+
   void check(const Scope& scope, const Stage& stage) {
     Scope condition = scope;
     condition.has_status = true;
     check(condition, stage.condition);
     check(scope, stage.name);
     check(scope, stage.each);
+    check(scope, stage.reuse_tests);
 
     const Scope inside =
         (stage.each.empty() ? scope : scope.with("each", each_shape(stage))).with("temp", {});

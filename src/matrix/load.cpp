@@ -18,6 +18,9 @@ std::optional<Matrix> run_passes(std::string file_name, std::string_view bytes,
   check_expressions(matrix, diagnostics);
   check_passed_through(matrix, diagnostics);
   expand_cells(matrix, diagnostics);
+  if (!diagnostics.has_errors()) {
+    link_keyed_stages(matrix, diagnostics);
+  }
   check_selectors(matrix, diagnostics);
   warn_of_unused(matrix, diagnostics);
   if (files) {
@@ -25,6 +28,9 @@ std::optional<Matrix> run_passes(std::string file_name, std::string_view bytes,
   }
   if (files && !diagnostics.has_errors()) {
     check_cells(matrix, diagnostics);
+  }
+  if (files && !diagnostics.has_errors()) {
+    warn_of_obstacles_to_cutoff(matrix, diagnostics);
   }
   return diagnostics.has_errors() ? std::nullopt : std::optional(std::move(matrix));
 }

@@ -1,5 +1,7 @@
 #include "ci_driver/matrix/named_files.hpp"
 
+#include <array>
+
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/matrix/actions.hpp"
@@ -55,6 +57,11 @@ public:
 private:
   void add_step(const ResolvedStep& step, const StringMap& cell_env) {
     add_texts(step.alternatives);
+    if (const std::optional<TestReuse>& reuse = step.test_reuse) {
+      std::ranges::copy_if(std::array{reuse->covers, reuse->traces},
+                           std::back_inserter(m_named.covered),
+                           [](const Patterns& patterns) { return !patterns.empty(); });
+    }
     const std::set<std::string> earlier_globs = m_named.globs;
     for (const ResolvedCommand& command : step.commands) {
       add_command(command, cell_env);

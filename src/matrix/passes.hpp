@@ -12,10 +12,14 @@ void check_recipe_calls(const Matrix& matrix, Diagnostics& diagnostics);
 void check_expressions(const Matrix& matrix, Diagnostics& diagnostics);
 void check_passed_through(const Matrix& matrix, Diagnostics& diagnostics);
 void expand_cells(Matrix& matrix, Diagnostics& diagnostics);
+/// Checks each `reuse-tests`, and notes it in its cell and in the cell that makes its keys file. It
+/// expands recipes, and so needs a matrix with no error.
+void link_keyed_stages(Matrix& matrix, Diagnostics& diagnostics);
 void check_selectors(const Matrix& matrix, Diagnostics& diagnostics);
 void warn_of_unused(const Matrix& matrix, Diagnostics& diagnostics);
 /// It evaluates expressions, and so needs a matrix with no error.
 void check_cells(const Matrix& matrix, Diagnostics& diagnostics);
+void warn_of_obstacles_to_cutoff(const Matrix& matrix, Diagnostics& diagnostics);
 void warn_of_idle_patterns(const Matrix& matrix, const Strings& files, Diagnostics& diagnostics);
 
 }  // namespace ci_driver::matrix

@@ -196,6 +196,7 @@ void add_built_in_recipes(Reader& reader, Matrix& matrix) {
     if (path.parent_path() == "recipes" && !find_named(matrix.recipes, path.stem().native())) {
       const Node root = yaml::parse_template(file.path);
       matrix.recipes.push_back(read_recipe(reader, path.stem(), root.span, root));
+      matrix.recipes.back().is_built_in = true;
     }
   }
 }

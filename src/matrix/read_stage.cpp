@@ -60,6 +60,23 @@ void check_metric_regex(Reader& reader, const LocatedTemplate& regex) {
   }
 }
 
+void read_reuse_tests(Reader& reader, const Node& node, const Span& span, ReuseTests& reuse) {
+  reuse.span = span;
+  Fields fields(reader, node, "'reuse-tests'", span);
+  fields.read("covers", reuse.covers);
+  fields.read("keys", reuse.keys);
+  fields.read("traces", reuse.traces);
+  fields.read("select", reuse.select);
+  const auto is_misspelt = [&](std::string_view key) { return fields.has_typo_of(key); };
+  if ((node.is_map() || node.is_null()) && reuse.covers.empty() && !reuse.keys &&
+      reuse.traces.empty() &&
+      std::ranges::none_of(Strings{"covers", "keys", "traces"}, is_misspelt)) {
+    reader.diagnostics.error(span, "'reuse-tests' needs 'covers', 'keys' or 'traces'",
+                             "without them, every input counts for every test");
+  }
+  fields.finish();
+}
+
 void read_commit_files(Reader& reader, const Node& node, Recipe& recipe) {
   reader.read(node, recipe.commit_files);
   for (const std::string& name : recipe.commit_files) {
@@ -143,6 +160,11 @@ bool Reader::read(const Node& node, Stage& stage) {
   fields.read("min-tests", stage.limits.min_tests);
   fields.read("coverage", stage.coverage);
   fields.read("metrics", stage.metrics);
+  fields.read("prepares", stage.prepares);
+  if (const Node* reuse = fields.take("reuse-tests")) {
+    read_reuse_tests(*this, *reuse, find_named(node.entries, "reuse-tests")->name_span,
+                     stage.reuse_tests.emplace());
+  }
   check_patterns(*this, stage.junit);
   check_patterns(*this, stage.coverage);
 

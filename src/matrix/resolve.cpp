@@ -72,6 +72,8 @@ public:
     if (std::max(m_resolved.after_success, m_resolved.after_failure) == Truth::no) {
       return std::nullopt;
     }
+    m_resolved.prepares = m_step.prepares();
+    m_resolved.test_reuse = m_step.test_reuse(m_context);
     add_condition();
     try {
       add_commands();

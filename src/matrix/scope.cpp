@@ -123,6 +123,15 @@ void Scope::check(const LocatedTemplate& text, Diagnostics& diagnostics) const {
   }
 }
 
+bool reads_shard(const LocatedTemplate& text) {
+  return std::ranges::any_of(text.value.parts(), [](const expr::Template::Part& part) {
+    return part.expression &&
+           std::ranges::any_of(part.expression->references(), [](const expr::Reference& reference) {
+             return expr::same_name(reference.root().name, "shard");
+           });
+  });
+}
+
 expr::Value shape_of(const Strings& members, const expr::Value& member) {
   expr::Context object;
   for (const std::string& name : members) {

@@ -22,6 +22,9 @@ struct Scope {
   void check(const LocatedTemplate& text, Diagnostics& diagnostics) const;
 };
 
+/// Whether an expression in `text` uses `shard`.
+[[nodiscard]] bool reads_shard(const LocatedTemplate& text);
+
 /// An object with these members, each of this shape.
 [[nodiscard]] expr::Value shape_of(const Strings& members, const expr::Value& member = {});
 [[nodiscard]] expr::Value any_shape();

@@ -1,8 +1,11 @@
 #include "ci_driver/matrix/step.hpp"
 
+#include <span>
+
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/matrix/named_files.hpp"
 #include "measure.hpp"
 #include "recipe_call.hpp"
 #include "script.hpp"
@@ -18,10 +21,36 @@ expr::Truth truth_of(const LocatedTemplate& condition, const expr::Context& cont
   }
 }
 
+Patterns with_all_below(const LocatedTemplates& texts, const expr::Context& context) {
+  Patterns patterns;
+  for (const std::string& text : render_list(texts, context)) {
+    patterns.push_back(Pattern::parse(text).and_below());
+  }
+  return patterns;
+}
+
+std::string selection_of(const ReuseTests& reuse, const expr::Context& context) {
+  return std::string(trim(join(render_list(reuse.select, context), " ")));
+}
+
+/// Applies a stage's `reuse-tests` to those of its steps that have tests, or else to the last.
+void narrow_steps(std::span<Step> steps, const ReuseTests& reuse) {
+  const auto has_tests = [](const Step& step) {
+    return !step.prepares() && (step.fans_out() || step.has_junit());
+  };
+  const bool any_has_tests = std::ranges::any_of(steps, has_tests);
+  for (Step& step : steps) {
+    if (any_has_tests ? has_tests(step) : &step == &steps.back()) {
+      step.narrow_by(reuse);
+    }
+  }
+}
+
 void add_steps(const Matrix& matrix, const Platform& platform, const std::vector<Stage>& stages,
                std::vector<Step::Frame>& frames, std::vector<Step>& steps) {
   for (const Stage& stage : stages) {
     const Recipe* recipe = stage.recipe ? find_named(matrix.recipes, stage.recipe->value) : nullptr;
+    const std::size_t first = steps.size();
     frames.push_back({&stage, recipe});
     if (recipe) {
       add_steps(matrix, platform, recipe->stages, frames, steps);
@@ -29,6 +58,9 @@ void add_steps(const Matrix& matrix, const Platform& platform, const std::vector
       steps.emplace_back(platform, frames);
     }
     frames.pop_back();
+    if (stage.reuse_tests) {
+      narrow_steps(std::span(steps).subspan(first), *stage.reuse_tests);
+    }
   }
 }
 
@@ -139,9 +171,33 @@ Limits Step::limits() const {
   return chosen;
 }
 
+bool Step::has_junit() const {
+  for (std::size_t i = 0; i < m_frames.size(); ++i) {
+    if (!m_frames[i].stage->junit.empty() && ends(i)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool Step::has_coverage() const {
   return std::ranges::any_of(m_frames,
                              [](const Frame& frame) { return !frame.stage->coverage.empty(); });
+}
+
+bool Step::prepares() const {
+  return std::ranges::any_of(m_frames, [](const Frame& frame) { return frame.stage->prepares; });
+}
+
+std::optional<TestReuse> Step::test_reuse(const expr::Context& context) const {
+  if (!m_reuse) {
+    return std::nullopt;
+  }
+  const std::string keys = m_reuse->keys ? path_from_root(render(*m_reuse->keys, context)) : "";
+  return TestReuse{.covers = with_all_below(m_reuse->covers, context),
+                   .keys = keys.empty() ? std::nullopt : std::optional(keys),
+                   .traces = with_all_below(m_reuse->traces, context),
+                   .select = selection_of(*m_reuse, context)};
 }
 
 Strings Step::files_to_quote(const expr::Context& context) const {
@@ -187,6 +243,9 @@ Invocation Step::invocation(const expr::Context& context) const {
         }
       }
     }
+  }
+  if (std::string select = m_reuse ? selection_of(*m_reuse, context) : ""; !select.empty()) {
+    result.env[k_select_variable] = std::move(select);
   }
   return result;
 }

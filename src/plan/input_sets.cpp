@@ -135,11 +135,20 @@ void InputSets::add_named_by_job(const matrix::NamedFiles& named, GroupIds& grou
     const auto [shared, is_new] =
         m_shared_groups.try_emplace("requirements " + path, m_groups.size());
     if (is_new) {
-      add_names({{}, {}, {path}, {}, {}}, add_group(FileGroup::Kind::named, path));
+      add_names({{}, {}, {path}, {}, {}, {}}, add_group(FileGroup::Kind::named, path));
     }
     groups.push_back(shared->second);
   }
   std::ranges::copy(groups_of_patterns(named, {}), std::back_inserter(groups));
+  // These stand for whole folders, so what git ignores is not searched.
+  for (const Patterns& patterns : named.covered) {
+    const std::string name = describe(patterns);
+    const auto [shared, is_new] = m_shared_groups.try_emplace("covered " + name, m_groups.size());
+    if (is_new) {
+      add_group(FileGroup::Kind::named, name, patterns);
+    }
+    groups.push_back(shared->second);
+  }
 }
 
 void InputSets::add_names(const matrix::NamedFiles& named, std::size_t group) {

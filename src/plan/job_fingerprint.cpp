@@ -22,6 +22,9 @@ void add_job_keys(const matrix::Cell& cell, DefinitionHasher& hash) {
   hash.key({"with"}).add_node("with", job.with());
   hash.key({"timeout"}).add_duration("timeout", job.timeout);
   hash.key({"outputs"}).add_all("output", cell.outputs);
+  if (!cell.keys_files.empty()) {
+    hash.key({"keys files"}).add_all("keys file", cell.keys_files);
+  }
   hash.key({"secrets"}).add_all("secret", values_of(job.secrets));
   for (const auto& [name, access] : job.permissions) {
     hash.key({"permissions", name}).add("permission", name).add("is", access);
@@ -44,6 +47,24 @@ void add_stage_limits(const matrix::ResolvedStep& step, DefinitionHasher& hash) 
   hash.stage_key("min-tests").list(min_tests);
   hash.stage_key("timeout").add_duration("timeout", limits.timeout);
   hash.stage_key("idle-timeout").add_duration("idle-timeout", limits.idle_timeout);
+}
+
+/// Adds nothing for a stage that has neither key. `select` is among its commands' variables.
+void add_test_reuse(const matrix::ResolvedStep& step, DefinitionHasher& hash) {
+  if (step.prepares) {
+    hash.stage_key("prepares").add("prepares", "true");
+  }
+  if (const std::optional<matrix::TestReuse>& reuse = step.test_reuse) {
+    hash.stage_key("reuse-tests", "keys").add("keys", reuse->keys.value_or(""));
+    hash.stage_key("reuse-tests", "covers");
+    for (const Pattern& pattern : reuse->covers) {
+      hash.add("covers", pattern.text());
+    }
+    hash.stage_key("reuse-tests", "traces");
+    for (const Pattern& pattern : reuse->traces) {
+      hash.add("traces", pattern.text());
+    }
+  }
 }
 
 void add_reports(const matrix::Invocation& invocation, DefinitionHasher& hash) {
@@ -69,6 +90,7 @@ Hasher hash_job_definition(const DefinitionRequest& request,
   for (const matrix::ResolvedStep& step : hash.add_surroundings()) {
     hash.begin_stage(step);
     add_stage_limits(step, hash);
+    add_test_reuse(step, hash);
     hash.add_condition(step);
     for (const matrix::ResolvedCommand& command : step.commands) {
       hash.add_command(command);

@@ -31,6 +31,8 @@ public:
   [[nodiscard]] bool subtracts() const { return m_subtracts; }
   /// Returns the same pattern without its leading `!`.
   [[nodiscard]] Pattern adding() const;
+  /// Returns a pattern that also matches everything below a folder that this one matches.
+  [[nodiscard]] Pattern and_below() const;
   /// The pattern with its braces expanded. It matches a path if any one alternative matches the
   /// whole path.
   [[nodiscard]] const std::vector<Sequence>& alternatives() const { return m_alternatives; }

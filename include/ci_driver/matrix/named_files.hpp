@@ -18,6 +18,7 @@ struct NamedFiles {
   std::set<std::string> requirements;  ///< Files for pip, which may name more.
   std::vector<Patterns> patterns;      ///< Of `each`.
   std::set<std::string> globs;         ///< Of a shell. They match folders too.
+  std::vector<Patterns> covered;       ///< Of `covers` and `traces`.
 };
 
 /// What each script names, by its folder and its text. Many cells run the same one, and taking it

@@ -38,6 +38,8 @@ struct ResolvedStep {
   std::vector<Unknown> unknowns = {};  ///< In its `if` and `each`.
   Strings alternatives = {};           ///< Other entries that its `each` may have.
   std::vector<ResolvedCommand> commands = {};
+  bool prepares = false;
+  std::optional<TestReuse> test_reuse = {};
 };
 
 /// A cell's variables and steps.

@@ -100,6 +100,7 @@ struct Recipe {
   std::vector<Stage> stages;
   /// The inputs that name a file with a commit id in it.
   Strings commit_files = {};
+  bool is_built_in = false;
 };
 
 }  // namespace ci_driver::matrix

@@ -62,6 +62,12 @@ public:
   /// The same step, whose recipes take a substitute for each of their `commit-files`.
   [[nodiscard]] Step with_commit_files(Substitute substitute) const;
 
+  /// Makes `reuse`, of a stage in its chain, apply to this step.
+  void narrow_by(const ReuseTests& reuse) { m_reuse = &reuse; }
+  /// The `reuse-tests` that applies to it, or null.
+  [[nodiscard]] const ReuseTests* narrowed_by() const { return m_reuse; }
+  [[nodiscard]] const std::vector<Frame>& frames() const { return m_frames; }
+
   /// The names of the stages in the chain, outermost first. That of a recipe's only stage is left
   /// out.
   [[nodiscard]] Strings names(const expr::Context& context) const;
@@ -77,6 +83,7 @@ public:
   /// Empty unless the step fans out.
   [[nodiscard]] std::vector<EachList> each(const expr::Context& context) const;
   [[nodiscard]] Limits limits() const;
+  [[nodiscard]] bool has_junit() const;
   [[nodiscard]] bool has_coverage() const;
   /// Whether it, or a stage that calls it, has `prepares: true`.
   [[nodiscard]] bool prepares() const;
@@ -102,6 +109,7 @@ private:
   const Platform* m_platform;
   std::vector<Frame> m_frames;
   Substitute m_commit_file;
+  const ReuseTests* m_reuse = nullptr;
 };
 
 /// The cell's stages in order, with recipes expanded.

@@ -1,0 +1,67 @@
+#include <fmt/core.h>
+
+#include "ci_driver/matrix/resolve.hpp"
+#include "passes.hpp"
+
+namespace ci_driver::matrix {
+namespace {
+
+/// Whether the step may run, with no failure before it, in a tier in which the cell is reused.
+bool runs_where_reused(const Matrix& matrix, const Cell& cell, const Step& step) {
+  return std::ranges::any_of(k_all_tiers, [&](Tier tier) {
+    expr::Context context = full_context(matrix, cell, {tier, names_of(matrix.areas)});
+    context.unknown.emplace_back("changed");
+    return cell.job->reuses_on(tier) && step.applies(context);
+  });
+}
+
+/// The innermost stage of the step's chain that the user wrote.
+const Stage& users_stage(const Step& step) {
+  return *std::ranges::find_if(step.frames(), [](const Step::Frame& frame) {
+            return !frame.recipe || frame.recipe->is_built_in;
+          })->stage;
+}
+
+void warn_of_step(const Matrix& matrix, const Cell& cell, const Step& step,
+                  Diagnostics& diagnostics) {
+  const std::string& job = cell.job->name;
+  const Stage& stage = users_stage(step);
+  if (const ReuseTests* reuse = step.narrowed_by()) {
+    if (!reuse->keys && !step.fans_out() && !reuse->covers.empty()) {
+      diagnostics.warning(
+          reuse->covers.front().span,
+          "with no 'keys' and no 'each', every test depends on all that 'covers' matches",
+          "name a keys file that says which test reads which file");
+    }
+  } else if (!step.prepares()) {
+    const Strings names = step.names(full_context(matrix, cell, {}));
+    diagnostics.warning(
+        stage.span,
+        fmt::format("stage '{}' makes '{}' take a runner even when no test is left",
+                    join(names, "/"), job),
+        "give it 'prepares: true' if it only sets up for later stages, or move it to another job");
+  }
+}
+
+}  // namespace
+
+void warn_of_obstacles_to_cutoff(const Matrix& matrix, Diagnostics& diagnostics) {
+  for (const Cell& cell : matrix.cells) {
+    if (!cell.reuses_tests) {
+      continue;
+    }
+    if (const ActionSteps& after = cell.job->after(); !after.empty()) {
+      diagnostics.warning(
+          after.front().span,
+          fmt::format("'after' makes '{}' take a runner even when no test is left", cell.job->name),
+          "move these steps to a job that needs this one");
+    }
+    for (const Step& step : steps_of(matrix, cell)) {
+      if (runs_where_reused(matrix, cell, step)) {
+        warn_of_step(matrix, cell, step, diagnostics);
+      }
+    }
+  }
+}
+
+}  // namespace ci_driver::matrix
