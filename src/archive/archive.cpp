@@ -1,7 +1,6 @@
 #include "ci_driver/archive/archive.hpp"
 
 #include <array>
-#include <clocale>
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -12,6 +11,7 @@
 #include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/size.hpp"
+#include "utf8_locale.hpp"
 
 namespace ci_driver::archive {
 namespace {
@@ -20,19 +20,6 @@ using Reading = Handle<::archive, archive_read_free>;
 using Writing = Handle<::archive, archive_write_free>;
 
 constexpr std::size_t k_block = std::size_t{128} << 10U;
-
-class Utf8Locale {
-public:
-  Utf8Locale() = default;
-  Utf8Locale(const Utf8Locale&) = delete;
-  Utf8Locale& operator=(const Utf8Locale&) = delete;
-  ~Utf8Locale() { ::uselocale(m_earlier); }
-
-private:
-  Handle<std::remove_pointer_t<locale_t>, ::freelocale> m_locale{
-      ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)};
-  locale_t m_earlier = ::uselocale(m_locale.get());
-};
 
 void check(::archive* handle, la_ssize_t code, const fs::path& subject) {
   if (code < ARCHIVE_WARN || (code < 0 && archive_errno(handle) == ENOSPC)) {
@@ -118,7 +105,6 @@ void pack(const std::vector<Member>& members, const fs::path& archive_file) {
 
 void unpack(const fs::path& archive_file, const fs::path& root, std::uint64_t limit) {
   const fs::path real_root = fs::canonical(root);
-  // libarchive converts a zip file's names to the thread's locale, and refuses what does not fit.
   const Utf8Locale locale;
   const Reading in(archive_read_new());
   archive_read_support_format_tar(in.get());

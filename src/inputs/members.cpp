@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include "ci_driver/archive/zip_digest.hpp"
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/hash.hpp"
@@ -19,6 +20,12 @@ bool is_installed(const fs::path& target) {
   const Strings folders = words("/usr /bin /sbin /lib /lib64 /opt /etc /nix /mnt /media /srv");
   return std::ranges::any_of(folders,
                              [&](const std::string& folder) { return lies_in(target, folder); });
+}
+
+std::string digest_of_output(const std::string& path, const fs::path& file) {
+  const auto of_files =
+      path.ends_with(".whl") ? archive::digest_of_zipped_files(file) : std::nullopt;
+  return of_files ? "wheel " + *of_files : sha256_of_file(file);
 }
 
 class MemberLister {
@@ -165,7 +172,7 @@ OutputManifest::OutputManifest(const std::vector<archive::Member>& members)
   in_parallel(members.size(), usable_cpus(), [&](std::size_t i) {
     const auto& [path, source, link] = members[i];
     const mode_t mode = status_of(source).st_mode;
-    m_entries[i] = {path, mode, S_ISREG(mode) ? sha256_of_file(source) : link};
+    m_entries[i] = {path, mode, S_ISREG(mode) ? digest_of_output(path, source) : link};
   });
   std::ranges::sort(m_entries, {}, &Entry::path);
 }
@@ -176,6 +183,27 @@ std::string OutputManifest::digest() const {
     hash.add(path, fmt::format("{:o} {}", mode, content));
   }
   return hash.hex();
+}
+
+StringMap OutputManifest::files() const {
+  StringMap files;
+  for (const auto& [path, mode, content] : m_entries) {
+    if (!S_ISDIR(mode)) {
+      files.emplace_hint(files.end(), path, sha256(fmt::format("{:o} {}", mode, content)));
+    }
+  }
+  return files;
+}
+
+StringMap OutputManifest::links() const {
+  StringMap links;
+  for (const auto& [path, mode, content] : m_entries) {
+    if (S_ISLNK(mode)) {
+      const fs::path target = (fs::path(path).parent_path() / content).lexically_normal();
+      links[path] = target.has_filename() ? target : target.parent_path();
+    }
+  }
+  return links;
 }
 
 }  // namespace ci_driver::inputs

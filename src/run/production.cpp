@@ -1,9 +1,48 @@
 #include "production.hpp"
 
 #include "ci_driver/inputs/input_fetcher.hpp"
+#include "ci_driver/results/manifest.hpp"
 #include "secret_files.hpp"
 
 namespace ci_driver::run {
+namespace {
+
+constexpr std::size_t k_largest_keys_file = 256 * k_mebibyte;
+
+/// Reads only from `members`, which hold no secret. A keys file that is missing or too large is
+/// left out, so that all of its tests run.
+StringMap read_keys_files(const Strings& paths, const fs::path& workspace,
+                          const std::vector<archive::Member>& members) {
+  StringMap keys;
+  for (const std::string& path : paths) {
+    const fs::path file = workspace / path;
+    const auto is_that_file = [&](const archive::Member& member) {
+      std::error_code missing;
+      return member.link.empty() && fs::equivalent(member.source, file, missing);
+    };
+    const bool is_output = std::ranges::any_of(members,
+                                               [&](const archive::Member& member) {
+                                                 return member.path == path && member.link.empty();
+                                               }) ||
+                           std::ranges::any_of(members, is_that_file);
+    if (auto bytes = is_output ? try_read_file(file, k_largest_keys_file) : std::nullopt) {
+      keys[path] = std::move(*bytes);
+    }
+  }
+  return keys;
+}
+
+/// Saves the manifest of `members` beside the result, and returns their digest.
+std::string describe_outputs(const matrix::Cell& cell, const CellPaths& paths,
+                             const std::vector<archive::Member>& members) {
+  const inputs::OutputManifest outputs(members);
+  const results::Manifest manifest{outputs.digest(), outputs.files(), outputs.links(),
+                                   read_keys_files(cell.keys_files, paths.workspace, members)};
+  save_manifest(manifest, paths.result);
+  return manifest.digest;
+}
+
+}  // namespace
 
 Production::Production(const Run& run, const CellRef& cell, const CellPaths& paths,
                        inputs::SharedInputs& shared, std::vector<const inputs::Placement*> needs)
@@ -38,7 +77,7 @@ std::string Production::keep_outputs(const Secrets& secrets, RunObserver& observ
   }
   std::vector<archive::Member> members = list_members(made);
   refuse_secrets(secrets, members, "the output");
-  std::string digest = inputs::OutputManifest(members).digest();
+  std::string digest = describe_outputs(m_cell.definition, m_paths, members);
   inputs::pack_outputs(std::move(members), m_paths.workspace, m_paths.work,
                        m_paths.result / matrix::k_outputs_file);
   inputs::Contents(m_site.workspace, m_site.places).name_what_was_made(digest);

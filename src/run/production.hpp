@@ -16,8 +16,8 @@ public:
   Production(const Run& run, const CellRef& cell, const CellPaths& paths,
              inputs::SharedInputs& shared, std::vector<const inputs::Placement*> needs);
 
-  /// Packs the outputs of a cell that passed, and returns their digest. Throws a UserError if they
-  /// are missing or hold a secret.
+  /// Packs the outputs of a cell that passed, saves their manifest, and returns their digest.
+  /// Throws a UserError if they are missing or hold a secret.
   [[nodiscard]] std::string keep_outputs(const Secrets& secrets, RunObserver& observer);
   /// Prepares the cache's tree for storing under `key`. Throws a UserError if it is missing or
   /// holds a secret.

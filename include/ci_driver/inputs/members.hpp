@@ -26,19 +26,24 @@ struct Products {
 /// Changes the links in the workspace as `members` has them, for a tree that is stored in place.
 void materialize(const fs::path& workspace, const std::vector<archive::Member>& members);
 
-/// The names, modes and bytes of a cell's outputs, without their times.
+/// The names, modes and bytes of a cell's outputs, without their times. A wheel counts by the files
+/// in it.
 class OutputManifest {
 public:
   /// Reads every file. Throws an InfraError.
   explicit OutputManifest(const std::vector<archive::Member>& members);
 
   [[nodiscard]] std::string digest() const;
+  /// By path: a digest of each file's mode and bytes, or of a link's text.
+  [[nodiscard]] StringMap files() const;
+  /// By the path of each link: where it leads, from the workspace's root unless it is absolute.
+  [[nodiscard]] StringMap links() const;
 
 private:
   struct Entry {
     std::string path;
     mode_t mode;
-    std::string content;  ///< A file's SHA-256, or a link's text.
+    std::string content;  ///< A file's digest, or a link's text.
   };
 
   std::vector<Entry> m_entries;
