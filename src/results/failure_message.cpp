@@ -1,4 +1,4 @@
-#include "failure_message.hpp"
+#include "ci_driver/results/failure_message.hpp"
 
 #include <array>
 #include <optional>

@@ -3,8 +3,8 @@
 #include <unordered_set>
 
 #include "ci_driver/base/json.hpp"
+#include "ci_driver/results/failure_message.hpp"
 #include "ci_driver/results/outcomes.hpp"
-#include "failure_message.hpp"
 
 namespace ci_driver::results {
 namespace {

@@ -2,9 +2,9 @@
 #include <set>
 
 #include "ci_driver/base/regex.hpp"
+#include "ci_driver/results/failure_message.hpp"
 #include "ci_driver/results/journal.hpp"
 #include "ci_driver/results/log_lines.hpp"
-#include "failure_message.hpp"
 
 namespace ci_driver::results {
 namespace {

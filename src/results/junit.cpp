@@ -6,8 +6,8 @@
 #include <pugixml.hpp>
 
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/results/failure_message.hpp"
 #include "ci_driver/results/outcomes.hpp"
-#include "failure_message.hpp"
 
 namespace ci_driver::results {
 namespace {
