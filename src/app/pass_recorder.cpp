@@ -1,19 +1,35 @@
 #include "ci_driver/app/pass_recorder.hpp"
 
+#include <algorithm>
+
 #include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/process/signals.hpp"
 
 namespace ci_driver::app {
+namespace {
+
+using Kind = history::ReuseEffect::Kind;
+
+bool has_carried_tests(const results::Result& result) {
+  return std::ranges::any_of(result.stages, [](const results::StageResult& stage) {
+    return std::ranges::any_of(stage.cases, &results::TestCase::is_carried);
+  });
+}
+
+}  // namespace
 
 void PassRecorder::cell_started(const run::CellRef& cell) {
   if (!cell.planned.is_recordable || !cell.planned.fingerprint ||
       may_be_on_wrong_machine(m_run.settings, cell.definition)) {
     return;
   }
-  history::AttemptGuard attempt =
-      m_passes.begin(*cell.planned.fingerprint, m_run.settings.workspace / k_state_folder / "work");
+  const fs::path scratch = m_run.settings.workspace / k_state_folder / "work";
+  Attempt attempt{m_passes.begin(*cell.planned.fingerprint, scratch)};
+  if (const auto key = m_cutoff.key_of(cell.index)) {
+    attempt.by_key = m_passes.begin(*key, scratch);
+  }
   const std::scoped_lock lock(m_mutex);
   m_attempts.emplace(cell.index, std::move(attempt));
 }
@@ -25,16 +41,6 @@ void PassRecorder::cell_ended(const run::CellRef& cell, const results::ResultFol
   if (!attempt) {
     return;
   }
-  if (auto artifact = end_attempt(attempt.mapped(), cell, finished)) {
-    lock.lock();
-    m_artifact = std::move(*artifact);
-  }
-}
-
-history::AttemptGuard::Upload PassRecorder::end_attempt(
-    const history::AttemptGuard& attempt, const run::CellRef& cell,
-    const results::ResultFolder& finished) const {
-  using Kind = history::ReuseEffect::Kind;
   const history::ReuseEffect effect = m_judge.effect_of(cell, finished.result);
   if (effect.why_not_reusable) {
     log::info("the pass of {} will not be reused, as {}", cell.planned.id,
@@ -45,10 +51,28 @@ history::AttemptGuard::Upload PassRecorder::end_attempt(
   if (process::caught_signal() != 0) {
     grace.emplace(std::chrono::seconds(4), "the run was cancelled", Deadline::Signals::ignored);
   }
-  if (effect.kind == Kind::failure) {
+  // A pass with reused tests would outlive their own passes, and their later failures.
+  const bool is_carried = effect.kind == Kind::pass && has_carried_tests(finished.result);
+  const Kind kind = is_carried ? Kind::none : effect.kind;
+  const auto& [by_fingerprint, by_key] = attempt.mapped();
+  const auto artifact = end_attempt(by_fingerprint, cell, finished, kind);
+  const bool has_lost_key = kind == Kind::pass && finished.result.key.empty();
+  const auto key_artifact =
+      by_key ? end_attempt(*by_key, cell, finished, has_lost_key ? Kind::none : kind)
+             : std::nullopt;
+  lock.lock();
+  m_artifact = artifact.value_or(m_artifact);
+  m_key_artifact = key_artifact.value_or(m_key_artifact);
+}
+
+history::AttemptGuard::Upload PassRecorder::end_attempt(const history::AttemptGuard& attempt,
+                                                        const run::CellRef& cell,
+                                                        const results::ResultFolder& finished,
+                                                        Kind effect) const {
+  if (effect == Kind::failure) {
     return attempt.fail(finished);
   }
-  if (effect.kind == Kind::none) {
+  if (effect == Kind::none) {
     attempt.withdraw();
     return std::nullopt;
   }

@@ -1,79 +1,163 @@
 #include "ci_driver/app/recorded_passes.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include "ci_driver/base/state_folder.hpp"
-#include "ci_driver/inputs/trees.hpp"
-#include "ci_driver/plan/reuse.hpp"
+#include "ci_driver/app/reuse_judge.hpp"
+#include "ci_driver/base/find_files.hpp"
 #include "ci_driver/results/load_pass.hpp"
 
 namespace ci_driver::app {
-namespace {
 
-/// The digest of the outputs that a need gives its dependants in this run. Empty if it has none.
-std::string outputs_digest_in(const run::Run& run, const run::CellRef& need) {
-  const plan::PlannedCell& planned = need.planned;
-  if (!has(run.schedule.cells, need.index)) {
-    return planned.cached_pass ? planned.cached_pass->outputs_digest : "";
+RecordedPasses::RecordedPasses(const Project& project, const run::Run& run,
+                               EarlyCutoff::SnapshotSource snapshot, bool is_plan_saved)
+    : m_run(run),
+      m_passes(project.past.passes),
+      m_is_plan_saved(is_plan_saved),
+      m_cutoff(project, run.plan, std::bind_front(&RecordedPasses::find_pass, this),
+               std::move(snapshot)) {}
+
+std::optional<results::ResultFolder> RecordedPasses::find_pass(std::size_t need) const {
+  const plan::PlannedCell& planned = m_run.plan.cells[need];
+  const auto delivered = m_run.schedule.delivered.find(need);
+  fs::path folder = delivered == m_run.schedule.delivered.end() ? "" : delivered->second;
+  if (has(m_run.schedule.cells, need)) {
+    folder = result_folder(m_run.settings, m_run.matrix.cells[need]);
   }
-  const auto pass = results::load_pass(result_folder(run.settings, need.definition), planned.id,
-                                       planned.fingerprint);
-  return pass ? pass->result.outputs_digest : "";
+  return folder.empty() ? std::nullopt
+                        : results::load_pass(folder, planned.id, planned.fingerprint);
 }
 
-}  // namespace
+bool RecordedPasses::reuses_tests(const run::CellRef& cell) const {
+  const run::Settings& settings = m_run.settings;
+  return cell.planned.may_cut_off && !settings.selection.is_partial() && !settings.no_gpu_check &&
+         (settings.selection.is_empty() || m_is_plan_saved);
+}
 
-bool RecordedPasses::needs_made_same_outputs(const run::CellRef& cell,
-                                             const CachedPass& pass) const {
-  return std::ranges::all_of(cell.definition.needs(), [&](std::size_t need) {
-    const std::string given = value_or(pass.needs, m_run.plan.cells[need].id);
-    return !plan::passes_on_outputs(m_run.matrix, need, m_run.plan.eval_context()) ||
-           (!given.empty() && given == outputs_digest_in(m_run, m_run.cell(need)));
+/// Whether all the job's shards are in this run, so that what is left can be divided here.
+bool RecordedPasses::decides_for_job(const run::CellRef& cell) const {
+  const CellId job = cell.definition.cell_id().unsharded();
+  const auto shards = std::ranges::count_if(m_run.schedule.cells, [&](std::size_t other) {
+    return m_run.matrix.cells[other].cell_id().unsharded() == job;
   });
+  return m_run.settings.selection.is_empty() && reuses_tests(cell) &&
+         (!cell.definition.reuses_tests || std::cmp_equal(shards, cell.definition.job->shards()));
 }
 
-/// The cell may have failed since the plan was made, as in a run that this one waited for.
-bool RecordedPasses::still_stands(const history::PassKey& key, const CachedPass& pass) const {
-  const auto answers = m_passes.find({{key}}, m_run.matrix.reuse_for, seconds_since_1970());
-  const CachedPass* standing = std::get_if<CachedPass>(&answers.front());
-  return standing && standing->id == pass.id;
+bool RecordedPasses::measures_misses(const run::CellRef& cell) const {
+  const matrix::Job& job = *cell.definition.job;
+  return m_run.plan.tier != Tier::presubmit && !job.reuses_on(m_run.plan.tier) &&
+         job.reuses_on(Tier::presubmit) && !m_run.settings.selection.is_partial() &&
+         !m_run.settings.no_gpu_check;
+}
+
+/// The kinds of GPU that the cell would get on this machine.
+std::optional<std::string> RecordedPasses::devices_here(const run::CellRef& cell) const {
+  std::vector<results::Device> devices;
+  if (cell.definition.uses_gpu()) {
+    const gpu::GpuRequest request = run::gpu_request_of(cell.definition.platform());
+    for (const gpu::Device& device :
+         request.candidates(gpu::probe(m_run.settings.gpu_allocator.host))) {
+      devices.push_back(
+          {device.id, device.target, device.name, device.uuid, device.pci, device.driver});
+    }
+  }
+  return cutoff::describe_devices(devices);
 }
 
 std::optional<results::Result> RecordedPasses::take_pass(const run::CellRef& cell,
-                                                         const fs::path& folder) const {
-  const auto& pass = cell.planned.pass_on_same_outputs;
-  if (!pass || !cell.planned.fingerprint || !m_run.settings.selection.is_empty()) {
+                                                         const fs::path& folder) {
+  if (!decides_for_job(cell) || !m_cutoff.key_of(cell.index)) {
     return std::nullopt;
   }
-  const history::PassKey key{cell.planned.id, *cell.planned.fingerprint};
-  if (!needs_made_same_outputs(cell, *pass) || !still_stands(key, *pass)) {
-    return std::nullopt;
-  }
-  // Another run may replace the records at any moment.
-  const auto is_on_same_outputs = [&](const std::optional<results::ResultFolder>& fetched) {
-    return fetched && fetched->result.needs == pass->needs;
-  };
-  const TemporaryFolder scratch(m_run.settings.workspace / k_state_folder / "work");
-  const bool has_outputs = !cell.definition.outputs.empty();
-  if (has_outputs && !is_on_same_outputs(m_passes.fetch_outputs(key, *pass, scratch / "outputs"))) {
-    return std::nullopt;
-  }
-  auto fetched = m_passes.fetch_result(key, *pass, scratch / "pass");
-  if (!is_on_same_outputs(fetched)) {
-    return std::nullopt;
-  }
-  inputs::move_tree(fetched->folder, folder);
-  if (has_outputs) {
-    inputs::move_tree(scratch / "outputs" / matrix::k_outputs_file,
-                      folder / matrix::k_outputs_file);
-  }
-  return std::move(fetched->result);
+  return m_cutoff.cut_off(cell.index, folder, true, devices_here(cell));
 }
 
 bool RecordedPasses::fetch_outputs(const run::CellRef& need, const fs::path& folder) const {
   const plan::PlannedCell& planned = need.planned;
   return planned.cached_pass && planned.fingerprint &&
          m_passes.fetch_outputs({planned.id, *planned.fingerprint}, *planned.cached_pass, folder);
+}
+
+/// What the cell made when it last passed with these inputs. `key` is its second, or else its
+/// first.
+std::optional<results::Manifest> RecordedPasses::earlier_outputs(const run::CellRef& cell,
+                                                                 const std::string& key) const {
+  const history::PassKey asked{cell.planned.id, key};
+  const auto answers = m_passes.find({{asked}}, m_run.matrix.reuse_for, seconds_since_1970());
+  const CachedPass* pass = std::get_if<CachedPass>(&answers.front());
+  const TemporaryFolder scratch;
+  const auto fetched = pass ? m_passes.fetch_result(asked, *pass, scratch / "pass") : std::nullopt;
+  return fetched ? results::load_manifest(*fetched) : std::nullopt;
+}
+
+run::Hindsight RecordedPasses::look_back(const run::CellRef& cell) {
+  if (!cell.planned.is_recordable || m_run.choice_of(cell.index) ||
+      may_be_on_wrong_machine(m_run.settings, cell.definition)) {
+    return {};
+  }
+  run::Hindsight hindsight{m_cutoff.key_of(cell.index).value_or(""), m_cutoff.needs_of(cell.index)};
+  if (cell.planned.gives_outputs) {
+    hindsight.earlier_outputs = earlier_outputs(
+        cell, hindsight.key.empty() ? cell.planned.fingerprint.value_or("") : hindsight.key);
+  }
+  hindsight.would_be_cut_off =
+      !hindsight.key.empty() && measures_misses(cell) && m_cutoff.would_cut_off_job(cell.index);
+  return hindsight;
+}
+
+/// In Actions, the second planning step has handed a shard its deal among the needs' outputs.
+std::optional<cutoff::Deal> RecordedPasses::deal_of(const run::CellRef& cell) {
+  if (decides_for_job(cell)) {
+    return m_cutoff.deal_of(cell.index);
+  }
+  const auto key = m_cutoff.key_of(cell.index);
+  if (!key || !m_is_plan_saved || cell.definition.job->shards() == 1) {
+    return std::nullopt;
+  }
+  const std::string name = fmt::format("**/{}/{}", slug(cell.planned.id), cutoff::k_deal_file);
+  const std::vector<fs::path> files = expand_path(m_run.settings.results, name);
+  if (files.empty()) {
+    return std::nullopt;
+  }
+  return cutoff::deal_from_json(read_input(files.back(), "the deal", 256 * k_mebibyte), *key);
+}
+
+const cutoff::StageShare* RecordedPasses::share_of(const run::CellRef& cell, std::size_t step,
+                                                   const results::Result& so_far) {
+  if (!cell.definition.reuses_tests || !cell.planned.is_recordable || m_run.choice_of(cell.index) ||
+      so_far.needs != m_cutoff.needs_of(cell.index)) {
+    return nullptr;
+  }
+  const std::optional<cutoff::Deal> dealt = deal_of(cell);
+  auto share = m_cutoff.with_tests(
+      cell.index, [&](EarlyCutoff::Tests& tests) -> std::optional<cutoff::StageShare> {
+        cutoff::KeyedJob::Stage* stage = tests.job ? tests.job->stage_at(step) : nullptr;
+        if (!stage) {
+          return std::nullopt;
+        }
+        const std::size_t shards = tests.job->shards();
+        const results::TestLedger nothing;
+        cutoff::Occasion here = tests.occasion;
+        here.devices = cutoff::describe_devices(so_far.devices);
+        cutoff::StageShare made = cutoff::share_of(
+            *stage, choose_tests(*stage, shards, reuses_tests(cell) ? tests.ledger : nothing, here),
+            dealt ? *dealt : deal_all(*tests.job, cell.definition.shard), tests.ledger);
+        if (measures_misses(cell)) {
+          for (const auto& [name, pass] :
+               choose_tests(*stage, shards, tests.ledger, tests.occasion).reusable) {
+            made.would_reuse.insert(name);
+          }
+        }
+        return made;
+      });
+  const std::scoped_lock lock(m_mutex);
+  return share ? &(m_shares[cell.index][step] = std::move(*share)) : nullptr;
+}
+
+RecordedPasses::Shares RecordedPasses::take_shares(const run::CellRef& cell) {
+  const std::scoped_lock lock(m_mutex);
+  return std::exchange(m_shares[cell.index], {});
 }
 
 }  // namespace ci_driver::app

@@ -7,9 +7,6 @@ history::RunCircumstances circumstances_of(const run::Run& run, const run::CellR
                                            const results::Result& result) {
   const run::Settings& settings = run.settings;
   history::RunCircumstances found{may_be_on_wrong_machine(settings, cell.definition)};
-  if (!history::is_clean_pass(result)) {
-    return found;
-  }
   for (const matrix::LocatedString& secret : cell.definition.job->secrets) {
     if (value_or(settings.env, secret.value).empty()) {
       found.missing_secrets.push_back(secret.value);
@@ -34,6 +31,11 @@ bool may_be_on_wrong_machine(const run::Settings& settings, const matrix::Cell& 
          (cell.uses_gpu() || run::why_unfit(cell.platform(), settings.context().arch, nullptr));
 }
 
+std::optional<std::string> why_inputs_are_in_doubt(const run::Run& run, const run::CellRef& cell,
+                                                   const results::Result& result) {
+  return why_not_reusable(circumstances_of(run, cell, result));
+}
+
 history::ReuseEffect ReuseJudge::effect_of(const run::CellRef& cell,
                                            const results::Result& result) {
   const std::pair key(cell.index, result.started);
@@ -42,7 +44,10 @@ history::ReuseEffect ReuseJudge::effect_of(const run::CellRef& cell,
     return known->second;
   }
   lock.unlock();
-  history::ReuseEffect effect = reuse_effect(result, circumstances_of(m_run, cell, result));
+  history::ReuseEffect effect = reuse_effect(
+      result, history::is_clean_pass(result) ? circumstances_of(m_run, cell, result)
+                                             : history::RunCircumstances{may_be_on_wrong_machine(
+                                                   m_run.settings, cell.definition)});
   lock.lock();
   return m_effects.try_emplace(key, std::move(effect)).first->second;
 }

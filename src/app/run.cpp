@@ -14,6 +14,7 @@
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/run/runner.hpp"
 #include "ci_driver/store/eviction.hpp"
+#include "test_recorder.hpp"
 #include "unmatched_tests.hpp"
 #include "work_tree_watcher.hpp"
 
@@ -83,20 +84,27 @@ void prepare_to_run(const Project& project) {
   prepare_state_folder(project.workspace);
 }
 
-/// The observers that record a run's passes and attempts, with the judge that they share.
+/// The observers that record a run's passes, tests and attempts, with what they share.
 struct Recorders {
-  Recorders(const Project& project, const run::Run& run, WorkTreeWatcher& watcher)
-      : judge(run),
-        passes(run, project.past.passes, judge),
+  Recorders(const Project& project, const run::Run& run, WorkTreeWatcher& watcher,
+            const RunRequest& request)
+      : earlier(project, run, std::bind_front(&WorkTreeWatcher::start, &watcher),
+                request.is_plan_saved),
+        judge(run),
+        passes(run, project.past.passes, judge, earlier.cutoff()),
+        tests(run, earlier),
         attempts(project, run, judge, watcher) {}
 
+  RecordedPasses earlier;
   ReuseJudge judge;
   PassRecorder passes;
+  TestRecorder tests;
   AttemptRecorder attempts;
 };
 
 /// Runs the schedule, and leaves what `report` will need to judge it.
-std::vector<results::ResultFolder> execute_for_report(const Project& project, const run::Run& run,
+std::vector<results::ResultFolder> execute_for_report(const run::Run& run,
+                                                      run::EarlierPasses& passes,
                                                       WorkTreeWatcher& watcher,
                                                       run::RunObserver& observer) {
   const fs::path last_run = run.settings.results / k_last_run_file;
@@ -106,7 +114,6 @@ std::vector<results::ResultFolder> execute_for_report(const Project& project, co
   write_file(last_run, record, is_partial ? Durability::checked_by_digest : Durability::synced);
   watcher.begin_run(!run.schedule.cells.empty());
   run::HostRunner host;
-  const RecordedPasses passes(run, project.past.passes);
   auto finished = run::execute(run, {host, passes, observer});
   watcher.end_run();
   if (try_read_file(last_run) != record) {  // A stage has run `git clean`, or ci-driver itself.
@@ -116,10 +123,13 @@ std::vector<results::ResultFolder> execute_for_report(const Project& project, co
 }
 
 StringMap step_outputs_of(const std::vector<results::ResultFolder>& finished,
-                          const std::string& record_artifact) {
+                          const Recorders& recorders) {
   const std::string save =
       finished.empty() ? "" : value_or(finished.back().result.outputs, run::k_save_output);
-  return {{"ci-driver-record", record_artifact}, {run::k_save_output, save}};
+  return {{"ci-driver-record", recorders.passes.record_artifact()},
+          {"ci-driver-key-record", recorders.passes.key_record_artifact()},
+          {"ci-driver-tests-record", recorders.tests.record_artifact()},
+          {run::k_save_output, save}};
 }
 
 report::Verdict judge_scheduled(const run::Schedule& schedule,
@@ -163,15 +173,15 @@ RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRe
   if (!request.selection.is_partial()) {
     forget_digests_of_missing_files(project.workspace);
   }
-  Recorders recorders(project, run, watcher);
-  run::Observers observers({&observer, &recorders.passes, &recorders.attempts});
+  Recorders recorders(project, run, watcher, request);
+  run::Observers observers({&observer, &recorders.passes, &recorders.tests, &recorders.attempts});
   std::vector<results::ResultFolder> finished =
-      execute_for_report(project, run, watcher, observers);
+      execute_for_report(run, recorders.earlier, watcher, observers);
   recorders.attempts.tidy_up();
 
   StringMap step_outputs;
   if (project.context().is_workflow_step) {
-    step_outputs = step_outputs_of(finished, recorders.passes.record_artifact());
+    step_outputs = step_outputs_of(finished, recorders);
   }
   auto no_match = judge_matches(project, run, finished);
   return {judge_scheduled(schedule, std::move(finished)), std::move(step_outputs),
@@ -188,8 +198,8 @@ int enter_cell(const Project& project, const plan::Plan& plan, RunRequest reques
   const run::Run run{project.matrix, plan, settings, schedule};
 
   prepare_to_run(project);
-  Recorders recorders(project, run, watcher);
-  run::Observers observers({&observer, &recorders.passes, &recorders.attempts});
+  Recorders recorders(project, run, watcher, request);
+  run::Observers observers({&observer, &recorders.passes, &recorders.tests, &recorders.attempts});
   watcher.begin_run(true);
   std::optional<int> exit_code;
   const auto on_prepared = [&](const run::PreparedCell& cell) {
@@ -197,8 +207,7 @@ int enter_cell(const Project& project, const plan::Plan& plan, RunRequest reques
     exit_code = visit(cell);
   };
   run::HostRunner host;
-  const RecordedPasses passes(run, project.past.passes);
-  const auto needs = run::execute(run, {host, passes, observers, on_prepared});
+  const auto needs = run::execute(run, {host, recorders.earlier, observers, on_prepared});
   return exit_code ? *exit_code : report_not_entered(request.selection.cells.front(), needs);
 }
 

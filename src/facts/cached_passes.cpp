@@ -2,6 +2,7 @@
 
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/facts/planning.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
 
 namespace ci_driver::facts {
@@ -24,14 +25,6 @@ std::vector<std::size_t> reusable_cells(const matrix::Matrix& matrix, const plan
     }
   }
   return cells;
-}
-
-history::PassQuery pass_query_of(const matrix::Matrix& matrix, const matrix::Cell& cell,
-                                 const plan::PlannedCell& planned) {
-  return {.key = {planned.id, *planned.fingerprint},
-          .outputs_artifact = outputs_artifact(matrix, cell),
-          .sharded_job = cell.cell_id().unsharded().text(),
-          .shards = cell.job->shards()};
 }
 
 std::string describe_other_variables(const NoPass& why) {
@@ -65,7 +58,7 @@ PassAnswers ask_for_passes(const matrix::Matrix& matrix, const history::Passes& 
                            const plan::Plan& plan, const std::vector<std::size_t>& cells) {
   std::vector<history::PassQuery> queries;
   std::ranges::transform(cells, std::back_inserter(queries), [&](std::size_t cell) {
-    return pass_query_of(matrix, matrix.cells[cell], plan.cells[cell]);
+    return pass_query_of(matrix, matrix.cells[cell], plan.cells[cell].fingerprint.value());
   });
   std::vector<history::PassAnswer> found =
       passes.find(queries, matrix.reuse_for, seconds_since_1970());
@@ -77,6 +70,15 @@ PassAnswers ask_for_passes(const matrix::Matrix& matrix, const history::Passes& 
 }
 
 }  // namespace
+
+history::PassQuery pass_query_of(const matrix::Matrix& matrix, const matrix::Cell& cell,
+                                 const std::string& fingerprint) {
+  return {.key = {cell.id, fingerprint},
+          .outputs_artifact = outputs_artifact(matrix, cell),
+          .sharded_job = cell.cell_id().unsharded().text(),
+          .shards = cell.job->shards(),
+          .needs_all_shards = cell.reuses_tests};
+}
 
 PassAnswers find_reusable_passes(const matrix::Matrix& matrix, const history::Passes& passes,
                                  const plan::Plan& draft) {

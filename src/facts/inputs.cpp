@@ -20,12 +20,12 @@ std::optional<std::string> read_requirements(const Tree& tree, const std::string
 class InputHasher {
 public:
   InputHasher(const matrix::Matrix& matrix, const Tree& tree, plan::InputSets& input_sets,
-              MadeRecord made, std::vector<Listing>* listings)
+              MadeRecord made, std::vector<Listing>* listings, const plan::FileListener& listener)
       : m_matrix(matrix),
         m_tree(tree),
         m_input_sets(input_sets),
         m_made(std::move(made)),
-        m_digest(input_sets, matrix.cells.size(), listings) {}
+        m_digest(input_sets, matrix.cells.size(), listings, listener) {}
 
   void add_tree() {
     m_tree.for_each_file([&](std::string_view path, std::uint32_t mode, std::string_view id) {
@@ -110,7 +110,8 @@ private:
 }  // namespace
 
 Inputs read_inputs(const matrix::Matrix& matrix, const Tree& tree, plan::InputSets& input_sets,
-                   const std::optional<Patterns>& left_out, plan::TreeListings* listings) {
+                   const std::optional<Patterns>& left_out, plan::TreeListings* listings,
+                   const plan::FileListener& listener) {
   input_sets.links() = {};  // Those of an earlier tree may have gone.
   input_sets.follow_requirements([&](const std::string& path) {
     auto bytes = read_requirements(tree, path, left_out.has_value());
@@ -121,7 +122,7 @@ Inputs read_inputs(const matrix::Matrix& matrix, const Tree& tree, plan::InputSe
   });
   InputHasher hasher(matrix, tree, input_sets,
                      left_out ? MadeRecord::load(tree.workspace()) : MadeRecord(),
-                     listings ? &listings->groups : nullptr);
+                     listings ? &listings->groups : nullptr, listener);
   hasher.add_tree();
   hasher.add_link_targets();
   if (left_out) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "ci_driver/plan/fingerprint.hpp"
+#include "ci_driver/plan/tree_digest.hpp"
 #include "tree.hpp"
 
 namespace ci_driver::facts {
@@ -21,7 +22,8 @@ struct Inputs {
 [[nodiscard]] Inputs read_inputs(const matrix::Matrix& matrix, const Tree& tree,
                                  plan::InputSets& input_sets,
                                  const std::optional<Patterns>& left_out,
-                                 plan::TreeListings* listings = nullptr);
+                                 plan::TreeListings* listings = nullptr,
+                                 const plan::FileListener& listener = {});
 
 /// Outside a repository: tells `input_sets` what the requirements files in `workspace` name.
 void follow_requirements_on_disk(const fs::path& workspace, plan::InputSets& input_sets);

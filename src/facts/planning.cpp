@@ -57,6 +57,7 @@ Planning plan_with_stores(const matrix::Matrix& matrix, const Sources& sources,
   facts = gather(matrix, sources, snapshot);
   facts.scope = services.store.options().scopes.own;
   facts.selection = selection;
+  facts.may_reuse = sources.may_reuse;
   resolve_wheels(matrix, sources, services, facts);
 
   plan = make_plan(matrix, facts, snapshot.input_sets);

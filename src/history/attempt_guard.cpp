@@ -1,25 +1,23 @@
 #include "ci_driver/history/attempt_guard.hpp"
 
 #include <algorithm>
-#include <random>
 
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/results/manifest.hpp"
 #include "record_names.hpp"
 
 namespace ci_driver::history {
 namespace {
-
-std::string new_record_id() {
-  std::random_device source;
-  return fmt::format("{:08x}{:08x}{:08x}", source(), source(), source());
-}
 
 /// A temporary folder with a result, and some of the files beside it.
 class ResultExcerpt {
 public:
   ResultExcerpt(const fs::path& scratch, const fs::path& from, Strings files) : m_folder(scratch) {
     files.emplace_back(results::k_result_file);
+    if (fs::exists(from / results::k_manifest_file)) {
+      files.emplace_back(results::k_manifest_file);
+    }
     for (const std::string& file : files) {
       fs::create_directories((m_folder / file).parent_path());
       std::error_code other_disk;

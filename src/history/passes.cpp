@@ -104,6 +104,24 @@ bool Passes::has_failed_since(const std::string& fingerprint, double time) const
          unanswered_failure(m_stores.find_stored(pass_record(fingerprint)), failures);
 }
 
+bool Passes::is_in_doubt(const std::string& fingerprint, double time) const {
+  const auto found = read_records(m_stores, {{{"", fingerprint}}}, time);
+  if (!found) {
+    return true;
+  }
+  const FingerprintRecords& records = found->front();
+  const auto is_later = [&](const std::optional<Record>& failure) {
+    return failure && failure->saved > time - k_most_skew.count();
+  };
+  return is_later(unanswered_failure(records.passes, records.failures)) ||
+         is_later(unanswered_failure(records.passes, records.markers)) ||
+         (m_stores.artifacts && m_stores.artifacts->find_unsuccessful_plan(fingerprint, time));
+}
+
+std::string Passes::environment() const {
+  return m_stores.context.inherits_user_variables ? digest_of_variables(m_inherited) : "";
+}
+
 std::optional<results::ResultFolder> Passes::fetch_result(const PassKey& key,
                                                           const CachedPass& pass,
                                                           const fs::path& folder) const {

@@ -1,5 +1,7 @@
 #include "record_names.hpp"
 
+#include <random>
+
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/store/entry.hpp"
 
@@ -23,6 +25,11 @@ std::string marker_record(std::string_view fingerprint) {
 
 std::string artifact_name(const std::string& record, const std::string& scope) {
   return record + "-" + store::path_word(scope);
+}
+
+std::string new_record_id() {
+  std::random_device source;
+  return fmt::format("{:08x}{:08x}{:08x}", source(), source(), source());
 }
 
 std::string id_of(const Record& record) {

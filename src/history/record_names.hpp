@@ -28,6 +28,7 @@ inline constexpr const char* k_need_note_prefix = "need ";        ///< The diges
 inline constexpr const char* k_environment_note = "environment";  ///< `digest_of_variables`
 inline constexpr const char* k_variables_note = "variables";      ///< `names_of_variables`
 
+[[nodiscard]] std::string new_record_id();
 /// What a pass's `after` note calls this record. One that has no id goes by its time.
 [[nodiscard]] std::string id_of(const Record& record);
 

@@ -6,7 +6,6 @@
 #include "ci_driver/results/outcomes.hpp"
 
 namespace ci_driver::history {
-namespace {
 
 std::optional<std::string> why_not_reusable(const RunCircumstances& circumstances) {
   if (!circumstances.missing_secrets.empty()) {
@@ -23,8 +22,6 @@ std::optional<std::string> why_not_reusable(const RunCircumstances& circumstance
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 bool is_clean_pass(const results::Result& result) {
   return result.status == results::Status::passed && !result.partial && !shows_a_failure(result);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -61,6 +62,13 @@ void reject_incomplete_shards(const Passes& passes, const std::vector<PassQuery>
     }
     if (const auto why = why_incomplete(passes, shards)) {
       reject_shards(shards, *why);
+    }
+  }
+  for (const PassQuery& query : queries) {
+    const std::vector<PassedShard>& shards = by_job[query.sharded_job];
+    if (query.needs_all_shards && shards.size() < query.shards) {
+      reject_shards(std::exchange(by_job[query.sharded_job], {}),
+                    "another has no pass, so their tests are dealt anew");
     }
   }
 }

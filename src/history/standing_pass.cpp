@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
+#include "ci_driver/core/cached_pass.hpp"
 #include "record_names.hpp"
 
 namespace ci_driver::history {
 namespace {
-
-/// A pass from further ahead was dated by a wrong clock, and would outlive `reuse-for`.
-constexpr Duration k_most_skew = std::chrono::minutes(15);
 
 bool came_after(const Record& pass, const Record& failure) {
   if (pass.artifact == 0 && failure.artifact == 0) {

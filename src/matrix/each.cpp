@@ -11,6 +11,12 @@ bool EachList::is_pattern(std::string_view entry) {
          !has(entry, '"');
 }
 
+std::string EachList::name_of_file(const std::filesystem::path& file,
+                                   const std::filesystem::path& folder) {
+  const std::string name = file.lexically_relative(folder);
+  return name.starts_with('-') ? "./" + name : name;  // It must be no option.
+}
+
 Patterns EachList::patterns() const {
   Patterns found;
   for (const std::string& entry : entries) {

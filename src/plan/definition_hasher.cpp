@@ -169,7 +169,9 @@ void DefinitionHasher::add_command(const matrix::ResolvedCommand& command) {
   stage_key("shell").add("shell", invocation.shell.value_or(""));
   stage_key("dir").add("dir", invocation.dir);
   for (const auto& [name, value] : invocation.env) {
-    stage_key("env", name).add("env", name).add("is", value);
+    if (!m_request.omits_select || name != matrix::k_select_variable) {
+      stage_key("env", name).add("env", name).add("is", value);
+    }
   }
 }
 

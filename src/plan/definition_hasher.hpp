@@ -27,6 +27,7 @@ struct DefinitionRequest {
   const StringMap& resolved_wheels;
   DefinitionListings* listings = nullptr;
   Strings* lines = nullptr;  ///< Gets each value, as `name: value`.
+  bool omits_select = false;
 };
 
 /// Hashes the pieces that cache keys and job fingerprints share. Any change to the bytes that it

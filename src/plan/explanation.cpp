@@ -183,7 +183,7 @@ private:
   void explain_cached_pass() {
     if (m_cell.action != Action::run) {
       conclude_that_it_stands("it passed with this fingerprint, and that pass stands");
-    } else if (m_cell.pass_on_same_outputs) {
+    } else if (m_cell.has_pass_on_other_outputs) {
       conclude_unusable("a need may now have other outputs");
     } else {
       conclude(Standing::unusable,

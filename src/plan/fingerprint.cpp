@@ -27,17 +27,31 @@ void add_group_digests(const GroupIds& groups, const Strings& digests, Hasher& h
 
 Strings fingerprints(const matrix::Matrix& matrix, const matrix::EvalContext& eval_context,
                      const InputSets& input_sets, const Strings& digests,
-                     const StringMap& resolved_wheels) {
+                     const StringMap& resolved_wheels, Strings* own) {
   Strings all;
   for (const matrix::Cell& cell : matrix.cells) {
     Hasher hash = hash_definition({matrix, cell, resolved_wheels}, eval_context);
     add_group_digests(input_sets.of_cell(all.size()), digests, hash);
+    if (own) {
+      own->push_back(hash.hex());
+    }
     for (const std::size_t need : cell.needs()) {
       hash.add("needs", all[need]);
     }
     all.push_back(hash.hex());
   }
   return all;
+}
+
+std::string definition_without_select(const matrix::Matrix& matrix, const matrix::Cell& cell,
+                                      const matrix::EvalContext& eval_context,
+                                      const StringMap& resolved_wheels) {
+  return hash_job_definition({.matrix = matrix,
+                              .cell = cell,
+                              .resolved_wheels = resolved_wheels,
+                              .omits_select = true},
+                             eval_context)
+      .hex();
 }
 
 FingerprintLister::FingerprintLister(const matrix::Matrix& matrix, matrix::EvalContext eval_context,

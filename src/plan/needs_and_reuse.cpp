@@ -36,7 +36,7 @@ bool try_reuse(Decisions& decisions, std::size_t index, Requirement required,
   }
   const CachedPass& pass = found->second;
   if (renewed_need) {
-    planned.pass_on_same_outputs = pass;
+    planned.has_pass_on_other_outputs = true;
     planned.reason += fmt::format("; it passed before, but {} may now have other outputs",
                                   cells[*renewed_need].id);
     return false;
@@ -58,6 +58,7 @@ void add_needs_and_reuse(Decisions& decisions,
     if (!decisions.runs(i) || try_reuse(decisions, i, required[i], renewed_needs[i])) {
       continue;
     }
+    decisions.plan().cells[i].may_cut_off &= required[i] != Requirement::fresh_run;
     for (const std::size_t need : cells[i].needs()) {
       if (decisions.is_stored(need)) {
         decisions.reuse_cache(need);

@@ -31,7 +31,17 @@ Json cell_to_json(const PlannedCell& cell) {
             {"allow_failure", cell.allow_failure},
             {"untested", cell.untested ? Json(k_untested(*cell.untested)) : Json()},
             {"recordable", cell.is_recordable},
-            {"coverage", cell.measures_coverage}};
+            {"coverage", cell.measures_coverage},
+            {"own_fingerprint", cell.own_fingerprint},
+            {"gives_outputs", cell.gives_outputs},
+            {"may_cut_off", cell.may_cut_off}};
+  if (const auto& forecast = cell.forecast) {
+    json["forecast"] = {{"cut_off", forecast->is_cut_off},
+                        {"tests_to_run", forecast->tests_to_run},
+                        {"tests_reused", forecast->tests_reused},
+                        {"seconds_saved", forecast->seconds_saved},
+                        {"reason", valid_utf8(forecast->reason)}};
+  }
   if (const auto& cached_pass = cell.cached_pass) {
     json["passed"] = {{"run", cached_pass->run},
                       {"time", cached_pass->time},
@@ -67,7 +77,10 @@ PlannedCell cell_from_json(const Json& json) {
           .is_recordable = json.value("recordable", false),
           .measures_coverage = json.value("coverage", false),
           .cached_pass = cached_pass_from_json(json_at(json, "/passed")),
-          .cache = {}};
+          .cache = {},
+          .own_fingerprint = text_at(json, "/own_fingerprint"),
+          .gives_outputs = json.value("gives_outputs", false),
+          .may_cut_off = json.value("may_cut_off", false)};
 }
 
 }  // namespace

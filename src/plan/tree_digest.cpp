@@ -1,13 +1,16 @@
 #include "ci_driver/plan/tree_digest.hpp"
 
+#include <utility>
+
 namespace ci_driver::plan {
 
 TreeDigest::TreeDigest(InputSets& input_sets, std::size_t cell_count,
-                       std::vector<Listing>* listings)
+                       std::vector<Listing>* listings, FileListener listener)
     : m_input_sets(input_sets),
       m_is_read(input_sets.groups().size()),
       m_hashers(input_sets.groups().size()),
-      m_listings(listings) {
+      m_listings(listings),
+      m_listener(std::move(listener)) {
   if (m_listings) {
     m_listings->assign(input_sets.groups().size(), {});
   }
@@ -68,6 +71,9 @@ void TreeDigest::hash(const TreeFile& file, std::string_view alias, const GroupI
     (hasher ? *hasher : hasher.emplace()).add_bytes(m_record);
     if (m_listings) {
       (*m_listings)[index].add(file.path, m_record);
+    }
+    if (m_listener) {
+      m_listener(index, alias, file);
     }
   }
 }

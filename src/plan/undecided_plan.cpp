@@ -1,6 +1,7 @@
 #include "ci_driver/matrix/resolve.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
+#include "ci_driver/plan/reuse.hpp"
 #include "planning_steps.hpp"
 
 namespace ci_driver::plan {
@@ -97,8 +98,9 @@ Plan undecided_plan(const matrix::Matrix& matrix, const Facts& facts, const Inpu
   Plan plan = describe_event(matrix, facts);
   plan.changed_areas = changed_areas_of(matrix, facts, input_sets, affected);
   const matrix::EvalContext eval_context = plan.eval_context();
+  Strings own;
   const Strings hashes = facts.digests ? fingerprints(matrix, eval_context, input_sets,
-                                                      *facts.digests, facts.resolved_wheels)
+                                                      *facts.digests, facts.resolved_wheels, &own)
                                        : Strings();
   const std::vector<bool> has_known_wheels =
       find_cells_with_known_wheels(matrix, facts.resolved_wheels);
@@ -108,6 +110,7 @@ Plan undecided_plan(const matrix::Matrix& matrix, const Facts& facts, const Inpu
     PlannedCell& planned = plan.cells.emplace_back(describe_cell(matrix, cell));
     if (facts.digests) {
       planned.fingerprint = hashes[i];
+      planned.own_fingerprint = own[i];
     }
     if (const auto state = facts.caches.find(cell.id); state != facts.caches.end()) {
       planned.cache = state->second;
@@ -115,6 +118,8 @@ Plan undecided_plan(const matrix::Matrix& matrix, const Facts& facts, const Inpu
     planned.reads_submodule = input_sets.reads_submodule(i);
     planned.is_recordable =
         planned.fingerprint && job.is_ever_reused() && !job.allow_failure && has_known_wheels[i];
+    planned.gives_outputs = passes_on_outputs(matrix, i, eval_context);
+    planned.may_cut_off = facts.may_reuse && planned.is_recordable && job.reuses_on(facts.tier);
     planned.measures_coverage =
         has(job.when, facts.tier) && measures_coverage(matrix, cell, eval_context);
   }

@@ -49,6 +49,11 @@ void add_event(const Json& event, const Censor& censor, Journal& journal) {
     add_finished(std::move(test), journal);
   } else if (event.contains("matched")) {
     std::ranges::move(event.at("matched").get<Strings>(), std::back_inserter(journal.matched));
+  } else if (event.contains("reused")) {
+    for (const Json& pair : event.at("reused")) {
+      journal.deal.value().reused[pair.at(0).get<std::string>()] =
+          clean_name(pair.at(1).get<std::string>(), censor);
+    }
   } else if (!journal.deal) {
     journal.deal = deal_from_json(event, censor);
   }

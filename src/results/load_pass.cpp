@@ -6,8 +6,9 @@ std::optional<ResultFolder> load_pass(const fs::path& folder, const std::string&
                                       const std::optional<std::string>& fingerprint) {
   Strings damaged;
   for (ResultFolder& stored : load_results(folder, damaged)) {
-    if (stored.result.cell == cell && stored.result.fingerprint == fingerprint &&
-        stored.result.status == Status::passed) {
+    const Result& result = stored.result;
+    if (result.cell == cell && result.status == Status::passed &&
+        (result.fingerprint == fingerprint || (!result.key.empty() && result.key == fingerprint))) {
       return std::move(stored);
     }
   }

@@ -100,8 +100,7 @@ bool Metric::is_within_limits() const {
 }
 
 std::string Metric::describe() const {
-  std::string text = fmt::format("{} is {}{}", name, format_quantity(*this),
-                                 is_carried ? " (carried forward)" : "");
+  std::string text = fmt::format("{} is {}", name, format_quantity(*this));
   if (is_within_limits()) {
     return text;
   }

@@ -71,8 +71,11 @@ void CellEnvironment::drop_what_stages_must_not_see(const Run& run, const matrix
        {"GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "CI_DRIVER_MATRIX"}) {
     m_variables.erase(name);
   }
-  // An inherited list of tests would have a whole run pass on a few.
-  m_variables.erase(k_tests_variable);
+  // An inherited list of tests would have a whole run pass on a few, and a dry run on none.
+  for (const char* name :
+       {k_tests_variable, matrix::k_select_variable, "CI_DRIVER_DRY_RUN", "CI_DRIVER_NOTES"}) {
+    m_variables.erase(name);
+  }
   // A key stands for the same build on every machine. In Actions it covers what `setup` sets.
   if (job.is_cache() && run.settings.context().inherits_user_variables) {
     for (const auto& [name, value] : run.settings.env) {

@@ -19,6 +19,7 @@ CellRunner::CellRunner(const Run& run, const CellRef& cell, const CellPaths& pat
       m_paths(paths),
       m_secrets(secrets),
       m_observer(with.observer),
+      m_earlier_passes(with.earlier_passes),
       m_shared(shared),
       m_result(result),
       m_timer(m_job.timeout),
@@ -193,7 +194,7 @@ void CellRunner::run_stages(const gpu::Lease& lease) {
   m_environment.use_gpus(lease);
   m_launcher.watch_gpus(m_settings.gpu_allocator.host, lease.devices);
   StageRunner(m_run, m_cell, m_paths, m_environment, m_state, m_secrets, m_launcher, m_observer,
-              m_result)
+              m_earlier_passes, m_result)
       .run_all();
 }
 

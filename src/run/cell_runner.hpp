@@ -45,6 +45,7 @@ private:
   const CellPaths& m_paths;
   Secrets& m_secrets;
   RunObserver& m_observer;
+  EarlierPasses& m_earlier_passes;
   inputs::SharedInputs& m_shared;
   results::Result& m_result;
   JobTimer m_timer;

@@ -19,6 +19,8 @@ constexpr std::size_t k_largest_report = 1024 * k_mebibyte;
 constexpr std::string_view k_journal_file = "journal.jsonl";
 /// Read by templates/plugins/ci_driver_choice.py.
 constexpr std::string_view k_choice_file = "choice.json";
+/// Read by templates/plugins/ci_driver_reuse.py.
+constexpr std::string_view k_reuse_file = "reuse.json";
 
 std::optional<fs::path> plugin_folder(const matrix::Invocation& invocation,
                                       const fs::path& folder) {
@@ -48,6 +50,22 @@ std::vector<TestCase> read_reports(const ExpectedFiles& reports, const results::
   return cases;
 }
 
+std::string describe_share(const cutoff::StageShare& share) {
+  Strings reused;
+  for (const auto& [name, pass] : share.reusable) {
+    reused.push_back(name);
+  }
+  return compact({{"schema", 1},
+                  {"mine", share.mine},
+                  {"others", share.others},
+                  {"reused", reused},
+                  {"shard", share.shard},
+                  {"shards", share.shards},
+                  {"traced", share.traced},
+                  {"covered", share.covered},
+                  {"keys", text_or_null(share.keys)}});
+}
+
 /// Python takes bytecode to be current if its source has the same time and size as before, so the
 /// file's time is made from its text.
 void write_plugin(const fs::path& path, std::string_view text) {
@@ -67,6 +85,10 @@ void provide_plugins(const Task& task, const fs::path& folder, const fs::path& b
   }
   fs::remove(*plugins / k_journal_file);
   fs::remove(*plugins / k_choice_file);
+  fs::remove(*plugins / k_reuse_file);
+  if (task.share && task.share->narrowing == cutoff::Narrowing::plugin) {
+    write_file(*plugins / k_reuse_file, describe_share(*task.share), Durability::checked_by_digest);
+  }
   if (const auto& chosen = task.chosen) {
     write_file(*plugins / k_choice_file,
                compact({{"schema", 1},
@@ -87,7 +109,7 @@ void provide_plugins(const Task& task, const fs::path& folder, const fs::path& b
 
 CommandTests::CommandTests(const Task& task, std::size_t shards, const Secrets& secrets)
     : m_invocation(task.invocation),
-      m_shards(task.chosen ? 1 : shards),
+      m_shards(task.chosen || task.share ? 1 : shards),
       m_secrets(secrets),
       m_min_tests(task.invocation.junit.empty() ? 0 : task.limits.min_tests.value_or(1)) {
   if (task.chosen && task.invocation.junit.empty()) {  // It will not say what it found.

@@ -29,6 +29,7 @@ public:
   /// Why the tests so far fail the stage, if they do.
   [[nodiscard]] std::optional<std::string> judge() const;
   [[nodiscard]] bool has_failures() const;
+  [[nodiscard]] const std::optional<results::Deal>& deal() const { return m_deal; }
   /// Adds the tests to `stage`, and in a sharded job their share.
   void move_to(results::StageResult& stage) &&;
 

@@ -50,8 +50,7 @@ void judge_by_metrics(const std::vector<matrix::Measure>& measures, const Trace&
 
 }  // namespace
 
-StageResult Executor::run(const Task& task) {
-  CommandTests tests = tests_of(task);
+StageResult Executor::try_all(const Task& task, CommandTests& tests) {
   StageResult stage = try_once(task, tests);
   const std::size_t most = task.limits.retries.value_or(0) + 1;
   while (stage.status != Status::passed && stage.attempts < most && !why_stopped()) {
@@ -63,6 +62,12 @@ StageResult Executor::run(const Task& task) {
     add_earlier_tries(stage, next);
     stage = std::move(next);
   }
+  return stage;
+}
+
+StageResult Executor::run(const Task& task) {
+  CommandTests tests = tests_of(task);
+  StageResult stage = try_all(task, tests);
   std::move(tests).move_to(stage);
   if (task.chosen && !task.invocation.junit.empty() && stage.status == Status::passed &&
       stage.cases.empty()) {
@@ -84,10 +89,10 @@ StageResult Executor::try_once(const Task& task, CommandTests& tests) {
     tests.add_attempt(reports, trace, stage);
     judge_by_tests(tests, outcome, stage);
     // The coverage and the metrics of a few tests mean nothing, and may not even be written.
-    if (!task.chosen) {
+    if (!task.is_narrowed()) {
       m_coverage.keep(coverage.written("the coverage file"), command.dir, task.name, stage);
     }
-    if (!task.chosen && stage.status == Status::passed) {
+    if (!task.is_narrowed() && stage.status == Status::passed) {
       judge_by_metrics(task.invocation.measures, trace, stage);
     }
   } catch (const UserError& error) {
@@ -108,6 +113,8 @@ process::Command Executor::prepare(const Task& task) const {
   command.idle_timeout = task.limits.idle_timeout;
   if (task.chosen && task.chosen->patterns.empty()) {
     command.env[k_tests_variable] = files.list_tests(task.chosen->names);
+  } else if (task.listed) {
+    command.env[k_tests_variable] = files.list_tests(*task.listed);
   }
   provide_plugins(task, command.dir, m_paths.work / "bytecode");
   return command;

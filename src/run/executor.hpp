@@ -26,6 +26,13 @@ public:
 
   /// Runs the task, with retries. The caller sets the result's name.
   [[nodiscard]] results::StageResult run(const Task& task);
+  /// The same, but its tests stay in `tests`.
+  [[nodiscard]] results::StageResult try_all(const Task& task, CommandTests& tests);
+  /// A file in the folder of the task's plug-ins.
+  [[nodiscard]] fs::path plugin_file(const Task& task, std::string_view name) const {
+    return m_paths.workspace / task.invocation.dir /
+           value_or(task.invocation.env, k_plugins_variable) / name;
+  }
 
   /// An empty collection for the tests of `task`, which must outlive it.
   [[nodiscard]] CommandTests tests_of(const Task& task) const {

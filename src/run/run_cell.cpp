@@ -1,6 +1,8 @@
 #include "run_cell.hpp"
 
 #include "cell_runner.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/cutoff/reused_result.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/run/last_runs.hpp"
 #include "enclosing_shells.hpp"
@@ -88,19 +90,45 @@ void visit_cell(const Run& run, const CellRef& cell, const CellPaths& paths,
       .visit(need_runner(run, with, shared), with.visit);
 }
 
+void compare_with_past(const Hindsight& hindsight, const fs::path& folder, Result& result) {
+  if (result.needs != hindsight.needs) {  // A need was made again, or did not arrive.
+    return;
+  }
+  result.key = hindsight.key;
+  result.would_be_cut_off = hindsight.would_be_cut_off;
+  if (hindsight.earlier_outputs && hindsight.earlier_outputs->digest != result.outputs_digest) {
+    if (const auto made = results::load_manifest({result, folder})) {
+      result.unreproducible = cutoff::compare_builds(*hindsight.earlier_outputs, *made);
+    }
+  }
+}
+
 Result run_to_result(const Run& run, const CellRef& cell, const CellPaths& paths,
                      const Collaborators& with, inputs::SharedInputs& shared) {
   const Stopwatch clock;
   Result result = new_result(run, cell.index);
   Secrets secrets;
   add_secrets(secrets, run.matrix, *cell.definition.job, run.settings.env);
+  Hindsight hindsight;
   const auto error = run_catching(result, [&] {
+    // The past is read before the observers hide any of it, and they hear of the start even if that
+    // fails.
+    std::exception_ptr unread;
+    try {
+      hindsight = with.earlier_passes.look_back(cell);
+    } catch (...) {
+      unread = std::current_exception();
+    }
     with.observer.cell_started(cell);
+    if (unread) {
+      std::rethrow_exception(unread);
+    }
     CellRunner(run, cell, paths, secrets, with, shared, result).run(need_runner(run, with, shared));
   });
   if (error) {
     with.observer.cell_aborted(cell, secrets.mask(*error));
   }
+  compare_with_past(hindsight, paths.result, result);
   for (const std::string& notice : prepare_for_upload(result, paths.result, secrets)) {
     with.observer.notice(cell, notice);
   }
@@ -108,6 +136,18 @@ Result run_to_result(const Run& run, const CellRef& cell, const CellPaths& paths
   result.reproduce = secrets.mask(reproduce_command(run, cell.index, result));
   result.seconds = clock.elapsed().count();
   return result;
+}
+
+/// Whatever goes wrong here, the cell runs; and if it is the machine, its result will say so.
+std::optional<Result> try_to_cut_off(const CellRef& cell, const fs::path& folder,
+                                     const Collaborators& with) {
+  try {
+    return with.earlier_passes.take_pass(cell, folder);
+  } catch (const std::runtime_error& error) {
+    log::debug("{} is not cut off: {}", cell.definition.id, error.what());
+    remove_tree(folder);
+    return std::nullopt;
+  }
 }
 
 results::ResultFolder write_result(Result result, const fs::path& folder) {
@@ -147,8 +187,7 @@ std::optional<results::ResultFolder> run_cell(const Run& run, std::size_t index,
     return std::nullopt;
   }
   remove_earlier_result(run, index);
-  if (auto earlier = with.earlier_passes.take_pass(cell, paths.result)) {
-    earlier->reason = "it passed before, and its needs have made the same outputs again";
+  if (auto earlier = try_to_cut_off(cell, paths.result, with)) {
     results::ResultFolder pass = write_result(std::move(*earlier), paths.result);
     with.observer.cell_reused(cell, pass);
     return pass;

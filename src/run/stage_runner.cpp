@@ -3,6 +3,7 @@
 #include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/results/test_id.hpp"
 #include "fan_out.hpp"
+#include "keyed_tasks.hpp"
 #include "narrowing.hpp"
 #include "stage_files.hpp"
 
@@ -25,7 +26,8 @@ void count_retry_as_flaky(const std::string& name, StageResult& stage) {
 
 StageRunner::StageRunner(const Run& run, const CellRef& cell, const CellPaths& paths,
                          CellEnvironment& environment, CellState& state, const Secrets& secrets,
-                         Launcher& launcher, RunObserver& observer, results::Result& result)
+                         Launcher& launcher, RunObserver& observer, EarlierPasses& earlier_passes,
+                         results::Result& result)
     : m_run(run),
       m_cell(cell),
       m_paths(paths),
@@ -33,6 +35,7 @@ StageRunner::StageRunner(const Run& run, const CellRef& cell, const CellPaths& p
       m_state(state),
       m_secrets(secrets),
       m_observer(observer),
+      m_earlier_passes(earlier_passes),
       m_result(result),
       m_choice(run.choice_of(cell.index)),
       m_context(context_of(run, cell.definition, paths)),
@@ -102,7 +105,8 @@ StageResult StageRunner::run_commands(const matrix::Step& step, const std::strin
     if (is_narrowed) {
       tasks = narrow(std::move(tasks), m_choice->stages.at(position()), m_choice->deals_patterns);
     }
-    stage = run_tasks(step, tasks);
+    const cutoff::StageShare* share = m_earlier_passes.share_of(m_cell, position(), m_result);
+    stage = share ? run_share(step, tasks, *share) : run_tasks(step, tasks);
     count_retry_as_flaky(name, stage);
     results::name_apart(stage.cases);
     for (const Task& task : tasks) {
@@ -128,6 +132,19 @@ StageResult StageRunner::run_tasks(const matrix::Step& step, const std::vector<T
   if (stage.status == Status::skipped || (stage.status == Status::passed && has_run_no_item)) {
     stage.status = Status::skipped;
     stage.reason = "it has none of the chosen tests";
+  }
+  return stage;
+}
+
+StageResult StageRunner::run_share(const matrix::Step& step, const std::vector<Task>& tasks,
+                                   const cutoff::StageShare& share) {
+  StageResult stage =
+      step.fans_out()
+          ? run_keyed_items(tasks, share,
+                            [&](const std::vector<Task>& left) { return run_tasks(step, left); })
+          : run_keyed_command(tasks.front(), share, m_executor);
+  for (results::TestCase& test : stage.cases) {
+    test.would_be_reused = test.item.empty() && share.would_reuse.contains(test.name);
   }
   return stage;
 }

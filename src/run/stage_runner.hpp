@@ -14,7 +14,8 @@ class StageRunner {
 public:
   StageRunner(const Run& run, const CellRef& cell, const CellPaths& paths,
               CellEnvironment& environment, CellState& state, const Secrets& secrets,
-              Launcher& launcher, RunObserver& observer, results::Result& result);
+              Launcher& launcher, RunObserver& observer, EarlierPasses& earlier_passes,
+              results::Result& result);
 
   void run_all();
 
@@ -25,6 +26,9 @@ private:
                                                   Exports& exports);
   [[nodiscard]] results::StageResult run_tasks(const matrix::Step& step,
                                                const std::vector<Task>& tasks);
+  [[nodiscard]] results::StageResult run_share(const matrix::Step& step,
+                                               const std::vector<Task>& tasks,
+                                               const cutoff::StageShare& share);
   [[nodiscard]] std::string free_stem(const std::string& name) const;
   void apply(const Exports& exports);
   void restore_folders() const;
@@ -39,6 +43,7 @@ private:
   CellState& m_state;
   const Secrets& m_secrets;
   RunObserver& m_observer;
+  EarlierPasses& m_earlier_passes;
   results::Result& m_result;
   const CellChoice* m_choice;
   expr::Context m_context;  ///< It learns whether a stage has failed.

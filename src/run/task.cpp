@@ -23,8 +23,7 @@ Strings expand(const matrix::EachList& list, const fs::path& workspace, const fs
     }
   }
   for (const std::string& file : find_files(workspace, from_root.patterns())) {
-    const std::string name = (workspace / file).lexically_relative(folder);
-    entries.push_back(name.starts_with('-') ? "./" + name : name);  // It must be no option.
+    entries.push_back(matrix::EachList::name_of_file(workspace / file, folder));
   }
   if (entries.empty()) {
     throw UserError("'each' matches nothing: {}",

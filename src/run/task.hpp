@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "cell_paths.hpp"
+#include "ci_driver/cutoff/stage_share.hpp"
 #include "ci_driver/matrix/step.hpp"
 
 namespace ci_driver::run {
 
 /// Names the file that lists the tests which a command is to run, one to a line.
 inline constexpr const char* k_tests_variable = "CI_DRIVER_TESTS";
-/// Names the folder in which a command wants the test runners' plug-ins.
-inline constexpr const char* k_plugins_variable = "CI_DRIVER_PLUGINS";
+using cutoff::k_plugins_variable;
 
 /// The only tests that a command is to run.
 struct ChosenTests {
@@ -28,6 +28,13 @@ struct Task {
   std::string name;   ///< Names its log and other files, and is unique in the cell.
   std::string label;  ///< Its item of `each`, if it has one.
   std::optional<ChosenTests> chosen = {};
+  // These three are set only under `reuse-tests`.
+  const cutoff::StageShare* share = nullptr;
+  std::optional<Strings> listed = {};  ///< For `CI_DRIVER_TESTS`.
+  bool leaves_out_tests = false;
+
+  /// Whether it runs too few of its tests for their coverage and metrics to mean anything.
+  [[nodiscard]] bool is_narrowed() const { return chosen || leaves_out_tests; }
 };
 
 /// Whether the patterns in a step's `each` are replaced by the files that they match.

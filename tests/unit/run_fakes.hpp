@@ -64,8 +64,8 @@ private:
 /// Has a pass for each of `cells`, and has lost the outputs of every need.
 class FakeEarlierPasses final : public EarlierPasses {
 public:
-  [[nodiscard]] std::optional<results::Result> take_pass(
-      const CellRef& cell, const fs::path& /*folder*/) const override {
+  [[nodiscard]] std::optional<results::Result> take_pass(const CellRef& cell,
+                                                         const fs::path& /*folder*/) override {
     results::Result pass;
     pass.cell = cell.planned.id;
     return has(cells, pass.cell) ? std::optional(pass) : std::nullopt;

@@ -31,4 +31,9 @@ private:
 /// Whether `--no-gpu-check` lets the cell run although it may need another machine.
 [[nodiscard]] bool may_be_on_wrong_machine(const run::Settings& settings, const matrix::Cell& cell);
 
+/// Why the cell may have run on other inputs than its fingerprint stands for, if it may have.
+[[nodiscard]] std::optional<std::string> why_inputs_are_in_doubt(const run::Run& run,
+                                                                 const run::CellRef& cell,
+                                                                 const results::Result& result);
+
 }  // namespace ci_driver::app

@@ -1,15 +1,20 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "ci_driver/app/plan.hpp"
-#include "ci_driver/plan/test_explanation.hpp"
+#include "ci_driver/core/differences.hpp"
 
 namespace ci_driver::app {
 
-using plan::TestExplanation;
-Differences differs = {};  ///< From its nearest pass.
+/// Why one test of a stage with `reuse-tests` runs, or does not.
+struct TestExplanation {
+  std::string cell;
+  std::string stage;
+  std::string test;
+  bool is_reused = false;
+  std::string reason = {};
+  Differences differs = {};  ///< From its nearest pass.
 };
 
 /// Explains the tests of one cell that match `pattern`. Throws a UserError if there are none, or

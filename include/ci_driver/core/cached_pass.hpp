@@ -3,9 +3,13 @@
 #include <cstdint>
 #include <string>
 
+#include "ci_driver/base/duration.hpp"
 #include "ci_driver/base/strings.hpp"
 
 namespace ci_driver {
+
+/// A pass from further ahead was dated by a wrong clock, and would outlive `reuse-for`.
+inline constexpr Duration k_most_skew = std::chrono::minutes(15);
 
 /// An earlier pass of a cell's fingerprint, and where its result and outputs are.
 struct CachedPass {

@@ -28,6 +28,11 @@ struct Planning {
                                         const history::Passes& passes,
                                         const std::vector<std::size_t>& selection);
 
+/// Asks for the pass of a cell, by its fingerprint or its second key.
+[[nodiscard]] history::PassQuery pass_query_of(const matrix::Matrix& matrix,
+                                               const matrix::Cell& cell,
+                                               const std::string& fingerprint);
+
 /// Plans in one pass, and gathers only what the keys of caches depend on.
 [[nodiscard]] plan::Plan plan_for_keys(const matrix::Matrix& matrix, const Sources& sources,
                                        const inputs::Services& services);

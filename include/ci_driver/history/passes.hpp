@@ -14,7 +14,7 @@ namespace ci_driver::history {
 /// Names the cell whose pass is wanted.
 struct PassKey {
   std::string cell;
-  std::string fingerprint;
+  std::string fingerprint;  ///< Or its second key, which has records of the same kinds.
 };
 
 struct PassQuery {
@@ -23,6 +23,7 @@ struct PassQuery {
   /// For a shard: what all the job's shards have in common, and how many there are.
   std::string sharded_job = {};
   std::size_t shards = 1;
+  bool needs_all_shards = false;  ///< Its job's tests are dealt anew whenever a shard runs.
 };
 
 using PassAnswer = std::variant<CachedPass, NoPass>;
@@ -37,12 +38,17 @@ public:
       : m_stores(std::move(stores)), m_inherited(std::move(inherited)) {}
 
   [[nodiscard]] const StringMap& inherited() const { return m_inherited; }
+  /// A digest of those variables. Empty in Actions, where they do not count.
+  [[nodiscard]] std::string environment() const;
+  [[nodiscard]] const RecordStores& stores() const { return m_stores; }
 
   /// For each query, the pass that stands at the time `now`, or why none does.
   [[nodiscard]] std::vector<PassAnswer> find(const std::vector<PassQuery>& queries,
                                              Duration max_age, double now) const;
   /// Whether the store has a failure from after `time`, with no pass after it.
   [[nodiscard]] bool has_failed_since(const std::string& fingerprint, double time) const;
+  /// Whether a run of this fingerprint may have failed since a pass of another at `time`.
+  [[nodiscard]] bool is_in_doubt(const std::string& fingerprint, double time) const;
 
   // These two replace `folder`. They give nothing if the record has gone or is damaged.
   /// Fetches a pass's result, with its coverage files.

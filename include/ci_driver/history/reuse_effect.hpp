@@ -39,4 +39,7 @@ struct RunCircumstances {
 [[nodiscard]] ReuseEffect reuse_effect(const results::Result& result,
                                        const RunCircumstances& circumstances);
 
+/// Why a pass in these circumstances says nothing of its inputs, if it does not.
+[[nodiscard]] std::optional<std::string> why_not_reusable(const RunCircumstances& circumstances);
+
 }  // namespace ci_driver::history

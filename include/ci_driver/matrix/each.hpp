@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,9 @@ struct EachList {
 
   /// Whether an entry has a wildcard or starts with `!`, and does not look like a flag or JSON.
   [[nodiscard]] static bool is_pattern(std::string_view entry);
+  /// How a command in `folder` must name a matched file. Both are absolute.
+  [[nodiscard]] static std::string name_of_file(const std::filesystem::path& file,
+                                                const std::filesystem::path& folder);
   /// Throws a UserError.
   [[nodiscard]] Patterns patterns() const;
 };

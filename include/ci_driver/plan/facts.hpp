@@ -49,6 +49,7 @@ struct Facts {
   /// What the stores hold, by cell. The passes are those that have neither expired nor been voided.
   std::map<std::string, CacheState> caches = {};
   std::map<std::string, CachedPass> cached_passes = {};
+  bool may_reuse = false;  ///< Whether passes are looked for, now and once needs have run.
   /// If there are any, these cells are to run, whatever the event and the change.
   std::vector<std::size_t> selection = {};
   /// For replaying commits, with no store to ask: a cache is there unless the change affects it.

@@ -14,11 +14,17 @@
 namespace ci_driver::plan {
 
 /// One for each cell: the hash of its definition, of what it reads and of what it needs. `digests`
-/// has one for each group of `input_sets`.
+/// has one for each group of `input_sets`. `own`, if given, gets the hashes without the needs.
 [[nodiscard]] Strings fingerprints(const matrix::Matrix& matrix,
                                    const matrix::EvalContext& eval_context,
                                    const InputSets& input_sets, const Strings& digests,
-                                   const StringMap& resolved_wheels);
+                                   const StringMap& resolved_wheels, Strings* own = nullptr);
+
+/// A digest of a job's definition, without what only chooses among its tests.
+[[nodiscard]] std::string definition_without_select(const matrix::Matrix& matrix,
+                                                    const matrix::Cell& cell,
+                                                    const matrix::EvalContext& eval_context,
+                                                    const StringMap& resolved_wheels);
 
 /// What was noted of a tree while it was hashed, so that its files can be named later.
 struct TreeListings {

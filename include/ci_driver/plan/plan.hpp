@@ -59,9 +59,8 @@ struct PlannedCell {
   std::optional<CachedPass> cached_pass;  ///< Of a reused job.
   CacheState cache;
   bool reads_submodule = false;  ///< For its checkout; it is not kept in the JSON.
-  /// The earlier pass of a job that runs only because a need's outputs may change. It is not kept
-  /// in the JSON.
-  std::optional<CachedPass> pass_on_same_outputs = {};
+  /// Whether it runs only because a need's outputs may change. It is not kept in the JSON.
+  bool has_pass_on_other_outputs = false;
   /// The fingerprint of its definition and its own files, without its needs.
   std::string own_fingerprint = {};
   bool gives_outputs = false;  ///< Its dependants' second keys count it by its outputs.

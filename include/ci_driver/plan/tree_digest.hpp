@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,13 +23,16 @@ struct TreeFile {
   bool is_leftover = false;
 };
 
+/// Hears of each file that goes into a group's digest, and of the path that it counts under.
+using FileListener = std::function<void(std::size_t group, std::string_view path, const TreeFile&)>;
+
 /// Hashes a tree's files into the groups that cells read. Each kind of call must come in the order
 /// of the paths.
 class TreeDigest {
 public:
   /// `listings`, if given, gets one for each group, with the files that were hashed into it.
   TreeDigest(InputSets& input_sets, std::size_t cell_count,
-             std::vector<Listing>* listings = nullptr);
+             std::vector<Listing>* listings = nullptr, FileListener listener = {});
 
   void add(const TreeFile& file);
   /// For a file that was added before: adds it to the groups that hold it only through links.
@@ -50,6 +54,7 @@ private:
   std::vector<bool> m_is_read;
   std::vector<std::optional<Hasher>> m_hashers;
   std::vector<Listing>* m_listings;
+  FileListener m_listener;
   std::string m_record;
 };
 

@@ -14,8 +14,9 @@ namespace ci_driver::results {
 
 /// The tests that a test runner collected, and those of them that were assigned to this shard.
 struct Deal {
-  Strings collected;  ///< Ids that are the same in every shard, sorted.
-  StringMap dealt;    ///< By id, the test's name in a report.
+  Strings collected;      ///< Ids that are the same in every shard, sorted.
+  StringMap dealt;        ///< By id, the test's name in a report.
+  StringMap reused = {};  ///< The same for those of its tests that were left out as reused.
 };
 
 /// What a test runner reported while it ran. It adds to the JUnit report, which is written only at

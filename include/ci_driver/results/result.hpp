@@ -144,9 +144,10 @@ struct StageResult {
   std::vector<Try> earlier_tries = {};
   /// What it leaves unmeasured because tests were reused: "coverage", and the names of metrics.
   Strings not_measured = {};
-  // These two are not stored.
-  bool is_narrowed = false;  ///< It was to run only chosen tests.
-  Strings matched = {};      ///< The names and patterns for which its test runner found tests.
+  // These three are not stored.
+  fs::path traces_file = {};  ///< What its plug-in saw its tests use.
+  bool is_narrowed = false;   ///< It was to run only chosen tests.
+  Strings matched = {};       ///< The names and patterns for which its test runner found tests.
 
   /// `seconds` without the time of the `earlier_tries`.
   [[nodiscard]] double seconds_of_last_try() const;

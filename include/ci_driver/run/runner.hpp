@@ -53,7 +53,7 @@ using Visit = std::function<void(const PreparedCell&)>;
 /// The interfaces through which a run acts. A test can give fakes.
 struct Collaborators {
   CommandRunner& commands;
-  const EarlierPasses& earlier_passes;
+  EarlierPasses& earlier_passes;
   RunObserver& observer;
   /// Called for the cell of a selection that `is_visit`. That cell gets no result, and no
   /// `cell_started`; an error in preparing it is thrown.

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace ci_driver::cutoff {
+
+using TestNames = std::set<std::string, std::less<>>;
+
+/// The listed tests that one shard answers for, by running or reusing them. All shards of a run
+/// must have their deals from one decision, as what is left to run changes while they do.
+struct Deal {
+  std::size_t shard = 1;                        ///< Its number among the shards that run.
+  std::size_t shards = 1;                       ///< How many of them run.
+  std::map<std::string, TestNames> tests = {};  ///< By the stage's id.
+};
+
+inline constexpr std::string_view k_deal_file = "deal.json";
+
+/// `key` is the second key of the shard that it is for.
+[[nodiscard]] std::string to_json(const Deal& deal, std::string_view key);
+/// Throws a UserError if it is damaged, or for another key.
+[[nodiscard]] Deal deal_from_json(std::string_view bytes, std::string_view key);
+
+}  // namespace ci_driver::cutoff

@@ -1,0 +1,94 @@
+#include "test_recorder.hpp"
+
+#include <utility>
+
+#include "ci_driver/base/deadline.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/cutoff/recording.hpp"
+#include "ci_driver/process/signals.hpp"
+
+namespace ci_driver::app {
+namespace {
+
+std::map<std::size_t, cutoff::StageRun> runs_of(RecordedPasses::Shares shares,
+                                                const results::Result& result) {
+  std::map<std::size_t, cutoff::StageRun> runs;
+  for (auto& [step, share] : shares) {
+    if (step < result.stages.size() &&
+        !(share.is_settled && share.narrowing != cutoff::Narrowing::items)) {
+      const auto traces = try_read_file(result.stages[step].traces_file);
+      runs[step] = {std::move(share), cutoff::parse_traces(traces.value_or(""))};
+    }
+  }
+  return runs;
+}
+
+}  // namespace
+
+void TestRecorder::cell_started(const run::CellRef& cell) {
+  if (!cell.definition.reuses_tests || !cell.planned.is_recordable ||
+      may_be_on_wrong_machine(m_run.settings, cell.definition)) {
+    return;
+  }
+  EarlyCutoff& cutoff = m_passes.cutoff();
+  std::optional<history::TestLedgers::Marker> marker;
+  // In Actions, a marker would hide the default branch's passes for as long as it is busy.
+  if (!m_passes.reuses_tests(cell) && !m_run.settings.context().is_workflow_step) {
+    cutoff.read_ledger(cell.index);  // Before it is hidden.
+    marker = cutoff.ledgers().hide(cell.planned.id);
+  }
+  const std::scoped_lock lock(m_mutex);
+  m_started[cell.index] = std::move(marker);
+}
+
+results::TestLedger TestRecorder::news_of(const run::CellRef& cell, const results::Result& result) {
+  const matrix::EvalContext eval_context = m_run.plan.eval_context();
+  const Strings ids = cutoff::step_ids(m_run.matrix, cell.definition, eval_context);
+  const expr::Context context = full_context(m_run.matrix, cell.definition, eval_context);
+  std::vector<bool> is_keyed;
+  for (const matrix::Step& step : steps_of(m_run.matrix, cell.definition)) {
+    is_keyed.push_back(step.test_reuse(context).has_value());
+  }
+  EarlyCutoff& cutoff = m_passes.cutoff();
+  const results::TestLedger& known = cutoff.read_ledger(cell.index);
+  cutoff::EndedCell ended{result, ids, is_keyed, cell.definition.shard, known, cutoff.occasion()};
+  ended.occasion.devices = cutoff::describe_devices(result.devices);
+  results::TestLedger news = failures_of(ended);
+
+  RecordedPasses::Shares shares = m_passes.take_shares(cell);
+  if (!shares.empty() && !result.partial && !why_inputs_are_in_doubt(m_run, cell, result)) {
+    const auto runs = runs_of(std::move(shares), result);
+    cutoff.with_tests(
+        cell.index, [&](EarlyCutoff::Tests& tests) { add_passes(ended, *tests.job, runs, news); });
+  }
+  return news;
+}
+
+void TestRecorder::cell_ended(const run::CellRef& cell, const results::ResultFolder& finished) {
+  std::unique_lock lock(m_mutex);
+  const auto started = m_started.extract(cell.index);
+  lock.unlock();
+  if (!started) {
+    return;
+  }
+  // A cancelled run still gets a few seconds to record what it found.
+  std::optional<Deadline> grace;
+  if (process::caught_signal() != 0) {
+    grace.emplace(std::chrono::seconds(4), "the run was cancelled", Deadline::Signals::ignored);
+  }
+  try {
+    results::TestLedger news = news_of(cell, finished.result);
+    if (news.stages.empty() && !started.mapped()) {
+      return;
+    }
+    auto artifact = m_passes.cutoff().ledgers().add(
+        cell.planned.id, std::move(news), started.mapped(), finished.folder, seconds_since_1970());
+    lock.lock();
+    m_artifact = artifact.value_or(m_artifact);
+  } catch (const std::exception& error) {
+    log::warning("the tests of {} were not recorded: {}", cell.planned.id, printable(error.what()));
+  }
+}
+
+}  // namespace ci_driver::app

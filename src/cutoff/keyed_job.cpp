@@ -1,0 +1,56 @@
+#include "ci_driver/cutoff/keyed_job.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "ci_driver/results/test_id.hpp"
+
+namespace ci_driver::cutoff {
+namespace {
+
+Strings names_of_steps(const matrix::Matrix& matrix, const matrix::Cell& cell,
+                       const matrix::EvalContext& eval_context) {
+  const expr::Context context = full_context(matrix, cell, eval_context);
+  Strings names;
+  for (const matrix::Step& step : steps_of(matrix, cell)) {
+    names.push_back(join(step.names(context), " / "));
+  }
+  return names;
+}
+
+}  // namespace
+
+KeyedJob::KeyedJob(const matrix::Matrix& matrix, const matrix::Cell& cell,
+                   const matrix::EvalContext& eval_context, CellInputs inputs)
+    : m_inputs(std::move(inputs)),
+      m_step_names(names_of_steps(matrix, cell, eval_context)),
+      m_shards(cell.job->shards()),
+      m_has_later_steps(!cell.job->after().empty()),
+      m_all_inputs({{"all", m_inputs.digest()}}) {
+  const Strings ids = results::stage_ids(m_step_names);
+  const std::vector<matrix::Step> steps = steps_of(matrix, cell);
+  const expr::Context context = full_context(matrix, cell, eval_context);
+  expr::Context of_any_shard = context;
+  of_any_shard.unknown.emplace_back("shard");
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const expr::Truth applies = steps[i].truth(of_any_shard);
+    auto reuse = applies == expr::Truth::yes ? steps[i].test_reuse(context) : std::nullopt;
+    if (reuse) {
+      m_stages.push_back({i, ids[i], KeyedStage(steps[i], context, std::move(*reuse), m_inputs)});
+    } else if (applies != expr::Truth::no && !steps[i].prepares() && !m_other_work) {
+      m_other_work = m_step_names[i];
+    }
+  }
+}
+
+KeyedJob::Stage* KeyedJob::stage_at(std::size_t position) {
+  const auto found = std::ranges::find(m_stages, position, &Stage::position);
+  return found == m_stages.end() ? nullptr : &*found;
+}
+
+Strings step_ids(const matrix::Matrix& matrix, const matrix::Cell& cell,
+                 const matrix::EvalContext& eval_context) {
+  return results::stage_ids(names_of_steps(matrix, cell, eval_context));
+}
+
+}  // namespace ci_driver::cutoff
