@@ -57,7 +57,7 @@ def test_irees_recipes_with_sources_and_flags_that_have_absolute_paths(project, 
             out: ../out
         - recipe: iree-run
           dir: out
-          with: &run {module: tuned.host.vmfb, function: square, inputs: 2xf32=2 3}
+          with: &run {module: tuned.host.vmfb, inputs: 2xf32=2 3}
         - recipe: iree-benchmark
           dir: out
           with: {<<: *run, repetitions: 1, flags: --benchmark_min_time=0.01s}

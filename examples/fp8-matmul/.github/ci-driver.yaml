@@ -13,7 +13,7 @@ platforms:
 env:
   FP8: ${{ (matrix.target || platform.gpu) == 'gfx942' && 'f8E4M3FNUZ' || 'f8E4M3FN' }}
 
-ignore: ["*.md"]
+ignore: ["*.md", .gitignore]
 areas:
   kernel: [matmul.mlir, requirements-compiler.txt]
   check: [check_matmul.py, requirements-runtime.txt]

@@ -7,7 +7,11 @@ platforms:
   mi35x: {runs-on: linux-mi35x-1gpu-ossci-iree-org, gpu: gfx950}
   rdna4: {runs-on: [rdna4, self-hosted, Linux, X64, shark49], gpu: gfx1201}
 
-ignore: ["*.md"]
+# A file in no area would count for every cell, so that a new compiler alone would rerun `accuracy`.
+ignore: ["*.md", .gitignore]
+areas:
+  compiler: [requirements-compiler.txt]
+  check: [test_llama.py, requirements-runtime.txt]
 
 assets:
   model:
@@ -26,15 +30,17 @@ wheels:
 jobs:
   compile:
     platforms: [cpu]
+    matrix: {target: [gfx942, gfx950, gfx1201, host]}
+    areas: [compiler]
     needs: [compiler, model]
-    outputs: [build]
+    outputs: ["build/toy_llama.${{ matrix.target }}.vmfb"]
     timeout: 20m
     stages:
       - name: compile
         recipe: iree-compile
         with:
           sources: ${{ needs.model.path }}
-          targets: [gfx942, gfx950, gfx1201, host]
+          targets: ${{ matrix.target }}
           # With direct loads, IREE 3.14.0 crashes on this model for gfx950.
           flags: [--iree-llvmgpu-use-direct-load=false]
           out: build
@@ -42,12 +48,17 @@ jobs:
 
   accuracy:
     platforms: [cpu, mi325, mi35x, rdna4]
-    needs: [runtime, weights, compile]
+    areas: [check]
+    needs:
+      - runtime
+      - weights
+      - compile@cpu/target=${{ platform.gpu || 'host' }}
     timeout: 10m
     stages:
       - name: cross entropy
         recipe: pytest
         with: {args: -s test_llama.py}
+        reuse-tests: {traces: [test_llama.py]}
         env:
           LLAMA_MODULE: build/toy_llama.${{ platform.gpu || 'host' }}.vmfb
           LLAMA_WEIGHTS: ${{ needs.weights.path }}
