@@ -13,6 +13,8 @@
 namespace ci_driver::app {
 namespace {
 
+using plan::TestExplanation;
+
 TestExplanation explain_test(cutoff::KeyedJob::Stage& stage, const std::string& test,
                              const cutoff::StageChoice& choice, const EarlyCutoff::Tests& tests) {
   TestExplanation found{.cell = "", .stage = stage.id, .test = test};

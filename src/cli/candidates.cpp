@@ -113,7 +113,7 @@ Strings values_of_option(const Session& session, const PartialCall& call,
                          const std::string& option) {
   const bool wants_stage =
       option == "--stage" && (call.command == "run" || call.command == "shell");
-  const bool wants_test = option == "--test" && call.command == "run";
+  const bool wants_test = option == "--test" && (call.command == "run" || call.command == "why");
   if (!wants_stage && !wants_test) {
     return {};
   }

@@ -87,6 +87,8 @@ void describe(CLI::App& app, PlanOptions& options) {
 
 void describe(CLI::App& app, WhyOptions& options) {
   app.add_option("cell", options.cell, "A cell, or any selector that names just one")->required();
+  add_path(app, "--test", options.test, "PATTERN",
+           "Explain the tests of this name instead, with * and ? as wildcards");
   add_planning(app, options.planning);
 }
 

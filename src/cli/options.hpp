@@ -62,6 +62,7 @@ struct PlanOptions {
 struct WhyOptions {
   PlanningOptions planning;
   std::string cell;
+  std::optional<std::string> test;
 };
 
 struct GenerateOptions {

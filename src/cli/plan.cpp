@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "ci_driver/app/refine.hpp"
 #include "ci_driver/app/why.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
@@ -25,6 +26,19 @@ StringMap store_keys(const Session& session) {
     keys[name] = trim(session.variable(name).value_or(""));
   }
   return keys;
+}
+
+/// The JSON may be saved and given to `run`, which must then cut cells off itself and leave their
+/// results for the gate. So there the forecasts change no action.
+plan::Plan with_forecasts(const Session& session, const app::Project& project, plan::Plan plan) {
+  plan::Plan refined = app::forecast_plan(project, plan);
+  if (!session.options().json) {
+    return refined;
+  }
+  for (std::size_t i = 0; i < plan.cells.size(); ++i) {
+    plan.cells[i].forecast = refined.cells[i].forecast;
+  }
+  return plan;
 }
 
 void show_plan(const Session& session, const plan::Plan& plan) {
@@ -70,7 +84,8 @@ int execute(const Session& session, const PlanOptions& options) {
   session.set_outputs(session.context().is_workflow_step
                           ? generate::clear_of_secrets(outputs, store_keys(session))
                           : outputs);
-  show_plan(session, plan);
+  const bool is_handed_on = options.out || session.context().is_workflow_step;
+  show_plan(session, is_handed_on ? plan : with_forecasts(session, project, plan));
   if (is_stale) {
     const std::string advice =
         fmt::format("the workflows no longer fit {}; run `{} generate`, and commit what it writes",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <set>
+#include <utility>
 
 #include "ci_driver/base/duration.hpp"
 
@@ -20,7 +21,9 @@ results::Result as_reused(results::Result pass) {
       }
       test.is_carried = true;
       test.would_be_reused = false;
-      test.log.clear();
+      if (!std::exchange(test.log, "").empty()) {
+        test.item = test.own_name();
+      }
     }
     for (results::Metric& metric : stage.metrics) {
       metric.is_carried = true;

@@ -15,8 +15,12 @@ results::TestCase carried_case(const std::string& name, const results::TestPass&
       .is_carried = true};
 }
 
-void carry(const std::string& name, const results::TestPass& pass, results::StageResult& stage) {
+void carry(const std::string& name, const results::TestPass& pass, Narrowing narrowing,
+           results::StageResult& stage) {
   stage.cases.push_back(carried_case(name, pass));
+  if (narrowing == Narrowing::items) {
+    stage.cases.back().item = name;
+  }
   for (results::Metric metric : pass.metrics) {
     metric.is_carried = true;
     stage.metrics.push_back(std::move(metric));
@@ -30,7 +34,7 @@ results::StageResult settled_stage(const StageShare& share) {
                              .not_measured = share.measures};
   for (const auto& [name, pass] : share.reusable) {
     if (share.mine.contains(name) || share.unlisted.contains(name)) {
-      carry(name, pass, stage);
+      carry(name, pass, share.narrowing, stage);
     }
   }
   return stage;

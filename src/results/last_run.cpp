@@ -1,14 +1,20 @@
 #include "ci_driver/results/last_run.hpp"
 
 #include <map>
+#include <utility>
 
 #include "ci_driver/results/test_id.hpp"
 
 namespace ci_driver::results {
 namespace {
 
+/// An item that was not run has no log to tell it by, and names itself as its item instead.
+bool is_carried_item(const TestCase& test) {
+  return test.is_carried && test.item == test.own_name();
+}
+
 bool stands_for_item(const TestCase& test) {
-  return !test.log.empty();
+  return !test.log.empty() || is_carried_item(test);
 }
 
 /// Results of version 1 named no test's item, but listed each item before its tests. Where items
@@ -41,7 +47,8 @@ std::vector<KnownTest> known_tests_of(const StageResult& stage) {
   for (const TestCase& test : stage.cases) {
     const bool is_item = stands_for_item(test);
     // A stage that passed on a retry stands among its own cases, with its log.
-    const bool is_the_stage = is_item && test.log == stage.log && test.name == stage.name;
+    const bool is_the_stage =
+        is_item && !test.is_carried && test.log == stage.log && test.name == stage.name;
     if (test.name == k_unnamed_test || is_the_stage) {
       continue;
     }
@@ -61,9 +68,32 @@ bool has_no_test_to_blame(const StageResult& stage, const KnownStage& known) {
          std::ranges::none_of(known.tests, &KnownTest::has_failed);
 }
 
+/// The carried items whose own tests, if they have any, the result does not list.
+std::set<std::string_view> unopened_items(const StageResult& stage) {
+  std::set<std::string_view> items;
+  for (const TestCase& test : stage.cases) {
+    if (is_carried_item(test)) {
+      items.insert(test.item);
+    }
+  }
+  for (const TestCase& test : stage.cases) {
+    if (!is_carried_item(test)) {
+      items.erase(test.item);
+    }
+  }
+  return items;
+}
+
 void replace_tests(const StageResult& stage, KnownStage& known) {
-  known.tests = known_tests_of(stage);
-  known.is_complete = !known.tests.empty() && stage.status != Status::cancelled;
+  const std::set<std::string_view> unopened = unopened_items(stage);
+  for (KnownTest& test : std::exchange(known.tests, known_tests_of(stage))) {
+    if (!test.is_item && unopened.contains(test.item)) {
+      test.has_failed = false;
+      known.tests.push_back(std::move(test));
+    }
+  }
+  known.is_complete = !known.tests.empty() && stage.status != Status::cancelled &&
+                      (unopened.empty() || known.is_complete);
   known.failed_as_whole = has_no_test_to_blame(stage, known);
 }
 

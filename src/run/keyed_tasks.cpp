@@ -66,7 +66,7 @@ StageResult run_with_plugin(Task task, const StageShare& share, Executor& execut
   stage.traces_file = executor.plugin_file(task, cutoff::k_traces_file);
   for (const auto& [id, name] : deal ? deal->reused : StringMap()) {
     if (const auto pass = share.reusable.find(name); pass != share.reusable.end()) {
-      cutoff::carry(name, pass->second, stage);
+      cutoff::carry(name, pass->second, share.narrowing, stage);
       deal->dealt.emplace(id, name);
     } else {
       worsen(stage, Status::failed, fmt::format("{} was left out, but has no pass", name));
@@ -106,7 +106,7 @@ StageResult run_with_list(Task task, const StageShare& share, Executor& executor
       continue;
     }
     if (const auto pass = share.reusable.find(name); pass != share.reusable.end()) {
-      cutoff::carry(name, pass->second, stage);
+      cutoff::carry(name, pass->second, share.narrowing, stage);
     } else if (has_passed && share.narrowing == Narrowing::silent_tool) {
       stage.cases.push_back({name, results::Outcome::passed, stage.seconds / asked});
     } else if (has_passed && task.listed && share.expected.contains(name)) {
@@ -138,7 +138,7 @@ StageResult run_keyed_items(std::vector<Task> items, const StageShare& share,
   StageResult stage = items.empty() ? stage_with_nothing_left() : run_items(items);
   for (const auto& [label, pass] : share.reusable) {
     if (own.contains(label)) {
-      cutoff::carry(label, pass, stage);
+      cutoff::carry(label, pass, share.narrowing, stage);
     }
   }
   account_for_tests(share, deal_of_names(labels, own), 0, stage);

@@ -36,7 +36,8 @@ struct StageShare {
 [[nodiscard]] results::TestCase carried_case(const std::string& name,
                                              const results::TestPass& pass);
 /// Adds that case to `stage`, with the pass's metrics.
-void carry(const std::string& name, const results::TestPass& pass, results::StageResult& stage);
+void carry(const std::string& name, const results::TestPass& pass, Narrowing narrowing,
+           results::StageResult& stage);
 
 /// The result of a stage that is settled.
 [[nodiscard]] results::StageResult settled_stage(const StageShare& share);
