@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "ci_driver/results/outcomes.hpp"
 
@@ -19,10 +20,17 @@ std::vector<results::ResultFolder> fetch_reused_results(const history::Passes& p
                                                         const fs::path& folder) {
   constexpr std::size_t most = 256;
   std::vector<results::ResultFolder> fetched;
+  std::set<std::string> vouching;
+  for (const plan::PlannedCell& cell : plan.cells) {
+    if (cell.may_cut_off && cell.action != plan::Action::reuse) {
+      vouching.insert(cell.needs.begin(), cell.needs.end());
+    }
+  }
   std::size_t asked = 0;
   for (const plan::PlannedCell& cell : plan.cells) {
-    // The verdict can do without a reused cell's result, but not without a shard's.
-    if (!reuses_a_pass(cell) || (asked >= most && !cell.cell_id().shard())) {
+    // The verdict can do without a reused cell's result, unless it is a shard or vouches for a key.
+    const bool is_essential = cell.cell_id().shard() || vouching.contains(cell.id);
+    if (!reuses_a_pass(cell) || (asked >= most && !is_essential)) {
       continue;
     }
     if (auto result = passes.fetch_result({cell.id, *cell.fingerprint}, *cell.cached_pass,

@@ -7,7 +7,7 @@
 namespace ci_driver::app {
 
 /// Fetches the earlier results of the plan's reused cells into `folder`. Of a very large plan, it
-/// fetches only the first few hundred, and all shards.
+/// fetches only the first few hundred, all shards, and the needs of cells that may be cut off.
 [[nodiscard]] std::vector<results::ResultFolder> fetch_reused_results(const history::Passes& passes,
                                                                       const plan::Plan& plan,
                                                                       const fs::path& folder);

@@ -14,6 +14,7 @@
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/run/runner.hpp"
 #include "ci_driver/store/eviction.hpp"
+#include "gate_scheduled.hpp"
 #include "test_recorder.hpp"
 #include "unmatched_tests.hpp"
 #include "work_tree_watcher.hpp"
@@ -132,15 +133,6 @@ StringMap step_outputs_of(const std::vector<results::ResultFolder>& finished,
           {run::k_save_output, save}};
 }
 
-report::Verdict judge_scheduled(const run::Schedule& schedule,
-                                std::vector<results::ResultFolder> results) {
-  plan::Plan scheduled;
-  for (const std::size_t cell : schedule.cells) {
-    scheduled.cells.push_back(schedule.record.cells[cell]);
-  }
-  return report::judge({std::move(scheduled), std::move(results)});
-}
-
 /// Says why a cell was not entered, and returns the exit code that `run` would have had.
 int report_not_entered(const std::string& cell, const std::vector<results::ResultFolder>& needs) {
   if (process::caught_signal() != 0) {
@@ -184,8 +176,8 @@ RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRe
     step_outputs = step_outputs_of(finished, recorders);
   }
   auto no_match = judge_matches(project, run, finished);
-  return {judge_scheduled(schedule, std::move(finished)), std::move(step_outputs),
-          std::move(no_match)};
+  return {judge_scheduled(project.past.passes, schedule, std::move(finished)),
+          std::move(step_outputs), std::move(no_match)};
 }
 
 int enter_cell(const Project& project, const plan::Plan& plan, RunRequest request,

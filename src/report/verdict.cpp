@@ -4,6 +4,7 @@
 
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/core/cell_id.hpp"
+#include "ci_driver/cutoff/cell_key.hpp"
 #include "ci_driver/results/shards.hpp"
 
 namespace ci_driver::report {
@@ -30,6 +31,8 @@ void judge_result(Row& row) {
     set(row, State::failed, reason);
   } else if (result.partial) {
     set(row, State::partial, "no pass for the gate: " + *result.partial);
+  } else if (result.cutoff) {
+    set(row, State::reused, reason);
   } else {
     set(row, State::passed, reason);
   }
@@ -67,8 +70,7 @@ std::string why_missing(const Row& row, const std::vector<Row>& earlier,
 void judge_unplanned(Row& row, results::ResultFolder stored) {
   Row judged{row.cell, row.state, "", std::move(stored)};
   judge_result(judged);
-  if (judged.state == State::passed || judged.state == State::failed ||
-      judged.state == State::tolerated) {
+  if (!is_red(judged.state) || judged.state == State::failed) {
     row = std::move(judged);
     row.detail = row.detail.empty() ? "in an earlier run" : "in an earlier run, " + row.detail;
   }
@@ -101,6 +103,40 @@ Row judge_cell(const plan::PlannedCell& cell, std::optional<results::ResultFolde
     }
   }
   return row;
+}
+
+/// By cell: the passes that a cut-off cell's key may rest on.
+using NeedPasses = std::map<std::string, results::Result, std::less<>>;
+
+void note_pass(const plan::PlannedCell& cell, const std::optional<results::ResultFolder>& stored,
+               NeedPasses& passes) {
+  if (cell.gives_outputs && stored && stored->result.status == Status::passed &&
+      !stored->result.partial && stored->result.fingerprint == cell.fingerprint) {
+    passes[cell.id] = stored->result;
+  }
+}
+
+/// A cell that was cut off stands only if its key follows from what its needs really made.
+void check_cutoff(Row& row, const plan::Plan& plan, const NeedPasses& passes) {
+  if (!row.cell.may_cut_off) {
+    set(row, State::missing, "it was cut off, but the plan has it run whole");
+    return;
+  }
+  std::string asked;
+  const auto key = cutoff::cell_key(plan, row.cell, [&](const plan::PlannedCell& need) {
+    asked = need.id;
+    const auto found = passes.find(need.id);
+    return found == passes.end() ? nullptr : &found->second;
+  });
+  if (!key) {
+    set(row, State::missing,
+        fmt::format("it was cut off, which cannot be checked without {}",
+                    asked.empty() ? "the fingerprints" : "a passing result of " + asked));
+  } else if (*key != row.stored->result.key) {
+    set(row, State::stale,
+        fmt::format("it was cut off for other outputs than its needs made: key {:.12}, not {:.12}",
+                    row.stored->result.key, *key));
+  }
 }
 
 /// Returns why a cell's pass is out of date, if it is.
@@ -138,6 +174,14 @@ void mark_stale_passes(Verdict& verdict) {
   }
 }
 
+/// Whether the shard was cut off because the others could take all tests that were left.
+bool took_no_share(const Row* row) {
+  return row->stored && row->stored->result.cutoff &&
+         std::ranges::all_of(row->stored->result.stages, [](const results::StageResult& stage) {
+           return stage.shares.empty();
+         });
+}
+
 /// Checks the passed and reused shards of one job together. A shortfall becomes a failure of the
 /// stage in each shard, so that the views show it like any other failure.
 void judge_together(const std::vector<Row*>& shards) {
@@ -160,7 +204,8 @@ void judge_together(const std::vector<Row*>& shards) {
       set(*row, State::missing,
           "its earlier result cannot be fetched, so it is unknown whether the shards ran every "
           "test");
-    } else if (row->stored && shortfall && shortfall->stage < row->stored->result.stages.size()) {
+    } else if (row->stored && !took_no_share(row) && shortfall &&
+               shortfall->stage < row->stored->result.stages.size()) {
       results::Result& result = row->stored->result;
       results::StageResult& stage = result.stages[shortfall->stage];
       worsen(stage, Status::failed, shortfall->reason);
@@ -174,12 +219,18 @@ void judge_together(const std::vector<Row*>& shards) {
 void judge_sharded_jobs(Verdict& verdict) {
   std::map<CellId, std::vector<Row*>> jobs;
   for (Row& row : verdict.rows) {
-    const CellId id = row.cell.cell_id();
-    if (id.shard() && (row.state == State::reused || (row.state == State::passed && row.stored))) {
+    if (const CellId id = row.cell.cell_id(); id.shard()) {
       jobs[id.unsharded()].push_back(&row);
     }
   }
-  for (const auto& [job, shards] : jobs) {
+  for (auto& [job, shards] : jobs) {
+    const std::size_t absent = std::erase_if(shards, [](const Row* row) {
+      return row->state != State::reused && !(row->state == State::passed && row->stored);
+    });
+    // With none absent they stay, to show up a shard that counted on them to run some tests.
+    if (absent > 0) {
+      std::erase_if(shards, took_no_share);
+    }
     judge_together(shards);
   }
 }
@@ -194,14 +245,15 @@ std::map<std::string, std::optional<results::ResultFolder>> by_cell(
   return found;
 }
 
-/// A caller can fail where its cells passed: in an `after` step, or an upload.
+/// A caller can fail where its cells passed: in an `after` step, or an upload. It may be skipped if
+/// they were all cut off. A refine job has no cells, so it may be skipped too, but not fail.
 void judge_callers(const StringMap& callers, Verdict& verdict) {
   for (const auto& [caller, ending] : callers) {
     bool is_planned = caller == "plan";
     bool is_explained = false;
     for (const Row& row : verdict.rows) {
       if (row.cell.caller == caller && row.cell.action == plan::Action::run) {
-        is_planned = true;
+        is_planned |= row.state != State::reused;
         is_explained |= is_red(row.state) ||
                         (row.state == State::tolerated && row.cell.kind == plan::Kind::workflow);
       }
@@ -240,6 +292,7 @@ Verdict judge(GateInputs gate_inputs) {
   std::ranges::copy(gate_inputs.plan.blockers, std::back_inserter(verdict.problems));
   auto own = by_cell(std::move(gate_inputs.results));
   auto reused_results = by_cell(std::move(gate_inputs.reused_results));
+  NeedPasses passes;
   for (const plan::PlannedCell& cell : gate_inputs.plan.cells) {
     auto ending = gate_inputs.callers ? std::optional(value_or(*gate_inputs.callers, cell.caller))
                                       : std::nullopt;
@@ -252,7 +305,22 @@ Verdict judge(GateInputs gate_inputs) {
     } else if (cell.action == plan::Action::run || gate_inputs.counts_unplanned) {
       stored = std::move(own[cell.id]);
     }
-    verdict.rows.push_back(judge_cell(cell, std::move(stored), ending, verdict.rows));
+    Row row = judge_cell(cell, std::move(stored), ending, verdict.rows);
+    if (row.state == State::reused && cell.action != plan::Action::reuse) {
+      check_cutoff(row, gate_inputs.plan, passes);
+    }
+    if (is_red(row.state) && row.stored && row.stored->result.cutoff) {
+      row.stored.reset();  // Its tests must not be shown as reused.
+      if (cell.action == plan::Action::skip) {
+        row = judge_cell(cell, std::nullopt, ending, verdict.rows);
+      }
+    }
+    // A need that a local run left out may have been delivered from an earlier call's result.
+    note_pass(cell,
+              cell.action == plan::Action::skip && !gate_inputs.counts_unplanned ? own[cell.id]
+                                                                                 : row.stored,
+              passes);
+    verdict.rows.push_back(std::move(row));
   }
   mark_stale_passes(verdict);
   judge_sharded_jobs(verdict);
