@@ -81,7 +81,9 @@ Strings find_gaps(const plan::Plan& plan, const UploadedResults& uploaded,
     explained.insert(cell_slug);
   }
   for (const results::Result& result : uploaded.results) {
-    if (result.status != results::Status::cancelled && last_run_of(result).has_failures()) {
+    // A cell that was cut off has no job, and only the gate has what it takes to check its key.
+    if (result.cutoff ||
+        (result.status != results::Status::cancelled && last_run_of(result).has_failures())) {
       explained.insert(slug(result.cell));
     }
   }

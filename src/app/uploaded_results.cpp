@@ -35,7 +35,8 @@ std::vector<CellUploads> group_uploads(const matrix::Matrix& matrix,
                                        const std::vector<github::Artifact>& artifacts) {
   std::map<std::string, CellUploads> by_slug;
   for (const github::Artifact& artifact : artifacts) {
-    if (const auto name = parse_result_artifact(matrix, artifact.name)) {
+    if (const auto name = parse_result_artifact(matrix, artifact.name);
+        name && !name->is_of_refine_job()) {
       by_slug[name->slug].slug = name->slug;
       by_slug[name->slug].by_attempt.try_emplace(name->attempt, artifact);
     }
@@ -80,13 +81,36 @@ void read_newest_upload(const github::Rest& rest, CellUploads& cell) {
   }
 }
 
+/// Adds the results of the cells that were cut off, unless they have run since.
+void add_cut_off_results(const github::Rest& rest, const matrix::Matrix& matrix,
+                         const std::vector<github::Artifact>& artifacts,
+                         std::vector<results::Result>& results) {
+  const TemporaryFolder downloads;
+  for (const github::Artifact& artifact : artifacts) {
+    if (const auto name = parse_result_artifact(matrix, artifact.name);
+        name && name->is_of_refine_job() && !artifact.is_expired) {
+      fetch_artifact(rest, artifact, downloads.path() / std::to_string(artifact.id), false);
+    }
+  }
+  Strings damaged;  // Such a cell shows as one that left no result.
+  for (results::ResultFolder& stored : results::load_results(downloads.path(), damaged)) {
+    const auto ran = std::ranges::find(results, stored.result.cell, &results::Result::cell);
+    if (ran == results.end()) {
+      results.push_back(std::move(stored.result));
+    } else if (ran->attempt < stored.result.attempt) {
+      *ran = std::move(stored.result);
+    }
+  }
+}
+
 /// The folders to read, oldest attempt first.
 std::vector<fs::path> folders_of_results(const matrix::Matrix& matrix, const fs::path& folder) {
-  std::multimap<std::uint64_t, fs::path> by_attempt;
+  // Within an attempt, a cell is refined before it runs.
+  std::multimap<std::pair<std::uint64_t, bool>, fs::path> by_attempt;
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
     if (const auto name = parse_result_artifact(matrix, entry.path().filename().native())) {
-      by_attempt.emplace(name->attempt, entry.path());
+      by_attempt.emplace(std::pair(name->attempt, !name->is_of_refine_job()), entry.path());
     }
   }
   std::vector<fs::path> folders;
@@ -113,6 +137,7 @@ UploadedResults read_uploaded_results(const github::Rest& rest, const matrix::Ma
       uploaded.results.push_back(std::move(*cell.result));
     }
   }
+  add_cut_off_results(rest, matrix, artifacts, uploaded.results);
   return uploaded;
 }
 

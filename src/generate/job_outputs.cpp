@@ -41,8 +41,10 @@ std::string submodules_for(const matrix::Job& job, const plan::PlannedCell& plan
   return is_implied ? "recursive" : job.checkout.submodules;
 }
 
-/// All that a platform's workflow reads as `matrix.cell`.
-Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_t index) {
+/// All that a platform's workflow reads as `matrix.cell`. The cell downloads the artifact
+/// `ID-outputs-NAME` for each name in `givers`, and those of its needs.
+Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_t index,
+                Strings givers = {}) {
   const matrix::Cell& cell = matrix.cells[index];
   const matrix::Job& job = *cell.job;
   Json entry{{"id", cell.id},
@@ -58,17 +60,19 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
              {"tier", k_tiers(plan.tier)},
              {"matrix", Json::parse(expr::to_json(cell.values))},
              {"outputs", !cell.outputs.empty()}};
-  Strings givers;
   for (const std::size_t need : cell.needs()) {
     const matrix::Cell& needed = matrix.cells[need];
     if (needed.job->is_cache()) {
       entry["restore"][needed.job->name] = cache_entry(*needed.job, plan.cells[need]);
     } else if (!needed.outputs.empty() && plan.cells[need].action == plan::Action::run) {
       givers.push_back(slug(needed.id));
+      if (plan.cells[need].may_cut_off) {
+        add_unique(givers, matrix::cut_off_giver(plan.cells[need].caller));
+      }
     }
   }
   if (!givers.empty()) {
-    entry["takes"] = givers.size() == 1 ? givers.front() : "{" + join(givers, ",") + "}";
+    entry["takes"] = matrix::any_name_of(givers);
   }
   if (job.is_cache()) {
     entry["restore"][job.name] = cache_entry(job, plan.cells[index]);
@@ -99,10 +103,14 @@ StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan, boo
   Json cells = Json::object();
   Json going_stale = Json::object();
   Strings jobs;
+  Strings to_refine;
   for (std::size_t i = 0; i < plan.cells.size(); ++i) {
     if (plan.cells[i].action == plan::Action::run && !plan.repeats) {
       cells[plan.cells[i].caller].push_back(cell_entry(matrix, plan, i));
       add_unique(jobs, plan.cells[i].job);
+      if (plan.cells[i].may_cut_off) {
+        add_unique(to_refine, plan.cells[i].caller);
+      }
     }
     if (plan.cells[i].cache.is_going_stale) {
       going_stale[plan.cells[i].job] = cache_entry(*matrix.cells[i].job, plan.cells[i]);
@@ -115,7 +123,11 @@ StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan, boo
                     {"enabled-jobs", compact(jobs)},
                     {"is-pr", is_pull_request ? "true" : "false"},
                     {"write-caches", plan.tier == Tier::presubmit ? "0" : "1"}};
-  if (const std::size_t size = outputs["cells"].size() + outputs["enabled-jobs"].size();
+  if (!to_refine.empty()) {
+    outputs["to-refine"] = compact(to_refine);
+  }
+  if (const std::size_t size = outputs["cells"].size() + outputs["enabled-jobs"].size() +
+                               value_or(outputs, "to-refine").size();
       size > k_most_output_characters) {
     throw UserError(
         "the plan's outputs have {} characters, and GitHub allows a job about {}; use fewer cells, "
@@ -123,6 +135,19 @@ StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan, boo
         size, k_most_output_characters);
   }
   return outputs;
+}
+
+StringMap refined_outputs(const matrix::Matrix& matrix, const plan::Plan& plan,
+                          const std::vector<std::size_t>& left,
+                          const std::vector<std::size_t>& dealt) {
+  // A caller has only one refine job, so its id makes the name unique.
+  const std::string deals = dealt.empty() ? "" : "deals-" + plan.cells[dealt.front()].caller;
+  Json cells = Json::object();
+  for (const std::size_t index : left) {
+    cells[plan.cells[index].caller].push_back(
+        cell_entry(matrix, plan, index, has(dealt, index) ? Strings{deals} : Strings()));
+  }
+  return {{"cells", compact(cells)}, {"deals", deals}};
 }
 
 StringMap clear_of_secrets(StringMap outputs, const StringMap& secrets) {

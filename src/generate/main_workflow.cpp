@@ -4,6 +4,7 @@
 #include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/yaml/parse.hpp"
 #include "pieces.hpp"
+#include "refine_jobs.hpp"
 
 namespace ci_driver::generate {
 namespace {
@@ -31,25 +32,20 @@ StringMap permissions_of(const matrix::Job& job) {
   return permissions;
 }
 
-Node caller_job(const matrix::Matrix& matrix, const Caller& caller) {
+Node caller_job(const matrix::Matrix& matrix, const Caller& caller, const RefineJobs& refiners) {
   const matrix::Job& job = *caller.job;
-  const std::string cells = fmt::format("fromJSON(needs.plan.outputs.cells).{}", caller_id(job));
-  Strings needs{"plan"};
-  for (const matrix::Job* need : caller.needs) {
-    needs.push_back(caller_id(*need));
+  Strings needs = refiners.jobs_before(caller);
+  std::string all_cells = "needs.plan.outputs.cells";
+  if (caller.is_refined()) {
+    // A refine job is skipped where nothing may be cut off, as after a merge.
+    needs.push_back(refiners.id_for(job));
+    all_cells = fmt::format("needs.{}.outputs.cells || {}", needs.back(), all_cells);
   }
-  // A need that the plan skipped or reused must not skip this job, as it would by default.
-  const std::string condition =
-      caller.needs.empty()
-          ? cells
-          : fmt::format(
-                "!cancelled() && needs.plan.result == 'success' && {} && "
-                "!contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled')",
-                cells);
+  const std::string cells = fmt::format("fromJSON({}).{}", all_cells, caller_id(job));
   Node node;
   node["name"] = Node::of(job.id());
   node["needs"] = Node::list_of(needs);
-  node["if"] = expression(condition);
+  node["if"] = needs.size() == 1 ? expression(cells) : unless_a_need_failed(cells);
   node["permissions"] = Node::map_of(permissions_of(job));
   Strings secrets = secrets_of(job);
   if (job.is_workflow_call()) {
@@ -143,10 +139,19 @@ Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& call
   jobs.erase("gate");
   fill_hosted_job(jobs["plan"], matrix, true);
   add_store_keys(step_named(jobs["plan"], "Plan"), matrix);
+  const RefineJobs refiners(callers);
+  if (refiners.empty()) {
+    jobs["plan"]["outputs"].erase("to-refine");
+  }
+  const Node checkout = step_named(jobs["plan"], "Check out");
   Strings everything{"plan"};
   for (const Caller& caller : callers) {
+    if (caller.is_refined() && !has(everything, refiners.id_for(*caller.job))) {
+      everything.push_back(refiners.id_for(*caller.job));
+      jobs[everything.back()] = refiners.job_for(caller, matrix, checkout);
+    }
     everything.push_back(caller_id(*caller.job));
-    jobs[everything.back()] = caller_job(matrix, caller);
+    jobs[everything.back()] = caller_job(matrix, caller, refiners);
   }
   fill_reporting_job(gate, matrix, source, false);
   add_job_results(step_named(gate, "Report"), everything);

@@ -27,6 +27,7 @@ std::vector<Caller> callers_of(const matrix::Matrix& matrix) {
     }
     Caller& caller = callers.back();
     caller.gives_outputs |= !cell.outputs.empty();
+    caller.reuses_tests |= cell.reuses_tests;
     for (const std::size_t index : cell.needs()) {
       const matrix::Cell& need = matrix.cells[index];
       for (const matrix::Job* further :
@@ -34,11 +35,18 @@ std::vector<Caller> callers_of(const matrix::Matrix& matrix) {
         add_unique(caller.needs, further);
       }
       add_unique(caller.needs, need.job.get());
-      caller.takes_outputs |= !need.outputs.empty();
+      if (!need.outputs.empty()) {
+        add_unique(caller.givers, need.job.get());
+      }
       if (need.job->is_cache()) {
         add_unique(caller.caches, need.job->name);
       }
     }
+  }
+  for (Caller& caller : callers) {
+    caller.gives_to_refined = std::ranges::any_of(callers, [&](const Caller& taker) {
+      return taker.is_refined() && has(taker.givers, caller.job);
+    });
   }
   return callers;
 }
@@ -66,6 +74,13 @@ void add_store_keys(Node& step, const matrix::Matrix& matrix) {
 
 Node expression(const std::string& source) {
   return Node::of("${{ " + source + " }}");
+}
+
+Node unless_a_need_failed(const std::string& condition) {
+  return expression(
+      fmt::format("!cancelled() && needs.plan.result == 'success' && {} && "
+                  "!contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled')",
+                  condition));
 }
 
 std::string string_literal(std::string_view text) {

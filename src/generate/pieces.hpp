@@ -17,9 +17,17 @@ struct Caller {
   /// Its direct and indirect needs. It must wait for all of them, because a job that is skipped
   /// after a failure looks the same as one that the plan skipped.
   std::vector<const matrix::Job*> needs;
-  Strings caches;  ///< Those that its cells restore.
-  bool takes_outputs = false;
+  Strings caches;                               ///< Those that its cells restore.
+  std::vector<const matrix::Job*> givers = {};  ///< Its direct needs that have outputs.
   bool gives_outputs = false;
+  bool gives_to_refined = false;  ///< Whether a caller that is refined takes its outputs.
+  bool reuses_tests = false;
+
+  [[nodiscard]] bool takes_outputs() const { return !givers.empty(); }
+  /// Whether early cutoff may leave out some of its cells, so that a refine job goes before it.
+  [[nodiscard]] bool is_refined() const {
+    return job->is_ever_reused() && (takes_outputs() || reuses_tests);
+  }
 };
 
 /// The matrix's callers, each after those that it needs.
@@ -57,6 +65,9 @@ void add_store_keys(Node& step, const matrix::Matrix& matrix);
 /// The steps that put ci-driver on the PATH. Only a run's first job ever builds it.
 [[nodiscard]] std::vector<Node> driver_steps(const matrix::Driver& driver, bool is_first_job);
 [[nodiscard]] Node expression(const std::string& source);
+/// A job's `if`: `condition`, once there is a plan and unless a need failed or was cancelled. A
+/// need that was skipped, reused or cut off must not skip the job, as it would by default.
+[[nodiscard]] Node unless_a_need_failed(const std::string& condition);
 [[nodiscard]] std::string string_literal(std::string_view text);
 
 [[nodiscard]] Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& callers,

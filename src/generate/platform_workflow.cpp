@@ -172,6 +172,31 @@ void fill_secrets(Node& workflow, const matrix::Matrix& matrix,
   }
 }
 
+void add_path(Node& upload, const std::string& line) {
+  upload["with"]["path"].text += line + "\n";
+}
+
+/// Adds to the results and records what early cutoff rests on.
+void fill_records(Node& job, const std::vector<Caller>& callers) {
+  const std::string folder = ".ci-driver/results/" + expression("matrix.cell.slug").text;
+  if (std::ranges::any_of(callers, &Caller::reuses_tests)) {
+    add_path(step_named(job, "Upload the result"), "!" + folder + "/ledger.jsonl");
+  }
+  Node& record = step_named(job, "Record it for later runs");
+  if (std::ranges::any_of(callers, &Caller::gives_outputs)) {
+    add_path(record, folder + "/outputs.json");
+  }
+  std::vector<Node> key_record;
+  if (std::ranges::any_of(callers, &Caller::is_refined)) {
+    Node& step = key_record.emplace_back(record);
+    step["name"] = Node::of("Record it by its needs' outputs");
+    for (Node* node : {&step["if"], &step["with"]["name"]}) {
+      node->text = replace_all(node->text, "ci-driver-record", "ci-driver-key-record");
+    }
+  }
+  insert_steps(job, "record-key", key_record);
+}
+
 }  // namespace
 
 Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& platform,
@@ -214,11 +239,15 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
   insert_steps(job, "job-setup", guarded_steps(callers, binding, &matrix::Job::setup));
   insert_steps(job, "driver", driver_steps(matrix.driver, false));
   insert_steps(job, "restore-caches", restore_steps(matrix, callers, optional));
-  insert_if_any("download-outputs", &Caller::takes_outputs);
+  insert_if_any("download-outputs",
+                [](const Caller& caller) { return caller.takes_outputs() || caller.is_refined(); });
   for (const char* name : {"save-cache", "confirm-cache"}) {
     insert_if_any(name, [](const Caller& caller) { return caller.job->is_cache(); });
   }
   insert_if_any("upload-outputs", &Caller::gives_outputs);
+  insert_if_any("upload-manifest", &Caller::gives_to_refined);
+  insert_if_any("upload-ledger", &Caller::reuses_tests);
+  fill_records(job, callers);
   insert_steps(job, "job-after", guarded_steps(callers, binding, &matrix::Job::after));
   return workflow;
 }

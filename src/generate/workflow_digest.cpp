@@ -26,7 +26,7 @@ void add_caller(Hasher& hash, const Caller& caller) {
   hash.add("caller", job.id())
       .add("workflow", job.is_workflow_call() ? job.workflow_call().file.value : "")
       .add("secrets", join(values_of(job.secrets), " "))
-      .add("traits", fmt::format("{} {} {} {}", job.is_cache(), caller.takes_outputs,
+      .add("traits", fmt::format("{} {} {} {}", job.is_cache(), caller.takes_outputs(),
                                  caller.gives_outputs, job.environment().empty()))
       .add("vendor", platform.container.is_null() ? "" : platform.gpu.value_or("").substr(0, 2));
   for (const matrix::Job* need : caller.needs) {

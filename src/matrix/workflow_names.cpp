@@ -6,6 +6,7 @@ namespace ci_driver::matrix {
 namespace {
 
 constexpr std::string_view k_plan_suffix = "-plan";
+constexpr std::string_view k_refine_prefix = "refine-";
 
 }  // namespace
 
@@ -19,6 +20,10 @@ std::string caller_id(const Job& job) {
   const bool is_usable =
       !word.empty() && is_letter(word.front()) && !has(Strings{"plan", "gate"}, lower_ascii(word));
   return is_usable ? word : "job-" + word;
+}
+
+std::string refine_job_id(std::size_t number) {
+  return "_" + refine_slug(number);
 }
 
 std::string cell_job_name(const CellId& cell) {
@@ -41,6 +46,14 @@ std::optional<std::string> parse_plan_artifact(std::string_view name) {
   return std::string(name.substr(0, name.size() - k_plan_suffix.size()));
 }
 
+bool ResultArtifactName::is_of_refine_job() const {
+  return slug.starts_with(k_refine_prefix) && parse_unsigned(slug.substr(k_refine_prefix.size()));
+}
+
+std::string refine_slug(std::size_t number) {
+  return std::string(k_refine_prefix) + std::to_string(number);
+}
+
 std::optional<ResultArtifactName> parse_result_artifact(const Matrix& matrix,
                                                         std::string_view name) {
   const std::string prefix = matrix.id + "-result-";
@@ -58,6 +71,14 @@ std::optional<ResultArtifactName> parse_result_artifact(const Matrix& matrix,
 
 std::string outputs_artifact(const Matrix& matrix, const Cell& cell) {
   return matrix.id + "-outputs-" + slug(cell.id);
+}
+
+std::string cut_off_giver(const std::string& caller) {
+  return "cut-off-" + caller;
+}
+
+std::string any_name_of(const Strings& names) {
+  return names.size() == 1 ? names.front() : "{" + join(names, ",") + "}";
 }
 
 std::string cache_staging_path(const Job& cache) {

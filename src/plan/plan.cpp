@@ -35,6 +35,9 @@ Json cell_to_json(const PlannedCell& cell) {
             {"own_fingerprint", cell.own_fingerprint},
             {"gives_outputs", cell.gives_outputs},
             {"may_cut_off", cell.may_cut_off}};
+  if (!cell.cache.github_key.empty()) {
+    json["cache_key"] = cell.cache.github_key;
+  }
   if (const auto& forecast = cell.forecast) {
     json["forecast"] = {{"cut_off", forecast->is_cut_off},
                         {"tests_to_run", forecast->tests_to_run},
@@ -77,7 +80,7 @@ PlannedCell cell_from_json(const Json& json) {
           .is_recordable = json.value("recordable", false),
           .measures_coverage = json.value("coverage", false),
           .cached_pass = cached_pass_from_json(json_at(json, "/passed")),
-          .cache = {},
+          .cache = {.github_key = text_at(json, "/cache_key")},
           .own_fingerprint = text_at(json, "/own_fingerprint"),
           .gives_outputs = json.value("gives_outputs", false),
           .may_cut_off = json.value("may_cut_off", false)};

@@ -1,5 +1,6 @@
 # The skeleton of ID.yml. `generate` fills the empty values, replaces each `insert` step, pins the
-# actions, puts the id before the concurrency group, and adds a caller for each job and platform.
+# actions, puts the id before the concurrency group, and adds a caller for each job and platform,
+# and the jobs of refine.yaml.
 name:
 
 on:
@@ -39,6 +40,7 @@ jobs:
       enabled-jobs: ${{ steps.plan.outputs.enabled-jobs }}
       is-pr: ${{ steps.plan.outputs.is-pr }}
       write-caches: ${{ steps.plan.outputs.write-caches }}
+      to-refine: ${{ steps.plan.outputs.to-refine }}
     steps:
       - name: Check out
         uses: actions/checkout

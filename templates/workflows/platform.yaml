@@ -99,6 +99,8 @@ jobs:
       - insert: save-cache
       - insert: confirm-cache
       - insert: upload-outputs
+      - insert: upload-manifest
+      - insert: upload-ledger
       # A driver that was killed left no result, and took no secrets out of the stages' artifacts.
       - name: Upload the result
         if: always()
@@ -123,3 +125,4 @@ jobs:
             .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].json
           include-hidden-files: true
           overwrite: true
+      - insert: record-key

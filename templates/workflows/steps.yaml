@@ -67,7 +67,47 @@ upload-outputs:
     name: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.slug }}
     path: |
       .ci-driver/results/${{ matrix.cell.slug }}/result.json
+      .ci-driver/results/${{ matrix.cell.slug }}/outputs.json
       .ci-driver/results/${{ matrix.cell.slug }}/outputs.tar.zst
     include-hidden-files: true
+    compression-level: 0
+    overwrite: true
+
+upload-manifest:
+  name: Upload the list of the outputs
+  if: matrix.cell.outputs
+  uses: actions/upload-artifact
+  with:
+    name: ${{ env.CI_DRIVER_ID }}-manifest-${{ matrix.cell.slug }}
+    path: |
+      .ci-driver/results/${{ matrix.cell.slug }}/result.json
+      .ci-driver/results/${{ matrix.cell.slug }}/outputs.json
+    include-hidden-files: true
+    overwrite: true
+
+upload-ledger:
+  name: Record its tests for later runs
+  if: always() && steps.ci-driver.outputs.ci-driver-tests-record
+  uses: actions/upload-artifact
+  with:
+    name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-tests-record }}
+    path: .ci-driver/results/${{ matrix.cell.slug }}/ledger.jsonl
+    include-hidden-files: true
+    overwrite: true
+
+download-manifests:
+  name: Download the lists of its needs' outputs
+  uses: actions/download-artifact
+  with:
+    pattern:
+    path: ${{ runner.temp }}/needs
+
+hand-on-outputs:
+  name:
+  uses: actions/upload-artifact
+  with:
+    name:
+    path:
+    if-no-files-found: ignore
     compression-level: 0
     overwrite: true

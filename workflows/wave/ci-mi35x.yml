@@ -131,6 +131,7 @@ jobs:
           name: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.slug }}
           path: |
             .ci-driver/results/${{ matrix.cell.slug }}/result.json
+            .ci-driver/results/${{ matrix.cell.slug }}/outputs.json
             .ci-driver/results/${{ matrix.cell.slug }}/outputs.tar.zst
           include-hidden-files: true
           compression-level: 0
@@ -155,5 +156,6 @@ jobs:
           path: |
             .ci-driver/results/${{ matrix.cell.slug }}/result.json
             .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].json
+            .ci-driver/results/${{ matrix.cell.slug }}/outputs.json
           include-hidden-files: true
           overwrite: true

@@ -4,10 +4,17 @@
 
 namespace ci_driver::generate {
 
-/// The plan job's outputs: `cells`, which the generated workflows read, and IREE's `enabled-jobs`,
-/// `is-pr` and `write-caches`. Throws a UserError for a plan past one of GitHub's limits.
+/// The plan job's outputs: `cells` and `to-refine`, which the generated workflows read, and IREE's
+/// `enabled-jobs`, `is-pr` and `write-caches`. Throws a UserError for a plan past one of GitHub's
+/// limits.
 [[nodiscard]] StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan,
                                      bool is_pull_request);
+
+/// A refine job's outputs: `cells`, with those that are `left` of the plan job's, and `deals`,
+/// which names the artifact that takes their shares to the shards that were `dealt` one.
+[[nodiscard]] StringMap refined_outputs(const matrix::Matrix& matrix, const plan::Plan& plan,
+                                        const std::vector<std::size_t>& left,
+                                        const std::vector<std::size_t>& dealt);
 
 /// Re-encodes the JSON in `outputs` so that no secret's text appears in it, or else throws a
 /// UserError. GitHub drops an output that contains a secret, and a store's key id may be as common

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,6 +18,9 @@ namespace ci_driver::matrix {
 /// The id of the main workflow's job that runs `job`.
 [[nodiscard]] std::string caller_id(const Job& job);
 
+/// The id of one of the main workflow's jobs that run `ci-driver refine`. No caller has such an id.
+[[nodiscard]] std::string refine_job_id(std::size_t number);
+
 /// The name of the job that runs one cell, in the workflow that its caller calls.
 [[nodiscard]] std::string cell_job_name(const CellId& cell);
 
@@ -33,7 +37,13 @@ namespace ci_driver::matrix {
 struct ResultArtifactName {
   std::string slug;       ///< Of the cell.
   std::uint64_t attempt;  ///< Of the workflow run.
+
+  /// Whether it is a refine job's, with a folder for each cell that was cut off.
+  [[nodiscard]] bool is_of_refine_job() const;
 };
+
+/// What stands for the slug in the name of a refine job's results. No cell has such a slug.
+[[nodiscard]] std::string refine_slug(std::size_t number);
 
 /// Returns nothing if the artifact is not named like a result of this matrix.
 [[nodiscard]] std::optional<ResultArtifactName> parse_result_artifact(const Matrix& matrix,
@@ -41,6 +51,12 @@ struct ResultArtifactName {
 
 /// The artifact that carries a cell's outputs.
 [[nodiscard]] std::string outputs_artifact(const Matrix& matrix, const Cell& cell);
+
+/// What stands for the slug in the name of the outputs of a caller's cells that were cut off.
+[[nodiscard]] std::string cut_off_giver(const std::string& caller);
+
+/// A piece of an artifact pattern that matches each of `names`, of which there is at least one.
+[[nodiscard]] std::string any_name_of(const Strings& names);
 
 /// The folder, below the workspace, that GitHub's own cache saves and restores for a cache.
 [[nodiscard]] std::string cache_staging_path(const Job& cache);

@@ -226,3 +226,14 @@ jobs:
             .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].json
           include-hidden-files: true
           overwrite: true
+
+      - name: Record it by its needs' outputs
+        if: always() && (startsWith(steps.ci-driver.outputs.ci-driver-key-record, 'failure') || (steps.ci-driver.outputs.ci-driver-key-record && job.status == 'success'))
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-key-record }}
+          path: |
+            .ci-driver/results/${{ matrix.cell.slug }}/result.json
+            .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].json
+          include-hidden-files: true
+          overwrite: true

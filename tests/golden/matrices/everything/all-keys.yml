@@ -51,6 +51,7 @@ jobs:
       enabled-jobs: ${{ steps.plan.outputs.enabled-jobs }}
       is-pr: ${{ steps.plan.outputs.is-pr }}
       write-caches: ${{ steps.plan.outputs.write-caches }}
+      to-refine: ${{ steps.plan.outputs.to-refine }}
     steps:
       - name: Check out
         uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
@@ -117,17 +118,87 @@ jobs:
       CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }}
       CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }}
 
+  _refine-1:
+    name: refine test@cpu
+    needs: [plan, tools-cpu, build-cpu]
+    if: ${{ !cancelled() && needs.plan.result == 'success' && contains(fromJSON(needs.plan.outputs.to-refine || '[]'), 'test-cpu') && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
+    runs-on: [self-hosted, planner]
+    timeout-minutes: 30
+    permissions:
+      actions: read # to list earlier passes, and to fetch their outputs
+      contents: read
+    outputs:
+      cells: ${{ steps.refine.outputs.cells }}
+    steps:
+      - name: Check out
+        uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          fetch-depth: ${{ github.event_name == 'merge_group' && 101 || 2 }} # the commits that a queue rebased, or a merge's parents
+          persist-credentials: false
+
+      - name: Install ci-driver
+        shell: bash
+        env:
+          SOURCE: https://example.invalid/ci-driver
+          SHA256: "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+        run: | # zizmor: ignore[github-env] the folder is our own
+          mkdir -p "$RUNNER_TEMP/ci-driver/bin"
+          cd "$RUNNER_TEMP/ci-driver/bin"
+          curl --fail --silent --show-error --location --retry 3 --output ci-driver "$SOURCE"
+          echo "$SHA256  ci-driver" | sha256sum --check --quiet
+          chmod +x ci-driver
+          pwd >> "$GITHUB_PATH"
+
+      - name: Download the plan
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-plan
+          path: ${{ runner.temp }}/plan
+
+      - name: Download the lists of its needs' outputs
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: ${{ env.CI_DRIVER_ID }}-manifest-build.cpu*
+          path: ${{ runner.temp }}/needs
+
+      - name: Refine
+        id: refine
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }} # zizmor: ignore[secrets-outside-env] every job uses the store
+          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }} # zizmor: ignore[secrets-outside-env] every job uses the store
+        run: exec ci-driver refine --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/needs" --out "$RUNNER_TEMP/refined" test@cpu
+
+      - name: Upload the results of the cells that are cut off
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-result-refine-1-${{ github.run_attempt }}
+          path: |
+            ${{ runner.temp }}/refined
+            !${{ runner.temp }}/refined/*/outputs.tar.zst
+            !${{ runner.temp }}/refined/*/deal.json
+          if-no-files-found: ignore
+
+      - name: Upload the shards' shares of the tests
+        if: steps.refine.outputs.deals
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-outputs-${{ steps.refine.outputs.deals }}
+          path: ${{ runner.temp }}/refined/*/deal.json
+          if-no-files-found: error
+          overwrite: true
+
   test-cpu:
     name: test@cpu
-    needs: [plan, tools-cpu, build-cpu]
-    if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs.plan.outputs.cells).test-cpu && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
+    needs: [plan, tools-cpu, build-cpu, _refine-1]
+    if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs._refine-1.outputs.cells || needs.plan.outputs.cells).test-cpu && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
     permissions:
       actions: read
       contents: read
       packages: read
     uses: ./.github/workflows/all-keys-cpu.yml
     with:
-      cells: ${{ toJSON(fromJSON(needs.plan.outputs.cells).test-cpu) }}
+      cells: ${{ toJSON(fromJSON(needs._refine-1.outputs.cells || needs.plan.outputs.cells).test-cpu) }}
     secrets:
       MODEL_TOKEN: ${{ secrets.MODEL_TOKEN }}
       CHAT_HOOK: ${{ secrets.CHAT_HOOK }}
@@ -148,17 +219,87 @@ jobs:
       CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }}
       CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }}
 
+  _refine-2:
+    name: refine test@amd
+    needs: [plan, tools-amd, build-cpu]
+    if: ${{ !cancelled() && needs.plan.result == 'success' && contains(fromJSON(needs.plan.outputs.to-refine || '[]'), 'test-amd') && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
+    runs-on: [self-hosted, planner]
+    timeout-minutes: 30
+    permissions:
+      actions: read # to list earlier passes, and to fetch their outputs
+      contents: read
+    outputs:
+      cells: ${{ steps.refine.outputs.cells }}
+    steps:
+      - name: Check out
+        uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          fetch-depth: ${{ github.event_name == 'merge_group' && 101 || 2 }} # the commits that a queue rebased, or a merge's parents
+          persist-credentials: false
+
+      - name: Install ci-driver
+        shell: bash
+        env:
+          SOURCE: https://example.invalid/ci-driver
+          SHA256: "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+        run: | # zizmor: ignore[github-env] the folder is our own
+          mkdir -p "$RUNNER_TEMP/ci-driver/bin"
+          cd "$RUNNER_TEMP/ci-driver/bin"
+          curl --fail --silent --show-error --location --retry 3 --output ci-driver "$SOURCE"
+          echo "$SHA256  ci-driver" | sha256sum --check --quiet
+          chmod +x ci-driver
+          pwd >> "$GITHUB_PATH"
+
+      - name: Download the plan
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-plan
+          path: ${{ runner.temp }}/plan
+
+      - name: Download the lists of its needs' outputs
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: ${{ env.CI_DRIVER_ID }}-manifest-build.cpu*
+          path: ${{ runner.temp }}/needs
+
+      - name: Refine
+        id: refine
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }} # zizmor: ignore[secrets-outside-env] every job uses the store
+          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }} # zizmor: ignore[secrets-outside-env] every job uses the store
+        run: exec ci-driver refine --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/needs" --out "$RUNNER_TEMP/refined" test@amd
+
+      - name: Upload the results of the cells that are cut off
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-result-refine-2-${{ github.run_attempt }}
+          path: |
+            ${{ runner.temp }}/refined
+            !${{ runner.temp }}/refined/*/outputs.tar.zst
+            !${{ runner.temp }}/refined/*/deal.json
+          if-no-files-found: ignore
+
+      - name: Upload the shards' shares of the tests
+        if: steps.refine.outputs.deals
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-outputs-${{ steps.refine.outputs.deals }}
+          path: ${{ runner.temp }}/refined/*/deal.json
+          if-no-files-found: error
+          overwrite: true
+
   test-amd:
     name: test@amd
-    needs: [plan, tools-amd, build-cpu]
-    if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs.plan.outputs.cells).test-amd && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
+    needs: [plan, tools-amd, build-cpu, _refine-2]
+    if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs._refine-2.outputs.cells || needs.plan.outputs.cells).test-amd && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
     permissions:
       actions: read
       contents: read
       packages: read
     uses: ./.github/workflows/all-keys-amd.yml
     with:
-      cells: ${{ toJSON(fromJSON(needs.plan.outputs.cells).test-amd) }}
+      cells: ${{ toJSON(fromJSON(needs._refine-2.outputs.cells || needs.plan.outputs.cells).test-amd) }}
     secrets:
       MODEL_TOKEN: ${{ secrets.MODEL_TOKEN }}
       CHAT_HOOK: ${{ secrets.CHAT_HOOK }}
@@ -179,17 +320,87 @@ jobs:
       CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }}
       CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }}
 
+  _refine-3:
+    name: refine test@nvidia
+    needs: [plan, tools-nvidia, build-cpu]
+    if: ${{ !cancelled() && needs.plan.result == 'success' && contains(fromJSON(needs.plan.outputs.to-refine || '[]'), 'test-nvidia') && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
+    runs-on: [self-hosted, planner]
+    timeout-minutes: 30
+    permissions:
+      actions: read # to list earlier passes, and to fetch their outputs
+      contents: read
+    outputs:
+      cells: ${{ steps.refine.outputs.cells }}
+    steps:
+      - name: Check out
+        uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          fetch-depth: ${{ github.event_name == 'merge_group' && 101 || 2 }} # the commits that a queue rebased, or a merge's parents
+          persist-credentials: false
+
+      - name: Install ci-driver
+        shell: bash
+        env:
+          SOURCE: https://example.invalid/ci-driver
+          SHA256: "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+        run: | # zizmor: ignore[github-env] the folder is our own
+          mkdir -p "$RUNNER_TEMP/ci-driver/bin"
+          cd "$RUNNER_TEMP/ci-driver/bin"
+          curl --fail --silent --show-error --location --retry 3 --output ci-driver "$SOURCE"
+          echo "$SHA256  ci-driver" | sha256sum --check --quiet
+          chmod +x ci-driver
+          pwd >> "$GITHUB_PATH"
+
+      - name: Download the plan
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-plan
+          path: ${{ runner.temp }}/plan
+
+      - name: Download the lists of its needs' outputs
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: ${{ env.CI_DRIVER_ID }}-manifest-build.cpu*
+          path: ${{ runner.temp }}/needs
+
+      - name: Refine
+        id: refine
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }} # zizmor: ignore[secrets-outside-env] every job uses the store
+          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }} # zizmor: ignore[secrets-outside-env] every job uses the store
+        run: exec ci-driver refine --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/needs" --out "$RUNNER_TEMP/refined" test@nvidia
+
+      - name: Upload the results of the cells that are cut off
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-result-refine-3-${{ github.run_attempt }}
+          path: |
+            ${{ runner.temp }}/refined
+            !${{ runner.temp }}/refined/*/outputs.tar.zst
+            !${{ runner.temp }}/refined/*/deal.json
+          if-no-files-found: ignore
+
+      - name: Upload the shards' shares of the tests
+        if: steps.refine.outputs.deals
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-outputs-${{ steps.refine.outputs.deals }}
+          path: ${{ runner.temp }}/refined/*/deal.json
+          if-no-files-found: error
+          overwrite: true
+
   test-nvidia:
     name: test@nvidia
-    needs: [plan, tools-nvidia, build-cpu]
-    if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs.plan.outputs.cells).test-nvidia && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
+    needs: [plan, tools-nvidia, build-cpu, _refine-3]
+    if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs._refine-3.outputs.cells || needs.plan.outputs.cells).test-nvidia && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
     permissions:
       actions: read
       contents: read
       packages: read
     uses: ./.github/workflows/all-keys-nvidia.yml
     with:
-      cells: ${{ toJSON(fromJSON(needs.plan.outputs.cells).test-nvidia) }}
+      cells: ${{ toJSON(fromJSON(needs._refine-3.outputs.cells || needs.plan.outputs.cells).test-nvidia) }}
     secrets:
       MODEL_TOKEN: ${{ secrets.MODEL_TOKEN }}
       CHAT_HOOK: ${{ secrets.CHAT_HOOK }}
@@ -215,10 +426,13 @@ jobs:
       - plan
       - build-cpu
       - tools-cpu
+      - _refine-1
       - test-cpu
       - tools-amd
+      - _refine-2
       - test-amd
       - tools-nvidia
+      - _refine-3
       - test-nvidia
       - docs
     if: always() # a required check that is skipped counts as passed
@@ -293,10 +507,13 @@ jobs:
             {"plan": {"result": "${{ needs.plan.result }}"},
              "build-cpu": {"result": "${{ needs.build-cpu.result }}"},
              "tools-cpu": {"result": "${{ needs.tools-cpu.result }}"},
+             "_refine-1": {"result": "${{ needs._refine-1.result }}"},
              "test-cpu": {"result": "${{ needs.test-cpu.result }}"},
              "tools-amd": {"result": "${{ needs.tools-amd.result }}"},
+             "_refine-2": {"result": "${{ needs._refine-2.result }}"},
              "test-amd": {"result": "${{ needs.test-amd.result }}"},
              "tools-nvidia": {"result": "${{ needs.tools-nvidia.result }}"},
+             "_refine-3": {"result": "${{ needs._refine-3.result }}"},
              "test-nvidia": {"result": "${{ needs.test-nvidia.result }}"},
              "docs": {"result": "${{ needs.docs.result }}"}}
         run: exec ci-driver report --post --html "$RUNNER_TEMP/page" --plan "$RUNNER_TEMP/plan/plan.json" --results "$RUNNER_TEMP/results"
