@@ -85,6 +85,16 @@ void describe(CLI::App& app, PlanOptions& options) {
   add_path(app, "--out", options.out, "FILE", "Also write the plan's JSON to FILE");
 }
 
+void describe(CLI::App& app, RefineOptions& options) {
+  app.add_option("selector", options.selectors,
+                 "Cells whose needs have ended; none means all that may be cut off");
+  add_files(app, options.files);
+  app.get_option("--plan")->required();
+  app.add_option("--out", options.out, "Gets the results of cut-off cells, and the shards' shares")
+      ->required()
+      ->type_name("DIR");
+}
+
 void describe(CLI::App& app, WhyOptions& options) {
   app.add_option("cell", options.cell, "A cell, or any selector that names just one")->required();
   add_path(app, "--test", options.test, "PATTERN",
@@ -207,6 +217,9 @@ void add_commands(CLI::App& app, Call& call) {
                            "init");
   add_command<CheckOptions>(app, call, "check", "Report every error in the matrix", "check");
   add_command<PlanOptions>(app, call, "plan", "Say what runs, and why", "plan --base origin/main");
+  add_command<RefineOptions>(app, call, "refine",
+                             "Plan again, from what the cells' needs have made",
+                             "refine e2e --plan plan.json --results needs --out refined");
   add_command<WhyOptions>(app, call, "why", "Say what differs from a cell's nearest pass",
                           "why test@cpu");
   add_command<GenerateOptions>(app, call, "generate",

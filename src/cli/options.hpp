@@ -59,6 +59,12 @@ struct PlanOptions {
   std::optional<std::string> out;
 };
 
+struct RefineOptions {
+  ResultOptions files;
+  Strings selectors;
+  std::string out;
+};
+
 struct WhyOptions {
   PlanningOptions planning;
   std::string cell;
@@ -132,7 +138,8 @@ struct Call {
   GlobalOptions global;
   std::variant<CheckOptions, InitOptions, SchemaOptions, CompletionOptions, PlanOptions,
                GenerateOptions, RunOptions, ReportOptions, FetchOptions, StoreOptions,
-               DoctorOptions, ReplayOptions, HistoryOptions, WhyOptions, ShellOptions>
+               DoctorOptions, ReplayOptions, HistoryOptions, WhyOptions, ShellOptions,
+               RefineOptions>
       command;
 };
 

@@ -19,6 +19,7 @@ std::vector<std::size_t> select(const matrix::Matrix& matrix, const PlanOptions&
   return app::select_cells(matrix, selectors, options.on);
 }
 
+<<<<<<< Updated upstream
 /// The secrets that the workflows give to the plan job, besides GitHub's random token.
 StringMap store_keys(const Session& session) {
   StringMap keys;
@@ -41,6 +42,8 @@ plan::Plan with_forecasts(const Session& session, const app::Project& project, p
   return plan;
 }
 
+=======
+>>>>>>> Stashed changes
 void show_plan(const Session& session, const plan::Plan& plan) {
   if (plan.repeats) {
     const std::string notice =

@@ -91,6 +91,14 @@ app::Environment read_environment(const Session& session) {
           .variables = session.env()};
 }
 
+StringMap store_keys(const Session& session) {
+  StringMap keys;
+  for (const char* name : {"CI_DRIVER_S3_KEY_ID", "CI_DRIVER_S3_SECRET"}) {
+    keys[name] = trim(session.variable(name).value_or(""));
+  }
+  return keys;
+}
+
 github::Event read_event(const Session& session, const EventOptions& options) {
   const auto file = options.event ? options.event : session.variable("GITHUB_EVENT_PATH");
   const auto name = options.event_name ? options.event_name : session.variable("GITHUB_EVENT_NAME");

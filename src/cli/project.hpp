@@ -24,4 +24,7 @@ namespace ci_driver::cli {
 /// Prints the plan's warnings, and gives it back.
 [[nodiscard]] plan::Plan show_warnings(plan::Plan plan);
 
+/// The secrets that the workflows give to a job that plans, besides GitHub's random token.
+[[nodiscard]] StringMap store_keys(const Session& session);
+
 }  // namespace ci_driver::cli

@@ -70,6 +70,7 @@ private:
 [[nodiscard]] int execute(const Session& session, const InitOptions& options);
 [[nodiscard]] int execute(const Session& session, const CheckOptions& options);
 [[nodiscard]] int execute(const Session& session, const PlanOptions& options);
+[[nodiscard]] int execute(const Session& session, const RefineOptions& options);
 [[nodiscard]] int execute(const Session& session, const WhyOptions& options);
 [[nodiscard]] int execute(const Session& session, const GenerateOptions& options);
 [[nodiscard]] int execute(const Session& session, const RunOptions& options);

@@ -5,6 +5,7 @@
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/yaml/json.hpp"
+#include "pieces.hpp"
 
 namespace ci_driver::generate {
 namespace {
@@ -41,10 +42,24 @@ std::string submodules_for(const matrix::Job& job, const plan::PlannedCell& plan
   return is_implied ? "recursive" : job.checkout.submodules;
 }
 
+/// The callers whose refine job has something to decide.
+Strings callers_to_refine(const matrix::Matrix& matrix, const plan::Plan& plan) {
+  const std::vector<Caller> callers = callers_of(matrix);
+  Strings ids;
+  for (std::size_t i = 0; i < plan.cells.size(); ++i) {
+    const plan::PlannedCell& cell = plan.cells[i];
+    if (cell.action == plan::Action::run && cell.may_cut_off && !plan.repeats &&
+        std::ranges::find(callers, matrix.cells[i].job.get(), &Caller::job)->is_refined()) {
+      add_unique(ids, cell.caller);
+    }
+  }
+  return ids;
+}
+
 /// All that a platform's workflow reads as `matrix.cell`. The cell downloads the artifact
 /// `ID-outputs-NAME` for each name in `givers`, and those of its needs.
 Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_t index,
-                Strings givers = {}) {
+                const Strings& to_refine, Strings givers = {}) {
   const matrix::Cell& cell = matrix.cells[index];
   const matrix::Job& job = *cell.job;
   Json entry{{"id", cell.id},
@@ -66,7 +81,7 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
       entry["restore"][needed.job->name] = cache_entry(*needed.job, plan.cells[need]);
     } else if (!needed.outputs.empty() && plan.cells[need].action == plan::Action::run) {
       givers.push_back(slug(needed.id));
-      if (plan.cells[need].may_cut_off) {
+      if (has(to_refine, plan.cells[need].caller)) {
         add_unique(givers, matrix::cut_off_giver(plan.cells[need].caller));
       }
     }
@@ -103,14 +118,11 @@ StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan, boo
   Json cells = Json::object();
   Json going_stale = Json::object();
   Strings jobs;
-  Strings to_refine;
+  const Strings to_refine = callers_to_refine(matrix, plan);
   for (std::size_t i = 0; i < plan.cells.size(); ++i) {
     if (plan.cells[i].action == plan::Action::run && !plan.repeats) {
-      cells[plan.cells[i].caller].push_back(cell_entry(matrix, plan, i));
+      cells[plan.cells[i].caller].push_back(cell_entry(matrix, plan, i, to_refine));
       add_unique(jobs, plan.cells[i].job);
-      if (plan.cells[i].may_cut_off) {
-        add_unique(to_refine, plan.cells[i].caller);
-      }
     }
     if (plan.cells[i].cache.is_going_stale) {
       going_stale[plan.cells[i].job] = cache_entry(*matrix.cells[i].job, plan.cells[i]);
@@ -142,10 +154,11 @@ StringMap refined_outputs(const matrix::Matrix& matrix, const plan::Plan& plan,
                           const std::vector<std::size_t>& dealt) {
   // A caller has only one refine job, so its id makes the name unique.
   const std::string deals = dealt.empty() ? "" : "deals-" + plan.cells[dealt.front()].caller;
+  const Strings to_refine = callers_to_refine(matrix, plan);
   Json cells = Json::object();
   for (const std::size_t index : left) {
     cells[plan.cells[index].caller].push_back(
-        cell_entry(matrix, plan, index, has(dealt, index) ? Strings{deals} : Strings()));
+        cell_entry(matrix, plan, index, to_refine, has(dealt, index) ? Strings{deals} : Strings()));
   }
   return {{"cells", compact(cells)}, {"deals", deals}};
 }
@@ -187,7 +200,7 @@ std::string cells_alone(const matrix::Matrix& matrix, const plan::Plan& plan,
   Json cells = Json::array();
   for (const std::size_t index : selection) {
     if (plan.cells[index].action == plan::Action::run) {
-      cells.push_back(cell_entry(matrix, plan, index));
+      cells.push_back(cell_entry(matrix, plan, index, {}));
       cells.back()["name"] = plan.cells[index].id;
       cells.back().erase("takes");
     }

@@ -71,7 +71,8 @@ struct GateInputs {
 };
 
 /// Decides the gate. It is green only if every cell that the plan runs has a complete, passing
-/// result for its fingerprint, and the shards of each job together ran all its tests.
+/// result for its fingerprint, and the shards of each job together ran all its tests. A cell that
+/// was cut off counts as reused, if its key follows from its needs' passes.
 [[nodiscard]] Verdict judge(GateInputs gate_inputs);
 
 /// Parses GitHub's `toJSON(needs)` into `GateInputs::callers`. Throws a UserError.
