@@ -19,16 +19,6 @@ std::vector<std::size_t> select(const matrix::Matrix& matrix, const PlanOptions&
   return app::select_cells(matrix, selectors, options.on);
 }
 
-<<<<<<< Updated upstream
-/// The secrets that the workflows give to the plan job, besides GitHub's random token.
-StringMap store_keys(const Session& session) {
-  StringMap keys;
-  for (const char* name : {"CI_DRIVER_S3_KEY_ID", "CI_DRIVER_S3_SECRET"}) {
-    keys[name] = trim(session.variable(name).value_or(""));
-  }
-  return keys;
-}
-
 /// The JSON may be saved and given to `run`, which must then cut cells off itself and leave their
 /// results for the gate. So there the forecasts change no action.
 plan::Plan with_forecasts(const Session& session, const app::Project& project, plan::Plan plan) {
@@ -42,8 +32,6 @@ plan::Plan with_forecasts(const Session& session, const app::Project& project, p
   return plan;
 }
 
-=======
->>>>>>> Stashed changes
 void show_plan(const Session& session, const plan::Plan& plan) {
   if (plan.repeats) {
     const std::string notice =
