@@ -17,7 +17,7 @@ constexpr std::size_t k_attempts_searched = 100;
 constexpr std::size_t k_attempts_compared = 5;
 
 bool is_whole_attempt(const history::Attempt& attempt) {
-  return !attempt.partial &&
+  return !attempt.partial && !attempt.has_carried_work &&
          (attempt.status == results::Status::passed || attempt.status == results::Status::failed);
 }
 

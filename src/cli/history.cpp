@@ -25,6 +25,13 @@ Json text_unless_empty(const std::string& text) {
   return text.empty() ? Json() : Json(text);
 }
 
+Json miss_rate_to_json(const results::MissRate& rate) {
+  const auto counts = [](const results::Misses& misses) {
+    return Json{{"would_reuse", misses.would_reuse}, {"missed", misses.missed}};
+  };
+  return {{"tests", counts(rate.tests)}, {"cells", counts(rate.cells)}};
+}
+
 Json attempt_to_json(const Attempt& attempt) {
   Json devices = Json::array();
   for (const results::Device& device : attempt.devices) {
@@ -53,7 +60,9 @@ Json attempt_to_json(const Attempt& attempt) {
            {{"passed", tests.passed},
             {"failed", tests.failed},
             {"skipped", tests.skipped},
-            {"flaky", tests.flaky}}}};
+            {"flaky", tests.flaky},
+            {"reused", tests.reused}}},
+          {"miss_rate", miss_rate_to_json(attempt.miss_rate)}};
 }
 
 Table::Field status_field(results::Status status, const std::string& note = "") {
@@ -65,12 +74,26 @@ Table attempts_table() {
   return Table({"id", "started", "cell", "status", "time", "commit", "run", "runner", "tests"});
 }
 
+std::string status_note(const Attempt& attempt) {
+  if (attempt.partial) {
+    return " (partial)";
+  }
+  return attempt.miss_rate.tests.missed + attempt.miss_rate.cells.missed > 0 ? " (miss)" : "";
+}
+
+std::string render_miss_rate(const results::MissRate& rate) {
+  const std::string text = rate.describe();
+  return text.empty()
+             ? ""
+             : fmt::format("\nOf what a pull request would have reused, {} failed.\n", text);
+}
+
 void add_attempt(Table& table, const Attempt& attempt) {
   const std::tm started = fmt::localtime(static_cast<std::time_t>(attempt.started));
   table.add({{attempt.id(), Tone::faint},
              {fmt::format("{:%F %R}", started)},
              {printable(attempt.cell)},
-             status_field(attempt.status, attempt.partial ? " (partial)" : ""),
+             status_field(attempt.status, status_note(attempt)),
              {format_duration(Duration(attempt.seconds))},
              {printable(attempt.commit.substr(0, 10))},
              {attempt.run == 0 ? printable(attempt.scope) : std::to_string(attempt.run)},
@@ -84,25 +107,30 @@ void print_runs_as_json(const Session& session, const app::Project& project,
   constexpr std::size_t block = 65536;
   std::string text = "{\n  \"schema\": 1,\n  \"runs\": [";
   const char* separator = "\n    ";
+  results::MissRate rate;
   const bool has_more = for_each_attempt(project, selectors, limit, [&](const Attempt& attempt) {
     text += std::exchange(separator, ",\n    ") + compact(attempt_to_json(attempt));
+    rate += attempt.miss_rate;
     if (text.size() > block) {
       session.print(std::exchange(text, ""));
     }
   });
-  session.print(fmt::format("{}\n  ],\n  \"more\": {}\n}}\n", text, has_more));
+  session.print(fmt::format("{}\n  ],\n  \"miss_rate\": {},\n  \"more\": {}\n}}\n", text,
+                            compact(miss_rate_to_json(rate)), has_more));
 }
 
 void print_runs_as_table(const Session& session, const app::Project& project,
                          const Strings& selectors, std::size_t limit) {
   Table table = attempts_table();
   std::size_t count = 0;
+  results::MissRate rate;
   const bool has_more = for_each_attempt(project, selectors, limit, [&](const Attempt& attempt) {
     add_attempt(table, attempt);
+    rate += attempt.miss_rate;
     ++count;
   });
   if (count > 0) {
-    session.print(table.render(session.painter(STDOUT_FILENO)));
+    session.print(table.render(session.painter(STDOUT_FILENO)) + render_miss_rate(rate));
   } else if (!has_more) {
     session.print("No attempts are recorded.\n");
   }
@@ -124,6 +152,9 @@ std::string describe_tries(const results::TestCase& test) {
 /// The test's tries, and below them the first line of each different message.
 std::string render_test(const results::TestCase& test) {
   Strings lines{fmt::format("  {}: {}", printable(test.name), describe_tries(test))};
+  if (test.would_be_reused && test.outcome == results::Outcome::failed) {
+    lines.front() += "; a pull request would have reused it";
+  }
   for (const results::Try& one : tries_of(test)) {
     if (!one.message.empty()) {
       add_unique(lines, "    " + printable(first_line(one.message)));
@@ -146,6 +177,9 @@ std::string render_stage(const results::StageResult& stage, bool lists_all, cons
   for (const results::Metric& metric : stage.metrics) {
     text += fmt::format("  {}\n", printable(metric.describe()));
   }
+  if (!stage.not_measured.empty()) {
+    text += fmt::format("  not measured: {}\n", printable(join(stage.not_measured, ", ")));
+  }
   return text;
 }
 
@@ -167,7 +201,7 @@ void show_attempt(const Session& session, const app::AttemptDetails& details) {
   if (details.result.stages.empty()) {
     text += printable(details.attempt.reason) + "\n";
   }
-  session.print(text);
+  session.print(text + render_miss_rate(details.attempt.miss_rate));
 }
 
 }  // namespace

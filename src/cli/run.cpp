@@ -99,9 +99,10 @@ WatchedRun watch_run(const Session& session, const app::Project& project, const 
 
 std::string render_ending(const Session& session, const report::Verdict& verdict, int fd) {
   const Painter paint = session.painter(fd);
+  const report::Findings findings = report::examine(verdict, nullptr);
   return (session.options().quiet || verdict.rows.empty() ? "" : "\n") +
-         render_table(verdict, paint, false) +
-         render_failures(verdict, report::examine(verdict, nullptr), paint);
+         render_table(verdict, paint, false) + render_failures(verdict, findings, paint) +
+         render_cutoff(verdict, findings.cutoff, paint);
 }
 
 }  // namespace

@@ -48,7 +48,13 @@ void TerminalLog::stage_started(const run::CellRef& cell, const std::string& nam
 void TerminalLog::stage_ended(const run::CellRef& cell, const results::StageResult& stage) {
   results::TestCounts counts;
   counts.add(stage.cases);
-  const std::string detail = stage.reason.empty() ? counts.describe() : stage.reason;
+  std::string detail = stage.reason.empty() ? counts.describe() : stage.reason;
+  if (!stage.reason.empty() && counts.reused > 0) {
+    detail += fmt::format("; {} reused", count_of(counts.reused, "test"));
+  }
+  if (!stage.not_measured.empty()) {
+    detail += "; not measured: " + join_some(stage.not_measured, 4);
+  }
   const std::string line =
       fmt::format("  {} {} in {}{}{}", stage.name, results::k_statuses(stage.status),
                   format_duration(Duration(stage.seconds)), detail.empty() ? "" : ": ", detail);

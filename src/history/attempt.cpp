@@ -20,7 +20,9 @@ Attempt attempt_of(const results::Result& result) {
           .devices = result.devices,
           .started = result.started,
           .seconds = result.seconds,
-          .tests = result.tests};
+          .tests = result.tests,
+          .miss_rate = miss_rate_of(result),
+          .has_carried_work = results::has_carried_work(result)};
 }
 
 }  // namespace ci_driver::history

@@ -28,25 +28,34 @@ Json header_of(const Attempt& attempt) {
     devices.push_back(Json::array({id, target, name, uuid, pci, driver}));
   }
   const results::TestCounts& tests = attempt.tests;
-  return {{"schema", k_record_schema},
-          {"cell", attempt.cell},
-          {"status", results::k_statuses(attempt.status)},
-          {"reason", abbreviate(attempt.reason, k_longest_message)},
-          {"partial", text_or_null(attempt.partial)},
-          {"is_pass", attempt.is_pass},
-          {"fingerprint", attempt.fingerprint.digest},
-          {"parts", std::move(parts)},
-          {"why_not_reusable", abbreviate(attempt.why_not_reusable, k_longest_message)},
-          {"commit", attempt.commit},
-          {"run", attempt.run},
-          {"run_attempt", attempt.run_attempt},
-          {"tier", k_tiers(attempt.tier)},
-          {"scope", attempt.scope},
-          {"runner", attempt.runner},
-          {"devices", std::move(devices)},
-          {"started", attempt.started},
-          {"seconds", attempt.seconds},
-          {"tests", Json::array({tests.passed, tests.failed, tests.skipped, tests.flaky})}};
+  Json header{{"schema", k_record_schema},
+              {"cell", attempt.cell},
+              {"status", results::k_statuses(attempt.status)},
+              {"reason", abbreviate(attempt.reason, k_longest_message)},
+              {"partial", text_or_null(attempt.partial)},
+              {"is_pass", attempt.is_pass},
+              {"fingerprint", attempt.fingerprint.digest},
+              {"parts", std::move(parts)},
+              {"why_not_reusable", abbreviate(attempt.why_not_reusable, k_longest_message)},
+              {"commit", attempt.commit},
+              {"run", attempt.run},
+              {"run_attempt", attempt.run_attempt},
+              {"tier", k_tiers(attempt.tier)},
+              {"scope", attempt.scope},
+              {"runner", attempt.runner},
+              {"devices", std::move(devices)},
+              {"started", attempt.started},
+              {"seconds", attempt.seconds},
+              {"tests", Json::array({tests.passed, tests.failed, tests.skipped, tests.flaky})}};
+  if (attempt.has_carried_work) {
+    header["reused"] = tests.reused;
+  }
+  if (const auto& [of_tests, of_cells] = attempt.miss_rate;
+      attempt.miss_rate != results::MissRate()) {
+    header["misses"] =
+        Json::array({of_tests.would_reuse, of_tests.missed, of_cells.would_reuse, of_cells.missed});
+  }
+  return header;
 }
 
 Attempt attempt_from(const Json& header) {
@@ -66,7 +75,12 @@ Attempt attempt_from(const Json& header) {
                   .runner = header.at("runner"),
                   .started = header.at("started"),
                   .seconds = header.at("seconds"),
-                  .tests = {tests.at(0), tests.at(1), tests.at(2), tests.at(3)}};
+                  .tests = {tests.at(0), tests.at(1), tests.at(2), tests.at(3),
+                            header.value("reused", std::size_t{0})},
+                  .has_carried_work = header.contains("reused")};
+  if (const Json& misses = json_at(header, "misses"); !misses.is_null()) {
+    attempt.miss_rate = {{misses.at(0), misses.at(1)}, {misses.at(2), misses.at(3)}};
+  }
   for (const Json& part : header.at("parts")) {
     attempt.fingerprint.parts.push_back(
         {k_part_kinds.require(part.at(0).get<std::string>(), "part"), part.at(1), part.at(2)});
@@ -121,29 +135,40 @@ Json take_passing_tests(results::StageResult& stage, Blobs& blobs) {
   std::ranges::sort(stage.cases, {}, &TestCase::name);
   Json names = Json::array();
   Json milliseconds = Json::array();
+  std::string would_be_reused;  // A digit for each test.
   for (const TestCase& test : stage.cases) {
     if (always_passed(test)) {
       names.push_back(test.name);
       milliseconds.push_back(milliseconds_of(test));
+      would_be_reused += test.would_be_reused ? '1' : '0';
     }
   }
   std::erase_if(stage.cases, always_passed);
   if (names.empty()) {
     return nullptr;
   }
-  return {{"names", add_blob(names, blobs)}, {"milliseconds", std::move(milliseconds)}};
+  Json passing{{"names", add_blob(names, blobs)}, {"milliseconds", std::move(milliseconds)}};
+  if (contains(would_be_reused, "1")) {
+    passing["would_be_reused"] = would_be_reused;
+  }
+  return passing;
 }
 
-void put_back_passing_tests(const Json& names, const Json& milliseconds,
-                            results::StageResult& stage) {
+void put_back_passing_tests(const Json& names, const Json& passing, results::StageResult& stage) {
+  const Json& milliseconds = passing.at("milliseconds");
+  const std::string would_be_reused = text_at(passing, "would_be_reused");
   for (std::size_t i = 0; i < names.size(); ++i) {
     stage.cases.push_back(passing_test(names.at(i), milliseconds.at(i)));
+    stage.cases.back().would_be_reused = i < would_be_reused.size() && would_be_reused[i] == '1';
   }
   std::ranges::sort(stage.cases, {}, &TestCase::name);
 }
 
-/// Drops what means something only beside the result's folder, and shortens long messages.
+/// Drops what this attempt did not run or measure, and what means something only beside the
+/// result's folder. Shortens long messages.
 void trim_stage(results::StageResult& stage) {
+  std::erase_if(stage.cases, [](const TestCase& test) { return test.is_carried; });
+  std::erase_if(stage.metrics, [](const results::Metric& metric) { return metric.is_carried; });
   stage.log.clear();
   stage.coverage.clear();
   stage.shares.clear();
@@ -199,8 +224,7 @@ results::Result decode_result(std::string_view bytes,
     results::Result result = results::result_from_json(compact(body.at("result")), "its result");
     for (std::size_t i = 0; i < result.stages.size(); ++i) {
       if (const Json& passing = body.at("passing").at(i); !passing.is_null()) {
-        put_back_passing_tests(json_in(passing.at("names")), passing.at("milliseconds"),
-                               result.stages[i]);
+        put_back_passing_tests(json_in(passing.at("names")), passing, result.stages[i]);
       }
     }
     return result;

@@ -7,6 +7,7 @@
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/plan/explanation.hpp"
+#include "ci_driver/plan/test_explanation.hpp"
 
 namespace ci_driver::plan {
 namespace {
@@ -56,6 +57,19 @@ void add_rows(const Differences& differences, const std::string& indent, Table& 
     }
     first = last;
   }
+}
+
+std::string render_differences(const Differences& differences, const Painter& paint) {
+  if (differences.empty()) {
+    return "";
+  }
+  Table table({"part", "what", "change"});
+  add_rows(differences, "", table);
+  return "\n" + table.render(paint);
+}
+
+std::string action_of(const TestExplanation& test) {
+  return k_actions(test.is_reused ? Action::reuse : Action::run);
 }
 
 std::string sentence_of(const Explanation& explanation) {
@@ -115,12 +129,7 @@ std::string render_text(const Explanation& explanation, const Painter& paint) {
   if (explanation.standing == Standing::no_pass && cell.fingerprint) {
     text += "  If it passed before ci-driver kept a history, that pass cannot be compared.\n";
   }
-  if (!explanation.differences.empty()) {
-    Table table({"part", "what", "change"});
-    add_rows(explanation.differences, "", table);
-    text += "\n" + table.render(paint);
-  }
-  return text;
+  return text + render_differences(explanation.differences, paint);
 }
 
 std::string to_json(const Explanation& explanation) {
@@ -135,6 +144,39 @@ std::string to_json(const Explanation& explanation) {
                  {"pass", attempt_to_json(explanation.pass)},
                  {"failure", attempt_to_json(explanation.failure)},
                  {"differs", differences_to_json(explanation.differences)}});
+}
+
+std::string render_text(const std::vector<TestExplanation>& tests, const Painter& paint) {
+  std::string text;
+  const TestExplanation* previous = nullptr;
+  for (const TestExplanation& test : tests) {
+    const bool starts_stage =
+        !previous || previous->cell != test.cell || previous->stage != test.stage;
+    if (previous && (starts_stage || !previous->differs.empty())) {
+      text += "\n";
+    }
+    if (starts_stage) {
+      text += printable(fmt::format("{}, stage '{}'", test.cell, test.stage)) + "\n";
+    }
+    text +=
+        fmt::format("{}: {} ({})\n{}", paint(Tone::strong, printable(test.test)), action_of(test),
+                    printable(test.reason), render_differences(test.differs, paint));
+    previous = &test;
+  }
+  return text;
+}
+
+std::string to_json(const std::vector<TestExplanation>& tests) {
+  Json list = Json::array();
+  for (const TestExplanation& test : tests) {
+    list.push_back({{"cell", test.cell},
+                    {"stage", valid_utf8(test.stage)},
+                    {"name", valid_utf8(test.test)},
+                    {"action", action_of(test)},
+                    {"reason", valid_utf8(test.reason)},
+                    {"differs", differences_to_json(test.differs)}});
+  }
+  return pretty({{"schema", k_explanation_schema}, {"tests", std::move(list)}});
 }
 
 }  // namespace ci_driver::plan

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "ci_driver/base/number.hpp"
 #include "ci_driver/base/unicode.hpp"
 
 namespace ci_driver::plan {
@@ -18,6 +19,51 @@ std::string describe_change(const Plan& plan) {
                      printable(plan.change_origin));
 }
 
+std::string describe_tests(const Forecast& forecast) {
+  return fmt::format("{} to run, {} reused", count_of(forecast.tests_to_run, "test"),
+                     forecast.tests_reused);
+}
+
+/// The cell's reason, with what early cutoff leaves of it.
+std::string full_reason(const PlannedCell& cell) {
+  std::string text = abbreviate(cell.reason, 400);
+  if (!cell.forecast) {
+    return text;
+  }
+  const Forecast& forecast = *cell.forecast;
+  if (!contains(cell.reason, forecast.reason)) {
+    text += "; " + abbreviate(forecast.reason, 400);
+  }
+  return forecast.tests_to_run + forecast.tests_reused == 0
+             ? text
+             : fmt::format("{}; {}", describe_tests(forecast), text);
+}
+
+/// "Early cutoff: 3 tests to run, 61 reused; 2 cells cut off; 7.5 GPU minutes saved"; or empty.
+std::string describe_forecasts(const Plan& plan) {
+  Forecast total;
+  std::size_t cut_off = 0;
+  for (const PlannedCell& cell : plan.cells) {
+    if (cell.forecast) {
+      cut_off += cell.forecast->is_cut_off ? 1U : 0U;
+      total.tests_to_run += cell.forecast->tests_to_run;
+      total.tests_reused += cell.forecast->tests_reused;
+      total.seconds_saved += cell.gpu ? cell.forecast->seconds_saved : 0;
+    }
+  }
+  Strings parts;
+  if (total.tests_reused > 0) {
+    parts.push_back(describe_tests(total));
+  }
+  if (cut_off > 0) {
+    parts.push_back(count_of(cut_off, "cell") + " cut off");
+  }
+  if (total.seconds_saved > 0) {
+    parts.push_back(format_minutes(total.seconds_saved) + " GPU minutes saved");
+  }
+  return parts.empty() ? "" : "Early cutoff: " + join(parts, "; ");
+}
+
 Table table_of(const Plan& plan) {
   Table table({"cell", "gpu", "action", "why"});
   for (const PlannedCell& cell : plan.cells) {
@@ -27,7 +73,7 @@ Table table_of(const Plan& plan) {
     table.add({{cell.id, rest},
                {cell.gpu.value_or("-"), rest},
                {k_actions(cell.action), action_tones.at(static_cast<std::size_t>(cell.action))},
-               {abbreviate(cell.reason, 400), rest}});
+               {full_reason(cell), rest}});
   }
   return table;
 }
@@ -80,10 +126,18 @@ std::string graph(const Plan& plan) {
 
 }  // namespace
 
+std::string format_minutes(double seconds) {
+  return seconds > 0 && seconds < 600 ? format_decimal(seconds / 60)
+                                      : format_number(seconds / 60, 1);
+}
+
 std::string render_table(const Plan& plan, const Painter& paint) {
   std::string text = fmt::format("{}, {}: {}\n\n{}\n{}\n",
                                  paint(Tone::strong, printable(plan.name)), k_tiers(plan.tier),
                                  describe_change(plan), table_of(plan).render(paint), totals(plan));
+  if (const std::string forecasts = describe_forecasts(plan); !forecasts.empty()) {
+    text += forecasts + "\n";
+  }
   for (const std::string& blocker : plan.blockers) {
     text += fmt::format("{} {}\n", paint(Tone::bad, "The gate will be red:"), printable(blocker));
   }
@@ -94,6 +148,9 @@ std::string render_markdown(const Plan& plan) {
   std::string text =
       fmt::format("## {}: {} plan\n\n{}. {}.\n\n", escape_markdown(plan.name), k_tiers(plan.tier),
                   totals(plan), escape_markdown(describe_change(plan)));
+  if (const std::string forecasts = describe_forecasts(plan); !forecasts.empty()) {
+    text += forecasts + ".\n\n";
+  }
   for (const std::string& blocker : plan.blockers) {
     text += fmt::format("> [!CAUTION]\n> The gate will be red: {}\n\n", escape_markdown(blocker));
   }

@@ -7,13 +7,18 @@
 
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/number.hpp"
+#include "ci_driver/results/savings.hpp"
 
 namespace ci_driver::report {
 namespace {
 
 using results::Coverage;
+using results::FileCoverage;
 using results::Mark;
 using results::Ratio;
+
+/// In lines. A plan from an untrusted run may claim any range.
+constexpr std::uint32_t k_longest_source = 100'000;
 
 bool has_coverage(const results::Result& result) {
   return std::ranges::any_of(
@@ -104,7 +109,8 @@ std::set<CellId> comparable(const Verdict& verdict, const results::Baseline& bas
   std::set<CellId> here;
   for (const Row& row : verdict.rows) {
     here.insert(row.cell.cell_id().unsharded());
-    if (!row.stored || !has_coverage(row.stored->result)) {
+    if (!row.stored || !has_coverage(row.stored->result) ||
+        has_partial_coverage(row.stored->result)) {
       jobs.erase(row.cell.cell_id().unsharded());
     }
   }
@@ -112,41 +118,120 @@ std::set<CellId> comparable(const Verdict& verdict, const results::Baseline& bas
   return jobs;
 }
 
-void judge_threshold(CoverageFindings& findings, const std::string& figure, const Ratio& ratio,
-                     double least) {
-  const std::optional<double> percent = ratio.percent();
-  if (percent.value_or(-1) < least) {
-    findings.problems.push_back(fmt::format(
-        "the coverage of {} is {}, and must be at least {}%", replace_all(figure, "-", " "),
-        percent > 0.0 ? format_decimal(*percent, {least}) + "%" : format_percent(ratio), least));
+/// What the thresholds are judged by.
+struct Figures {
+  Totals totals;
+  std::optional<Ratio> changed;
+};
+
+Figures figures_to_judge(const Coverage& coverage, const plan::Plan& plan) {
+  CoverageFindings findings;
+  if (plan.changed_lines) {
+    add_changed(findings, coverage, *plan.changed_lines);
   }
+  return {totals_of(coverage), findings.changed};
 }
 
-void judge_thresholds(CoverageFindings& findings, const plan::Plan& plan, const Totals& totals) {
+/// `best` is the most that the figure could be if the reused tests had run, if that is known.
+void judge_threshold(CoverageFindings& findings, const std::string& figure, const Ratio& ratio,
+                     const std::optional<Ratio>& best, double least) {
+  const std::optional<double> percent = ratio.percent();
+  if (percent.value_or(-1) >= least) {
+    return;
+  }
+  if (!best || best->percent().value_or(-1) >= least) {
+    findings.not_judged.push_back(figure);
+    return;
+  }
+  findings.problems.push_back(fmt::format(
+      "the coverage of {} is {}, and must be at least {}%", replace_all(figure, "-", " "),
+      percent > 0.0 ? format_decimal(*percent, {least}) + "%" : format_percent(ratio), least));
+}
+
+void judge_thresholds(CoverageFindings& findings, const plan::Plan& plan, const Figures& known,
+                      const std::optional<Figures>& best) {
+  const auto& [totals, changed] = known;
   for (const auto& [figure, least] : plan.least_coverage) {
     const auto position = static_cast<std::size_t>(
         std::ranges::find(matrix::k_coverage_figures, figure) - matrix::k_coverage_figures.begin());
     if (position < totals.size()) {
-      judge_threshold(findings, figure, totals.at(position), least);
+      judge_threshold(findings, figure, totals.at(position),
+                      best ? std::optional(best->totals.at(position)) : std::nullopt, least);
     } else if (plan.tier != Tier::presubmit) {
       continue;
-    } else if (!findings.changed) {
+    } else if (!changed) {
       findings.problems.emplace_back(
           "the changed lines are unknown, so their threshold cannot be met");
-    } else if (findings.changed->total > 0 || totals.front().total == 0) {
-      judge_threshold(findings, figure, *findings.changed, least);
+    } else if (changed->total > 0 || totals.front().total == 0 || !best ||
+               best->changed->total > 0) {
+      judge_threshold(findings, figure, *changed, best ? best->changed : std::nullopt, least);
     }
   }
 }
 
-/// Adds what the baseline has for the absent cells. It says nothing about a file that has changed.
+/// The file's marks may be the baseline's, so its changed lines get marks of their own.
+void mark_all_hit(FileCoverage& file, const plan::Plan& plan, const std::string& path) {
+  FileCoverage added;
+  if (plan.changed_lines && plan.changed_lines->contains(path)) {
+    for (const auto& [first, last] : plan.changed_lines->at(path)) {
+      for (std::uint32_t line = first; line <= std::min(last, k_longest_source); ++line) {
+        added.lines.push_back({line});
+      }
+    }
+  }
+  file.merge(std::move(added));
+  for (results::Marks* marks : {&file.lines, &file.functions, &file.branches}) {
+    std::ranges::for_each(*marks, [](Mark& mark) { mark.is_hit = true; });
+  }
+}
+
+/// The figures if the reused tests of `jobs` ran all of each changed file that they may reach. Of
+/// the other files, `counted` has the baseline's coverage. Nothing if there is none to go by.
+std::optional<Figures> best_figures(Coverage counted, const Coverage& partial,
+                                    const std::set<CellId>& jobs, const plan::Plan& plan,
+                                    const results::Baseline* baseline) {
+  if (!baseline || !plan.changed) {
+    return std::nullopt;
+  }
+  Coverage reached = partial;
+  Coverage of_other_jobs;
+  std::set<CellId> known_jobs;
+  try {
+    for (const results::ResultFolder& stored : baseline->results) {
+      const CellId job = stored.result.cell_id().unsharded();
+      add_cell(jobs.contains(job) ? reached : of_other_jobs, stored);
+      if (has_coverage(stored.result)) {
+        known_jobs.insert(job);
+      }
+    }
+  } catch (const UserError&) {
+    return std::nullopt;  // `fill_in` has noted it.
+  }
+  if (!std::ranges::includes(known_jobs, jobs)) {
+    return std::nullopt;
+  }
+  for (const std::string& path : *plan.changed) {
+    const bool is_new = counted.contains(path) && !of_other_jobs.contains(path);
+    if (reached.contains(path) || is_new) {
+      FileCoverage& file = counted[path];
+      file.merge(std::move(reached[path]));
+      mark_all_hit(file, plan, path);
+    }
+  }
+  return figures_to_judge(counted, plan);
+}
+
+/// Adds what the baseline has for the cells that gave no coverage, or only a part. It says nothing
+/// about a file that has changed.
 void fill_in(Coverage& coverage, CoverageFindings& findings, const results::Baseline& baseline,
-             const Strings& changed) {
+             const std::set<CellId>& partial_jobs, const Strings& changed) {
   Coverage earlier;
   Strings cells;
   try {
     for (const results::ResultFolder& stored : baseline.results) {
-      if (has(findings.absent, stored.result.cell) && has_coverage(stored.result)) {
+      const bool is_wanted = has(findings.absent, stored.result.cell) ||
+                             partial_jobs.contains(stored.result.cell_id().unsharded());
+      if (is_wanted && has_coverage(stored.result)) {
         add_cell(earlier, stored);
         cells.push_back(stored.result.cell);
       }
@@ -199,6 +284,17 @@ void add_row(Coverage& into, CoverageFindings& findings, const Row& row, const p
   }
 }
 
+void add_partial_row(Coverage& into, CoverageFindings& findings, const Row& row) {
+  findings.with_reused_tests.push_back(row.cell.id);
+  try {
+    if (row.stored) {
+      add_cell(into, *row.stored);
+    }
+  } catch (const UserError& error) {
+    findings.problems.emplace_back(error.what());
+  }
+}
+
 void compare(CoverageFindings& findings, const Totals& own, const results::Baseline& baseline,
              const std::set<CellId>& jobs) {
   Coverage before;
@@ -223,25 +319,43 @@ std::optional<double> CoverageFindings::change(std::size_t figure) const {
   return now && before ? std::optional(*now - *before) : std::nullopt;
 }
 
+std::set<CellId> jobs_with_partial_coverage(const Verdict& verdict) {
+  std::set<CellId> jobs;
+  for (const Row& row : verdict.rows) {
+    if (row.stored && has_partial_coverage(row.stored->result)) {
+      jobs.insert(row.cell.cell_id().unsharded());
+    }
+  }
+  return jobs;
+}
+
 std::optional<CoverageFindings> examine_coverage(const Verdict& verdict, const plan::Plan& plan,
                                                  const results::Baseline* baseline) {
   CoverageFindings findings;
   const auto jobs = baseline ? comparable(verdict, *baseline) : std::set<CellId>();
+  const std::set<CellId> partial_jobs = jobs_with_partial_coverage(verdict);
   Coverage compared;
   Coverage rest;
+  Coverage partial;
   for (const Row& row : verdict.rows) {
-    add_row(jobs.contains(row.cell.cell_id().unsharded()) ? compared : rest, findings, row, plan);
+    if (const CellId job = row.cell.cell_id().unsharded(); partial_jobs.contains(job)) {
+      add_partial_row(partial, findings, row);
+    } else {
+      add_row(jobs.contains(job) ? compared : rest, findings, row, plan);
+    }
   }
   const bool is_owed =
       !plan.least_coverage.empty() && std::ranges::any_of(verdict.rows, [](const Row& row) {
         return row.cell.measures_coverage && is_excused(row);
       });
-  if (compared.empty() && rest.empty() && findings.problems.empty() && !is_owed) {
+  if (compared.empty() && rest.empty() && partial_jobs.empty() && findings.problems.empty() &&
+      !is_owed) {
     return std::nullopt;
   }
   if (!compared.empty()) {
     compare(findings, totals_of(compared), *baseline, jobs);
-    findings.is_compared_in_part = !rest.empty() || !findings.absent.empty();
+    findings.is_compared_in_part =
+        !rest.empty() || !findings.absent.empty() || !partial_jobs.empty();
   }
   merge(compared, std::move(rest));
   findings.totals = totals_of(compared);
@@ -251,10 +365,18 @@ std::optional<CoverageFindings> examine_coverage(const Verdict& verdict, const p
   if (plan.changed_lines) {
     add_changed(findings, compared, *plan.changed_lines);
   }
-  if (baseline && plan.changed && !plan.least_coverage.empty()) {
-    fill_in(compared, findings, *baseline, *plan.changed);
+  if (plan.least_coverage.empty()) {
+    return findings;
   }
-  judge_thresholds(findings, plan, totals_of(compared));
+  merge(compared, partial);
+  if (baseline && plan.changed) {
+    fill_in(compared, findings, *baseline, partial_jobs, *plan.changed);
+  }
+  const Figures known = figures_to_judge(compared, plan);
+  judge_thresholds(findings, plan, known,
+                   partial_jobs.empty()
+                       ? known
+                       : best_figures(std::move(compared), partial, partial_jobs, plan, baseline));
   return findings;
 }
 

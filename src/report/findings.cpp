@@ -9,7 +9,8 @@
 #include <fmt/format.h>
 
 #include "ci_driver/base/duration.hpp"
-#include "ci_driver/base/number.hpp"
+#include "ci_driver/plan/views.hpp"
+#include "ci_driver/results/savings.hpp"
 #include "ci_driver/results/test_id.hpp"
 #include "ordering.hpp"
 
@@ -128,10 +129,12 @@ public:
         add_failures(row);
         add_tests(row);
         add_metrics(row);
+        add_unmeasured_metrics(row);
       }
     }
     Findings findings{m_new.take(), m_old.take(),         m_faults.take(), m_flaky.take(),
                       {},           std::move(m_metrics), m_counts,        m_spending};
+    findings.unmeasured_metrics = std::move(m_unmeasured);
     for (auto* failures : {&findings.failures, &findings.known}) {
       add_passes(*failures);
       move_to_front(*failures, [](const Failure& failure) { return !failure.is_allowed; });
@@ -251,6 +254,18 @@ private:
     }
   }
 
+  void add_unmeasured_metrics(std::size_t position) {
+    const std::vector<StageResult>& stages = m_rows[position].stored->result.stages;
+    const Strings ids = results::stage_ids(stages);
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      for (const std::string& name : stages[i].not_measured) {
+        if (name != results::k_coverage_measure) {
+          m_unmeasured.emplace_back(position, ids[i] + ": " + name);
+        }
+      }
+    }
+  }
+
   /// The result's metrics, each with its stage's id before its name.
   static std::vector<results::Metric> metrics_of(const results::Result& result) {
     const Strings ids = results::stage_ids(result.stages);
@@ -268,14 +283,17 @@ private:
     const auto gpu_seconds = [](const results::Result& result) {
       return result.seconds * static_cast<double>(std::max<std::size_t>(result.devices.size(), 1));
     };
-    const bool is_spared = row.state == State::reused ||
+    const auto worth = [&](const results::Result& result) {
+      return gpu_seconds(result) + seconds_saved(result);
+    };
+    const bool is_spared = (row.state == State::reused && !is_cut_off(row)) ||
                            (row.state == State::skipped && row.cell.kind != plan::Kind::cache);
     if (row.cell.gpu && is_spared) {
       ++m_spending.spared_cells;
       const auto before = m_before.find(row.cell.id);
-      const double unless_reused = before == m_before.end() ? 0 : gpu_seconds(*before->second);
-      m_spending.spared_seconds += row.stored ? gpu_seconds(row.stored->result) : unless_reused;
-    } else if (row.cell.gpu && row.stored) {
+      const double unless_reused = before == m_before.end() ? 0 : worth(*before->second);
+      m_spending.spared_seconds += row.stored ? worth(row.stored->result) : unless_reused;
+    } else if (row.cell.gpu && row.stored && !row.stored->result.cutoff) {
       m_spending.gpu_seconds += gpu_seconds(row.stored->result);
     }
   }
@@ -289,6 +307,7 @@ private:
   Groups m_faults;
   Groups m_flaky;
   std::vector<Measurement> m_metrics;
+  std::vector<std::pair<std::size_t, std::string>> m_unmeasured;
   results::TestCounts m_counts;
   Spending m_spending;
 };
@@ -296,13 +315,15 @@ private:
 }  // namespace
 
 std::optional<double> Measurement::change() const {
-  return baseline && *baseline != 0
+  return baseline && *baseline != 0 && !metric.is_carried
              ? std::optional(100 * (metric.value - *baseline) / std::abs(*baseline))
              : std::nullopt;
 }
 
 Findings examine(const Verdict& verdict, const results::Baseline* baseline) {
-  return Examiner(verdict, baseline).examine();
+  Findings findings = Examiner(verdict, baseline).examine();
+  findings.cutoff = examine_cutoff(verdict);
+  return findings;
 }
 
 std::string describe_place(const Verdict& verdict, const Failure& failure) {
@@ -318,16 +339,13 @@ std::string describe(const Spending& spending) {
   if (spending.gpu_seconds == 0 && spending.spared_cells == 0) {
     return "";
   }
-  const auto minutes = [](double seconds) {
-    return seconds > 0 && seconds < 600 ? format_decimal(seconds / 60)
-                                        : format_number(seconds / 60, 1);
-  };
-  std::string text = minutes(spending.gpu_seconds) + " GPU minutes spent";
+  std::string text = plan::format_minutes(spending.gpu_seconds) + " GPU minutes spent";
   if (spending.spared_cells > 0) {
     text += fmt::format("; {} spared", count_of(spending.spared_cells, "GPU cell"));
   }
   return text + (spending.spared_seconds >= 6
-                     ? fmt::format(", worth about {} minutes", minutes(spending.spared_seconds))
+                     ? fmt::format(", worth about {} minutes",
+                                   plan::format_minutes(spending.spared_seconds))
                      : "");
 }
 

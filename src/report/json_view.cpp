@@ -12,11 +12,12 @@ Json number_or_null(std::optional<double> number) {
 Json json_of(const Verdict& verdict) {
   Json cells = Json::array();
   for (const Row& row : verdict.rows) {
-    const bool is_here = row.stored && row.state != State::reused;
+    const bool is_here = row.stored && (row.state != State::reused || is_cut_off(row));
     cells.push_back(
         {{"id", row.cell.id},
          {"state", replace_all(k_states(row.state), " ", "-")},
          {"detail", row.detail},
+         {"cut_off", is_cut_off(row)},
          {"result",
           is_here ? Json((row.stored->folder / results::k_result_file).string()) : Json()}});
   }
@@ -66,7 +67,39 @@ Json json_of(const CoverageFindings& coverage) {
   json.update({{"unmeasured", coverage.unmeasured},
                {"carried", coverage.reused_results},
                {"absent", coverage.absent},
+               {"with_reused_tests", coverage.with_reused_tests},
+               {"not_judged", coverage.not_judged},
                {"notes", coverage.notes}});
+  return json;
+}
+
+Json json_of(const results::Misses& misses) {
+  return {{"would_reuse", misses.would_reuse}, {"missed", misses.missed}};
+}
+
+Json json_of(const Verdict& verdict, const CutoffFindings& cutoff) {
+  Json json{
+      {"tests_run", cutoff.tests_run},
+      {"tests_reused", cutoff.tests_reused},
+      {"cells", Json::array()},
+      {"gpu_seconds_saved", cutoff.gpu_seconds_saved},
+      {"miss_rate",
+       {{"tests", json_of(cutoff.miss_rate.tests)}, {"cells", json_of(cutoff.miss_rate.cells)}}},
+      {"misses", Json::array()},
+      {"unreproducible", Json::array()}};
+  for (const std::size_t row : cutoff.cut_off) {
+    json["cells"].push_back(verdict.rows[row].cell.id);
+  }
+  for (const auto& [row, stage, test] : cutoff.misses) {
+    json["misses"].push_back({{"cell", verdict.rows[row].cell.id},
+                              {"stage", test.empty() ? Json() : Json(stage)},
+                              {"test", test.empty() ? Json() : Json(test)}});
+  }
+  for (const std::size_t row : cutoff.unreproducible) {
+    const auto& [file, count] = *verdict.rows[row].stored->result.unreproducible;
+    json["unreproducible"].push_back(
+        {{"cell", verdict.rows[row].cell.id}, {"file", file}, {"count", count}});
+  }
   return json;
 }
 
@@ -81,7 +114,8 @@ Json json_of(const Report& report) {
   json["tests"] = {{"passed", findings.tests.passed},
                    {"failed", findings.tests.failed},
                    {"skipped", findings.tests.skipped},
-                   {"flaky", findings.tests.flaky}};
+                   {"flaky", findings.tests.flaky},
+                   {"reused", findings.tests.reused}};
   json["failures"] = json_of(verdict, findings.failures);
   json["known_failures"] = json_of(verdict, findings.known);
   json["faults"] = json_of(verdict, findings.faults);
@@ -98,8 +132,14 @@ Json json_of(const Report& report) {
                                {"unit", metric.unit},
                                {"min", number_or_null(metric.min)},
                                {"max", number_or_null(metric.max)},
-                               {"baseline", number_or_null(before)}});
+                               {"baseline", number_or_null(before)},
+                               {"carried", metric.is_carried}});
   }
+  json["unmeasured_metrics"] = Json::array();
+  for (const auto& [row, name] : findings.unmeasured_metrics) {
+    json["unmeasured_metrics"].push_back({{"cell", verdict.rows[row].cell.id}, {"name", name}});
+  }
+  json["cutoff"] = json_of(verdict, findings.cutoff);
   json["gpu"] = {{"seconds", findings.spending.gpu_seconds},
                  {"spared_cells", findings.spending.spared_cells},
                  {"spared_seconds", findings.spending.spared_seconds}};

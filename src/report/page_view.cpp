@@ -48,7 +48,7 @@ public:
         }
         steps.append(fmt::format_int(entry->second - std::exchange(last, entry->second)).c_str()) +=
             ' ';
-        outcomes += std::string_view("pfsk").at(static_cast<std::size_t>(test.outcome));
+        outcomes += std::string_view("pfskr").at(static_cast<std::size_t>(test.outcome));
         times.append(
             fmt::format_int(std::lround(std::clamp(test.seconds, 0.0, 1e6) * 1000)).c_str()) += ' ';
       }
@@ -105,7 +105,8 @@ Json grid_json(const Verdict& verdict) {
 
 /// The page is given these as text, so that it shows what the other views show.
 Json metric_texts(const Measurement& entry) {
-  return {{"value", format_quantity(entry.metric)},
+  return {{"value",
+           format_quantity(entry.metric) + (entry.metric.is_carried ? " (carried forward)" : "")},
           {"limit", format_limits(entry.metric)},
           {"change", entry.change() ? format_change(*entry.change()) + "%" : ""}};
 }
@@ -125,8 +126,7 @@ Json data_of(const Report& report) {
     Json& cell = data["cells"][i];
     cell.erase("result");
     cell["gpu"] = text_or_null(row.cell.gpu);
-    cell["url"] = row.cell.cached_pass ? report.links.to_run(row.cell.cached_pass->run)
-                                       : value_or(report.links.logs, row.cell.id);
+    cell["url"] = report.links.to_log(row);
     if (row.stored) {
       add_result(cell, *row.stored, tests);
     }
@@ -145,6 +145,8 @@ Json data_of(const Report& report) {
   data["name"] = report.verdict.name;
   data["totals"] = describe_totals(report.verdict);
   data["spending"] = describe(report.findings.spending);
+  data["savings"] = describe_savings(report.findings.cutoff);
+  data["miss_rate"] = report.findings.cutoff.miss_rate.describe();
   data["run_url"] = report.links.to_run(report.links.run);
   data["grid"] = grid_json(report.verdict);
   data["names"] = tests.take_names();

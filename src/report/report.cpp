@@ -34,6 +34,13 @@ std::string Links::to_run(std::uint64_t id) const {
   return repository.empty() || id == 0 ? "" : fmt::format("{}/actions/runs/{}", repository, id);
 }
 
+std::string Links::to_log(const Row& row) const {
+  if (row.cell.cached_pass) {
+    return to_run(row.cell.cached_pass->run);
+  }
+  return is_cut_off(row) ? to_run(row.stored->result.cutoff->run) : value_or(logs, row.cell.id);
+}
+
 Report make_report(GateInputs gate_inputs, std::optional<results::Baseline> baseline, Links links) {
   const plan::Plan plan = gate_inputs.plan;
   Report report{judge(std::move(gate_inputs)), std::move(baseline), {}, {}, std::move(links)};

@@ -73,6 +73,12 @@ public:
                                         State::partial, State::failed})},
         {"untested", cells_by_detail({State::untested})},
         {"reused", reused()},
+        {"savings", describe_savings(findings.cutoff)},
+        {"cut_off", cut_off()},
+        {"miss_rate", findings.cutoff.miss_rate.describe()},
+        {"misses", misses()},
+        {"unreproducible", unreproducible()},
+        {"unmeasured_metrics", unmeasured_metrics()},
         {"never_run", never_run()},
         {"metrics", listing(findings.metrics.size(), std::min(m_most, k_most_in_lists),
                             [&](std::size_t i) { return metric(m_report.findings.metrics[i]); })},
@@ -83,9 +89,7 @@ public:
 
 private:
   [[nodiscard]] std::string log_link(std::size_t row, const std::string& text) const {
-    const plan::PlannedCell& cell = m_rows[row].cell;
-    return link(text, cell.cached_pass ? m_report.links.to_run(cell.cached_pass->run)
-                                       : value_or(m_report.links.logs, cell.id));
+    return link(text, m_report.links.to_log(m_rows[row]));
   }
 
   [[nodiscard]] std::string entry_text(const GridEntry& entry) const {
@@ -96,7 +100,10 @@ private:
     if (entry.state == State::failed && entry.tests.failed > 0) {
       parts.push_back(fmt::format("{} failed", entry.tests.failed));
     } else if (entry.state != State::passed) {
-      parts.push_back(k_states(entry.state));
+      parts.push_back(is_cut_off(m_rows[entry.row]) ? "cut off" : k_states(entry.state));
+    }
+    if (entry.state != State::reused && entry.tests.reused > 0) {
+      parts.push_back(fmt::format("{} run, {} reused", entry.tests.ran(), entry.tests.reused));
     }
     if (entry.seconds && entry.state != State::reused && entry.state != State::fault) {
       parts.push_back(format_duration(Duration(*entry.seconds)));
@@ -197,6 +204,40 @@ private:
     });
   }
 
+  [[nodiscard]] std::string cut_off() const {
+    Strings cells;
+    for (const std::size_t row : m_report.findings.cutoff.cut_off) {
+      cells.push_back(m_rows[row].cell.id);
+    }
+    return code_list(cells, std::clamp<std::size_t>(m_most, 1, 12));
+  }
+
+  [[nodiscard]] Json misses() const {
+    const std::vector<Miss>& all = m_report.findings.cutoff.misses;
+    return listing(all.size(), std::min(m_most, k_most_in_full), [&](std::size_t i) {
+      return Json{{"cell", code(m_rows[all[i].row].cell.id)},
+                  {"test", all[i].test.empty() ? "" : code(all[i].test)}};
+    });
+  }
+
+  [[nodiscard]] Json unreproducible() const {
+    const std::vector<std::size_t>& rows = m_report.findings.cutoff.unreproducible;
+    return listing(rows.size(), std::min(m_most, k_most_in_full), [&](std::size_t i) {
+      const Row& row = m_rows[rows[i]];
+      const auto& [file, count] = *row.stored->result.unreproducible;
+      return Json{{"cell", code(row.cell.id)},
+                  {"file", code(file)},
+                  {"others", count > 1 ? Json(count - 1) : Json()}};
+    });
+  }
+
+  [[nodiscard]] Json unmeasured_metrics() const {
+    const auto& all = m_report.findings.unmeasured_metrics;
+    return listing(all.size(), std::min(m_most, k_most_in_lists), [&](std::size_t i) {
+      return Json{{"cell", code(m_rows[all[i].first].cell.id)}, {"title", code(all[i].second)}};
+    });
+  }
+
   [[nodiscard]] Json never_run() const {
     const auto& tests = m_report.findings.never_run;
     return listing(tests.size(), std::min(m_most, k_most_in_lists), [&](std::size_t i) {
@@ -212,6 +253,7 @@ private:
     return {{"cell", code(m_rows[entry.row].cell.id, true)},
             {"title", code(metric.name, true)},
             {"value", value},
+            {"carried", metric.is_carried},
             {"within", metric.is_within_limits()},
             {"limit", format_limits(metric)},
             {"change", entry.change() ? format_change(*entry.change()) + "%" : ""}};

@@ -113,9 +113,12 @@ Strings coverage_lines(const CoverageFindings& coverage) {
     lines.push_back(fmt::format("changed lines: {} ({} of {})", format_percent(*coverage.changed),
                                 coverage.changed->hit, coverage.changed->total));
   }
-  for (const auto& [what, names] : {std::pair("not measured", &coverage.unmeasured),
-                                    {"carried forward from", &coverage.reused_results},
-                                    {"none from", &coverage.absent}}) {
+  for (const auto& [what, names] :
+       {std::pair("not measured", &coverage.unmeasured),
+        {"carried forward from", &coverage.reused_results},
+        {"none from", &coverage.absent},
+        {"not measured, as tests were reused", &coverage.with_reused_tests},
+        {"thresholds not judged", &coverage.not_judged}}) {
     if (!names->empty()) {
       lines.push_back(fmt::format("{}: {}", what, join_some(*names, 6)));
     }
@@ -146,6 +149,10 @@ std::string render_rest(const Report& report, const Painter& paint, std::size_t 
         "{}, {}{}", verdict.rows[entry.row].cell.id, entry.metric.describe(),
         entry.change() ? fmt::format(", {}% against the baseline", format_change(*entry.change()))
                        : ""));
+  }
+  for (const auto& [row, name] : findings.unmeasured_metrics) {
+    metrics.push_back(fmt::format("{}, {} is not measured, as tests were reused",
+                                  verdict.rows[row].cell.id, name));
   }
   Strings ending;
   if (const std::string spending = describe(findings.spending); !spending.empty()) {
@@ -211,10 +218,44 @@ std::string render_failures(const Verdict& verdict, const Findings& findings,
          render_groups(verdict, findings.faults, " (the machine's doing)", paint);
 }
 
+std::string render_cutoff(const Verdict& verdict, const CutoffFindings& cutoff,
+                          const Painter& paint) {
+  Strings misses;
+  for (const auto& [row, stage, test] : cutoff.misses) {
+    misses.push_back(
+        fmt::format("{}: {}", verdict.rows[row].cell.id, test.empty() ? "the whole cell" : test));
+  }
+  Strings builds;
+  for (const std::size_t row : cutoff.unreproducible) {
+    const auto& [file, count] = *verdict.rows[row].stored->result.unreproducible;
+    builds.push_back(fmt::format("{}: {}{}", verdict.rows[row].cell.id, file,
+                                 count > 1 ? fmt::format(" and {} more", count - 1) : ""));
+  }
+  std::string text;
+  if (!misses.empty()) {
+    text +=
+        fmt::format("\n{} these failed, and a pull request would not have run them\n{}",
+                    paint(Tone::bad, "Missed by early cutoff:"), indented(misses, k_most_shown));
+  }
+  if (!builds.empty()) {
+    text += fmt::format(
+        "\n{} the same inputs gave other bytes, so such a build can never be cut off\n{}",
+        paint(Tone::notice, "Not reproducible:"), indented(builds, k_most_shown));
+  }
+  if (const std::string savings = describe_savings(cutoff); !savings.empty()) {
+    text += fmt::format("\nEarly cutoff: {}.\n", savings);
+  }
+  if (const std::string rate = cutoff.miss_rate.describe(); !rate.empty()) {
+    text += fmt::format("\nOf what a pull request would have reused, {} failed.\n", rate);
+  }
+  return text;
+}
+
 std::string render_text(const Report& report, const Painter& paint, bool verbose) {
   const Verdict& verdict = report.verdict;
   std::string text = render_table(verdict, paint, verbose) +
                      render_failures(verdict, report.findings, paint) +
+                     render_cutoff(verdict, report.findings.cutoff, paint) +
                      render_rest(report, paint, verbose ? 1000 : k_most_shown);
   text += text.empty() ? "" : "\n";
   for (const std::string& problem : verdict.problems) {

@@ -100,7 +100,8 @@ bool Metric::is_within_limits() const {
 }
 
 std::string Metric::describe() const {
-  std::string text = fmt::format("{} is {}", name, format_quantity(*this));
+  std::string text = fmt::format("{} is {}{}", name, format_quantity(*this),
+                                 is_carried ? " (carried forward)" : "");
   if (is_within_limits()) {
     return text;
   }

@@ -41,7 +41,13 @@ def test_patterns_take_only_this_stages_reports_and_skips_keep_their_reasons(pro
         f"- dir: out\n  junit: '*.xml'\n  run: |\n    {writes(PASS, '1.xml')}; {writes(SKIP, '2.xml')}"
     )
     project("run")
-    assert project.result()["tests"] == {"passed": 1, "failed": 0, "skipped": 1, "flaky": 0}
+    assert project.result()["tests"] == {
+        "passed": 1,
+        "failed": 0,
+        "skipped": 1,
+        "flaky": 0,
+        "reused": 0,
+    }
     assert project.result()["stages"][0]["cases"][1]["message"] == "no GPU"
 
 

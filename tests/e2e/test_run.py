@@ -14,7 +14,7 @@ def test_the_result_has_the_documented_shape(project):
     result = project.result()
     assert (result["schema"], result["cell"], result["status"]) == (1, "test@cpu", "passed")
     assert result["fingerprint"] == project.plan()["test@cpu"]["fingerprint"]
-    assert result["tests"] == {"passed": 0, "failed": 0, "skipped": 0, "flaky": 0}
+    assert result["tests"] == {"passed": 0, "failed": 0, "skipped": 0, "flaky": 0, "reused": 0}
     (stage,) = result["stages"]
     assert {"name": "greet", "status": "passed", "reason": ""}.items() <= stage.items()
     assert (project.result_file().parent / stage["log"]).read_text() == "hello\noops\n"

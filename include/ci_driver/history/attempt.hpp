@@ -9,6 +9,7 @@
 #include "ci_driver/core/listing.hpp"
 #include "ci_driver/core/tier.hpp"
 #include "ci_driver/results/result.hpp"
+#include "ci_driver/results/savings.hpp"
 
 namespace ci_driver::history {
 
@@ -36,6 +37,8 @@ struct Attempt {
   double started = 0;  ///< Seconds since 1970.
   double seconds = 0;
   results::TestCounts tests = {};
+  results::MissRate miss_rate = {};
+  bool has_carried_work = false;  ///< Tests were left out, so it took less than the usual time.
 
   /// Its record's path in its scope's folder. The history sets it when it reads the record.
   std::string record = {};

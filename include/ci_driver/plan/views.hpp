@@ -13,4 +13,7 @@ namespace ci_driver::plan {
 /// The same for a step summary, with the warnings and a graph of the jobs.
 [[nodiscard]] std::string render_markdown(const Plan& plan);
 
+/// Seconds as a number of minutes: "7.5", "40".
+[[nodiscard]] std::string format_minutes(double seconds);
+
 }  // namespace ci_driver::plan

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "ci_driver/report/verdict.hpp"
 #include "ci_driver/results/baseline.hpp"
 #include "ci_driver/results/coverage.hpp"
@@ -33,15 +35,23 @@ struct CoverageFindings {
 
   Strings reused_results;  ///< The reused cells whose coverage is counted.
   Strings absent;          ///< The cells that measure coverage, and gave none.
-  Strings problems;        ///< These turn the gate red.
+  /// The cells whose coverage is left out of the figures, because their job reused tests.
+  Strings with_reused_tests;
+  /// The thresholds that are met only if those tests cover what may be theirs: "changed-lines".
+  Strings not_judged;
+  Strings problems;  ///< These turn the gate red.
   Strings notes;
 
   /// The change of one of the Totals from the baseline, in percentage points.
   [[nodiscard]] std::optional<double> change(std::size_t figure) const;
 };
 
+/// The jobs, without their shards, of which a shard reused tests and so has only partial coverage.
+[[nodiscard]] std::set<CellId> jobs_with_partial_coverage(const Verdict& verdict);
+
 /// Merges the cells' coverage and judges it by the plan's thresholds. The baseline stands in for
-/// cells that gave none. Returns nothing if no cell gave coverage and none was expected to.
+/// cells that gave none, or only a part. Returns nothing if no cell gave coverage and none was
+/// expected to.
 [[nodiscard]] std::optional<CoverageFindings> examine_coverage(const Verdict& verdict,
                                                                const plan::Plan& plan,
                                                                const results::Baseline* baseline);

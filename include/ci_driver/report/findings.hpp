@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ci_driver/report/cutoff.hpp"
 #include "ci_driver/report/verdict.hpp"
 #include "ci_driver/results/baseline.hpp"
 
@@ -25,13 +26,14 @@ struct Measurement {
   results::Metric metric;
   std::optional<double> baseline;
 
-  /// The change from the baseline in percent; nothing if the baseline is missing or zero.
+  /// The change from the baseline in percent; nothing if the baseline is missing or zero, or the
+  /// metric is carried.
   [[nodiscard]] std::optional<double> change() const;
 };
 
 struct Spending {
   double gpu_seconds = 0;
-  std::size_t spared_cells = 0;  ///< GPU cells that were skipped or reused.
+  std::size_t spared_cells = 0;  ///< GPU cells that the plan skips or reuses.
   double spared_seconds = 0;     ///< Their GPU time in earlier runs, where it is known.
 };
 
@@ -46,6 +48,9 @@ struct Findings {
   std::vector<Measurement> metrics;  ///< Those past a limit first, then by their change.
   results::TestCounts tests;
   Spending spending;
+  /// The metrics that reused tests left unmeasured, each after its row.
+  std::vector<std::pair<std::size_t, std::string>> unmeasured_metrics = {};
+  CutoffFindings cutoff = {};
 };
 
 [[nodiscard]] Findings examine(const Verdict& verdict, const results::Baseline* baseline);

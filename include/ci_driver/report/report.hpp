@@ -14,6 +14,8 @@ struct Links {
 
   /// The URL of a workflow run; empty if there is no repository, or `id` is zero.
   [[nodiscard]] std::string to_run(std::uint64_t id) const;
+  /// The URL of the cell's log, or of the run whose pass stands for it; empty if there is none.
+  [[nodiscard]] std::string to_log(const Row& row) const;
 };
 
 /// Everything that the views show.

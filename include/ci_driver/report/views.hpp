@@ -10,6 +10,9 @@ namespace ci_driver::report {
 /// Renders each failure once, with the command that reproduces it.
 [[nodiscard]] std::string render_failures(const Verdict& verdict, const Findings& findings,
                                           const Painter& paint);
+/// Renders what early cutoff saved, what it missed, and the builds that defeat it.
+[[nodiscard]] std::string render_cutoff(const Verdict& verdict, const CutoffFindings& cutoff,
+                                        const Painter& paint);
 /// Renders the table, the failures, the other findings, and a last line such as "The gate is red: 2
 /// passed, 1 failed".
 [[nodiscard]] std::string render_text(const Report& report, const Painter& paint, bool verbose);
