@@ -13,12 +13,14 @@ from typing import Iterable
 
 SHARD, SHARDS = map(int, os.environ.get("CI_DRIVER_SHARD", "1/1").split("/"))
 PLUGINS_FOLDER = os.path.dirname(os.path.abspath(__file__))
+# The `write-keys` of the pytest recipe. Its dry run takes every test.
+KEYS_TO_WRITE = os.environ.get("CI_DRIVER_PYTEST_KEYS", "")
 # Only a narrowed run has this file. No variable says so, since a whole run might inherit one.
 CHOICE_FILE = os.path.join(PLUGINS_FOLDER, "choice.json")
-IS_NARROWED = os.path.exists(CHOICE_FILE)
+IS_NARROWED = not KEYS_TO_WRITE and os.path.exists(CHOICE_FILE)
 # Only a stage with `reuse-tests` has this one, and never together with the other.
 REUSE_FILE = os.path.join(PLUGINS_FOLDER, "reuse.json")
-IS_REUSING = os.path.exists(REUSE_FILE)
+IS_REUSING = not KEYS_TO_WRITE and os.path.exists(REUSE_FILE)
 # Read now, since a conftest.py or a lit configuration may change the directory.
 START_FOLDER = os.getcwd()
 

@@ -1,4 +1,4 @@
-"""The `pytest` recipe's plug-in: keeps this shard's or the chosen tests, and journals each one.
+"""The `pytest` recipe's plug-in: keeps the tests that are to run here, and journals each one.
 
 PYTEST_DONT_REWRITE
 """
@@ -12,13 +12,16 @@ import enum
 import os
 import pathlib
 import re
-from typing import TYPE_CHECKING, Any, Generator, Hashable
+from typing import TYPE_CHECKING, Any, Callable, Generator, Hashable
 
 import ci_driver_journal as journal
 import pytest
 
 if TYPE_CHECKING:
     from ci_driver_pytest_choice import Narrower
+    from ci_driver_pytest_dry_run import DryRun
+    from ci_driver_pytest_observer import Observer
+    from ci_driver_reuse import Share
 
 NO_TESTS_COLLECTED = 5
 DEEPEST_VALUE = 6
@@ -27,6 +30,14 @@ PHASES = ("setup", "call", "teardown")
 BY_EARLIER_RUNS = ("lf", "failedfirst", "stepwise", "stepwise_skip", "stepwise_reset")
 # Set for the tests, so that a pytest which one of them runs is left alone.
 INSIDE_TEST = "CI_DRIVER_INSIDE_PYTEST"
+IS_OBSERVED = os.environ.get(INSIDE_TEST) != __file__ and (
+    journal.IS_REUSING or bool(journal.KEYS_TO_WRITE)
+)
+
+if IS_OBSERVED:  # From now on, since other plug-ins and each conftest.py come before any hook.
+    from ci_driver_pytest_notes import Notes
+
+    _notes = Notes()
 
 
 def describe(value: object, depth: int = 0) -> str:
@@ -82,8 +93,8 @@ def identify_all(items: list[pytest.Item]) -> dict[str, str]:
     return ids
 
 
-def deal(items: list[pytest.Item], ids: dict[str, str]) -> set[str]:
-    """Chooses this shard's node ids.
+def group(items: list[pytest.Item], ids: dict[str, str]) -> dict[str, str]:
+    """Maps each node id to a key that it has in common with the tests that must share its shard.
 
     pytest-dependency skips a test in a shard without the one that it depends on. So a module that
     has its mark stays whole, and all such modules stay together if one looks beyond itself.
@@ -98,9 +109,33 @@ def deal(items: list[pytest.Item], ids: dict[str, str]) -> set[str]:
     groups = {module: module for module, _ in marks}
     if any(mark.kwargs.get("scope") in ("package", "session") for _, mark in marks):
         groups = dict.fromkeys(groups, min(groups))
-    keys = {nodeid: groups.get(module, ids[nodeid]) for nodeid, module in modules.items()}
+    return {nodeid: groups.get(module, ids[nodeid]) for nodeid, module in modules.items()}
+
+
+def deal(items: list[pytest.Item], ids: dict[str, str]) -> set[str]:
+    """Chooses this shard's node ids."""
+    keys = group(items, ids)
     ours = journal.deal(keys.values())
     return {nodeid for nodeid, key in keys.items() if key in ours}
+
+
+def divide(items: list[pytest.Item], ids: dict[str, str], name_of: Callable[[str], str]) -> Share:
+    """Finds which tests this shard runs, and which it reuses."""
+    import ci_driver_reuse as reuse
+    from ci_driver_pytest_choice import add_dependencies, asks_for_dependencies
+
+    nodeids = {identity: nodeid for nodeid, identity in ids.items()}
+    keys = group(items, ids)
+    askers = {item.nodeid for item in items if asks_for_dependencies(item)}
+
+    def with_needs(tests: set[str]) -> set[str]:
+        chosen: set[Hashable] = {nodeids[test] for test in tests}
+        add_dependencies(chosen, items)
+        whole = {keys[nodeid] for nodeid in askers if nodeid in chosen}
+        return {ids[nodeid] for nodeid, key in keys.items() if nodeid in chosen or key in whole}
+
+    names = {identity: name_of(nodeid) for nodeid, identity in ids.items()}
+    return reuse.divide(names, lambda test: keys[nodeids[test]], with_needs)
 
 
 def is_rerun_of_failures(session: pytest.Session) -> bool:
@@ -116,6 +151,8 @@ class Recorder:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.narrower: Narrower | None = None
+        self.observer: Observer | None = None
+        self.dry_run: DryRun | None = None
         self.names: dict[str, str] = {}  # By node id. Empty in xdist's controller.
         self.setups: collections.Counter[int] = collections.Counter()
         self.retried: set[str] = set()
@@ -159,14 +196,21 @@ class Recorder:
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None, None, None]:
         narrower, items = self.narrower, session.items
         ours: set[Hashable]
-        if journal.SHARDS > 1 and (
+        share = None
+        if self.observer:
+            self.observer.collected(items)
+        if journal.IS_REUSING:
+            ids = identify_all(items)
+            share = divide(items, ids, self.junit_name)
+            ours = {nodeid for nodeid, identity in ids.items() if identity in share.running}
+        elif journal.SHARDS > 1 and (
             narrower.choice.deals if narrower else not is_rerun_of_failures(session)
         ):
             ids = identify_all(items)
             ours = {*deal(items, ids)}
         else:
             ids = {item.nodeid: item.nodeid for item in items}
-            ours = {*ids}
+            ours = {*(self.dry_run.choose(items) if self.dry_run else ids)}
         if narrower:
             ours = narrower.choose(items, ours)
         others = [item for item in items if item.nodeid not in ours]
@@ -178,8 +222,11 @@ class Recorder:
         if worker == "gw0" and not self.config.getoption("collectonly"):
             if narrower:
                 narrower.choice.note_matched()
-            dealt = {ids[nodeid]: name for nodeid, name in self.names.items()}
-            journal.note_collection(ids.values(), dealt)
+            if share:
+                share.note()
+            else:
+                dealt = {ids[nodeid]: name for nodeid, name in self.names.items()}
+                journal.note_collection(ids.values(), dealt)
         yield
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -213,9 +260,10 @@ class Recorder:
         journal.note_finish(self.names[report.nodeid], outcome, seconds, message)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        # A shard may be dealt nothing, and the chosen tests may all be another stage's. ci-driver
-        # judges whether enough ran in all.
-        if (journal.SHARDS > 1 or self.narrower) and session.exitstatus == NO_TESTS_COLLECTED:
+        # A shard may be dealt nothing, all tests may be reused, and the chosen ones may all be
+        # another stage's. ci-driver judges whether enough ran in all.
+        may_be_empty = journal.SHARDS > 1 or journal.IS_REUSING or self.narrower
+        if may_be_empty and session.exitstatus == NO_TESTS_COLLECTED:
             session.exitstatus = 0
 
 
@@ -223,10 +271,10 @@ class Recorder:
 def pytest_cmdline_main(config: pytest.Config) -> None:
     """Lets `--last-failed` and `--stepwise` skip only what has run in this cell.
 
-    They never skip a chosen test.
+    They never skip a chosen test, one that is not reused, or one of a dry run.
     """
     marker = os.environ.get("CI_DRIVER_PYTEST_RAN")
-    if journal.IS_NARROWED and os.environ.get(INSIDE_TEST) != __file__:
+    if (journal.IS_NARROWED or IS_OBSERVED) and os.environ.get(INSIDE_TEST) != __file__:
         vars(config.option).update(dict.fromkeys(BY_EARLIER_RUNS, False))
     elif marker and not os.path.exists(marker):
         if config.getoption("lf", False) or config.getoption("stepwise", False):
@@ -243,4 +291,14 @@ def pytest_configure(config: pytest.Config) -> None:
         from ci_driver_pytest_choice import narrow
 
         recorder.narrower = narrow(config, recorder.junit_name)
+    elif journal.IS_REUSING:
+        from ci_driver_pytest_traces import RealRun
+
+        recorder.observer = RealRun(config, recorder.junit_name, _notes)
+    elif journal.KEYS_TO_WRITE:
+        from ci_driver_pytest_dry_run import DryRun
+
+        recorder.observer = recorder.dry_run = DryRun(config, recorder.junit_name, _notes)
+    if recorder.observer:
+        config.pluginmanager.register(recorder.observer)
     config.pluginmanager.register(recorder)

@@ -46,6 +46,12 @@ def looks_beyond_its_module(item: pytest.Item) -> bool:
     return bool(names) and scope in ("session", "package")
 
 
+def asks_for_dependencies(item: pytest.Item) -> bool:
+    """Whether a test calls pytest-dependency's `depends`, whose arguments cannot be foreseen."""
+    code = getattr(getattr(item, "function", None), "__code__", None)
+    return code is not None and "depends" in code.co_names
+
+
 def add_dependencies(chosen: set[Hashable], items: list[pytest.Item]) -> None:
     """Adds the node ids of all that the chosen tests depend on, without which they are skipped."""
     pending = [item for item in items if item.nodeid in chosen and dependencies_of(item)[1]]
