@@ -66,7 +66,10 @@ void read_reuse_tests(Reader& reader, const Node& node, const Span& span, ReuseT
   fields.read("covers", reuse.covers);
   fields.read("keys", reuse.keys);
   fields.read("traces", reuse.traces);
-  fields.read("select", reuse.select);
+  if (const Node* select = fields.take("select")) {
+    reader.read(*select, reuse.select);
+    reuse.select_is_list = select->is_list();
+  }
   const auto is_misspelt = [&](std::string_view key) { return fields.has_typo_of(key); };
   if ((node.is_map() || node.is_null()) && reuse.covers.empty() && !reuse.keys &&
       reuse.traces.empty() &&

@@ -30,7 +30,10 @@ Patterns with_all_below(const LocatedTemplates& texts, const expr::Context& cont
 }
 
 std::string selection_of(const ReuseTests& reuse, const expr::Context& context) {
-  return std::string(trim(join(render_list(reuse.select, context), " ")));
+  if (reuse.select_is_list || reuse.select.empty()) {
+    return shell_join(render_list(reuse.select, context));
+  }
+  return std::string(trim(render(reuse.select.front(), context)));
 }
 
 /// Applies a stage's `reuse-tests` to those of its steps that have tests, or else to the last.

@@ -68,6 +68,7 @@ struct ReuseTests {
   std::optional<LocatedTemplate> keys;
   LocatedTemplates traces;
   LocatedTemplates select;
+  bool select_is_list = false;  ///< Each entry is then one word.
 };
 
 struct Stage {
