@@ -53,10 +53,21 @@ class Keys:
         self.suite = suite
         self.finder = Finder(build)
         self.known: dict[str, Inputs] = {}
+        self.settings = self.settings_of(Path(build))
+
+    def settings_of(self, build: Path) -> Inputs:
+        """Gives what CTest applies to every test: its customisation, and a default time limit."""
+        custom = map(str, build.glob("CTestCustom.c*"))
+        dart = build / "DartConfiguration.tcl"  # The rest of it describes the machine.
+        lines = dart.read_text(errors="replace").splitlines() if dart.exists() else []
+        return Inputs(
+            [line for line in lines if line.startswith("TimeOut:")],
+            self.finder.files([], custom, Setting(str(build), ())),
+        )
 
     def line(self, names: list[str]) -> dict[str, Any]:
         """Gives the key and files of some namesakes, with those of all that they need."""
-        inputs = [self.inputs(name) for name in sorted(self.suite.with_needs(names))]
+        inputs = [self.settings, *map(self.inputs, sorted(self.suite.with_needs(names)))]
         files = set().union(*(each.files for each in inputs))
         if "." in files:
             raise NoKey("it names the whole workspace")

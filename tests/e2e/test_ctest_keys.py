@@ -149,6 +149,10 @@ def test_a_key_follows_the_test_and_what_it_needs_and_nothing_else(project):
         "ping",
     }
     assert changed_by(tests.replace("echo stop", "echo end")) == {"start", "stop", "query", "ping"}
+    project.write({"build/DartConfiguration.tcl": "TimeOut: 1\n"})
+    assert changed_by(tests) == before.keys()
+    project.write({"build/CTestCustom.cmake": ""})
+    assert files_by_test(project)["alone"] == {"build/CTestCustom.cmake"}
 
 
 def test_a_test_whose_inputs_are_unknown_gets_no_key(project):

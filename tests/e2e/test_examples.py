@@ -21,7 +21,16 @@ def copy_example(project, name):
     assert "warning" not in project("check").text
 
 
-def test_fp8_matmul_passes_and_a_broken_kernel_turns_the_gate_red(project):
+def edit(project, name, old, new):
+    assert old in project.read(name)
+    project.write({name: project.read(name).replace(old, new)})
+
+
+def is_cut_off(project, cell):
+    return bool(project.result(cell).get("cutoff"))
+
+
+def test_fp8_matmul_passes_is_cut_off_and_a_broken_kernel_turns_the_gate_red(project):
     copy_example(project, "fp8-matmul")
     kernel = project.read("matmul.mlir")
     project.write({"matmul.mlir": kernel + "// An edit.\n"})
@@ -33,7 +42,15 @@ def test_fp8_matmul_passes_and_a_broken_kernel_turns_the_gate_red(project):
             in (project.root / f"build/matmul.{target}.vmfb").read_bytes()
         )
 
-    project.write({"matmul.mlir": kernel.replace("-> (n, k)>", "-> (k, n)>")})
+    assert not is_cut_off(project, "e2e@cpu")
+
+    edit(project, "matmul.mlir", "An edit", "Another edit")
+    project("run")
+    assert project.statuses("compile@cpu/target=host") == ["passed", "passed"]
+    assert is_cut_off(project, "e2e@cpu")
+    project("report")
+
+    edit(project, "matmul.mlir", "-> (n, k)>", "-> (k, n)>")
     project("run", "e2e@cpu", code=1)
     assert "stage 'check the numbers' failed" in project("report", code=1).out
 
@@ -41,8 +58,18 @@ def test_fp8_matmul_passes_and_a_broken_kernel_turns_the_gate_red(project):
 @pytest.mark.conformance
 def test_llama(project, data):
     copy_example(project, "llama")
-    project("run", "accuracy@cpu", env={"CI_DRIVER_ASSETS": data / "toy-llama"})
-    assert project.result("compile@cpu")["tests"]["passed"] == 4
+    project.env["CI_DRIVER_ASSETS"] = str(data / "toy-llama")
+    project("run", "compile", "accuracy@cpu")
+    assert len(list(project.root.glob("build/toy_llama.*.vmfb"))) == 4
     result = project.result("accuracy@cpu")
     assert result["tests"]["passed"] == 2
     assert result["stages"][0]["metrics"][0]["value"] == pytest.approx(0.589, rel=0.1)
+
+    edit(project, "requirements-compiler.txt", "\n", "  # As if it were a new release.\n")
+    project("run")
+    assert is_cut_off(project, "accuracy@cpu")
+
+    edit(project, "test_llama.py", "rel=0.1", "rel=0.09")
+    project("run")
+    tests = project.result("accuracy@cpu")["tests"]
+    assert (tests["passed"], tests["reused"]) == (1, 1)
