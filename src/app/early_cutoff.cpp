@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/cutoff/cell_key.hpp"
@@ -240,6 +241,22 @@ plan::Forecast EarlyCutoff::forecast(std::size_t cell, const std::optional<std::
                 : plan::Forecast();
 }
 
+bool EarlyCutoff::put_with_outputs(const std::string& cell, const KeyPass& found,
+                                   const fs::path& folder) const {
+  const results::Result& pass = found.fetched.result;
+  const TemporaryFolder scratch(m_project.workspace / k_state_folder / "work");
+  const auto made =
+      m_project.past.passes.fetch_outputs({cell, pass.key}, found.pass, scratch / "outputs");
+  // Another run may replace the records at any moment.
+  if (!made || made->result.outputs_digest != pass.outputs_digest ||
+      !made->file(matrix::k_outputs_file)) {
+    return false;
+  }
+  inputs::move_tree(found.fetched.folder, folder);
+  inputs::move_tree(made->folder / matrix::k_outputs_file, folder / matrix::k_outputs_file);
+  return true;
+}
+
 std::optional<results::Result> EarlyCutoff::cut_off(std::size_t cell, const fs::path& folder,
                                                     bool with_outputs,
                                                     const std::optional<std::string>& devices) {
@@ -252,20 +269,12 @@ std::optional<results::Result> EarlyCutoff::cut_off(std::size_t cell, const fs::
   const plan::PlannedCell& planned = m_plan.cells[cell];
   results::Result result;
   if (const KeyPass* found = pass_by_key(cell, devices)) {
-    const fs::path outputs = new_folder();
-    const bool needs_outputs = with_outputs && !definition.outputs.empty();
-    if (needs_outputs) {
-      // Another run may replace the records at any moment.
-      const auto made = m_project.past.passes.fetch_outputs({planned.id, found->fetched.result.key},
-                                                            found->pass, outputs);
-      if (!made || made->result.outputs_digest != found->fetched.result.outputs_digest ||
-          !fs::exists(outputs / matrix::k_outputs_file)) {
+    if (with_outputs && !definition.outputs.empty()) {
+      if (!put_with_outputs(planned.id, *found, folder)) {
         return std::nullopt;
       }
-    }
-    inputs::move_tree(found->fetched.folder, folder);
-    if (needs_outputs) {
-      inputs::move_tree(outputs / matrix::k_outputs_file, folder / matrix::k_outputs_file);
+    } else {
+      inputs::move_tree(found->fetched.folder, folder);
     }
     result = cutoff::as_reused(found->fetched.result);
     result.cutoff = {found->pass.run, left.seconds_saved};

@@ -61,13 +61,22 @@ plan::Plan refine_plan(const Project& project, const plan::Plan& plan,
 }
 
 plan::Plan forecast_plan(const Project& project, const plan::Plan& plan) {
-  EarlyCutoff cutoff(
-      project, plan, [](std::size_t /*need*/) { return std::nullopt; },
-      later_snapshot(project, plan.tier));
+  const TemporaryFolder scratch;
+  std::map<std::size_t, results::ResultFolder> cut_off;
+  const auto find_pass = [&](std::size_t need) {
+    return cut_off.contains(need) ? std::optional(cut_off.at(need)) : std::nullopt;
+  };
+  EarlyCutoff cutoff(project, plan, find_pass, later_snapshot(project, plan.tier));
   std::map<std::size_t, plan::Forecast> forecasts;
   for (std::size_t cell = 0; cell < plan.cells.size(); ++cell) {
-    if (may_be_cut_off(plan.cells[cell]) && cutoff.key_of(cell)) {
-      forecasts[cell] = cutoff.forecast(cell);
+    if (!may_be_cut_off(plan.cells[cell]) || !cutoff.key_of(cell)) {
+      continue;
+    }
+    forecasts[cell] = cutoff.forecast(cell);
+    const fs::path folder = scratch / std::to_string(cell);
+    if (auto result =
+            plan.cells[cell].gives_outputs ? cutoff.cut_off(cell, folder, false) : std::nullopt) {
+      cut_off[cell] = {std::move(*result), folder};
     }
   }
   return refine(plan, forecasts);

@@ -24,6 +24,9 @@ std::set<std::string> fingerprints_run_by(const github::Rest& rest,
   for (const plan::PlannedCell& cell : earlier.cells) {
     if (cell.action == plan::Action::run && cell.fingerprint) {
       fingerprints.insert(*cell.fingerprint);
+      if (!cell.may_cut_off) {
+        fingerprints.insert(cell.id);
+      }
     }
   }
   return fingerprints;

@@ -69,6 +69,12 @@ TestLedger TestLedgers::read_one(const std::string& cell, const std::optional<Ma
       void_until = std::max(void_until.value_or(0), marker.saved);
     }
   }
+  // A job that loses its runner leaves no ledger, and its tests may be why.
+  if (m_stores.artifacts && !records.empty()) {
+    if (const auto plan = m_stores.artifacts->find_unsuccessful_plan(cell, records.front().saved)) {
+      void_until = std::max(void_until.value_or(0), plan->saved);
+    }
+  }
   if (void_until) {
     ledger.void_all(*void_until);
   }

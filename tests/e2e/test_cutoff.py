@@ -72,6 +72,7 @@ def test_a_cell_that_is_cut_off_still_hands_on_its_outputs(project):
     assert toy.run() == ["link", "linked"]
     toy.refactor()
     assert toy.run() == []
+    assert project.plan().running == set()
     toy.refactor()
     (project.root / "linked.vmfb").unlink()
     assert toy.run(edit={"runtime/new": ""}) == ["linked"]

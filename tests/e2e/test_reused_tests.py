@@ -4,6 +4,7 @@ import pytest
 
 from support.cutoff import BUILD, Toy
 from support.gpus import Gpus
+from support.project import flip_a_byte
 
 ALL = ["add", "mul", "sub"]
 EACH = """
@@ -267,10 +268,9 @@ def test_an_items_metrics_are_carried_and_a_stages_limits_need_all_its_tests(pro
 def test_a_damaged_ledger_reuses_nothing(project):
     toy = keyed(project)
     toy.run()
-    (entry,) = project.store.rglob("*pass-tests-*")
-    for file in [entry, *entry.rglob("*")]:
-        if file.is_file():
-            file.write_text("{")
+    (entry,) = (e for e in project.store.glob("*/entry.json") if "pass-tests-" in e.read_text())
+    for blob in set(entry.parent.iterdir()) - {entry}:
+        flip_a_byte(blob)
     assert toy.run(edit={"kernels/mul.k": "good 2"}) == ALL
     assert toy.run(edit={"kernels/mul.k": "good 3"}) == ["mul"]
 

@@ -77,6 +77,8 @@ private:
   [[nodiscard]] const KeyPass* pass_by_key(std::size_t cell,
                                            const std::optional<std::string>& devices);
   void find_passes_by_key(const std::vector<std::size_t>& shards);
+  [[nodiscard]] bool put_with_outputs(const std::string& cell, const KeyPass& found,
+                                      const fs::path& folder) const;
   [[nodiscard]] Tests& tests_of(std::size_t cell);
   [[nodiscard]] std::optional<cutoff::CellInputs> inputs_of(const std::vector<std::size_t>& shards);
   [[nodiscard]] const cutoff::JobChoice* choice_of(std::size_t cell,

@@ -12,7 +12,8 @@ namespace ci_driver::facts {
 
 [[nodiscard]] plan::Plan fetch_plan(const github::Rest& rest, const github::Artifact& artifact);
 
-/// The fingerprints of the cells that the plan set out to run.
+/// The fingerprints of the cells that the plan set out to run, and the ids of those that were to
+/// run all their tests.
 [[nodiscard]] std::set<std::string> fingerprints_run_by(const github::Rest& rest,
                                                         const github::Artifact& artifact);
 

@@ -71,7 +71,8 @@ public:
                                                           const std::string& /*artifact*/) {
     return std::nullopt;
   }
-  /// The plan of an unsuccessful run after `time` that may have run this fingerprint.
+  /// The plan of an unsuccessful run after `time` that may have run this fingerprint; or, given a
+  /// cell's id, all tests of that cell.
   [[nodiscard]] virtual std::optional<Record> find_unsuccessful_plan(
       const std::string& /*fingerprint*/, double /*time*/) {
     return std::nullopt;
