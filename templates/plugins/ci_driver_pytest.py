@@ -19,7 +19,6 @@ import pytest
 
 if TYPE_CHECKING:
     from ci_driver_pytest_choice import Narrower
-    from ci_driver_pytest_dry_run import DryRun
     from ci_driver_pytest_observer import Observer
     from ci_driver_reuse import Share
 
@@ -30,14 +29,24 @@ PHASES = ("setup", "call", "teardown")
 BY_EARLIER_RUNS = ("lf", "failedfirst", "stepwise", "stepwise_skip", "stepwise_reset")
 # Set for the tests, so that a pytest which one of them runs is left alone.
 INSIDE_TEST = "CI_DRIVER_INSIDE_PYTEST"
-IS_OBSERVED = os.environ.get(INSIDE_TEST) != __file__ and (
-    journal.IS_REUSING or bool(journal.KEYS_TO_WRITE)
-)
 
-if IS_OBSERVED:  # From now on, since other plug-ins and each conftest.py come before any hook.
-    from ci_driver_pytest_notes import Notes
 
-    _notes = Notes()
+def start_observer() -> Observer | None:
+    """Starts to follow what tests note and run, if the stage is about their reuse."""
+    if os.environ.get(INSIDE_TEST) == __file__:
+        return None
+    if journal.IS_REUSING:
+        from ci_driver_pytest_traces import RealRun
+
+        return RealRun()
+    if journal.KEYS_TO_WRITE:
+        from ci_driver_pytest_dry_run import DryRun
+
+        return DryRun()
+    return None
+
+
+_observer = start_observer()
 
 
 def describe(value: object, depth: int = 0) -> str:
@@ -151,8 +160,6 @@ class Recorder:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.narrower: Narrower | None = None
-        self.observer: Observer | None = None
-        self.dry_run: DryRun | None = None
         self.names: dict[str, str] = {}  # By node id. Empty in xdist's controller.
         self.setups: collections.Counter[int] = collections.Counter()
         self.retried: set[str] = set()
@@ -197,8 +204,8 @@ class Recorder:
         narrower, items = self.narrower, session.items
         ours: set[Hashable]
         share = None
-        if self.observer:
-            self.observer.collected(items)
+        if _observer:
+            _observer.collected(items)
         if journal.IS_REUSING:
             ids = identify_all(items)
             share = divide(items, ids, self.junit_name)
@@ -210,7 +217,7 @@ class Recorder:
             ours = {*deal(items, ids)}
         else:
             ids = {item.nodeid: item.nodeid for item in items}
-            ours = {*(self.dry_run.choose(items) if self.dry_run else ids)}
+            ours = {*(ids.keys() - _observer.already_run(items) if _observer else ids)}
         if narrower:
             ours = narrower.choose(items, ours)
         others = [item for item in items if item.nodeid not in ours]
@@ -274,7 +281,7 @@ def pytest_cmdline_main(config: pytest.Config) -> None:
     They never skip a chosen test, one that is not reused, or one of a dry run.
     """
     marker = os.environ.get("CI_DRIVER_PYTEST_RAN")
-    if (journal.IS_NARROWED or IS_OBSERVED) and os.environ.get(INSIDE_TEST) != __file__:
+    if (journal.IS_NARROWED or _observer) and os.environ.get(INSIDE_TEST) != __file__:
         vars(config.option).update(dict.fromkeys(BY_EARLIER_RUNS, False))
     elif marker and not os.path.exists(marker):
         if config.getoption("lf", False) or config.getoption("stepwise", False):
@@ -291,14 +298,6 @@ def pytest_configure(config: pytest.Config) -> None:
         from ci_driver_pytest_choice import narrow
 
         recorder.narrower = narrow(config, recorder.junit_name)
-    elif journal.IS_REUSING:
-        from ci_driver_pytest_traces import RealRun
-
-        recorder.observer = RealRun(config, recorder.junit_name, _notes)
-    elif journal.KEYS_TO_WRITE:
-        from ci_driver_pytest_dry_run import DryRun
-
-        recorder.observer = recorder.dry_run = DryRun(config, recorder.junit_name, _notes)
-    if recorder.observer:
-        config.pluginmanager.register(recorder.observer)
+    if _observer:
+        _observer.attach(config, recorder.junit_name)
     config.pluginmanager.register(recorder)

@@ -10,12 +10,15 @@ import contextlib
 import json
 import os
 import sys
-from typing import Any, Callable, Iterator
+import time
+from typing import Any, Callable, Iterable, Iterator
 
 import ci_driver_journal as journal
 import pytest
-from ci_driver_pytest_notes import Notes
+from ci_driver_choice import WORKSPACE
+from ci_driver_pytest_calls import Table, by_file, entries_of
 from ci_driver_pytest_observer import Observation, Observer, Wrapper
+from ci_driver_tracer_files import UNSEEN, Entry, project_files
 
 EVENTS_FILE = os.path.join(journal.PLUGINS_FOLDER, "dry-run.jsonl")
 # Tells the recipe that pytest has died after starting a test.
@@ -36,15 +39,49 @@ def write_atomically(path: str, lines: list[dict[str, Any]]) -> None:
     os.replace(partial, path)
 
 
+def make_keys() -> list[dict[str, Any]] | None:
+    """Gives the lines of the keys file, unless the run was cut short."""
+    names: set[str] | None = None
+    reached: set[str] = set()
+    noting_teardowns: set[str] = set()
+    shared: set[Entry] = set()
+    called: set[Entry] = set()
+    for event in read_events():
+        if "collected" in event:
+            names = {*(names or ()), *event["collected"]}
+        elif "noting_teardown" in event:
+            noting_teardowns.add(event["noting_teardown"])
+        elif "shared" in event:
+            shared |= entries_of(event["shared"])
+        else:
+            reached.add(event.get("started") or event["test"])
+            called |= entries_of(event.get("calls", {}))
+    if names is None or names - reached:
+        return None
+
+    table = Table(shared | called)
+    lines: dict[str, dict[str, Any]] = {name: {"test": name} for name in sorted(names)}
+    for event in read_events():
+        if "key" in event and noting_teardowns.isdisjoint(event["fixtures"]):
+            # Which test ran the shared functions depends on the order of the tests.
+            calls = table.pack(entries_of(event["calls"]) - shared)
+            lines[event["test"]].update(key=event["key"], calls=calls)
+    if names:
+        lines[min(names)].update(functions=by_file(table.places), shared=table.pack(shared))
+    return list(lines.values())
+
+
 class DryRun(Observer):
-    def __init__(
-        self, config: pytest.Config, junit_name: Callable[[str], str], notes: Notes
-    ) -> None:
-        super().__init__(config, junit_name, notes)
+    def __init__(self) -> None:
         self.events = open(EVENTS_FILE, "ab", buffering=0)  # noqa: SIM115
-        self.is_worker = hasattr(config, "workerinput")
+        self.files = project_files(WORKSPACE, time.time())
         self.has_started = False
         self.has_collection_errors = False
+        super().__init__(self.files)
+
+    def attach(self, config: pytest.Config, junit_name: Callable[[str], str]) -> None:
+        super().attach(config, junit_name)
+        self.is_worker = hasattr(config, "workerinput")
         # A test that fails has no key, and that is all.
         vars(config.option).update(maxfail=0, reruns=0, maxworkerrestart=str(sys.maxsize))
 
@@ -52,9 +89,22 @@ class DryRun(Observer):
         self.events.write(json.dumps(event).encode() + b"\n")
 
     def record(self, observation: Observation) -> None:
-        name, key, fixtures = observation
+        name, _, key, fixtures, entries = observation
+        self.write_shared()
         if key:
-            self.write(test=name, key=key.text, fixtures=sorted(fixtures))
+            self.write(
+                test=name, key=key.text, fixtures=sorted(fixtures), calls=self.calls(entries)
+            )
+
+    def write_shared(self) -> None:
+        assert self.tracer
+        self.tracer.modules.clear()
+        calls = self.calls(self.tracer.take_shared())
+        if calls:
+            self.write(shared=calls)
+
+    def calls(self, entries: Iterable[Entry]) -> dict[str, list[int]]:
+        return by_file({(self.files.label(path), line) for path, line in entries if line != UNSEEN})
 
     def record_noting_teardown(self, fixture: str) -> None:
         self.write(noting_teardown=fixture)
@@ -65,14 +115,15 @@ class DryRun(Observer):
             coverage.options.cov_fail_under = 0
 
     def pytest_collectreport(self, report: Any) -> None:
-        super().pytest_collectreport(report)
         self.has_collection_errors |= report.failed
 
-    def choose(self, items: list[pytest.Item]) -> set[str]:
-        """Gives the node ids of the tests that no earlier process has started."""
+    def collected(self, items: list[pytest.Item]) -> None:
+        super().collected(items)
         self.write(collected=[*self.name_counts, *self.skipped_modules])
+
+    def already_run(self, items: list[pytest.Item]) -> set[str]:
         started = set() if self.is_worker else {event.get("started") for event in read_events()}
-        return {item.nodeid for item in items if self.name_of(item) not in started}
+        return {item.nodeid for item in items if self.name_of(item) in started}
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
@@ -82,40 +133,19 @@ class DryRun(Observer):
         self.write(started=self.name_of(item))
         yield from super().pytest_runtest_protocol(item)
 
-    @pytest.hookimpl(tryfirst=True)
+    @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self.write_shared()
         if self.is_worker:
             return
         with contextlib.suppress(FileNotFoundError):
             os.remove(UNFINISHED_FILE)
         if session.exitstatus not in FINISHED:
             return
-        lines = None if self.has_collection_errors else self.keys()
+        lines = None if self.has_collection_errors else make_keys()
         if lines is None:
             print("\nci-driver: the dry run did not reach every test", file=sys.stderr)
             session.exitstatus = pytest.ExitCode.INTERRUPTED
         else:
             write_atomically(os.path.join(journal.START_FOLDER, journal.KEYS_TO_WRITE), lines)
             session.exitstatus = pytest.ExitCode.OK
-
-    def keys(self) -> list[dict[str, Any]] | None:
-        """Gives the lines of the keys file, unless the run was cut short."""
-        names: set[str] | None = None
-        started, noting_teardowns, keyed = set(), set(), {}
-        for event in read_events():
-            if "collected" in event:
-                names = {*(names or ()), *event["collected"]}
-            elif "started" in event:
-                started.add(event["started"])
-            elif "noting_teardown" in event:
-                noting_teardowns.add(event["noting_teardown"])
-            else:
-                keyed[event["test"]] = event
-        if names is None or names - started - set(keyed):
-            return None
-        return [
-            {"test": name, "key": keyed[name]["key"]}
-            if name in keyed and noting_teardowns.isdisjoint(keyed[name]["fixtures"])
-            else {"test": name}
-            for name in sorted(names)
-        ]

@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import collections
+import inspect
 import os
+from types import CodeType
 from typing import Any, Callable, Generator, NamedTuple
 
+import ci_driver_journal as journal
 import pytest
 from ci_driver_choice import shown
 from ci_driver_pytest_notes import Key, Notes, digest, ending_of
+from ci_driver_tracer_children import Spool
+from ci_driver_tracer_files import Entry, Files
+from ci_driver_tracer_tests import TestTracer
 
 Wrapper = Generator[None, Any, None]
 
 
 class Observation(NamedTuple):
     name: str
+    node: Any  # A test, or a module that was skipped whole.
     key: Key | None
-    fixtures: set[str]  # The shared ones that it used.
+    fixtures: set[str]
+    entries: set[Entry]  # What it used of the watched files.
 
 
 def fixture_id(fixture: Any) -> str:
@@ -28,20 +36,31 @@ def fixtures_of(request: Any) -> dict[str, Any]:
     return getattr(request, "_fixture_defs", {})
 
 
-class Observer:
-    """What the dry run and the real run have in common."""
+def code_of(item: Any) -> CodeType | None:
+    code = getattr(inspect.unwrap(getattr(item, "function", len)), "__code__", None)
+    return code if isinstance(code, CodeType) else None
 
-    def __init__(
-        self, config: pytest.Config, junit_name: Callable[[str], str], notes: Notes
-    ) -> None:
-        self.config = config
-        self.junit_name = junit_name
-        self.notes = notes
+
+class Observer:
+    """What the dry run and the real run have in common.
+
+    It starts as the plug-in is imported, since other plug-ins and conftest.py come before any hook.
+    """
+
+    def __init__(self, files: Files | None) -> None:
+        self.notes = Notes()
+        spool = Spool(os.path.join(journal.PLUGINS_FOLDER, f"tracer-{os.getpid()}"))
+        self.tracer = TestTracer(files, spool) if files else None
         self.process = os.getpid()
         self.name_counts: collections.Counter[str] = collections.Counter()
-        self.skipped_modules: dict[str, str] = {}
+        self.skipped_modules: dict[str, tuple[Any, str]] = {}
         self.reports: list[Any] = []
         self.fixtures: dict[str, Any] = {}
+
+    def attach(self, config: pytest.Config, junit_name: Callable[[str], str]) -> None:
+        self.config = config
+        self.junit_name = junit_name
+        config.pluginmanager.register(self)
 
     def record(self, observation: Observation) -> None:
         raise NotImplementedError
@@ -49,8 +68,17 @@ class Observer:
     def record_noting_teardown(self, fixture: str) -> None:
         """Hears that a shared fixture has noted something when its tests already had their keys."""
 
+    def already_run(self, items: list[pytest.Item]) -> set[str]:
+        """Gives the node ids of the tests that an earlier process has started."""
+        return set()
+
     def name_of(self, node: Any) -> str:
         return shown(self.junit_name(node.nodeid))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self) -> None:
+        if self.tracer:  # Each worker has a tracer of its own.
+            self.tracer.leave_children_alone()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -58,9 +86,12 @@ class Observer:
         self.notes.gather()
         node.workerinput["ci_driver_notes"] = sorted(self.notes.of_collection)
 
-    def pytest_collectreport(self, report: Any) -> None:
-        if report.skipped:  # The JUnit report has it as one test.
-            self.skipped_modules[self.name_of(report)] = ending_of(report)
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Wrapper:
+        outcome = yield
+        if not outcome.excinfo and outcome.get_result().skipped:  # The report has it as one test.
+            reason = ending_of(outcome.get_result())
+            self.skipped_modules[self.name_of(collector)] = (collector, reason)
 
     def collected(self, items: list[pytest.Item]) -> None:
         """Takes all the tests, before any are left out."""
@@ -69,8 +100,20 @@ class Observer:
         self.notes.of_collection.update(
             getattr(self.config, "workerinput", {}).get("ci_driver_notes", ())
         )
-        for name, reason in self.skipped_modules.items():
-            self.record(Observation(name, Key(f"notes:{digest(reason)}", False), set()))
+        for name, (module, reason) in self.skipped_modules.items():
+            key = Key(f"notes:{digest(reason)}", has_notes=False)
+            self.record(Observation(name, module, key, set(), set()))
+
+    def enter_shared_fixture(self) -> None:
+        self.notes.enter()
+        if self.tracer:
+            self.tracer.enter_fixture()
+
+    def leave_shared_fixture(self) -> list[str]:
+        """Gives its notes."""
+        if self.tracer:
+            self.tracer.leave_fixture()
+        return self.notes.leave()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Wrapper:
@@ -84,25 +127,28 @@ class Observer:
             return get(argname)
 
         def end_teardown() -> None:
-            if self.notes.leave():
+            if self.leave_shared_fixture():
                 self.record_noting_teardown(fixture_id(fixturedef))
 
         request.getfixturevalue = get_and_remember
         is_shared = request.scope != "function"
         if is_shared:
             fixturedef.addfinalizer(end_teardown)  # The last to be added is the first to run.
-            self.notes.enter()
+            self.enter_shared_fixture()
         yield
-        lines = self.notes.leave() if is_shared else []
+        lines = self.leave_shared_fixture() if is_shared else []
         self.notes.set_up(fixturedef, lines, map(fixtures_of(request).get, names))
         if is_shared:
-            fixturedef.addfinalizer(self.notes.enter)
+            fixturedef.addfinalizer(self.enter_shared_fixture)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
         self.notes.restart()
         self.reports, self.fixtures = [], {}
+        if self.tracer:
+            self.tracer.begin(code_of(item))
         outcome = yield
+        entries = self.tracer.end() if self.tracer else set()
         if outcome.excinfo:
             return
         name, key = self.name_of(item), None
@@ -110,8 +156,8 @@ class Observer:
             asked = getattr(getattr(item, "_fixtureinfo", None), "argnames", ())
             is_noted = bool(self.notes.of(map(self.fixtures.get, asked)))
             key = self.notes.key(self.reports, self.notes.of(self.fixtures.values()), is_noted)
-        shared = {fixture_id(each) for each in self.fixtures.values() if hasattr(each, "baseid")}
-        self.record(Observation(name, key, shared))
+        used = {fixture_id(each) for each in self.fixtures.values() if hasattr(each, "baseid")}
+        self.record(Observation(name, item, key, used, entries))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: Any) -> Wrapper:

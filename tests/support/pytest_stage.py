@@ -93,7 +93,7 @@ class Run:
     """Tests go by their names without the module's, and the null line by None."""
 
     def __init__(self, stage, lines):
-        self.lines = lines
+        self.stage, self.lines = stage, lines
         self.journal = read_lines(stage.plugins / "journal.jsonl")
         self.keys = {}
         self.traces = collections.defaultdict(set)
@@ -110,6 +110,10 @@ class Run:
                 for number in numbers:
                     name = re.search(r"def (\w+)|lambda", "\n".join(source[number - 1 :]))
                     trace.add(name[1] or "lambda" if name else f"{path}:{number}")
+
+    def shared_before(self, test):
+        end = [str(line["test"]).rpartition("::")[2] for line in self.lines].index(test)
+        return Run(self.stage, self.lines[:end]).traces[None]
 
     def names(self, event):
         pairs = (pair for line in self.journal for pair in line.get(event, ()))

@@ -1,0 +1,240 @@
+"""Decides which tests the tracer's news counts for: the one that runs, or all."""
+
+from __future__ import annotations
+
+import collections
+import gc
+import os
+import sys
+import threading
+import weakref
+from types import CodeType, FrameType
+from typing import Any, Iterable, Iterator, NamedTuple
+
+from ci_driver_tracer import Listener, Tracer
+from ci_driver_tracer_caches import Caches, CodeKey, key_of, owners_of
+from ci_driver_tracer_children import Spool, is_alive
+from ci_driver_tracer_files import BLIND, LOADED, Entry, Files
+from ci_driver_tracer_hooks import Next, codes_in
+
+# A function that has run in a test is heard again only after `arm_all`, which each call of a cache
+# makes, up to this many times in a test. After that, what the cache calls is found by name.
+MOST_ARMINGS = 16
+
+
+class Filling(NamedTuple):
+    """What has run beneath a cache in this test."""
+
+    cache: CodeKey
+    owner: weakref.ref[Any] | None
+    entries: set[Entry]
+
+    def lasts(self) -> bool:
+        return self.owner is None or self.owner() is not None
+
+
+class TestTracer(Listener):
+    __test__ = False
+
+    def __init__(self, files: Files, spool: Spool) -> None:
+        self.files = files
+        self.spool = spool
+        self.shared: set[Entry] = set()  # What counts for every test.
+        self.news: list[Entry] = []  # Those of them that have not been taken.
+        self.loaded: set[str] = set()
+        self.modules: list[CodeType] = []  # What has been imported, for whoever takes it.
+        self.test_modules: set[str] = set()  # It matters which tests run their functions.
+        self.codes: dict[Entry, CodeType] = {}
+        self.named: dict[str, set[Entry]] = collections.defaultdict(set)
+        self.beneath: dict[CodeKey, set[Entry]] = collections.defaultdict(set)
+        self.lasting_children: set[int] = set()
+        self.is_frozen = False
+        self.reset(None)
+        self.tracer = None
+        if hasattr(sys, "addaudithook"):
+            self.caches = Caches(files)
+            self.tracer = Tracer(files, spool, self)
+            self.tracer.start()
+        else:  # Python 3.7 does not tell what is imported or read.
+            self.share([BLIND])
+        spool.hand_on(files.settings)
+
+    def reset(self, test: set[Entry] | None) -> None:
+        self.test = test
+        self.own: set[Entry] = set()
+        self.thread = threading.get_ident()
+        self.open_fixtures = 0
+        self.fillings: dict[tuple[CodeKey, int], Filling] = {}
+        self.armings: collections.Counter[CodeKey] = collections.Counter()
+        self.children: dict[int, set[Entry]] = collections.defaultdict(set)
+        self.spawning_fillings: list[Filling] = []
+
+    def leave_children_alone(self) -> None:
+        self.spool.take_back()
+        if self.tracer:
+            self.tracer.follows_children = False
+
+    def begin(self, function: CodeType | None) -> None:
+        """Starts a test. No other test can need the functions inside its `function`."""
+        self.switch()
+        self.reset(set())
+        path = function and self.files.find(function.co_filename)
+        if function and path:
+            self.own = {(path, code.co_firstlineno) for code in codes_in(function)}
+
+    def enter_fixture(self) -> None:
+        self.switch()
+        self.open_fixtures += 1
+
+    def leave_fixture(self) -> None:
+        self.switch()
+        self.open_fixtures -= 1
+
+    def end(self) -> set[Entry]:
+        """Gives what the test has used, and shares what of it may outlive the test."""
+        self.switch()
+        test = self.test or set()
+        for process, entries in self.children.items():
+            test |= entries
+            for filling in self.spawning_fillings:
+                filling.entries.update(entries)
+            if is_alive(process):
+                self.lasting_children.add(process)
+                self.share(entries)
+        self.share(self.running_in_other_threads())
+        self.share(self.cached() - self.own)
+        self.reset(None)
+        return test
+
+    def take_shared(self) -> list[Entry]:
+        self.switch()
+        news, self.news = self.news, []
+        return news
+
+    def switch(self) -> None:
+        """Settles all that has happened so far, before what follows counts for others."""
+        for process, entry in self.spool.take():
+            if self.is_sharing() or process in self.lasting_children:
+                self.lasting_children.add(process)
+                self.share([entry])
+            elif self.files.find(entry[0]) or entry == BLIND:
+                self.children[process].add(entry)
+        if self.tracer:
+            if not self.tracer.hook.is_intact():
+                self.share([BLIND])
+            self.tracer.hook.arm_all()
+
+    def is_sharing(self) -> bool:
+        return self.test is None or self.open_fixtures > 0
+
+    def share(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            if entry not in self.shared and (entry == BLIND or self.files.find(entry[0])):
+                self.shared.add(entry)
+                self.news.append(entry)
+
+    def imported(self, module: CodeType) -> None:
+        if not module.co_filename.startswith("<"):
+            self.modules.append(module)
+
+    def kept(self, entry: Entry) -> None:
+        if entry[1] == LOADED:
+            self.loaded.add(entry[0])
+        if self.test is not None:
+            self.test.add(entry)
+        if entry not in self.own:
+            self.share([entry])
+
+    def used(self, entry: Entry, frame: FrameType | None) -> None:
+        if self.test is None or self.open_fixtures:
+            self.share([entry])
+        else:
+            self.test.add(entry)
+            for filling in self.fillings_around(frame):
+                filling.entries.add(entry)
+
+    def spawned(self, frame: FrameType | None) -> None:
+        if not self.is_sharing():
+            self.spawning_fillings += self.fillings_around(frame)
+
+    def ran(self, entry: Entry, frame: FrameType) -> Next:
+        if self.test is None or self.open_fixtures:
+            self.share([entry])
+            return Next.ARMING
+        assert self.tracer
+        code = frame.f_code
+        self.test.add(entry)
+        if entry not in self.codes:
+            self.codes[entry] = code
+            self.named[code.co_name].add(entry)
+        is_cache = self.caches.of(code, frame) is not None
+        if entry in self.shared and not is_cache and entry[0] not in self.test_modules:
+            return Next.NEVER
+
+        arms = False
+        for filling in self.fillings_around(frame):
+            filling.entries.add(entry)
+            # A cache in a file that is not watched is noticed only by what it calls.
+            arms |= entry not in self.beneath[filling.cache]
+            self.beneath[filling.cache].add(entry)
+        if is_cache:
+            self.armings[key_of(code)] += 1
+            is_cache = self.armings[key_of(code)] <= MOST_ARMINGS
+        if arms or is_cache:
+            self.tracer.hook.arm_all()
+        return Next.CALL if is_cache else Next.ARMING
+
+    def fillings_around(self, innermost: FrameType | None) -> Iterator[Filling]:
+        """Finds the caches that are running. Another thread works for the test's own."""
+        stacks = [innermost]
+        if threading.get_ident() != self.thread:
+            stacks.append(sys._current_frames().get(self.thread))
+        known = self.caches.known
+        for frame in stacks:
+            while frame and frame.f_globals.get("__name__") != "_pytest.runner":
+                code = frame.f_code
+                key = (code.co_filename, code.co_firstlineno, code.co_name)
+                cache = known[key] if key in known else self.caches.of(code, frame)
+                for owner in owners_of(cache, frame) if cache else ():
+                    # An object has one weak reference, which the filling keeps alive.
+                    name = (key, object.__hash__(owner))
+                    if name not in self.fillings:
+                        self.fillings[name] = Filling(key, owner, set())
+                    yield self.fillings[name]
+                frame = frame.f_back
+
+    def cached(self) -> set[Entry]:
+        """Gives what has run beneath the caches that outlive the test."""
+        fillings = list(self.fillings.values())
+        if any(it.owner and it.lasts() and it.entries - self.shared - self.own for it in fillings):
+            self.collect_garbage()
+        lasting = [filling for filling in fillings if filling.lasts()]
+        busy = {it.cache for it in lasting if self.armings[it.cache] > MOST_ARMINGS}
+        named = self.named_by({entry for cache in busy for entry in self.beneath[cache]})
+        return named.union(*(filling.entries for filling in lasting))
+
+    def collect_garbage(self) -> None:
+        gc.collect()
+        if not self.is_frozen:  # Going through all that has been imported is what takes the time.
+            gc.freeze()
+            self.is_frozen = True
+
+    def named_by(self, callers: set[Entry]) -> set[Entry]:
+        """Gives the functions of this test that `callers` may call, to judge by their names."""
+        pending, ran = list(callers), self.test or set()
+        while pending:
+            names = {name for code in codes_in(self.codes[pending.pop()]) for name in code.co_names}
+            for entry in {entry for name in names for entry in self.named.get(name, ())} - callers:
+                if entry in ran or entry in self.shared:
+                    callers.add(entry)
+                    pending.append(entry)
+        return callers & ran
+
+    def running_in_other_threads(self) -> Iterator[Entry]:
+        if threading.active_count() == 1:
+            return
+        for thread, innermost in sys._current_frames().items():
+            frame: FrameType | None = innermost
+            while frame and thread != self.thread:
+                yield os.path.abspath(frame.f_code.co_filename), frame.f_code.co_firstlineno
+                frame = frame.f_back
