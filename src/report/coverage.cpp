@@ -136,10 +136,10 @@ Figures figures_to_judge(const Coverage& coverage, const plan::Plan& plan) {
 void judge_threshold(CoverageFindings& findings, const std::string& figure, const Ratio& ratio,
                      const std::optional<Ratio>& best, double least) {
   const std::optional<double> percent = ratio.percent();
-  if (percent.value_or(-1) >= least) {
+  if (percent.value_or(-1) >= least && best && best->total == ratio.total) {
     return;
   }
-  if (!best || best->percent().value_or(-1) >= least) {
+  if (percent >= least || !best || best->percent().value_or(-1) >= least) {
     findings.not_judged.push_back(figure);
     return;
   }

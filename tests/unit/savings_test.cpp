@@ -121,13 +121,18 @@ TEST(Misses, AreFailuresAndNotFlakesOrFaults) {
 TEST(Savings, CountGpuCellsOfThisRunAlone) {
   const Result cut_off =
       with(with_tests("b@gpu", {carried("b", 1)}), &Result::cutoff, results::Cutoff{7, 120});
-  const Findings findings = examine(
-      judge(builders::gate_inputs({on_gpu("a@gpu"), on_gpu("b@gpu"), planned("c@cpu"),
-                                   on_gpu("d@gpu", plan::Action::reuse)},
-                                  {with_tests("a@gpu", {carried("a", 30), {"ran"}}), cut_off,
-                                   with_tests("c@cpu", {carried("c", 600)})},
-                                  {with(with_tests("d@gpu", {{"d"}}), &Result::seconds, 60)})),
-      nullptr);
+  const auto row = [](PlannedCell cell, State state, Result result) {
+    return Row{std::move(cell), state, "", results::ResultFolder{std::move(result), "results"}};
+  };
+  Verdict verdict;
+  verdict.rows = {
+      row(on_gpu("a@gpu"), State::passed, with_tests("a@gpu", {carried("a", 30), {"ran"}})),
+      row(on_gpu("b@gpu"), State::reused, cut_off),
+      row(planned("c@cpu"), State::passed, with_tests("c@cpu", {carried("c", 600)})),
+      row(on_gpu("d@gpu", plan::Action::reuse), State::reused,
+          with(with_tests("d@gpu", {{"d"}}), &Result::seconds, 60)),
+      row(on_gpu("e@gpu"), State::stale, cut_off)};
+  const Findings findings = examine(verdict, nullptr);
   EXPECT_EQ(describe_savings(findings.cutoff),
             "1 test run, 3 reused; 1 cell cut off; 2.5 GPU minutes saved");
   EXPECT_EQ(describe(findings.spending),

@@ -37,7 +37,7 @@ struct CoverageFindings {
   Strings absent;          ///< The cells that measure coverage, and gave none.
   /// The cells whose coverage is left out of the figures, because their job reused tests.
   Strings with_reused_tests;
-  /// The thresholds that are met only if those tests cover what may be theirs: "changed-lines".
+  /// The thresholds that those tests, had they run, might have decided either way: "changed-lines".
   Strings not_judged;
   Strings problems;  ///< These turn the gate red.
   Strings notes;
