@@ -4,6 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import deciding
 import planning
 import recording
 import reporting
@@ -23,6 +24,7 @@ BENCHMARKS = {
     "records": storing.many_records,
     "history": recording.long_history,
     "output-files": running.many_outputs,
+    "cutoff": deciding.many_tests,
     "llvm": restoring.llvm,
     "environment": restoring.environment,
     "report": reporting.many_tests,

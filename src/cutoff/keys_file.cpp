@@ -65,7 +65,8 @@ KeyLines parse_keys(std::string_view bytes, std::string_view path) {
         add_listed_test(parse_json(line, "the line"), tests);
       }
     } catch (const UserError& error) {
-      throw UserError("{}:{}: {}", path, number, error.what());
+      // The JSON parser counts from the one line that it was given.
+      throw UserError("{}:{}: {}", path, number, replace_all(error.what(), "at line 1, ", "at "));
     }
   }
   if (tests.empty()) {

@@ -1,5 +1,7 @@
 #include "production.hpp"
 
+#include "ci_driver/base/duration.hpp"
+#include "ci_driver/base/log.hpp"
 #include "ci_driver/inputs/input_fetcher.hpp"
 #include "ci_driver/results/manifest.hpp"
 #include "secret_files.hpp"
@@ -15,16 +17,13 @@ StringMap read_keys_files(const Strings& paths, const fs::path& workspace,
                           const std::vector<archive::Member>& members) {
   StringMap keys;
   for (const std::string& path : paths) {
-    const fs::path file = workspace / path;
-    const auto is_that_file = [&](const archive::Member& member) {
-      std::error_code missing;
-      return member.link.empty() && fs::equivalent(member.source, file, missing);
-    };
-    const bool is_output = std::ranges::any_of(members,
-                                               [&](const archive::Member& member) {
-                                                 return member.path == path && member.link.empty();
-                                               }) ||
-                           std::ranges::any_of(members, is_that_file);
+    std::error_code missing;
+    const fs::path file = fs::canonical(workspace / path, missing);
+    const std::string name = file.filename();
+    const bool is_output = std::ranges::any_of(members, [&](const archive::Member& member) {
+      return member.link.empty() && member.source.ends_with(name) &&
+             fs::equivalent(member.source, file, missing);
+    });
     if (auto bytes = is_output ? try_read_file(file, k_largest_keys_file) : std::nullopt) {
       keys[path] = std::move(*bytes);
     }
@@ -35,10 +34,13 @@ StringMap read_keys_files(const Strings& paths, const fs::path& workspace,
 /// Saves the manifest of `members` beside the result, and returns their digest.
 std::string describe_outputs(const matrix::Cell& cell, const CellPaths& paths,
                              const std::vector<archive::Member>& members) {
+  const Stopwatch clock;
   const inputs::OutputManifest outputs(members);
   const results::Manifest manifest{outputs.digest(), outputs.files(), outputs.links(),
                                    read_keys_files(cell.keys_files, paths.workspace, members)};
   save_manifest(manifest, paths.result);
+  log::debug("the manifest of {} took {:.3f} s", count_of(manifest.files.size(), "output"),
+             clock.elapsed().count());
   return manifest.digest;
 }
 
