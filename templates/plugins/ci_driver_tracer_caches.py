@@ -16,7 +16,7 @@ import ast
 import functools
 import re
 import weakref
-from types import CodeType, FrameType, FunctionType, ModuleType
+from types import CodeType, FrameType, FunctionType, MemberDescriptorType, ModuleType
 from typing import Any, Iterable, Iterator, NamedTuple, Tuple
 
 from ci_driver_tracer_files import Files, read
@@ -40,6 +40,10 @@ class Cache(NamedTuple):
     is_global: bool = False
     is_in_closure: bool = False
     in_parameters: tuple[Place, ...] = ()
+
+
+# The descriptors of a named tuple's fields, and of slots.
+FIELDS = (type(vars(Cache)["is_global"]), MemberDescriptorType)
 
 
 def key_of(code: CodeType) -> CodeKey:
@@ -270,7 +274,7 @@ class Caches:
             return Cache(in_parameters=(summary.parameters[:1],)) if is_property else Cache(True)
 
         tested, written = set(summary.tested), set(summary.written)
-        for callee in summary.called:
+        for callee in summary.called if tested else ():
             inner = self.summary_of_callee(callee, summary, frame)
             if inner:
                 unchecked = (each for each in inner.written if not is_tested(each, inner.tested))
@@ -306,8 +310,8 @@ class Caches:
             function = frame.f_globals.get(callee[0])
         elif len(callee) == 2 and callee[:1] == caller.parameters[:1]:
             owner = frame.f_locals.get(callee[0])
-            classes = (owner if issubclass(type(owner), type) else type(owner)).__mro__  # type: ignore[union-attr]
-            function = next((vars(it)[callee[1]] for it in classes if callee[1] in vars(it)), None)
+            kind: Any = owner if issubclass(type(owner), type) else type(owner)
+            function = class_attribute(kind, callee[1])
             if type(function) in (classmethod, staticmethod):
                 function = getattr(function, "__func__", None)
         if type(function) is not FunctionType:
@@ -351,15 +355,25 @@ def owner_of(place: Place, value: object) -> weakref.ref[Any] | None:
     """Follows a place to the last object that can be referred to weakly. Runs none of its code."""
     owner = None
     for name in (*place[1:], ""):
-        try:
+        kind = type(value)
+        if kind.__weakrefoffset__:
             owner = weakref.ref(value)
+        try:
             attributes = object.__getattribute__(value, "__dict__")
-        except (TypeError, AttributeError):
-            break
-        if name not in attributes:
-            inherited = (vars(each).get(name) for each in type(value).__mro__)
-            if name == "__class__" or any(hasattr(type(each), "clear") for each in inherited):
-                return None
-            break
-        value = attributes[name]
+        except AttributeError:
+            attributes = {}
+        if name in attributes:
+            value = attributes[name]
+            continue
+        inherited = class_attribute(kind, name) if name else None
+        if type(inherited) not in FIELDS:  # All instances of a class share its containers.
+            return None if name == "__class__" or hasattr(type(inherited), "clear") else owner
+        value = getattr(value, name, None)
     return owner
+
+
+def class_attribute(kind: type, name: str) -> object:
+    for each in kind.__mro__:
+        if name in each.__dict__:
+            return each.__dict__[name]
+    return None

@@ -11,15 +11,19 @@ import weakref
 from types import CodeType, FrameType
 from typing import Any, Iterable, Iterator, NamedTuple
 
+from _pytest import python, runner
 from ci_driver_tracer import Listener, Tracer
-from ci_driver_tracer_caches import Caches, CodeKey, key_of, owners_of
+from ci_driver_tracer_caches import Cache, Caches, CodeKey, key_of, owners_of
 from ci_driver_tracer_children import Spool, is_alive
 from ci_driver_tracer_files import BLIND, LOADED, Entry, Files
 from ci_driver_tracer_hooks import Next, codes_in
 
-# A function that has run in a test is heard again only after `arm_all`, which each call of a cache
-# makes, up to this many times in a test. After that, what the cache calls is found by name.
-MOST_ARMINGS = 16
+# A function that has run in a test is heard again only after `arm_all`. A cache's first calls in a
+# test make that. What it calls later is found by name, since following it would take too long.
+ARMING_CALLS = 1
+HEARD_CALLS = 8  # Each may be for another object.
+# The stack is searched for caches up to where pytest calls a test, or sets it up.
+CALLER, RUNNER = vars(python), vars(runner)
 
 
 class Filling(NamedTuple):
@@ -44,11 +48,11 @@ class TestTracer(Listener):
         self.loaded: set[str] = set()
         self.modules: list[CodeType] = []  # What has been imported, for whoever takes it.
         self.test_modules: set[str] = set()  # It matters which tests run their functions.
-        self.codes: dict[Entry, CodeType] = {}
+        self.names: dict[Entry, set[str]] = {}  # Those that each function mentions.
         self.named: dict[str, set[Entry]] = collections.defaultdict(set)
         self.beneath: dict[CodeKey, set[Entry]] = collections.defaultdict(set)
         self.lasting_children: set[int] = set()
-        self.is_frozen = False
+        self.has_begun = False
         self.reset(None)
         self.tracer = None
         if hasattr(sys, "addaudithook"):
@@ -65,7 +69,7 @@ class TestTracer(Listener):
         self.thread = threading.get_ident()
         self.open_fixtures = 0
         self.fillings: dict[tuple[CodeKey, int], Filling] = {}
-        self.armings: collections.Counter[CodeKey] = collections.Counter()
+        self.cache_calls: collections.Counter[CodeKey] = collections.Counter()
         self.children: dict[int, set[Entry]] = collections.defaultdict(set)
         self.spawning_fillings: list[Filling] = []
 
@@ -76,6 +80,9 @@ class TestTracer(Listener):
 
     def begin(self, function: CodeType | None) -> None:
         """Starts a test. No other test can need the functions inside its `function`."""
+        if not self.has_begun:
+            gc.freeze()  # Keeps `cached` from going through all that has been imported.
+            self.has_begun = True
         self.switch()
         self.reset(set())
         path = function and self.files.find(function.co_filename)
@@ -164,66 +171,73 @@ class TestTracer(Listener):
         assert self.tracer
         code = frame.f_code
         self.test.add(entry)
-        if entry not in self.codes:
-            self.codes[entry] = code
+        if entry not in self.names:
+            self.names[entry] = {name for each in codes_in(code) for name in each.co_names}
             self.named[code.co_name].add(entry)
-        is_cache = self.caches.of(code, frame) is not None
-        if entry in self.shared and not is_cache and entry[0] not in self.test_modules:
+        key, cache = key_of(code), self.caches.of(code, frame)
+        calls = 0
+        if cache:
+            calls = self.cache_calls[key] = self.cache_calls[key] + 1
+        is_settled = entry in self.shared and entry[0] not in self.test_modules
+        if cache and is_settled:
+            fillings = self.fillings_of(key, cache, frame)
+        elif is_settled:
             return Next.NEVER
+        else:
+            fillings = self.fillings_around(frame)
 
-        arms = False
-        for filling in self.fillings_around(frame):
+        arms = 0 < calls <= ARMING_CALLS
+        for filling in fillings:
             filling.entries.add(entry)
-            # A cache in a file that is not watched is noticed only by what it calls.
-            arms |= entry not in self.beneath[filling.cache]
-            self.beneath[filling.cache].add(entry)
-        if is_cache:
-            self.armings[key_of(code)] += 1
-            is_cache = self.armings[key_of(code)] <= MOST_ARMINGS
-        if arms or is_cache:
+            if entry not in self.beneath[filling.cache]:  # The cache has taken a new path.
+                self.beneath[filling.cache].add(entry)
+                arms = True
+        if arms:
             self.tracer.hook.arm_all()
-        return Next.CALL if is_cache else Next.ARMING
+        return Next.CALL if 0 < calls < HEARD_CALLS else Next.ARMING
 
-    def fillings_around(self, innermost: FrameType | None) -> Iterator[Filling]:
+    def fillings_of(self, key: CodeKey, cache: Cache, frame: FrameType) -> list[Filling]:
+        fillings = []
+        for owner in owners_of(cache, frame):
+            name = (key, object.__hash__(owner))  # An object has one weak reference, kept here.
+            if name not in self.fillings:
+                self.fillings[name] = Filling(key, owner, set())
+            fillings.append(self.fillings[name])
+        return fillings
+
+    def fillings_around(self, innermost: FrameType | None) -> list[Filling]:
         """Finds the caches that are running. Another thread works for the test's own."""
         stacks = [innermost]
         if threading.get_ident() != self.thread:
             stacks.append(sys._current_frames().get(self.thread))
-        known = self.caches.known
+        known, fillings = self.caches.known, []
         for frame in stacks:
-            while frame and frame.f_globals.get("__name__") != "_pytest.runner":
+            while frame and frame.f_globals is not CALLER and frame.f_globals is not RUNNER:
                 code = frame.f_code
                 key = (code.co_filename, code.co_firstlineno, code.co_name)
                 cache = known[key] if key in known else self.caches.of(code, frame)
-                for owner in owners_of(cache, frame) if cache else ():
-                    # An object has one weak reference, which the filling keeps alive.
-                    name = (key, object.__hash__(owner))
-                    if name not in self.fillings:
-                        self.fillings[name] = Filling(key, owner, set())
-                    yield self.fillings[name]
+                if cache:
+                    fillings += self.fillings_of(key, cache, frame)
                 frame = frame.f_back
+        return fillings
 
     def cached(self) -> set[Entry]:
         """Gives what has run beneath the caches that outlive the test."""
         fillings = list(self.fillings.values())
-        if any(it.owner and it.lasts() and it.entries - self.shared - self.own for it in fillings):
-            self.collect_garbage()
+        doubtful = [it for it in fillings if it.owner and it.entries - self.shared - self.own]
+        for generation in (1, 2):
+            if any(filling.lasts() for filling in doubtful):
+                gc.collect(generation)
         lasting = [filling for filling in fillings if filling.lasts()]
-        busy = {it.cache for it in lasting if self.armings[it.cache] > MOST_ARMINGS}
+        busy = {it.cache for it in lasting if self.cache_calls[it.cache] > ARMING_CALLS}
         named = self.named_by({entry for cache in busy for entry in self.beneath[cache]})
         return named.union(*(filling.entries for filling in lasting))
-
-    def collect_garbage(self) -> None:
-        gc.collect()
-        if not self.is_frozen:  # Going through all that has been imported is what takes the time.
-            gc.freeze()
-            self.is_frozen = True
 
     def named_by(self, callers: set[Entry]) -> set[Entry]:
         """Gives the functions of this test that `callers` may call, to judge by their names."""
         pending, ran = list(callers), self.test or set()
         while pending:
-            names = {name for code in codes_in(self.codes[pending.pop()]) for name in code.co_names}
+            names = self.names[pending.pop()]
             for entry in {entry for name in names for entry in self.named.get(name, ())} - callers:
                 if entry in ran or entry in self.shared:
                     callers.add(entry)
