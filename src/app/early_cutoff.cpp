@@ -249,7 +249,7 @@ bool EarlyCutoff::put_with_outputs(const std::string& cell, const KeyPass& found
       m_project.past.passes.fetch_outputs({cell, pass.key}, found.pass, scratch / "outputs");
   // Another run may replace the records at any moment.
   if (!made || made->result.outputs_digest != pass.outputs_digest ||
-      !made->file(matrix::k_outputs_file)) {
+      !made->file(std::string(matrix::k_outputs_file))) {
     return false;
   }
   inputs::move_tree(found.fetched.folder, folder);
