@@ -39,7 +39,8 @@ Node caller_job(const matrix::Matrix& matrix, const Caller& caller, const Refine
   if (caller.is_refined()) {
     // A refine job is skipped where nothing may be cut off, as after a merge.
     needs.push_back(refiners.id_for(job));
-    all_cells = fmt::format("needs.{}.outputs.cells || {}", needs.back(), all_cells);
+    all_cells = fmt::format("needs.{0}.result == 'success' && needs.{0}.outputs.cells || {1}",
+                            needs.back(), all_cells);
   }
   const std::string cells = fmt::format("fromJSON({}).{}", all_cells, caller_id(job));
   Node node;

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support import chain
 from support.act import Act, in_a_network_of_its_own
 from support.github_api import timestamp
 from support.project import Plan
@@ -194,6 +195,31 @@ def test_the_life_of_a_pull_request(request, project, gpus):
         )
     act("workflow_run", {"workflow_run": run}, "ci-report.yml")
     assert "fffffff" in comment() and "Cells: 8 passed" in comment()
+
+
+def test_a_rebuild_with_the_same_bytes_takes_no_gpu_runner(request, project, gpus):
+    if not in_a_network_of_its_own(request):
+        return
+    gpus.add("gfx942")
+    project.write(chain.FILES)
+    project("generate")
+    project.commit()
+    act = Act(project, request.getfixturevalue("github"))
+    log = act("push", {"ref": "refs/heads/main"})
+    assert act.ran == {chain.COMPILE, chain.LINK, *chain.SHARDS} and "Main Refine" not in log
+    pull = PullRequest(project, act)
+
+    log = pull.push(chain.COMMENT)
+    assert act.ran == {chain.COMPILE} and "The gate is green" in log
+    assert len(list(act.artifacts.glob("ci-results/*/*/result.json"))) == 3
+    assert not list(act.artifacts.glob("ci-result-*/**/outputs.tar.zst"))
+
+    log = pull.push({"kernels/mul": "a faster mul\n"})
+    assert act.ran == {chain.COMPILE, chain.LINK, chain.SHARDS[0]} and "1 passed, 3 reused" in log
+
+    log = pull.push({"kernels/sum": "# Again.\nsum\n", "runtime/launch": "new"})
+    assert act.ran == {chain.COMPILE, *chain.SHARDS} and "Tests: 4 passed" in log
+    assert pull.gpu_runners == [0, 1, 2]
 
 
 def test_a_missing_gpu_fails_the_run_and_leaves_a_result(request, project):

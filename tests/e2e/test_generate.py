@@ -117,7 +117,7 @@ def test_more_called_files_than_github_allows_are_refused(project):
     [
         *sorted(ROOT.glob("matrices/*.yaml")),
         *sorted(ROOT.glob("examples/*/.github/ci-driver.yaml")),
-        ROOT / "tests/golden/matrices/everything.yaml",
+        *sorted(ROOT.glob("tests/golden/matrices/*.yaml")),
         ROOT / ".github/ci-driver.yaml",
     ],
     ids=lambda path: str(path.relative_to(ROOT)),

@@ -27,6 +27,7 @@ def test_errors(project, request, case):
         ("matrices/lighthouse.yaml", "workflows/lighthouse"),
         (".github/ci-driver.yaml", ".github/workflows"),
         ("tests/golden/matrices/everything.yaml", "tests/golden/matrices/everything"),
+        ("tests/golden/matrices/chain.yaml", "tests/golden/matrices/chain"),
     ],
 )
 def test_workflows(project, request, matrix, folder):

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "ci_driver/cutoff/cell_key.hpp"
 #include "ci_driver/results/shards.hpp"
 #include "gate_builders.hpp"
 
@@ -246,6 +247,107 @@ TEST(Gate, AnotherRunMustItselfHaveSucceeded) {
   EXPECT_EQ(run("success", passed()), "green: passed, passed");
   EXPECT_EQ(run("cancelled", passed()), "red: passed, passed, the run ended as 'cancelled'");
   EXPECT_EQ(run("failure", ended(Status::failed)), "red: failed, passed");
+}
+
+PlannedCell producer(Action action = Action::run) {
+  return with(planned("build@cpu", action), &PlannedCell::gives_outputs, true);
+}
+
+PlannedCell dependant(const char* id = "test@cpu") {
+  PlannedCell cell = planned(id);
+  cell.needs = {"build@cpu"};
+  cell.own_fingerprint = id;
+  cell.may_cut_off = true;
+  return cell;
+}
+
+Result built(const char* digest = "bytes") {
+  return with(passed("build@cpu"), &Result::outputs_digest, digest);
+}
+
+/// The result of a dependant that was cut off for the outputs of `built()`.
+Result cut_off(const char* id = "test@cpu") {
+  const Result need = built();
+  Result result = passed(id);
+  result.cutoff.emplace();
+  result.key = cutoff::cell_key(gate_inputs({producer()}).plan, dependant(id),
+                                [&](const PlannedCell& /*cell*/) { return &need; })
+                   .value();
+  return result;
+}
+
+TEST(Gate, ACutOffCellIsReusedOnlyForWhatItsNeedReallyMade) {
+  const auto after = [](const Result& need) {
+    return gate_inputs({producer(), dependant()}, {need, cut_off()});
+  };
+  EXPECT_EQ(gate(after(built())), "green: passed, reused");
+  EXPECT_EQ(gate(after(built("other bytes"))), "red: passed, stale");
+  EXPECT_EQ(gate(after(with(built(), &Result::outputs, {{"version", "2"}}))), "red: passed, stale");
+  EXPECT_THAT(last_detail(after(built("other bytes"))), HasSubstr("cut off for other outputs"));
+  EXPECT_EQ(gate(after(with(built(), &Result::status, Status::failed))), "red: failed, no result");
+  EXPECT_EQ(gate(after(with(built(), &Result::partial, "one stage"))), "red: partial, no result");
+  EXPECT_EQ(gate(after(with(built(), &Result::fingerprint, "old"))), "red: stale, no result");
+  EXPECT_EQ(gate(after(built(""))), "red: passed, no result");
+}
+
+TEST(Gate, ACutOffCellIsCheckedAgainstAReusedNeed) {
+  const auto after = [](const std::vector<Result>& reused) {
+    return gate_inputs({producer(Action::reuse), dependant()}, {built(), cut_off()}, reused);
+  };
+  EXPECT_EQ(gate(after({built()})), "green: reused, reused");
+  EXPECT_EQ(gate(after({built("other bytes")})), "red: reused, stale");
+  EXPECT_EQ(gate(after({})), "red: reused, no result");
+  EXPECT_THAT(last_detail(after({})), HasSubstr("without a passing result of build@cpu"));
+}
+
+TEST(Gate, OnlyThePlanAllowsACellToBeCutOff) {
+  PlannedCell cell = with(dependant(), &PlannedCell::may_cut_off, false);
+  cell.allow_failure = true;
+  EXPECT_EQ(gate(gate_inputs({producer(), cell}, {built(), cut_off()})), "red: passed, no result");
+}
+
+TEST(Gate, AnEarlierLocalCutoffCountsOnlyWhileItsKeyHolds) {
+  const auto after = [](const Result& need) {
+    const PlannedCell skipped = with(dependant(), &PlannedCell::action, Action::skip);
+    return gate(with(gate_inputs({producer(Action::skip), skipped}, {need, cut_off()}),
+                     &GateInputs::counts_unplanned, true));
+  };
+  EXPECT_EQ(after(built()), "green: passed, reused");
+  EXPECT_EQ(after(built("other bytes")), "green: passed, skipped");
+}
+
+TEST(Gate, ACallerWithOnlyCutOffCellsMayBeSkippedButNoJobMayFail) {
+  const auto ending = [](const char* refine, const char* caller, const Result& result = cut_off()) {
+    const StringMap callers{
+        {"plan", "success"}, {"build", "success"}, {"_refine-1", refine}, {"test", caller}};
+    return gate(with(gate_inputs({producer(), dependant()}, {built(), result}),
+                     &GateInputs::callers, callers));
+  };
+  const std::string red = "red: passed, reused, the workflow's job ";
+  EXPECT_EQ(ending("success", "skipped"), "green: passed, reused");
+  EXPECT_EQ(ending("skipped", "success", passed()), "green: passed, passed");
+  EXPECT_EQ(ending("failure", "skipped"), red + "'_refine-1' ended as 'failure'");
+  EXPECT_EQ(ending("cancelled", "skipped"), red + "'_refine-1' ended as 'cancelled'");
+  // The cell ran in a later attempt, and lost its runner.
+  EXPECT_EQ(ending("success", "failure"), red + "'test' ended as 'failure'");
+}
+
+TEST(Gate, AShardThatWasCutOffNeitherHidesAShortfallNorMakesOne) {
+  const auto beside = [](std::vector<Result> results) {
+    results.insert(results.end(), {built(), cut_off("test@cpu/shard=3")});
+    return gate(gate_inputs({producer(), dependant("test@cpu/shard=1"),
+                             dependant("test@cpu/shard=2"), dependant("test@cpu/shard=3")},
+                            results));
+  };
+  EXPECT_EQ(beside({shard(1, {"a"}), shard(2, {"b"})}), "green: passed, passed, passed, reused");
+  EXPECT_EQ(beside({shard(1, {"a"}), ended(Status::failed, "test@cpu/shard=2")}),
+            "red: passed, passed, failed, reused");
+  // Without their deals, the others have left some tests to it.
+  std::vector<Result> undealt{shard(1, {"a"}, {"a", "b", "c"}), shard(2, {"b"}, {"a", "b", "c"})};
+  for (Result& result : undealt) {
+    result.stages.front().shares.front().shards = 3;
+  }
+  EXPECT_EQ(beside(undealt), "red: passed, failed, failed, reused");
 }
 
 TEST(Gate, BlockersAndProblemsOutweighPasses) {

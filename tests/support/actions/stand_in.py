@@ -18,25 +18,28 @@ ARTIFACTS = STORE / "runs" / (INPUTS.get("run") or os.environ["GITHUB_RUN_ID"])
 def upload():
     lines = INPUTS["path"].split("\n")
     wanted = [line for line in lines if line and not line.startswith("!")]
-    root = Path(os.path.commonpath([line.split("*")[0] for line in wanted]))
+    unwanted = [line[1:] for line in lines if line.startswith("!")]
+    # The root is the folder before the first wildcard, or that of a single file.
+    root = Path(os.path.commonpath([re.sub(r"/[^/]*\*.*", "", line) for line in wanted]))
+    root = root.parent if root.is_file() else root
     for line in wanted:
         for file in map(
             Path, glob.glob(line, recursive=True) + glob.glob(f"{line}/**", recursive=True)
         ):
-            if file.is_file() and f"!{file}" not in lines:
+            if file.is_file() and not any(fnmatch.fnmatch(file, one) for one in unwanted):
                 target = ARTIFACTS / INPUTS["name"] / file.relative_to(root)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, target)  # Modes are lost, as on GitHub.
 
 
 def download():
-    start, choices = re.fullmatch(
-        r"([^{]*)\{?([^}]*)\}?", INPUTS["name"] or INPUTS["pattern"]
+    start, choices, end = re.fullmatch(
+        r"([^{]*)\{?([^}]*)\}?(.*)", INPUTS["name"] or INPUTS["pattern"]
     ).groups()
     found = [
         path
         for path in ARTIFACTS.glob("*")
-        if any(fnmatch.fnmatch(path.name, start + end) for end in choices.split(","))
+        if any(fnmatch.fnmatch(path.name, start + one + end) for one in choices.split(","))
     ]
     assert found or not INPUTS["name"], "there is no such artifact"
     for path in found:  # As the real one does, it gives each a folder only where there are several.

@@ -191,14 +191,14 @@ jobs:
   test-cpu:
     name: test@cpu
     needs: [plan, tools-cpu, build-cpu, _refine-1]
-    if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs._refine-1.outputs.cells || needs.plan.outputs.cells).test-cpu && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
+    if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs._refine-1.result == 'success' && needs._refine-1.outputs.cells || needs.plan.outputs.cells).test-cpu && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
     permissions:
       actions: read
       contents: read
       packages: read
     uses: ./.github/workflows/all-keys-cpu.yml
     with:
-      cells: ${{ toJSON(fromJSON(needs._refine-1.outputs.cells || needs.plan.outputs.cells).test-cpu) }}
+      cells: ${{ toJSON(fromJSON(needs._refine-1.result == 'success' && needs._refine-1.outputs.cells || needs.plan.outputs.cells).test-cpu) }}
     secrets:
       MODEL_TOKEN: ${{ secrets.MODEL_TOKEN }}
       CHAT_HOOK: ${{ secrets.CHAT_HOOK }}
@@ -292,14 +292,14 @@ jobs:
   test-amd:
     name: test@amd
     needs: [plan, tools-amd, build-cpu, _refine-2]
-    if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs._refine-2.outputs.cells || needs.plan.outputs.cells).test-amd && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
+    if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs._refine-2.result == 'success' && needs._refine-2.outputs.cells || needs.plan.outputs.cells).test-amd && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
     permissions:
       actions: read
       contents: read
       packages: read
     uses: ./.github/workflows/all-keys-amd.yml
     with:
-      cells: ${{ toJSON(fromJSON(needs._refine-2.outputs.cells || needs.plan.outputs.cells).test-amd) }}
+      cells: ${{ toJSON(fromJSON(needs._refine-2.result == 'success' && needs._refine-2.outputs.cells || needs.plan.outputs.cells).test-amd) }}
     secrets:
       MODEL_TOKEN: ${{ secrets.MODEL_TOKEN }}
       CHAT_HOOK: ${{ secrets.CHAT_HOOK }}
@@ -393,14 +393,14 @@ jobs:
   test-nvidia:
     name: test@nvidia
     needs: [plan, tools-nvidia, build-cpu, _refine-3]
-    if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs._refine-3.outputs.cells || needs.plan.outputs.cells).test-nvidia && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
+    if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs._refine-3.result == 'success' && needs._refine-3.outputs.cells || needs.plan.outputs.cells).test-nvidia && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
     permissions:
       actions: read
       contents: read
       packages: read
     uses: ./.github/workflows/all-keys-nvidia.yml
     with:
-      cells: ${{ toJSON(fromJSON(needs._refine-3.outputs.cells || needs.plan.outputs.cells).test-nvidia) }}
+      cells: ${{ toJSON(fromJSON(needs._refine-3.result == 'success' && needs._refine-3.outputs.cells || needs.plan.outputs.cells).test-nvidia) }}
     secrets:
       MODEL_TOKEN: ${{ secrets.MODEL_TOKEN }}
       CHAT_HOOK: ${{ secrets.CHAT_HOOK }}
