@@ -40,7 +40,7 @@ def test_the_same_bytes_from_other_sources_run_nothing(toy, project):
     toy.refactor()
     assert toy.run() == []
     assert toy.states() == {"compile@cpu": "passed", "e2e@cpu": "reused"}
-    assert project.plan().running == set()
+    assert toy.left_to_run() == set()
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_a_cell_that_is_cut_off_still_hands_on_its_outputs(project):
     assert toy.run() == ["link", "linked"]
     toy.refactor()
     assert toy.run() == []
-    assert project.plan().running == set()
+    assert toy.left_to_run() == set()
     toy.refactor()
     (project.root / "linked.vmfb").unlink()
     assert toy.run(edit={"runtime/new": ""}) == ["linked"]

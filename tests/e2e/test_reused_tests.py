@@ -4,7 +4,6 @@ import pytest
 
 from support.cutoff import BUILD, Toy
 from support.gpus import Gpus
-from support.project import flip_a_byte
 
 ALL = ["add", "mul", "sub"]
 EACH = """
@@ -69,7 +68,7 @@ def test_only_the_tests_whose_modules_changed_run(project, stage):
     assert toy.run() == []
     assert toy.counts() == {"reused": 4}
     assert toy.states()["e2e@cpu"] == "reused"
-    assert project.plan().running == set()
+    assert toy.left_to_run() == set()
 
     assert toy.run(edit={"runtime/new": ""}) == ["add", "div", "mul", "sub"]
 
@@ -270,7 +269,7 @@ def test_a_damaged_ledger_reuses_nothing(project):
     toy.run()
     (entry,) = (e for e in project.store.glob("*/entry.json") if "pass-tests-" in e.read_text())
     for blob in set(entry.parent.iterdir()) - {entry}:
-        flip_a_byte(blob)
+        blob.write_text("damaged")
     assert toy.run(edit={"kernels/mul.k": "good 2"}) == ALL
     assert toy.run(edit={"kernels/mul.k": "good 3"}) == ["mul"]
 

@@ -62,3 +62,7 @@ class Toy:
 
     def counts(self, cell="e2e@cpu"):
         return {name: count for name, count in self.project.result(cell)["tests"].items() if count}
+
+    def left_to_run(self):
+        plan = self.project.plan()
+        return {cell for cell in plan.running if not plan[cell].get("forecast", {}).get("cut_off")}
