@@ -74,6 +74,7 @@ def test_the_last_runs_tests_are_offered_for_the_selected_cells(project):
     for line, words in {
         "run test@cpu/n=20 --test ": ["wide", "with"],
         "run test@cpu/n=20 --test wide --test=wit": ["--test=with"],
+        "why test@cpu/n=20 --test wid": ["wide"],
         "run lint --test ": [],
         "run --stage lint -j 2 2>&1 --test 'pair[a ": ["pair[a b]"],
     }.items():

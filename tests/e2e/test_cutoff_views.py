@@ -7,6 +7,7 @@ import re
 import pytest
 
 from support.rigs import chromium
+from support.screen import Screen
 
 MATRIX = """
 %s
@@ -33,6 +34,7 @@ jobs:
         each: build/*
         run: |
           sleep 0.01
+          while test -e ../hold; do sleep 0.05; done
           mkdir -p ${{ temp }}/build
           name=$(basename ${{ each }})
           test ! -e ../broken-$name
@@ -115,6 +117,18 @@ def test_reused_tests_are_never_shown_as_passed(project, gpus):
     assert [case["name"] for case in project.result("e2e@mi325")["stages"][0]["cases"]] == [
         "build/mul"
     ]
+
+
+def test_an_attempt_that_reused_tests_gives_no_usual_time(project, gpus):
+    pass_on_main(project, gpus)
+    project.commit(NEW_ADD)
+    project("run")
+    project.write({"../hold": ""})
+    with Screen(project, project.binary, "run", "e2e") as screen:
+        screen.wait_for(r"\ne2e@mi325  kernels +[1-9]\d*s\n")
+        (project.outside / "hold").unlink()
+        screen.finish()
+        assert b"s left" not in screen.sent and b"than usual" not in screen.sent
 
 
 def test_a_cell_that_is_cut_off_is_shown_as_such_and_is_no_attempt(project, gpus):

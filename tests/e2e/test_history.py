@@ -64,6 +64,16 @@ def remote(request, project):
     return f"store: 's3://bucket/a b+c/{uuid.uuid4()}'"
 
 
+def test_a_record_from_before_early_cutoff_counts_no_reuse(project):
+    """Its keys are still all that a record has, unless something was or would have been reused."""
+    set_up(project)
+    project("run", "test")
+    header = json.loads(records(project)[0].read_bytes().split(b"\n")[0])
+    assert (list(header)[-1], header["tests"]) == ("tests", [0, 0, 0, 0])
+    (run,) = runs(project)
+    assert (run["tests"]["reused"], run["miss_rate"]["tests"]["would_reuse"]) == (0, 0)
+
+
 def test_every_attempt_is_listed_newest_first(project):
     commit = set_up(project)
     assert runs(project) == [] and "No attempts" in project("history", "runs").out
