@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "ci_driver/app/history.hpp"
+#include "ci_driver/app/refine.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/facts/cell_explainer.hpp"
@@ -39,8 +40,13 @@ plan::Explanation explain_cell(const Project& project, const std::string& select
     log::warning("{}", printable(warning));
   }
   history::History history(history_sources(project));
-  return facts::explain_cell(explanation_sources(project, sources, planning, &history),
-                             project.past.passes, cell);
+  plan::Explanation explanation = facts::explain_cell(
+      explanation_sources(project, sources, planning, &history), project.past.passes, cell);
+  if (const plan::PlannedCell refined = forecast_plan(project, planning.plan).cells[cell];
+      refined.forecast) {
+    explanation.cell = refined;
+  }
+  return explanation;
 }
 
 plan::Plan plan_with_reasons(const Project& project, const PlanRequest& request) {

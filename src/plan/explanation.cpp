@@ -46,6 +46,7 @@ public:
       : m_matrix(matrix),
         m_tier(plan.tier),
         m_job(*matrix.cells[cell].job),
+        m_reuses_tests(matrix.cells[cell].reuses_tests),
         m_cell(plan.cells[cell]),
         m_past(past),
         m_cached_pass(std::get_if<CachedPass>(&past.answer)),
@@ -202,6 +203,11 @@ private:
       conclude(Standing::expired, "its pass has expired, being older than 'reuse-for'");
     } else if (why.cause == other_variables) {
       explain_other_variables(why);
+    } else if (is_gone && m_reuses_tests) {
+      conclude(Standing::unusable,
+               "it passed with this fingerprint, but only its tests' own passes are kept; `why "
+               "--test` explains each",
+               false);
     } else {
       conclude(Standing::unusable, "it passed with this fingerprint, but " + describe(why));
     }
@@ -245,6 +251,7 @@ private:
   const matrix::Matrix& m_matrix;
   Tier m_tier;
   const matrix::Job& m_job;
+  bool m_reuses_tests;
   const PlannedCell& m_cell;
   const CellPast& m_past;
   // Exactly one of these is null.

@@ -41,6 +41,7 @@ def test_the_same_bytes_from_other_sources_run_nothing(toy, project):
     assert toy.run() == []
     assert toy.states() == {"compile@cpu": "passed", "e2e@cpu": "reused"}
     assert toy.left_to_run() == set()
+    assert project("why", "e2e").out.startswith("e2e@cpu: reuse (it passed before, and its needs")
 
 
 @pytest.mark.parametrize(
