@@ -12,6 +12,7 @@ import rerunning
 import restoring
 import running
 import storing
+import tracing
 
 BENCHMARKS = {
     "plan": planning.against_git,
@@ -19,6 +20,7 @@ BENCHMARKS = {
     "wave": planning.wave_history,
     "stages": running.trivial_stages,
     "one-test": rerunning.one_test,
+    "traces": tracing.traces,
     "output": running.much_output,
     "junit": running.many_cases,
     "records": storing.many_records,

@@ -18,6 +18,7 @@ from ci_driver_tracer_children import Command, Spool
 from ci_driver_tracer_files import BLIND, LOADED, READ, UNSEEN, Entry, Files, files_of
 from ci_driver_tracer_hooks import Next, Profiler, codes_in, is_function, start_hook
 
+CO_NESTED = 0x10
 IMPORTERS = ("importlib._bootstrap", "_frozen_importlib", "_pytest.assertion", "runpy")
 # These read sources only to show or to measure them.
 REPORTERS = ("_pytest", "py.", "traceback", "warnings", "_py_warnings", "coverage", "xdist")
@@ -75,6 +76,16 @@ def reader_of(frame: FrameType | None) -> str:
             return "traceback"
         frame = frame.f_back
     return module_of(frame)
+
+
+def part_read_by(frame: FrameType | None) -> int:
+    """Gives READ, or the line of an inner function, such as a kernel, that `inspect` looks up."""
+    if frame and module_of(frame) == "inspect" and frame.f_code.co_name == "findsource":
+        code = frame.f_locals.get("object")
+        code = code.__code__ if isinstance(code, FunctionType) else code
+        if isinstance(code, CodeType) and code.co_flags & CO_NESTED:
+            return code.co_firstlineno
+    return READ
 
 
 class StaleBytecode(OSError):
@@ -164,7 +175,7 @@ class Tracer:
         path = self.files.find(name)
         ignored = (*IMPORTERS, *REPORTERS, "ci_driver_") if name.endswith(".py") else ()
         if path and not reader_of(frame).startswith(ignored):
-            self.listener.used((path, READ), frame)
+            self.listener.used((path, part_read_by(frame)), frame)
 
     def check_bytecode(self, path: str) -> None:
         """Python misses an edit that keeps a source's size and its time in whole seconds."""

@@ -16,6 +16,7 @@ import ast
 import functools
 import re
 import weakref
+from opcode import opmap
 from types import CodeType, FrameType, FunctionType, MemberDescriptorType, ModuleType
 from typing import Any, Iterable, Iterator, NamedTuple, Tuple
 
@@ -31,6 +32,7 @@ WRITING_METHOD = re.compile(
 )
 GETTER = re.compile(r"_*(get_|instance|current)")
 SETTINGS = ("os", "sys")  # A test that writes to `os.environ` is no cache.
+STORES = {opmap[f"STORE_{kind}"] for kind in ("GLOBAL", "SUBSCR", "ATTR", "DEREF")}
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
@@ -48,6 +50,13 @@ FIELDS = (type(vars(Cache)["is_global"]), MemberDescriptorType)
 
 def key_of(code: CodeType) -> CodeKey:
     return code.co_filename, code.co_firstlineno, code.co_name
+
+
+def may_write(code: CodeType) -> bool:
+    """Spares most functions from being parsed."""
+    if not STORES.isdisjoint(code.co_code[::2]):
+        return True
+    return any(WRITING_METHOD.match(name) or name == "setattr" for name in code.co_names)
 
 
 def nodes_in(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
@@ -92,8 +101,8 @@ class Summary:
         self.assigned: set[Place] = set()  # Those that were given a computed value.
         self.restored: set[Place] = set()
         self.tested: set[Place] = set()
+        self.returned: set[Place] = set()
         self.called: set[Place] = set()
-        self.body = node.body
         for each in nodes_in(node.body):
             self.visit(each)
 
@@ -110,6 +119,8 @@ class Summary:
             self.assign([node.target], node.value)
             if not isinstance(node, ast.AnnAssign):  # It is usually a condition.
                 self.tested |= self.mentioned([node.value])
+        elif isinstance(node, ast.Return) and node.value:
+            self.returned |= self.mentioned([node.value])
         elif isinstance(node, ast.AugAssign):
             self.write(self.target_of(node.target))
         elif isinstance(node, ast.Try):
@@ -265,24 +276,30 @@ class Caches:
             return None if code.co_filename.startswith("<") else Cache(is_global=True)
         if code.co_name == "__get__" and frame.f_globals is vars(functools):
             return Cache(in_parameters=(("instance",),))  # Of `cached_property`.
-        summary = self.summary_of(code, frame.f_globals)
-        if summary is None:
+        if not (code.co_name.isidentifier() and self.lines_of(code)):
             return None
         decorators = self.decorators(code)
         if CACHE_WORDS.search(decorators):
-            is_property = "property" in decorators and summary.parameters
-            return Cache(in_parameters=(summary.parameters[:1],)) if is_property else Cache(True)
+            is_property = "property" in decorators and code.co_argcount
+            return Cache(in_parameters=(code.co_varnames[:1],)) if is_property else Cache(True)
 
+        callees = callees_of(code, frame)
+        writers = {name: callee for name, callee in callees.items() if may_write(callee.__code__)}
+        summary = self.summary_of(code, frame.f_globals) if writers or may_write(code) else None
+        if summary is None:
+            return None
         tested, written = set(summary.tested), set(summary.written)
-        for callee in summary.called if tested else ():
-            inner = self.summary_of_callee(callee, summary, frame)
+        for name in summary.called.intersection(writers) if tested else ():
+            inner = self.summary_of(writers[name].__code__, writers[name].__globals__)
             if inner:
-                unchecked = (each for each in inner.written if not is_tested(each, inner.tested))
-                written |= inner.as_seen_from(callee[:-1], unchecked)
-                if callee in summary.tested:
-                    reads = inner.mentioned(inner.body)
-                    reads = {each for each in reads if not is_tested(each, inner.written)}
-                    tested |= inner.as_seen_from(callee[:-1], reads)
+                unchecked = (place for place in inner.written if not is_tested(place, inner.tested))
+                written |= inner.as_seen_from(name[:-1], unchecked)
+        for name in summary.tested.intersection(callees) if written else ():
+            inner = self.summary_of(callees[name].__code__, callees[name].__globals__)
+            if inner:
+                reads = inner.returned | inner.tested
+                unchanged = (place for place in reads if not is_tested(place, inner.written))
+                tested |= inner.as_seen_from(name[:-1], unchanged)
         outer = {*summary.parameters, *code.co_freevars}
         places = {place for place in written if is_tested(place, tested)}
         places |= {place for place in summary.assigned if place[0] not in outer}
@@ -295,43 +312,44 @@ class Caches:
             in_parameters=tuple(place for place in places if place[0] in summary.parameters),
         )
 
+    def lines_of(self, code: CodeType) -> list[bytes]:
+        """Gives the lines of a function's file. Of other projects, only their caches are read."""
+        path = code.co_filename
+        if path not in self.lines:
+            is_cache = CACHE_WORDS.search("/".join(path.split("/")[-2:]))
+            is_read = is_cache or self.files.find(path) or self.files.in_workspace(path)
+            self.lines[path] = ((is_read and read(path)) or b"").splitlines(keepends=True)
+        return self.lines[path] if code.co_firstlineno <= len(self.lines[path]) else []
+
     def decorators(self, code: CodeType) -> str:
-        lines = self.lines[code.co_filename][code.co_firstlineno - 1 :]
         names = []
-        for line in lines:
+        for line in self.lines_of(code)[code.co_firstlineno - 1 :]:
             if re.match(rb"\s*(async\s+)?def\s", line):
                 break
             names += re.findall(rb"^\s*@(?!pytest\.)([\w.]+)", line)
         return b" ".join(names).decode()
 
-    def summary_of_callee(self, callee: Place, caller: Summary, frame: FrameType) -> Summary | None:
-        function = None
-        if len(callee) == 1:
-            function = frame.f_globals.get(callee[0])
-        elif len(callee) == 2 and callee[:1] == caller.parameters[:1]:
-            owner = frame.f_locals.get(callee[0])
-            kind: Any = owner if issubclass(type(owner), type) else type(owner)
-            function = class_attribute(kind, callee[1])
-            if type(function) in (classmethod, staticmethod):
-                function = getattr(function, "__func__", None)
-        if type(function) is not FunctionType:
-            return None
-        return self.summary_of(function.__code__, function.__globals__)
-
     def summary_of(self, code: CodeType, names: dict[str, Any]) -> Summary | None:
-        key, path = key_of(code), code.co_filename
+        key = key_of(code)
         if key not in self.summaries:
-            if path not in self.lines:
-                # Of other projects' code, only their caches are worth the reading.
-                is_cache = CACHE_WORDS.search("/".join(path.split("/")[-2:]))
-                is_read = is_cache or self.files.find(path) or self.files.in_workspace(path)
-                self.lines[path] = ((is_read and read(path)) or b"").splitlines(keepends=True)
-            node = None
-            if code.co_name.isidentifier() and code.co_firstlineno <= len(self.lines[path]):
-                node = parse_function(self.lines[path], code)
+            lines = self.lines_of(code) if code.co_name.isidentifier() else []
+            node = parse_function(lines, code) if lines else None
             is_function = isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))
             self.summaries[key] = Summary(node, code, names) if is_function else None
         return self.summaries[key]
+
+
+def callees_of(code: CodeType, frame: FrameType) -> dict[Place, FunctionType]:
+    """Finds the functions of its module, and the methods of `self`, that running code names."""
+    found: dict[Place, Any] = {(name,): frame.f_globals.get(name) for name in code.co_names}
+    if code.co_argcount:
+        owner = frame.f_locals.get(code.co_varnames[0])
+        kind: Any = owner if issubclass(type(owner), type) else type(owner)
+        for name in code.co_names:
+            method: Any = class_attribute(kind, name)
+            is_wrapped = type(method) in (classmethod, staticmethod)
+            found[code.co_varnames[0], name] = method.__func__ if is_wrapped else method
+    return {name: value for name, value in found.items() if type(value) is FunctionType}
 
 
 def owners_of(cache: Cache, frame: FrameType) -> list[weakref.ref[Any] | None]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 from io import FileIO  # A test may mock `open`.
@@ -40,6 +41,17 @@ def common_ending(first: str, second: str) -> int:
     return len(os.path.commonprefix([first.split("/")[::-1], second.split("/")[::-1]]))
 
 
+@functools.lru_cache(maxsize=None)
+def real_folder(folder: str) -> str:
+    return os.path.realpath(folder)
+
+
+def real_path(path: str) -> str:
+    folder, name = os.path.split(path)
+    is_link = os.path.islink(path)
+    return os.path.realpath(path) if is_link else os.path.join(real_folder(folder), name)
+
+
 class Files:
     """`settings` can be stored as JSON, for the tracer of another process."""
 
@@ -63,7 +75,7 @@ class Files:
 
     def in_workspace(self, path: str) -> str | None:
         """Gives the path from the workspace of one of the project's own files."""
-        real = os.path.realpath(path)
+        real = real_path(path)
         inside = real[len(self.workspace) :]
         is_ours = real.startswith(self.workspace) and NOT_SOURCES.isdisjoint(inside.split("/"))
         return (
@@ -87,7 +99,7 @@ class ProjectFiles(Files):
         if not (self.in_workspace(path) or path.startswith(tuple(self.settings["installed"]))):
             return False
         # What the tests write may have another name each time.
-        return path.endswith(".py") or stat(path).st_ctime < self.settings["start"]
+        return bool(stat(path).st_ctime <= self.settings["start"])
 
 
 class ListedFiles(Files):
@@ -107,12 +119,12 @@ class ListedFiles(Files):
         self.origins: dict[str, dict[str, bool]] = {}
 
     def judge(self, path: str) -> bool:
-        real = os.path.realpath(path)
+        real = real_path(path)
         names = {os.path.basename(path), os.path.basename(real)}
         namesakes = [listed for name in names for listed in self.by_name.get(name, ())]
         for listed in namesakes:
             if listed not in self.real_paths:
-                self.real_paths[listed] = os.path.realpath(self.workspace + listed)
+                self.real_paths[listed] = real_path(self.workspace + listed)
         origins = {listed: True for listed in namesakes if self.real_paths[listed] == real}
         if not origins:
             origins = self.originals(path, namesakes)

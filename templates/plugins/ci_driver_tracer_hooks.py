@@ -53,11 +53,14 @@ class Hook:
 
     def fire(self, handle: Any, frame: FrameType) -> None:
         """Reports a function that has just been disarmed."""
-        when = self.report(frame)
-        if when is Next.CALL:
-            self.arm(handle)
-        elif when is Next.ARMING:
-            self.disarmed.append(handle)
+        when = Next.ARMING
+        try:
+            when = self.report(frame)
+        finally:  # A signal's handler may raise anything.
+            if when is Next.CALL:
+                self.arm(handle)
+            elif when is Next.ARMING:
+                self.disarmed.append(handle)
 
     def watch(self, module: CodeType) -> bool:
         """Takes a watched file's code before it runs. Tells whether its functions will be heard."""

@@ -100,7 +100,7 @@ class TestTracer(Listener):
     def end(self) -> set[Entry]:
         """Gives what the test has used, and shares what of it may outlive the test."""
         self.switch()
-        test = self.test or set()
+        test, self.test = set(self.test or ()), None  # Other threads now count for all tests.
         for process, entries in self.children.items():
             test |= entries
             for filling in self.spawning_fillings:
@@ -109,7 +109,7 @@ class TestTracer(Listener):
                 self.lasting_children.add(process)
                 self.share(entries)
         self.share(self.running_in_other_threads())
-        self.share(self.cached() - self.own)
+        self.share(self.cached(test) - self.own)
         self.reset(None)
         return test
 
@@ -221,7 +221,7 @@ class TestTracer(Listener):
                 frame = frame.f_back
         return fillings
 
-    def cached(self) -> set[Entry]:
+    def cached(self, test: set[Entry]) -> set[Entry]:
         """Gives what has run beneath the caches that outlive the test."""
         fillings = list(self.fillings.values())
         doubtful = [it for it in fillings if it.owner and it.entries - self.shared - self.own]
@@ -230,12 +230,12 @@ class TestTracer(Listener):
                 gc.collect(generation)
         lasting = [filling for filling in fillings if filling.lasts()]
         busy = {it.cache for it in lasting if self.cache_calls[it.cache] > ARMING_CALLS}
-        named = self.named_by({entry for cache in busy for entry in self.beneath[cache]})
+        named = self.named_by(set().union(*(self.beneath[cache] for cache in busy)), test)
         return named.union(*(filling.entries for filling in lasting))
 
-    def named_by(self, callers: set[Entry]) -> set[Entry]:
-        """Gives the functions of this test that `callers` may call, to judge by their names."""
-        pending, ran = list(callers), self.test or set()
+    def named_by(self, callers: set[Entry], ran: set[Entry]) -> set[Entry]:
+        """Gives those functions in `ran` that `callers` may call, to judge by their names."""
+        pending = list(callers)
         while pending:
             names = self.names[pending.pop()]
             for entry in {entry for name in names for entry in self.named.get(name, ())} - callers:

@@ -258,6 +258,9 @@ PROJECT = {
 
         def test_data(): open("table.txt").close()
         def test_source(): inspect.getsource(shown.kernel)
+        def test_own_source():
+            def kernel(): pass
+            inspect.getsource(kernel)
         def test_source_again(): inspect.getsource(shown.kernel)
         @pytest.mark.xfail
         def test_traceback(): traceback.format_stack(), inspect.stack(), 1 / 0

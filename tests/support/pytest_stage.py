@@ -39,7 +39,10 @@ class PytestStage:
         self.folder = Path(folder)
         self.root = self.folder / "project"
         self.plugins = self.folder / "plugins"
-        shutil.copytree(ROOT / "templates/plugins", self.plugins)
+        shutil.copytree(ROOT / "templates/plugins", self.plugins, ignore=lambda *_: ["__pycache__"])
+        bytecode = self.folder.parent / "plugins-bytecode"
+        bytecode.mkdir(exist_ok=True)
+        (self.plugins / "__pycache__").symlink_to(bytecode)
         self.write({"notes.py": NOTE, "pytest.ini": "", **files})
 
     def write(self, files):
