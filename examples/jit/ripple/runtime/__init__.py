@@ -1,0 +1,1 @@
+"""Builds what the compiler wrote, and runs it on a device."""
