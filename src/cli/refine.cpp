@@ -16,11 +16,13 @@ Table table_of_forecasts(const plan::Plan& plan, const std::vector<std::size_t>&
     const plan::PlannedCell& cell = plan.cells[index];
     const plan::Forecast forecast = cell.forecast.value_or(plan::Forecast());
     const bool is_cut_off = cell.action == plan::Action::reuse;
-    const std::string tests =
-        fmt::format("{} to run, {} reused", forecast.tests_to_run, forecast.tests_reused);
+    std::string tests = is_cut_off ? "none" : "all";
+    if (forecast.tests_to_run + forecast.tests_reused > 0) {
+      tests = fmt::format("{} to run, {} reused", forecast.tests_to_run, forecast.tests_reused);
+    }
     table.add({{cell.id},
                {is_cut_off ? "cut off" : "run", is_cut_off ? Tone::accent : Tone::good},
-               {forecast.tests_to_run + forecast.tests_reused > 0 ? tests : "all"},
+               {std::move(tests)},
                {abbreviate(forecast.reason.empty() ? cell.reason : forecast.reason, 400)}});
   }
   return table;

@@ -15,6 +15,8 @@ EVERYTHING = [COMPILE, LINK, *SHARDS]
 class Run:
     """Does what the generated workflows do, with a folder for each artifact."""
 
+    never_uploaded = ()
+
     def __init__(self, project, github, id, files=None):
         self.project, self.github, self.id = project, github, id
         self.folder = project.outside / f"run-{id}"
@@ -39,6 +41,8 @@ class Run:
 
     def upload(self, name, source, *patterns):
         for file in (file for pattern in patterns for file in source.glob(pattern)):
+            if file.name in self.never_uploaded:
+                continue
             target = self.folder / f"ci-{name}" / file.relative_to(source)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, target)
@@ -220,9 +224,10 @@ def test_workflows_without_the_step_still_fit_and_run_every_cell(project, pull):
         "# Edit that file, then run `ci-driver generate`. It fits bfab7111c774.\n"
     )
     run = pull(2, {".github/workflows/ci.yml": header, "kernels/mul": "a faster mul\n"})
+    run.never_uploaded = ("outputs.json", "ledger.jsonl")
     report = run.play(refines=False).gate()
     assert run.ran == EVERYTHING and report["states"] == ["passed"] * 4
-    assert (report["tests"]["passed"], report["tests"]["reused"]) == (1, 3)
+    assert report["tests"]["passed"] >= 4 and report["tests"]["reused"] == 0
     assert "+  _refine-1:" in project("generate", "--check", code=1).out
 
 
