@@ -5,17 +5,18 @@ import json
 import pytest
 
 from support.act import Act, in_a_network_of_its_own
-from support.jit import compile_cache, copy_jit, edited, save_matrix
+from support.jit import copy_jit, edited, save_matrix
 
 pytestmark = [pytest.mark.rig, pytest.mark.iree]
 
 
-def test_a_gpu_runs_only_the_tests_whose_kernels_changed(request, project, gpus, tmp_path_factory):
+def test_a_gpu_runs_only_the_tests_whose_kernels_changed(request, project, gpus):
     if not in_a_network_of_its_own(request):
         return
     gpus.add("gfx942")
-    matrix = copy_jit(project, compile_cache(tmp_path_factory), ["mi325"])
+    matrix = copy_jit(project, ["mi325"])
     matrix["env"]["RIPPLE_TARGET"] = "host"  # The GPU is only a sysfs tree.
+    matrix["platforms"]["mi325"]["runs-on"] = "linux-mi325"
     save_matrix(project, matrix)
     project("generate")
     base = project.commit()
@@ -35,7 +36,8 @@ def test_a_gpu_runs_only_the_tests_whose_kernels_changed(request, project, gpus,
         return act("pull_request", {"action": "opened", "number": number, "pull_request": pull})
 
     def on_the_gpu():
-        results = [json.loads(file.read_text()) for file in act.artifacts.rglob("result.json")]
+        files = act.artifacts.glob("ci-result-*/**/result.json")
+        results = [json.loads(file.read_text()) for file in files]
         (result,) = [result for result in results if result["cell"] == "e2e@mi325"]
         return result
 

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from support.jit import compile_cache, copy_jit, edited, save_matrix
+from support.jit import copy_jit, edited, save_matrix
 from support.mutants import mutants
 
 pytestmark = pytest.mark.iree
@@ -20,9 +20,9 @@ TESTS = 48
 class Bench:
     """The example with a record of one whole run, to which it goes back before each edit."""
 
-    def __init__(self, project, cache):
+    def __init__(self, project):
         self.project = project
-        matrix = copy_jit(project, cache, ["cpu"])
+        matrix = copy_jit(project, ["cpu"])
         # The slow tests too, as plain pytest runs them.
         del matrix["jobs"]["e2e"]["stages"][0]["reuse-tests"]["select"]
         save_matrix(project, matrix)
@@ -74,8 +74,8 @@ def print_table(tallies):
         print(f"| {part} |", " | ".join(str(tally[column]) for column in columns), f"| {share} |")
 
 
-def test_a_keyed_run_fails_whenever_running_everything_does(project, tmp_path_factory):
-    bench = Bench(project, compile_cache(tmp_path_factory))
+def test_a_keyed_run_fails_whenever_running_everything_does(project):
+    bench = Bench(project)
     # Were nothing reused, nothing could be missed.
     sigmoid = edited(project, "tests/references.py", "0.5 + np.tanh", "0.6 + np.tanh")
     assert bench.keyed_run(sigmoid) == ("e2e@cpu", 3)

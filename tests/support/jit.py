@@ -1,5 +1,6 @@
 """examples/jit as a project, with the IREE of the tests' own environment."""
 
+import importlib.metadata
 import shutil
 
 from iree.compiler.tools.binaries import find_tool
@@ -8,6 +9,7 @@ import yaml
 from support.project import ROOT
 
 EXAMPLE = ROOT / "examples/jit"
+MODULES = ROOT / "build/jit-modules" / importlib.metadata.version("iree-base-compiler")
 LITTER = (".ci-driver", ".pytest_cache", "__pycache__", "build")
 
 # Like ccache, and outside the example, whose own code therefore runs the same on a hit and a miss.
@@ -16,30 +18,23 @@ CACHING_COMPILER = """\
 set -e
 mlir=$(cat)
 digest=$(sha256sum <<< "$* $mlir")
-module={cache}/${{digest%% *}}
+module="{cache}"/${{digest%% *}}
 if [[ ! -e $module ]]; then
-  {compiler} "$@" <<< "$mlir" > "$module.$$"
+  "{compiler}" "$@" <<< "$mlir" > "$module.$$"
   mv "$module.$$" "$module"
 fi
 cat "$module"
 """
 
 
-def compile_cache(tmp_path_factory):
-    """One folder for the session. Under xdist, each worker's own is in the session's."""
-    own = tmp_path_factory.getbasetemp()
-    folder = (own.parent if own.name.startswith("popen-") else own) / "jit-modules"
-    folder.mkdir(exist_ok=True)
-    return folder
-
-
-def copy_jit(project, cache, platforms):
+def copy_jit(project, platforms):
     """Gives the example's matrix without its wheels and its other platforms, to change and save."""
     ignore = shutil.ignore_patterns(*LITTER)
     shutil.copytree(EXAMPLE, project.root, dirs_exist_ok=True, ignore=ignore)
+    MODULES.mkdir(parents=True, exist_ok=True)
     compiler = project.outside / "tools/iree-compile"
     project.write(
-        {compiler: CACHING_COMPILER.format(cache=cache, compiler=find_tool("iree-compile"))}
+        {compiler: CACHING_COMPILER.format(cache=MODULES, compiler=find_tool("iree-compile"))}
     )
     compiler.chmod(0o755)
     project.env |= {
