@@ -65,11 +65,13 @@ def test_llama(project, data):
     assert result["tests"]["passed"] == 2
     assert result["stages"][0]["metrics"][0]["value"] == pytest.approx(0.589, rel=0.1)
 
+    # A selector would run its cell whatever it had, and the whole plan is slow to compile.
+    only_the_host = project.pull_request(body="ci-exactly: accuracy@cpu")
     edit(project, "requirements-compiler.txt", "\n", "  # As if it were a new release.\n")
-    project("run")
+    project("run", *only_the_host)
     assert is_cut_off(project, "accuracy@cpu")
 
     edit(project, "test_llama.py", "rel=0.1", "rel=0.09")
-    project("run")
+    project("run", *only_the_host)
     tests = project.result("accuracy@cpu")["tests"]
     assert (tests["passed"], tests["reused"]) == (1, 1)
