@@ -1,5 +1,5 @@
 # The GPU CI of iree-org/wave. There it would be .github/ci-driver.yaml, with a `driver:` that says
-# where runners download ci-driver. It generates workflows/wave/.
+# where runners download ci-driver. It generates workflows/wave/, and goes with wave_conftest.py.
 version: 1
 name: Wave GPU CI
 
@@ -16,12 +16,11 @@ platforms:
   mi35x: {runs-on: linux-mi35x-1gpu-ossci-iree-org, gpu: gfx950, tags: [cdna], setup: *python}
   rdna4: {runs-on: [rdna4, self-hosted, Linux, X64, shark49], gpu: gfx1201, setup: *python}
 
-ignore: [docs/**, "*.md", LICENSE, .devcontainer/**, .github/workflows/**]
+ignore: [docs/**, "*.md", LICENSE, .devcontainer/**, .github/workflows/**, .pre-commit-config.yaml]
 areas:
-  python:
-    - "{wave_lang,tests,lit_tests,examples,benchmark,build_tools,third_party}/**"
-    - "{setup.py,pyproject.toml}"
-    - "*requirements*"
+  kernels: [wave_lang, tests/kernel, tests/conftest.py, third_party, "*requirements*", setup.py, "*.toml"]
+  host: [tests, lit_tests, examples, benchmark, build_tools]
+  engine: [wave_lang/kernel/wave/execution_engine/**, "!**/*.py", water/llvm-sha.txt]
   water: [water/**]
   waveasm: [waveasm/**, water/scripts/**, water/requirements-dev.txt, water/llvm-sha.txt]
 
@@ -33,9 +32,9 @@ caches:
   llvm: # Water pins an LLVM of its own, apart from IREE's.
     path: llvm-mlir/_mlir_install
     key: [water/llvm-sha.txt]
-    platform: mi325
+    platform: cpu
     needs: [mlir-tools]
-    timeout: 4h
+    timeout: 6h
     env: &clang {CC: clang, CXX: clang++}
     setup: &toolchain
       - run: sudo apt-get update && sudo apt-get install -y ninja-build cmake clang lld
@@ -64,71 +63,105 @@ recipes:
             -DLLVM_EXTERNAL_LIT="${{ workspace }}/water/scripts/runlit.py" \
             -DBUILD_SHARED_LIBS=${{ inputs.shared }} ${{ inputs.flags }}
           cmake --build "${{ scratch }}/build"
+  install:
+    stages:
+      - name: torch
+        prepares: true
+        run: |
+          case ${{ platform.name }} in
+            cpu) pip install --no-compile -r pytorch-cpu-requirements.txt ;;
+            mi35x)
+              pip install --index-url https://repo.amd.com/rocm/whl/gfx950-dcgpu/ \
+                "rocm[libraries,devel]" "torch>=2.6,<2.9"
+              root=$(python -m rocm_sdk path --root)
+              echo "ROCM_PATH=$root" >> "$GITHUB_ENV"
+              echo "LD_LIBRARY_PATH=$root/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" >> "$GITHUB_ENV" ;;
+            *)
+              ./gen-pytorch-rocm-requirements.py -o "${{ temp }}/torch.txt"
+              pip install -r "${{ temp }}/torch.txt" ;;
+          esac
+      - {name: wave, prepares: true, run: 'pip install -e ".[dev]"'}
 
 jobs:
-  test:
-    areas: [python]
-    needs: [iree]
-    timeout: 1h
+  tools: # Water and waveasm, where Wave's package looks for them.
+    platforms: [cpu]
+    areas: [water, waveasm, engine]
+    needs: [llvm, mlir-tools]
+    timeout: 2h
     checkout: {depth: 0} # the package's version comes from the tags
-    env: {WAVE_TEST_WATER: 0, WAVE_TEST_DWARFDUMP: 1}
-    platforms:
-      cpu:
-      rdna4: {env: {WAVE_TEST_DWARFDUMP: 0}} # no sudo there, so no dwarfdump
-      cdna:
-        areas: [python, water, waveasm]
-        needs: [iree, llvm]
-        env:
-          WAVE_BUILD_WATER: 1
-          WAVE_BUILD_WAVEASM: 1
-          WAVE_TEST_WATER: 1
-          WAVE_LLVM_DIR: ${{ needs.llvm.path }}
-    setup:
-      - {uses: actions-rust-lang/setup-rust-toolchain, with: {toolchain: stable}}
-      - if: platform.name != 'rdna4'
-        run: sudo apt-get update && sudo apt-get install -y dwarfdump
+    env: {WAVE_BUILD_WATER: 1, WAVE_BUILD_WAVEASM: 1, WAVE_LLVM_DIR: "${{ needs.llvm.path }}"}
+    setup: &rust [{uses: actions-rust-lang/setup-rust-toolchain, with: {toolchain: stable}}]
+    stages: [run: pip install --no-deps -e .]
+    outputs: ["wave_lang/kernel/wave/{water_mlir/**,waveasm/**,execution_engine/*.so}"]
+
+  keys: # A dry run of the GPU tests, which says what each would compile and launch.
+    platforms: [cpu]
+    matrix: {target: [gfx942, gfx950, gfx1201]}
+    areas: [kernels]
+    needs: [iree, "${{ matrix.target != 'gfx1201' && 'tools' || '' }}"]
+    timeout: 2h
+    checkout: {depth: 0}
+    env: {WAVE_DEFAULT_ARCH: "${{ matrix.target }}"}
+    setup: *rust
+    outputs: ["build/keys/${{ matrix.target }}"]
     stages:
-      - {name: cpu torch, if: "!platform.gpu", run: pip install --no-compile -r pytorch-cpu-requirements.txt}
-      - name: torch for rocm
-        if: platform.gpu && platform.name != 'mi35x'
-        run: |
-          ./gen-pytorch-rocm-requirements.py -o "${{ scratch }}/torch.txt"
-          pip install -r "${{ scratch }}/torch.txt"
-      - name: torch from TheRock
-        if: platform.name == 'mi35x'
-        run: |
-          pip install --index-url https://repo.amd.com/rocm/whl/gfx950-dcgpu/ \
-            "rocm[libraries,devel]" "torch>=2.6,<2.9"
-          root=$(python -m rocm_sdk path --root)
-          echo "ROCM_PATH=$root" >> "$GITHUB_ENV"
-          echo "LD_LIBRARY_PATH=$root/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" >> "$GITHUB_ENV"
-      - {name: install, run: 'pip install -e ".[dev]"'}
-      - {name: unit, recipe: pytest, with: {args: -n 4 --capture=tee-sys -vv tests/unittests}}
-      - name: iface
-        if: contains(platform.tags, 'cdna') # these tests all skip where Water is not built
-        recipe: pytest
-        with: {args: -n 4 --capture=tee-sys -vv tests/mlir_wave_iface}
-      - {name: lit, recipe: lit, with: {paths: lit_tests}} # have git ignore its Output/ folders
-      - name: torch sees the gpu
-        if: platform.gpu
-        run: python -c "import torch; print(torch.cuda.get_device_properties(0).gcnArchName)"
+      - recipe: install
       - name: runtime
-        if: platform.gpu
-        env: {WAVE_CACHE_ON: 1, WAVE_CACHE_DIR: "${{ scratch }}/wave-cache"}
+        env: &cached {WAVE_CACHE_ON: 1, WAVE_CACHE_DIR: "${{ scratch }}/wave-cache"}
         recipe: pytest
-        with: {args: --timeout=300 --capture=tee-sys -vv --run-e2e --durations=100 tests/kernel/runtime}
+        with: {args: --run-e2e tests/kernel/runtime, write-keys: "build/keys/${{ matrix.target }}/runtime"}
       - name: e2e
-        if: platform.gpu
-        env: {WAVE_CACHE_ON: 0}
         recipe: pytest
         with:
-          args: >-
-            -n 4 --capture=tee-sys -vv --run-e2e --durations=100 tests/kernel
-            ${{ tier == 'presubmit' && '--timeout=300' || '--timeout=600 --run-expensive-tests' }}
-      - {name: mypy, run: mypy}
+          args: -n 4 --run-e2e --run-expensive-tests -m "not no_gpu" tests/kernel
+          write-keys: build/keys/${{ matrix.target }}/e2e
+
+  test:
+    areas: [kernels, engine]
+    timeout: 1h
+    checkout: {depth: 0}
+    setup: *rust
+    platforms:
+      cpu:
+        areas: [kernels, host]
+        needs: [iree, tools]
+        env: {WAVE_TEST_WATER: 1, WAVE_TEST_DWARFDUMP: 1}
+        setup:
+          - {uses: actions-rust-lang/setup-rust-toolchain, with: {toolchain: stable}}
+          - run: sudo apt-get update && sudo apt-get install -y dwarfdump
+        stages:
+          - recipe: install
+          - {name: unit, recipe: pytest, with: {args: -n 4 --capture=tee-sys -vv tests/unittests}}
+          - {name: iface, recipe: pytest, with: {args: -n 4 --capture=tee-sys -vv tests/mlir_wave_iface}}
+          - {name: kernel, recipe: pytest, with: {args: -n 4 -vv --run-e2e -m no_gpu tests/kernel}}
+          - {name: lit, recipe: lit, with: {paths: lit_tests}} # have git ignore its Output/ folders
+          - {name: mypy, run: mypy}
+      rdna4: {needs: [iree, keys@cpu/target=gfx1201]}
+      cdna: {needs: [iree, tools, "keys@cpu/target=${{ platform.gpu }}"]}
+    stages:
+      - recipe: install
+      - {name: gpu, prepares: true, run: python -c "import torch; print(torch.cuda.get_device_properties(0))"}
+      - name: runtime
+        env: *cached
+        recipe: pytest
+        with: {args: --timeout=300 --capture=tee-sys -vv --run-e2e --durations=100 tests/kernel/runtime}
+        reuse-tests: &keyed
+          keys: build/keys/${{ platform.gpu }}/runtime
+          covers: ["wave_lang/**/*.{py,so}", "wave_lang/kernel/wave/{water_mlir,waveasm}/**"]
+          traces: # What makes a test's inputs, launches its kernel or judges the result.
+            - "{tests/kernel,wave_lang/runtime,wave_lang/kernel/wave/nn}/**/*.py"
+            - wave_lang/kernel/wave/{iree_utils,waveasm_e2e}.py
+            - wave_lang/kernel/wave/utils/{mxfp,reference_kernel,torch}_utils.py
+      - name: e2e
+        recipe: pytest
+        with: {args: -n 4 --timeout=600 --capture=tee-sys -vv --run-e2e -m "not no_gpu" tests/kernel}
+        reuse-tests:
+          <<: *keyed
+          keys: build/keys/${{ platform.gpu }}/e2e
+          select: ${{ tier != 'presubmit' && '--run-expensive-tests' || '' }}
 
   water: &mlir-job
-    platforms: [mi325]
+    platforms: [cpu]
     matrix: {shared_libs: [ON, OFF]}
     areas: [water]
     needs: [llvm, mlir-tools]
@@ -157,7 +190,7 @@ jobs:
         run: cmake --build "${{ scratch }}/build" --target check-waveasm
 
   coverage:
-    platforms: [mi35x]
+    platforms: [cpu]
     areas: [water]
     needs: [llvm, mlir-tools]
     timeout: 1h

@@ -142,7 +142,7 @@ def test_the_schema_takes_every_matrix_of_this_project_and_refuses_a_typo(schema
     texts = [
         path.read_text()
         for pattern in (
-            "matrices/*",
+            "matrices/*.yaml",
             "examples/*/.github/*.yaml",
             "tests/golden/matrices/*.yaml",
             ".github/*.yaml",

@@ -101,8 +101,9 @@ def test_a_second_matrix_needs_its_own_id_but_a_moved_one_does_not(project, gene
 
 def test_a_caller_waits_for_its_needs_alone_and_the_gate_for_all():
     jobs = yaml.safe_load((ROOT / "workflows/wave/ci.yml").read_text())["jobs"]
-    assert jobs["test-cpu"]["needs"] == jobs["test-rdna4"]["needs"] == ["plan"]
-    assert jobs["test-mi35x"]["needs"] == ["plan", "llvm-mi325"]
+    assert jobs["water-cpu"]["needs"] == jobs["tools-cpu"]["needs"] == ["plan", "llvm-cpu"]
+    assert {"keys-cpu", "_refine-2"} <= set(jobs["test-mi35x"]["needs"])
+    assert "test-cpu" not in jobs["test-mi35x"]["needs"]
     assert (set(jobs["gate"]["needs"]), jobs["gate"]["if"]) == (set(jobs) - {"gate"}, "always()")
 
 

@@ -26,28 +26,22 @@ def test_irees_own_answers(project, data, workflow):
 
 
 def waves_readers(path):
-    python = (
-        "wave_lang/",
-        "tests/",
-        "lit_tests/",
-        "examples/",
-        "benchmark/",
-        "build_tools/",
-        "third_party/",
-    )
+    kernels = ("wave_lang/", "tests/kernel/", "tests/conftest.py", "third_party/")
     cells = set()
-    if path.startswith((*python, "setup.py", "pyproject.toml")) or (
+    if path.startswith((*kernels, "setup.py", "pyproject.toml")) or (
         "requirements" in path and "/" not in path
     ):
         cells |= {"test@cpu", "test@rdna4", "test@mi325", "test@mi35x"}
+    if path.startswith(("tests/", "lit_tests/", "examples/", "benchmark/", "build_tools/")):
+        cells |= {"test@cpu"}
     if path.startswith(("water/", "waveasm/")):
-        cells |= {"test@mi325", "test@mi35x"}
+        cells |= {"tools@cpu", "test@cpu", "test@mi325", "test@mi35x"}
     if path.startswith("water/"):
-        cells |= {"water@mi325/shared_libs=ON", "water@mi325/shared_libs=OFF", "coverage@mi35x"}
+        cells |= {"water@cpu/shared_libs=ON", "water@cpu/shared_libs=OFF", "coverage@cpu"}
     if path.startswith(
         ("waveasm/", "water/scripts/", "water/requirements-dev.txt", "water/llvm-sha.txt")
     ):
-        cells |= {"waveasm@mi325/shared_libs=ON", "waveasm@mi325/shared_libs=OFF"}
+        cells |= {"waveasm@cpu/shared_libs=ON", "waveasm@cpu/shared_libs=OFF"}
     return cells
 
 
@@ -56,3 +50,11 @@ def test_wave_never_skips_a_reader(project, data):
     for change in records(data / "wave-history/changes.jsonl"):
         readers = set().union(*map(waves_readers, change["paths"]))
         assert readers <= project.plan(changed=change["paths"]).running, change["commit"]
+
+
+def test_waves_gpu_runners_only_run_gpu_tests(project):
+    project.write({".github/ci-driver.yaml": (ROOT / "matrices/wave.yaml").read_text()})
+    running = project.plan("--event-name", "push").running
+    on_gpus = {cell for cell in running if "@cpu" not in cell}
+    assert on_gpus == {"test@mi325", "test@mi35x", "test@rdna4"}
+    assert "prepares" not in project("check").err

@@ -33,12 +33,12 @@ def waves_key(project, matrix):
         {".github/ci-driver.yaml": matrix, "water/llvm-sha.txt": "1" * 40}
         | {f"{folder}/file": "" for folder in LOOKALIKES}
     )
-    return project.plan()["llvm@mi325"]["fingerprint"]
+    return project.plan()["llvm@cpu"]["fingerprint"]
 
 
 def test_waves_llvm_has_gained_only_its_platforms_setup(project):
     matrix = (ROOT / "matrices/wave.yaml").read_text()
-    without_setup = re.sub(r"(mi325: .*), setup: \*python", r"\1", matrix)
+    without_setup = re.sub(r"    setup: &python\n.*\n.*\n|, setup: \*python", "", matrix)
     assert waves_key(project, without_setup) == FIRST_RELEASE["llvm"]
     assert (
         waves_key(project, matrix)

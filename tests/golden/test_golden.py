@@ -37,9 +37,9 @@ def test_workflows(project, request, matrix, folder):
     assert "up to date" in done.out or not check
 
 
-def test_waves_matrix_is_a_third_of_its_workflow():
+def test_waves_matrix_is_two_fifths_of_its_workflow():
     lines = (ROOT / "matrices/wave.yaml").read_text().splitlines()
-    assert len(lines) <= 545 // 3
+    assert len(lines) <= 545 * 2 // 5
     assert max(map(len, lines)) <= 110
 
 

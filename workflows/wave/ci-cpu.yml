@@ -85,6 +85,14 @@ jobs:
         with:
           python-version: "3.11"
 
+      - if: matrix.cell.job == 'llvm' || matrix.cell.job == 'water' || matrix.cell.job == 'waveasm'
+        run: sudo apt-get update && sudo apt-get install -y ninja-build cmake clang lld
+
+      - if: matrix.cell.job == 'tools' || matrix.cell.job == 'keys'
+        uses: actions-rust-lang/setup-rust-toolchain@a0b538fa0b742a6aa35d6e2c169b4bd06d225a98 # v1.15.3
+        with:
+          toolchain: stable
+
       - if: matrix.cell.job == 'test'
         uses: actions-rust-lang/setup-rust-toolchain@a0b538fa0b742a6aa35d6e2c169b4bd06d225a98 # v1.15.3
         with:
@@ -93,11 +101,35 @@ jobs:
       - if: matrix.cell.job == 'test'
         run: sudo apt-get update && sudo apt-get install -y dwarfdump
 
+      - if: matrix.cell.job == 'coverage'
+        run: sudo apt-get update && sudo apt-get install -y ninja-build cmake clang lld llvm libclang-rt-dev
+
       - name: Download the plan
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: ${{ env.CI_DRIVER_ID }}-plan
           path: ${{ runner.temp }}/plan
+
+      - name: Download the outputs of its needs
+        if: matrix.cell.takes
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.takes }}
+          path: .ci-driver/results/@needs
+
+      - name: Look for the caches on this machine
+        id: ci-driver-held
+        if: matrix.cell.restore
+        env:
+          CI_DRIVER_CELL: ${{ matrix.cell.id }}
+        run: exec ci-driver fetch --caches "$CI_DRIVER_CELL" --plan "$RUNNER_TEMP/plan/plan.json"
+
+      - name: Restore llvm
+        if: contains(fromJSON(steps.ci-driver-held.outputs.missing || '[]'), 'llvm')
+        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          key: ${{ matrix.cell.restore['llvm'].key }}
+          path: ${{ matrix.cell.restore['llvm'].path }}
 
       - name: Run
         id: ci-driver
@@ -106,6 +138,46 @@ jobs:
           CI_DRIVER_ONLY: ${{ !!inputs.cells }}
           GITHUB_TOKEN: ${{ github.token }}
         run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json"
+
+      - name: Save the cache
+        if: steps.ci-driver.outputs.ci-driver-save
+        uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          key: ${{ matrix.cell.restore[matrix.cell.job].key }}
+          path: ${{ matrix.cell.restore[matrix.cell.job].path }}
+
+      - name: Check that GitHub took the cache
+        if: steps.ci-driver.outputs.ci-driver-save
+        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          key: ${{ matrix.cell.restore[matrix.cell.job].key }}
+          path: ${{ matrix.cell.restore[matrix.cell.job].path }}
+          lookup-only: true
+          fail-on-cache-miss: true
+
+      - name: Upload the outputs
+        if: matrix.cell.outputs
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.slug }}
+          path: |
+            .ci-driver/results/${{ matrix.cell.slug }}/result.json
+            .ci-driver/results/${{ matrix.cell.slug }}/outputs.json
+            .ci-driver/results/${{ matrix.cell.slug }}/outputs.tar.zst
+          include-hidden-files: true
+          compression-level: 0
+          overwrite: true
+
+      - name: Upload the list of the outputs
+        if: matrix.cell.outputs
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-manifest-${{ matrix.cell.slug }}
+          path: |
+            .ci-driver/results/${{ matrix.cell.slug }}/result.json
+            .ci-driver/results/${{ matrix.cell.slug }}/outputs.json
+          include-hidden-files: true
+          overwrite: true
 
       - name: Upload the result
         if: always()
@@ -126,5 +198,18 @@ jobs:
           path: |
             .ci-driver/results/${{ matrix.cell.slug }}/result.json
             .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].json
+            .ci-driver/results/${{ matrix.cell.slug }}/outputs.json
+          include-hidden-files: true
+          overwrite: true
+
+      - name: Record it by its needs' outputs
+        if: always() && (startsWith(steps.ci-driver.outputs.ci-driver-key-record, 'failure') || (steps.ci-driver.outputs.ci-driver-key-record && job.status == 'success'))
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-key-record }}
+          path: |
+            .ci-driver/results/${{ matrix.cell.slug }}/result.json
+            .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].json
+            .ci-driver/results/${{ matrix.cell.slug }}/outputs.json
           include-hidden-files: true
           overwrite: true

@@ -85,16 +85,10 @@ jobs:
         with:
           python-version: "3.11"
 
-      - if: matrix.cell.job == 'llvm' || matrix.cell.job == 'water' || matrix.cell.job == 'waveasm'
-        run: sudo apt-get update && sudo apt-get install -y ninja-build cmake clang lld
-
       - if: matrix.cell.job == 'test'
         uses: actions-rust-lang/setup-rust-toolchain@a0b538fa0b742a6aa35d6e2c169b4bd06d225a98 # v1.15.3
         with:
           toolchain: stable
-
-      - if: matrix.cell.job == 'test'
-        run: sudo apt-get update && sudo apt-get install -y dwarfdump
 
       - name: Download the plan
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
@@ -102,19 +96,12 @@ jobs:
           name: ${{ env.CI_DRIVER_ID }}-plan
           path: ${{ runner.temp }}/plan
 
-      - name: Look for the caches on this machine
-        id: ci-driver-held
-        if: matrix.cell.restore
-        env:
-          CI_DRIVER_CELL: ${{ matrix.cell.id }}
-        run: exec ci-driver fetch --caches "$CI_DRIVER_CELL" --plan "$RUNNER_TEMP/plan/plan.json"
-
-      - name: Restore llvm
-        if: contains(fromJSON(steps.ci-driver-held.outputs.missing || '[]'), 'llvm')
-        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      - name: Download the outputs of its needs
+        if: matrix.cell.takes
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          key: ${{ matrix.cell.restore['llvm'].key }}
-          path: ${{ matrix.cell.restore['llvm'].path }}
+          pattern: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.takes }}
+          path: .ci-driver/results/@needs
 
       - name: Run
         id: ci-driver
@@ -124,21 +111,14 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
         run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json"
 
-      - name: Save the cache
-        if: steps.ci-driver.outputs.ci-driver-save
-        uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      - name: Record its tests for later runs
+        if: always() && steps.ci-driver.outputs.ci-driver-tests-record
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
-          key: ${{ matrix.cell.restore[matrix.cell.job].key }}
-          path: ${{ matrix.cell.restore[matrix.cell.job].path }}
-
-      - name: Check that GitHub took the cache
-        if: steps.ci-driver.outputs.ci-driver-save
-        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
-        with:
-          key: ${{ matrix.cell.restore[matrix.cell.job].key }}
-          path: ${{ matrix.cell.restore[matrix.cell.job].path }}
-          lookup-only: true
-          fail-on-cache-miss: true
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-tests-record }}
+          path: .ci-driver/results/${{ matrix.cell.slug }}/ledger.jsonl
+          include-hidden-files: true
+          overwrite: true
 
       - name: Upload the result
         if: always()
@@ -149,6 +129,7 @@ jobs:
             .ci-driver/results/${{ matrix.cell.slug }}
             !.ci-driver/results/${{ matrix.cell.slug }}/outputs.tar.zst
             ${{ !hashFiles(format('.ci-driver/results/{0}/result.json', matrix.cell.slug)) && format('!.ci-driver/results/{0}/artifacts', matrix.cell.slug) || '' }}
+            !.ci-driver/results/${{ matrix.cell.slug }}/ledger.jsonl
           include-hidden-files: true
 
       - name: Record it for later runs
@@ -156,6 +137,17 @@ jobs:
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-record }}
+          path: |
+            .ci-driver/results/${{ matrix.cell.slug }}/result.json
+            .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].json
+          include-hidden-files: true
+          overwrite: true
+
+      - name: Record it by its needs' outputs
+        if: always() && (startsWith(steps.ci-driver.outputs.ci-driver-key-record, 'failure') || (steps.ci-driver.outputs.ci-driver-key-record && job.status == 'success'))
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-key-record }}
           path: |
             .ci-driver/results/${{ matrix.cell.slug }}/result.json
             .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].json

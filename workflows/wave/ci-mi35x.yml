@@ -90,31 +90,18 @@ jobs:
         with:
           toolchain: stable
 
-      - if: matrix.cell.job == 'test'
-        run: sudo apt-get update && sudo apt-get install -y dwarfdump
-
-      - if: matrix.cell.job == 'coverage'
-        run: sudo apt-get update && sudo apt-get install -y ninja-build cmake clang lld llvm libclang-rt-dev
-
       - name: Download the plan
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: ${{ env.CI_DRIVER_ID }}-plan
           path: ${{ runner.temp }}/plan
 
-      - name: Look for the caches on this machine
-        id: ci-driver-held
-        if: matrix.cell.restore
-        env:
-          CI_DRIVER_CELL: ${{ matrix.cell.id }}
-        run: exec ci-driver fetch --caches "$CI_DRIVER_CELL" --plan "$RUNNER_TEMP/plan/plan.json"
-
-      - name: Restore llvm
-        if: contains(fromJSON(steps.ci-driver-held.outputs.missing || '[]'), 'llvm')
-        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      - name: Download the outputs of its needs
+        if: matrix.cell.takes
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          key: ${{ matrix.cell.restore['llvm'].key }}
-          path: ${{ matrix.cell.restore['llvm'].path }}
+          pattern: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.takes }}
+          path: .ci-driver/results/@needs
 
       - name: Run
         id: ci-driver
@@ -124,17 +111,13 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
         run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json"
 
-      - name: Upload the outputs
-        if: matrix.cell.outputs
+      - name: Record its tests for later runs
+        if: always() && steps.ci-driver.outputs.ci-driver-tests-record
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
-          name: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.slug }}
-          path: |
-            .ci-driver/results/${{ matrix.cell.slug }}/result.json
-            .ci-driver/results/${{ matrix.cell.slug }}/outputs.json
-            .ci-driver/results/${{ matrix.cell.slug }}/outputs.tar.zst
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-tests-record }}
+          path: .ci-driver/results/${{ matrix.cell.slug }}/ledger.jsonl
           include-hidden-files: true
-          compression-level: 0
           overwrite: true
 
       - name: Upload the result
@@ -146,6 +129,7 @@ jobs:
             .ci-driver/results/${{ matrix.cell.slug }}
             !.ci-driver/results/${{ matrix.cell.slug }}/outputs.tar.zst
             ${{ !hashFiles(format('.ci-driver/results/{0}/result.json', matrix.cell.slug)) && format('!.ci-driver/results/{0}/artifacts', matrix.cell.slug) || '' }}
+            !.ci-driver/results/${{ matrix.cell.slug }}/ledger.jsonl
           include-hidden-files: true
 
       - name: Record it for later runs
@@ -156,6 +140,16 @@ jobs:
           path: |
             .ci-driver/results/${{ matrix.cell.slug }}/result.json
             .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].json
-            .ci-driver/results/${{ matrix.cell.slug }}/outputs.json
+          include-hidden-files: true
+          overwrite: true
+
+      - name: Record it by its needs' outputs
+        if: always() && (startsWith(steps.ci-driver.outputs.ci-driver-key-record, 'failure') || (steps.ci-driver.outputs.ci-driver-key-record && job.status == 'success'))
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-key-record }}
+          path: |
+            .ci-driver/results/${{ matrix.cell.slug }}/result.json
+            .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].json
           include-hidden-files: true
           overwrite: true

@@ -96,6 +96,13 @@ jobs:
           name: ${{ env.CI_DRIVER_ID }}-plan
           path: ${{ runner.temp }}/plan
 
+      - name: Download the outputs of its needs
+        if: matrix.cell.takes
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: ${{ env.CI_DRIVER_ID }}-outputs-${{ matrix.cell.takes }}
+          path: .ci-driver/results/@needs
+
       - name: Run
         id: ci-driver
         env:
@@ -103,6 +110,15 @@ jobs:
           CI_DRIVER_ONLY: ${{ !!inputs.cells }}
           GITHUB_TOKEN: ${{ github.token }}
         run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json"
+
+      - name: Record its tests for later runs
+        if: always() && steps.ci-driver.outputs.ci-driver-tests-record
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-tests-record }}
+          path: .ci-driver/results/${{ matrix.cell.slug }}/ledger.jsonl
+          include-hidden-files: true
+          overwrite: true
 
       - name: Upload the result
         if: always()
@@ -113,6 +129,7 @@ jobs:
             .ci-driver/results/${{ matrix.cell.slug }}
             !.ci-driver/results/${{ matrix.cell.slug }}/outputs.tar.zst
             ${{ !hashFiles(format('.ci-driver/results/{0}/result.json', matrix.cell.slug)) && format('!.ci-driver/results/{0}/artifacts', matrix.cell.slug) || '' }}
+            !.ci-driver/results/${{ matrix.cell.slug }}/ledger.jsonl
           include-hidden-files: true
 
       - name: Record it for later runs
@@ -120,6 +137,17 @@ jobs:
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-record }}
+          path: |
+            .ci-driver/results/${{ matrix.cell.slug }}/result.json
+            .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].json
+          include-hidden-files: true
+          overwrite: true
+
+      - name: Record it by its needs' outputs
+        if: always() && (startsWith(steps.ci-driver.outputs.ci-driver-key-record, 'failure') || (steps.ci-driver.outputs.ci-driver-key-record && job.status == 'success'))
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.ci-driver.outputs.ci-driver-key-record }}
           path: |
             .ci-driver/results/${{ matrix.cell.slug }}/result.json
             .ci-driver/results/${{ matrix.cell.slug }}/**/*.coverage-*[0-9].json
