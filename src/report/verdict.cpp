@@ -225,7 +225,7 @@ void judge_sharded_jobs(Verdict& verdict) {
   }
   for (auto& [job, shards] : jobs) {
     const std::size_t absent = std::erase_if(shards, [](const Row* row) {
-      return row->state != State::reused && !(row->state == State::passed && row->stored);
+      return row->state != State::reused && (row->state != State::passed || !row->stored);
     });
     // With none absent they stay, to show up a shard that counted on them to run some tests.
     if (absent > 0) {
