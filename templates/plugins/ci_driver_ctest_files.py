@@ -22,6 +22,8 @@ WORKSPACE = os.environ.get("GITHUB_WORKSPACE", journal.START_FOLDER)
 ROOT = "\0"
 SEPARATORS = re.compile(r"""[\s"'`=@:;,|&<>()#\\]+""")
 WILDCARD = re.compile(r"[*?\[{$%]")
+# As in `$PWD/a`, `${HERE}/a` or `"$(dirname $0)"/a`. The folders at hand are tried in its place.
+COMPUTED_FOLDER = re.compile(r"""(\$\w+|[)}`])"?/(?=[\w.])""")
 EXTENSION = re.compile(r"\w\.[A-Za-z]\w*$")
 LIBRARY = re.compile(r"\.so(\.\d+)*$")
 LARGEST_TEXT = 1 << 20  # In bytes. A larger one is data, unless it starts with `#!`.
@@ -43,6 +45,7 @@ def words_of(text: str) -> set[str]:
     quoted = (single or double for single, double in re.findall(r"'([^']*)'|\"([^\"]*)\"", text))
     value = re.sub(r"^[^/\0]*[=@]", "", text)
     words = {text, value, *quoted, *re.split("[:;,]", value), *SEPARATORS.split(text)}
+    words.update(SEPARATORS.split(COMPUTED_FOLDER.sub(" ./", text)))
     words |= {word[word.index(ROOT) :] for word in words if ROOT in word}
     words |= {word[2:] for word in words if re.match("-[A-Za-z]", word)}  # As in -Iinclude.
     return {word for word in words if word and ROOT not in word[1:]}
@@ -177,12 +180,7 @@ class Finder:
         lines = set(self.workspace.mark(text).splitlines())
         beside = os.path.dirname(path)
         for word in set().union(*map(words_of, lines)):
-            if not word.strip("/"):
-                continue
-            # What is left of `$(dirname $0)/lib.sh` or `${HERE}/lib.sh` starts with a slash.
-            tail = re.sub(r"^(\$\{?\w+\}?)?/", "", word)
-            places = ((folder, word), (folder, tail), (beside, tail))
-            for candidate in {self.workspace.join(*place) for place in places}:
+            for candidate in {self.workspace.join(start, word) for start in (folder, beside)}:
                 # Many a plain word is also the name of some folder.
                 if exists(candidate) and ("/" in word or not os.path.isdir(candidate)):
                     yield candidate

@@ -40,6 +40,7 @@ def test_every_way_for_a_command_to_name_a_file(project):
         add_test(absolute cat {project.root}/data/a /etc/passwd)
         add_test(flags cat --module=m --input=2xf32=@../data/a -Iinclude "--files=m,x y")
         add_test(shell sh -c "cat<m && cat 'x y' *.txt")
+        add_test(computed sh -c "cat $PWD/m `pwd`/t.txt $1/$2")
         add_test(wildcard sh -c "cat include/*.h")
         add_test(folder ls ../data ../data/a)
         add_test(absent cat other/job.vmfb --device=local-task)
@@ -69,11 +70,12 @@ def test_every_way_for_a_command_to_name_a_file(project):
         "absolute": {"data/a"},
         "flags": {"build/m", "data/a", "build/include", "build/x y"},
         "shell": {"build/m", "build/x y", "build/t.txt"},
+        "computed": {"build/m", "build/t.txt"},
         "wildcard": {"build/include"},
         "folder": {"data"},
         "absent": {"build/other/job.vmfb"},
         "response": {"build/args.rsp", "build/m"},
-        "script": {"scripts/check.sh", "scripts/lib.sh", "data/a"},
+        "script": {"scripts/check.sh", "scripts/lib.sh", "build/lib.sh", "data/a"},
         "python": {"scripts/check.py", "scripts/helper.py"},
         "links": {"build/latest", "build/v2/m", "build/m", "build/outside/w"},
         "links_in_a_folder": {"build/v2", "build/m"},
