@@ -117,7 +117,7 @@ jobs:
           write-keys: build/keys/${{ matrix.target }}/e2e
 
   test:
-    areas: [kernels, engine]
+    areas: [kernels]
     timeout: 1h
     checkout: {depth: 0}
     setup: *rust

@@ -111,6 +111,13 @@ def note_runtime_launch(_info: object, addresses: Any, *numbers: Any) -> None:
     arguments.clear()
 
 
+def note_water_module(
+    _kernel: object, _options: object, module: object, *_: Any, **__: Any
+) -> None:
+    llvm = Path(WORKSPACE, "water/llvm-sha.txt").read_text()  # It compiles the module's launch.
+    note("water", digest(str(module)), llvm.strip())
+
+
 def take_notes() -> None:
     import wave_runtime
 
@@ -129,7 +136,7 @@ def take_notes() -> None:
 
     # Water's, whose modules hold both the kernel and its launch.
     water = kernels.WaveKernelExecutionEngine
-    before(water, "__init__", lambda _, __, module, *a, **k: note("water", digest(str(module))))
+    before(water, "__init__", note_water_module)
     before(water, "invoke", note_call)
 
 
