@@ -373,10 +373,11 @@ std::optional<CoverageFindings> examine_coverage(const Verdict& verdict, const p
     fill_in(compared, findings, *baseline, partial_jobs, *plan.changed);
   }
   const Figures known = figures_to_judge(compared, plan);
-  judge_thresholds(findings, plan, known,
-                   partial_jobs.empty()
-                       ? known
-                       : best_figures(std::move(compared), partial, partial_jobs, plan, baseline));
+  std::optional<Figures> best = known;
+  if (!partial_jobs.empty()) {
+    best = best_figures(std::move(compared), partial, partial_jobs, plan, baseline);
+  }
+  judge_thresholds(findings, plan, known, best);
   return findings;
 }
 

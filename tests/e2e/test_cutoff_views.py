@@ -28,7 +28,7 @@ jobs:
     platforms: mi325
     areas: tools
     needs: compile
-    reuse: [%s]
+    %s
     stages:
       - name: kernels
         each: build/*
@@ -64,9 +64,9 @@ NEW_ADD = {"kernels/add": "1\n0\n"}
 PUSH = ["--event-name", "push"]
 
 
-def pass_on_main(project, gpus, top="", reuse="presubmit"):
+def pass_on_main(project, gpus, top="", job=""):
     gpus.add("gfx942")
-    project.matrix(MATRIX % (top, reuse))
+    project.matrix(MATRIX % (top, job))
     project.commit(FILES)
     project("run", *PUSH)
     project.git("switch", "--create", "topic")
@@ -196,8 +196,18 @@ def test_coverage_of_reused_tests_is_no_loss_and_no_silent_pass(
         assert coverage["lines"]["change"] in (0, None)
 
 
+def test_a_shard_that_took_no_runner_owes_no_coverage(project, gpus):
+    pass_on_main(project, gpus, "coverage: {lines: 90}", job="shards: 2")
+    project.start("report").communicate()
+    project.commit(NEW_ADD)
+    project("run")
+    shown = json.loads(project("report", "--json").out)
+    assert shown["cutoff"]["cells"] == ["e2e@mi325/shard=2"]
+    assert (len(shown["coverage"]["with_reused_tests"]), shown["coverage"]["not_judged"]) == (2, [])
+
+
 def test_a_branch_that_reuses_tests_keeps_its_whole_coverage_as_the_baseline(project, gpus):
-    pass_on_main(project, gpus, reuse="presubmit, postsubmit")
+    pass_on_main(project, gpus, job="reuse: [presubmit, postsubmit]")
     project("report")
     project.git("switch", "main")
     project.commit(NEW_ADD)
