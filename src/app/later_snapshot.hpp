@@ -3,13 +3,13 @@
 #include <memory>
 #include <optional>
 
-#include "ci_driver/app/early_cutoff.hpp"
+#include "ci_driver/app/keyed_jobs.hpp"
 #include "ci_driver/facts/gather.hpp"
 
 namespace ci_driver::app {
 
 /// Reads the project's files when they are first asked for. `project` must outlive the result.
-[[nodiscard]] inline EarlyCutoff::SnapshotSource later_snapshot(const Project& project, Tier tier) {
+[[nodiscard]] inline KeyedJobs::SnapshotSource later_snapshot(const Project& project, Tier tier) {
   return [&project, tier,
           taken = std::make_shared<std::optional<facts::Snapshot>>()]() -> facts::Snapshot& {
     if (*taken) {

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/state_folder.hpp"
-#include "ci_driver/process/signals.hpp"
+#include "grace.hpp"
 
 namespace ci_driver::app {
 namespace {
@@ -27,7 +26,7 @@ void PassRecorder::cell_started(const run::CellRef& cell) {
   }
   const fs::path scratch = m_run.settings.workspace / k_state_folder / "work";
   Attempt attempt{m_passes.begin(*cell.planned.fingerprint, scratch)};
-  if (const auto key = m_cutoff.key_of(cell.index)) {
+  if (const auto key = m_needs.key_of(cell.index)) {
     attempt.by_key = m_passes.begin(*key, scratch);
   }
   const std::scoped_lock lock(m_mutex);
@@ -46,11 +45,7 @@ void PassRecorder::cell_ended(const run::CellRef& cell, const results::ResultFol
     log::info("the pass of {} will not be reused, as {}", cell.planned.id,
               *effect.why_not_reusable);
   }
-  // A cancelled run still gets a few seconds to record what it found.
-  std::optional<Deadline> grace;
-  if (process::caught_signal() != 0) {
-    grace.emplace(std::chrono::seconds(4), "the run was cancelled", Deadline::Signals::ignored);
-  }
+  const Grace grace;
   // A pass with reused tests would outlive their own passes, and their later failures.
   const bool is_carried = effect.kind == Kind::pass && has_carried_tests(finished.result);
   const Kind kind = is_carried ? Kind::none : effect.kind;

@@ -40,13 +40,15 @@ Past open_past(const Environment& environment, const matrix::Matrix& matrix,
   const auto recent_runs = open_recent_runs(context, matrix, event, services);
   if (recent_runs) {
     stores.artifacts = std::make_shared<history::ArtifactRecords>(
-        recent_runs, facts::fingerprints_run_by, environment.shows_progress);
+        recent_runs, facts::work_planned_by, environment.shows_progress);
   }
   StringMap inherited;
   if (context.inherits_user_variables) {
     inherited = run::inherited_variables(matrix, environment.variables);
   }
-  return {{stores, std::move(inherited)}, history::Baselines(stores), recent_runs};
+  return {{stores, std::move(inherited), matrix.id + " " + matrix.name},
+          history::Baselines(stores),
+          recent_runs};
 }
 
 }  // namespace ci_driver::app

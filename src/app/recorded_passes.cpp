@@ -5,17 +5,20 @@
 
 #include "ci_driver/app/reuse_judge.hpp"
 #include "ci_driver/base/find_files.hpp"
+#include "ci_driver/cutoff/shares.hpp"
 #include "ci_driver/results/load_pass.hpp"
 
 namespace ci_driver::app {
 
 RecordedPasses::RecordedPasses(const Project& project, const run::Run& run,
-                               EarlyCutoff::SnapshotSource snapshot, bool is_plan_saved)
+                               KeyedJobs::SnapshotSource snapshot, bool is_plan_saved)
     : m_run(run),
       m_passes(project.past.passes),
       m_is_plan_saved(is_plan_saved),
-      m_cutoff(project, run.plan, std::bind_front(&RecordedPasses::find_pass, this),
-               std::move(snapshot)) {}
+      m_cutoff(
+          project, run.plan, std::bind_front(&RecordedPasses::find_pass, this), std::move(snapshot),
+          run.settings.selection.is_empty() ? std::bind_front(&RecordedPasses::devices_here, this)
+                                            : EarlyCutoff::DeviceSource()) {}
 
 std::optional<results::ResultFolder> RecordedPasses::find_pass(std::size_t need) const {
   const plan::PlannedCell& planned = m_run.plan.cells[need];
@@ -36,12 +39,10 @@ bool RecordedPasses::reuses_tests(const run::CellRef& cell) const {
 
 /// Whether all the job's shards are in this run, so that what is left can be divided here.
 bool RecordedPasses::decides_for_job(const run::CellRef& cell) const {
-  const CellId job = cell.definition.cell_id().unsharded();
-  const auto shards = std::ranges::count_if(m_run.schedule.cells, [&](std::size_t other) {
-    return m_run.matrix.cells[other].cell_id().unsharded() == job;
-  });
+  const auto is_here = [&](std::size_t shard) { return has(m_run.schedule.cells, shard); };
   return m_run.settings.selection.is_empty() && reuses_tests(cell) &&
-         (!cell.definition.reuses_tests || std::cmp_equal(shards, cell.definition.job->shards()));
+         (!cell.definition.reuses_tests ||
+          std::ranges::all_of(cutoff::shards_of(m_run.matrix, cell.index), is_here));
 }
 
 bool RecordedPasses::measures_misses(const run::CellRef& cell) const {
@@ -52,10 +53,11 @@ bool RecordedPasses::measures_misses(const run::CellRef& cell) const {
 }
 
 /// The kinds of GPU that the cell would get on this machine.
-std::optional<std::string> RecordedPasses::devices_here(const run::CellRef& cell) const {
+std::string RecordedPasses::devices_here(std::size_t cell) const {
+  const matrix::Cell& definition = m_run.matrix.cells[cell];
   std::vector<results::Device> devices;
-  if (cell.definition.uses_gpu()) {
-    const gpu::GpuRequest request = run::gpu_request_of(cell.definition.platform());
+  if (definition.uses_gpu()) {
+    const gpu::GpuRequest request = run::gpu_request_of(definition.platform());
     for (const gpu::Device& device :
          request.candidates(gpu::probe(m_run.settings.gpu_allocator.host))) {
       devices.push_back(
@@ -67,10 +69,10 @@ std::optional<std::string> RecordedPasses::devices_here(const run::CellRef& cell
 
 std::optional<results::Result> RecordedPasses::take_pass(const run::CellRef& cell,
                                                          const fs::path& folder) {
-  if (!decides_for_job(cell) || !m_cutoff.key_of(cell.index)) {
+  if (!decides_for_job(cell) || !m_cutoff.needs().key_of(cell.index)) {
     return std::nullopt;
   }
-  return m_cutoff.cut_off(cell.index, folder, true, devices_here(cell));
+  return m_cutoff.cut_off(cell.index, folder, true);
 }
 
 bool RecordedPasses::fetch_outputs(const run::CellRef& need, const fs::path& folder) const {
@@ -96,22 +98,23 @@ run::Hindsight RecordedPasses::look_back(const run::CellRef& cell) {
       may_be_on_wrong_machine(m_run.settings, cell.definition)) {
     return {};
   }
-  run::Hindsight hindsight{m_cutoff.key_of(cell.index).value_or(""), m_cutoff.needs_of(cell.index)};
+  run::Hindsight hindsight{m_cutoff.needs().key_of(cell.index).value_or(""),
+                           m_cutoff.needs().digests_for(cell.index)};
   if (cell.planned.gives_outputs) {
     hindsight.earlier_outputs = earlier_outputs(
         cell, hindsight.key.empty() ? cell.planned.fingerprint.value_or("") : hindsight.key);
   }
   hindsight.would_be_cut_off =
-      !hindsight.key.empty() && measures_misses(cell) && m_cutoff.would_cut_off_job(cell.index);
+      !hindsight.key.empty() && measures_misses(cell) && m_cutoff.cuts_off_job(cell.index);
   return hindsight;
 }
 
 /// In Actions, the second planning step has handed a shard its deal among the needs' outputs.
-std::optional<cutoff::Deal> RecordedPasses::deal_of(const run::CellRef& cell) {
+std::optional<cutoff::ShardDeal> RecordedPasses::deal_of(const run::CellRef& cell) {
   if (decides_for_job(cell)) {
     return m_cutoff.deal_of(cell.index);
   }
-  const auto key = m_cutoff.key_of(cell.index);
+  const auto key = m_cutoff.needs().key_of(cell.index);
   if (!key || !m_is_plan_saved || cell.definition.job->shards() == 1) {
     return std::nullopt;
   }
@@ -126,26 +129,28 @@ std::optional<cutoff::Deal> RecordedPasses::deal_of(const run::CellRef& cell) {
 const cutoff::StageShare* RecordedPasses::share_of(const run::CellRef& cell, std::size_t step,
                                                    const results::Result& so_far) {
   if (!cell.definition.reuses_tests || !cell.planned.is_recordable || m_run.choice_of(cell.index) ||
-      so_far.needs != m_cutoff.needs_of(cell.index)) {
+      so_far.needs != m_cutoff.needs().digests_for(cell.index)) {
     return nullptr;
   }
-  const std::optional<cutoff::Deal> dealt = deal_of(cell);
-  auto share = m_cutoff.with_tests(
-      cell.index, [&](EarlyCutoff::Tests& tests) -> std::optional<cutoff::StageShare> {
-        cutoff::KeyedJob::Stage* stage = tests.job ? tests.job->stage_at(step) : nullptr;
+  const std::optional<cutoff::ShardDeal> dealt = deal_of(cell);
+  KeyedJobs& jobs = m_cutoff.keyed_jobs();
+  const results::TestLedger& ledger = jobs.ledger_of(cell.index);
+  const std::size_t shards = cell.definition.job->shards();
+  auto share =
+      jobs.with_job(cell.index, [&](cutoff::KeyedJob* job) -> std::optional<cutoff::StageShare> {
+        cutoff::KeyedJob::Stage* stage = job ? job->stage_at(step) : nullptr;
         if (!stage) {
           return std::nullopt;
         }
-        const std::size_t shards = tests.job->shards();
         const results::TestLedger nothing;
-        cutoff::Occasion here = tests.occasion;
+        cutoff::Occasion here = jobs.occasion();
         here.devices = cutoff::describe_devices(so_far.devices);
-        cutoff::StageShare made = cutoff::share_of(
-            *stage, choose_tests(*stage, shards, reuses_tests(cell) ? tests.ledger : nothing, here),
-            dealt ? *dealt : deal_all(*tests.job, cell.definition.shard), tests.ledger);
+        cutoff::StageShare made = share_of_stage(
+            *stage, choose_tests(*stage, shards, reuses_tests(cell) ? ledger : nothing, here),
+            dealt ? *dealt : deal_all(*job, cell.definition.shard, shards), ledger);
         if (measures_misses(cell)) {
           for (const auto& [name, pass] :
-               choose_tests(*stage, shards, tests.ledger, tests.occasion).reusable) {
+               choose_tests(*stage, shards, ledger, jobs.occasion()).reusable) {
             made.would_reuse.insert(name);
           }
         }

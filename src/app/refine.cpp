@@ -54,7 +54,8 @@ plan::Plan refine_plan(const Project& project, const plan::Plan& plan,
       forecast = {.reason = "it passed before, but its outputs have gone"};
     } else if (const auto deal = cutoff.deal_of(cell);
                deal && project.matrix.cells[cell].job->shards() > 1) {
-      write_file(folder / cutoff::k_deal_file, to_json(*deal, cutoff.key_of(cell).value()));
+      write_file(folder / cutoff::k_deal_file,
+                 to_json(*deal, cutoff.needs().key_of(cell).value_or("")));
     }
   }
   return refine(plan, forecasts);
@@ -69,7 +70,7 @@ plan::Plan forecast_plan(const Project& project, const plan::Plan& plan) {
   EarlyCutoff cutoff(project, plan, find_pass, later_snapshot(project, plan.tier));
   std::map<std::size_t, plan::Forecast> forecasts;
   for (std::size_t cell = 0; cell < plan.cells.size(); ++cell) {
-    if (!may_be_cut_off(plan.cells[cell]) || !cutoff.key_of(cell)) {
+    if (!may_be_cut_off(plan.cells[cell]) || !cutoff.needs().key_of(cell)) {
       continue;
     }
     forecasts[cell] = cutoff.forecast(cell);

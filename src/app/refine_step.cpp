@@ -6,6 +6,7 @@
 #include <string>
 
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/cutoff/cell_key.hpp"
 #include "ci_driver/cutoff/deal.hpp"
 #include "ci_driver/github/artifacts.hpp"
 #include "ci_driver/matrix/selector.hpp"
@@ -26,12 +27,6 @@ std::vector<std::size_t> cells_of_job_or_selector(const matrix::Matrix& matrix,
     }
   }
   return cells.empty() ? cells_named(matrix, selector) : cells;
-}
-
-bool gains_by_refining(const matrix::Matrix& matrix, const matrix::Cell& cell) {
-  return cell.reuses_tests || std::ranges::any_of(cell.needs(), [&](std::size_t need) {
-           return !matrix.cells[need].outputs.empty();
-         });
 }
 
 /// The cells that ran in an earlier attempt of this workflow run, without their shards' numbers.
@@ -90,7 +85,7 @@ std::vector<std::size_t> cells_to_refine(const matrix::Matrix& matrix, const pla
   for (std::size_t i = 0; i < plan.cells.size(); ++i) {
     const plan::PlannedCell& cell = plan.cells[i];
     if (cell.action == plan::Action::run && cell.kind == plan::Kind::stages && !plan.repeats &&
-        (selectors.empty() ? gains_by_refining(matrix, matrix.cells[i]) : named.contains(i))) {
+        (selectors.empty() ? cutoff::has_second_key(matrix, matrix.cells[i]) : named.contains(i))) {
       cells.push_back(i);
     }
   }

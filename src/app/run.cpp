@@ -92,7 +92,7 @@ struct Recorders {
       : earlier(project, run, std::bind_front(&WorkTreeWatcher::start, &watcher),
                 request.is_plan_saved),
         judge(run),
-        passes(run, project.past.passes, judge, earlier.cutoff()),
+        passes(run, project.past.passes, judge, earlier.cutoff().needs()),
         tests(run, earlier),
         attempts(project, run, judge, watcher) {}
 

@@ -2,11 +2,10 @@
 
 #include <utility>
 
-#include "ci_driver/base/deadline.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/cutoff/recording.hpp"
-#include "ci_driver/process/signals.hpp"
+#include "grace.hpp"
 
 namespace ci_driver::app {
 namespace {
@@ -31,18 +30,19 @@ void TestRecorder::cell_started(const run::CellRef& cell) {
       may_be_on_wrong_machine(m_run.settings, cell.definition)) {
     return;
   }
-  EarlyCutoff& cutoff = m_passes.cutoff();
+  KeyedJobs& jobs = m_passes.cutoff().keyed_jobs();
   std::optional<history::TestLedgers::Marker> marker;
   // In Actions, a marker would hide the default branch's passes for as long as it is busy.
   if (!m_passes.reuses_tests(cell) && !m_run.settings.context().is_workflow_step) {
-    cutoff.read_ledger(cell.index);  // Before it is hidden.
-    marker = cutoff.ledgers().hide(cell.planned.id);
+    jobs.ledger_of(cell.index);  // Before it is hidden.
+    marker = jobs.ledgers().hide(cell.planned.id);
   }
   const std::scoped_lock lock(m_mutex);
   m_started[cell.index] = std::move(marker);
 }
 
-results::TestLedger TestRecorder::news_of(const run::CellRef& cell, const results::Result& result) {
+results::TestLedger TestRecorder::news_of(const run::CellRef& cell, const results::Result& result,
+                                          cutoff::Occasion occasion) {
   const matrix::EvalContext eval_context = m_run.plan.eval_context();
   const Strings ids = cutoff::step_ids(m_run.matrix, cell.definition, eval_context);
   const expr::Context context = full_context(m_run.matrix, cell.definition, eval_context);
@@ -50,17 +50,21 @@ results::TestLedger TestRecorder::news_of(const run::CellRef& cell, const result
   for (const matrix::Step& step : steps_of(m_run.matrix, cell.definition)) {
     is_keyed.push_back(step.test_reuse(context).has_value());
   }
-  EarlyCutoff& cutoff = m_passes.cutoff();
-  const results::TestLedger& known = cutoff.read_ledger(cell.index);
-  cutoff::EndedCell ended{result, ids, is_keyed, cell.definition.shard, known, cutoff.occasion()};
+  KeyedJobs& jobs = m_passes.cutoff().keyed_jobs();
+  const results::TestLedger& known = jobs.ledger_of(cell.index);
+  cutoff::EndedCell ended{result, ids, is_keyed, cell.definition.shard, known, std::move(occasion)};
   ended.occasion.devices = cutoff::describe_devices(result.devices);
   results::TestLedger news = failures_of(ended);
 
   RecordedPasses::Shares shares = m_passes.take_shares(cell);
   if (!shares.empty() && !result.partial && !why_inputs_are_in_doubt(m_run, cell, result)) {
     const auto runs = runs_of(std::move(shares), result);
-    cutoff.with_tests(
-        cell.index, [&](EarlyCutoff::Tests& tests) { add_passes(ended, *tests.job, runs, news); });
+    jobs.with_job(cell.index, [&](cutoff::KeyedJob* job) { add_passes(ended, *job, runs, news); });
+  }
+  // This upload replaces an earlier attempt's, whose failures no search has shown.
+  if (m_run.settings.context().is_workflow_step && result.attempt > 1 &&
+      !m_passes.reuses_tests(cell)) {
+    news.void_until = result.started;
   }
   return news;
 }
@@ -72,18 +76,13 @@ void TestRecorder::cell_ended(const run::CellRef& cell, const results::ResultFol
   if (!started) {
     return;
   }
-  // A cancelled run still gets a few seconds to record what it found.
-  std::optional<Deadline> grace;
-  if (process::caught_signal() != 0) {
-    grace.emplace(std::chrono::seconds(4), "the run was cancelled", Deadline::Signals::ignored);
-  }
+  const Grace grace;
   try {
-    results::TestLedger news = news_of(cell, finished.result);
-    if (news.stages.empty() && !started.mapped()) {
-      return;
-    }
-    auto artifact = m_passes.cutoff().ledgers().add(
-        cell.planned.id, std::move(news), started.mapped(), finished.folder, seconds_since_1970());
+    KeyedJobs& jobs = m_passes.cutoff().keyed_jobs();
+    const cutoff::Occasion occasion = jobs.occasion();
+    const auto artifact =
+        jobs.ledgers().add(jobs.ledger_owner(cell.index), news_of(cell, finished.result, occasion),
+                           started.mapped(), finished.folder, occasion.now);
     lock.lock();
     m_artifact = artifact.value_or(m_artifact);
   } catch (const std::exception& error) {

@@ -23,8 +23,8 @@ public:
   [[nodiscard]] const std::string& record_artifact() const { return m_artifact; }
 
 private:
-  [[nodiscard]] results::TestLedger news_of(const run::CellRef& cell,
-                                            const results::Result& result);
+  [[nodiscard]] results::TestLedger news_of(const run::CellRef& cell, const results::Result& result,
+                                            cutoff::Occasion occasion);
 
   const run::Run& m_run;
   RecordedPasses& m_passes;

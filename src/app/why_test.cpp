@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "ci_driver/app/early_cutoff.hpp"
+#include "ci_driver/app/keyed_jobs.hpp"
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/suggest.hpp"
+#include "ci_driver/cutoff/choice.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/results/load_pass.hpp"
 #include "ci_driver/results/test_pattern.hpp"
@@ -16,9 +17,10 @@ namespace {
 using plan::TestExplanation;
 
 TestExplanation explain_test(cutoff::KeyedJob::Stage& stage, const std::string& test,
-                             const cutoff::StageChoice& choice, const EarlyCutoff::Tests& tests) {
+                             const cutoff::StageChoice& choice, const results::TestLedger& ledger,
+                             const cutoff::Occasion& occasion) {
   TestExplanation found{.cell = "", .stage = stage.id, .test = test};
-  const results::TestRecord& record = tests.ledger.test(stage.id, test);
+  const results::TestRecord& record = ledger.test(stage.id, test);
   const results::TestPass* nearest = nullptr;
   for (const results::TestPass& pass : record.passes) {
     Differences differs = stage.keyed.differences(test, pass);
@@ -39,7 +41,7 @@ TestExplanation explain_test(cutoff::KeyedJob::Stage& stage, const std::string& 
     found.reason = record.failures > 0 ? "it failed when it last ran" : "it has no pass";
   } else if (!found.differs.empty()) {
     found.reason = "its inputs differ from those of its nearest pass";
-  } else if (auto why = why_unusable(*nearest, record, tests.ledger, select, tests.occasion)) {
+  } else if (auto why = why_unusable(*nearest, record, ledger, select, occasion)) {
     found.reason = std::move(*why);
   } else {
     found.reason = nearest->kind == results::TestPass::Kind::absent
@@ -49,12 +51,14 @@ TestExplanation explain_test(cutoff::KeyedJob::Stage& stage, const std::string& 
   return found;
 }
 
-std::vector<TestExplanation> explain_matching(EarlyCutoff::Tests& tests,
+std::vector<TestExplanation> explain_matching(cutoff::KeyedJob& job,
+                                              const results::TestLedger& ledger,
+                                              const cutoff::Occasion& occasion,
                                               const std::string& pattern) {
   std::vector<TestExplanation> found;
   Strings known;
-  for (cutoff::KeyedJob::Stage& stage : tests.job->stages()) {
-    const auto choice = choose_tests(stage, tests.job->shards(), tests.ledger, tests.occasion);
+  for (cutoff::KeyedJob::Stage& stage : job.stages()) {
+    const auto choice = choose_tests(stage, job.shards(), ledger, occasion);
     cutoff::TestNames names = choice.unlisted;
     for (const auto& [name, line] : stage.keyed.listed()) {
       names.insert(name);
@@ -63,7 +67,7 @@ std::vector<TestExplanation> explain_matching(EarlyCutoff::Tests& tests,
       known.push_back(name);
       if (name == pattern || results::matches_test(pattern, name) ||
           results::matches_test("*::" + pattern, name)) {
-        found.push_back(explain_test(stage, name, choice, tests));
+        found.push_back(explain_test(stage, name, choice, ledger, occasion));
       }
     }
   }
@@ -100,19 +104,20 @@ std::vector<TestExplanation> explain_tests(const Project& project, const std::st
                : results::load_pass(project.workspace / k_state_folder / "results" / slug(key.cell),
                                     key.cell, key.fingerprint);
   };
-  EarlyCutoff cutoff(project, plan, find_pass, [&]() -> auto& { return *planned.snapshot; });
+  NeedPasses needs(project, plan, find_pass);
+  KeyedJobs jobs(project, plan, needs, [&]() -> auto& { return *planned.snapshot; });
   for (const std::size_t need : matrix.cells[cell].needs()) {
-    if (plan.cells[need].gives_outputs && !cutoff.pass_of(need)) {
+    if (plan.cells[need].gives_outputs && !needs.pass_of(need)) {
       throw UserError(
           "what {0} makes of these files is not known yet; run `ci-driver run {0}` first",
           plan.cells[need].id);
     }
   }
-  std::vector<TestExplanation> found = cutoff.with_tests(cell, [&](EarlyCutoff::Tests& tests) {
-    if (!tests.job) {
+  std::vector<TestExplanation> found = jobs.with_job(cell, [&](cutoff::KeyedJob* job) {
+    if (!job) {
       throw UserError("no test of {0} can be reused; `ci-driver why {0}` says why", id);
     }
-    return explain_matching(tests, pattern);
+    return explain_matching(*job, jobs.ledger_of(cell), jobs.occasion(), pattern);
   });
   for (TestExplanation& one : found) {
     one.cell = id;

@@ -1,8 +1,16 @@
 #include "ci_driver/cutoff/cell_key.hpp"
 
+#include <algorithm>
+
 #include "ci_driver/base/hash.hpp"
 
 namespace ci_driver::cutoff {
+
+bool has_second_key(const matrix::Matrix& matrix, const matrix::Cell& cell) {
+  return cell.reuses_tests || std::ranges::any_of(cell.needs(), [&](std::size_t need) {
+           return !matrix.cells[need].outputs.empty();
+         });
+}
 
 std::string digest_of_values(const results::Result& need) {
   Hasher hash;

@@ -30,8 +30,8 @@ TestNames find_unlisted(const KeyedStage& stage, const std::vector<const Roster*
   TestNames names;
   for (const Roster* roster : rosters) {
     names.insert(roster->unlisted.begin(), roster->unlisted.end());
-    // An item is gone with its file, and a narrower `select` may rightly list fewer tests.
-    if (stage.narrowing() != Narrowing::items && roster->select == stage.reuse().select) {
+    // An item is gone with its file, which matters only if the items are counted together.
+    if (stage.narrowing() != Narrowing::items || stage.is_indivisible()) {
       names.insert(roster->listed.begin(), roster->listed.end());
     }
   }
@@ -53,8 +53,8 @@ bool repeats_last_run(const KeyedStage& stage, const std::vector<const Roster*>&
 std::optional<std::string> why_tests_are_unknown(const KeyedStage& stage,
                                                  const std::vector<const Roster*>& rosters,
                                                  std::size_t shards, const StageChoice& choice) {
-  if (!std::ranges::all_of(rosters, &Roster::has_passed)) {
-    return "it did not pass when it last ran";
+  if (!std::ranges::all_of(rosters, &Roster::is_complete)) {
+    return "its last run did not account for all its tests";
   }
   if (!rosters.empty() && repeats_last_run(stage, rosters, shards, choice)) {
     return std::nullopt;
@@ -83,6 +83,16 @@ std::optional<std::string> why_start_anyway(KeyedStage& stage,
     return "fewer tests than 'min-tests' have passed";
   }
   return std::nullopt;
+}
+
+/// Whether the unlisted tests of the last run are surely still there. One may have gone with its
+/// line, or with a covered file.
+bool can_be_listed(const KeyedStage& stage, const std::vector<const Roster*>& rosters) {
+  const auto is_listed = [&](const std::string& name) { return stage.listed().contains(name); };
+  return std::ranges::all_of(rosters, [&](const Roster* roster) {
+    return roster->is_complete && roster->covered_paths == stage.digest_of_covered_paths() &&
+           std::ranges::all_of(roster->listed, is_listed);
+  });
 }
 
 void reuse_nothing(const KeyedStage& stage, StageChoice& choice) {
@@ -120,9 +130,9 @@ std::optional<std::string> why_others_run(KeyedJob& job, const TestLedger& ledge
 
 /// Deals what is left first, so that it is spread evenly. The shards that run also take the reused
 /// tests, since only a runner can see that its driver is another.
-std::vector<Deal> deal_left(KeyedJob& job, const std::vector<StageChoice>& choices,
-                            std::size_t shards) {
-  std::vector<Deal> deals;
+std::vector<ShardDeal> deal_left(KeyedJob& job, const std::vector<StageChoice>& choices,
+                                 std::size_t shards) {
+  std::vector<ShardDeal> deals;
   for (std::size_t shard = 1; shard <= shards; ++shard) {
     deals.push_back({shard, shards});
   }
@@ -138,10 +148,6 @@ std::vector<Deal> deal_left(KeyedJob& job, const std::vector<StageChoice>& choic
     }
   }
   return deals;
-}
-
-Deal deal_among(KeyedJob& job, std::size_t shard, std::size_t shards) {
-  return deal_left(job, std::vector<StageChoice>(job.stages().size()), shards).at(shard - 1);
 }
 
 }  // namespace
@@ -181,15 +187,27 @@ StageChoice choose_tests(KeyedJob::Stage& stage, std::size_t shards, const TestL
   if (!choice.why_it_starts) {
     choice.why_it_starts = why_start_anyway(keyed, rosters, choice);
   }
-  const bool is_given_a_list = keyed.narrowing() > Narrowing::plugin;
-  const bool has_empty_list = is_given_a_list && choice.left.empty() && choice.unlisted.empty();
-  if (!choice.is_settled() && (keyed.is_indivisible() || has_empty_list)) {
-    reuse_nothing(keyed, choice);
+  if (choice.is_settled()) {
+    return choice;
   }
-  // Only by running them can such a tool show that they are still there.
-  if (!choice.is_settled() && is_given_a_list) {
+  if (keyed.is_given_a_list()) {
+    // Only by running them can such a tool show that they are still there.
     std::erase_if(choice.reusable,
                   [&](const auto& test) { return choice.unlisted.contains(test.first); });
+    // Asked for by name, one that was removed would fail for ever.
+    const auto has_failed = [&](const std::string& name) {
+      const results::TestRecord& test = ledger.test(stage.id, name);
+      return std::ranges::all_of(test.passes,
+                                 [&](const TestPass& pass) { return test.voids(pass); });
+    };
+    choice.is_whole =
+        !choice.unlisted.empty() &&
+        (!can_be_listed(keyed, rosters) || std::ranges::any_of(choice.unlisted, has_failed));
+  }
+  const bool has_empty_list =
+      keyed.is_given_a_list() && choice.left.empty() && choice.unlisted.empty();
+  if (keyed.is_indivisible() || choice.is_whole || has_empty_list) {
+    reuse_nothing(keyed, choice);
   }
   return choice;
 }
@@ -222,82 +240,8 @@ JobChoice choose_for_job(KeyedJob& job, const TestLedger& ledger, const Occasion
   return choice;
 }
 
-Deal deal_all(KeyedJob& job, std::size_t shard) {
-  return deal_among(job, shard, job.shards());
-}
-
-StageShare share_of(KeyedJob::Stage& stage, StageChoice choice, const Deal& deal,
-                    const TestLedger& ledger) {
-  KeyedStage& keyed = stage.keyed;
-  StageShare share{.narrowing = keyed.narrowing(),
-                   .shard = deal.shard,
-                   .shards = deal.shards,
-                   .is_settled = choice.is_settled() && deal.shards == 1,
-                   .measures = keyed.measures(),
-                   .keys = keyed.fault() ? std::nullopt : keyed.reuse().keys};
-  share.unlisted = std::move(choice.unlisted);
-  share.reusable = std::move(choice.reusable);
-  const auto dealt = deal.tests.find(stage.id);
-  for (const auto& [name, line] : keyed.listed()) {
-    (dealt != deal.tests.end() && dealt->second.contains(name) ? share.mine : share.others)
-        .insert(name);
-  }
-  for (const auto& [shard, roster] : ledger.stage(stage.id).rosters) {
-    if (roster.select == keyed.reuse().select) {
-      share.expected.insert(roster.listed.begin(), roster.listed.end());
-    }
-  }
-  if (keyed.narrowing() == Narrowing::plugin) {
-    share.traced = keyed.traced_files().traced();
-    share.covered = keyed.traced_files().covered();
-  }
-  return share;
-}
-
-std::vector<results::StageResult> stages_cut_off(KeyedJob& job, const JobChoice& choice,
-                                                 std::size_t shard) {
-  std::vector<results::StageResult> stages;
-  for (const std::string& name : job.step_names()) {
-    stages.push_back({name, results::Status::skipped, "no test is left for it"});
-  }
-  if (shard == 1) {
-    const Deal deal = deal_among(job, 1, 1);
-    for (std::size_t i = 0; i < choice.stages.size(); ++i) {
-      KeyedJob::Stage& stage = job.stages()[i];
-      stages[stage.position] = settled_stage(share_of(stage, choice.stages[i], deal, {}));
-      stages[stage.position].name = job.step_names()[stage.position];
-    }
-  }
-  return stages;
-}
-
-plan::Forecast forecast_of(KeyedJob& job, const JobChoice& choice, std::size_t shard) {
-  plan::Forecast forecast{.is_cut_off = shard > choice.deals.size(), .reason = choice.obstacle};
-  if (forecast.is_cut_off) {
-    forecast.reason = choice.deals.empty() ? "all its tests have passed with the same inputs"
-                                           : "other shards run all the tests that are left";
-  }
-  if (forecast.is_cut_off && shard > 1) {
-    return forecast;
-  }
-  const Deal deal = forecast.is_cut_off ? deal_among(job, 1, 1) : choice.deals[shard - 1];
-  for (std::size_t i = 0; i < choice.stages.size(); ++i) {
-    const StageChoice& chosen = choice.stages[i];
-    const auto dealt = deal.tests.find(job.stages()[i].id);
-    TestNames tests = dealt == deal.tests.end() ? TestNames() : dealt->second;
-    if (shard == 1) {
-      tests.insert(chosen.unlisted.begin(), chosen.unlisted.end());
-    }
-    for (const std::string& name : tests) {
-      if (const auto pass = chosen.reusable.find(name); pass != chosen.reusable.end()) {
-        forecast.tests_reused += pass->second.kind == TestPass::Kind::passed ? 1U : 0U;
-        forecast.seconds_saved += pass->second.seconds;
-      } else if (chosen.unlisted.contains(name) || std::ranges::binary_search(chosen.left, name)) {
-        ++forecast.tests_to_run;
-      }
-    }
-  }
-  return forecast;
+ShardDeal deal_all(KeyedJob& job, std::size_t shard, std::size_t shards) {
+  return deal_left(job, std::vector<StageChoice>(job.stages().size()), shards).at(shard - 1);
 }
 
 }  // namespace ci_driver::cutoff

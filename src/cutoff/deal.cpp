@@ -9,7 +9,7 @@ constexpr int k_deal_schema = 1;
 
 }  // namespace
 
-std::string to_json(const Deal& deal, std::string_view key) {
+std::string to_json(const ShardDeal& deal, std::string_view key) {
   return compact({{"schema", k_deal_schema},
                   {"key", key},
                   {"shard", deal.shard},
@@ -17,9 +17,9 @@ std::string to_json(const Deal& deal, std::string_view key) {
                   {"tests", deal.tests}});
 }
 
-Deal deal_from_json(std::string_view bytes, std::string_view key) {
+ShardDeal deal_from_json(std::string_view bytes, std::string_view key) {
   return read_versioned(bytes, k_deal_schema, "the deal of the tests", [&](const Json& json) {
-    Deal deal{json.at("shard"), json.at("shards"), json.at("tests")};
+    ShardDeal deal{json.at("shard"), json.at("shards"), json.at("tests")};
     if (text_at(json, "key") != key) {
       throw UserError("it is for other outputs than its needs have now");
     }

@@ -48,6 +48,18 @@ KeyedJob::Stage* KeyedJob::stage_at(std::size_t position) {
   return found == m_stages.end() ? nullptr : &*found;
 }
 
+std::vector<std::size_t> shards_of(const matrix::Matrix& matrix, std::size_t cell) {
+  const std::vector<matrix::Cell>& cells = matrix.cells;
+  const CellId job = cells[cell].cell_id().unsharded();
+  std::vector<std::size_t> shards;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (cells[i].job == cells[cell].job && cells[i].cell_id().unsharded() == job) {
+      shards.push_back(i);
+    }
+  }
+  return shards;
+}
+
 Strings step_ids(const matrix::Matrix& matrix, const matrix::Cell& cell,
                  const matrix::EvalContext& eval_context) {
   return results::stage_ids(names_of_steps(matrix, cell, eval_context));

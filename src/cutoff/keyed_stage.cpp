@@ -19,6 +19,9 @@ using results::TestInputs;
 
 /// Beyond this many, files share one entry. That keeps a ledger small, and only `why` loses by it.
 constexpr std::size_t k_most_files_named = 500;
+/// How an absolute path into the workspace starts, while an `EvalContext` does not say where that
+/// is.
+constexpr std::string_view k_workspace = "<workspace>/";
 
 std::string entry_name(PartKind part, std::string_view what) {
   return fmt::format("{} {}", k_part_kinds(part), valid_utf8(what));
@@ -40,7 +43,7 @@ void add_file_entries(const CellInputs& inputs, const auto& paths, std::string_v
   }
 }
 
-TestInputs file_inputs(const CellInputs& inputs, const Strings& paths, std::string_view what) {
+TestInputs file_inputs(const CellInputs& inputs, const auto& paths, std::string_view what) {
   StringMap entries;
   add_file_entries(inputs, paths, what, entries);
   return TestInputs(std::move(entries));
@@ -62,9 +65,20 @@ Strings paths_matching(const CellInputs& inputs, const Patterns& patterns,
 Strings expand_among(const CellInputs& inputs, const matrix::EachList& list,
                      const std::string& folder) {
   Strings entries;
-  std::ranges::remove_copy_if(list.entries, std::back_inserter(entries),
-                              matrix::EachList::is_pattern);
-  for (const std::string& path : paths_matching(inputs, list.patterns())) {
+  matrix::EachList relative;
+  for (const std::string& entry : list.entries) {
+    if (!matrix::EachList::is_pattern(entry)) {
+      entries.push_back(entry);
+    } else if (entry.starts_with(k_workspace)) {
+      const Pattern pattern = Pattern::parse("./" + entry.substr(k_workspace.size()));
+      for (const std::string& path : paths_matching(inputs, {pattern})) {
+        entries.push_back(std::string(k_workspace) + path);
+      }
+    } else {
+      relative.entries.push_back(entry);
+    }
+  }
+  for (const std::string& path : paths_matching(inputs, relative.patterns())) {
     entries.push_back(matrix::EachList::name_of_file("/" + path, "/" + folder));
   }
   return entries;
@@ -159,17 +173,24 @@ void KeyedStage::add_items(const matrix::Step& step, const expr::Context& contex
   const std::string folder =
       samples.empty() ? ""
                       : matrix::path_from_root(step.invocation(samples.front().in(context)).dir);
+  if (!samples.empty() && step.limits().min_tests) {
+    // Reports that all items share are counted together.
+    const Strings reports = step.invocation(samples.front().in(context)).junit;
+    m_is_indivisible = !reports.empty() && std::ranges::all_of(reports, has_wildcard);
+  }
   for (matrix::EachList& list : lists) {
     list.entries = expand_among(m_inputs, list, folder);
   }
   for (const matrix::Item& item : combine(lists)) {
-    const std::string name = valid_utf8(item.label);
+    const std::string name = valid_utf8(replace_all(item.label, k_workspace, ""));
     KeyLine& line = m_listed[name];
     if (const auto given = lines.find(name); given != lines.end()) {
       line = given->second;
     }
     for (const std::string& value : values_of_item(item)) {
-      const std::string path = matrix::path_from_root((fs::path(".") / folder / value).native());
+      const std::string path = matrix::path_from_root(
+          value.starts_with(k_workspace) ? value.substr(k_workspace.size())
+                                         : (fs::path(".") / folder / value).native());
       if (!path.empty() && !m_inputs.files_at(path).empty()) {
         line.files.push_back(path);
       }
@@ -196,7 +217,14 @@ void KeyedStage::divide_inputs() {
   std::set<std::string> named;
   for (const auto& [test, line] : m_listed) {
     for (const std::string& path : line.files) {
-      named.merge(m_inputs.files_at(path));
+      if (m_named.contains(path)) {
+        continue;
+      }
+      std::set<std::string> found = m_inputs.files_at(path);
+      m_named.emplace(
+          path, found.empty() ? TestInputs(StringMap{{entry_name(PartKind::reads, path), "absent"}})
+                              : file_inputs(m_inputs, found, "a file in " + path));
+      named.merge(found);
     }
   }
   Strings unnamed;
@@ -206,24 +234,23 @@ void KeyedStage::divide_inputs() {
 }
 
 std::vector<TestInputs> KeyedStage::inputs_of(const KeyLine& line) const {
-  if (line.files.empty() && !line.key) {
-    return {m_common, m_covered};
-  }
+  std::vector<TestInputs> all{m_common};
   StringMap own;
-  std::set<std::string> paths;
+  if (line.key) {
+    own[entry_name(PartKind::needs, "its key")] = sha256(*line.key);
+  } else {
+    all.push_back(line.files.empty() ? m_covered : m_unnamed);
+  }
+  if (!line.other_fields.empty()) {
+    own[entry_name(PartKind::needs, "its line of the keys file")] = sha256(line.other_fields);
+  }
+  if (!own.empty()) {
+    all.emplace_back(std::move(own));
+  }
   for (const std::string& path : line.files) {
-    std::set<std::string> found = m_inputs.files_at(path);
-    if (found.empty()) {
-      own[entry_name(PartKind::reads, path)] = "absent";
-    }
-    paths.merge(found);
+    all.push_back(m_named.at(path));
   }
-  add_file_entries(m_inputs, paths, "one of its files", own);
-  if (!line.key) {
-    return {m_common, m_unnamed, TestInputs(std::move(own))};
-  }
-  own[entry_name(PartKind::needs, "its key")] = sha256(*line.key);
-  return {m_common, TestInputs(std::move(own))};
+  return all;
 }
 
 std::vector<TestInputs> KeyedStage::declared(std::string_view test) const {
@@ -234,8 +261,12 @@ std::vector<TestInputs> KeyedStage::declared(std::string_view test) const {
 std::vector<TestInputs> KeyedStage::declared(std::string_view test, const Trace& real_run) const {
   const auto line = m_listed.find(test);
   return line != m_listed.end() && is_from_notes(line->second)
-             ? inputs_of({line->second.files, real_run.key})
+             ? inputs_of({line->second.files, real_run.key, line->second.other_fields})
              : declared(test);
+}
+
+std::string KeyedStage::digest_of_covered_paths() const {
+  return sha256(join(m_traced_files.covered(), "\n"));
 }
 
 bool KeyedStage::is_traced(std::string_view test) const {

@@ -1,5 +1,6 @@
 #include "ci_driver/cutoff/keys_file.hpp"
 
+#include <array>
 #include <set>
 
 #include "ci_driver/base/unicode.hpp"
@@ -9,16 +10,22 @@
 namespace ci_driver::cutoff {
 namespace {
 
+/// The last three say what pytest's dry run called, and are only for its plug-in.
+constexpr std::array<std::string_view, 6> k_known_fields{"test",  "files",     "key",
+                                                         "calls", "functions", "shared"};
+
 /// What the lines that name one test say.
 struct ListedTest {
   Strings files;
   std::set<std::string> keys;
+  std::string other_fields;
   bool has_bare_line = false;  ///< With neither, it depends on all that is covered.
 
   [[nodiscard]] KeyLine merged() && {
     std::ranges::sort(files);
     files.erase(std::ranges::unique(files).begin(), files.end());
-    return has_bare_line ? KeyLine() : KeyLine{std::move(files), merge_keys(keys)};
+    return has_bare_line ? KeyLine{.other_fields = std::move(other_fields)}
+                         : KeyLine{std::move(files), merge_keys(keys), std::move(other_fields)};
   }
 };
 
@@ -49,6 +56,11 @@ void add_listed_test(const Json& line, std::map<std::string, ListedTest>& tests)
     test.keys.insert(std::move(*key));
   } else if (files.empty()) {
     test.has_bare_line = true;
+  }
+  for (const auto& [field, value] : line.items()) {
+    if (!has(k_known_fields, field)) {
+      test.other_fields += compact(Json::array({field, value}));
+    }
   }
 }
 

@@ -18,6 +18,11 @@ const std::string& recorded_name(const TestCase& test) {
   return test.item.empty() ? test.own_name() : test.item;
 }
 
+/// Only a command has a log of its own.
+bool is_item(const TestCase& test) {
+  return !test.log.empty();
+}
+
 bool is_in_doubt(const TestCase& test) {
   return has_failed(test) || test.skip == results::Skip::not_reached;
 }
@@ -30,15 +35,14 @@ bool went_wrong(const StageResult& stage) {
 /// Whether the stage went wrong in a way that none of its tests accounts for, so that any of them
 /// may be the cause.
 bool failed_as_a_whole(const StageResult& stage) {
-  const bool has_items =
-      std::ranges::any_of(stage.cases, [](const TestCase& test) { return !test.log.empty(); });
+  const bool has_items = std::ranges::any_of(stage.cases, is_item);
   const auto is_accountable = [&](const TestCase& test) {
     return has_failed(test) && test.own_name() != stage.name &&
            test.name != results::k_unnamed_test;
   };
   // A report that several items share does not say whose test failed.
   const auto is_ownerless = [&](const TestCase& test) {
-    return has_items && has_failed(test) && test.item.empty() && test.log.empty();
+    return has_items && has_failed(test) && test.item.empty() && !is_item(test);
   };
   return went_wrong(stage) && (std::ranges::none_of(stage.cases, is_accountable) ||
                                std::ranges::any_of(stage.cases, is_ownerless) ||
@@ -76,7 +80,7 @@ void add_stage_failures(const EndedCell& cell, const StageResult& stage, const s
     roster = last->second;
   }
   roster.time = cell.occasion.now;
-  roster.has_passed = false;
+  roster.is_complete = false;
   news.stages[id].rosters[cell.shard] = std::move(roster);
 }
 
@@ -91,6 +95,20 @@ bool failed_elsewhere(const EndedCell& cell) {
     is_explained |= went_wrong(stage);
   }
   return cell.result.status == Status::failed && !is_explained;
+}
+
+/// Whether a failed test kept another stage from running, which might have found fault with the
+/// rest.
+bool hides_later_stage(const EndedCell& cell) {
+  bool has_failure = false;
+  for (std::size_t i = 0; i < cell.result.stages.size(); ++i) {
+    const Status status = cell.result.stages[i].status;
+    if (has_failure && status == Status::skipped && !cell.is_keyed[i]) {
+      return true;
+    }
+    has_failure |= status == Status::failed;
+  }
+  return false;
 }
 
 TestPass::Kind kind_of(const TestCase& test) {
@@ -112,7 +130,7 @@ public:
     const Narrowing narrowing = m_stage.keyed.narrowing();
     TestNames reported;
     for (const TestCase& test : result.cases) {
-      if (narrowing == Narrowing::items && test.log.empty() && !test.is_carried) {
+      if (narrowing == Narrowing::items && !is_item(test) && !test.is_carried) {
         continue;  // It is a test within an item.
       }
       reported.insert(test.own_name());
@@ -130,7 +148,8 @@ public:
         }
       }
     }
-    add_roster(reported, !went_wrong(result));
+    add_roster(reported,
+               std::ranges::count(result.cases, results::Skip::not_reached, &TestCase::skip) == 0);
   }
 
 private:
@@ -197,13 +216,14 @@ private:
     }
   }
 
-  void add_roster(const TestNames& reported, bool has_passed) {
+  void add_roster(const TestNames& reported, bool is_complete) {
     KeyedStage& keyed = m_stage.keyed;
     results::Roster roster{.time = m_cell.occasion.now,
-                           .has_passed = has_passed,
+                           .is_complete = is_complete,
                            .select = keyed.reuse().select,
                            .test_modules = keyed.traced_files().digest_of_test_modules(),
-                           .all_inputs = keyed.all_inputs()};
+                           .all_inputs = keyed.all_inputs(),
+                           .covered_paths = keyed.digest_of_covered_paths()};
     for (const std::string& name : reported) {
       (keyed.listed().contains(name) ? roster.listed : roster.unlisted).push_back(name);
     }
@@ -244,9 +264,8 @@ TestLedger failures_of(const EndedCell& cell) {
 void add_passes(const EndedCell& cell, KeyedJob& job, const std::map<std::size_t, StageRun>& runs,
                 TestLedger& news) {
   const results::Result& result = cell.result;
-  // A failed test keeps later stages from running, and one of those might have found fault.
-  const bool hides_later_work = result.status != Status::passed && job.other_work();
-  if (result.status > Status::failed || failed_elsewhere(cell) || hides_later_work) {
+  const bool has_ended_well = result.status == Status::passed || result.status == Status::failed;
+  if (!has_ended_well || failed_elsewhere(cell) || hides_later_stage(cell)) {
     return;
   }
   for (const auto& [position, run] : runs) {

@@ -10,15 +10,21 @@
 namespace ci_driver::cutoff {
 namespace {
 
-/// A skip may be due to `select`. It stands for a pull request that selects no more than the wider
-/// tier did.
-bool stands_under(const results::TestPass& pass, const std::string& select, Tier tier) {
+/// An outcome that may be due to `select` stands under the same one. A postsubmit run's also stands
+/// for a pull request that selects less, unless the test has shown that some selection runs it.
+bool stands_under(const results::TestPass& pass, const results::TestRecord& test,
+                  const std::string& select, Tier tier) {
+  using Kind = results::TestPass::Kind;
   if (!pass.select || *pass.select == select) {
     return true;
   }
+  const bool is_contradicted =
+      pass.kind == Kind::absent ||
+      (pass.kind == Kind::skipped &&
+       std::ranges::count(test.passes, Kind::passed, &results::TestPass::kind) > 0);
   const Strings then = words(*pass.select);
   const Strings now = words(select);
-  return pass.tier != Tier::presubmit && tier == Tier::presubmit &&
+  return !is_contradicted && pass.tier == Tier::postsubmit && tier == Tier::presubmit &&
          (now.empty() || !std::ranges::search(then, now).empty());
 }
 
@@ -55,7 +61,7 @@ std::optional<std::string> why_unusable(const results::TestPass& pass,
   if (occasion.devices && pass.devices != *occasion.devices) {
     return fmt::format("it passed on {}, and this is {}", pass.devices, *occasion.devices);
   }
-  if (!stands_under(pass, select, occasion.tier)) {
+  if (!stands_under(pass, test, select, occasion.tier)) {
     return "its outcome may be due to another 'select'";
   }
   return std::nullopt;

@@ -77,7 +77,7 @@ history::PassQuery pass_query_of(const matrix::Matrix& matrix, const matrix::Cel
           .outputs_artifact = outputs_artifact(matrix, cell),
           .sharded_job = cell.cell_id().unsharded().text(),
           .shards = cell.job->shards(),
-          .needs_all_shards = cell.reuses_tests};
+          .reuses_tests = cell.reuses_tests};
 }
 
 PassAnswers find_reusable_passes(const matrix::Matrix& matrix, const history::Passes& passes,

@@ -14,22 +14,21 @@ plan::Plan fetch_plan(const github::Rest& rest, const github::Artifact& artifact
   return plan::plan_from_json(*bytes, what);
 }
 
-std::set<std::string> fingerprints_run_by(const github::Rest& rest,
-                                          const github::Artifact& artifact) {
+std::set<std::string> work_planned_by(const github::Rest& rest, const github::Artifact& artifact) {
   const plan::Plan earlier = fetch_plan(rest, artifact);
   if (earlier.repeats) {  // A run that repeats a verdict starts none of its cells.
     return {};
   }
-  std::set<std::string> fingerprints;
+  std::set<std::string> work;
   for (const plan::PlannedCell& cell : earlier.cells) {
     if (cell.action == plan::Action::run && cell.fingerprint) {
-      fingerprints.insert(*cell.fingerprint);
+      work.insert(*cell.fingerprint);
       if (!cell.may_cut_off) {
-        fingerprints.insert(cell.id);
+        work.insert(cell.id);
       }
     }
   }
-  return fingerprints;
+  return work;
 }
 
 }  // namespace ci_driver::facts

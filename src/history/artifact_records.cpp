@@ -103,27 +103,27 @@ std::optional<Record> ArtifactRecords::find_upload(std::uint64_t run, const std:
   return std::nullopt;
 }
 
-bool ArtifactRecords::may_have_run(UnsuccessfulPlan& plan, const std::string& fingerprint) const {
+bool ArtifactRecords::may_have_run(UnsuccessfulPlan& plan, const std::string& work) const {
   if (!plan.was_read) {
     try {
-      plan.fingerprints = m_read_plan(workflow().rest, plan.artifact);
+      plan.work = m_read_plan(workflow().rest, plan.artifact);
     } catch (const std::runtime_error& error) {
       log::warning("cannot read an earlier run's plan: {}", printable(error.what()));
     }
     plan.was_read = true;
   }
-  return !plan.fingerprints || plan.fingerprints->contains(fingerprint);
+  return !plan.work || plan.work->contains(work);
 }
 
-std::optional<Record> ArtifactRecords::find_unsuccessful_plan(const std::string& fingerprint,
-                                                              double time) {
+Records ArtifactRecords::find_unsuccessful_plans(const std::string& work, double time) {
   const std::scoped_lock lock(m_mutex);
+  Records found;
   for (UnsuccessfulPlan& plan : m_unsuccessful_plans) {
-    if (plan.artifact.created > time && may_have_run(plan, fingerprint)) {
-      return record_of_artifact(plan.artifact);
+    if (plan.artifact.created > time && may_have_run(plan, work)) {
+      found.push_back(record_of_artifact(plan.artifact));
     }
   }
-  return std::nullopt;
+  return found;
 }
 
 }  // namespace ci_driver::history

@@ -67,6 +67,12 @@ std::vector<PassAnswer> Passes::find(const std::vector<PassQuery>& queries, Dura
     const auto standing = standing_pass(std::move((*records)[i]), {now, max_age, m_inherited});
     const Record* pass = std::get_if<Record>(&standing);
     answers[i] = pass ? complete(queries[i], *pass) : std::get<NoPass>(standing);
+    if (pass && queries[i].reuses_tests) {
+      const double failed = ledgers(max_age).read({queries[i].key.cell}, now).last_failure();
+      if (failed > pass->saved) {
+        answers[i] = NoPass{NoPass::Cause::failed, failed};
+      }
+    }
   }
   reject_incomplete_shards(*this, queries, answers);
   return answers;
@@ -76,8 +82,10 @@ PassAnswer Passes::complete(const PassQuery& query, const Record& pass) const {
   // A job that loses its runner uploads no failure. So where artifacts are the records, a later
   // plan to run the cell counts as one.
   if (pass.artifact != 0) {
-    if (auto plan = m_stores.artifacts->find_unsuccessful_plan(query.key.fingerprint, pass.saved)) {
-      return no_pass(NoPass::Cause::failure_may_be_lost, *plan);
+    const Records plans =
+        m_stores.artifacts->find_unsuccessful_plans(query.key.fingerprint, pass.saved);
+    if (!plans.empty()) {
+      return no_pass(NoPass::Cause::failure_may_be_lost, plans.front());
     }
   }
   CachedPass cached = cached_pass_of(pass);
@@ -115,7 +123,8 @@ bool Passes::is_in_doubt(const std::string& fingerprint, double time) const {
   };
   return is_later(unanswered_failure(records.passes, records.failures)) ||
          is_later(unanswered_failure(records.passes, records.markers)) ||
-         (m_stores.artifacts && m_stores.artifacts->find_unsuccessful_plan(fingerprint, time));
+         (m_stores.artifacts &&
+          !m_stores.artifacts->find_unsuccessful_plans(fingerprint, time).empty());
 }
 
 std::string Passes::environment() const {

@@ -66,7 +66,7 @@ void reject_incomplete_shards(const Passes& passes, const std::vector<PassQuery>
   }
   for (const PassQuery& query : queries) {
     const std::vector<PassedShard>& shards = by_job[query.sharded_job];
-    if (query.needs_all_shards && shards.size() < query.shards) {
+    if (query.reuses_tests && shards.size() < query.shards) {
       reject_shards(std::exchange(by_job[query.sharded_job], {}),
                     "another has no pass, so their tests are dealt anew");
     }

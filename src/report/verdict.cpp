@@ -227,7 +227,8 @@ void judge_sharded_jobs(Verdict& verdict) {
     const std::size_t absent = std::erase_if(shards, [](const Row* row) {
       return row->state != State::reused && (row->state != State::passed || !row->stored);
     });
-    // With none absent they stay, to show up a shard that counted on them to run some tests.
+    // A job that has all its results is judged whole, which catches tests dealt to a shard that was
+    // cut off.
     if (absent > 0) {
       std::erase_if(shards, took_no_share);
     }

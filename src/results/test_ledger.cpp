@@ -11,6 +11,8 @@ namespace {
 
 /// Enough for a branch, its base and one more.
 constexpr std::size_t k_passes_kept = 3;
+/// More than any search for unsuccessful runs goes back.
+constexpr std::size_t k_runs_kept = 200;
 
 bool is_on_same_terms(const TestPass& one, const TestPass& other) {
   return one.declared == other.declared && one.traced == other.traced &&
@@ -56,10 +58,23 @@ const TestRecord& TestLedger::test(std::string_view stage_id, std::string_view n
   return found == tests.end() ? none : found->second;
 }
 
+double TestLedger::last_failure() const {
+  double latest = void_until;
+  for (const auto& [id, record] : stages) {
+    for (const auto& [name, test] : record.tests) {
+      latest = std::max(latest, test.failed);
+    }
+  }
+  return latest;
+}
+
 void TestLedger::merge(TestLedger other) {
   void_until = std::max(void_until, other.void_until);
   for (const std::uint64_t artifact : other.includes) {
     add_unique(includes, artifact);
+  }
+  for (const std::uint64_t run : other.runs) {
+    add_unique(runs, run);
   }
   for (auto& [id, theirs] : other.stages) {
     StageRecord& ours = stages[id];
@@ -84,6 +99,8 @@ void TestLedger::void_all(double time) {
 }
 
 void TestLedger::prune(double since) {
+  std::ranges::sort(runs, std::greater());
+  runs.resize(std::min(runs.size(), k_runs_kept));
   for (auto& [id, record] : stages) {
     for (auto& entry : record.tests) {
       TestRecord& test = entry.second;

@@ -19,7 +19,8 @@ public:
   std::string write(const TestLedger& ledger) && {
     add_line({{"schema", k_ledger_schema},
               {"void_until", ledger.void_until},
-              {"includes", ledger.includes}});
+              {"includes", ledger.includes},
+              {"runs", ledger.runs}});
     for (const auto& [id, stage] : ledger.stages) {
       add_line({{"stage", id}});
       for (const auto& [shard, roster] : stage.rosters) {
@@ -39,12 +40,13 @@ private:
   void add_roster(std::size_t shard, const Roster& roster) {
     add_line({{"shard", shard},
               {"time", roster.time},
-              {"passed", roster.has_passed},
+              {"complete", roster.is_complete},
               {"select", roster.select},
               {"listed", roster.listed},
               {"unlisted", roster.unlisted},
               {"test_modules", roster.test_modules},
-              {"all_inputs", roster.all_inputs}});
+              {"all_inputs", roster.all_inputs},
+              {"covered_paths", roster.covered_paths}});
   }
 
   void add_test(const std::string& name, const TestRecord& test) {
@@ -111,8 +113,9 @@ public:
       m_inputs.emplace_back(std::move(entries));
     } else if (line.contains("shard")) {
       m_ledger.stages[m_stage].rosters[line.at("shard")] = {
-          line.at("time"),     line.at("passed"),       line.at("select"),    line.at("listed"),
-          line.at("unlisted"), line.at("test_modules"), line.at("all_inputs")};
+          line.at("time"),       line.at("complete"),     line.at("select"),
+          line.at("listed"),     line.at("unlisted"),     line.at("test_modules"),
+          line.at("all_inputs"), line.at("covered_paths")};
     } else if (line.contains("stage")) {
       m_stage = line.at("stage");
     } else {
@@ -126,6 +129,7 @@ public:
     }
     m_ledger.void_until = header.at("void_until");
     header.at("includes").get_to(m_ledger.includes);
+    header.at("runs").get_to(m_ledger.runs);
     return std::move(m_ledger);
   }
 

@@ -78,7 +78,8 @@ StageResult run_with_plugin(Task task, const StageShare& share, Executor& execut
 /// Nothing if the tool is to run all that it has, which may be more than anything lists.
 std::optional<Strings> list_for_tool(const StageShare& share) {
   const bool has_all = share.shards == 1 && share.reusable.empty();
-  if (has_all || (share.shard == 1 && share.mine.empty() && share.others.empty())) {
+  if (has_all ||
+      (share.shard == 1 && (share.is_whole || (share.mine.empty() && share.others.empty())))) {
     return std::nullopt;
   }
   Strings names;

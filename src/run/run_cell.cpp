@@ -165,8 +165,8 @@ void remove_earlier_result(const Run& run, std::size_t index) {
   if (!run.choice_of(index) || (selection.is_fresh && !selection.is_visit)) {
     remove_tree(folder);
   } else if (!selection.is_visit) {
-    for (const std::string_view file :
-         {results::k_result_file, std::string_view(matrix::k_outputs_file), k_summary_file}) {
+    for (const std::string_view file : {results::k_result_file, results::k_manifest_file,
+                                        std::string_view(matrix::k_outputs_file), k_summary_file}) {
       remove_tree(folder / file);
     }
   }

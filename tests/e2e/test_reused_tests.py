@@ -19,6 +19,9 @@ TOOL = """
         reuse-tests: {covers: [build/modules], keys: build/keys.jsonl}
 """
 SILENT_TOOL = TOOL.replace("        junit: ${{ temp }}/report.xml\n", "")
+SELECTING_TOOL = TOOL.replace(
+    "keys.jsonl}", "keys.jsonl, select: \"${{ tier != 'presubmit' && '--slow' || '' }}\"}"
+)
 WRITE_KEYS = """
     for name in $(ls build/modules | sed s/.vmfb//); do
       echo "{\\"test\\": \\"$name\\", \\"files\\": [\\"build/modules/$name.vmfb\\"]}"
@@ -106,6 +109,27 @@ def test_a_failure_of_one_chosen_test_voids_its_pass(project):
     assert toy.run() == ["mul"]
 
 
+def test_a_cells_pass_does_not_outlive_a_failure_of_one_of_its_tests(project):
+    toy = keyed(project)
+    toy.run()
+    (toy.home / "broken-mul").touch()
+    toy.run("--no-reuse", edit={"kernels/add.k": "good 2"}, code=1)
+    assert toy.run(edit={"kernels/add.k": "good add\n"}, code=1) == ["mul"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "settings"),
+    [('"${{ workspace }}/build/modules/*.vmfb"', ""), ("build/modules/*.vmfb", "dir: build")],
+)
+def test_an_item_is_its_file_however_it_is_named(project, entry, settings):
+    stage = EACH.replace("build/modules/*.vmfb", entry).replace(
+        "runtime", "$GITHUB_WORKSPACE/runtime"
+    )
+    toy = keyed(project, f"{stage}        {settings}\n")
+    toy.run()
+    assert toy.run(edit={"kernels/mul.k": "good 2"}) == ["mul"]
+
+
 def test_a_flaky_test_is_not_reused(project):
     flaky = 'test -e ~/tried || [[ $1 != *mul* ]] || { touch ~/tried; exit 1; }\necho "$1" >> ~/ran'
     toy = keyed(project, EACH + "        retries: 1\n", files={"runtime/check": flaky})
@@ -169,6 +193,41 @@ def test_a_test_that_the_file_no_longer_lists_still_runs(project):
     assert "sub" in toy.run(edit={"kernels/sub.k": "bad"}, code=1)
 
 
+def test_a_keys_file_that_lost_a_line_is_noticed_under_another_select(project):
+    keys = BUILD + WRITE_KEYS.replace('\\"files', '\\"key\\": \\"k\\", \\"files')
+    toy = keyed(project, SELECTING_TOOL, files={"compiler/build.sh": keys})
+    toy.run("--event-name", "push")
+    cut = {"kernels/sub.k": "bad", "compiler/build.sh": keys + "    sed -i 3d build/keys.jsonl"}
+    assert toy.run(edit=cut, code=1) == ALL
+
+
+def test_any_field_of_a_tests_line_counts(project):
+    toy = keyed(project, TOOL)
+    toy.run()
+    more = """    sed -i '2s/}/, "args": "-O3"}/' build/keys.jsonl"""
+    assert toy.run(edit={"compiler/build.sh": BUILD + WRITE_KEYS + more}) == ["mul"]
+
+
+@STAGES
+def test_a_test_can_be_removed(project, stage):
+    toy = keyed(project, stage)
+    toy.run()
+    (project.root / "kernels/sub.k").unlink()
+    assert "sub" not in toy.run()
+    assert toy.run(edit={"kernels/add.k": "good 2"}) == ["add"]
+
+
+def test_items_that_share_their_reports_are_counted_together(project):
+    stage = EACH.replace(
+        'each }}"',
+        """each }}"; echo '<testsuite><testcase name="t"/></testsuite>' > "build/r$$.xml\"""",
+    )
+    toy = keyed(project, stage + "        junit: build/r*.xml\n        min-tests: 3\n")
+    toy.run()
+    (project.root / "kernels/sub.k").unlink()
+    toy.run(code=1)
+
+
 def test_a_tool_that_drops_a_test_it_was_given_fails(project):
     tool = TOOL_FILES["runtime/tool"].replace('cat "$CI_DRIVER_TESTS"', "true")
     toy = keyed(project, TOOL, files={"runtime/tool": tool})
@@ -186,10 +245,8 @@ def test_reused_tests_count_towards_the_minimum(project):
 
 
 def test_select_joins_no_key_but_a_skip_is_not_reused_for_a_wider_run(project):
-    select = "select: \"${{ tier != 'presubmit' && '--slow' || '' }}\"}"
-    stage = TOOL.replace("keys.jsonl}", "keys.jsonl, " + select)
     job = "reuse: [presubmit, postsubmit]"
-    toy = keyed(project, stage, job, files={"runtime/sub-is-slow": ""})
+    toy = keyed(project, SELECTING_TOOL, job, files={"runtime/sub-is-slow": ""})
     assert toy.run() == ["add", "mul"]
     assert toy.run(edit={"kernels/add.k": "good 2"}) == ["add"]
     assert toy.counts() == {"passed": 1, "reused": 1, "skipped": 1}

@@ -81,14 +81,14 @@ public:
     return found == uploads.end() ? std::nullopt : std::optional(found->second);
   }
 
-  std::optional<Record> find_unsuccessful_plan(const std::string& fingerprint,
-                                               double time) override {
+  Records find_unsuccessful_plans(const std::string& work, double time) override {
+    Records found;
     for (const auto& [planned, plan] : unsuccessful_plans) {
-      if (planned == fingerprint && plan.saved > time) {
-        return plan;
+      if (planned == work && plan.saved > time) {
+        found.push_back(plan);
       }
     }
-    return std::nullopt;
+    return found;
   }
 
 private:

@@ -81,7 +81,8 @@ TEST(TestLedger, KeepsTheNewestPassesAndAFailureThatHasNone) {
 
 TEST(TestLedger, ASkipStandsOnlyWhereNoMoreIsSelected) {
   const auto stands = [](Tier then, const char* selected, Tier now, const char* select) {
-    const TestPass skip{.time = k_today, .tier = then, .select = selected};
+    const TestPass skip{
+        .kind = TestPass::Kind::skipped, .time = k_today, .tier = then, .select = selected};
     return !cutoff::why_unusable(skip, {}, {}, select, {k_today, k_day, now});
   };
   EXPECT_TRUE(stands(Tier::presubmit, "--e2e", Tier::postsubmit, "--e2e"));
@@ -89,6 +90,7 @@ TEST(TestLedger, ASkipStandsOnlyWhereNoMoreIsSelected) {
   EXPECT_FALSE(stands(Tier::presubmit, "--e2e", Tier::postsubmit, "--e2e --slow"));
   EXPECT_FALSE(stands(Tier::postsubmit, "--e2e", Tier::presubmit, "--e2e --perf"));
   EXPECT_FALSE(stands(Tier::presubmit, "--skip-slow", Tier::presubmit, ""));
+  EXPECT_FALSE(stands(Tier::nightly, "--perf-only", Tier::presubmit, ""));
 }
 
 TEST(TestLedger, OpensWholeAndIsRefusedIfCutShortAnywhere) {
@@ -97,7 +99,7 @@ TEST(TestLedger, OpensWholeAndIsRefusedIfCutShortAnywhere) {
   pass.traced = {TestInputs(StringMap{{"a.py\nf", "2"}}), pass.declared.front()};
   pass.metrics = {{"size [add]", 7, "bytes", std::nullopt, 9}};
   pass.select = "--slow";
-  ledger.stages["e2e"].rosters[2] = {k_today, true, "--slow", {"add"}, {"mul"}, "m", "a"};
+  ledger.stages["e2e"].rosters[2] = {k_today, true, "--slow", {"add"}, {"mul"}, "m", "a", "c"};
   ledger.includes = {4};
   const std::string bytes = to_json_lines(ledger);
   EXPECT_EQ(to_json_lines(results::ledger_from_json_lines(bytes)), bytes);
@@ -113,13 +115,12 @@ protected:
   StoredLedgers() { m_store->stamp.saved = k_today - 10; }
 
   void add(TestLedger news, double time, const std::optional<TestLedgers::Marker>& marker = {}) {
-    std::ignore = m_ledgers.add("e2e@gpu", std::move(news), marker, m_folder.path(), time);
+    std::ignore = m_ledgers.add(m_owner, std::move(news), marker, m_folder.path(), time);
   }
-  [[nodiscard]] bool stands() const {
-    return has_usable_pass(m_ledgers.read({"e2e@gpu"}, k_today));
-  }
+  [[nodiscard]] bool stands() const { return has_usable_pass(m_ledgers.read(m_owner, k_today)); }
 
   TemporaryFolder m_folder;
+  TestLedgers::Owner m_owner{"e2e@gpu", {"modules"}};
   std::shared_ptr<FakeRecordStore> m_store = std::make_shared<FakeRecordStore>();
   std::shared_ptr<FakeRecordStore> m_artifacts = std::make_shared<FakeRecordStore>();
   TestLedgers m_ledgers{{m_store, m_artifacts, {}}, "project", k_day};
@@ -152,12 +153,31 @@ TEST_F(StoredLedgers, AFailureThatCannotBeSavedTakesThePassesWithIt) {
   EXPECT_FALSE(stands());
 }
 
-TEST_F(StoredLedgers, ALaterRunThatLostItsRunnerVoidsThePasses) {
+TEST_F(StoredLedgers, AFailureOutlivesAWriterThatDidNotSeeIt) {
   add(with_pass(k_today - 20), k_today - 20);
-  m_artifacts->unsuccessful_plans.emplace("e2e@gpu", Record{.saved = k_today - 30});
-  EXPECT_TRUE(stands());
-  m_artifacts->unsuccessful_plans.emplace("e2e@gpu", Record{.saved = k_today - 5});
+  const auto is_ledger = [](const auto& record) { return record.first.starts_with("pass-"); };
+  const std::string name = std::ranges::find_if(m_store->records, is_ledger)->first;
+  ASSERT_TRUE(m_store->fetch(name, {}, m_folder / "before"));
+  add(with_failure(k_today - 5), k_today - 5);
+  ASSERT_TRUE(m_store->save(name, m_folder / "before", {}));
   EXPECT_FALSE(stands());
+}
+
+TEST_F(StoredLedgers, ARunThatStartedTheCellAndLeftNoLedgerVoidsEarlierPasses) {
+  TestLedger news = with_pass(k_today - 20);
+  news.runs = {1};
+  add(std::move(news), k_today - 20);
+  const auto fail_run = [&](std::uint64_t run, double planned, bool has_compiled) {
+    m_artifacts->unsuccessful_plans.emplace("e2e@gpu", Record{.saved = planned, .run = run});
+    if (has_compiled) {
+      m_artifacts->uploads[{run, "modules"}] = {};
+    }
+    return stands();
+  };
+  EXPECT_TRUE(fail_run(1, k_today - 15, true));
+  EXPECT_TRUE(fail_run(2, k_today - 30, true));
+  EXPECT_TRUE(fail_run(3, k_today - 15, false));
+  EXPECT_FALSE(fail_run(4, k_today - 15, true));
 }
 
 }  // namespace

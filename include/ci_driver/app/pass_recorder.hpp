@@ -4,7 +4,7 @@
 #include <mutex>
 #include <string>
 
-#include "ci_driver/app/early_cutoff.hpp"
+#include "ci_driver/app/need_passes.hpp"
 #include "ci_driver/app/reuse_judge.hpp"
 #include "ci_driver/history/passes.hpp"
 #include "ci_driver/run/runner.hpp"
@@ -16,8 +16,8 @@ namespace ci_driver::app {
 class PassRecorder final : public run::RunObserver {
 public:
   PassRecorder(const run::Run& run, const history::Passes& passes, ReuseJudge& judge,
-               EarlyCutoff& cutoff)
-      : m_run(run), m_passes(passes), m_judge(judge), m_cutoff(cutoff) {}
+               NeedPasses& needs)
+      : m_run(run), m_passes(passes), m_judge(judge), m_needs(needs) {}
 
   /// Hides the cell's earlier pass. Throws an InfraError if it cannot.
   void cell_started(const run::CellRef& cell) override;
@@ -43,7 +43,7 @@ private:
   const run::Run& m_run;
   const history::Passes& m_passes;
   ReuseJudge& m_judge;
-  EarlyCutoff& m_cutoff;
+  NeedPasses& m_needs;
   std::mutex m_mutex;                         ///< For the rest.
   std::map<std::size_t, Attempt> m_attempts;  ///< By the running cell's index.
   std::string m_artifact;

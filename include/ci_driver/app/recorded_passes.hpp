@@ -14,7 +14,7 @@ public:
   using Shares = std::map<std::size_t, cutoff::StageShare>;  ///< By the step's position.
 
   /// With `is_plan_saved`, a cell that a selector names reuses tests as its plan allows.
-  RecordedPasses(const Project& project, const run::Run& run, EarlyCutoff::SnapshotSource snapshot,
+  RecordedPasses(const Project& project, const run::Run& run, KeyedJobs::SnapshotSource snapshot,
                  bool is_plan_saved);
 
   [[nodiscard]] std::optional<results::Result> take_pass(const run::CellRef& cell,
@@ -34,8 +34,8 @@ private:
   [[nodiscard]] std::optional<results::ResultFolder> find_pass(std::size_t need) const;
   [[nodiscard]] bool decides_for_job(const run::CellRef& cell) const;
   [[nodiscard]] bool measures_misses(const run::CellRef& cell) const;
-  [[nodiscard]] std::optional<std::string> devices_here(const run::CellRef& cell) const;
-  [[nodiscard]] std::optional<cutoff::Deal> deal_of(const run::CellRef& cell);
+  [[nodiscard]] std::string devices_here(std::size_t cell) const;
+  [[nodiscard]] std::optional<cutoff::ShardDeal> deal_of(const run::CellRef& cell);
   [[nodiscard]] std::optional<results::Manifest> earlier_outputs(const run::CellRef& cell,
                                                                  const std::string& key) const;
 

@@ -12,6 +12,9 @@ namespace ci_driver::cutoff {
 /// Gives the pass of a need that has outputs, or null if it is not known.
 using PassOfNeed = std::function<const results::Result*(const plan::PlannedCell& need)>;
 
+/// Without a need that has outputs, or `reuse-tests`, the fingerprint says all that the key would.
+[[nodiscard]] bool has_second_key(const matrix::Matrix& matrix, const matrix::Cell& cell);
+
 /// A digest of the values that a need wrote to `GITHUB_OUTPUT`.
 [[nodiscard]] std::string digest_of_values(const results::Result& need);
 

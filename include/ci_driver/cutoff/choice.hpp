@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "ci_driver/cutoff/keyed_job.hpp"
-#include "ci_driver/plan/plan.hpp"
+#include "ci_driver/cutoff/stage_share.hpp"
+#include "ci_driver/cutoff/standing.hpp"
 
 // Decides which tests run, and on which shards.
 namespace ci_driver::cutoff {
@@ -19,6 +20,7 @@ struct StageChoice {
   /// Why it must start even if no listed test is left, if it must.
   std::optional<std::string> why_it_starts = {};
   bool may_have_unlisted = false;  ///< So every shard may find tests of its own.
+  bool is_whole = false;           ///< As in a `StageShare`.
 
   [[nodiscard]] bool is_settled() const { return left.empty() && !why_it_starts; }
 };
@@ -35,7 +37,7 @@ struct StageChoice {
 struct JobChoice {
   std::vector<StageChoice> stages = {};  ///< One for each of the job's.
   /// One for each shard that takes a runner; they are the first ones. Empty if the job is cut off.
-  std::vector<Deal> deals = {};
+  std::vector<ShardDeal> deals = {};
   std::string obstacle = {};  ///< Why it takes a runner, if no test is left.
 };
 
@@ -43,17 +45,6 @@ struct JobChoice {
                                        const Occasion& occasion);
 
 /// The deal of a shard that has no word from the others: all tests, whatever is left of them.
-[[nodiscard]] Deal deal_all(KeyedJob& job, std::size_t shard);
-
-[[nodiscard]] StageShare share_of(KeyedJob::Stage& stage, StageChoice choice, const Deal& deal,
-                                  const results::TestLedger& ledger);
-
-/// The stages of a shard that takes no runner. Where no shard does, the first shows the tests.
-[[nodiscard]] std::vector<results::StageResult> stages_cut_off(KeyedJob& job,
-                                                               const JobChoice& choice,
-                                                               std::size_t shard);
-
-/// Counts the tests that a shard runs and reuses.
-[[nodiscard]] plan::Forecast forecast_of(KeyedJob& job, const JobChoice& choice, std::size_t shard);
+[[nodiscard]] ShardDeal deal_all(KeyedJob& job, std::size_t shard, std::size_t shards);
 
 }  // namespace ci_driver::cutoff

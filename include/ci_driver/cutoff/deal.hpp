@@ -12,7 +12,7 @@ using TestNames = std::set<std::string, std::less<>>;
 
 /// The listed tests that one shard answers for, by running or reusing them. All shards of a run
 /// must have their deals from one decision, as what is left to run changes while they do.
-struct Deal {
+struct ShardDeal {
   std::size_t shard = 1;                        ///< Its number among the shards that run.
   std::size_t shards = 1;                       ///< How many of them run.
   std::map<std::string, TestNames> tests = {};  ///< By the stage's id.
@@ -21,8 +21,8 @@ struct Deal {
 inline constexpr std::string_view k_deal_file = "deal.json";
 
 /// `key` is the second key of the shard that it is for.
-[[nodiscard]] std::string to_json(const Deal& deal, std::string_view key);
+[[nodiscard]] std::string to_json(const ShardDeal& deal, std::string_view key);
 /// Throws a UserError if it is damaged, or for another key.
-[[nodiscard]] Deal deal_from_json(std::string_view bytes, std::string_view key);
+[[nodiscard]] ShardDeal deal_from_json(std::string_view bytes, std::string_view key);
 
 }  // namespace ci_driver::cutoff

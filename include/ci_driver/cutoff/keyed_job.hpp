@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "ci_driver/cutoff/stage_share.hpp"
-#include "ci_driver/cutoff/standing.hpp"
+#include "ci_driver/cutoff/keyed_stage.hpp"
 
 namespace ci_driver::cutoff {
 
@@ -51,6 +50,9 @@ private:
   bool m_has_later_steps;
   results::TestInputs m_all_inputs;
 };
+
+/// The cell and the other shards of its job, as positions in the matrix.
+[[nodiscard]] std::vector<std::size_t> shards_of(const matrix::Matrix& matrix, std::size_t cell);
 
 /// The id that a ledger has for each of the cell's steps.
 [[nodiscard]] Strings step_ids(const matrix::Matrix& matrix, const matrix::Cell& cell,

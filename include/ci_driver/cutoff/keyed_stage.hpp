@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,8 +33,11 @@ public:
 
   [[nodiscard]] const matrix::TestReuse& reuse() const { return m_reuse; }
   [[nodiscard]] Narrowing narrowing() const { return m_narrowing; }
+  [[nodiscard]] bool is_given_a_list() const {
+    return m_narrowing == Narrowing::reporting_tool || m_narrowing == Narrowing::silent_tool;
+  }
   [[nodiscard]] std::size_t min_tests() const { return m_min_tests; }
-  /// Whether it runs all its tests or none, since a few cannot show that a metric is within limits.
+  /// Whether it runs all its tests or none, since a few cannot show that a limit on them all holds.
   [[nodiscard]] bool is_indivisible() const { return m_is_indivisible; }
   /// What it would measure: "coverage", and the names of metrics that are not an item's own.
   [[nodiscard]] const Strings& measures() const { return m_measures; }
@@ -44,6 +48,7 @@ public:
   [[nodiscard]] const std::optional<std::string>& fault() const { return m_fault; }
   /// A digest of all that the cell reads, with this stage's keys file.
   [[nodiscard]] const std::string& all_inputs() const { return m_all_inputs; }
+  [[nodiscard]] std::string digest_of_covered_paths() const;
 
   /// What the matrix and the keys file say that a test reads.
   [[nodiscard]] std::vector<results::TestInputs> declared(std::string_view test) const;
@@ -78,6 +83,8 @@ private:
   results::TestInputs m_common;   ///< What counts for every test.
   results::TestInputs m_covered;  ///< All that `covers` matches.
   results::TestInputs m_unnamed;  ///< Those of them that no test names.
+  /// By each path that a test names. Many tests may name one large folder.
+  std::map<std::string, results::TestInputs> m_named;
 };
 
 }  // namespace ci_driver::cutoff

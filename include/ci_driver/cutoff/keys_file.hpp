@@ -13,6 +13,7 @@ namespace ci_driver::cutoff {
 struct KeyLine {
   Strings files = {};  ///< From the workspace's root, without `.` and `..`; sorted.
   std::optional<std::string> key = {};
+  std::string other_fields = {};  ///< As JSON. The stage's own tool may read them.
 
   bool operator==(const KeyLine&) const = default;
 };

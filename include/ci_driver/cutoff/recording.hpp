@@ -4,6 +4,8 @@
 #include <map>
 
 #include "ci_driver/cutoff/keyed_job.hpp"
+#include "ci_driver/cutoff/stage_share.hpp"
+#include "ci_driver/cutoff/standing.hpp"
 
 // Turns a cell's result into news for its ledger.
 namespace ci_driver::cutoff {

@@ -15,7 +15,7 @@ using TestPasses = std::map<std::string, results::TestPass, std::less<>>;  ///< 
 /// What one cell is to do of a stage that has `reuse-tests`.
 struct StageShare {
   Narrowing narrowing = Narrowing::items;
-  std::size_t shard = 1;  ///< As in a `Deal`. Tests that are not listed are dealt by these.
+  std::size_t shard = 1;  ///< As in a `ShardDeal`. Tests that are not listed are dealt by these.
   std::size_t shards = 1;
   TestNames mine = {};      ///< The listed tests that it answers for.
   TestNames others = {};    ///< Those that other shards answer for.
@@ -25,7 +25,9 @@ struct StageShare {
   /// What a pull request would reuse, in a tier that reuses nothing.
   TestNames would_reuse = {};
   bool is_settled = false;  ///< No test is left, so its command need not start.
-  Strings measures = {};    ///< As in a `KeyedStage`.
+  /// No list can be trusted to name its unlisted tests, so the first shard's tool is given none.
+  bool is_whole = false;
+  Strings measures = {};  ///< As in a `KeyedStage`.
   // For a plug-in.
   Strings traced = {};
   Strings covered = {};

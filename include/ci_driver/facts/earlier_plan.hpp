@@ -14,7 +14,7 @@ namespace ci_driver::facts {
 
 /// The fingerprints of the cells that the plan set out to run, and the ids of those that were to
 /// run all their tests.
-[[nodiscard]] std::set<std::string> fingerprints_run_by(const github::Rest& rest,
-                                                        const github::Artifact& artifact);
+[[nodiscard]] std::set<std::string> work_planned_by(const github::Rest& rest,
+                                                    const github::Artifact& artifact);
 
 }  // namespace ci_driver::facts

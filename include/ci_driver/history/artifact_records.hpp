@@ -15,7 +15,7 @@ namespace ci_driver::history {
 /// artifact, so this store is read-only.
 class ArtifactRecords final : public RecordStore {
 public:
-  /// Gives the fingerprints that an uploaded plan set out to run. It throws if it cannot tell.
+  /// Gives the work that an uploaded plan set out to do. It throws if it cannot tell.
   using PlanReader =
       std::function<std::set<std::string>(const github::Rest&, const github::Artifact& plan)>;
 
@@ -40,8 +40,7 @@ public:
 
   [[nodiscard]] std::optional<Record> find_upload(std::uint64_t run,
                                                   const std::string& artifact) override;
-  [[nodiscard]] std::optional<Record> find_unsuccessful_plan(const std::string& fingerprint,
-                                                             double time) override;
+  [[nodiscard]] Records find_unsuccessful_plans(const std::string& work, double time) override;
 
 private:
   /// An artifact, with the scope that its run proves.
@@ -54,14 +53,14 @@ private:
     github::Artifact artifact;
     bool was_read = false;
     /// What it set out to run. Nothing if it cannot be read.
-    std::optional<std::set<std::string>> fingerprints = {};
+    std::optional<std::set<std::string>> work = {};
   };
 
   [[nodiscard]] const Workflow& workflow() const { return m_runs->workflow(); }
   [[nodiscard]] std::string full_name(const std::string& name, const std::string& scope) const;
   void search_once(double since);
   void add_run(const std::string& scope, const RecentRun& run);
-  [[nodiscard]] bool may_have_run(UnsuccessfulPlan& plan, const std::string& fingerprint) const;
+  [[nodiscard]] bool may_have_run(UnsuccessfulPlan& plan, const std::string& work) const;
 
   std::shared_ptr<RecentRuns> m_runs;
   PlanReader m_read_plan;

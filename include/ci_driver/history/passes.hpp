@@ -7,6 +7,7 @@
 #include "ci_driver/core/no_pass.hpp"
 #include "ci_driver/history/attempt_guard.hpp"
 #include "ci_driver/history/record_store.hpp"
+#include "ci_driver/history/test_ledgers.hpp"
 #include "ci_driver/results/result.hpp"
 
 namespace ci_driver::history {
@@ -23,7 +24,9 @@ struct PassQuery {
   /// For a shard: what all the job's shards have in common, and how many there are.
   std::string sharded_job = {};
   std::size_t shards = 1;
-  bool needs_all_shards = false;  ///< Its job's tests are dealt anew whenever a shard runs.
+  /// Then a later failure of any of its tests voids the pass; and its job's shards stand together
+  /// or not at all, as the tests are dealt anew whenever one runs.
+  bool reuses_tests = false;
 };
 
 using PassAnswer = std::variant<CachedPass, NoPass>;
@@ -34,13 +37,18 @@ class Passes {
 public:
   /// `inherited` are the caller's variables that could change a result. A local pass stands only
   /// under the same ones.
-  Passes(RecordStores stores, StringMap inherited)
-      : m_stores(std::move(stores)), m_inherited(std::move(inherited)) {}
+  /// `project` is as for `TestLedgers`.
+  Passes(RecordStores stores, StringMap inherited, std::string project = {})
+      : m_stores(std::move(stores)),
+        m_inherited(std::move(inherited)),
+        m_project(std::move(project)) {}
 
   [[nodiscard]] const StringMap& inherited() const { return m_inherited; }
   /// A digest of those variables. Empty in Actions, where they do not count.
   [[nodiscard]] std::string environment() const;
-  [[nodiscard]] const RecordStores& stores() const { return m_stores; }
+  [[nodiscard]] TestLedgers ledgers(Duration max_age) const {
+    return {m_stores, m_project, max_age};
+  }
 
   /// For each query, the pass that stands at the time `now`, or why none does.
   [[nodiscard]] std::vector<PassAnswer> find(const std::vector<PassQuery>& queries,
@@ -70,6 +78,7 @@ private:
 
   RecordStores m_stores;
   StringMap m_inherited;
+  std::string m_project;
 };
 
 }  // namespace ci_driver::history

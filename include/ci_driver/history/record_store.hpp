@@ -71,11 +71,11 @@ public:
                                                           const std::string& /*artifact*/) {
     return std::nullopt;
   }
-  /// The plan of an unsuccessful run after `time` that may have run this fingerprint; or, given a
-  /// cell's id, all tests of that cell.
-  [[nodiscard]] virtual std::optional<Record> find_unsuccessful_plan(
-      const std::string& /*fingerprint*/, double /*time*/) {
-    return std::nullopt;
+  /// The plans of the unsuccessful runs after `time` that may have done this work: a fingerprint,
+  /// or all tests of the cell that has this id.
+  [[nodiscard]] virtual Records find_unsuccessful_plans(const std::string& /*work*/,
+                                                        double /*time*/) {
+    return {};
   }
 };
 

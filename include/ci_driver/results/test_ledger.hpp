@@ -68,12 +68,13 @@ struct TestRecord {
 /// The tests that a stage had when one shard last ran it.
 struct Roster {
   double time = 0;
-  bool has_passed = false;
+  bool is_complete = false;  ///< Each of its tests was seen to pass, to fail or to be skipped.
   std::string select = {};
   Strings listed = {};  ///< Those that its keys file or `each` foretold.
   Strings unlisted = {};
-  std::string test_modules = {};  ///< A digest of what decides which tests its traced files have.
-  std::string all_inputs = {};    ///< A digest of everything that the cell read.
+  std::string test_modules = {};   ///< A digest of what decides which tests its traced files have.
+  std::string all_inputs = {};     ///< A digest of everything that the cell read.
+  std::string covered_paths = {};  ///< A digest of the covered files' names.
 };
 
 struct StageRecord {
@@ -86,10 +87,13 @@ struct TestLedger {
   std::map<std::string, StageRecord, std::less<>> stages = {};  ///< By id.
   double void_until = 0;  ///< No pass up to this time stands, as a failure may have been lost.
   std::vector<std::uint64_t> includes = {};  ///< The artifacts whose ledgers are merged into it.
+  std::vector<std::uint64_t> runs = {};      ///< The last workflow runs that added to it.
 
   /// An empty record for a stage or test that it does not have.
   [[nodiscard]] const StageRecord& stage(std::string_view id) const;
   [[nodiscard]] const TestRecord& test(std::string_view stage_id, std::string_view name) const;
+  /// When a test last failed, or may have.
+  [[nodiscard]] double last_failure() const;
 
   void merge(TestLedger other);
   /// Voids every pass that it has, and every other up to `time`.
