@@ -5,6 +5,8 @@
 
 #include "ci_driver/app/reuse_judge.hpp"
 #include "ci_driver/base/find_files.hpp"
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/unicode.hpp"
 #include "ci_driver/cutoff/shares.hpp"
 #include "ci_driver/results/load_pass.hpp"
 
@@ -148,6 +150,15 @@ const cutoff::StageShare* RecordedPasses::share_of(const run::CellRef& cell, std
         cutoff::StageShare made = share_of_stage(
             *stage, choose_tests(*stage, shards, reuses_tests(cell) ? ledger : nothing, here),
             dealt ? *dealt : deal_all(*job, cell.definition.shard, shards), ledger);
+        if (reuses_tests(cell) && cell.definition.uses_gpu()) {
+          const std::size_t anywhere =
+              choose_tests(*stage, shards, ledger, jobs.occasion()).reusable.size();
+          if (anywhere > made.reusable.size()) {
+            log::info("{} of {} passed on another GPU or driver than {}, and will run again",
+                      count_of(anywhere - made.reusable.size(), "test"), cell.planned.id,
+                      printable(*here.devices));
+          }
+        }
         if (measures_misses(cell)) {
           for (const auto& [name, pass] :
                choose_tests(*stage, shards, ledger, jobs.occasion()).reusable) {

@@ -224,6 +224,9 @@ void KeyedStage::divide_inputs() {
       m_named.emplace(
           path, found.empty() ? TestInputs(StringMap{{entry_name(PartKind::reads, path), "absent"}})
                               : file_inputs(m_inputs, found, "a file in " + path));
+      if (found.empty()) {
+        m_absent.insert(path);
+      }
       named.merge(found);
     }
   }
@@ -238,7 +241,10 @@ std::vector<TestInputs> KeyedStage::inputs_of(const KeyLine& line) const {
   StringMap own;
   if (line.key) {
     own[entry_name(PartKind::needs, "its key")] = sha256(*line.key);
-  } else {
+  }
+  // A path that names nothing may be a slip for a covered file.
+  const auto is_absent = [&](const std::string& path) { return m_absent.contains(path); };
+  if (!line.key || std::ranges::any_of(line.files, is_absent)) {
     all.push_back(line.files.empty() ? m_covered : m_unnamed);
   }
   if (!line.other_fields.empty()) {

@@ -250,10 +250,11 @@ TestLedger failures_of(const EndedCell& cell) {
     return news;
   }
   add_failure(cell, k_other_stages, std::to_string(cell.shard), news);
-  // A later stage may have found fault with what the tests left, and must see that again.
+  // A later stage may have found fault with what the tests left, or missed what reused ones did
+  // not.
   for (std::size_t i = 0; i < cell.result.stages.size(); ++i) {
     for (const TestCase& test : cell.result.stages[i].cases) {
-      if (cell.is_keyed[i] && !test.is_carried) {
+      if (cell.is_keyed[i]) {
         add_failure(cell, cell.step_ids[i], recorded_name(test), news);
       }
     }

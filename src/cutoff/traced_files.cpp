@@ -26,6 +26,23 @@ std::pair<std::string, std::string_view> path_and_part(std::string_view name) {
   return {std::string(name.substr(0, end)), name.substr(std::min(end + 1, name.size()))};
 }
 
+std::map<std::string, std::set<std::string>, std::less<>> words_by_part(
+    const PythonOutline& outline, std::string_view bytes) {
+  std::string text = replace_all(replace_all(bytes, "\r\n", "\n"), "\r", "\n");
+  const auto is_punctuation = [](char c) {
+    return c != '\n' && static_cast<unsigned char>(c) < 0x80 && !is_word({&c, 1}, "_");
+  };
+  std::ranges::replace_if(text, is_punctuation, ' ');
+  std::map<std::string, std::set<std::string>, std::less<>> found;
+  std::size_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    const PythonOutline::Function* function = outline.function_at(++number);
+    const Strings in_line = words(line);
+    found[function ? function->name : k_outside].insert(in_line.begin(), in_line.end());
+  }
+  return found;
+}
+
 void add_paths(const Trace& trace, std::set<std::string>& paths) {
   for (const auto& [path, lines] : trace.ran) {
     paths.insert(path);
@@ -52,16 +69,52 @@ TracedFiles::TracedFiles(const CellInputs& inputs, Strings traced, Strings cover
   m_paths = paths.hex();
 }
 
-const PythonOutline* TracedFiles::outline_of(const std::string& path) {
-  const auto [known, is_new] = m_outlines.try_emplace(path);
-  std::optional<PythonOutline>& outline = known->second;
+const TracedFiles::Source* TracedFiles::source_of(const std::string& path) {
+  const auto [known, is_new] = m_sources.try_emplace(path);
+  std::optional<Source>& source = known->second;
   const auto file = m_inputs.files.find(path);
   if (is_new && file != m_inputs.files.end() && !file->second.is_output && path.ends_with(".py")) {
-    if (const auto bytes = m_inputs.read_source(path)) {
-      outline = outline_python(path, *bytes);
+    const auto bytes = m_inputs.read_source(path);
+    if (auto outline = bytes ? outline_python(path, *bytes) : std::nullopt) {
+      auto words = words_by_part(*outline, *bytes);
+      source = {std::move(*outline), std::move(words)};
     }
   }
-  return outline ? &*outline : nullptr;
+  return source ? &*source : nullptr;
+}
+
+const PythonOutline* TracedFiles::outline_of(const std::string& path) {
+  const Source* source = source_of(path);
+  return source ? &source->outline : nullptr;
+}
+
+/// A new function may take the place of one that a name stood for, although no code that ran has
+/// changed. So a part also counts by which traced files define the names that it mentions.
+std::string TracedFiles::with_bindings(const std::string& digest, const Source& source,
+                                       std::string_view part) {
+  if (!m_definers) {
+    StringMap definers;
+    for (const std::string& path : m_traced) {
+      const PythonOutline* outline = outline_of(path);
+      for (std::size_t i = 0; outline && i < outline->functions.size(); ++i) {
+        const std::string& name = outline->functions[i].name;
+        if (!name.starts_with("test")) {  // Test modules share those, and nothing calls them.
+          definers[name.substr(0, name.find(' '))] += path + "\n";
+        }
+      }
+    }
+    m_definers = std::move(definers);
+  }
+  Hasher hash;
+  hash.add("text", digest);
+  if (const auto words = source.words.find(part); words != source.words.end()) {
+    for (const std::string& word : words->second) {
+      if (const auto found = m_definers->find(word); found != m_definers->end()) {
+        hash.add(word, found->second);
+      }
+    }
+  }
+  return hash.hex();
 }
 
 /// Empty for a part that is not there.
@@ -73,15 +126,21 @@ std::string TracedFiles::digest_of_part(const std::string& path, std::string_vie
     const auto file = m_inputs.files.find(path);
     return file == m_inputs.files.end() ? "" : file->second.digest;
   }
-  const PythonOutline* outline = outline_of(path);
-  if (!outline) {
+  const Source* source = source_of(path);
+  if (!source) {
     return "";
   }
-  if (part == k_outside || part == k_function_names) {
-    return part == k_outside ? outline->outside : outline->names;
+  if (part == k_function_names) {
+    return source->outline.names;
   }
-  const PythonOutline::Function* function = find_named(outline->functions, part);
-  return function ? function->digest : "";
+  const auto [known, is_new] = m_digests.try_emplace(join({path, std::string(part)}, "\n"));
+  if (is_new && part == k_outside) {
+    known->second = with_bindings(source->outline.outside, *source, part);
+  } else if (const auto* function =
+                 is_new ? find_named(source->outline.functions, part) : nullptr) {
+    known->second = with_bindings(function->digest, *source, part);
+  }
+  return known->second;
 }
 
 TracedFiles::PartsByFile TracedFiles::parts_used(const Trace& trace) {

@@ -143,6 +143,16 @@ StageResult StageRunner::run_share(const matrix::Step& step, const std::vector<T
           ? run_keyed_items(tasks, share,
                             [&](const std::vector<Task>& left) { return run_tasks(step, left); })
           : run_keyed_command(tasks.front(), share, m_executor);
+  const auto is_listed = [&](const results::TestCase& test) {
+    return share.mine.contains(test.own_name()) || share.others.contains(test.own_name());
+  };
+  if (share.keys && !share.mine.empty() && stage.status == Status::passed && !stage.cases.empty() &&
+      std::ranges::none_of(stage.cases, is_listed)) {
+    m_observer.notice(
+        m_cell, m_secrets.mask(fmt::format(
+                    "{} lists none of its tests: it has names such as '{}', and the report '{}'",
+                    *share.keys, *share.mine.begin(), stage.cases.front().own_name())));
+  }
   for (results::TestCase& test : stage.cases) {
     test.would_be_reused = test.item.empty() && share.would_reuse.contains(test.name);
   }

@@ -124,7 +124,12 @@ class Finder:
 
     def in_command(self, arguments: Iterable[str], folder: str) -> Iterator[str]:
         """Yields what exists, and what looks like a path: another job may bring it."""
+        follows_m = False
         for argument in arguments:
+            if follows_m:  # Python finds the module of `-m` in the folder that it starts in.
+                package = os.path.join(folder, argument.partition(".")[0])
+                yield from filter(exists, (package, package + ".py"))
+            follows_m = argument == "-m"
             for word in words_of(self.workspace.mark(argument)):
                 path = self.workspace.join(folder, word)
                 is_plain = not (SEPARATORS.search(word) or WILDCARD.search(word) or word[0] == "-")

@@ -35,6 +35,11 @@ def test_no_test_runs_and_the_build_is_left_as_it_was(project):
     assert project.result()["stages"][0].get("cases", []) == []
 
 
+def test_a_python_module_is_named_with_its_package(project):
+    listed(project, "add_test(module sh -m pkg.main)", ["build/pkg/main.py"])
+    assert "build/pkg" in files_by_test(project)["module"]
+
+
 def test_every_way_for_a_command_to_name_a_file(project):
     tests = f"""
         add_test(absolute cat {project.root}/data/a /etc/passwd)

@@ -201,6 +201,20 @@ def test_a_keys_file_that_lost_a_line_is_noticed_under_another_select(project):
     assert toy.run(edit=cut, code=1) == ALL
 
 
+def test_a_path_that_names_nothing_may_be_a_slip_for_a_covered_file(project):
+    keys = WRITE_KEYS.replace('\\"files\\": [\\"build/', '\\"key\\": \\"k\\", \\"files\\": [\\"')
+    toy = keyed(project, TOOL, files={"compiler/build.sh": BUILD + keys})
+    toy.run()
+    assert "mul" in toy.run(edit={"kernels/mul.k": "bad"}, code=1)
+
+
+def test_a_keys_file_with_other_names_than_the_report_is_pointed_out(project):
+    keys = BUILD + """echo '{"test": "ops :: add", "key": "1"}' > build/keys.jsonl"""
+    toy = keyed(project, TOOL, files={"compiler/build.sh": keys})
+    assert toy.run() == ALL
+    assert "lists none of its tests" in toy.text
+
+
 def test_any_field_of_a_tests_line_counts(project):
     toy = keyed(project, TOOL)
     toy.run()
@@ -277,7 +291,14 @@ def test_tests_run_again_for_a_later_stage_that_found_fault_with_them(project):
     toy = keyed(project, after="- run: '! grep -q sub ~/ran || ! grep -q leak build/modules/*'")
     toy.run()
     assert toy.run(edit={"kernels/sub.k": "good, with a leak"}, code=1) == ["sub"]
-    assert toy.run(code=1) == ["sub"]
+    assert toy.run(code=1) == ALL
+
+
+def test_a_later_stage_that_misses_the_reused_tests_fails_only_once(project):
+    toy = keyed(project, after="- run: grep -q add ~/ran")
+    toy.run()
+    assert toy.run(edit={"kernels/mul.k": "good 2"}, code=1) == ["mul"]
+    assert toy.run() == ALL
 
 
 @STAGES
@@ -306,6 +327,7 @@ def test_a_pass_stands_for_no_other_target_or_driver(project):
     assert was_cut_off(project, "e2e@mi325")
     gpus.write("sys/module/amdgpu/version", "6.12.0\n")
     assert toy.run(edit={"kernels/add.k": "good 2"}) == sorted(ALL * 2)
+    assert "passed on another GPU or driver" in toy.text
 
 
 def test_an_items_metrics_are_carried_and_a_stages_limits_need_all_its_tests(project):

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -85,6 +86,7 @@ private:
   results::TestInputs m_unnamed;  ///< Those of them that no test names.
   /// By each path that a test names. Many tests may name one large folder.
   std::map<std::string, results::TestInputs> m_named;
+  std::set<std::string> m_absent;  ///< Those of them that are no input.
 };
 
 }  // namespace ci_driver::cutoff

@@ -36,17 +36,28 @@ public:
 private:
   using PartsByFile = std::map<std::string, std::set<std::string>>;
 
+  /// A file's outline, with the words that each of its parts has.
+  struct Source {
+    PythonOutline outline;
+    std::map<std::string, std::set<std::string>, std::less<>> words;  ///< By part.
+  };
+
   [[nodiscard]] PartsByFile parts_used(const Trace& trace);
   void add_parts(const std::string& path, const std::set<std::string>& parts, StringMap& entries);
   [[nodiscard]] std::string digest_of_part(const std::string& path, std::string_view part);
+  [[nodiscard]] const Source* source_of(const std::string& path);
   [[nodiscard]] const PythonOutline* outline_of(const std::string& path);
+  [[nodiscard]] std::string with_bindings(const std::string& digest, const Source& source,
+                                          std::string_view part);
 
   const CellInputs& m_inputs;
   Strings m_traced;
   Strings m_covered;
   std::string m_all_files;  ///< A digest of those.
   std::string m_paths;      ///< A digest of the traced paths that are no test modules.
-  std::map<std::string, std::optional<PythonOutline>> m_outlines;
+  std::map<std::string, std::optional<Source>> m_sources;
+  std::optional<StringMap> m_definers;  ///< By a function's name: the traced files that define it.
+  StringMap m_digests;                  ///< By the entry's name.
   std::unordered_map<std::string, Strings> m_changes;  ///< By the inputs' digest.
   std::unordered_map<std::string, results::TestInputs> m_made;
 };
