@@ -1,6 +1,7 @@
 #include "ci_driver/cutoff/python_outline.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <span>
 
@@ -85,6 +86,23 @@ bool is_found_by_name(std::string_view name) {
          lower.starts_with("setup") || lower.starts_with("teardown");
 }
 
+/// Whether a statement calls something for its effect, or changes an object in place.
+bool has_effect(PythonTokens tokens) {
+  constexpr std::array<std::string_view, 8> keywords{"assert", "elif", "except", "for",
+                                                     "from",   "if",   "while",  "with"};
+  return tokens.size() > 1 && is_python_word_part(tokens[0].back()) && !has(keywords, tokens[0]) &&
+         (tokens[0] == "del" || tokens[1] == "." || tokens[1] == "[" || tokens[1] == "(");
+}
+
+bool is_patch(PythonTokens tokens) {
+  std::size_t end = 1;
+  while (end + 1 < tokens.size() && tokens[end] == ".") {
+    end += 2;
+  }
+  return has_effect(tokens) && end > 1 && end < tokens.size() &&
+         (tokens[end] == "=" || has(tokens.first(end), "environ"));
+}
+
 class Outliner {
 public:
   Outliner(std::string_view path, std::string_view encoding)
@@ -121,6 +139,7 @@ private:
     auto end = head + 1;
     if (tokens_after_def(*head).empty()) {
       add_outside(*head, head->text);
+      add_effect(*head);
       if (head->tokens.size() > 1 && head->tokens[0] == "class") {
         m_classes.push_back({head->tokens[1], head->indent});
       }
@@ -130,6 +149,15 @@ private:
       add_function({lines.begin(), end}, *head);
     }
     return static_cast<std::size_t>(end - lines.begin());
+  }
+
+  void add_effect(const PythonLine& line) {
+    if (has_effect(line.tokens)) {
+      m_outline.effects.append(line.text).push_back('\n');
+    }
+    if (is_patch(line.tokens)) {
+      m_outline.patches.append(line.text).push_back('\n');
+    }
   }
 
   /// `lines` has its decorators, `head` and its body.

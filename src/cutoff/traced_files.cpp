@@ -12,9 +12,11 @@ namespace {
 constexpr const char* k_whole_file = "";
 constexpr const char* k_outside = "the code outside functions";
 constexpr const char* k_function_names = "which functions it has";
-// These two have no path.
+// These three have no path.
 constexpr const char* k_all_files = "a traced or covered file, since the test could not be traced";
 constexpr const char* k_traced_paths = "which files are traced";
+constexpr const char* k_import_effects =
+    "what importing a test module or a covered file does to others";
 
 bool is_named_like_a_test(const std::string& path) {
   const std::string name = fs::path(path).filename();
@@ -117,9 +119,30 @@ std::string TracedFiles::with_bindings(const std::string& digest, const Source& 
   return hash.hex();
 }
 
+/// Such files count for few tests or none, but all tests share the process that imports them.
+std::string TracedFiles::digest_of_import_effects() {
+  const auto [known, is_new] = m_digests.try_emplace(k_import_effects);
+  if (!is_new) {
+    return known->second;
+  }
+  Hasher hash;
+  for (const std::string& path : m_traced) {
+    const PythonOutline* outline = is_named_like_a_test(path) ? outline_of(path) : nullptr;
+    hash.add_bytes(outline ? outline->effects : "");
+  }
+  for (const std::string& path : m_covered) {
+    const PythonOutline* outline = outline_of(path);
+    hash.add_bytes(outline ? outline->patches : "");
+  }
+  return known->second = hash.hex();
+}
+
 /// Empty for a part that is not there.
 std::string TracedFiles::digest_of_part(const std::string& path, std::string_view part) {
   if (path.empty()) {
+    if (part == k_import_effects) {
+      return digest_of_import_effects();
+    }
     return part == k_all_files ? m_all_files : m_paths;
   }
   if (part == k_whole_file) {
@@ -176,7 +199,7 @@ void TracedFiles::add_parts(const std::string& path, const std::set<std::string>
 
 results::TestInputs TracedFiles::shared_inputs(const Traces& traces) {
   PartsByFile parts = parts_used(traces.shared);
-  parts[""].insert(k_traced_paths);
+  parts[""].insert({k_traced_paths, k_import_effects});
   std::set<std::string> seen = traces.test_modules;
   add_paths(traces.shared, seen);
   for (const auto& [name, trace] : traces.tests) {

@@ -61,6 +61,12 @@ def test_a_new_function_counts_for_the_tests_that_mention_its_name(toy):
     ]
 
 
+def test_what_a_test_module_does_to_others_counts_for_every_test(toy):
+    module = "import api\ndef test_own(): pass\n"
+    assert toy.run(edit={"runtime/test_more.py": module}) == ["own"]
+    assert "mul" in toy.run(edit={"runtime/test_more.py": module + "api.mul = max\n"}, code=1)
+
+
 def test_a_test_that_a_later_tier_did_not_select_is_not_taken_for_gone(toy, project):
     assert toy.run("--event-name", "push") == ["mul"]
     assert toy.run(edit={"runtime/fast.py": "def add(a, b):\n    return 0\n"}, code=1) == ["add"]

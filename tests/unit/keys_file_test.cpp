@@ -29,7 +29,7 @@ TEST(KeysFiles, GiveTheSameHoweverTheyWereSaved) {
         replace_all(plain, "\n", "\r\n"), replace_all(plain, "\n", "\n \n\n"),
         replace_all(plain, "m/a", "./m//x/../a"), replace_all(plain, R"("m/a")", R"("m/b", "m/a")"),
         replace_all(plain, "add", " add\\u001b[0m "),
-        replace_all(plain, R"("key")", R"("files": null, "why": {"key": [1]}, "key")")}) {
+        replace_all(plain, R"("key")", R"("files": null, "calls": {"key": [1]}, "key")")}) {
     EXPECT_EQ(parse_keys(variant, "keys.jsonl"), expected) << variant;
   }
 }

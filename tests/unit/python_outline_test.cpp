@@ -115,6 +115,15 @@ TEST(PythonOutlines, LeavePlainFunctionsAndCommentsOutOfWhatAnImportRuns) {
   EXPECT_NE(after.names, before.names);
 }
 
+TEST(PythonOutlines, TellEffectsOnOtherModulesFromTheFilesOwnNames) {
+  const std::string patches = "numpy.tanh = f\nos.environ['A'] = '1'\n";
+  const std::string calls = "seed(0)\nOPS['add'] = add\nsys.path.insert(0, x)\n";
+  const PythonOutline outline = outline_of("from . import a\nN = f(1)\nif (N):\n  pass\n'a'.b\n" +
+                                           patches + calls + "def g():\n  a.b = 1\n");
+  EXPECT_EQ(outline.effects, patches + calls);
+  EXPECT_EQ(outline.patches, patches);
+}
+
 TEST(PythonOutlines, CountAllThatAnImportRuns) {
   for (const std::string_view text :
        {"x = %", "x = '''\n# %\n'''", "# coding: iso-8859-%", "@d(%)\ndef f(): pass",

@@ -21,6 +21,10 @@ struct PythonOutline {
   std::vector<Function> functions;  ///< In the file's order.
   std::string names;                ///< A digest of the functions' names, in that order.
   std::string outside;              ///< A digest of the code that an import runs.
+  /// The statements of that code which reach beyond the file's own names: `random.seed(0)`.
+  std::string effects = {};
+  /// Those of them that set an attribute or a variable of the environment: `numpy.tanh = f`.
+  std::string patches = {};
 
   /// The function that has this line, or null.
   [[nodiscard]] const Function* function_at(std::size_t line) const;

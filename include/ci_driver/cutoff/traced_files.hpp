@@ -45,6 +45,7 @@ private:
   [[nodiscard]] PartsByFile parts_used(const Trace& trace);
   void add_parts(const std::string& path, const std::set<std::string>& parts, StringMap& entries);
   [[nodiscard]] std::string digest_of_part(const std::string& path, std::string_view part);
+  [[nodiscard]] std::string digest_of_import_effects();
   [[nodiscard]] const Source* source_of(const std::string& path);
   [[nodiscard]] const PythonOutline* outline_of(const std::string& path);
   [[nodiscard]] std::string with_bindings(const std::string& digest, const Source& source,
