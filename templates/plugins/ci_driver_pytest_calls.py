@@ -59,17 +59,19 @@ class DryCalls:
     """What a keys file vouches for. One that cannot be read vouches for nothing."""
 
     def __init__(self, path: str | None) -> None:
-        self.packed: dict[str, object] = {}  # For each test that has a key from notes.
+        self.keys: dict[str, str] = {}  # Those that were made from notes.
+        self.packed: dict[str, object] = {}
         first: dict[str, Any] = {}
         try:
             with open(path or "", "rb") as file:
                 for line in map(json.loads, filter(bytes.strip, file)):
                     first = line if "functions" in line else first
                     if str(line.get("key")).startswith("notes:"):
+                        self.keys[line["test"]] = line["key"]
                         self.packed[line["test"]] = line.get("calls")
             self.table = Table(entries_of(first.get("functions", {})))
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
-            self.packed, self.table = {}, Table(())
+            self.keys, self.table = {}, Table(())
         self.shared = self.table.unpack(first.get("shared"))
 
     def of(self, test: str) -> Calls:

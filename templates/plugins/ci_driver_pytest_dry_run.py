@@ -110,9 +110,7 @@ class DryRun(Observer):
         self.write(noting_teardown=fixture)
 
     def pytest_sessionstart(self) -> None:
-        coverage = self.config.pluginmanager.getplugin("_cov")
-        if coverage:
-            coverage.options.cov_fail_under = 0
+        self.waive_coverage_limit()
 
     def pytest_collectreport(self, report: Any) -> None:
         self.has_collection_errors |= report.failed

@@ -14,6 +14,7 @@ import ci_driver_journal as journal
 
 # Skips by pytest-dependency say what became of another test, and nothing about this one.
 FOR_ANOTHER_TEST = re.compile(r"Skipped: .* depends on ")
+STRICT_XPASS = "[XPASS(strict)] "
 
 
 def digest(*parts: object) -> str:
@@ -44,6 +45,7 @@ class NotesFile:
 class Key(NamedTuple):
     text: str
     has_notes: bool  # Otherwise it stands for a skip alone.
+    is_skip: bool
 
 
 class Notes:
@@ -90,13 +92,22 @@ class Notes:
         """
         lines = self.levels[0] + self.file.take()
         endings = [ending for ending in map(ending_of, reports) if ending]
-        if any(report.failed for report in reports) or any(map(FOR_ANOTHER_TEST.match, endings)):
+        if any(map(is_failure, reports)) or any(map(FOR_ANOTHER_TEST.match, endings)):
             return None
-        has_notes = bool(lines) or is_noted
-        if not has_notes and not any(map(is_skip, reports)):
+        has_notes, is_skipped = bool(lines) or is_noted, any(map(is_skip, reports))
+        if not has_notes and not is_skipped:
             return None
         text = digest(lines, sorted(shared), sorted(self.of_collection), endings)
-        return Key(f"notes:{text}", has_notes)
+        return Key(f"notes:{text}", has_notes, is_skipped)
+
+
+def is_strict_xpass(report: Any) -> bool:
+    return isinstance(report.longrepr, str) and report.longrepr.startswith(STRICT_XPASS)
+
+
+def is_failure(report: Any) -> bool:
+    """A strict `xfail` that passes has reached its end, as it will when a dry run fakes a check."""
+    return bool(report.failed) and not is_strict_xpass(report)
 
 
 def is_skip(report: Any) -> bool:
@@ -110,6 +121,8 @@ def ending_of(report: Any) -> str:
     """
     if hasattr(report, "wasxfail"):
         return journal.portable(f"xfail: {report.wasxfail}")
+    if is_strict_xpass(report):
+        return journal.portable(f"xfail: {report.longrepr[len(STRICT_XPASS) :]}")
     return journal.portable(skip_reason(report)) if report.skipped else ""
 
 

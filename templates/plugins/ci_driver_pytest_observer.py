@@ -50,7 +50,7 @@ class Observer:
     def __init__(self, files: Files | None) -> None:
         self.notes = Notes()
         spool = Spool(os.path.join(journal.PLUGINS_FOLDER, f"tracer-{os.getpid()}"))
-        self.tracer = TestTracer(files, spool) if files else None
+        self.tracer = TestTracer(files, spool, self.is_traced) if files else None
         self.process = os.getpid()
         self.name_counts: collections.Counter[str] = collections.Counter()
         self.skipped_modules: dict[str, tuple[Any, str]] = {}
@@ -68,12 +68,25 @@ class Observer:
     def record_noting_teardown(self, fixture: str) -> None:
         """Hears that a shared fixture has noted something when its tests already had their keys."""
 
+    def is_traced(self, path: str) -> bool:
+        """Whether `traces` has a watched file. A dry run cannot know."""
+        return False
+
+    def waive_coverage_limit(self) -> None:
+        coverage = self.config.pluginmanager.getplugin("_cov")
+        if coverage:
+            coverage.options.cov_fail_under = 0
+
     def already_run(self, items: list[pytest.Item]) -> set[str]:
         """Gives the node ids of the tests that an earlier process has started."""
         return set()
 
     def name_of(self, node: Any) -> str:
         return shown(self.junit_name(node.nodeid))
+
+    def pytest_unconfigure(self) -> None:
+        if self.tracer:
+            self.tracer.collector.stop()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self) -> None:
@@ -101,7 +114,7 @@ class Observer:
             getattr(self.config, "workerinput", {}).get("ci_driver_notes", ())
         )
         for name, (module, reason) in self.skipped_modules.items():
-            key = Key(f"notes:{digest(reason)}", has_notes=False)
+            key = Key(f"notes:{digest(reason)}", has_notes=False, is_skip=True)
             self.record(Observation(name, module, key, set(), set()))
 
     def enter_shared_fixture(self) -> None:

@@ -36,13 +36,19 @@ def stem_of(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0]
 
 
+def is_skipped_by_mark(node: Any) -> bool:
+    """Whether a skip was decided in collection. A condition in a string is evaluated later."""
+    conditions = (each for mark in node.iter_markers("skipif") for each in mark.args)
+    return bool(node.get_closest_marker("skip")) or any(each is True for each in conditions)
+
+
 class RealRun(Observer):
     def __init__(self) -> None:
         self.file = open(TRACES_FILE, "ab", buffering=0)  # noqa: SIM115
         self.dry = DryCalls(orders()["keys"] and os.path.join(WORKSPACE, orders()["keys"]))
         self.traced = set(orders()["traced"])
         self.has_covers = bool(orders()["covered"])
-        paths = sorted(self.traced.union(orders()["covered"] if self.dry.packed else ()))
+        paths = sorted(self.traced.union(orders()["covered"] if self.dry.keys else ()))
         self.files = listed_files(WORKSPACE, paths)
         # What each test module that nothing imports has run in its own file, outside any one test.
         self.private: dict[str, set[Entry]] = {}
@@ -50,8 +56,17 @@ class RealRun(Observer):
         self.whole_for_a_test: set[str] = set()
         # Shared functions of covered files that the dry run called, but only for some tests.
         self.borrowed: set[Entry] = set()
+        self.shared_covered: set[Entry] = set()
+        self.collection_covered: set[Entry] = set()  # Those of them that collection has used.
         self.is_over = False
         super().__init__(self.files if paths else None)
+
+    def is_traced(self, path: str) -> bool:
+        return self.traced.issuperset(self.files.origins[path])
+
+    def pytest_sessionstart(self) -> None:
+        if orders()["reused"]:
+            self.waive_coverage_limit()
 
     def pytest_collectstart(self, collector: Any) -> None:
         if self.tracer and isinstance(collector, pytest.Module):
@@ -65,6 +80,7 @@ class RealRun(Observer):
         if self.tracer:
             self.collected_files = set(self.tracer.loaded)
             self.write_shared()
+            self.collection_covered = set(self.shared_covered)
             paths = {listed for path in self.private for listed in self.files.origins[path]}
             self.write(None, {"test_modules": sorted(paths & self.traced)})
         super().collected(items)
@@ -82,26 +98,37 @@ class RealRun(Observer):
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:
         self.write_shared()
+        super().pytest_unconfigure()
 
     def record(self, observation: Observation) -> None:
         name, node, key, _, entries = observation
         fields: dict[str, Any] = {}
-        is_vouched = name in self.dry.packed
+        is_vouched = name in self.dry.keys
+        # No dry run will give the key of a skip that only this machine makes. So it stands under
+        # the dry run's key, and its line has all the covered code that may have led to it.
+        is_skipped_here = bool(
+            is_vouched and key and key.is_skip and key.text != self.dry.keys[name]
+        )
         if self.tracer:
             entries = entries | self.implied_by(node)
             self.whole_for_a_test.update(path for path, line in entries if line == LOADED)
             self.write_shared()
             for path in self.private.keys() & {path for path, _ in entries}:
                 entries |= self.private[path]
-            vouched = None
-            if is_vouched:
+            vouched: Container[Entry] | None = None
+            if is_skipped_here:
+                vouched = ()
+                entries |= (
+                    self.collection_covered if is_skipped_by_mark(node) else self.shared_covered
+                )
+            elif is_vouched:
                 # A skip has no notes that would show a change in what led to it.
                 vouched = self.dry.of(name) if key and key.has_notes else self.dry.shared
                 entries |= self.borrowed
             fields = self.describe(entries, vouched, self.is_unchecked)
         # A later dry run may give this key, and the line must then have told of covered files.
         if key and (is_vouched or not self.has_covers):
-            fields["key"] = key.text
+            fields["key"] = self.dry.keys[name] if is_skipped_here else key.text
         self.write(name, fields)
 
     def implied_by(self, node: Any) -> set[Entry]:
@@ -119,10 +146,11 @@ class RealRun(Observer):
         entries = self.publish_imported_modules()
         for entry in self.tracer.take_shared():
             self.private.get(entry[0], entries).add(entry)
-        for path, line in entries - {BLIND}:
+        covered = {entry for entry in entries - {BLIND} if not self.is_traced(entry[0])}
+        self.shared_covered |= covered
+        for path, line in covered:
             call = (self.files.label(path), line)
-            is_covered = not self.traced.issuperset(self.files.origins[path])
-            if is_covered and call in self.dry.table and call not in self.dry.shared:
+            if call in self.dry.table and call not in self.dry.shared:
                 self.borrowed.add((path, line))
 
         def is_whole(path: str, listed: str) -> bool:

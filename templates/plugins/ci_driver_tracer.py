@@ -26,6 +26,8 @@ REPORTERS = ("_pytest", "py.", "traceback", "warnings", "_py_warnings", "coverag
 GO_BETWEENS = ("linecache", "tokenize", "inspect", "pathlib", "pathlib._local", "pathlib._abc")
 # These compile or send a function's bytecode, so that it has its effect without running here.
 BYTECODE_READERS = ("numba.", "torch._dynamo.", "cloudpickle.", "joblib.externals.", "dill.")
+# Reading one of these attributes of a function, as `inspect.signature` does, is an audit event.
+FUNCTION_PARTS = ("__code__", "__defaults__", "__kwdefaults__")
 
 
 class Listener:
@@ -39,6 +41,9 @@ class Listener:
     def kept(self, entry: Entry) -> None:
         """Hears of something whose effect lasts as long as the process."""
         raise NotImplementedError
+
+    def inspected(self, entry: Entry, frame: FrameType | None) -> None:
+        """Hears that the code in `frame` looks into a function."""
 
     def imported(self, module: CodeType) -> None:
         """Hears of any module, watched or not, before it runs."""
@@ -119,7 +124,7 @@ class Tracer:
             "os.system": lambda at, text: self.on_spawn(at, "sh", ["sh", "-c", text], None, None),
             "os.fork": lambda at: self.listener.spawned(at),
             "sys.setprofile": self.on_setprofile,
-            "object.__getattr__": self.on_bytecode_read,
+            "object.__getattr__": self.on_inspection,
         }
         handlers["os.posix_spawn"] = handlers["os.exec"]
         if not self.hook.sees_copies:
@@ -127,7 +132,9 @@ class Tracer:
 
         # This runs for each `id()` and the like, so most calls must end at once.
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
-            if event in handlers and (event != "object.__getattr__" or arguments[1] == "__code__"):
+            if event in handlers and (
+                event != "object.__getattr__" or arguments[1] in FUNCTION_PARTS
+            ):
                 self.guard(handlers[event], sys._getframe().f_back, *arguments)
 
         vars(sys)["addaudithook"](audit)
@@ -191,10 +198,17 @@ class Tracer:
         if is_stale:
             raise StaleBytecode(path)
 
-    def on_bytecode_read(self, frame: FrameType | None, function: object, _: str) -> None:
-        if isinstance(function, FunctionType) and module_of(frame).startswith(BYTECODE_READERS):
-            self.assume_ran(function.__code__)
+    def on_inspection(self, frame: FrameType | None, function: object, part: str) -> None:
+        if not isinstance(function, FunctionType):
+            return
+        code = function.__code__
+        if part == "__code__" and module_of(frame).startswith(BYTECODE_READERS):
+            self.assume_ran(code)
             self.hook.release(function)
+            return
+        path = self.files.find(code.co_filename)
+        if path:
+            self.listener.inspected((path, code.co_firstlineno), frame)
 
     def on_setprofile(self, frame: FrameType | None) -> None:
         if isinstance(self.hook, Profiler) and module_of(frame) != "threading":

@@ -9,7 +9,7 @@ import sys
 import threading
 import weakref
 from types import CodeType, FrameType
-from typing import Any, Iterable, Iterator, NamedTuple
+from typing import Any, Callable, Iterable, Iterator, NamedTuple
 
 from _pytest import python, runner
 from ci_driver_tracer import Listener, Tracer
@@ -24,6 +24,7 @@ ARMING_CALLS = 1
 HEARD_CALLS = 8  # Each may be for another object.
 # The stack is searched for caches up to where pytest calls a test, or sets it up.
 CALLER, RUNNER = vars(python), vars(runner)
+THAW_PERIOD = 20  # One in so many full collections goes through all objects.
 
 
 class Filling(NamedTuple):
@@ -37,11 +38,39 @@ class Filling(NamedTuple):
         return self.owner is None or self.owner() is not None
 
 
+class Collector:
+    """Collects garbage without going through all that has been imported, or has survived."""
+
+    def __init__(self) -> None:
+        self.has_started = False
+        self.count = 0
+
+    def start(self) -> None:
+        if not self.has_started:
+            gc.freeze()
+            self.has_started = True
+
+    def collect_young(self) -> None:
+        gc.collect(1)
+
+    def collect_all(self) -> None:
+        self.count += 1
+        if self.count % THAW_PERIOD == 0:  # A survivor may have become garbage since.
+            gc.unfreeze()
+        gc.collect()
+        gc.freeze()
+
+    def stop(self) -> None:
+        if self.has_started:
+            gc.unfreeze()
+
+
 class TestTracer(Listener):
     __test__ = False
 
-    def __init__(self, files: Files, spool: Spool) -> None:
+    def __init__(self, files: Files, spool: Spool, is_traced: Callable[[str], bool]) -> None:
         self.files = files
+        self.is_traced = is_traced
         self.spool = spool
         self.shared: set[Entry] = set()  # What counts for every test.
         self.news: list[Entry] = []  # Those of them that have not been taken.
@@ -52,7 +81,7 @@ class TestTracer(Listener):
         self.named: dict[str, set[Entry]] = collections.defaultdict(set)
         self.beneath: dict[CodeKey, set[Entry]] = collections.defaultdict(set)
         self.lasting_children: set[int] = set()
-        self.has_begun = False
+        self.collector = Collector()
         self.reset(None)
         self.tracer = None
         if hasattr(sys, "addaudithook"):
@@ -80,9 +109,7 @@ class TestTracer(Listener):
 
     def begin(self, function: CodeType | None) -> None:
         """Starts a test. No other test can need the functions inside its `function`."""
-        if not self.has_begun:
-            gc.freeze()  # Keeps `cached` from going through all that has been imported.
-            self.has_begun = True
+        self.collector.start()
         self.switch()
         self.reset(set())
         path = function and self.files.find(function.co_filename)
@@ -160,6 +187,11 @@ class TestTracer(Listener):
             for filling in self.fillings_around(frame):
                 filling.entries.add(entry)
 
+    def inspected(self, entry: Entry, frame: FrameType | None) -> None:
+        # Collection looks into every test. And a dry run must not vouch for what it has not called.
+        if not self.is_sharing() and self.is_traced(entry[0]):
+            self.used(entry, frame)
+
     def spawned(self, frame: FrameType | None) -> None:
         if not self.is_sharing():
             self.spawning_fillings += self.fillings_around(frame)
@@ -225,9 +257,9 @@ class TestTracer(Listener):
         """Gives what has run beneath the caches that outlive the test."""
         fillings = list(self.fillings.values())
         doubtful = [it for it in fillings if it.owner and it.entries - self.shared - self.own]
-        for generation in (1, 2):
+        for collect in (self.collector.collect_young, self.collector.collect_all):
             if any(filling.lasts() for filling in doubtful):
-                gc.collect(generation)
+                collect()
         lasting = [filling for filling in fillings if filling.lasts()]
         busy = {it.cache for it in lasting if self.cache_calls[it.cache] > ARMING_CALLS}
         named = self.named_by(set().union(*(self.beneath[cache] for cache in busy)), test)

@@ -55,6 +55,8 @@ NOTED = {
             if IS_DRY: pytest.skip("no GPU")
         @pytest.mark.xfail(reason="rounding")
         def test_xfail(): note("x"); assert IS_DRY
+        @pytest.mark.xfail(reason="rounding", strict=True)
+        def test_strict(): note("x"); assert IS_DRY
         def test_plain(): note("x")
         """,
     "test_module.py": "import pytest\npytest.importorskip('absent')",
@@ -70,7 +72,7 @@ def test_keys_are_the_same_in_any_folder_order_and_selection(tmp_path):
     keys = stage.dry_run("-x")
     assert list(keys) == sorted(keys.keys() - {"test_module"}) + ["test_module"]
     assert {test for test, key in keys.items() if not key} == {"test_silent", "test_fails"}
-    assert keys["test_xfail"] != keys["test_plain"]
+    assert keys["test_strict"] == keys["test_xfail"] != keys["test_plain"]
 
     elsewhere.dry_run(XDIST)
     first, second = (each.root / "out/keys.jsonl" for each in (stage, elsewhere))

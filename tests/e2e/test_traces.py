@@ -186,6 +186,8 @@ PROJECT = {
             "in_cached_child",
             "at_late_import",
             "by_bytecode",
+            "by_signature",
+            "by_defaults",
         ],
     ),
     "late.py": "import lib\nSIZE = lib.at_late_import()\n" + steps("of_late"),
@@ -265,6 +267,8 @@ PROJECT = {
         @pytest.mark.xfail
         def test_traceback(): traceback.format_stack(), inspect.stack(), 1 / 0
 
+        def test_signature(): inspect.signature(lib.by_signature), lib.by_defaults.__defaults__
+
         def test_imports_late(): import late
         def test_runs_late(): import late; late.of_late()
 
@@ -337,6 +341,10 @@ def test_a_file_that_is_read_counts_whole(run):
     assert run.users("whole table.txt") == {"test_data"}
     assert run.users("whole input.txt") == {"test_other_program"}
     assert run.users("whole shown.py") == {"test_source", "test_source_again"}
+
+
+def test_a_function_counts_for_the_test_that_inspects_it(run):
+    assert run.users("by_signature") == run.users("by_defaults") == {"test_signature"}
 
 
 def test_a_late_import_counts_whole_for_its_tests(run):
@@ -419,12 +427,12 @@ COMPILER = {
     "launch.txt": "",
     "flags.txt": "",
     "test_it.py": """
-        import pytest, compiler, packed
+        import inspect, pytest, compiler, packed
         from notes import IS_DRY, note
         open("flags.txt").close()
         def test_a(): compiler.run("a"), compiler.layout(), packed.compile()
         def test_b():
-            compiler.run("b")
+            compiler.run("b"), inspect.signature(compiler.layout), inspect.signature(compiler.supports)
             if not IS_DRY: compiler.layout()
         def test_c():
             note("c")
@@ -466,6 +474,47 @@ def test_covered_code_counts_where_the_dry_run_did_not_call_it(tmp_path):
 
     stage.write({"out/keys.jsonl": json.dumps({"test": "test_it::test_a", "key": "notes:0"})})
     assert stage.run(env=env, covered=COVERED).users("lower") == {"test_a"}
+
+
+def test_a_skip_of_the_real_run_alone_has_the_dry_key_and_what_led_to_it(tmp_path):
+    tests = """
+        import pytest, compiler
+        from notes import IS_DRY, note
+        @pytest.fixture(scope="session")
+        def device(): return compiler.detect()
+        def test_runs(device): note(compiler.lower())
+        @pytest.mark.skipif(compiler.supports() and not IS_DRY, reason="needs two GPUs")
+        def test_marked(): note(compiler.lower())
+        def test_stops(device):
+            note(compiler.layout())
+            if not IS_DRY: pytest.skip("needs two GPUs")
+        """
+    compiler = steps("detect", "lower", "layout", "supports")
+    stage = PytestStage(tmp_path, {"compiler.py": compiler, "test_it.py": tests})
+    keys = stage.dry_run()
+    run = stage.run(covered=["compiler.py"])
+    assert run.keys == keys
+    assert run.traces["test_marked"] == {"loaded compiler.py", "supports"}
+    assert run.traces["test_stops"] == {"loaded compiler.py", "supports", "detect", "layout"}
+    assert run.traces["test_runs"] == run.traces[None] == set()
+
+
+def test_garbage_is_collected_in_the_end(tmp_path):
+    tests = """
+        import atexit, gc
+        atexit.register(lambda: print("frozen:", gc.get_freeze_count()))
+        def test_a(): pass
+        """
+    assert "frozen: 0\n" in trace(tmp_path, {"test_it.py": tests}).stage.output
+
+
+def test_the_limit_on_coverage_holds_only_if_no_test_is_left_out(tmp_path):
+    stage = PytestStage(
+        tmp_path, {"unused.py": "SIZE = 1", "test_it.py": steps("test_a", "test_b")}
+    )
+    args = "-p pytest_cov.plugin --cov=. --cov-fail-under=100"
+    stage.run(args, code=1)
+    stage.run(args, mine=["test_it::test_a"], reused=["test_it::test_a"])
 
 
 def test_tracing_changes_no_coverage(tmp_path):
