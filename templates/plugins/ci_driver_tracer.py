@@ -14,8 +14,9 @@ from os import stat  # A test may mock the file system.
 from types import CodeType, FrameType, FunctionType
 from typing import Any, Callable
 
+import ci_driver_tracer_disk as disk
 from ci_driver_tracer_children import Command, Spool
-from ci_driver_tracer_files import BLIND, LOADED, READ, UNSEEN, Entry, Files, files_of
+from ci_driver_tracer_files import BLIND, LOADED, READ, UNSEEN, Entry, Files, files_of, is_file
 from ci_driver_tracer_hooks import Next, Profiler, codes_in, is_function, start_hook
 
 CO_NESTED = 0x10
@@ -24,6 +25,8 @@ IMPORTERS = ("importlib._bootstrap", "_frozen_importlib", "_pytest.assertion", "
 REPORTERS = ("_pytest", "py.", "traceback", "warnings", "_py_warnings", "coverage", "xdist")
 # These read for whoever calls them.
 GO_BETWEENS = ("linecache", "tokenize", "inspect", "pathlib", "pathlib._local", "pathlib._abc")
+# These set a variable for whoever calls them.
+SETTERS = ("os", "collections.abc", "_collections_abc")
 # These compile or send a function's bytecode, so that it has its effect without running here.
 BYTECODE_READERS = ("numba.", "torch._dynamo.", "cloudpickle.", "joblib.externals.", "dill.")
 # Reading one of these attributes of a function, as `inspect.signature` does, is an audit event.
@@ -41,6 +44,13 @@ class Listener:
     def kept(self, entry: Entry) -> None:
         """Hears of something whose effect lasts as long as the process."""
         raise NotImplementedError
+
+    def accessed(self, access: Entry, frame: FrameType | None) -> None:
+        """Hears that the code in `frame` reads or writes a file, watched or not."""
+        raise NotImplementedError
+
+    def sets_variable(self, name: str) -> None:
+        """Hears that the project's code is about to change `os.environ`."""
 
     def inspected(self, entry: Entry, frame: FrameType | None) -> None:
         """Hears that the code in `frame` looks into a function."""
@@ -63,6 +73,9 @@ class Messenger(Listener):
 
     def used(self, entry: Entry, frame: FrameType | None) -> None:
         self.kept(entry)
+
+    def accessed(self, access: Entry, frame: FrameType | None) -> None:
+        self.kept(access)
 
     def kept(self, entry: Entry) -> None:
         if entry not in self.sent:
@@ -117,8 +130,13 @@ class Tracer:
         handlers: dict[str, Callable[..., None]] = {
             "exec": self.on_exec,
             "open": self.on_open,
-            "import": lambda _, name, path, *rest: self.keep(path, READ),  # An extension module.
-            "ctypes.dlopen": lambda _, path: self.keep(path, READ),
+            "import": lambda at, name, path, *rest: self.on_library(at, path),
+            "ctypes.dlopen": self.on_library,
+            "os.mkdir": self.on_mkdir,
+            "os.rename": self.on_rename,
+            "os.link": self.on_rename,
+            "os.putenv": self.on_putenv,
+            "os.unsetenv": self.on_putenv,
             "subprocess.Popen": self.on_spawn,
             "os.exec": lambda at, path, words, env: self.on_spawn(at, path, words, None, env),
             "os.system": lambda at, text: self.on_spawn(at, "sh", ["sh", "-c", text], None, None),
@@ -174,15 +192,51 @@ class Tracer:
                 self.keep(code.co_filename, LOADED if self.hook.watch(code) else UNSEEN)
 
     def on_open(self, frame: FrameType | None, name: Any, _: object = None, flags: int = 0) -> None:
-        if isinstance(name, int) or flags & os.O_ACCMODE == os.O_WRONLY:
+        if isinstance(name, int):
             return
-        name = os.fsdecode(name)
+        name, mode = os.fsdecode(name), flags & os.O_ACCMODE
+        is_replaced = flags & (os.O_TRUNC | os.O_EXCL)
+        if mode != os.O_WRONLY and not is_replaced:
+            self.on_read(frame, name)
+        if mode != os.O_RDONLY:
+            self.access(frame, name, disk.REPLACED if is_replaced else disk.CHANGED)
+
+    def on_read(self, frame: FrameType | None, name: str) -> None:
+        self.access(frame, name, disk.OPENED)
         if name.endswith(".pyc") and reader_of(frame).startswith((*IMPORTERS, "ci_driver_")):
             self.check_bytecode(name)
         path = self.files.find(name)
         ignored = (*IMPORTERS, *REPORTERS, "ci_driver_") if name.endswith(".py") else ()
         if path and not reader_of(frame).startswith(ignored):
             self.listener.used((path, part_read_by(frame)), frame)
+
+    def on_library(self, frame: FrameType | None, name: Any) -> None:
+        if isinstance(name, (str, bytes, os.PathLike)):
+            self.keep(os.fsdecode(name), READ)
+            self.access(frame, name, disk.OPENED)
+
+    def on_mkdir(self, frame: FrameType | None, name: Any, *_: object) -> None:
+        if not os.path.lexists(name):
+            self.access(frame, name, disk.REPLACED)
+
+    def on_rename(self, frame: FrameType | None, old: Any, new: Any, *_: object) -> None:
+        self.access(frame, old, disk.OPENED)
+        self.access(frame, new, disk.REPLACED)
+
+    def access(self, frame: FrameType | None, name: Any, kind: int) -> None:
+        path = os.path.abspath(os.fsdecode(name))
+        if not disk.may_be_left(path) or (kind == disk.OPENED and not is_file(path)):
+            return
+        if kind == disk.OPENED and disk.is_opened_by_cache(path, frame, self.files):
+            kind = disk.OPENED_BY_CACHE
+        self.listener.accessed((path, kind), frame)
+
+    def on_putenv(self, frame: FrameType | None, name: bytes, _: object = None) -> None:
+        while frame and module_of(frame) in SETTERS:
+            frame = frame.f_back
+        # What a module sets as it is imported counts for all tests anyway.
+        if frame and is_function(frame.f_code) and self.files.is_own_code(frame.f_code.co_filename):
+            self.listener.sets_variable(os.fsdecode(name))
 
     def check_bytecode(self, path: str) -> None:
         """Python misses an edit that keeps a source's size and its time in whole seconds."""
@@ -219,8 +273,11 @@ class Tracer:
             return
         command = Command(program, words, *rest)
         self.listener.spawned(frame)
-        for path in filter(None, map(self.files.find, command.named_files())):
-            self.listener.used((path, READ), frame)
+        for name in filter(is_file, command.named_files()):
+            self.access(frame, name, disk.OPENED)
+            path = self.files.find(name)
+            if path:
+                self.listener.used((path, READ), frame)
         if command.may_escape(self.spool):
             self.listener.used(BLIND, frame)
 
@@ -234,7 +291,7 @@ class Tracer:
 
         def report_and_getlines(filename: Any, module_globals: Any = None) -> list[str]:
             if isinstance(filename, str):
-                self.guard(self.on_open, sys._getframe(1), filename)
+                self.guard(self.on_read, sys._getframe(1), filename)
             return getlines(filename, module_globals)
 
         linecache.getlines = report_and_getlines

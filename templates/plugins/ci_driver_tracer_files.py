@@ -59,6 +59,7 @@ class Files:
         self.settings = settings
         self.workspace = os.path.join(settings["workspace"], "")
         self.watched: dict[str, bool] = {}
+        self.own_code: dict[str, bool] = {}
         self.labels: dict[str, str] = {}
 
     def judge(self, path: str) -> bool:
@@ -81,6 +82,13 @@ class Files:
         return (
             inside if is_ours and not path.startswith(os.path.dirname(os.__file__) + "/") else None
         )
+
+    def is_own_code(self, name: str) -> bool:
+        """Whether a code object's file is the project's, watched or not."""
+        if name not in self.own_code:
+            is_inside = not name.startswith("<") and self.in_workspace(name)
+            self.own_code[name] = bool(is_inside or self.find(name))
+        return self.own_code[name]
 
     def label(self, path: str) -> str:
         """Names a file alike in a dry run and in a real run on another machine."""

@@ -15,6 +15,7 @@ from _pytest import python, runner
 from ci_driver_tracer import Listener, Tracer
 from ci_driver_tracer_caches import Cache, Caches, CodeKey, key_of, owners_of
 from ci_driver_tracer_children import Spool, is_alive
+from ci_driver_tracer_disk import ACCESSES, CHANGED, OPENED_BY_CACHE, REPLACED, Disk
 from ci_driver_tracer_files import BLIND, LOADED, Entry, Files
 from ci_driver_tracer_hooks import Next, codes_in
 
@@ -82,6 +83,7 @@ class TestTracer(Listener):
         self.beneath: dict[CodeKey, set[Entry]] = collections.defaultdict(set)
         self.lasting_children: set[int] = set()
         self.collector = Collector()
+        self.disk = Disk()
         self.reset(None)
         self.tracer = None
         if hasattr(sys, "addaudithook"):
@@ -101,6 +103,8 @@ class TestTracer(Listener):
         self.cache_calls: collections.Counter[CodeKey] = collections.Counter()
         self.children: dict[int, set[Entry]] = collections.defaultdict(set)
         self.spawning_fillings: list[Filling] = []
+        self.variables: dict[str, str | None] = {}  # Those that it has set, as they were before.
+        self.behind_variables: set[Entry] = set()  # What it had run by then.
 
     def leave_children_alone(self) -> None:
         self.spool.take_back()
@@ -112,17 +116,22 @@ class TestTracer(Listener):
         self.collector.start()
         self.switch()
         self.reset(set())
+        self.disk.begin()
         path = function and self.files.find(function.co_filename)
         if function and path:
             self.own = {(path, code.co_firstlineno) for code in codes_in(function)}
 
     def enter_fixture(self) -> None:
         self.switch()
+        if not self.is_sharing():
+            self.disk.turn()
         self.open_fixtures += 1
 
     def leave_fixture(self) -> None:
         self.switch()
         self.open_fixtures -= 1
+        if not self.is_sharing():
+            self.disk.turn()
 
     def end(self) -> set[Entry]:
         """Gives what the test has used, and shares what of it may outlive the test."""
@@ -137,6 +146,10 @@ class TestTracer(Listener):
                 self.share(entries)
         self.share(self.running_in_other_threads())
         self.share(self.cached(test) - self.own)
+        if any(os.environ.get(name) != value for name, value in self.variables.items()):
+            # Any code may read the variable, in C or in another process.
+            self.share(self.behind_variables.union(*self.children.values()))
+        self.disk.end(test)
         self.reset(None)
         return test
 
@@ -147,12 +160,14 @@ class TestTracer(Listener):
 
     def switch(self) -> None:
         """Settles all that has happened so far, before what follows counts for others."""
-        for process, entry in self.spool.take():
-            if self.is_sharing() or process in self.lasting_children:
+        for process, news in self.spool.take():
+            is_shared = self.is_sharing() or process in self.lasting_children
+            entries = self.follow(news, is_shared) if news[1] in ACCESSES else self.watched([news])
+            if is_shared:
                 self.lasting_children.add(process)
-                self.share([entry])
-            elif self.files.find(entry[0]) or entry == BLIND:
-                self.children[process].add(entry)
+                self.share(entries)
+            else:
+                self.children[process] |= entries
         if self.tracer:
             if not self.tracer.hook.is_intact():
                 self.share([BLIND])
@@ -161,11 +176,21 @@ class TestTracer(Listener):
     def is_sharing(self) -> bool:
         return self.test is None or self.open_fixtures > 0
 
+    def watched(self, entries: Iterable[Entry]) -> set[Entry]:
+        return {entry for entry in entries if entry == BLIND or self.files.find(entry[0])}
+
     def share(self, entries: Iterable[Entry]) -> None:
-        for entry in entries:
-            if entry not in self.shared and (entry == BLIND or self.files.find(entry[0])):
-                self.shared.add(entry)
-                self.news.append(entry)
+        news = self.watched(entry for entry in entries if entry not in self.shared)
+        self.shared |= news
+        self.news += news
+
+    def follow(self, access: Entry, is_shared: bool) -> set[Entry]:
+        """Notes a write, or gives what lies behind a file that is read."""
+        path, kind = access
+        if kind in (CHANGED, REPLACED):
+            self.disk.wrote(path, kind == REPLACED, is_shared)
+            return set()
+        return self.watched(self.disk.behind(path, kind == OPENED_BY_CACHE))
 
     def imported(self, module: CodeType) -> None:
         if not module.co_filename.startswith("<"):
@@ -180,12 +205,25 @@ class TestTracer(Listener):
             self.share([entry])
 
     def used(self, entry: Entry, frame: FrameType | None) -> None:
+        self.count({entry}, frame)
+
+    def accessed(self, access: Entry, frame: FrameType | None) -> None:
+        entries = self.follow(access, self.is_sharing())
+        if entries:
+            self.count(entries, frame)
+
+    def count(self, entries: set[Entry], frame: FrameType | None) -> None:
         if self.test is None or self.open_fixtures:
-            self.share([entry])
+            self.share(entries)
         else:
-            self.test.add(entry)
+            self.test |= entries
             for filling in self.fillings_around(frame):
-                filling.entries.add(entry)
+                filling.entries.update(entries)
+
+    def sets_variable(self, name: str) -> None:
+        if self.test is not None and not self.open_fixtures:
+            self.variables.setdefault(name, os.environ.get(name))
+            self.behind_variables |= self.test
 
     def inspected(self, entry: Entry, frame: FrameType | None) -> None:
         # Collection looks into every test. And a dry run must not vouch for what it has not called.

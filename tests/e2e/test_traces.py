@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import textwrap
 import zipfile
@@ -570,3 +571,99 @@ def test_probes_leave_the_instructions_of_real_modules_as_they_were():
         pytest.skip("only Python 3.11 gets probes")
     env = {"PYTHONPATH": str(ROOT / "templates/plugins")}
     subprocess.run([PYTHON, "-B", "-c", textwrap.dedent(check)], env=env, check=True)
+
+
+LEFTOVERS = {
+    "lib.py": source(
+        """
+        import os, pathlib, subprocess, sys, time
+
+        def stored(name, make):
+            path = pathlib.Path("../store", name)
+            if not path.exists():
+                path.with_suffix(".partial").write_text(str(make()))
+                path.with_suffix(".partial").rename(path)
+            return path.read_text()
+
+        def in_child():
+            code = "import lib; lib.stored('child', lib.for_child)"
+            subprocess.run([sys.executable, "-c", code], check=True)
+
+        def shell(command): subprocess.run(command, shell=True, check=True)
+
+        def variable():
+            if "FOUND" not in os.environ: os.environ["FOUND"] = str(for_variable())
+
+        def wait_for(name):
+            while not os.path.exists(name): time.sleep(0.01)
+        """,
+        *["for_file", "for_child", "for_folder", "for_variable", "for_itself"],
+    ),
+    "../store/given": "1",
+    "test_it.py": """
+        import os, pathlib, pytest, lib
+
+        @pytest.fixture(scope="session")
+        def built():
+            lib.shell("sleep 0.02; echo 1 > ../store/built")
+
+        @pytest.mark.parametrize("turn", [1, 2])
+        class Test:
+            def test_file(self, turn): lib.stored("file", lib.for_file)
+            def test_child(self, turn): lib.in_child()
+            def test_variable(self, turn): lib.variable()
+            def test_built(self, turn, built): open("../store/built").close()
+            def test_own(self, turn, tmp_path, monkeypatch):
+                value = str(turn == 1 and lib.for_itself())
+                monkeypatch.setenv("PATCHED", value)
+                for path in (tmp_path / "a", pathlib.Path("../store/rewritten")):
+                    path.write_text(value), path.read_text()
+                lib.shell(f"echo 1 > {tmp_path}/b"), (tmp_path / "b").read_text()
+
+        def test_makes_folder():
+            os.mkdir("../new"), lib.for_folder(), lib.shell("echo 1 > ../new/a")
+            os.rename("../new", "../store/folder")
+        def test_names_file(): lib.shell("cat ../store/folder/a")
+        def test_writes_unseen(): lib.shell("sleep 0.02; echo 1 > ../store/unseen")
+        def test_reads_unseen(): open("../store/unseen").close()
+        def test_reads_given(): open("../store/given").close()
+        """,
+}
+
+
+def test_what_a_test_leaves_on_disk_or_in_a_variable_counts_for_its_readers(tmp_path):
+    stage = PytestStage(tmp_path, LEFTOVERS)
+    run = stage.run(traced=["lib.py"])
+    assert run.users("for_file") == {"test_file[1]", "test_file[2]"}
+    assert run.users("for_child") == {"test_child[1]", "test_child[2]"}
+    assert run.users("for_folder") == {"test_makes_folder", "test_names_file"}
+    assert run.users("for_variable") == EVERY_TEST
+    assert run.users("for_itself") == {"test_own[1]"}
+    assert run.users("blind") == {"test_reads_unseen"}
+
+    shutil.rmtree(stage.plugins / "writers")  # Each stage has a new folder.
+    warm = stage.run("-k 'test_file or given'", traced=["lib.py"])
+    assert warm.users("blind") == {"test_file[1]", "test_file[2]"}
+
+
+def test_a_file_from_another_worker_brings_its_writers_trace(tmp_path):
+    files = {
+        "test_first.py": """
+            import lib
+            def test_writes(): lib.stored("file", lib.for_file)
+            def test_goes_on():
+                lib.stored("other", lib.for_itself), open("../written", "w").close()
+                lib.wait_for("../read")
+            def test_ends(): pass
+            """,
+        "test_second.py": """
+            import lib
+            def test_reads(): lib.wait_for("../written"), lib.stored("file", None)
+            def test_reads_early(): lib.stored("other", None), open("../read", "w").close()
+            def test_last(): pass
+            """,
+    }
+    stage = PytestStage(tmp_path, LEFTOVERS | files)
+    run = stage.run(f"-p xdist.plugin -n2 --dist=loadfile {' '.join(files)}", traced=["lib.py"])
+    assert run.users("for_file") == {"test_writes", "test_reads"}
+    assert run.users("blind") == {"test_reads_early"}
