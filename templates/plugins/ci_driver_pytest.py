@@ -7,8 +7,6 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import dataclasses
-import enum
 import os
 import pathlib
 import re
@@ -16,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Callable, Generator, Hashable
 
 import ci_driver_journal as journal
 import pytest
+from ci_driver_pytest_values import describe, parameters_of
 
 if TYPE_CHECKING:
     from ci_driver_pytest_choice import Narrower
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from ci_driver_reuse import Share
 
 NO_TESTS_COLLECTED = 5
-DEEPEST_VALUE = 6
 PHASES = ("setup", "call", "teardown")
 # The options by which pytest leaves out tests for what became of them in an earlier run.
 BY_EARLIER_RUNS = ("lf", "failedfirst", "stepwise", "stepwise_skip", "stepwise_reset")
@@ -49,41 +47,13 @@ def start_observer() -> Observer | None:
 _observer = start_observer()
 
 
-def describe(value: object, depth: int = 0) -> str:
-    """Describes a parameter in words that are the same in every process and on every machine."""
-
-    def of(part: object) -> str:
-        return describe(part, depth + 1) if depth < DEEPEST_VALUE else "..."
-
-    if isinstance(value, (str, os.PathLike)):
-        return journal.portable(str(value))
-    if isinstance(value, enum.Enum):
-        return str(value.name)
-    if value is None or isinstance(value, (bytes, int, float, complex)):
-        return repr(value)
-    if isinstance(value, (tuple, list)):
-        return "({})".format(",".join(map(of, value)))
-    if isinstance(value, (set, frozenset, dict)):
-        parts = value.items() if isinstance(value, dict) else value
-        return "{{{}}}".format(",".join(sorted(map(of, parts))))
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return of([getattr(value, field.name, None) for field in dataclasses.fields(value)])
-    try:
-        word = str(getattr(value, "__qualname__", None) or repr(value))
-    except Exception:
-        word = ""
-    # `torch.float16` says which one it is. An address or a tensor's random numbers do not.
-    return word if re.fullmatch(r"[A-Za-z_][\w.]*", word) else type(value).__name__
-
-
 def identify(item: pytest.Item) -> str:
     """Gives a test's node id, with values in place of positions, as in `test_gemm[shape3]`.
 
     A position means another value in another process, if the values come from a set or a folder.
     """
     function, bracket, parameters = journal.portable(item.nodeid).partition("[")
-    values = getattr(getattr(item, "callspec", None), "params", {})
-    for name, value in values.items():
+    for name, value in parameters_of(item).items():
         position = re.search(rf"(?<![^-]){re.escape(name)}\d+(?=[-\]])", parameters)
         if position:
             start, end = position.span()

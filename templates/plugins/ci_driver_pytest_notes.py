@@ -83,12 +83,13 @@ class Notes:
     def of(self, fixtures: Iterable[object]) -> set[str]:
         return {each for fixture in fixtures for each in self.of_fixtures.get(fixture, ())}
 
-    def key(self, reports: list[Any], shared: set[str], is_noted: bool) -> Key | None:
+    def key(self, reports: list[Any], shared: set[str], is_noted: bool, values: str) -> Key | None:
         """Gives the key of the test that has just ended.
 
         `shared` has the digests of its fixtures, and `is_noted` tells whether it asked for one
         that noted. What collection and automatic fixtures note is no sign that a test notes all
-        that it depends on, so that alone makes no key.
+        that it depends on, so that alone makes no key. `values` stands for its parameters, which
+        may come from a covered file.
         """
         lines = self.levels[0] + self.file.take()
         endings = [ending for ending in map(ending_of, reports) if ending]
@@ -97,7 +98,7 @@ class Notes:
         has_notes, is_skipped = bool(lines) or is_noted, any(map(is_skip, reports))
         if not has_notes and not is_skipped:
             return None
-        text = digest(lines, sorted(shared), sorted(self.of_collection), endings)
+        text = digest(lines, sorted(shared), sorted(self.of_collection), endings, values)
         return Key(f"notes:{text}", has_notes, is_skipped)
 
 

@@ -12,6 +12,7 @@ import ci_driver_journal as journal
 import pytest
 from ci_driver_choice import shown
 from ci_driver_pytest_notes import Key, Notes, digest, ending_of
+from ci_driver_pytest_values import describe, parameters_of
 from ci_driver_tracer_children import Spool
 from ci_driver_tracer_files import Entry, Files
 from ci_driver_tracer_tests import TestTracer
@@ -54,6 +55,7 @@ class Observer:
         self.process = os.getpid()
         self.name_counts: collections.Counter[str] = collections.Counter()
         self.skipped_modules: dict[str, tuple[Any, str]] = {}
+        self.values: dict[str, str] = {}  # A digest of each test's parameters, by node id.
         self.reports: list[Any] = []
         self.fixtures: dict[str, Any] = {}
 
@@ -109,6 +111,8 @@ class Observer:
     def collected(self, items: list[pytest.Item]) -> None:
         """Takes all the tests, before any are left out."""
         self.name_counts.update(map(self.name_of, items))
+        # Now, since a test may change a value that others have too.
+        self.values = {item.nodeid: digest(describe(parameters_of(item))) for item in items}
         self.notes.gather()
         self.notes.of_collection.update(
             getattr(self.config, "workerinput", {}).get("ci_driver_notes", ())
@@ -168,7 +172,8 @@ class Observer:
         if self.name_counts[name] == 1:
             asked = getattr(getattr(item, "_fixtureinfo", None), "argnames", ())
             is_noted = bool(self.notes.of(map(self.fixtures.get, asked)))
-            key = self.notes.key(self.reports, self.notes.of(self.fixtures.values()), is_noted)
+            shared = self.notes.of(self.fixtures.values())
+            key = self.notes.key(self.reports, shared, is_noted, self.values.get(item.nodeid, ""))
         used = {fixture_id(each) for each in self.fixtures.values() if hasattr(each, "baseid")}
         self.record(Observation(name, item, key, used, entries))
 

@@ -100,6 +100,21 @@ def test_what_all_tests_share_is_in_every_key(tmp_path):
         assert changed(keys, stage.dry_run("-k plain")) == {"test_plain"}
 
 
+def test_the_values_of_parameters_are_in_the_key(tmp_path):
+    tests = """
+        import pytest
+        from notes import note
+        from shapes import SHAPES
+        @pytest.mark.parametrize("shape", SHAPES)
+        @pytest.mark.parametrize("device", [object()])
+        def test_a(shape, device): note("a")
+        """
+    stage = PytestStage(tmp_path, {"test_it.py": tests, "shapes.py": "SHAPES = [(1,), (2,)]"})
+    keys = stage.dry_run()
+    stage.write({"shapes.py": "SHAPES = [(1,), (2, 2)]"})
+    assert changed(keys, stage.run().keys) == {"test_a[device0-shape1]"}
+
+
 def test_a_note_in_a_shared_teardown_leaves_its_users_without_keys(tmp_path):
     tests = """
         import pytest
