@@ -50,6 +50,12 @@ bool repeats_last_run(const KeyedStage& stage, const std::vector<const Roster*>&
          std::ranges::all_of(choice.unlisted, is_reusable);
 }
 
+/// A tool that is given a list shows no other test, and may find its tests among the covered files.
+bool may_have_new_tests(const KeyedStage& stage, const std::vector<const Roster*>& rosters) {
+  return stage.is_given_a_list() && !rosters.empty() &&
+         rosters.front()->unnamed_paths != stage.unnamed_paths();
+}
+
 std::optional<std::string> why_tests_are_unknown(const KeyedStage& stage,
                                                  const std::vector<const Roster*>& rosters,
                                                  std::size_t shards, const StageChoice& choice) {
@@ -61,6 +67,9 @@ std::optional<std::string> why_tests_are_unknown(const KeyedStage& stage,
   }
   if (stage.listed().empty()) {
     return "nothing lists its tests";
+  }
+  if (may_have_new_tests(stage, rosters)) {
+    return "a covered file that no test names has come or gone";
   }
   if (!choice.unlisted.empty()) {
     return fmt::format("its last run had {}, which is not listed", *choice.unlisted.begin());
@@ -85,14 +94,22 @@ std::optional<std::string> why_start_anyway(KeyedStage& stage,
   return std::nullopt;
 }
 
-/// Whether the unlisted tests of the last run are surely still there. One may have gone with its
-/// line, or with a covered file.
-bool can_be_listed(const KeyedStage& stage, const std::vector<const Roster*>& rosters) {
-  const auto is_listed = [&](const std::string& name) { return stage.listed().contains(name); };
-  return std::ranges::all_of(rosters, [&](const Roster* roster) {
-    return roster->is_complete && roster->covered_paths == stage.digest_of_covered_paths() &&
-           std::ranges::all_of(roster->listed, is_listed);
-  });
+/// Whether a list can name the tool's unlisted tests. If one has gone, the tool may fail when asked
+/// for it.
+bool can_list_all(const KeyedJob::Stage& stage, const std::vector<const Roster*>& rosters,
+                  const TestNames& unlisted, const TestLedger& ledger) {
+  const auto is_listed = [&](const std::string& name) {
+    return stage.keyed.listed().contains(name);
+  };
+  const auto has_lost_none = [&](const Roster* roster) {
+    return roster->is_complete && std::ranges::all_of(roster->listed, is_listed);
+  };
+  const auto has_passed = [&](const std::string& name) {
+    return !ledger.test(stage.id, name).has_no_pass();
+  };
+  return !may_have_new_tests(stage.keyed, rosters) &&
+         (unlisted.empty() || (std::ranges::all_of(rosters, has_lost_none) &&
+                               std::ranges::all_of(unlisted, has_passed)));
 }
 
 void reuse_nothing(const KeyedStage& stage, StageChoice& choice) {
@@ -111,9 +128,7 @@ std::optional<std::string> why_others_run(KeyedJob& job, const TestLedger& ledge
   }
   for (std::size_t shard = 1; shard <= job.shards(); ++shard) {
     const results::TestRecord& record = ledger.test(k_other_stages, std::to_string(shard));
-    if (record.failures > 0 && std::ranges::all_of(record.passes, [&](const TestPass& pass) {
-          return record.voids(pass);
-        })) {
+    if (record.failures > 0 && record.has_no_pass()) {
       return "it failed outside its tests when it last ran";
     }
     const auto stands = [&](const TestPass& pass) {
@@ -194,15 +209,7 @@ StageChoice choose_tests(KeyedJob::Stage& stage, std::size_t shards, const TestL
     // Only by running them can such a tool show that they are still there.
     std::erase_if(choice.reusable,
                   [&](const auto& test) { return choice.unlisted.contains(test.first); });
-    // Asked for by name, one that was removed would fail for ever.
-    const auto has_failed = [&](const std::string& name) {
-      const results::TestRecord& test = ledger.test(stage.id, name);
-      return std::ranges::all_of(test.passes,
-                                 [&](const TestPass& pass) { return test.voids(pass); });
-    };
-    choice.is_whole =
-        !choice.unlisted.empty() &&
-        (!can_be_listed(keyed, rosters) || std::ranges::any_of(choice.unlisted, has_failed));
+    choice.is_whole = !can_list_all(stage, rosters, choice.unlisted, ledger);
   }
   const bool has_empty_list =
       keyed.is_given_a_list() && choice.left.empty() && choice.unlisted.empty();

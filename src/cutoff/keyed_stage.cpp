@@ -232,6 +232,7 @@ void KeyedStage::divide_inputs() {
   }
   Strings unnamed;
   std::ranges::set_difference(covered, named, std::back_inserter(unnamed));
+  m_unnamed_paths = sha256(join(unnamed, "\n"));
   m_covered = file_inputs(m_inputs, covered, "a covered file");
   m_unnamed = file_inputs(m_inputs, unnamed, "a covered file that no test names");
 }
@@ -269,10 +270,6 @@ std::vector<TestInputs> KeyedStage::declared(std::string_view test, const Trace&
   return line != m_listed.end() && is_from_notes(line->second)
              ? inputs_of({line->second.files, real_run.key, line->second.other_fields})
              : declared(test);
-}
-
-std::string KeyedStage::digest_of_covered_paths() const {
-  return sha256(join(m_traced_files.covered(), "\n"));
 }
 
 bool KeyedStage::is_traced(std::string_view test) const {

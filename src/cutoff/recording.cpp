@@ -223,7 +223,7 @@ private:
                            .select = keyed.reuse().select,
                            .test_modules = keyed.traced_files().digest_of_test_modules(),
                            .all_inputs = keyed.all_inputs(),
-                           .covered_paths = keyed.digest_of_covered_paths()};
+                           .unnamed_paths = keyed.unnamed_paths()};
     for (const std::string& name : reported) {
       (keyed.listed().contains(name) ? roster.listed : roster.unlisted).push_back(name);
     }

@@ -46,7 +46,7 @@ private:
               {"unlisted", roster.unlisted},
               {"test_modules", roster.test_modules},
               {"all_inputs", roster.all_inputs},
-              {"covered_paths", roster.covered_paths}});
+              {"unnamed_paths", roster.unnamed_paths}});
   }
 
   void add_test(const std::string& name, const TestRecord& test) {
@@ -115,7 +115,7 @@ public:
       m_ledger.stages[m_stage].rosters[line.at("shard")] = {
           line.at("time"),       line.at("complete"),     line.at("select"),
           line.at("listed"),     line.at("unlisted"),     line.at("test_modules"),
-          line.at("all_inputs"), line.at("covered_paths")};
+          line.at("all_inputs"), line.at("unnamed_paths")};
     } else if (line.contains("stage")) {
       m_stage = line.at("stage");
     } else {

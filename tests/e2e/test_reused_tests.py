@@ -215,6 +215,15 @@ def test_a_keys_file_with_other_names_than_the_report_is_pointed_out(project):
     assert "lists none of its tests" in toy.text
 
 
+def test_a_new_covered_file_may_be_a_test_that_the_keys_file_lacks(project):
+    keys = "".join(
+        f"""echo '{{"test": "{name}", "key": "k"}}' >> build/keys.jsonl\n""" for name in ALL
+    )
+    toy = keyed(project, TOOL, files={"compiler/build.sh": BUILD + keys})
+    toy.run()
+    assert "div" in toy.run(edit={"kernels/div.k": "bad"}, code=1)
+
+
 def test_any_field_of_a_tests_line_counts(project):
     toy = keyed(project, TOOL)
     toy.run()

@@ -49,7 +49,8 @@ public:
   [[nodiscard]] const std::optional<std::string>& fault() const { return m_fault; }
   /// A digest of all that the cell reads, with this stage's keys file.
   [[nodiscard]] const std::string& all_inputs() const { return m_all_inputs; }
-  [[nodiscard]] std::string digest_of_covered_paths() const;
+  /// A digest of the names of the covered files that no test names.
+  [[nodiscard]] const std::string& unnamed_paths() const { return m_unnamed_paths; }
 
   /// What the matrix and the keys file say that a test reads.
   [[nodiscard]] std::vector<results::TestInputs> declared(std::string_view test) const;
@@ -81,6 +82,7 @@ private:
   KeyLines m_listed;
   std::optional<std::string> m_fault;
   std::string m_all_inputs;
+  std::string m_unnamed_paths;
   results::TestInputs m_common;   ///< What counts for every test.
   results::TestInputs m_covered;  ///< All that `covers` matches.
   results::TestInputs m_unnamed;  ///< Those of them that no test names.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -63,6 +64,9 @@ struct TestRecord {
   [[nodiscard]] bool voids(const TestPass& pass) const {
     return pass.failures < failures || pass.time <= failed;
   }
+  [[nodiscard]] bool has_no_pass() const {
+    return std::ranges::all_of(passes, [&](const TestPass& pass) { return voids(pass); });
+  }
 };
 
 /// The tests that a stage had when one shard last ran it.
@@ -74,7 +78,7 @@ struct Roster {
   Strings unlisted = {};
   std::string test_modules = {};   ///< A digest of what decides which tests its traced files have.
   std::string all_inputs = {};     ///< A digest of everything that the cell read.
-  std::string covered_paths = {};  ///< A digest of the covered files' names.
+  std::string unnamed_paths = {};  ///< A digest of the covered paths that no test named.
 };
 
 struct StageRecord {
