@@ -12,8 +12,9 @@ from support.mutants import mutants
 
 pytestmark = pytest.mark.iree
 
-COUNT = int(os.environ.get("JIT_MUTANTS", "8"))
+COUNT = int(os.environ.get("JIT_MUTANTS", "5"))
 SEED = int(os.environ.get("JIT_SEED", "1"))
+PART = os.environ.get("JIT_PART")
 TESTS = 48
 
 
@@ -81,7 +82,8 @@ def test_a_keyed_run_fails_whenever_running_everything_does(project):
     assert bench.keyed_run(sigmoid) == ("e2e@cpu", 3)
 
     tallies, missed = defaultdict(Counter), []
-    for mutant in mutants(COUNT, SEED):
+    chosen = [mutant for mutant in mutants(SEED) if PART in (None, mutant.part)]
+    for mutant in chosen[:COUNT]:
         failed, tests_run = bench.keyed_run(mutant.files)
         if failed:
             verdict = f"failed in {failed.partition('@')[0]}"

@@ -194,6 +194,12 @@ def edits_of_structure():
         "the entry point": replaced(
             "ripple/compiler/__init__.py", "result), entry,", "result), entry + '2',"
         ),
+        "a test module changes another module as it is imported": appended(
+            "tests/test_passes.py", "import references\nreferences.EPSILON = 1"
+        ),
+        "the compiler changes NumPy as it is imported": appended(
+            operators, "import numpy\nnumpy.tanh = numpy.exp"
+        ),
         "an export": appended("ripple/__init__.py", "sqrt = tanh"),
         "an import": appended(references, "from numpy import tanh as sigmoid"),
         "an autouse fixture": appended(conftest, no_tolerance),
@@ -268,8 +274,8 @@ def edits_of_structure():
         yield Mutant("structure", what, files)
 
 
-def mutants(count, seed):
-    """Takes from the parts in turn, so that a few mutants still reach each of them."""
+def mutants(seed):
+    """Takes from the parts in turn, so that the first few reach each of them."""
     pools = [list(edits_of_code(part)) for part in PARTS]
     pools += [list(edits_of_data()), list(edits_of_structure())]
     for pool in pools:
@@ -280,4 +286,4 @@ def mutants(count, seed):
     turns = [iter(pool) for pool in pools]
     turns += [turns[pools.index(pool)] for pool in (compiler, launch, structure)]
     dealt = itertools.chain.from_iterable(itertools.zip_longest(*turns))
-    return list(itertools.islice(filter(None, dealt), count))
+    return [mutant for mutant in dealt if mutant]
