@@ -12,14 +12,14 @@ Array = NDArray[Any]
 
 
 def build(program: Program) -> bytes:
-    from iree.compiler.tools import compile_str  # type: ignore[import-untyped]
+    from iree.compiler.tools import compile_str
 
     return bytes(compile_str(program.mlir, extra_args=list(program.flags)))
 
 
 @functools.cache
 def open_device(driver: str) -> Any:
-    from iree.runtime import Config  # type: ignore[import-untyped]
+    from iree.runtime import Config
 
     return Config(driver)
 
