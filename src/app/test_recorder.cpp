@@ -14,8 +14,8 @@ std::map<std::size_t, cutoff::StageRun> runs_of(RecordedPasses::Shares shares,
                                                 const results::Result& result) {
   std::map<std::size_t, cutoff::StageRun> runs;
   for (auto& [step, share] : shares) {
-    if (step < result.stages.size() &&
-        !(share.is_settled && share.narrowing != cutoff::Narrowing::items)) {
+    const bool has_started = !share.is_settled || share.narrowing == cutoff::Narrowing::items;
+    if (has_started && step < result.stages.size()) {
       const auto traces = try_read_file(result.stages[step].traces_file);
       runs[step] = {std::move(share), cutoff::parse_traces(traces.value_or(""))};
     }
