@@ -103,6 +103,12 @@ bool is_patch(PythonTokens tokens) {
          (tokens[end] == "=" || has(tokens.first(end), "environ"));
 }
 
+/// Whether a line is `if __name__ == "__main__":`, whose block no import runs.
+bool opens_script(const PythonLine& line) {
+  return line.text.starts_with("if __name__ == \"__main__\":") ||
+         line.text.starts_with("if __name__ == '__main__':");
+}
+
 class Outliner {
 public:
   Outliner(std::string_view path, std::string_view encoding)
@@ -136,6 +142,9 @@ private:
     for (const PythonLine& decorator : PythonLines(lines.begin(), head)) {
       add_outside(decorator, decorator.text);
     }
+    if (head->indent == 0) {
+      m_is_in_script = opens_script(*head);
+    }
     auto end = head + 1;
     if (tokens_after_def(*head).empty()) {
       add_outside(*head, head->text);
@@ -152,6 +161,9 @@ private:
   }
 
   void add_effect(const PythonLine& line) {
+    if (m_is_in_script) {
+      return;
+    }
     if (has_effect(line.tokens)) {
       m_outline.effects.append(line.text).push_back('\n');
     }
@@ -203,6 +215,7 @@ private:
   }
 
   bool m_is_conftest;
+  bool m_is_in_script = false;
   std::vector<Class> m_classes;  ///< Those around the line in hand, outermost first.
   std::map<std::string, std::size_t> m_namesakes;
   Hasher m_names;

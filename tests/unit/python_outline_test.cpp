@@ -124,6 +124,13 @@ TEST(PythonOutlines, TellEffectsOnOtherModulesFromTheFilesOwnNames) {
   EXPECT_EQ(outline.patches, patches);
 }
 
+TEST(PythonOutlines, SeeNoEffectInWhatOnlyAScriptRuns) {
+  EXPECT_EQ(outline_of("if __name__ == '__main__':\n  main()\nelse:\n  seed(0)\n").effects,
+            "  seed(0)\n");
+  EXPECT_EQ(outline_of("if __name__ == \"__main__\":\n  main()\nseed(0)\n").effects, "seed(0)\n");
+  EXPECT_EQ(outline_of("if __name__ != '__main__':\n  seed(0)\n").effects, "  seed(0)\n");
+}
+
 TEST(PythonOutlines, CountAllThatAnImportRuns) {
   for (const std::string_view text :
        {"x = %", "x = '''\n# %\n'''", "# coding: iso-8859-%", "@d(%)\ndef f(): pass",
