@@ -19,6 +19,8 @@ using results::TestInputs;
 
 /// Beyond this many, files share one entry. That keeps a ledger small, and only `why` loses by it.
 constexpr std::size_t k_most_files_named = 500;
+/// Starts a key that the `ctest` recipe wrote. Its `files` have every word that looks like a path.
+constexpr std::string_view k_ctest_prefix = "ctest:";
 /// How an absolute path into the workspace starts, while an `EvalContext` does not say where that
 /// is.
 constexpr std::string_view k_workspace = "<workspace>/";
@@ -243,9 +245,10 @@ std::vector<TestInputs> KeyedStage::inputs_of(const KeyLine& line) const {
   if (line.key) {
     own[entry_name(PartKind::needs, "its key")] = sha256(*line.key);
   }
-  // A path that names nothing may be a slip for a covered file.
+  // A path that names nothing may be a slip for a covered file, unless the recipe wrote it.
   const auto is_absent = [&](const std::string& path) { return m_absent.contains(path); };
-  if (!line.key || std::ranges::any_of(line.files, is_absent)) {
+  if (!line.key ||
+      (!line.key->starts_with(k_ctest_prefix) && std::ranges::any_of(line.files, is_absent))) {
     all.push_back(line.files.empty() ? m_covered : m_unnamed);
   }
   if (!line.other_fields.empty()) {

@@ -50,7 +50,7 @@ def offered(project, line, **options):
 def test_commands_options_cells_and_stages_are_offered(project):
     cells = ["test@cpu/n=10", "test@cpu/n=20"]
     for line, words in {
-        "re": ["replay", "report"],
+        "re": ["refine", "replay", "report"],
         "run test@": cells,
         "-C . run 'test@cpu/n=2": cells[1:],
         "run --dr": ["--dry-run"],
