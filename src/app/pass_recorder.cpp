@@ -1,21 +1,14 @@
 #include "ci_driver/app/pass_recorder.hpp"
 
-#include <algorithm>
-
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/state_folder.hpp"
+#include "ci_driver/results/savings.hpp"
 #include "grace.hpp"
 
 namespace ci_driver::app {
 namespace {
 
 using Kind = history::ReuseEffect::Kind;
-
-bool has_carried_tests(const results::Result& result) {
-  return std::ranges::any_of(result.stages, [](const results::StageResult& stage) {
-    return std::ranges::any_of(stage.cases, &results::TestCase::is_carried);
-  });
-}
 
 }  // namespace
 
@@ -47,7 +40,7 @@ void PassRecorder::cell_ended(const run::CellRef& cell, const results::ResultFol
   }
   const Grace grace;
   // A pass with reused tests would outlive their own passes, and their later failures.
-  const bool is_carried = effect.kind == Kind::pass && has_carried_tests(finished.result);
+  const bool is_carried = effect.kind == Kind::pass && has_carried_work(finished.result);
   const Kind kind = is_carried ? Kind::none : effect.kind;
   const auto& [by_fingerprint, by_key] = attempt.mapped();
   const auto artifact = end_attempt(by_fingerprint, cell, finished, kind);
