@@ -63,6 +63,7 @@ Project open_project_for(const plan::Plan& plan, Environment environment, Checko
   for (const auto& [name, source] : plan.wheel_overrides) {
     override_wheels(checkout.matrix, name, source);
   }
+  checkout.matrix.learnt = plan.learnt;
   std::optional<std::string> scope;
   if (environment.context.scope_follows_event && !plan.scope.empty() &&
       plan.scope != k_local_scope) {

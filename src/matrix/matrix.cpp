@@ -39,6 +39,19 @@ References<Asset> Matrix::assets_of(const Cell& cell) const {
   return targets_in(assets, cell, Dependency::Kind::asset);
 }
 
+OpenedPaths Matrix::learnt_by(const Cell& cell) const {
+  OpenedPaths all;
+  for (auto entry = learnt.lower_bound(cell.job->name);
+       entry != learnt.end() && entry->first.starts_with(cell.job->name); ++entry) {
+    const CellId other = CellId::parse(entry->first);
+    if (cell.job->is_cache() ? other.job() == cell.job->name
+                             : other.unsharded() == cell.cell_id().unsharded()) {
+      all.add(entry->second);
+    }
+  }
+  return all;
+}
+
 const Cell* Matrix::first_user_of(const Wheels& set) const {
   const auto found = std::ranges::find_if(cells, [&](const Cell& cell) {
     return std::ranges::any_of(wheels_of(cell),

@@ -114,6 +114,9 @@ std::string to_json(const Plan& plan) {
             {"changed_lines", plan.changed_lines ? Json(*plan.changed_lines) : Json()},
             {"cells", Json::array()}};
   std::ranges::transform(plan.cells, std::back_inserter(json["cells"]), cell_to_json);
+  for (const auto& [cell, opened] : plan.learnt) {
+    json["learnt"][cell] = ci_driver::to_json(opened);
+  }
   if (!plan.demand.empty()) {
     json["demand"] = plan.demand;
   }
@@ -143,6 +146,9 @@ Plan plan_from_json(std::string_view bytes, std::string_view what) {
     }
     plan.wheel_overrides = json.value("wheel_overrides", StringMap());
     plan.resolved_wheels = json.value("pins", StringMap());
+    for (const auto& learnt : json_at(json, "/learnt").items()) {
+      plan.learnt[learnt.key()] = opened_paths_from_json(learnt.value());
+    }
     plan.least_coverage = json.value("least_coverage", plan.least_coverage);
     if (const Json& lines = json_at(json, "/changed_lines"); !lines.is_null()) {
       plan.changed_lines = lines.get<Lines>();

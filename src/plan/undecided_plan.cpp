@@ -16,6 +16,7 @@ Plan describe_event(const matrix::Matrix& matrix, const Facts& facts) {
   plan.commit = facts.commit;
   plan.scope = facts.scope;
   plan.resolved_wheels = facts.resolved_wheels;
+  plan.learnt = matrix.learnt;
   plan.least_coverage = matrix.coverage;
   plan.changed_lines = facts.change.lines;
   for (const matrix::Wheels& wheels : matrix.wheels) {

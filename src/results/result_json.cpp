@@ -200,6 +200,36 @@ std::optional<Unreproducible> unreproducible_from_json(const Json& json) {
   return Unreproducible{json.at("file"), json.at("count")};
 }
 
+/// The two lists are null unless they are complete. What was seen all the same is in `seen`.
+void put_observation(Json& json, const std::optional<Observation>& observation) {
+  const bool is_complete = observation && observation->gap.empty();
+  json.update(is_complete ? to_json(observation->opened)
+                          : Json{{"undeclared", nullptr}, {"listed", nullptr}});
+  if (!observation) {
+    return;
+  }
+  Json& details = json["observation"] = Json::object();
+  if (!is_complete) {
+    details = {{"gap", observation->gap}, {"seen", to_json(observation->opened)}};
+  }
+  put_if_set(details, "clean_checkout", observation->is_checkout_clean);
+  put_if_set(details, "fingerprint", observation->fingerprint);
+  put_if_set(details, "digest", observation->digest);
+}
+
+std::optional<Observation> observation_from_json(const Json& result) {
+  const Json& details = json_at(result, "observation");
+  if (details.is_null()) {
+    return std::nullopt;
+  }
+  const std::string gap = text_at(details, "gap");
+  return Observation{.opened = opened_paths_from_json(gap.empty() ? result : details.at("seen")),
+                     .gap = gap,
+                     .is_checkout_clean = details.value("clean_checkout", false),
+                     .fingerprint = text_at(details, "fingerprint"),
+                     .digest = text_at(details, "digest")};
+}
+
 }  // namespace
 
 std::string to_json(const Result& result) {
@@ -238,6 +268,7 @@ std::string to_json(const Result& result) {
     json["unreproducible"] = {{"file", result.unreproducible->file},
                               {"count", result.unreproducible->count}};
   }
+  put_observation(json, result.observation);
   json["stages"] = list_to_json(result.stages, stage_to_json);
   return pretty(json);
 }
@@ -269,7 +300,8 @@ Result result_from_json(std::string_view bytes, std::string_view what) {
                   .key = text_at(json, "key"),
                   .cutoff = cutoff_from_json(json_at(json, "cutoff")),
                   .would_be_cut_off = json.value("would_be_cut_off", false),
-                  .unreproducible = unreproducible_from_json(json_at(json, "unreproducible"))};
+                  .unreproducible = unreproducible_from_json(json_at(json, "unreproducible")),
+                  .observation = observation_from_json(json)};
   });
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "ci_driver/core/opened_paths.hpp"
 #include "ci_driver/matrix/cell.hpp"
 #include "ci_driver/matrix/job.hpp"
 
@@ -110,11 +111,16 @@ struct Matrix {
   std::vector<Rule> rules;
   bool asks_what_changed = false;  ///< False if no expression can be using `changed`.
   std::vector<Cell> cells;         ///< In the file's order, except that needs come first.
+  /// What earlier runs saw the cells open. It is not in the file, but counts as if it were.
+  LearntInputs learnt;
+  bool is_learnt_unknown = false;  ///< Its records could not be read, so a cell may open anything.
 
   [[nodiscard]] const Cell* find_cell(std::string_view cell_id) const;
   /// What a cell needs, in the order in which it names them.
   [[nodiscard]] References<Wheels> wheels_of(const Cell& cell) const;
   [[nodiscard]] References<Asset> assets_of(const Cell& cell) const;
+  /// What has been learnt of a cell. A job's shards share that, and so do all cells of a cache.
+  [[nodiscard]] OpenedPaths learnt_by(const Cell& cell) const;
   /// The first cell that needs a wheel set, or null.
   [[nodiscard]] const Cell* first_user_of(const Wheels& set) const;
 };

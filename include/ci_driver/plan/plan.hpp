@@ -85,6 +85,7 @@ struct Plan {
   std::string scope;   ///< Of what its cells store.
   StringMap wheel_overrides;
   StringMap resolved_wheels;  ///< As in `Facts`, at the time of planning.
+  LearntInputs learnt;        ///< As in the matrix, at the time of planning.
   std::map<std::string, double> least_coverage;
   /// The lines that the change adds or alters. Nothing if they are unknown, or no cell has a use
   /// for them.

@@ -10,6 +10,7 @@
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/names.hpp"
 #include "ci_driver/core/cell_id.hpp"
+#include "ci_driver/core/opened_paths.hpp"
 #include "ci_driver/core/tier.hpp"
 
 namespace ci_driver::results {
@@ -180,6 +181,23 @@ struct Unreproducible {
   std::size_t count = 0;  ///< How many there are.
 };
 
+/// What a cell was seen to use of the repository, besides its declared inputs.
+struct Observation {
+  OpenedPaths opened = {};
+  /// Why it may have used more, as a clause: "no inotify watches are left". Empty if all was seen.
+  std::string gap = {};
+  /// Whether the checkout had nothing of earlier builds, which may hide their sources. It is looked
+  /// into only if the cell has learnt inputs to forget.
+  bool is_checkout_clean = false;
+  /// The cell's fingerprint once `opened` has been learnt, under which its pass or its build is
+  /// stored. Empty if that is the planned one.
+  std::string fingerprint = {};
+  /// A digest of `opened` as it was then, for telling whether it has been edited since.
+  std::string digest = {};
+  /// No fingerprint stands for what it opened, as that changed while it ran. It is not stored.
+  bool is_stale = false;
+};
+
 /// The result of running one cell.
 struct Result {
   std::string cell;
@@ -211,6 +229,8 @@ struct Result {
   /// that is a miss.
   bool would_be_cut_off = false;
   std::optional<Unreproducible> unreproducible = {};
+  /// Nothing if it ran no command, or outside a repository.
+  std::optional<Observation> observation = {};
 
   /// The parts of `cell`, which is all of its id that a stored result has.
   [[nodiscard]] CellId cell_id() const { return CellId::parse(cell); }

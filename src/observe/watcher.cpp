@@ -1,0 +1,1 @@
+#include "ci_driver/observe/watcher.hpp"
