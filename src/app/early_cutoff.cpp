@@ -44,7 +44,7 @@ std::map<std::size_t, EarlyCutoff::KeyPass> EarlyCutoff::find_passes(
     }
     // A run that could not tell its key has left its failure under its fingerprint alone.
     if (!passes.is_in_doubt(m_plan.cells[shards[i]].fingerprint.value_or(""), pass->time) &&
-        !passes.is_in_doubt(fetched->result.fingerprint.value_or(""), pass->time)) {
+        !passes.is_in_doubt(fetched->result.later_fingerprint().value_or(""), pass->time)) {
       found[shards[i]] = {*pass, std::move(*fetched)};
     }
   }

@@ -52,7 +52,7 @@ Strings find_later_failures(const history::Passes& passes, const plan::Plan& pla
   for (const auto& [result, folder] : results) {
     const plan::PlannedCell* cell = plan.find(result.cell);
     // A flaky pass is itself recorded as a failure.
-    if (cell && cell->fingerprint && cell->fingerprint == result.fingerprint &&
+    if (cell && cell->fingerprint && result.is_of(cell->fingerprint) &&
         result.status == results::Status::passed && !shows_a_failure(result)) {
       passed_at[result.cell] = std::max(passed_at[result.cell], result.started);
     }

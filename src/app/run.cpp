@@ -35,7 +35,8 @@ run::Settings make_settings(const Project& project, const RunRequest& request,
           .no_gpu_check = request.no_gpu_check,
           .only = request.only,
           .jobs = request.jobs,
-          .each_jobs = request.each_jobs};
+          .each_jobs = request.each_jobs,
+          .watches_all = request.watches_all};
 }
 
 void explain_empty_schedule(const plan::Plan& plan) {
@@ -199,7 +200,7 @@ int enter_cell(const Project& project, const plan::Plan& plan, RunRequest reques
     exit_code = visit(cell);
   };
   run::HostRunner host;
-  const auto needs = run::execute(run, {host, recorders.earlier, observers, on_prepared});
+  const auto needs = run::execute(run, {host, recorders.earlier, observers, nullptr, on_prepared});
   return exit_code ? *exit_code : report_not_entered(request.selection.cells.front(), needs);
 }
 

@@ -36,6 +36,9 @@ void adopt_for(const plan::Plan& plan, const plan::PlannedCell& cell, const RunC
                results::Result& result) {
   result.cell = cell.id;
   result.fingerprint = cell.fingerprint;
+  if (result.observation) {
+    result.observation->fingerprint.clear();
+  }
   result.tier = plan.tier;
   result.attempt = context.attempt;
   result.started = seconds_since_1970();

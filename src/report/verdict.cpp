@@ -79,7 +79,7 @@ void judge_unplanned(Row& row, results::ResultFolder stored) {
 Row judge_cell(const plan::PlannedCell& cell, std::optional<results::ResultFolder> stored,
                const std::optional<std::string>& ending, const std::vector<Row>& earlier) {
   Row row{cell, cell.untested ? State::untested : State::skipped, cell.reason};
-  const bool is_current = stored && stored->result.fingerprint == cell.fingerprint;
+  const bool is_current = stored && stored->result.is_of(cell.fingerprint);
   if (cell.action == plan::Action::reuse) {
     row.state = State::reused;
     row.stored =
@@ -111,7 +111,7 @@ using NeedPasses = std::map<std::string, results::Result, std::less<>>;
 void note_pass(const plan::PlannedCell& cell, const std::optional<results::ResultFolder>& stored,
                NeedPasses& passes) {
   if (cell.gives_outputs && stored && stored->result.status == Status::passed &&
-      !stored->result.partial && stored->result.fingerprint == cell.fingerprint) {
+      !stored->result.partial && stored->result.is_of(cell.fingerprint)) {
     passes[cell.id] = stored->result;
   }
 }

@@ -8,7 +8,7 @@ std::optional<ResultFolder> load_pass(const fs::path& folder, const std::string&
   for (ResultFolder& stored : load_results(folder, damaged)) {
     const Result& result = stored.result;
     if (result.cell == cell && result.status == Status::passed &&
-        (result.fingerprint == fingerprint || (!result.key.empty() && result.key == fingerprint))) {
+        (result.is_of(fingerprint) || (!result.key.empty() && result.key == fingerprint))) {
       return std::move(stored);
     }
   }

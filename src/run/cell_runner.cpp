@@ -25,7 +25,8 @@ CellRunner::CellRunner(const Run& run, const CellRef& cell, const CellPaths& pat
       m_timer(m_job.timeout),
       m_environment(run, cell.definition, paths),
       m_state(run, cell, paths, m_environment, secrets),
-      m_launcher(cell, paths, m_timer, secrets, with),
+      m_watch(cell, with.input_watcher),
+      m_launcher(cell, paths, m_timer, secrets, m_watch, with),
       m_inputs(run, cell, paths, with, shared, m_timer, result),
       m_wheels(cell, paths, m_environment, secrets, m_launcher, with.observer, result) {}
 
@@ -42,6 +43,7 @@ void CellRunner::run(const CellInputs::RunNeed& run_need) {
   run_stages(lease_gpus());
   m_state.stages_ended();
   m_settings.work_tree.stages_ended(m_cell.definition);
+  finish_watch();
   if (m_result.status != results::Status::passed || is_partial || !production) {
     return;
   }

@@ -19,6 +19,8 @@ public:
              const Collaborators& with, inputs::SharedInputs& shared, results::Result& result);
 
   void run(const CellInputs::RunNeed& run_need);
+  /// Puts in the result what the cell has opened, unless `run` got as far as that.
+  void finish_watch() { m_watch.finish(m_result); }
   /// Prepares the cell, and calls `visit` while it holds the inputs and the GPUs.
   void visit(const CellInputs::RunNeed& run_need, const Visit& visit);
 
@@ -51,6 +53,7 @@ private:
   JobTimer m_timer;
   CellEnvironment m_environment;
   CellState m_state;
+  CellWatch m_watch;
   Launcher m_launcher;
   CellInputs m_inputs;
   WheelInstaller m_wheels;

@@ -82,7 +82,7 @@ StageResult Executor::try_once(const Task& task, CommandTests& tests) {
   const ExpectedFiles coverage(command.dir, task.invocation.coverage);
   const std::size_t log_start = size_or_zero(m_paths.result / (task.name + ".log"));
 
-  auto [stage, outcome] = m_launcher.launch(command, task.name, task.label);
+  auto [stage, outcome] = m_launcher.launch(command, task.name, task.label, task.invocation.script);
 
   const Trace trace{command.dir, m_paths.result / stage.log, log_start, stage.seconds};
   try {

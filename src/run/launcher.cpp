@@ -8,7 +8,7 @@ using results::StageResult;
 using results::Status;
 
 Launcher::Launched Launcher::launch(process::Command command, const std::string& name,
-                                    const std::string& label) {
+                                    const std::string& label, const std::string& script) {
   const std::optional<Duration> left = m_timer.time_left();
   const bool job_ends_first = left && *left < command.timeout.value_or(Duration::max());
   if (job_ends_first) {
@@ -16,10 +16,12 @@ Launcher::Launched Launcher::launch(process::Command command, const std::string&
   }
 
   StageResult stage{.name = name, .status = Status::passed, .attempts = 1, .log = name + ".log"};
-  const Stopwatch clock;
-  const process::Outcome outcome =
-      run_logged(command, {m_cell, name, label}, m_paths.result / stage.log);
-  stage.seconds = clock.elapsed().count();
+  const process::Outcome outcome = m_watch.during(command, script, [&] {
+    const Stopwatch clock;
+    process::Outcome ended = run_logged(command, {m_cell, name, label}, m_paths.result / stage.log);
+    stage.seconds = clock.elapsed().count();
+    return ended;
+  });
 
   using End = process::Outcome::End;
   if (job_ends_first && outcome.end == End::timed_out) {

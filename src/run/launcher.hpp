@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cell_paths.hpp"
+#include "cell_watch.hpp"
 #include "ci_driver/run/secrets.hpp"
 #include "job_timer.hpp"
 
@@ -20,17 +21,19 @@ public:
   };
 
   Launcher(const CellRef& cell, const CellPaths& paths, const JobTimer& timer, Secrets& secrets,
-           const Collaborators& with)
+           CellWatch& watch, const Collaborators& with)
       : m_cell(cell),
         m_paths(paths),
         m_timer(timer),
         m_secrets(secrets),
+        m_watch(watch),
         m_commands(with.commands),
         m_observer(with.observer) {}
 
-  /// Runs the command once, and appends its output to the log `name`.
+  /// Runs the command once, and appends its output to the log `name`. `script` is what it has a
+  /// shell run.
   [[nodiscard]] Launched launch(process::Command command, const std::string& name,
-                                const std::string& label = "");
+                                const std::string& label = "", const std::string& script = "");
   /// Why no more commands may start: a signal, the job's timeout, or a broken machine.
   [[nodiscard]] std::optional<std::string> why_stopped() const;
 
@@ -47,6 +50,7 @@ private:
   const CellPaths& m_paths;
   const JobTimer& m_timer;
   Secrets& m_secrets;
+  CellWatch& m_watch;
   CommandRunner& m_commands;
   RunObserver& m_observer;
   gpu::Host m_gpu_host;

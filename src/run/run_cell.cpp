@@ -92,9 +92,12 @@ void visit_cell(const Run& run, const CellRef& cell, const CellPaths& paths,
 
 void compare_with_past(const Hindsight& hindsight, const fs::path& folder, Result& result) {
   if (result.needs != hindsight.needs) {  // A need was made again, or did not arrive.
+    result.key.clear();
     return;
   }
-  result.key = hindsight.key;
+  if (result.key.empty()) {  // Otherwise what it opened has changed its key.
+    result.key = hindsight.key;
+  }
   result.would_be_cut_off = hindsight.would_be_cut_off;
   if (hindsight.earlier_outputs && hindsight.earlier_outputs->digest != result.outputs_digest) {
     if (const auto made = results::load_manifest({result, folder})) {
@@ -110,6 +113,7 @@ Result run_to_result(const Run& run, const CellRef& cell, const CellPaths& paths
   Secrets secrets;
   add_secrets(secrets, run.matrix, *cell.definition.job, run.settings.env);
   Hindsight hindsight;
+  std::optional<CellRunner> runner;
   const auto error = run_catching(result, [&] {
     // The past is read before the observers hide any of it, and they hear of the start even if that
     // fails.
@@ -123,8 +127,13 @@ Result run_to_result(const Run& run, const CellRef& cell, const CellPaths& paths
     if (unread) {
       std::rethrow_exception(unread);
     }
-    CellRunner(run, cell, paths, secrets, with, shared, result).run(need_runner(run, with, shared));
+    runner.emplace(run, cell, paths, secrets, with, shared, result)
+        .run(need_runner(run, with, shared));
   });
+  if (runner) {
+    runner->finish_watch();
+    runner.reset();
+  }
   if (error) {
     with.observer.cell_aborted(cell, secrets.mask(*error));
   }

@@ -54,7 +54,7 @@ private:
     }
     for (const auto& [result, folder] : m_machine.earlier) {
       if (result.cell == planned.id && result.status == results::Status::passed &&
-          !result.partial && result.fingerprint == planned.fingerprint) {
+          !result.partial && result.is_of(planned.fingerprint)) {
         return folder;
       }
     }

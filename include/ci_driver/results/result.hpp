@@ -234,6 +234,15 @@ struct Result {
 
   /// The parts of `cell`, which is all of its id that a stored result has.
   [[nodiscard]] CellId cell_id() const { return CellId::parse(cell); }
+  /// Its fingerprint for later plans, which count what it opened.
+  [[nodiscard]] std::optional<std::string> later_fingerprint() const {
+    return observation && !observation->fingerprint.empty() ? observation->fingerprint
+                                                            : fingerprint;
+  }
+  /// Whether it is a result of these inputs: as its own plan knew them, or as later ones do.
+  [[nodiscard]] bool is_of(const std::optional<std::string>& planned) const {
+    return fingerprint == planned || later_fingerprint() == planned;
+  }
 };
 
 /// Makes a StageResult or a Result at least as bad as `status`. It keeps the first reason that was

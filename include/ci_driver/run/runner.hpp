@@ -7,6 +7,7 @@
 
 #include "ci_driver/run/command_runner.hpp"
 #include "ci_driver/run/earlier_passes.hpp"
+#include "ci_driver/run/input_watcher.hpp"
 #include "ci_driver/run/observer.hpp"
 #include "ci_driver/run/schedule.hpp"
 
@@ -55,6 +56,7 @@ struct Collaborators {
   CommandRunner& commands;
   EarlierPasses& earlier_passes;
   RunObserver& observer;
+  InputWatcher* input_watcher = nullptr;  ///< Without one, no cell is observed.
   /// Called for the cell of a selection that `is_visit`. That cell gets no result, and no
   /// `cell_started`; an error in preparing it is thrown.
   Visit visit = {};

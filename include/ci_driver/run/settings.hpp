@@ -25,6 +25,7 @@ struct Settings {
   bool only = false;  ///< Never run a need: it must have been delivered.
   std::size_t jobs = 1;
   std::size_t each_jobs = 1;
+  bool watches_all = false;  ///< Each cell also leaves `results::AllOpened`.
 
   [[nodiscard]] const RunContext& context() const { return services.context; }
 };
