@@ -29,6 +29,7 @@ report::Verdict judge_scheduled(const history::Passes& passes, const run::Schedu
                                 std::vector<results::ResultFolder> results) {
   const std::set<std::string> needs = needs_of_cut_off(schedule.record, results);
   report::GateInputs gate_inputs{.results = std::move(results)};
+  gate_inputs.plan.declarations = schedule.record.declarations;
   std::set<std::string> scheduled;
   for (const std::size_t cell : schedule.cells) {
     scheduled.insert(schedule.record.cells[cell].id);

@@ -49,7 +49,7 @@ void post_comments(const Project& project, const report::Report& report,
   }
   constexpr std::size_t limit = github::k_longest_comment;
   warn_if_fails("the summary was not posted", warnings, [&] {
-    post_comment(project, "summary", render_summary(report, templates, limit), false);
+    post_comment(project, "summary", render_comment(report, templates, limit), false);
     post_comment(project, "coverage", render_coverage(report, templates, limit), !report.coverage);
   });
 }

@@ -102,7 +102,8 @@ std::string render_ending(const Session& session, const report::Verdict& verdict
   const report::Findings findings = report::examine(verdict, nullptr);
   return (session.options().quiet || verdict.rows.empty() ? "" : "\n") +
          render_table(verdict, paint, false) + render_failures(verdict, findings, paint) +
-         render_cutoff(verdict, findings.cutoff, paint);
+         render_cutoff(verdict, findings.cutoff, paint) +
+         render_observed(findings.observed, paint, report::k_most_shown);
 }
 
 }  // namespace

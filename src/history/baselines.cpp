@@ -12,9 +12,10 @@ namespace {
 constexpr int k_baseline_schema = 1;
 constexpr const char* k_baseline_file = "baseline.json";
 
-/// Writes a result with its failed tests and its coverage, but no other test or file.
+/// Writes a result with its failed tests and its coverage, but no other test, file or path.
 void write_slim_result(const results::ResultFolder& stored, const fs::path& folder) {
   results::Result result = stored.result;
+  result.observation.reset();
   std::size_t files = 0;
   fs::create_directories(folder);
   for (results::StageResult& stage : result.stages) {

@@ -191,6 +191,7 @@ std::string encode_record(const Attempt& attempt, results::Result result, Blobs&
   }
   std::ranges::for_each(result.supplies, trim_stage);
   result.outputs.clear();
+  result.observation.reset();  // It may be long, and is much the same in each attempt.
 
   Json body{{"result", parse_json(to_json(result), "the result")}, {"passing", std::move(passing)}};
   if (Json& packages = body["result"]["packages"]; !packages.empty()) {

@@ -117,6 +117,7 @@ std::string to_json(const Plan& plan) {
   for (const auto& [cell, opened] : plan.learnt) {
     json["learnt"][cell] = ci_driver::to_json(opened);
   }
+  json["declarations"] = to_json(plan.declarations);
   if (!plan.demand.empty()) {
     json["demand"] = plan.demand;
   }
@@ -149,6 +150,7 @@ Plan plan_from_json(std::string_view bytes, std::string_view what) {
     for (const auto& learnt : json_at(json, "/learnt").items()) {
       plan.learnt[learnt.key()] = opened_paths_from_json(learnt.value());
     }
+    plan.declarations = declarations_from_json(json_at(json, "/declarations"));
     plan.least_coverage = json.value("least_coverage", plan.least_coverage);
     if (const Json& lines = json_at(json, "/changed_lines"); !lines.is_null()) {
       plan.changed_lines = lines.get<Lines>();

@@ -17,6 +17,7 @@ Plan describe_event(const matrix::Matrix& matrix, const Facts& facts) {
   plan.scope = facts.scope;
   plan.resolved_wheels = facts.resolved_wheels;
   plan.learnt = matrix.learnt;
+  plan.declarations = declarations_of(matrix);
   plan.least_coverage = matrix.coverage;
   plan.changed_lines = facts.change.lines;
   for (const matrix::Wheels& wheels : matrix.wheels) {

@@ -323,6 +323,7 @@ std::optional<double> Measurement::change() const {
 Findings examine(const Verdict& verdict, const results::Baseline* baseline) {
   Findings findings = Examiner(verdict, baseline).examine();
   findings.cutoff = examine_cutoff(verdict);
+  findings.observed = examine_observations(verdict);
   return findings;
 }
 

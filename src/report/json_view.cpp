@@ -9,6 +9,15 @@ Json number_or_null(std::optional<double> number) {
   return number ? Json(*number) : Json();
 }
 
+/// As in a result, the two lists are null unless they are complete.
+void put_observed(Json& cell, const Verdict& verdict, const Row& row) {
+  const results::Observation* observation = observation_of(row);
+  const bool is_complete = observation && observation->gap.empty();
+  cell.update(is_complete ? to_json(opened_by(verdict, row))
+                          : Json{{"undeclared", nullptr}, {"listed", nullptr}});
+  cell["not_observed"] = observation && !is_complete ? Json(observation->gap) : Json();
+}
+
 Json json_of(const Verdict& verdict) {
   Json cells = Json::array();
   for (const Row& row : verdict.rows) {
@@ -20,11 +29,12 @@ Json json_of(const Verdict& verdict) {
          {"cut_off", is_cut_off(row)},
          {"result",
           is_here ? Json((row.stored->folder / results::k_result_file).string()) : Json()}});
+    put_observed(cells.back(), verdict, row);
   }
   return {{"schema", 1},
           {"gate", verdict.is_green() ? "green" : "red"},
           {"problems", verdict.problems},
-          {"cells", cells}};
+          {"cells", std::move(cells)}};
 }
 
 Json json_of(const Verdict& verdict, const std::vector<Failure>& failures) {
@@ -140,6 +150,7 @@ Json json_of(const Report& report) {
     json["unmeasured_metrics"].push_back({{"cell", verdict.rows[row].cell.id}, {"name", name}});
   }
   json["cutoff"] = json_of(verdict, findings.cutoff);
+  json["undeclared"] = json_of(findings.observed.undeclared);
   json["gpu"] = {{"seconds", findings.spending.gpu_seconds},
                  {"spared_cells", findings.spending.spared_cells},
                  {"spared_seconds", findings.spending.spared_seconds}};

@@ -12,6 +12,7 @@
 #include "ci_driver/results/junit.hpp"
 #include "ci_driver/results/metric_text.hpp"
 #include "json_view.hpp"
+#include "undeclared_view.hpp"
 
 namespace ci_driver::report {
 namespace {
@@ -124,7 +125,9 @@ Json data_of(const Report& report) {
   for (std::size_t i = 0; i < report.verdict.rows.size(); ++i) {
     const Row& row = report.verdict.rows[i];
     Json& cell = data["cells"][i];
-    cell.erase("result");
+    for (const char* key : {"result", "undeclared", "listed"}) {
+      cell.erase(key);
+    }
     cell["gpu"] = text_or_null(row.cell.gpu);
     cell["url"] = report.links.to_log(row);
     if (row.stored) {
@@ -147,6 +150,7 @@ Json data_of(const Report& report) {
   data["spending"] = describe(report.findings.spending);
   data["savings"] = describe_savings(report.findings.cutoff);
   data["miss_rate"] = report.findings.cutoff.miss_rate.describe();
+  data["undeclared"] = page_data_of(report.findings.observed.undeclared);
   data["run_url"] = report.links.to_run(report.links.run);
   data["grid"] = grid_json(report.verdict);
   data["names"] = tests.take_names();

@@ -11,6 +11,7 @@
 #include "ci_driver/results/metric_text.hpp"
 #include "markdown.hpp"
 #include "ordering.hpp"
+#include "undeclared_view.hpp"
 
 namespace ci_driver::report {
 namespace {
@@ -264,13 +265,28 @@ private:
   std::size_t m_most;
 };
 
+std::string render_for(Audience audience, const Report& report, const Templates& templates,
+                       std::size_t limit) {
+  const auto values = [&](std::size_t most) {
+    Json all = Summary(report, most).values();
+    all.update(
+        observed_values(report.findings.observed, audience, std::min(most, k_most_in_lists)));
+    return all;
+  };
+  return fill_within(
+      templates.summary, limit, values,
+      fmt::format("## The gate is {}\n\n{}.\n", report.verdict.is_green() ? "green" : "red",
+                  describe_totals(report.verdict)));
+}
+
 }  // namespace
 
 std::string render_summary(const Report& report, const Templates& templates, std::size_t limit) {
-  return fill_within(
-      templates.summary, limit, [&](std::size_t most) { return Summary(report, most).values(); },
-      fmt::format("## The gate is {}\n\n{}.\n", report.verdict.is_green() ? "green" : "red",
-                  describe_totals(report.verdict)));
+  return render_for(Audience::step_summary, report, templates, limit);
+}
+
+std::string render_comment(const Report& report, const Templates& templates, std::size_t limit) {
+  return render_for(Audience::comment, report, templates, limit);
 }
 
 }  // namespace ci_driver::report

@@ -10,8 +10,6 @@
 namespace ci_driver::report {
 namespace {
 
-constexpr std::size_t k_most_shown = 10;
-
 Tone tone_of(State state) {
   if (is_red(state)) {
     return Tone::bad;
@@ -253,10 +251,11 @@ std::string render_cutoff(const Verdict& verdict, const CutoffFindings& cutoff,
 
 std::string render_text(const Report& report, const Painter& paint, bool verbose) {
   const Verdict& verdict = report.verdict;
-  std::string text = render_table(verdict, paint, verbose) +
-                     render_failures(verdict, report.findings, paint) +
-                     render_cutoff(verdict, report.findings.cutoff, paint) +
-                     render_rest(report, paint, verbose ? 1000 : k_most_shown);
+  std::string text =
+      render_table(verdict, paint, verbose) + render_failures(verdict, report.findings, paint) +
+      render_cutoff(verdict, report.findings.cutoff, paint) +
+      render_observed(report.findings.observed, paint, verbose ? 1000 : k_most_shown) +
+      render_rest(report, paint, verbose ? 1000 : k_most_shown);
   text += text.empty() ? "" : "\n";
   for (const std::string& problem : verdict.problems) {
     text += fmt::format("{} {}\n", paint(Tone::bad, "problem:"), printable(problem));

@@ -289,7 +289,8 @@ Verdict judge(GateInputs gate_inputs) {
                   gate_inputs.plan.commit,
                   {},
                   std::move(gate_inputs.problems),
-                  std::move(gate_inputs.outdated)};
+                  std::move(gate_inputs.outdated),
+                  gate_inputs.plan.declarations};
   std::ranges::copy(gate_inputs.plan.blockers, std::back_inserter(verdict.problems));
   auto own = by_cell(std::move(gate_inputs.results));
   auto reused_results = by_cell(std::move(gate_inputs.reused_results));

@@ -7,6 +7,7 @@
 
 #include "ci_driver/core/cached_pass.hpp"
 #include "ci_driver/matrix/context.hpp"
+#include "ci_driver/plan/declarations.hpp"
 
 namespace ci_driver::plan {
 
@@ -86,6 +87,7 @@ struct Plan {
   StringMap wheel_overrides;
   StringMap resolved_wheels;  ///< As in `Facts`, at the time of planning.
   LearntInputs learnt;        ///< As in the matrix, at the time of planning.
+  Declarations declarations;
   std::map<std::string, double> least_coverage;
   /// The lines that the change adds or alters. Nothing if they are unknown, or no cell has a use
   /// for them.

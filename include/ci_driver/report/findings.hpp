@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ci_driver/report/cutoff.hpp"
+#include "ci_driver/report/undeclared.hpp"
 #include "ci_driver/report/verdict.hpp"
 #include "ci_driver/results/baseline.hpp"
 
@@ -51,6 +52,7 @@ struct Findings {
   /// The metrics that reused tests left unmeasured, each after its row.
   std::vector<std::pair<std::size_t, std::string>> unmeasured_metrics = {};
   CutoffFindings cutoff = {};
+  ObservedFindings observed = {};
 };
 
 [[nodiscard]] Findings examine(const Verdict& verdict, const results::Baseline* baseline);

@@ -18,6 +18,9 @@ struct Templates {
 // Markdown of at most `limit` bytes. Lists are shortened until it fits, and totals are kept.
 [[nodiscard]] std::string render_summary(const Report& report, const Templates& templates,
                                          std::size_t limit);
+/// The summary as a comment, which has only a line on undeclared inputs.
+[[nodiscard]] std::string render_comment(const Report& report, const Templates& templates,
+                                         std::size_t limit);
 [[nodiscard]] std::string render_coverage(const Report& report, const Templates& templates,
                                           std::size_t limit);
 

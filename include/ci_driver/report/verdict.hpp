@@ -46,6 +46,7 @@ struct Verdict {
   std::vector<Row> rows;
   Strings problems;       ///< Reasons for a red gate that belong to no row.
   Strings outdated = {};  ///< Locally: the cells whose files have changed since they ran.
+  plan::Declarations declarations = {};
 
   [[nodiscard]] bool is_green() const;
   [[nodiscard]] std::size_t count(State state) const;

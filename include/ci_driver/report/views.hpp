@@ -5,6 +5,9 @@
 
 namespace ci_driver::report {
 
+/// How many items of a list the terminal shows, unless it is asked for more.
+inline constexpr std::size_t k_most_shown = 10;
+
 /// Renders a table of the cells. Skipped cells are listed only if `verbose`.
 [[nodiscard]] std::string render_table(const Verdict& verdict, const Painter& paint, bool verbose);
 /// Renders each failure once, with the command that reproduces it.

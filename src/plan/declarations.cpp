@@ -1,0 +1,77 @@
+#include "ci_driver/plan/declarations.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "ci_driver/base/json.hpp"
+
+namespace ci_driver::plan {
+namespace {
+
+Strings as_written(const matrix::PathList& paths) {
+  Strings texts;
+  std::ranges::transform(paths.patterns, std::back_inserter(texts), &Pattern::text);
+  return texts;
+}
+
+std::optional<Strings> optional_list(const Json& object, const char* key) {
+  return object.contains(key) ? std::optional(object.at(key).get<Strings>()) : std::nullopt;
+}
+
+}  // namespace
+
+const Declarations::Job* Declarations::job_of(const CellId& cell) const {
+  const auto found = jobs.find(CellId(cell.job(), cell.platform()).text());
+  return found == jobs.end() ? nullptr : &found->second;
+}
+
+Declarations declarations_of(const matrix::Matrix& matrix) {
+  Declarations declarations{.ignore = as_written(matrix.ignore)};
+  for (const auto& area : matrix.areas) {
+    declarations.areas[area.name] = as_written(area.value);
+  }
+  for (const auto& job : matrix.jobs) {
+    Declarations::Job& declared = declarations.jobs[CellId(job->name, job->platform->name).text()];
+    if (job->is_cache()) {
+      declared.key = as_written(job->cache().key);
+    } else if (job->areas) {
+      std::ranges::transform(*job->areas, std::back_inserter(declared.areas.emplace()),
+                             &matrix::LocatedString::value);
+    }
+  }
+  return declarations;
+}
+
+Json to_json(const Declarations& declarations) {
+  Json jobs = Json::object();
+  for (const auto& [name, job] : declarations.jobs) {
+    Json& json = jobs[name] = Json::object();
+    if (job.areas) {
+      json["areas"] = *job.areas;
+    }
+    if (job.key) {
+      json["key"] = *job.key;
+    }
+    if (!job.not_inputs.empty()) {
+      json["not_inputs"] = job.not_inputs;
+    }
+  }
+  return {{"ignore", declarations.ignore}, {"areas", declarations.areas}, {"jobs", jobs}};
+}
+
+Declarations declarations_from_json(const Json& json) {
+  Declarations declarations;
+  if (json.is_null()) {
+    return declarations;
+  }
+  json.at("ignore").get_to(declarations.ignore);
+  json.at("areas").get_to(declarations.areas);
+  for (const auto& entry : json.at("jobs").items()) {
+    const Json& job = entry.value();
+    declarations.jobs[entry.key()] = {optional_list(job, "areas"), optional_list(job, "key"),
+                                      job.value("not_inputs", Strings())};
+  }
+  return declarations;
+}
+
+}  // namespace ci_driver::plan

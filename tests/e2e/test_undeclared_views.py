@@ -1,0 +1,187 @@
+"""What the reports and `check` say of the inputs that a matrix does not declare."""
+
+import html
+import json
+import re
+
+import pytest
+
+from support.rigs import chromium
+
+MATRIX = """
+platforms: {cpu: {runs-on: ubuntu-24.04}, arm: {runs-on: other}}
+ignore: [docs%(ignore)s]
+areas:
+  python: [py%(python)s]
+  water: water
+jobs:
+  test:
+    platforms: [cpu, arm]
+    areas: python
+    %(job)s
+    stages: [run: sh py/test.sh]
+  build:
+    platforms: cpu
+    areas: water
+    stages: [run: "true"]
+"""
+FILES = {"py/test.sh": "", "water/scripts/env.sh": "", "water/lib/a.c": "", "docs/a.md": ""}
+ENV = "water/scripts/env.sh"
+GAP = "no inotify watches are left"
+
+
+def write_matrix(project, ignore="", python="", job=""):
+    project.matrix(MATRIX % {"ignore": ignore, "python": python, "job": job})
+
+
+class Gate:
+    """A plan and its passing results, whose observations the test writes."""
+
+    def __init__(self, project, job=""):
+        self.project = project
+        write_matrix(project, job=job)
+        project.commit(FILES)
+        self.plan = project.save_plan("--event-name", "push")
+        project("run", "--plan", self.plan)
+
+    def observe(self, cell, files=(), folders=(), gap=None):
+        seen = {"undeclared": list(files), "listed": list(folders)}
+        if gap:
+            self.edit(cell, undeclared=None, listed=None, observation={"gap": gap, "seen": seen})
+        else:
+            self.edit(cell, **seen, observation={})
+
+    def edit(self, cell, **keys):
+        result = self.project.result(cell) | keys
+        self.project.result_file(cell).write_text(json.dumps(result))
+
+    def report(self, *options, env=None):
+        results = ["--plan", self.plan, "--results", ".ci-driver/results"]
+        return self.project("report", *results, *options, env=env).out
+
+    def json(self):
+        return json.loads(self.report("--json"))
+
+    def summary(self):
+        self.project.write({"../summary": ""})
+        self.report(env={"GITHUB_STEP_SUMMARY": "../summary"})
+        return self.project.read("../summary")
+
+    def comment(self, github):
+        self.report("--post", env=self.project.pull(7, 5))
+        return github.comments[0]["body"]
+
+    def page(self):
+        self.report("--html", "../page")
+        return self.project.outside / "page/index.html"
+
+
+def notes(comment):
+    return re.findall("🔎 (.*)", comment)
+
+
+def test_the_comment_has_one_line_and_the_other_views_each_job(project, github):
+    gate = Gate(project)
+    gate.observe("test@cpu", [ENV])
+    gate.observe("test@arm", [ENV])
+    gate.observe("build@cpu", ["docs/a.md", "py/test.sh"], ["py"])
+    first = f"`test@cpu`, `test@arm` open `{ENV}`, outside their areas: add it to area `python`."
+    comment = gate.comment(github)
+    assert notes(comment) == [f"{first} `ci-driver check` lists all 3."]
+    assert "py/test.sh" not in comment and "lists `py`" not in comment
+
+    summary = gate.summary()
+    assert f"- {first}\n" in summary and "- `build@cpu` lists `py`" in summary
+    assert "with `'!docs/a.md'`, and add them to area `water`." in summary
+    assert "`not-inputs`" in summary and not notes(summary)
+
+    text = gate.report()
+    assert f"outside their areas:\n    {ENV}\n    to declare: add it to area python\n" in text
+    assert "build@cpu lists 1 folder" in text and "The gate is green" in text
+
+    report = gate.json()
+    assert (report["cells"][2]["undeclared"], report["cells"][2]["listed"]) == (
+        ["docs/a.md", "py/test.sh"],
+        ["py"],
+    )
+    assert report["undeclared"][0] == {
+        "cells": ["test@cpu", "test@arm"],
+        "undeclared": [ENV],
+        "listed": [],
+        "advice": "add it to area python",
+        "edits": [{"kind": "area", "area": "python", "patterns": [ENV]}],
+        "not_inputs": [ENV],
+    }
+
+
+def test_shards_count_together_and_platforms_that_differ_apart(project):
+    gate = Gate(project, job="shards: 2")
+    gate.observe("test@cpu/shard=1", [ENV])
+    gate.observe("test@cpu/shard=2", ["water/lib/a.c"])
+    gate.observe("test@arm/shard=2", [ENV])
+    assert [(group["cells"], group["undeclared"]) for group in gate.json()["undeclared"]] == [
+        (["test@cpu"], ["water/lib/a.c", ENV]),
+        (["test@arm"], [ENV]),
+    ]
+
+
+def test_a_gap_is_told_and_a_missing_observation_or_a_listing_is_not(project, github):
+    gate = Gate(project)
+    gate.edit("test@arm", undeclared=None, listed=None, observation=None)
+    gate.observe("build@cpu", folders=["py"])
+    assert notes(gate.comment(github)) == [] and "observed" not in gate.report() + gate.summary()
+
+    gate.observe("test@cpu", gap=GAP)
+    assert notes(gate.comment(github)) == [f"`test@cpu` was not observed: {GAP}."]
+    assert f"- `test@cpu` was not observed: {GAP}.\n" in gate.summary()
+    assert f"\ntest@cpu was not observed: {GAP}.\n" in gate.report()
+
+    gate.observe("test@cpu", [ENV], gap=GAP)
+    report = gate.json()
+    assert [(c["undeclared"], c["listed"], c["not_observed"]) for c in report["cells"]] == [
+        (None, None, GAP),
+        (None, None, None),
+        ([], ["py"], None),
+    ]
+    assert report["gate"] == "green" and report["undeclared"][0]["undeclared"] == [ENV]
+
+
+ODD = [
+    "<img src=x onerror=alert(1)></script>",
+    "`@all` [x](https://example.invalid)\n# heading",
+    "::error::a\n::error::b ##[error]c \x1b[2J",
+]
+
+
+def test_paths_and_reasons_are_only_text(project, github):
+    gate = Gate(project)
+    gate.observe("test@cpu", ODD, ODD, gap=ODD[1])
+    for markdown in (gate.comment(github), gate.summary()):
+        outside_code = re.sub(r"(`+)(?!`).+?(?<!`)\1(?!`)", "", markdown)
+        assert "onerror" in markdown
+        assert not re.search("onerror|@all|example.invalid|heading|::error|\x1b", outside_code)
+    text = gate.report(env=project.pull(7))
+    assert "error::b" in text and not re.search(r"^\s*::|##\[|\x1b\[2J", text, flags=re.M)
+    assert "<img" not in gate.page().read_text()
+
+
+def test_the_views_stay_short_with_very_many_paths(project, github):
+    gate = Gate(project)
+    gate.observe("test@cpu", [f"water/lib/{i % 500}/{i}.c" for i in range(20_000)])
+    gate.observe("build@cpu", [f"{i}/file" for i in range(5_000)], map(str, range(5_000)))
+    (line,) = notes(gate.comment(github))
+    assert line.endswith("add `water/lib/**` to area `python`. `ci-driver check` lists all 25000.")
+    assert len(line) < 200 and len(gate.summary()) < 3000 and len(gate.report()) < 3000
+    assert gate.page().stat().st_size < 200_000
+
+
+@pytest.mark.rig
+def test_the_page_shows_them(project):
+    gate = Gate(project)
+    gate.observe("test@cpu", [ENV], ODD[:1])
+    gate.observe("build@cpu", gap=GAP)
+    dom = chromium(gate.page().as_uri(), "--dump-dom")
+    text = re.sub(r"<script.*?</script>|<.*?>", " ", dom, flags=re.S)
+    page = " ".join(html.unescape(text).split())
+    assert f"test@cpu opens 1 file, outside its areas: add it to area python. {ENV}" in page
+    assert ODD[0] in page and f"build@cpu was not observed: {GAP}." in page
