@@ -9,41 +9,20 @@
 
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/parallel.hpp"
+#include "indexed_folders.hpp"
 
 namespace ci_driver::git {
 namespace {
 
 constexpr std::size_t k_most_threads = 8;
 
-/// What the index has directly in one folder.
-struct Folder {
-  std::string_view path;  ///< Empty, or ending in a slash.
-  std::vector<const git_index_entry*> files = {};
-  std::vector<std::string_view> names = {};  ///< Of its files and folders.
-};
-
-/// The index is sorted by path, so each folder's entries follow one another.
-std::vector<Folder> folders_of(git_index* index, std::string_view prefix) {
-  std::vector<Folder> folders{{prefix}};
-  std::vector<std::size_t> open{0};
+IndexedFolders<git_index_entry> folders_of(git_index* index, std::string_view prefix) {
+  IndexedFolders<git_index_entry> folders(prefix);
   for (std::size_t i = 0; i < git_index_entrycount(index); ++i) {
-    const git_index_entry* entry = git_index_get_byindex(index, i);
-    const std::string_view path = entry->path;
-    if (!path.starts_with(prefix)) {
-      continue;
+    const git_index_entry& entry = *git_index_get_byindex(index, i);
+    if (std::string_view(entry.path).starts_with(prefix)) {
+      folders.add(entry);
     }
-    while (!path.starts_with(folders[open.back()].path)) {
-      open.pop_back();
-    }
-    std::size_t start = folders[open.back()].path.size();
-    for (std::size_t slash = 0; (slash = path.find('/', start)) != std::string_view::npos;
-         start = slash + 1) {
-      folders[open.back()].names.push_back(path.substr(start, slash - start));
-      open.push_back(folders.size());
-      folders.push_back({path.substr(0, slash + 1)});
-    }
-    folders[open.back()].names.push_back(path.substr(start));
-    folders[open.back()].files.push_back(entry);
   }
   return folders;
 }
@@ -68,11 +47,10 @@ bool looks_as_recorded(const git_index_entry& entry, const struct stat& status,
              std::pair(index_written.tv_sec, index_written.tv_nsec);
 }
 
-Scan scan_folder(const Folder& folder, int root, const timespec& index_written) {
-  const std::string path(folder.path.substr(0, folder.path.size() - 1));
-  const int fd = ::openat(root, path.empty() ? "." : path.c_str(),
-                          O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-  const Handle<DIR, ::closedir> listing(fd < 0 ? nullptr : ::fdopendir(fd));
+Scan scan_folder(const IndexedFolder<git_index_entry>& folder, int root,
+                 const timespec& index_written) {
+  const FolderListing listing = open_listing(root, folder.path);
+  const int fd = listing ? ::dirfd(listing.get()) : -1;
   Scan found;
   for (const git_index_entry* entry : folder.files) {
     struct stat status{};
@@ -89,21 +67,15 @@ Scan scan_folder(const Folder& folder, int root, const timespec& index_written) 
   }
   if (!listing) {
     // With only `a` in its list, libgit2 misses `a/b` once it has passed an `a.c`.
-    found.doubtful.insert(found.doubtful.end(), {path, std::string(folder.path)});
+    found.doubtful.emplace_back(folder.path.substr(0, folder.path.size() - 1));
+    found.doubtful.emplace_back(folder.path);
     return found;
   }
   const FileStamp stamp(status_of(".", fd));
   found.folders.push_back(
       {std::string(folder.path), stamp.has_settled() ? std::optional(stamp) : std::nullopt});
-  std::vector<std::string_view> known = folder.names;
-  known.insert(known.end(), {".", "..", ".git"});
-  std::ranges::sort(known);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): each thread has its own listing.
-  while (const dirent* child = ::readdir(listing.get())) {
-    if (!std::ranges::binary_search(known, std::string_view(child->d_name))) {
-      found.doubtful.push_back(std::string(folder.path) + child->d_name);
-    }
-  }
+  std::ranges::move(unindexed_paths(listing, folder.path, folder.names),
+                    std::back_inserter(found.doubtful));
   return found;
 }
 
@@ -113,7 +85,7 @@ Scan quick_scan(git_repository* repository, git_index* index, const std::string&
   struct stat index_file{};
   ::stat(git_index_path(index), &index_file);
   const Fd root = open_folder(git_repository_workdir(repository));
-  const std::vector<Folder> folders = folders_of(index, prefix);
+  const auto folders = folders_of(index, prefix);
   std::vector<Scan> by_folder(folders.size());
   in_parallel(folders.size(), std::min(usable_cpus(), k_most_threads), [&](std::size_t i) {
     by_folder[i] = scan_folder(folders[i], root.get(), index_file.st_mtim);

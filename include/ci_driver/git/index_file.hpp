@@ -29,7 +29,7 @@ struct IndexEntry {
   /// Whether the size alone shows an edit. Git records a size of zero when it is in doubt.
   [[nodiscard]] bool differs_in_size(const struct stat& status) const;
 
-  std::string_view path;  ///< From the work tree's root. A zero byte follows it.
+  std::string_view path;  ///< From the work tree's root.
   std::string_view id;    ///< The raw bytes.
   Time changed;
   Time modified;
