@@ -20,6 +20,7 @@ shapes: # Left out of what `schema` prints.
     env: {<<: *map, description: Its variables.}
     setup: {<<: *steps, description: Actions steps before the stages.}
     timeout: {<<: *duration, description: "For the whole cell, as 90s, 30m or 4h."}
+    not-inputs: {<<: *texts, description: Files that it opens but that cannot change its outcome.}
     checkout:
       <<: *closed
       properties:

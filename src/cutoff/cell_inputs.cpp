@@ -60,6 +60,9 @@ std::string CellInputs::digest() const {
   for (const auto& [path, file] : files) {
     hash.add("reads", path).add("is", file.digest);
   }
+  for (const auto& [path, digest] : learnt) {
+    hash.add("learnt", path).add("is", digest);
+  }
   return hash.hex();
 }
 

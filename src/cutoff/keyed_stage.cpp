@@ -213,6 +213,11 @@ void KeyedStage::divide_inputs() {
   for (const auto& [cell, digest] : m_inputs.needs) {
     common[entry_name(PartKind::needs, cell)] = digest;
   }
+  for (const auto& [path, digest] : m_inputs.learnt) {
+    std::string& entry = common[entry_name(
+        PartKind::reads, m_inputs.learnt.size() > k_most_files_named ? "a learnt path" : path)];
+    entry = sha256(fmt::format("{} {} {}", entry, path, digest));
+  }
   add_file_entries(m_inputs, others, "a file that counts for every test", common);
   m_common = TestInputs(std::move(common));
 

@@ -1,5 +1,7 @@
 #include "change.hpp"
 
+#include <set>
+
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/matrix/step.hpp"
@@ -13,6 +15,19 @@ bool has_coverage(const matrix::Matrix& matrix) {
   return std::ranges::any_of(matrix.cells, [&](const matrix::Cell& cell) {
     return std::ranges::any_of(steps_of(matrix, cell), &matrix::Step::has_coverage);
   });
+}
+
+bool has_learnt_folders(const matrix::Matrix& matrix) {
+  return std::ranges::any_of(matrix.learnt,
+                             [](const auto& entry) { return !entry.second.folders.empty(); });
+}
+
+plan::ChangedPath::Kind kind_of_difference(const git::Difference& difference) {
+  using enum plan::ChangedPath::Kind;
+  if (difference.was_there) {
+    return difference.is_there ? edited : removed;
+  }
+  return added;
 }
 
 class ChangeFinder {
@@ -72,6 +87,9 @@ private:
   [[nodiscard]] plan::Change compare(const std::string& base, const std::string& tip,
                                      const git::Edits& edits, std::string origin) const {
     plan::Change change = change_of(m_git.diff(base, tip, edits), std::move(origin));
+    if (has_learnt_folders(m_matrix)) {
+      find_folders(change, m_git, base, tip, edits);
+    }
     // Changed lines need the files' contents, which are slow to read and which a blobless clone may
     // lack.
     if (change.paths->size() <= k_most_files_compared && has_coverage(m_matrix)) {
@@ -189,10 +207,30 @@ plan::Change find_change(const matrix::Matrix& matrix, const Sources& sources,
 plan::Change change_of(const git::Differences& differences, std::string origin) {
   std::vector<plan::ChangedPath> paths;
   paths.reserve(differences.size());
-  for (const auto& [path, is_submodule] : differences) {
-    paths.push_back({path, is_submodule});
+  for (const auto& [path, difference] : differences) {
+    paths.push_back({path, difference.is_submodule, kind_of_difference(difference)});
   }
   return {std::move(paths), std::move(origin)};
+}
+
+void find_folders(plan::Change& change, const git::Repository& repository, const std::string& base,
+                  const std::string& head, const git::Edits& edits) {
+  using enum plan::ChangedPath::Kind;
+  std::set<std::string, std::less<>> found;
+  std::set<std::string_view> seen;
+  for (const plan::ChangedPath& changed : change.paths.value()) {
+    std::string_view folder = changed.path;
+    while (changed.kind != edited && has(folder, '/')) {
+      folder = folder.substr(0, folder.rfind('/'));
+      if (!seen.insert(folder).second ||
+          (changed.kind == added ? repository.has_folder(base, {}, std::string(folder))
+                                 : repository.has_folder(head, edits, std::string(folder)))) {
+        break;
+      }
+      found.emplace(folder);
+    }
+  }
+  change.added_or_removed_folders = std::move(found);
 }
 
 }  // namespace ci_driver::facts

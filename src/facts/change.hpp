@@ -11,4 +11,8 @@ namespace ci_driver::facts {
 
 [[nodiscard]] plan::Change change_of(const git::Differences& differences, std::string origin);
 
+/// Fills in the folders that a known change adds or removes. The rest is as for `Repository::diff`.
+void find_folders(plan::Change& change, const git::Repository& repository, const std::string& base,
+                  const std::string& head, const git::Edits& edits = {});
+
 }  // namespace ci_driver::facts

@@ -14,14 +14,17 @@ namespace ci_driver::facts {
 namespace {
 
 /// Fills in the snapshot's checkout and digests. Returns `Inputs::like_folders`.
-auto read_files(const matrix::Matrix& matrix, const Sources& sources, Snapshot& snapshot) {
+auto read_files(const matrix::Matrix& matrix, const Sources& sources, Snapshot& snapshot,
+                bool keeps_files = false) {
   const bool uses_work_tree = sources.context.uses_work_tree;
   Checkout checkout = open_workspace(matrix, snapshot.workspace, uses_work_tree);
   Inputs inputs = read_inputs(matrix, Tree(checkout, snapshot.workspace), snapshot.input_sets,
                               uses_work_tree ? std::optional(Patterns()) : std::nullopt,
-                              sources.keeps_listings ? &snapshot.listings.emplace() : nullptr);
+                              sources.keeps_listings ? &snapshot.listings.emplace() : nullptr, {},
+                              keeps_files ? &snapshot.files : nullptr);
   snapshot.checkout = std::move(checkout);
   snapshot.digests = std::move(inputs.digests);
+  snapshot.layout = std::move(inputs.layout);
   return std::move(inputs.like_folders);
 }
 
@@ -135,7 +138,8 @@ plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, Snapsho
 Snapshot take_snapshot(const matrix::Matrix& matrix, Tier tier, const Sources& sources) {
   Snapshot snapshot = empty_snapshot(matrix, tier, sources);
   try {
-    read_files(matrix, sources, snapshot);
+    // Its cells are about to be observed, and a commit's files are slow to list again.
+    read_files(matrix, sources, snapshot, !sources.context.uses_work_tree);
   } catch (const InfraError& error) {
     log::debug("{}", error.what());
   }
@@ -194,11 +198,12 @@ void for_each_commit(const fs::path& workspace, const std::string& range,
   const std::vector<git::Commit> commits = repository->history(range);
   for (const git::Commit& commit : commits) {
     const bool has_parent = !commit.parents.empty() && repository->commit(commit.parents[0]);
-    visit(
-        {commit.id, commit.message,
-         has_parent ? change_of(repository->diff(commit.parents[0], commit.id), "since its parent")
-                    : plan::Change{std::nullopt, "the commit's parent is not here"}},
-        commits.size());
+    plan::Change change{std::nullopt, "the commit's parent is not here"};
+    if (has_parent) {
+      change = change_of(repository->diff(commit.parents[0], commit.id), "since its parent");
+      find_folders(change, *repository, commit.parents[0], commit.id);
+    }
+    visit({commit.id, commit.message, std::move(change)}, commits.size());
   }
 }
 

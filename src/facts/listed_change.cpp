@@ -102,7 +102,12 @@ plan::Change listed_change(Strings paths, const fs::path& workspace, plan::Chang
   plan::Change change{std::vector<plan::ChangedPath>(), "from --changed-files"};
   for (std::string& path : paths) {
     const bool is_like_a_folder = real.is_like_a_folder(path);
-    change.paths->push_back({std::move(path), is_like_a_folder});
+    const auto kind =
+        is_of_this_change ? real.find_changed(path)->kind : plan::ChangedPath::Kind::unknown;
+    change.paths->push_back({std::move(path), is_like_a_folder, kind});
+  }
+  if (is_of_this_change) {
+    change.added_or_removed_folders = std::move(found.added_or_removed_folders);
   }
   if (is_of_this_change && change.paths->size() == found.paths->size()) {
     change.lines = std::move(found.lines);

@@ -33,7 +33,12 @@ std::optional<cutoff::CellInputs> sources_of_cells(const matrix::Matrix& matrix,
   }
   cutoff::CellInputs inputs;
   const auto add = [&](std::size_t group, std::string_view path, const plan::TreeFile& file) {
-    if (groups.contains(group)) {
+    if (!groups.contains(group)) {
+      return;
+    }
+    if (file.mode == 0 && input_sets.groups()[group].kind == plan::FileGroup::Kind::learnt) {
+      inputs.learnt[std::string(path)] += to_hex(file.id);
+    } else {
       // A link counts with its target, and a file comes once for each group that has it.
       const std::string version = fmt::format("{:o}:{} ", file.mode, to_hex(file.id));
       std::string& digest = inputs.files[std::string(path)].digest;

@@ -69,6 +69,20 @@ public:
     }
   }
 
+  /// Whether the folder at `path` has a file that `edits` leave alone.
+  [[nodiscard]] bool keeps_a_file(const git_tree_entry* folder, const std::string& path,
+                                  const Edits& edits) const {
+    const TreeHandle tree = open(git_tree_entry_id(folder));
+    for (std::size_t i = 0; i < size(tree.get()); ++i) {
+      const git_tree_entry* entry = git_tree_entry_byindex(tree.get(), i);
+      const std::string inner = path + "/" + git_tree_entry_name(entry);
+      if (is_folder(entry) ? keeps_a_file(entry, inner, edits) : !edits.contains(inner)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   /// Steps through both trees in their sorted order, and skips subtrees with equal ids: libgit2's
   /// own diff visits every file.
   void diff(const git_tree* before, const git_tree* after, const std::string& folder,
@@ -113,7 +127,9 @@ private:
     const auto is_submodule = [](const git_tree_entry* entry) {
       return entry && git_tree_entry_filemode(entry) == GIT_FILEMODE_COMMIT;
     };
-    found.emplace_hint(found.end(), path, is_submodule(before) || is_submodule(after));
+    found.emplace_hint(found.end(), path,
+                       Difference{is_submodule(before) || is_submodule(after), before != nullptr,
+                                  after != nullptr});
   }
 
   git_repository* m_repository;
@@ -158,6 +174,20 @@ Files Repository::files_at(const std::string& commit, const Edits& edits,
   return files;
 }
 
+bool Repository::has_folder(const std::string& commit, const Edits& edits,
+                            const std::string& folder) const {
+  const std::string inside = folder + "/";
+  for (auto edit = edits.lower_bound(inside);
+       edit != edits.end() && edit->first.starts_with(inside); ++edit) {
+    if (edit->second) {
+      return true;
+    }
+  }
+  const Trees trees(m_handle.get());
+  const EntryHandle entry = Trees::find(trees.of(commit, m_prefix).get(), folder);
+  return entry && is_folder(entry.get()) && trees.keeps_a_file(entry.get(), folder, edits);
+}
+
 std::optional<std::string> Repository::read_blob(std::string_view id) const {
   git_oid oid;
   git_oid_fromraw(&oid, reinterpret_cast<const unsigned char*>(id.data()));
@@ -179,8 +209,9 @@ Differences Repository::diff(const std::string& base, const std::string& head,
     if (before == now) {
       found.erase(path);
     } else {
-      found[path] =
-          (before && before->mode == k_submodule_mode) || (now && now->mode == k_submodule_mode);
+      found[path] = {
+          (before && before->mode == k_submodule_mode) || (now && now->mode == k_submodule_mode),
+          before.has_value(), now.has_value()};
     }
   }
   return found;

@@ -129,6 +129,7 @@ void read_work(Fields& fields, Job& job) {
   fields.read("env", job.env, &Reader::merge_env);
   fields.read("setup", job.setup, &Reader::read_action_steps);
   fields.read("timeout", job.timeout);
+  fields.read("not-inputs", job.not_inputs);
 }
 
 /// The keys that a platform may override.
@@ -248,7 +249,7 @@ void read_workflow_job(Reader& reader, Fields& fields, Job job, Matrix& matrix) 
   job.platform = platform ? read_one_platform(reader, *platform, matrix) : nameless_platform();
   read_selection(reader, fields, job);
   for (const char* key : {"stages", "env", "setup", "timeout", "matrix", "outputs", "runs-on",
-                          "checkout", "shards", "reuse", "after", "environment"}) {
+                          "checkout", "shards", "reuse", "after", "environment", "not-inputs"}) {
     fields.forbid(key, "cannot stand beside 'workflow', whose file decides that");
   }
   fields.finish();

@@ -88,6 +88,7 @@ void warn_of_idle_patterns(const Matrix& matrix, const Strings& files, Diagnosti
   }
   for (const auto& job : matrix.jobs) {
     add(job->is_cache() ? job->cache().key : PathList());
+    add(job->not_inputs);
     if (job->is_workflow_call() && job->workflow_call().file.value.starts_with("./")) {
       add({{Pattern::exact(job->workflow_call().file.value.substr(2))},
            {job->workflow_call().file.span}});

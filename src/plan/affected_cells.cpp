@@ -12,8 +12,18 @@ std::string explain(const FileGroup& group, const std::string& path) {
       return fmt::format("{} is in the paths of rule '{}'", path, group.name);
     case FileGroup::Kind::key: return fmt::format("{} is in its key", path);
     case FileGroup::Kind::named: return fmt::format("{} is named by its definition", path);
+    case FileGroup::Kind::learnt:
+      return fmt::format("{} changed, which it opened in an earlier run", path);
     case FileGroup::Kind::unclaimed: return fmt::format("{} is in no job's areas", path);
     default: return fmt::format("{} changed, and the job has no areas", path);
+  }
+}
+
+std::string_view how_listing_changed(ChangedPath::Kind kind) {
+  switch (kind) {
+    case ChangedPath::Kind::added: return "was added to";
+    case ChangedPath::Kind::removed: return "was removed from";
+    default: return "may have been added to or removed from";
   }
 }
 
@@ -29,6 +39,9 @@ AffectedCells::AffectedCells(const matrix::Matrix& matrix, const Change& change,
           m_groups[group].first = &changed.path;
         }
       }
+      if (changed.kind != ChangedPath::Kind::edited && input_sets.learnt_table().has_folders()) {
+        find_listers(changed);
+      }
     }
   }
   for (const matrix::Cell& cell : matrix.cells) {
@@ -39,12 +52,44 @@ AffectedCells::AffectedCells(const matrix::Matrix& matrix, const Change& change,
     if (!why && need != needs.end()) {
       why = fmt::format("it needs {}, which the change touches", matrix.cells[*need].id);
     }
+    if (!why && matrix.is_learnt_unknown && !cell.job->is_workflow_call()) {
+      why = by_any_non_input(m_cells.size());
+    }
     m_altered.push_back(why.has_value());
     if (const std::string* own = in_group(input_sets.own_group())) {
       why = fmt::format("{} changed, which defines every cell", *own);
     }
     m_cells.push_back(std::move(why));
   }
+}
+
+/// A new file is a new name in its folder. If that is new too, it is one in the folder above.
+void AffectedCells::find_listers(const ChangedPath& changed) {
+  const auto& folders = m_change.added_or_removed_folders;
+  for (std::string_view entry = changed.path; !entry.empty();) {
+    const std::string_view folder = entry.substr(0, has(entry, '/') ? entry.rfind('/') : 0);
+    const GroupIds* listers = m_input_sets.learnt_table().listers_of(folder);
+    for (const std::size_t group : listers ? *listers : GroupIds()) {
+      if (!m_listed.contains(group) &&
+          !m_input_sets.is_declared(m_input_sets.learner_of(group), changed.path,
+                                    changed.is_submodule)) {
+        m_listed[group] = fmt::format("{} {} {}, which it listed in an earlier run", entry,
+                                      how_listing_changed(changed.kind),
+                                      folder.empty() ? "the root folder" : folder);
+      }
+    }
+    entry = !folders || folders->contains(folder) ? folder : "";
+  }
+}
+
+std::optional<std::string> AffectedCells::by_any_non_input(std::size_t cell) {
+  for (const ChangedPath& changed : m_change.paths.value()) {
+    if (!m_input_sets.is_declared(cell, changed.path, changed.is_submodule)) {
+      return fmt::format("{} changed, and the record of what it opens could not be read",
+                         changed.path);
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<std::string> AffectedCells::directly(std::size_t cell) const {
@@ -55,6 +100,9 @@ std::optional<std::string> AffectedCells::directly(std::size_t cell) const {
     if (const auto& [first, count] = m_groups[group]; first) {
       return explain(m_input_sets.groups()[group], *first) +
              (count > 1 ? fmt::format(" (and {} more)", count - 1) : "");
+    }
+    if (const auto listed = m_listed.find(group); listed != m_listed.end()) {
+      return listed->second;
     }
   }
   // Like an untracked file, it is in no commit to compare it with.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,11 +32,15 @@ private:
     std::size_t count = 0;
   };
 
+  void find_listers(const ChangedPath& changed);
   [[nodiscard]] std::optional<std::string> directly(std::size_t cell) const;
+  [[nodiscard]] std::optional<std::string> by_any_non_input(std::size_t cell);
 
   const Change& m_change;
-  const InputSets& m_input_sets;
+  InputSets& m_input_sets;
   std::vector<Hits> m_groups;
+  /// By learnt group: how the names in a folder that it lists have changed.
+  std::map<std::size_t, std::string> m_listed;
   std::vector<std::optional<std::string>> m_cells;
   std::vector<bool> m_altered;
 };

@@ -26,6 +26,7 @@ Hasher hash_cache_definition(const DefinitionRequest& request) {
   if (!is_default_checkout(job.checkout)) {
     hash.add_checkout();
   }
+  hash.add_not_inputs();
   for (const matrix::ResolvedStep& step : hash.add_surroundings()) {
     if (step.after_success == expr::Truth::no) {
       continue;

@@ -124,6 +124,16 @@ void DefinitionHasher::add_checkout() {
       .add("checkout", fmt::format("{} {} {}", checkout.depth, checkout.submodules, checkout.lfs));
 }
 
+void DefinitionHasher::add_not_inputs() {
+  const Patterns& patterns = m_request.cell.job->not_inputs.patterns;
+  if (!patterns.empty()) {
+    key({"not-inputs"});
+  }
+  for (const Pattern& pattern : patterns) {
+    add("not-inputs", pattern.text());
+  }
+}
+
 std::vector<matrix::ResolvedStep> DefinitionHasher::add_surroundings() {
   const matrix::Platform& platform = m_request.cell.platform();
   key({"container"}).add_node("container", platform.container);

@@ -58,6 +58,8 @@ public:
   // These choose their own keys.
   void add_version_and_arch(std::string_view version);
   void add_checkout();
+  /// Adds nothing if there are none. A pass that left these files out must not outlive the list.
+  void add_not_inputs();
   /// Adds the container, the setup steps and the variables, and returns the stages that may run.
   [[nodiscard]] std::vector<matrix::ResolvedStep> add_surroundings();
   /// Starts a stage: `stage_key` then gives keys below it.

@@ -1,5 +1,7 @@
 #include "ci_driver/plan/input_sets.hpp"
 
+#include <tuple>
+
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
 
@@ -35,8 +37,11 @@ void sort_unique(GroupIds& groups) {
 }  // namespace
 
 InputSets::InputSets(const matrix::Matrix& matrix, Tier tier,
-                     const std::optional<std::string>& matrix_file)
-    : m_own(add_group(FileGroup::Kind::own, "", own_files(matrix, matrix_file))),
+                     const std::optional<std::string>& matrix_file,
+                     std::optional<std::size_t> only_cell)
+    : m_tier(tier),
+      m_matrix_file(matrix_file),
+      m_own(add_group(FileGroup::Kind::own, "", own_files(matrix, matrix_file))),
       m_unclaimed(add_group(FileGroup::Kind::unclaimed, "")),
       m_anything(add_group(FileGroup::Kind::anything, "")) {
   for (const auto& area : matrix.areas) {
@@ -50,7 +55,13 @@ InputSets::InputSets(const matrix::Matrix& matrix, Tier tier,
   }
   matrix::NamedByScript scripts;
   for (const matrix::Cell& cell : matrix.cells) {
-    m_cell_groups.push_back(add_cell(matrix, cell, named_files(matrix, cell, tier, scripts)));
+    const bool is_wanted = !only_cell || *only_cell == m_cell_groups.size();
+    m_cell_groups.push_back(add_cell(
+        matrix, cell, is_wanted ? named_files(matrix, cell, tier, scripts) : matrix::NamedFiles()));
+  }
+  add_declarations(matrix);
+  if (!only_cell && !matrix.learnt.empty()) {
+    add_learnt(matrix);
   }
   m_patterns.push_back(matrix.ignore.patterns);
   m_matcher.emplace(m_patterns);
@@ -201,6 +212,51 @@ GroupIds InputSets::groups_of_patterns(const matrix::NamedFiles& named, const Gr
   return groups;
 }
 
+void InputSets::add_declarations(const matrix::Matrix& matrix) {
+  std::vector<Patterns> lists;
+  std::map<std::string, std::size_t> list_ids;
+  for (const matrix::Cell& cell : matrix.cells) {
+    Patterns exempt = cell.job->not_inputs.patterns;
+    std::string name = describe(exempt);
+    if (cell.job->is_cache()) {
+      exempt.push_back(Pattern::exact(cell.job->cache().path.value, true));
+      name += "\n\n" + cell.job->name;
+    }
+    const auto [list, is_new] = list_ids.try_emplace(name, lists.size());
+    if (is_new) {
+      lists.push_back(std::move(exempt));
+    }
+    m_declarations.push_back({m_cell_groups[m_declarations.size()], list->second});
+    sort_unique(m_declarations.back().groups);
+  }
+  m_exempt.emplace(lists);
+}
+
+void InputSets::add_learnt(const matrix::Matrix& matrix) {
+  std::vector<std::shared_ptr<const OpenedPaths>> distinct;
+  std::map<std::tuple<std::size_t, GroupIds, std::size_t>, std::size_t> shared;
+  for (std::size_t cell = 0; cell < matrix.cells.size(); ++cell) {
+    OpenedPaths learnt = matrix.learnt_by(matrix.cells[cell]);
+    if (learnt.empty()) {
+      continue;
+    }
+    const auto same = static_cast<std::size_t>(
+        std::ranges::find_if(distinct, [&](const auto& paths) { return *paths == learnt; }) -
+        distinct.begin());
+    if (same == distinct.size()) {
+      distinct.push_back(std::make_shared<const OpenedPaths>(std::move(learnt)));
+    }
+    auto [declared, exempt] = m_declarations[cell];
+    std::erase(declared, m_ignored_groups[cell]);
+    const auto [group, is_new] = shared.try_emplace({same, declared, exempt}, m_groups.size());
+    if (is_new) {
+      m_learnt_groups.push_back({add_group(FileGroup::Kind::learnt, ""), cell, distinct[same]});
+      m_learnt_table.add(*distinct[same], group->second);
+    }
+    m_cell_groups[cell].push_back(group->second);
+  }
+}
+
 void InputSets::follow_requirements(const FileReader& read) {
   std::vector pending(m_requirements.begin(), m_requirements.end());
   while (!pending.empty()) {
@@ -221,9 +277,30 @@ void InputSets::follow_requirements(const FileReader& read) {
   }
 }
 
+void InputSets::forget_links_and_submodules() {
+  m_links = {};
+  m_submodules.clear();
+}
+
+/// What was learnt does not decide how a cell is checked out.
 void InputSets::add_submodule(std::string_view path) {
-  const GroupIds& groups = locate(path, true);
-  m_with_submodules.insert(groups.begin(), groups.end());
+  Submodule submodule = describe_submodule(path);
+  m_with_submodules.insert(submodule.holders.begin(), submodule.holders.end());
+  m_submodules.emplace(path, std::move(submodule));
+}
+
+InputSets::Submodule InputSets::describe_submodule(std::string_view path) {
+  return {locate_declared(path, true), m_exempt->below_submodule(path).all};
+}
+
+const InputSets::Submodule* InputSets::submodule_at_or_above(std::string_view path) const {
+  for (std::size_t end = 0; end < path.size() && !m_submodules.empty();) {
+    end = std::min(path.find('/', end + 1), path.size());
+    if (const auto found = m_submodules.find(path.substr(0, end)); found != m_submodules.end()) {
+      return &found->second;
+    }
+  }
+  return nullptr;
 }
 
 bool InputSets::reads_submodule(std::size_t cell) const {
@@ -291,8 +368,8 @@ const GroupIds& InputSets::locate_without_links(std::string_view path, bool is_s
   return m_located.empty() ? *groups : with_named(*groups);
 }
 
-const GroupIds& InputSets::locate(std::string_view path, bool is_submodule) {
-  if (m_links.empty()) {
+const GroupIds& InputSets::locate_declared(std::string_view path, bool is_submodule) {
+  if (m_links.empty() || (!is_submodule && !m_links.may_lead_to(path))) {
     return locate_without_links(path, is_submodule);
   }
   GroupIds groups = locate_without_links(path, is_submodule);
@@ -301,12 +378,68 @@ const GroupIds& InputSets::locate(std::string_view path, bool is_submodule) {
       std::ranges::copy(locate_without_links(alias, is_submodule), std::back_inserter(groups));
     }
   } else {
-    for (const GroupIds& read : m_cell_groups) {
-      groups.insert(groups.end(), read.begin(), read.end());
+    for (const Declaration& declaration : m_declarations) {
+      std::ranges::copy(declaration.groups, std::back_inserter(groups));
     }
   }
   sort_unique(groups);
   return m_located = std::move(groups);
+}
+
+const GroupIds& InputSets::locate(std::string_view path, bool is_submodule) {
+  if (m_learnt_groups.empty()) {
+    return locate_declared(path, is_submodule);
+  }
+  GroupIds groups = locate_declared(path, is_submodule);
+  const LearntTable::Visitor add = [&](std::string_view learnt, const GroupIds& learners) {
+    for (const std::size_t group : learners) {
+      if (!has(groups, group) && !is_declared(learner_of(group), learnt, false) &&
+          !is_declared(learner_of(group), path, is_submodule)) {
+        groups.push_back(group);
+      }
+    }
+  };
+  m_learnt_table.visit_at_or_below(path, add);
+  m_learnt_table.visit_above(path, add);
+  if (is_submodule || m_links.may_lead_to(path)) {
+    for (const std::string& alias : m_links.aliases(path, is_submodule).value_or(Strings())) {
+      m_learnt_table.visit_at_or_below(alias, add);
+    }
+  }
+  return m_located = std::move(groups);
+}
+
+bool InputSets::covers(std::size_t group, const GroupIds& holders, bool is_submodule) const {
+  const auto& [kind, name, less] = m_groups[group];
+  // The matrix and its workflows count through the definitions, except where a command reads them.
+  if (kind != FileGroup::Kind::named) {
+    return is_submodule || !has(holders, m_own);
+  }
+  return std::ranges::find_first_of(holders, less) == holders.end();
+}
+
+bool InputSets::is_declared(std::size_t cell, std::string_view path, bool is_submodule) {
+  const Declaration& declaration = m_declarations[cell];
+  const auto is_covered = [&](const GroupIds& holders, bool as_submodule) {
+    return std::ranges::any_of(holders, [&](std::size_t group) {
+      return std::ranges::binary_search(declaration.groups, group) &&
+             covers(group, holders, as_submodule);
+    });
+  };
+  const auto is_whole_declared = [&](const Submodule& submodule) {
+    return is_covered(submodule.holders, true) || has(submodule.exempt, declaration.exempt);
+  };
+  const auto is_exempt = [&] {
+    return has(m_exempt->lists_of(m_exempt->classify(path)), declaration.exempt);
+  };
+  if (const Submodule* submodule = submodule_at_or_above(path)) {
+    return is_whole_declared(*submodule) || is_exempt();
+  }
+  if (is_submodule) {
+    return is_whole_declared(describe_submodule(path));
+  }
+  return is_covered(locate_without_links(path, false), false) || is_exempt() ||
+         (m_links.may_lead_to(path) && is_covered(locate_declared(path, false), false));
 }
 
 }  // namespace ci_driver::plan

@@ -87,6 +87,7 @@ Hasher hash_job_definition(const DefinitionRequest& request,
   DefinitionHasher hash(request, eval_context, DefinitionHasher::ActionPins::count);
   hash.add_version_and_arch(k_job_fingerprint_version);
   add_job_keys(request.cell, hash);
+  hash.add_not_inputs();
   for (const matrix::ResolvedStep& step : hash.add_surroundings()) {
     hash.begin_stage(step);
     add_stage_limits(step, hash);

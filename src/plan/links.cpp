@@ -62,6 +62,7 @@ void Links::add(const std::string& path, const std::string& target) {
   // A tree's links come in order, so this finds those of a tree that is read again.
   if (first == last || std::prev(last)->second < path) {
     m_by_target.emplace(target, path);
+    m_targets.emplace(path, target);
   }
 }
 
@@ -80,6 +81,23 @@ Strings Links::targets() const {
     }
   }
   return targets;
+}
+
+const std::string* Links::target_of(std::string_view path) const {
+  const auto found = m_targets.find(path);
+  return found == m_targets.end() ? nullptr : &found->second;
+}
+
+bool Links::may_lead_to(std::string_view path) const {
+  if (m_by_target.empty() || !m_unreadable.empty()) {
+    return !m_unreadable.empty();
+  }
+  for (std::size_t end = 0; end != std::string_view::npos; end = path.find('/', end + 1)) {
+    if (m_by_target.contains(path.substr(0, end))) {
+      return true;
+    }
+  }
+  return m_by_target.contains(path);
 }
 
 std::optional<Strings> Links::aliases(std::string_view path, bool is_submodule) const {

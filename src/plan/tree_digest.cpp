@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "ci_driver/plan/learnt_inputs.hpp"
+
 namespace ci_driver::plan {
 
 TreeDigest::TreeDigest(InputSets& input_sets, std::size_t cell_count,
@@ -10,7 +12,8 @@ TreeDigest::TreeDigest(InputSets& input_sets, std::size_t cell_count,
       m_is_read(input_sets.groups().size()),
       m_hashers(input_sets.groups().size()),
       m_listings(listings),
-      m_listener(std::move(listener)) {
+      m_listener(std::move(listener)),
+      m_files(input_sets.learnt_groups().empty() ? nullptr : std::make_shared<FileTable>()) {
   if (m_listings) {
     m_listings->assign(input_sets.groups().size(), {});
   }
@@ -24,14 +27,21 @@ TreeDigest::TreeDigest(InputSets& input_sets, std::size_t cell_count,
   }
 }
 
+std::shared_ptr<const FileTable> TreeDigest::keep_files() {
+  return m_files = std::make_shared<FileTable>();
+}
+
 void TreeDigest::add(const TreeFile& file) {
+  if (m_files) {
+    m_files->add(file);
+  }
   const GroupIds& groups = m_input_sets.locate_without_links(file.path, file.is_submodule);
   hash(file, file.path, groups, groups);
 }
 
 void TreeDigest::add_through_links(const TreeFile& file) {
   const GroupIds direct = m_input_sets.locate_without_links(file.path, file.is_submodule);
-  const GroupIds holders = m_input_sets.locate(file.path, file.is_submodule);
+  const GroupIds holders = m_input_sets.locate_declared(file.path, file.is_submodule);
   const auto hash_as = [&](const std::string& path, GroupIds groups) {
     std::erase_if(groups, [&](std::size_t group) { return has(direct, group); });
     hash(file, path, groups, holders);
@@ -52,19 +62,13 @@ void TreeDigest::add_ignored(std::size_t cell, const TreeFile& file) {
 
 void TreeDigest::hash(const TreeFile& file, std::string_view alias, const GroupIds& groups,
                       const GroupIds& holders) {
-  // The matrix and its workflows count through the definitions, except where a command reads them.
-  const bool is_own = !file.is_submodule && has(holders, m_input_sets.own_group());
   // No path has a NUL, and ids are of one length.
   m_record.assign(alias)
       .append({'\0', static_cast<char>(file.mode >> 8U), static_cast<char>(file.mode)})
       .append(file.id);
   for (const std::size_t index : groups) {
-    const FileGroup& group = m_input_sets.groups()[index];
-    if (!m_is_read[index] || (is_own && group.kind != FileGroup::Kind::named)) {
-      continue;
-    }
-    if (!group.less.empty() &&
-        (file.is_leftover || std::ranges::find_first_of(holders, group.less) != holders.end())) {
+    if (!m_is_read[index] || !m_input_sets.covers(index, holders, file.is_submodule) ||
+        (file.is_leftover && !m_input_sets.groups()[index].less.empty())) {
       continue;
     }
     std::optional<Hasher>& hasher = m_hashers[index];
@@ -78,10 +82,22 @@ void TreeDigest::hash(const TreeFile& file, std::string_view alias, const GroupI
   }
 }
 
-Strings TreeDigest::finish() const {
+Strings TreeDigest::finish() {
   Strings digests;
   for (const std::optional<Hasher>& hasher : m_hashers) {
     digests.push_back(hasher ? hasher->hex() : "");
+  }
+  for (const LearntGroup& learnt : m_input_sets.learnt_groups()) {
+    const auto tell = [&](const TreeFile& file) {
+      if (m_listings) {
+        (*m_listings)[learnt.group].add(file.path, std::to_string(file.mode).append(file.id));
+      }
+      if (m_listener) {
+        m_listener(learnt.group, file.path, file);
+      }
+    };
+    digests[learnt.group] =
+        digest_of_learnt(*learnt.paths, m_input_sets, learnt.cell, *m_files, tell);
   }
   return digests;
 }

@@ -24,7 +24,9 @@ struct CellInputs {
   std::string definition = {};  ///< A digest of it, without `select`.
   /// By cell: the fingerprint of a need without outputs, or a digest of another's output values.
   StringMap needs = {};
-  Files files = {};      ///< Without the keys files.
+  Files files = {};  ///< Without the keys files.
+  /// The learnt paths that are no files, each with a digest: listed folders, and missing files.
+  StringMap learnt = {};
   StringMap links = {};  ///< As in a manifest.
   StringMap keys = {};   ///< As in a manifest.
   SourceReader read_source = {};

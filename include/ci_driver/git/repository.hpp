@@ -39,8 +39,13 @@ using Files = std::map<std::string, Version, std::less<>>;
 /// if it was deleted.
 using Edits = std::map<std::string, std::optional<Version>, std::less<>>;
 
-/// Paths that differ, each with whether it is a submodule on either side.
-using Differences = std::map<std::string, bool, std::less<>>;
+/// How the two sides differ at a path.
+struct Difference {
+  bool is_submodule;  ///< On either side.
+  bool was_there;
+  bool is_there;
+};
+using Differences = std::map<std::string, Difference, std::less<>>;
 
 using AddedLines =
     std::map<std::string, std::vector<std::pair<std::uint32_t, std::uint32_t>>, std::less<>>;
@@ -86,6 +91,9 @@ public:
   /// the root.
   [[nodiscard]] Files files_at(const std::string& commit, const Edits& edits,
                                const Strings& places) const;
+  /// Whether `commit`, with `edits` applied, has any file below `folder`.
+  [[nodiscard]] bool has_folder(const std::string& commit, const Edits& edits,
+                                const std::string& folder) const;
   /// Reads the blob with a `Version::id`. Returns nothing if this clone lacks it.
   [[nodiscard]] std::optional<std::string> read_blob(std::string_view id) const;
   [[nodiscard]] std::optional<Version> version_at(const std::string& commit,

@@ -97,6 +97,7 @@ struct Job {
   std::optional<Duration> timeout;
   Checkout checkout;
   ActionSteps setup;
+  PathList not_inputs;  ///< Files that it may open, but that cannot change its outcome.
 
   [[nodiscard]] bool is_cache() const { return std::holds_alternative<Cache>(kind); }
   [[nodiscard]] bool is_workflow_call() const { return std::holds_alternative<WorkflowCall>(kind); }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,8 +12,11 @@
 namespace ci_driver::plan {
 
 struct ChangedPath {
+  enum class Kind { unknown, edited, added, removed };
+
   std::string path;
   bool is_submodule = false;
+  Kind kind = Kind::unknown;
 };
 
 struct Change {
@@ -22,6 +27,8 @@ struct Change {
   std::optional<Lines> lines = {};
   /// HEAD is a pull request's merge into a base that it no longer has.
   bool merges_into_old_base = false;
+  /// The folders that are there only before it, or only after. Nothing if they are unknown.
+  std::optional<std::set<std::string, std::less<>>> added_or_removed_folders = {};
 };
 
 struct PullRequest {

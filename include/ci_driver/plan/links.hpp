@@ -26,12 +26,18 @@ public:
   /// The files and folders that links lead to. The root is an empty path.
   [[nodiscard]] Strings targets() const;
 
+  /// Where the link at `path` leads. Null if there is none.
+  [[nodiscard]] const std::string* target_of(std::string_view path) const;
+  /// Whether a file may have other paths. It is much quicker than `aliases`.
+  [[nodiscard]] bool may_lead_to(std::string_view path) const;
+
   /// The other paths of a file or, if `is_submodule`, of anything in it. Nothing if links that lead
   /// to one another's folders make too many.
   [[nodiscard]] std::optional<Strings> aliases(std::string_view path, bool is_submodule) const;
 
 private:
   std::multimap<std::string, std::string, std::less<>> m_by_target;
+  std::map<std::string, std::string, std::less<>> m_targets;
   Strings m_unreadable;
 };
 

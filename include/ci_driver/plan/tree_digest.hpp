@@ -1,7 +1,8 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,19 +10,10 @@
 
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/core/listing.hpp"
+#include "ci_driver/plan/file_table.hpp"
 #include "ci_driver/plan/input_sets.hpp"
 
 namespace ci_driver::plan {
-
-struct TreeFile {
-  std::string_view path;
-  std::uint32_t mode;
-  std::string_view id;
-  bool is_submodule = false;
-  /// Whether a cache's build left it behind, untracked. Such a file counts for a cache only if the
-  /// cache's `key` names it.
-  bool is_leftover = false;
-};
 
 /// Hears of each file that goes into a group's digest, and of the path that it counts under.
 using FileListener = std::function<void(std::size_t group, std::string_view path, const TreeFile&)>;
@@ -34,6 +26,9 @@ public:
   TreeDigest(InputSets& input_sets, std::size_t cell_count,
              std::vector<Listing>* listings = nullptr, FileListener listener = {});
 
+  /// Before the first `add`: returns a table that gets every file.
+  [[nodiscard]] std::shared_ptr<const FileTable> keep_files();
+
   void add(const TreeFile& file);
   /// For a file that was added before: adds it to the groups that hold it only through links.
   void add_through_links(const TreeFile& file);
@@ -41,8 +36,9 @@ public:
   void add_ignored(std::size_t cell, const TreeFile& file);
 
   /// For `Facts::digests`. A group of named files that matches no file gets an empty digest, which
-  /// fingerprints leave out. So a word that names no file changes no cache's key.
-  [[nodiscard]] Strings finish() const;
+  /// fingerprints leave out. So a word that names no file changes no cache's key. So does a
+  /// learnt group whose paths are all declared. Call it once.
+  [[nodiscard]] Strings finish();
 
 private:
   /// `holders` are all the groups that hold the file, and `groups` those to add it to. It is hashed
@@ -56,6 +52,8 @@ private:
   std::vector<Listing>* m_listings;
   FileListener m_listener;
   std::string m_record;
+  /// Learnt groups are hashed last, since what is declared depends on all of the links.
+  std::shared_ptr<FileTable> m_files;
 };
 
 }  // namespace ci_driver::plan
