@@ -242,6 +242,15 @@ jobs:
           path: ${{ steps.report.outputs.baseline-path }}
           overwrite: true
 
+      - name: Upload the learnt inputs
+        if: always() && steps.report.outputs.learnt
+        continue-on-error: true
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.report.outputs.learnt }}
+          path: ${{ steps.report.outputs.learnt-path }}
+          overwrite: true
+
       - name: Upload the history
         if: always() && steps.report.outputs.history
         continue-on-error: true

@@ -68,7 +68,7 @@ Strings select_recorded_cells(const matrix::Matrix& matrix, const Strings& recor
 
 history::Sources history_sources(const Project& project) {
   return {.store = project.services.store,
-          .project = project_identity(project),
+          .project = project_identity(project, project.environment),
           .matrix_id = project.matrix.id,
           .keep = project.matrix.keep_history,
           .rest = rest_for_history(project),

@@ -1,9 +1,11 @@
 #include "ci_driver/app/past.hpp"
 
+#include "ci_driver/app/project.hpp"
 #include "ci_driver/facts/earlier_plan.hpp"
 #include "ci_driver/history/artifact_records.hpp"
 #include "ci_driver/history/stored_records.hpp"
 #include "ci_driver/run/inherited.hpp"
+#include "project_identity.hpp"
 
 namespace ci_driver::app {
 namespace {
@@ -28,8 +30,9 @@ std::shared_ptr<history::RecentRuns> open_recent_runs(const RunContext& context,
 
 }  // namespace
 
-Past open_past(const Environment& environment, const matrix::Matrix& matrix,
-               const github::Event& event, const inputs::Services& services) {
+Past open_past(const Environment& environment, const Checkout& checkout, const github::Event& event,
+               const inputs::Services& services) {
+  const matrix::Matrix& matrix = checkout.matrix;
   const RunContext& context = environment.context;
   const auto run = context.is_workflow_step ? std::optional(context.run_id) : std::nullopt;
   history::RecordStores stores{
@@ -46,8 +49,10 @@ Past open_past(const Environment& environment, const matrix::Matrix& matrix,
   if (context.inherits_user_variables) {
     inherited = run::inherited_variables(matrix, environment.variables);
   }
+  const bool is_local = stores.scopes.own == k_local_scope;
   return {{stores, std::move(inherited), matrix.id + " " + matrix.name},
           history::Baselines(stores),
+          {stores, matrix.id, is_local ? project_identity(checkout, environment) : ""},
           recent_runs};
 }
 

@@ -4,6 +4,7 @@
 
 #include "ci_driver/app/gc.hpp"
 #include "ci_driver/app/scope.hpp"
+#include "ci_driver/base/log.hpp"
 #include "ci_driver/matrix/overrides.hpp"
 
 namespace ci_driver::app {
@@ -45,6 +46,11 @@ void take_wheels_from_run(matrix::Matrix& matrix, const std::string& run) {
   }
 }
 
+void plan_with(LearntInputs learnt, Project& project) {
+  project.past.learnt = project.past.learnt.for_plan_with(learnt);
+  project.matrix.learnt = std::move(learnt);
+}
+
 }  // namespace
 
 Project open_project(Environment environment, Checkout checkout, github::Event event,
@@ -55,7 +61,15 @@ Project open_project(Environment environment, Checkout checkout, github::Event e
   for (const auto& [name, source] : wheels) {
     override_wheels(checkout.matrix, name, source);
   }
-  return open_project_as_is(std::move(environment), std::move(checkout), std::move(event));
+  Project project =
+      open_project_as_is(std::move(environment), std::move(checkout), std::move(event));
+  std::optional<LearntInputs> learnt = project.past.learnt.read();
+  project.matrix.is_learnt_unknown = !learnt;
+  if (!learnt) {
+    log::warning("what cells have been seen to open is unknown, so any file may be their input");
+  }
+  plan_with(std::move(learnt).value_or(LearntInputs()), project);
+  return project;
 }
 
 Project open_project_for(const plan::Plan& plan, Environment environment, Checkout checkout,
@@ -63,19 +77,28 @@ Project open_project_for(const plan::Plan& plan, Environment environment, Checko
   for (const auto& [name, source] : plan.wheel_overrides) {
     override_wheels(checkout.matrix, name, source);
   }
-  checkout.matrix.learnt = plan.learnt;
   std::optional<std::string> scope;
   if (environment.context.scope_follows_event && !plan.scope.empty() &&
       plan.scope != k_local_scope) {
     scope = plan.scope;
   }
-  return open_project_as_is(std::move(environment), std::move(checkout), std::move(event), scope);
+  Project project =
+      open_project_as_is(std::move(environment), std::move(checkout), std::move(event), scope);
+  plan_with(plan.learnt, project);
+  return project;
+}
+
+std::optional<LearntInputs> read_learnt_here(Environment environment, const Checkout& checkout) {
+  environment.context = {};
+  environment.store_address = "github";
+  const inputs::Services services = open_services(environment, checkout.matrix, {});
+  return open_past(environment, checkout, {}, services).learnt.read();
 }
 
 Project open_project_as_is(Environment environment, Checkout checkout, github::Event event,
                            const std::optional<std::string>& scope) {
   inputs::Services services = open_services(environment, checkout.matrix, event, scope);
-  Past past = open_past(environment, checkout.matrix, event, services);
+  Past past = open_past(environment, checkout, event, services);
   return {std::move(checkout), std::move(event), std::move(environment), std::move(services),
           std::move(past)};
 }

@@ -39,29 +39,30 @@ std::optional<std::string> first_commit_of(const fs::path& root, const fs::path&
   return first;
 }
 
-std::string repository_identity(const Project& project, const std::optional<fs::path>& root) {
+std::string repository_identity(const Checkout& checkout, const Environment& environment,
+                                const std::optional<fs::path>& root) {
   // A runner's checkout is shallow, so its first commit changes with each run.
-  if (project.context().is_workflow_step && !project.environment.github.repository.empty()) {
-    return project.environment.github.repository;
+  if (environment.context.is_workflow_step && !environment.github.repository.empty()) {
+    return environment.github.repository;
   }
   try {
-    if (const auto first = root ? first_commit_of(*root, project.environment.home) : std::nullopt) {
+    if (const auto first = root ? first_commit_of(*root, environment.home) : std::nullopt) {
       return *first;
     }
   } catch (const InfraError& error) {
     log::debug("{}", error.what());
   }
-  return project.workspace;
+  return checkout.workspace;
 }
 
 }  // namespace
 
-std::string project_identity(const Project& project) {
-  const auto root = git::Repository::find_root(project.workspace);
+std::string project_identity(const Checkout& checkout, const Environment& environment) {
+  const auto root = git::Repository::find_root(checkout.workspace);
   return Hasher()
-      .add("repository", repository_identity(project, root))
-      .add("folder", root ? project.workspace.lexically_relative(*root).native() : "")
-      .add("matrix", project.matrix.id)
+      .add("repository", repository_identity(checkout, environment, root))
+      .add("folder", root ? checkout.workspace.lexically_relative(*root).native() : "")
+      .add("matrix", checkout.matrix.id)
       .hex()
       .substr(0, k_identity_digits);
 }

@@ -72,4 +72,25 @@ StringMap store_baseline(const Project& project, const JudgedRun& judged,
   return step_outputs;
 }
 
+StringMap store_learnt(const Project& project, const JudgedRun& judged,
+                       const std::optional<fs::path>& staging, Strings& warnings) {
+  if (!judged.observations) {
+    return {};
+  }
+  const history::LearntRecords records =
+      project.past.learnt.for_plan_with(judged.observations->planned);
+  history::LearntRecords::Results observed;
+  for (const results::Result& result : judged.observations->results) {
+    observed.push_back(&result);
+  }
+  const fs::path folder = staging.value_or(judged.downloads->path()) / "ci-driver-learnt";
+  StringMap step_outputs;
+  warn_if_fails("what was learnt was not stored", warnings, [&] {
+    if (const auto artifact = records.carry_forward(observed, folder); artifact && staging) {
+      step_outputs = {{"learnt", *artifact}, {"learnt-path", folder}};
+    }
+  });
+  return step_outputs;
+}
+
 }  // namespace ci_driver::app

@@ -69,6 +69,20 @@ bool is_baseline(const github::Event& event, const report::GateInputs& gate_inpu
          !gate_inputs.results.empty() && !event.pull_request;
 }
 
+std::optional<RunObservations> observations_of(const Project& project,
+                                               const report::GateInputs& gate_inputs) {
+  if (!project.context().is_workflow_step || project.event.run) {
+    return std::nullopt;
+  }
+  RunObservations observations{gate_inputs.plan.learnt, {}};
+  for (const auto& [result, folder] : gate_inputs.results) {
+    if (result.observation) {
+      observations.results.push_back(result);
+    }
+  }
+  return observations;
+}
+
 }  // namespace
 
 std::optional<Project> open_project_to_report(Environment environment, Checkout checkout,
@@ -96,12 +110,13 @@ Judgement judge_run(const Project& project, const ReportRequest& request, String
     return repeat_gate(project, *earlier_run);
   }
   const bool becomes_baseline = is_baseline(project.event, gate_inputs);
+  auto observations = observations_of(project, gate_inputs);
   report::Links links = link_to_jobs(project, gate_inputs);
   std::optional<results::Baseline> baseline;
   warn_if_fails("the baseline cannot be read", warnings,
                 [&] { baseline = project.past.baselines.fetch(*downloads / "baseline"); });
   return JudgedRun{make_report(std::move(gate_inputs), std::move(baseline), std::move(links)),
-                   becomes_baseline, std::move(downloads)};
+                   becomes_baseline, std::move(downloads), std::move(observations)};
 }
 
 }  // namespace ci_driver::app

@@ -207,7 +207,7 @@ void show_attempt(const Session& session, const app::AttemptDetails& details) {
 }  // namespace
 
 int execute(const Session& session, const HistoryOptions& options) {
-  const app::Project project = open_project(session, {});
+  const app::Project project = open_project_as_is(session);
   if (options.action == "show") {
     if (options.arguments.size() != 1) {
       throw UserError("`history show` takes one attempt's id, which `history runs` lists");

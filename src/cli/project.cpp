@@ -140,6 +140,13 @@ app::Project open_project(const Session& session, const PlanningOptions& options
                            wheels);
 }
 
+app::Project open_project_as_is(const Session& session) {
+  const MatrixFile file = session.matrix_file();
+  app::Checkout checkout{session.workspace(), session.load_matrix(file), file.in_workspace};
+  github::Event event = read_event(session, {});
+  return app::open_project_as_is(read_environment(session), std::move(checkout), std::move(event));
+}
+
 app::PlanRequest read_plan_request(const PlanningOptions& options) {
   app::PlanRequest request{.base = options.event.base, .may_reuse = !options.no_reuse};
   if (const auto& list = options.event.changed_files) {

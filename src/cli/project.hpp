@@ -19,6 +19,9 @@ namespace ci_driver::cli {
 [[nodiscard]] app::Project open_project(const Session& session, const PlanningOptions& options,
                                         const std::optional<plan::Plan>& saved = std::nullopt);
 
+/// Like `open_project`, for a command that plans nothing.
+[[nodiscard]] app::Project open_project_as_is(const Session& session);
+
 /// Reads the list of changed files, if the options name one.
 [[nodiscard]] app::PlanRequest read_plan_request(const PlanningOptions& options);
 /// Prints the plan's warnings, and gives it back.

@@ -4,20 +4,23 @@
 #include "ci_driver/base/progress.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/facts/gather.hpp"
-#include "session.hpp"
+#include "project.hpp"
 
 namespace ci_driver::cli {
 
 int execute(const Session& session, const ReplayOptions& options) {
   const MatrixFile file = session.matrix_file();
-  const matrix::Matrix matrix = session.load_matrix(file);
+  const matrix::Matrix matrix = open_project(session, {}).matrix;
   plan::Replay replay(matrix, file.shown, file.in_workspace);
   facts::complete_input_sets(matrix, session.workspace(), replay.input_sets());
   std::optional<matrix::Matrix> other_matrix;
   std::optional<plan::Replay> other;
   if (options.against) {
     other_matrix = session.load_matrix(session.matrix_file(*options.against));
-    // It is a candidate for the first one's place, so the same edits would have touched it.
+    // It is a candidate for the first one's place, so the same edits would have touched it, and its
+    // cells would open the same files.
+    other_matrix->learnt = matrix.learnt;
+    other_matrix->is_learnt_unknown = matrix.is_learnt_unknown;
     other.emplace(*other_matrix, *options.against, file.in_workspace);
     facts::complete_input_sets(*other_matrix, session.workspace(), other->input_sets());
   }

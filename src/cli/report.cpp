@@ -76,14 +76,15 @@ void publish(const Session& session, const ReportOptions& options, const app::Pr
                             : render_text(report, session.painter(STDOUT_FILENO), global.verbose));
 
   // RUNNER_TEMP outlives this process, so a later step can upload from it.
-  StringMap outputs =
-      app::store_baseline(project, judged, session.variable("RUNNER_TEMP"), warnings);
+  const std::optional<fs::path> staging = session.variable("RUNNER_TEMP");
+  StringMap outputs = app::store_baseline(project, judged, staging, warnings);
+  outputs.merge(app::store_learnt(project, judged, staging, warnings));
   outputs.merge(app::bundle_history(project, session.results_folder(options.files), warnings));
   try {
     session.set_outputs(outputs);
   } catch (const InfraError& error) {
-    warnings.push_back(
-        fmt::format("the baseline and the history will not be uploaded: {}", error.what()));
+    warnings.push_back(fmt::format(
+        "the baseline, the learnt inputs and the history will not be uploaded: {}", error.what()));
   }
   flush_warnings(session, warnings);
 }

@@ -153,7 +153,7 @@ std::string table_of(const Session& session, const std::vector<store::RemovedEnt
 }
 
 void collect_in_remote(const Session& session, std::optional<std::uint64_t> size) {
-  const app::Project project = open_project(session, {});
+  const app::Project project = open_project_as_is(session);
   const app::Collected collected = app::collect_remote(project, size);
   const std::string remote = project.services.store.options().remote->address();
   const store::RemoteGcResult& result = collected.store;

@@ -28,7 +28,8 @@ Artifact read_artifact(const Json& json) {
           .branch = text_at(json, "workflow_run/head_branch"),
           .is_from_fork = number_at(json, "workflow_run/head_repository_id") !=
                           number_at(json, "workflow_run/repository_id"),
-          .size = number_at(json, "size_in_bytes")};
+          .size = number_at(json, "size_in_bytes"),
+          .head_repository = number_at(json, "workflow_run/head_repository_id")};
 }
 
 /// Ids are not handed out in the order of uploading, so they only settle a tie.

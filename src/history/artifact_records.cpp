@@ -8,6 +8,10 @@
 namespace ci_driver::history {
 namespace {
 
+/// A copy names those that it includes, so mostly only the newest is read. The others are for runs
+/// that ended together, or could not read the ones before.
+constexpr std::size_t k_copies = 5;
+
 Record record_of_artifact(const github::Artifact& artifact) {
   return {.saved = artifact.created, .run = artifact.run, .artifact = artifact.id};
 }
@@ -17,6 +21,39 @@ bool may_have_lost_a_failure(const std::string& scope, const github::Run& run) {
   // A pull request's first attempt reuses what has passed, so its plan would show nothing.
   const bool reused_every_pass = scope.starts_with("pull/") && run.attempt <= 1;
   return !run.conclusion.empty() && run.conclusion != "success" && !reused_every_pass;
+}
+
+/// Tells whether an artifact comes from a run of `scope`, since anyone can upload one of any name.
+std::function<bool(const github::Artifact&)> origin_test(const Workflow& workflow,
+                                                         const std::string& scope) {
+  if (scope.starts_with("branch/")) {
+    return [scope](const github::Artifact& artifact) {
+      return !artifact.is_from_fork && "branch/" + artifact.branch == scope;
+    };
+  }
+  if (!scope.starts_with("pull/")) {
+    return [&](const github::Artifact& artifact) { return artifact.run == workflow.own_run; };
+  }
+  // An artifact has only the id of its fork, so the name costs a request.
+  return [&, forks =
+                 std::map<std::uint64_t, std::string>()](const github::Artifact& artifact) mutable {
+    const bool wants_fork = workflow.own_repository != workflow.rest.repository;
+    if (artifact.branch != workflow.own_branch || artifact.is_from_fork != wants_fork) {
+      return false;
+    }
+    if (wants_fork && !forks.contains(artifact.head_repository)) {
+      forks[artifact.head_repository] = workflow.rest.run(artifact.run).head_repository;
+    }
+    return !wants_fork || forks.at(artifact.head_repository) == workflow.own_repository;
+  };
+}
+
+std::string read_file_of_artifact(const github::Rest& rest, const github::Artifact& artifact,
+                                  std::string_view file, std::size_t limit) {
+  if (auto bytes = read_artifact_file(rest, artifact, file, limit)) {
+    return std::move(*bytes);
+  }
+  throw UserError("the artifact of run {} has no {}", artifact.run, file);
 }
 
 }  // namespace
@@ -73,9 +110,7 @@ std::optional<Record> ArtifactRecords::find_newest(const std::string& name,
   if (!scope.starts_with("branch/")) {
     return std::nullopt;
   }
-  const auto is_in_scope = [&](const github::Artifact& artifact) {
-    return !artifact.is_from_fork && "branch/" + artifact.branch == scope;
-  };
+  const auto is_in_scope = origin_test(workflow(), scope);
   try {
     if (const auto found = newest_artifact(workflow().rest, full_name(name, scope), is_in_scope)) {
       return record_of_artifact(*found);
@@ -84,6 +119,16 @@ std::optional<Record> ArtifactRecords::find_newest(const std::string& name,
     log::warning("cannot look for {}: {}", name, error.what());
   }
   return std::nullopt;
+}
+
+RecordCopies ArtifactRecords::find_copies(const std::string& name, const std::string& scope) {
+  RecordCopies copies;
+  for (const github::Artifact& artifact : artifacts_named(
+           workflow().rest, full_name(name, scope), origin_test(workflow(), scope), 0, k_copies)) {
+    copies.push_back(
+        {artifact.id, std::bind_front(read_file_of_artifact, workflow().rest, artifact)});
+  }
+  return copies;
 }
 
 bool ArtifactRecords::fetch(const std::string& /*name*/, const RecordChoice& choice,

@@ -23,6 +23,10 @@ std::string marker_record(std::string_view fingerprint) {
   return fmt::format("running-{}", fingerprint);
 }
 
+std::string learnt_record_name(std::string_view project) {
+  return fmt::format("{}{:.16}", store::k_learnt_prefix, sha256(project));
+}
+
 std::string artifact_name(const std::string& record, const std::string& scope) {
   return record + "-" + store::path_word(scope);
 }

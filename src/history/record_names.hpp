@@ -16,6 +16,8 @@ namespace ci_driver::history {
 [[nodiscard]] std::string failure_record(std::string_view fingerprint);
 /// An empty marker, which hides the earlier passes while the cell runs again.
 [[nodiscard]] std::string marker_record(std::string_view fingerprint);
+/// Holds what a project's cells have been seen to open.
+[[nodiscard]] std::string learnt_record_name(std::string_view project);
 inline constexpr const char* k_baseline_record = "baseline";
 
 /// The name of the artifact that stands for a record, without the workflow's id in front.

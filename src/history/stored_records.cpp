@@ -1,7 +1,9 @@
 #include "ci_driver/history/stored_records.hpp"
 
 #include <algorithm>
+#include <functional>
 
+#include "ci_driver/base/error.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/http/transfer.hpp"
@@ -17,6 +19,22 @@ Record record_of_entry(const store::Entry& entry) {
           .is_local = entry.scope == k_local_scope,
           .is_unreadable = entry.is_unreadable,
           .notes = entry.notes};
+}
+
+void throw_if_remote_is_down(const store::Store& store) {
+  if (store.is_remote_down()) {
+    throw InfraError("the store is down");
+  }
+}
+
+std::string read_file_of_entry(const store::Store& store, const store::Entry& entry,
+                               std::string_view file, std::size_t limit) {
+  const TemporaryFolder scratch;
+  if (!store.copy(entry, scratch / "record")) {
+    throw_if_remote_is_down(store);
+    throw UserError("the record is damaged");
+  }
+  return read_input(scratch / "record" / file, "the record", limit);
 }
 
 }  // namespace
@@ -43,6 +61,23 @@ std::optional<Record> StoredRecords::find_newest(const std::string& name,
   const std::vector<store::Entry> found = entries(name);
   const auto entry = std::ranges::find(found, scope, &store::Entry::scope);
   return entry == found.end() ? std::nullopt : std::optional(record_of_entry(*entry));
+}
+
+RecordCopies StoredRecords::find_copies(const std::string& name, const std::string& scope) {
+  std::vector<store::Entry> found = m_store.find_in_remote(name, {scope});
+  throw_if_remote_is_down(m_store);
+  for (store::Entry& here :
+       m_run ? std::vector<store::Entry>() : m_store.find_here(name, {scope})) {
+    if (!has(found, here)) {
+      found.push_back(std::move(here));
+    }
+  }
+  std::ranges::sort(found, std::greater(), &store::Entry::saved);
+  RecordCopies copies;
+  for (const store::Entry& entry : found) {
+    copies.push_back({.read = std::bind_front(read_file_of_entry, m_store, entry)});
+  }
+  return copies;
 }
 
 bool StoredRecords::fetch(const std::string& name, const RecordChoice& choice,

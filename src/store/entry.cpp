@@ -38,8 +38,12 @@ bool is_voidable(std::string_view key) {
   return key.starts_with(k_pass_prefix);
 }
 
+bool is_kept_when_damaged(std::string_view key) {
+  return voided_key(key) || key.starts_with(k_learnt_prefix);
+}
+
 std::optional<Entry> unreadable_entry(const std::string& key, const std::string& scope) {
-  if (!voided_key(key)) {
+  if (!is_kept_when_damaged(key)) {
     return std::nullopt;
   }
   return Entry{.key = key, .scope = scope, .saved = seconds_since_1970(), .is_unreadable = true};

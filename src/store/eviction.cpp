@@ -85,6 +85,12 @@ bool has_expired(const Store& store, const MeasuredSlot& measured, double now) {
   return now - measured.last_used > max_age;
 }
 
+bool is_learnt_in_use(const Store& store, const MeasuredSlot& measured, double now) {
+  return measured.entry && measured.entry->key.starts_with(k_learnt_prefix) &&
+         now - measured.last_used <=
+             std::max(k_default_record_age, store.options().record_age).count();
+}
+
 bool try_evict(Inventory& inventory, const Victim& victim) {
   try {
     return victim.copy ? inventory.try_remove(*victim.copy)
@@ -117,7 +123,8 @@ Evicted measure_and_evict(const Store& store, const Shortage& shortage) {
         inventory.freed() < shortage.from_any ||
         (victim.is_idle && (inventory.freed() < shortage.from_idle ||
                             measured.state == MeasuredSlot::State::leftover));
-    if (is_wanted && try_evict(inventory, victim) && !victim.copy && measured.entry) {
+    if (is_wanted && !is_learnt_in_use(store, measured, now) && try_evict(inventory, victim) &&
+        !victim.copy && measured.entry) {
       log::debug("evicted {}", measured.entry->key);
       entries.push_back({*measured.entry, measured.bytes(), measured.last_used});
     } else if (!victim.copy && measured.has_stray_blobs) {

@@ -167,7 +167,8 @@ void cut_down_to_size(std::vector<Candidate>& candidates, const std::vector<Scop
     return std::tie(candidate.entry->file.modified, candidate.entry->file.name);
   });
   for (auto& [entry, sweep, cause] : candidates) {
-    if (!cause && bytes > retention.size && is_older(entry->file, k_grace, retention)) {
+    if (!cause && bytes > retention.size && is_older(entry->file, k_grace, retention) &&
+        !entry->key.starts_with(k_learnt_prefix)) {
       cause = RemovalCause::size;
       bytes -= sweep->bytes();
       sweep->remove(*entry, *cause);

@@ -8,7 +8,7 @@ namespace {
 /// `damaged` is what was read, or nothing where the description itself is damaged.
 void drop_from_slot(const Slot& slot, const std::string& key, const std::optional<Entry>& damaged,
                     const Damaged& damage) {
-  if (voided_key(key)) {
+  if (is_kept_when_damaged(key)) {
     log::warning("{} in {} is damaged: {}", key, k_here, damage.what());
     return;
   }

@@ -10,7 +10,7 @@ void drop_from_remote(const Remote& remote, const std::string& scope, const std:
                       const Damaged& damage) {
   log::warning("{} in {} is damaged: {}", key, remote.address(), damage.what());
   try {
-    if (remote.is_writable() && !voided_key(key)) {
+    if (remote.is_writable() && !is_kept_when_damaged(key)) {
       remote.remove(entry_name(scope, key));
     }
   } catch (const InfraError& error) {

@@ -91,8 +91,12 @@ Store Store::in_scope(const std::string& scope) const {
 }
 
 std::vector<Entry> Store::find_here(const std::string& key) const {
+  return find_here(key, m_options.scopes.readable());
+}
+
+std::vector<Entry> Store::find_here(const std::string& key, const Strings& scopes) const {
   std::vector<Entry> found;
-  for (const std::string& scope : m_options.scopes.readable()) {
+  for (const std::string& scope : scopes) {
     if (auto entry = read_entry(Slot(m_folder, scope, key), scope, key)) {
       found.push_back(std::move(*entry));
     }

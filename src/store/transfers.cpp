@@ -54,8 +54,12 @@ bool Store::with_remote(const std::function<void(const Remote&)>& work) const {
 }
 
 std::vector<Entry> Store::find_in_remote(const std::string& key) const {
+  return find_in_remote(key, m_options.scopes.readable());
+}
+
+std::vector<Entry> Store::find_in_remote(const std::string& key, const Strings& scopes) const {
   std::vector<Entry> found;
-  for (const std::string& scope : m_options.scopes.readable()) {
+  for (const std::string& scope : scopes) {
     if (auto entry = usable_remote() ? ask(*m_options.remote, scope, key) : std::nullopt) {
       found.push_back(std::move(*entry));
     }

@@ -138,6 +138,14 @@ jobs:
           name: ${{ env.CI_DRIVER_ID }}-${{ steps.report.outputs.baseline }}
           path: ${{ steps.report.outputs.baseline-path }}
           overwrite: true
+      - name: Upload the learnt inputs
+        if: always() && steps.report.outputs.learnt
+        continue-on-error: true
+        uses: actions/upload-artifact
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-${{ steps.report.outputs.learnt }}
+          path: ${{ steps.report.outputs.learnt-path }}
+          overwrite: true
       - name: Upload the history
         if: always() && steps.report.outputs.history
         continue-on-error: true

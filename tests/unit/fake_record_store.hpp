@@ -42,6 +42,18 @@ public:
     return !down && records.contains(name) ? std::optional(records.at(name)) : std::nullopt;
   }
 
+  RecordCopies find_copies(const std::string& name, const std::string& /*scope*/) override {
+    if (down) {
+      throw InfraError("the store is down");
+    }
+    if (!records.contains(name)) {
+      return {};
+    }
+    return {{records.at(name).artifact, [this, name](std::string_view file, std::size_t limit) {
+               return read_input(m_files / name / file, "the record", limit);
+             }}};
+  }
+
   [[nodiscard]] bool is_down() const override { return down; }
 
   bool fetch(const std::string& name, const RecordChoice& /*choice*/,

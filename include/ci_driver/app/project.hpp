@@ -39,15 +39,23 @@ struct WheelOverride {
   std::string source;  ///< `run:ID`, `commit:SHA`, or `dir:PATH` from the workspace's root.
 };
 
-/// Opens a project to plan it. The event's `artifact_run_id` overrides wheels too, before `wheels`.
+/// Opens a project to plan it, with what its cells have learnt. The event's `artifact_run_id`
+/// overrides wheels too, before `wheels`.
 [[nodiscard]] Project open_project(Environment environment, Checkout checkout, github::Event event,
                                    const std::vector<WheelOverride>& wheels = {});
 
-/// Opens a project to carry out a saved plan, with the plan's wheel overrides and scope.
+/// Opens a project to carry out a saved plan, with the plan's wheel overrides, learnt inputs and
+/// scope.
 [[nodiscard]] Project open_project_for(const plan::Plan& plan, Environment environment,
                                        Checkout checkout, github::Event event);
 
-/// Opens a project without overriding any wheels. `scope` is as for `open_services`.
+/// What runs on this machine have learnt, for a command that asks no remote. Nothing if the record
+/// is damaged.
+[[nodiscard]] std::optional<LearntInputs> read_learnt_here(Environment environment,
+                                                           const Checkout& checkout);
+
+/// Opens a project without overriding any wheels or reading what was learnt. `scope` is as for
+/// `open_services`.
 [[nodiscard]] Project open_project_as_is(Environment environment, Checkout checkout,
                                          github::Event event,
                                          const std::optional<std::string>& scope = {});

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "ci_driver/app/project.hpp"
 #include "ci_driver/report/report.hpp"
@@ -40,12 +41,20 @@ struct RepeatedGate {
   std::string text;
 };
 
+/// What a workflow run's gate has to add to the learnt inputs.
+struct RunObservations {
+  LearntInputs planned;                  ///< What the run was planned with.
+  std::vector<results::Result> results;  ///< Those with an observation, even if they are stale.
+};
+
 struct JudgedRun {
   report::Report report;
   /// Whether the results are to become their branch's baseline.
   bool is_baseline = false;
   /// Holds the reused results and the baseline, whose logs the report refers to.
   std::unique_ptr<TemporaryFolder> downloads;
+  /// Nothing outside Actions, where cells add their own, and for another run, which is untrusted.
+  std::optional<RunObservations> observations;
 };
 
 using Judgement = std::variant<NoNews, RepeatedGate, JudgedRun>;
@@ -67,5 +76,10 @@ void post_comments(const Project& project, const report::Report& report,
 /// upload it.
 [[nodiscard]] StringMap store_baseline(const Project& project, const JudgedRun& judged,
                                        const std::optional<fs::path>& staging, Strings& warnings);
+
+/// Adds the run's observations to what its scope has learnt. `staging` and the result are as for
+/// `store_baseline`.
+[[nodiscard]] StringMap store_learnt(const Project& project, const JudgedRun& judged,
+                                     const std::optional<fs::path>& staging, Strings& warnings);
 
 }  // namespace ci_driver::app

@@ -15,6 +15,7 @@ struct Artifact {
   std::string branch;
   bool is_from_fork = false;
   std::uint64_t size = 0;
+  std::uint64_t head_repository = 0;  ///< The id of the repository whose code its run tested.
 };
 
 [[nodiscard]] Artifact artifact(const Rest& rest, std::uint64_t id);

@@ -27,6 +27,8 @@ public:
   [[nodiscard]] std::vector<Records> find(const Strings& names, double since) override;
   [[nodiscard]] std::optional<Record> find_newest(const std::string& name,
                                                   const std::string& scope) override;
+  [[nodiscard]] RecordCopies find_copies(const std::string& name,
+                                         const std::string& scope) override;
   [[nodiscard]] bool is_down() const override { return m_is_down; }
   [[nodiscard]] bool fetch(const std::string& name, const RecordChoice& choice,
                            const fs::path& folder) override;

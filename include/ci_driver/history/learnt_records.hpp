@@ -5,8 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include "ci_driver/base/files.hpp"
 #include "ci_driver/core/opened_paths.hpp"
 #include "ci_driver/history/record_store.hpp"
+#include "ci_driver/results/learnt_record.hpp"
 #include "ci_driver/results/result.hpp"
 
 namespace ci_driver::history {
@@ -15,21 +17,42 @@ namespace ci_driver::history {
 /// record. Threads may share this.
 class LearntRecords {
 public:
-  /// `project` keeps apart the projects that share a store.
-  LearntRecords(RecordStores stores, std::string project)
-      : m_stores(std::move(stores)), m_project(std::move(project)) {}
+  using Results = std::vector<const results::Result*>;
+
+  /// `project` keeps apart the projects that share a store. `local_project`, if given, does so in
+  /// the scope `local`, which all repositories on a machine share.
+  LearntRecords(RecordStores stores, std::string project, std::string local_project = {})
+      : m_stores(std::move(stores)),
+        m_project(std::move(project)),
+        m_local_project(std::move(local_project)) {}
+
+  /// These records for a run that was planned with `learnt`. Its results forget nothing else, as
+  /// that was learnt after its plan.
+  [[nodiscard]] LearntRecords for_plan_with(LearntInputs learnt) const;
 
   /// All that the trusted scopes have learnt. Nothing if a record may have been missed.
   [[nodiscard]] std::optional<LearntInputs> read() const;
   /// What `read` would give once these results had been added. It writes nothing.
-  [[nodiscard]] std::optional<LearntInputs> read_with(
-      const std::vector<const results::Result*>& results) const;
-  /// Adds to the own scope's record what these results show, if a store can be written.
-  void add(const std::vector<const results::Result*>& results) const;
+  [[nodiscard]] std::optional<LearntInputs> read_with(const Results& results) const;
+  /// Adds to the own scope's record what these results show, if a store can be written. A failure
+  /// is only a warning.
+  void add(const Results& results) const;
+
+  /// For a workflow's gate: adds the run's results, and saves the record even if they have no news,
+  /// so that it does not expire. If no store takes it, it is left in `folder`, and this gives the
+  /// name under which the workflow must upload that, without the workflow's id in front.
+  [[nodiscard]] std::optional<std::string> carry_forward(const Results& results,
+                                                         const fs::path& folder) const;
 
 private:
+  [[nodiscard]] std::string name_in(const std::string& scope) const;
+  /// Returns whether they had any news.
+  bool add_to(results::LearntRecord& record, Results results) const;
+
   RecordStores m_stores;
   std::string m_project;
+  std::string m_local_project;
+  std::optional<LearntInputs> m_planned;
 };
 
 }  // namespace ci_driver::history

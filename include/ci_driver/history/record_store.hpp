@@ -1,15 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/strings.hpp"
 #include "ci_driver/core/run_context.hpp"
 #include "ci_driver/core/scopes.hpp"
+#include "ci_driver/store/store.hpp"
 
 namespace ci_driver::history {
 
@@ -36,6 +39,16 @@ struct RecordChoice {
   std::uint64_t run = 0;  ///< The run that uploaded the artifact, if that is known.
 };
 
+/// One copy of a record whose copies are merged, and so must each be read.
+struct RecordCopy {
+  std::uint64_t artifact = 0;  ///< Zero if it is not an artifact.
+  /// Gives one of its files. Throws a UserError if the copy is damaged or the file is longer than
+  /// `limit`, and an InfraError if it cannot be had now.
+  std::function<std::string(std::string_view file, std::size_t limit)> read;
+};
+
+using RecordCopies = std::vector<RecordCopy>;
+
 /// A place that holds records. It shows only the scopes that the reader trusts, and writes to the
 /// reader's own. If a service fails, that is a warning and a miss. Threads may share it.
 class RecordStore {
@@ -50,6 +63,10 @@ public:
   /// The newest record of a name in one scope, however old.
   [[nodiscard]] virtual std::optional<Record> find_newest(const std::string& name,
                                                           const std::string& scope) = 0;
+  /// The newest few copies of a record in one readable scope, however old, the newest first. Throws
+  /// an InfraError if any may have been missed.
+  [[nodiscard]] virtual RecordCopies find_copies(const std::string& name,
+                                                 const std::string& scope) = 0;
   /// Whether a search has failed, so that records may have been missed.
   [[nodiscard]] virtual bool is_down() const = 0;
   /// Replaces `folder` with a record's files. False if the record has gone. Throws if it cannot be
@@ -61,6 +78,8 @@ public:
   /// Replaces the reader's own record of this name. False if no later run would find it.
   [[nodiscard]] virtual bool save(const std::string& name, const fs::path& folder,
                                   StringMap notes) = 0;
+  /// Waits until no other thread or process on this machine has claimed the record.
+  [[nodiscard]] virtual store::Claim claim(const std::string& /*name*/) { return {}; }
   /// Tries to remove the reader's own record of this name. It needs no free disk.
   virtual void remove(const std::string& name) = 0;
 

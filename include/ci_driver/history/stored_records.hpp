@@ -16,12 +16,17 @@ public:
   [[nodiscard]] std::vector<Records> find(const Strings& names, double since) override;
   [[nodiscard]] std::optional<Record> find_newest(const std::string& name,
                                                   const std::string& scope) override;
+  [[nodiscard]] RecordCopies find_copies(const std::string& name,
+                                         const std::string& scope) override;
   [[nodiscard]] bool is_down() const override { return m_store.is_remote_down(); }
   [[nodiscard]] bool fetch(const std::string& name, const RecordChoice& choice,
                            const fs::path& folder) override;
   [[nodiscard]] bool is_writable() const override;
   [[nodiscard]] bool save(const std::string& name, const fs::path& folder,
                           StringMap notes) override;
+  [[nodiscard]] store::Claim claim(const std::string& name) override {
+    return m_store.claim(name, {});
+  }
   void remove(const std::string& name) override;
 
 private:

@@ -41,6 +41,9 @@ public:
 };
 
 inline constexpr std::string_view k_pass_prefix = "pass-";
+/// Starts the key of what a project has learnt of its cells' inputs. Without that, a plan may skip
+/// a cell that it should run, so it stays while it is in use, whatever the budget.
+inline constexpr std::string_view k_learnt_prefix = "learnt-";
 
 /// Whether the key is that of a pass, its outputs, a failure or a marker. These go when they are
 /// old, unlike a cache or a baseline, which may be in use at any age.
@@ -51,8 +54,12 @@ inline constexpr std::string_view k_pass_prefix = "pass-";
 [[nodiscard]] std::optional<std::string> voided_key(std::string_view key);
 [[nodiscard]] bool is_voidable(std::string_view key);
 
-/// Stands in for an entry that cannot be read. That is a miss, except for a failure or a marker,
-/// which must still void its pass: it becomes an entry without files, saved just now.
+/// Whether readers must see that an entry of `key` is damaged, until it is replaced. A failure or a
+/// marker must still void its pass, and what was learnt must not be taken for nothing.
+[[nodiscard]] bool is_kept_when_damaged(std::string_view key);
+
+/// Stands in for an entry that cannot be read. That is a miss, unless it `is_kept_when_damaged`:
+/// then it becomes an entry without files, saved just now.
 [[nodiscard]] std::optional<Entry> unreadable_entry(const std::string& key,
                                                     const std::string& scope);
 

@@ -81,6 +81,10 @@ public:
   /// `unreadable_entry`.
   [[nodiscard]] std::vector<Entry> find_here(const std::string& key) const;
   [[nodiscard]] std::vector<Entry> find_in_remote(const std::string& key) const;
+  /// These look only in `scopes`.
+  [[nodiscard]] std::vector<Entry> find_here(const std::string& key, const Strings& scopes) const;
+  [[nodiscard]] std::vector<Entry> find_in_remote(const std::string& key,
+                                                  const Strings& scopes) const;
 
   /// Whether the remote failed and is no longer asked. A miss proves nothing then.
   [[nodiscard]] bool is_remote_down() const { return *m_is_remote_down; }
