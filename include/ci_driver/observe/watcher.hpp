@@ -15,7 +15,7 @@ namespace ci_driver::observe {
 /// that git does not ignore.
 struct RepositoryFiles {
   Strings paths = {};    ///< From the workspace's root, sorted.
-  StringMap links = {};  ///< Those that are symbolic links, with their targets in the workspace.
+  StringMap links = {};  ///< Those that are symbolic links, with their targets from that root.
 };
 
 struct WatchRequest {
@@ -47,6 +47,8 @@ public:
   [[nodiscard]] virtual Sighting finish() = 0;
 };
 
+struct Scene;
+
 /// Watches the cells of one run. It never throws: what it cannot see is a gap. Threads may share
 /// it.
 class Watcher {
@@ -60,8 +62,7 @@ public:
   [[nodiscard]] std::shared_ptr<void> begin_own_reading();
 
 private:
-  struct State;
-  std::shared_ptr<State> m_state;
+  std::shared_ptr<Scene> m_scene;
 };
 
 }  // namespace ci_driver::observe
