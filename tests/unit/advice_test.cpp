@@ -38,7 +38,7 @@ struct AdvisedMatrix {
     text += fmt::format(
         "ignore: [{}]\n"
         "caches:\n"
-        "  llvm: {{platforms: cpu, path: out, key: [{}], stages: [run: 'true']}}\n"
+        "  llvm: {{path: out, key: [{}], stages: [run: 'true']}}\n"
         "jobs:\n"
         "  test: {{platforms: cpu, areas: [{}], stages: [run: 'true']}}\n"
         "  build: {{platforms: cpu, needs: llvm, areas: [common, cpp, tools], "
