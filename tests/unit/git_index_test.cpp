@@ -202,9 +202,9 @@ TEST_F(GitIndexTest, SurvivesAnyDamageToTheIndex) {
     for (std::size_t at = 0; at < whole.size(); ++at) {
       for (const std::string& bytes :
            {whole.substr(0, at), std::string(whole).replace(at, 1, "\xFF")}) {
-        write_file(path() / "damaged", bytes, Durability::checked_by_digest);
+        write_file(path() / ".git/damaged", bytes, Durability::checked_by_digest);
         try {
-          EXPECT_LE(git::IndexFile(path() / "damaged").below("").size(), 3U);
+          EXPECT_LE(git::IndexFile(path() / ".git/damaged").below("").size(), 3U);
         } catch (const InfraError&) {
           ++refused;
         }
