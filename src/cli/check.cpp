@@ -1,14 +1,34 @@
 #include "ci_driver/app/check.hpp"
 
+#include <limits>
+#include <stdexcept>
+#include <vector>
+
 #include <unistd.h>
 
 #include "ci_driver/base/json.hpp"
+#include "ci_driver/base/log.hpp"
+#include "project.hpp"
 #include "session.hpp"
 
 namespace ci_driver::cli {
 namespace {
 
-std::string to_json(const Diagnostics& diagnostics) {
+/// This is only advice, so nothing that goes wrong in it fails the check.
+std::vector<report::Undeclared> try_to_find_undeclared(const Session& session,
+                                                       const MatrixFile& file,
+                                                       const matrix::Matrix& matrix) {
+  try {
+    return app::find_undeclared(read_environment(session),
+                                {session.workspace(), matrix, file.in_workspace});
+  } catch (const std::runtime_error& error) {
+    log::warning("undeclared inputs are not listed: {}", error.what());
+    return {};
+  }
+}
+
+std::string to_json(const Diagnostics& diagnostics,
+                    const std::vector<report::Undeclared>& undeclared) {
   Json findings = Json::array();
   for (const Diagnostic& finding : diagnostics.all()) {
     findings.push_back({{"severity", finding.severity == Severity::error ? "error" : "warning"},
@@ -18,7 +38,10 @@ std::string to_json(const Diagnostics& diagnostics) {
                         {"message", finding.message},
                         {"hint", finding.hint}});
   }
-  return pretty({{"schema", 1}, {"ok", !diagnostics.has_errors()}, {"findings", findings}});
+  return pretty({{"schema", 1},
+                 {"ok", !diagnostics.has_errors()},
+                 {"findings", findings},
+                 {"undeclared", report::json_of(undeclared)}});
 }
 
 }  // namespace
@@ -28,14 +51,22 @@ int execute(const Session& session, const CheckOptions& /*options*/) {
   Diagnostics diagnostics;
   const auto matrix = app::check_matrix(session.workspace(), file.shown, file.read(), diagnostics);
   const int code = exit_with(matrix ? ExitCode::good : ExitCode::user_error);
+  report::ObservedFindings observed;
+  if (matrix && (session.options().json || !session.options().quiet)) {
+    observed.undeclared = try_to_find_undeclared(session, file, *matrix);
+  }
   if (session.options().json) {
-    session.print(to_json(diagnostics));
+    session.print(to_json(diagnostics, observed.undeclared));
     return code;
   }
   for (const Diagnostic& finding : diagnostics.all()) {
     if (finding.severity == Severity::error || !session.options().quiet) {
       write_all(STDERR_FILENO, render(finding, session.painter(STDERR_FILENO)));
     }
+  }
+  if (!observed.undeclared.empty()) {
+    constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
+    session.print(render_observed(observed, session.painter(STDOUT_FILENO), all) + "\n");
   }
   const std::size_t warnings = diagnostics.count(Severity::warning);
   session.print(fmt::format("{}: {}{}\n", file.shown,

@@ -32,6 +32,7 @@ Declarations declarations_of(const matrix::Matrix& matrix) {
   }
   for (const auto& job : matrix.jobs) {
     Declarations::Job& declared = declarations.jobs[CellId(job->name, job->platform->name).text()];
+    declared.not_inputs = as_written(job->not_inputs);
     if (job->is_cache()) {
       declared.key = as_written(job->cache().key);
     } else if (job->areas) {

@@ -130,10 +130,11 @@ std::string files_in_a_line(const std::vector<Undeclared>& groups) {
   }
   const Wording wording{as_code, 2};
   std::string line = describe_files(*first, wording);
+  // `check` asks no remote, so it knows only what runs on the reader's machine have seen.
   if (files.size() > std::min(first->opened.files.size(), wording.most)) {
-    line += fmt::format(" `ci-driver check` lists all {}.", files.size());
+    line += fmt::format(" After a local run, `ci-driver check` lists all {}.", files.size());
   } else if (std::ranges::count_if(groups, has_files) > 1) {
-    line += " `ci-driver check` lists the other cells.";
+    line += " After a local run, `ci-driver check` lists the other cells.";
   }
   return line;
 }

@@ -87,7 +87,7 @@ def test_the_comment_has_one_line_and_the_other_views_each_job(project, github):
     gate.observe("build@cpu", ["docs/a.md", "py/test.sh"], ["py"])
     first = f"`test@cpu`, `test@arm` open `{ENV}`, outside their areas: add it to area `python`."
     comment = gate.comment(github)
-    assert notes(comment) == [f"{first} `ci-driver check` lists all 3."]
+    assert notes(comment) == [f"{first} After a local run, `ci-driver check` lists all 3."]
     assert "py/test.sh" not in comment and "lists `py`" not in comment
 
     summary = gate.summary()
@@ -170,8 +170,8 @@ def test_the_views_stay_short_with_very_many_paths(project, github):
     gate.observe("test@cpu", [f"water/lib/{i % 500}/{i}.c" for i in range(20_000)])
     gate.observe("build@cpu", [f"{i}/file" for i in range(5_000)], map(str, range(5_000)))
     (line,) = notes(gate.comment(github))
-    assert line.endswith("add `water/lib/**` to area `python`. `ci-driver check` lists all 25000.")
-    assert len(line) < 200 and len(gate.summary()) < 3000 and len(gate.report()) < 3000
+    assert "add `water/lib/**` to area `python`." in line and line.endswith("lists all 25000.")
+    assert len(line) < 250 and len(gate.summary()) < 3000 and len(gate.report()) < 3000
     assert gate.page().stat().st_size < 200_000
 
 
@@ -185,3 +185,68 @@ def test_the_page_shows_them(project):
     page = " ".join(html.unescape(text).split())
     assert f"test@cpu opens 1 file, outside its areas: add it to area python. {ENV}" in page
     assert ODD[0] in page and f"build@cpu was not observed: {GAP}." in page
+
+
+def run_reader(project):
+    write_matrix(project)
+    project.commit(FILES | {"py/test.sh": f". {ENV}; cat docs/a.md; ls water/lib\n"})
+    return project("run", "test@cpu")
+
+
+def checked(project):
+    return json.loads(project("check", "--json").out)["undeclared"]
+
+
+def test_run_and_check_give_advice_that_works(project):
+    advice = "ending that list with '!docs/a.md', and add them to area python\n"
+    assert advice in run_reader(project).out
+    done = project("check")
+    assert f"    docs/a.md\n    {ENV}\n" in done.out and advice in done.out
+    assert "test@cpu lists 1 folder" in done.out and done.out.endswith("good, with 3 cells\n")
+    assert "Undeclared" not in project("check", "-q").text
+
+    (group,) = checked(project)
+    added = {e["kind"]: "".join(f", '{p}'" for p in e["patterns"]) for e in group["edits"]}
+    write_matrix(project, ignore=added["ignore"], python=added["area"])
+    assert [(g["undeclared"], g["listed"]) for g in checked(project)] == [([], ["water/lib"])]
+    project("run", "test@cpu")
+    assert project.result()["undeclared"] == []
+
+
+def test_not_inputs_silence_check(project):
+    run_reader(project)
+    (group,) = checked(project)
+    write_matrix(project, job=f"not-inputs: {json.dumps([*group['not_inputs'], 'water/lib'])}")
+    assert project("check").text == ".github/ci-driver.yaml: good, with 3 cells\n"
+
+
+def test_a_reused_result_shows_what_it_carried_unless_that_is_declared(project):
+    run_reader(project)
+    project.git("switch", "--create", "topic")
+    project.commit({"py/new": ""})
+    project("run", "test@cpu")
+    plan = project.plan()
+    assert plan["test@cpu"]["action"] == "reuse"
+    plan["cells"][:] = [plan["test@cpu"]]
+
+    def shown():
+        project.write({"../plan.json": json.dumps(plan), "../none/.keep": ""})
+        done = project("report", "--json", "--plan", "../plan.json", "--results", "../none")
+        return json.loads(done.out)["cells"][0]["undeclared"]
+
+    assert shown() == ["docs/a.md", ENV]
+    plan["declarations"]["areas"]["python"].append(ENV)
+    assert shown() == ["docs/a.md"]
+
+
+def test_the_history_keeps_no_paths(project):
+    run_reader(project)
+    (attempt,) = json.loads(project("history", "runs", "--json").out)["runs"]
+    assert ENV not in project("history", "show", attempt["id"], "--json").out
+
+
+def test_check_needs_no_store_and_no_repository(project):
+    write_matrix(project)
+    project.write(FILES)
+    assert checked(project) == [] and not (project.outside / "home").exists()
+    assert "are not listed" in project("check", env={"CI_DRIVER_STORE_SIZE": "lots"}).err
