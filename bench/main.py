@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import deciding
+import observing
 import planning
 import recording
 import reporting
@@ -23,6 +24,8 @@ BENCHMARKS = {
     "traces": tracing.traces,
     "output": running.much_output,
     "junit": running.many_cases,
+    "observing": observing.large_repository,
+    "observed-build": observing.cmake_build,
     "records": storing.many_records,
     "history": recording.long_history,
     "output-files": running.many_outputs,
