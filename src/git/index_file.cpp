@@ -21,6 +21,10 @@ constexpr unsigned k_stage_flags = 0x3000;
 constexpr unsigned k_skip_worktree_flag = 0x4000;  // This and the next are extended flags.
 constexpr unsigned k_intent_to_add_flag = 0x2000;
 
+std::uint32_t low_bits(auto number) {
+  return static_cast<std::uint32_t>(number);
+}
+
 [[noreturn]] void index_is_damaged() {
   throw InfraError("git's index is damaged, or in an unknown format");
 }
@@ -77,18 +81,17 @@ private:
 };
 
 IndexEntry::Time IndexEntry::Time::of(const timespec& time) {
-  return {static_cast<std::uint32_t>(time.tv_sec), static_cast<std::uint32_t>(time.tv_nsec)};
+  return {low_bits(time.tv_sec), low_bits(time.tv_nsec)};
 }
 
 bool IndexEntry::matches(const struct stat& status) const {
   return modified.seconds == Time::of(status.st_mtim).seconds &&
-         changed.seconds == Time::of(status.st_ctim).seconds &&
-         inode == static_cast<std::uint32_t>(status.st_ino) && user == status.st_uid &&
-         group == status.st_gid && size == static_cast<std::uint32_t>(status.st_size);
+         changed.seconds == Time::of(status.st_ctim).seconds && inode == low_bits(status.st_ino) &&
+         user == status.st_uid && group == status.st_gid && size == low_bits(status.st_size);
 }
 
 bool IndexEntry::differs_in_size(const struct stat& status) const {
-  return size != 0 && size != static_cast<std::uint32_t>(status.st_size);
+  return size != 0 && size != low_bits(status.st_size);
 }
 
 IndexFile::IndexFile(const fs::path& file) {

@@ -83,10 +83,11 @@ struct FoundIndex::Part {
 };
 
 bool FoundIndex::would_git_open(std::string_view path) const {
-  const auto innermost = std::find_if(m_parts.rbegin(), m_parts.rend(), [&](const auto& part) {
-    return path.starts_with(part->within);
-  });
-  return innermost != m_parts.rend() && (*innermost)->would_git_open(path);
+  const Part* innermost = nullptr;
+  for (const auto& part : m_parts) {
+    innermost = path.starts_with(part->within) ? part.get() : innermost;
+  }
+  return innermost && innermost->would_git_open(path);
 }
 
 struct GitIndex::State {

@@ -5,7 +5,7 @@
 #include "ci_driver/facts/gather.hpp"
 #include "ci_driver/facts/own_files.hpp"
 #include "ci_driver/matrix/load.hpp"
-#include "scratch_repository.hpp"
+#include "repository_fixture.hpp"
 
 namespace ci_driver::facts {
 namespace {
@@ -22,7 +22,7 @@ jobs:
   lint: {areas: src, stages: [run: make]}
 )";
 
-class CleanCheckoutTest : public testing::Test, protected ScratchRepository {
+class CleanCheckoutTest : public RepositoryFixture {
 protected:
   void SetUp() override {
     shell(

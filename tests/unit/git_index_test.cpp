@@ -12,7 +12,7 @@
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/git/index_file.hpp"
-#include "scratch_repository.hpp"
+#include "repository_fixture.hpp"
 
 namespace ci_driver::observe {
 namespace {
@@ -26,7 +26,7 @@ constexpr auto k_racy_checkout =
     "git init; mkdir src; for f in a b c; do echo $f > src/$f; done; touch -d @1000 src/*; "
     "git add .; git commit -m.; touch -d @1000 .git/index";
 
-class GitIndexTest : public testing::Test, protected ScratchRepository {
+class GitIndexTest : public RepositoryFixture {
 protected:
   [[nodiscard]] GitIndex index_at(const fs::path& workspace) {
     return {workspace, [this] {

@@ -11,8 +11,8 @@
 namespace ci_driver {
 
 /// A temporary folder in which to run real git, with no configuration but an author.
-class ScratchRepository {
-public:
+class RepositoryFixture : public testing::Test {
+protected:
   [[nodiscard]] const fs::path& path() const { return m_path; }
 
   [[nodiscard]] static StringMap variables() {
