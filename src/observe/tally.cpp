@@ -55,6 +55,7 @@ const std::string* surest_use(const auto& uses, IdRange range) {
 Tally::Tally(const FileTree& tree, const Interest& interest)
     : m_tree(tree),
       m_interest(interest),
+      m_is_surely_opened(tree.files().paths.size()),
       m_listings{std::vector<ListingCount>(tree.folders().size())},
       m_listings_by_cells(m_listings),
       m_explained(tree.folders().size()) {}
@@ -83,7 +84,7 @@ void Tally::note(const Activity& activity, const Suspects& suspects) {
 }
 
 void Tally::note_opening(FileId file, const Suspects& suspects) {
-  if (!m_interest.wants(file)) {
+  if (!m_interest.wants(file) || m_is_surely_opened[file]) {
     return;
   }
   std::string doubt = other_suspect(m_interest, suspects,
@@ -99,7 +100,15 @@ void Tally::note_opening(FileId file, const Suspects& suspects) {
   if (m_has_used_git && doubt.empty() && std::ranges::any_of(m_would_git_open, would_open)) {
     doubt = "git";
   }
-  add_use(m_opened, file, doubt);
+  add_opening(file, doubt);
+}
+
+void Tally::add_opening(FileId file, const std::string& doubt) {
+  if (doubt.empty()) {
+    m_is_surely_opened[file] = true;
+  } else {
+    m_perhaps_opened.try_emplace(file, doubt);
+  }
 }
 
 void Tally::note_listing(const Activity& activity, const Suspects& suspects) {
@@ -121,7 +130,7 @@ void Tally::note_listing(const Activity& activity, const Suspects& suspects) {
 void Tally::settle() {
   if (!m_has_used_git) {
     for (const auto& [file, doubt] : m_opened_git_rules) {
-      add_use(m_opened, file, doubt);
+      add_opening(file, doubt);
     }
   }
   m_opened_git_rules.clear();
@@ -146,7 +155,12 @@ Tally::Uses Tally::listed_folders(const std::vector<FolderId>& witnesses) const 
 }
 
 Tally::Uses Tally::opened_with_links(const Uses& listed) const {
-  Uses opened = m_opened;
+  Uses opened = m_perhaps_opened;
+  for (FileId file = 0; file < m_is_surely_opened.size(); ++file) {
+    if (m_is_surely_opened[file]) {
+      opened.insert_or_assign(opened.end(), file, std::string());
+    }
+  }
   // A link may lead to a folder that holds another.
   for (bool has_grown = true; has_grown;) {
     has_grown = false;

@@ -39,6 +39,7 @@ private:
   using Uses = std::map<std::size_t, std::string>;
 
   void note_opening(FileId file, const Suspects& suspects);
+  void add_opening(FileId file, const std::string& doubt);
   void note_listing(const Activity& activity, const Suspects& suspects);
   [[nodiscard]] bool is_by_git(const Activity& listing) const {
     return m_has_used_git && listing.is_nested;
@@ -48,7 +49,8 @@ private:
 
   const FileTree& m_tree;
   const Interest& m_interest;
-  Uses m_opened;
+  std::vector<bool> m_is_surely_opened;  ///< The common case has to be quick, or events are lost.
+  Uses m_perhaps_opened;
   bool m_has_lost_events = false;
 
   Listings m_listings;

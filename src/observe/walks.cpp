@@ -8,14 +8,13 @@ namespace ci_driver::observe {
 namespace {
 
 constexpr std::ptrdiff_t k_many_folders = 20;
+constexpr std::size_t k_any_number = std::numeric_limits<std::size_t>::max();
 
 /// How often a set of folders was gone through. Of no folders, any number is true.
 struct Rounds {
-  static constexpr std::size_t any = std::numeric_limits<std::size_t>::max();
-
-  std::size_t through_all = any;
+  std::size_t through_all = k_any_number;
   /// Through nine in ten, since git leaves out a tracked folder that an ignore rule matches.
-  std::size_t through_most = any;
+  std::size_t through_most = k_any_number;
   std::size_t nested = 0;  ///< Through nine in ten, with the root open.
 };
 

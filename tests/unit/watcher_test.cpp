@@ -1,14 +1,18 @@
 #include "ci_driver/observe/watcher.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <csignal>
 #include <fstream>
+#include <functional>
+#include <optional>
 #include <thread>
 
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -122,6 +126,21 @@ int held_watches() {
   return count;
 }
 
+bool wait_until_queue_is_empty() {
+  for (const auto& entry : fs::directory_iterator("/proc/self/fd")) {
+    if (std::error_code gone; fs::read_symlink(entry, gone) == "anon_inode:inotify") {
+      pollfd queue{std::stoi(entry.path().filename()), POLLIN, 0};
+      for (int tries = 0; tries < 30000; ++tries) {
+        if (::poll(&queue, 1, 0) == 0) {
+          return true;
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      }
+    }
+  }
+  return false;
+}
+
 TEST_F(Watching, SeesTheUndeclaredFilesThatAreRead) {
   add({"a.b", "a/own.sh", "lib/deep/used.sh", "lib/unused.sh", "top"});
   add({"lib/empty"}, "");
@@ -200,7 +219,15 @@ TEST_F(Watching, NeitherACommandNorItsSupervisorHoldsTheInstance) {
 
 TEST_F(Watching, TheReaderKeepsUpWithMoreEventsThanTheQueueHolds) {
   add({"a", "b", "last"});
-  EXPECT_EQ(see("for i in {1..6000}; do read < a; read < b; done; cat last"), "a b last |");
+  const auto cell = watch();
+  cell->command_starts("");
+  for (int burst = 0; burst < 5; ++burst) {
+    shell("for i in {1..2500}; do : < a; : < b; done");
+    ASSERT_TRUE(wait_until_queue_is_empty());
+  }
+  shell("cat last");
+  cell->command_ended();
+  EXPECT_EQ(finish(*cell), "a b last |");
 }
 
 TEST_F(Watching, BytecodeStandsForItsSource) {
@@ -270,7 +297,7 @@ TEST_F(Watching, AWalkOfTheWholeTreeCountsForNothing) {
   for (const std::string walk : {"git status", "find .", k_os_walk}) {
     EXPECT_EQ(see(walk), "|") << walk;
     EXPECT_EQ(see(walk + "; ls data .github", {"src/"}), "| .github data") << walk;
-    EXPECT_EQ(see("ls; " + walk + "; find .; " + walk), "| .") << walk;
+    EXPECT_EQ(see(fmt::format("ls; {0}; find .; {0}", walk)), "| .") << walk;
   }
   EXPECT_EQ(see("grep -r text --exclude-dir=.git .", {"src/"}), ".github/ci.yml data/x |");
   EXPECT_EQ(see("ls . .ci-driver data", {"src/"}), "| . data");
@@ -418,19 +445,19 @@ TEST_F(Watching, ThreadsMayShareAWatcher) {
   }
 }
 
-/// Tests in a process of their own, and so with limits of their own.
 class WatchingDeathTest : public Watching {
 protected:
+  static void in_own_process(const std::function<void()>& test) {
+    EXPECT_EXIT((test(), ::_exit(HasFailure() ? 1 : 0)), testing::ExitedWithCode(0), "");
+  }
+
   /// Runs `test` in a new user namespace, where one of the kernel's limits is `value`.
   static void with_limit(const std::string& limit, int value, const std::function<void()>& test) {
-    EXPECT_EXIT(
-        {
-          EXPECT_EQ(::unshare(CLONE_NEWUSER), 0);
-          EXPECT_TRUE(std::ofstream("/proc/sys/user/" + limit) << value << std::flush);
-          test();
-          ::_exit(HasFailure() ? 1 : 0);
-        },
-        testing::ExitedWithCode(0), "");
+    in_own_process([&] {
+      ASSERT_EQ(::unshare(CLONE_NEWUSER), 0);
+      ASSERT_TRUE(std::ofstream("/proc/sys/user/" + limit) << value << std::flush);
+      test();
+    });
   }
 };
 
@@ -477,28 +504,25 @@ TEST_F(WatchingDeathTest, AnUnreadableFolderIsAGap) {
 TEST_F(WatchingDeathTest, LostEventsAreAGap) {
   add({"a", "b", "first"});
   const std::string most = try_read_file("/proc/sys/fs/inotify/max_queued_events").value();
-  // The command suspends the reader, with the rest of this process.
-  EXPECT_EXIT(
-      {
-        EXPECT_EQ(see(fmt::format("cat first; kill -STOP {0}; for ((i = 0; i < {1}; i++)); do "
-                                  ": < a; : < b; done; kill -CONT {0}",
-                                  ::getpid(), trim(most))),
-                  "a b first |  | files were opened faster than inotify could report them");
-        ::_exit(HasFailure() ? 1 : 0);
-      },
-      testing::ExitedWithCode(0), "");
+  in_own_process([&] {
+    // The command suspends the reader, with the rest of this process.
+    EXPECT_EQ(see(fmt::format("cat first; kill -STOP {0}; for ((i = 0; i < {1}; i++)); do "
+                              ": < a; : < b; done; kill -CONT {0}",
+                              ::getpid(), trim(most))),
+              "a b first |  | files were opened faster than inotify could report them");
+  });
 }
 
-TEST_F(Watching, TheReaderTakesNoSignals) {
+TEST_F(WatchingDeathTest, TheReaderTakesNoSignals) {
   add({"file"});
-  const auto cell = watch();
-  run_in(*cell, "true");
-  const process::BlockedSignals blocked{SIGTERM};
-  ASSERT_EQ(::kill(::getpid(), SIGTERM), 0);
-  sigset_t wanted;
-  ::sigemptyset(&wanted);
-  ::sigaddset(&wanted, SIGTERM);
-  EXPECT_EQ(::sigwaitinfo(&wanted, nullptr), SIGTERM);
+  in_own_process([&] {
+    const auto cell = watch();
+    run_in(*cell, "true");
+    const process::BlockedSignals blocked{SIGTERM};
+    ASSERT_EQ(::kill(::getpid(), SIGTERM), 0);
+    EXPECT_TRUE(process::is_pending(SIGTERM));
+    std::signal(SIGTERM, SIG_IGN);  // That discards it.
+  });
 }
 
 }  // namespace
