@@ -87,12 +87,14 @@ void Inotify::drain(const std::function<void(const Event&)>& handle) {
 }
 
 void Inotify::close_soon() {
+  m_is_stopping = true;
   ::eventfd_write(m_stop.get(), 1);
 }
 
 void Inotify::wait_for_events(const std::function<void()>& on_events) {
   std::array<pollfd, 2> awaited{{{m_stop.get(), POLLIN, 0}, {m_instance.get(), POLLIN, 0}}};
-  while (::poll(awaited.data(), awaited.size(), -1) < 0 || awaited[0].revents == 0) {
+  while (!m_is_stopping) {
+    ::poll(awaited.data(), awaited.size(), -1);
     on_events();
     if (!m_is_busy.exchange(false)) {
       ::poll(awaited.data(), 1, k_pause_ms);

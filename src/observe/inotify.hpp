@@ -48,6 +48,7 @@ private:
   Fd m_stop;
   std::vector<char> m_buffer;
   std::atomic<bool> m_is_busy = false;  ///< Whether the queue filled fast before the last drain.
+  std::atomic<bool> m_is_stopping = false;
   std::atomic<bool> m_is_closed = false;
   std::thread m_thread;
 };
