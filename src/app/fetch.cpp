@@ -13,6 +13,7 @@
 #include "ci_driver/inputs/cache.hpp"
 #include "ci_driver/matrix/overrides.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
+#include "ci_driver/plan/learnt_inputs.hpp"
 #include "ci_driver/process/command.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/run/reservation.hpp"
@@ -53,14 +54,23 @@ void explain_key(const Project& project, const plan::Plan& plan, std::size_t ind
   }
   plan::InputSets input_sets(project.matrix, plan.tier, project.matrix_file);
   facts::complete_input_sets(project.matrix, project.workspace, input_sets);
-  for (const std::string& listed : facts::list_files(project.workspace)) {
+  const Strings files = facts::list_files(project.workspace);
+  for (const std::string& listed : files) {
     const bool is_submodule = listed.ends_with('/');
     const std::string path = listed.substr(0, listed.size() - (is_submodule ? 1 : 0));
-    if (std::ranges::any_of(input_sets.locate(path, is_submodule), [&](std::size_t group) {
+    if (std::ranges::any_of(input_sets.locate_declared(path, is_submodule), [&](std::size_t group) {
           return has(input_sets.of_cell(index), group);
         })) {
       log::debug("  file: {}", printable(path));
     }
+  }
+  const OpenedPaths learnt =
+      undeclared_part(project.matrix.learnt_by(cell), input_sets, index, files);
+  for (const std::string& path : learnt.files) {
+    log::debug("  file that a build opened: {}", printable(path));
+  }
+  for (const std::string& path : learnt.folders) {
+    log::debug("  folder that a build listed: {}", printable(path));
   }
   for (const std::string& need : plan.cells[index].needs) {
     log::debug("  need: {}, {}", need, plan.find(need)->fingerprint.value_or(""));

@@ -94,9 +94,10 @@ Strings WorkTreeWatcher::maybe_changed_since(double since) {
   return status ? status->maybe_changed_since(since) : facts::list_files(m_project.workspace);
 }
 
-std::optional<std::string> WorkTreeWatcher::find_input(const matrix::Cell& cell, Strings files) {
+std::optional<std::string> WorkTreeWatcher::find_input(const matrix::Cell& cell, Strings files,
+                                                       Strings added_or_removed) {
   return facts::Writes(m_project.matrix, m_plan.tier, m_project.workspace, m_project.matrix_file)
-      .find_input(cell, std::move(files));
+      .find_input(cell, std::move(files), std::move(added_or_removed));
 }
 
 }  // namespace ci_driver::app

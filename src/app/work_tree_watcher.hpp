@@ -34,8 +34,8 @@ public:
   [[nodiscard]] std::optional<std::string> rewritten_input(const matrix::Cell& cell,
                                                            double since) override;
   [[nodiscard]] Strings maybe_changed_since(double since) override;
-  [[nodiscard]] std::optional<std::string> find_input(const matrix::Cell& cell,
-                                                      Strings files) override;
+  [[nodiscard]] std::optional<std::string> find_input(const matrix::Cell& cell, Strings files,
+                                                      Strings added_or_removed) override;
 
 private:
   [[nodiscard]] bool may_be_edited() const { return m_project.context().uses_work_tree; }

@@ -39,7 +39,7 @@ Strings Writes::written_among(const Paths& paths, double since) const {
   return written;
 }
 
-StringMap Writes::inputs_by_cell(const Strings& paths) const {
+StringMap Writes::inputs_by_cell(const Strings& paths, const Strings& added_or_removed) const {
   if (paths.empty()) {
     return {};
   }
@@ -49,6 +49,13 @@ StringMap Writes::inputs_by_cell(const Strings& paths) const {
   for (const std::string& path : paths) {
     for (const std::size_t group : input_sets.locate(path, false)) {
       by_group.try_emplace(group, path);
+    }
+  }
+  for (const std::string& path : added_or_removed) {
+    for (std::size_t end = 0; end != std::string::npos; end = path.find('/', end + 1)) {
+      for (const std::size_t group : input_sets.locate_listers(path.substr(0, end), path, false)) {
+        by_group.try_emplace(group, path);
+      }
     }
   }
   StringMap by_cell;
@@ -84,10 +91,13 @@ StringMap Writes::edited_inputs(double since) const {
   return inputs_by_cell(written_among(list_files(m_workspace), since));
 }
 
-std::optional<std::string> Writes::find_input(const matrix::Cell& cell, Strings files) const {
+std::optional<std::string> Writes::find_input(const matrix::Cell& cell, Strings files,
+                                              Strings added_or_removed) const {
   PathMatcher left_out({made_by_runs(m_matrix, m_workspace)});
-  std::erase_if(files, [&](const std::string& path) { return left_out.any_holds(path); });
-  const StringMap found = inputs_by_cell(files);
+  const auto is_left_out = [&](const std::string& path) { return left_out.any_holds(path); };
+  std::erase_if(files, is_left_out);
+  std::erase_if(added_or_removed, is_left_out);
+  const StringMap found = inputs_by_cell(files, added_or_removed);
   return found.contains(cell.id) ? std::optional(found.at(cell.id)) : std::nullopt;
 }
 

@@ -39,7 +39,7 @@ AffectedCells::AffectedCells(const matrix::Matrix& matrix, const Change& change,
           m_groups[group].first = &changed.path;
         }
       }
-      if (changed.kind != ChangedPath::Kind::edited && input_sets.learnt_table().has_folders()) {
+      if (changed.kind != ChangedPath::Kind::edited && input_sets.has_listed_folders()) {
         find_listers(changed);
       }
     }
@@ -68,11 +68,9 @@ void AffectedCells::find_listers(const ChangedPath& changed) {
   const auto& folders = m_change.added_or_removed_folders;
   for (std::string_view entry = changed.path; !entry.empty();) {
     const std::string_view folder = entry.substr(0, has(entry, '/') ? entry.rfind('/') : 0);
-    const GroupIds* listers = m_input_sets.learnt_table().listers_of(folder);
-    for (const std::size_t group : listers ? *listers : GroupIds()) {
-      if (!m_listed.contains(group) &&
-          !m_input_sets.is_declared(m_input_sets.learner_of(group), changed.path,
-                                    changed.is_submodule)) {
+    for (const std::size_t group :
+         m_input_sets.locate_listers(folder, changed.path, changed.is_submodule)) {
+      if (!m_listed.contains(group)) {
         m_listed[group] = fmt::format("{} {} {}, which it listed in an earlier run", entry,
                                       how_listing_changed(changed.kind),
                                       folder.empty() ? "the root folder" : folder);

@@ -409,6 +409,19 @@ const GroupIds& InputSets::locate(std::string_view path, bool is_submodule) {
   return m_located = std::move(groups);
 }
 
+GroupIds InputSets::locate_listers(std::string_view folder, std::string_view path,
+                                   bool is_submodule) {
+  GroupIds groups = m_learnt_table.listers_of(folder);
+  std::erase_if(groups, [&](std::size_t group) {
+    return is_declared(learner_of(group), path, is_submodule);
+  });
+  return groups;
+}
+
+std::size_t InputSets::learner_of(std::size_t group) const {
+  return m_learnt_groups[group - m_learnt_groups.front().group].cell;
+}
+
 bool InputSets::covers(std::size_t group, const GroupIds& holders, bool is_submodule) const {
   const auto& [kind, name, less] = m_groups[group];
   // The matrix and its workflows count through the definitions, except where a command reads them.

@@ -47,9 +47,9 @@ void LearntTable::visit_above(std::string_view path, const Visitor& visit) const
   }
 }
 
-const GroupIds* LearntTable::listers_of(std::string_view folder) const {
+GroupIds LearntTable::listers_of(std::string_view folder) const {
   const auto entry = m_folders.find(folder);
-  return entry == m_folders.end() ? nullptr : &entry->second;
+  return entry == m_folders.end() ? GroupIds() : entry->second;
 }
 
 std::string path_in_tree(std::string_view learnt) {

@@ -150,11 +150,18 @@ std::optional<std::string> CheckpointJudge::find_unbuilt_edit() const {
   Strings unbuilt = work_tree.maybe_changed_since(std::min(m_checkpoint.started, built));
   std::erase_if(unbuilt,
                 [&](const std::string& path) { return !matters(path) || !is_edited(path); });
-  std::ranges::copy_if(m_checkpoint.built_sources, std::back_inserter(unbuilt),
+  const std::set<std::string_view> known(m_checkpoint.built_sources.begin(),
+                                         m_checkpoint.built_sources.end());
+  Strings added_or_removed;
+  std::ranges::copy_if(unbuilt, std::back_inserter(added_or_removed),
+                       [&](const std::string& path) { return !known.contains(path); });
+  std::ranges::copy_if(m_checkpoint.built_sources, std::back_inserter(added_or_removed),
                        [&](const std::string& path) {
                          return seconds_changed(m_paths.workspace / path) == 0 && matters(path);
                        });
-  const auto edited = work_tree.find_input(m_cell.definition, std::move(unbuilt));
+  std::ranges::copy(added_or_removed, std::back_inserter(unbuilt));
+  const auto edited =
+      work_tree.find_input(m_cell.definition, std::move(unbuilt), std::move(added_or_removed));
   if (!edited) {
     return std::nullopt;
   }

@@ -18,7 +18,8 @@ public:
   }
   [[nodiscard]] Strings maybe_changed_since(double /*since*/) override { return {}; }
   [[nodiscard]] std::optional<std::string> find_input(const matrix::Cell& /*cell*/,
-                                                      Strings /*files*/) override {
+                                                      Strings /*files*/,
+                                                      Strings /*added_or_removed*/) override {
     return std::nullopt;
   }
 };

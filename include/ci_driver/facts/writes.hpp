@@ -27,16 +27,18 @@ public:
   /// git ignores do not count.
   [[nodiscard]] StringMap edited_inputs(double since) const;
 
-  /// Returns one of `files` that the cell reads. The products of cells do not count.
-  [[nodiscard]] std::optional<std::string> find_input(const matrix::Cell& cell,
-                                                      Strings files) const;
+  /// Returns one of `files` that the cell reads. The products of cells do not count. Those that
+  /// are `added_or_removed` count also if it has been seen to list a folder above them.
+  [[nodiscard]] std::optional<std::string> find_input(const matrix::Cell& cell, Strings files,
+                                                      Strings added_or_removed) const;
 
 private:
   /// Those of `paths` that have been written, without products and ci-driver's own files.
   template <typename Paths>
   [[nodiscard]] Strings written_among(const Paths& paths, double since) const;
-  /// For each cell that reads any of `paths`, one of them.
-  [[nodiscard]] StringMap inputs_by_cell(const Strings& paths) const;
+  /// For each cell that reads any of `paths`, one of them. The rest is as for `find_input`.
+  [[nodiscard]] StringMap inputs_by_cell(const Strings& paths,
+                                         const Strings& added_or_removed = {}) const;
 
   const matrix::Matrix& m_matrix;
   Tier m_tier;

@@ -79,17 +79,17 @@ public:
 
   /// These are the last of `groups`, in order.
   [[nodiscard]] const std::vector<LearntGroup>& learnt_groups() const { return m_learnt_groups; }
-  [[nodiscard]] const LearntTable& learnt_table() const { return m_learnt_table; }
-  /// The first cell that has a learnt group.
-  [[nodiscard]] std::size_t learner_of(std::size_t group) const {
-    return m_learnt_groups[group - m_learnt_groups.front().group].cell;
-  }
+  [[nodiscard]] bool has_listed_folders() const { return m_learnt_table.has_folders(); }
 
   /// The groups that hold a path, also through links. Valid until the next look-up of a path.
   [[nodiscard]] const GroupIds& locate(std::string_view path, bool is_submodule);
   // These leave out the learnt groups.
   [[nodiscard]] const GroupIds& locate_declared(std::string_view path, bool is_submodule);
   [[nodiscard]] const GroupIds& locate_without_links(std::string_view path, bool is_submodule);
+  /// The learnt groups that have listed `folder`, and for which the file at `path` below it gives
+  /// it a name that counts. The root is an empty path.
+  [[nodiscard]] GroupIds locate_listers(std::string_view folder, std::string_view path,
+                                        bool is_submodule);
 
   /// Whether a group's digest covers a file that it holds. `holders` are all that hold the file.
   [[nodiscard]] bool covers(std::size_t group, const GroupIds& holders, bool is_submodule) const;
@@ -126,6 +126,8 @@ private:
 
   void add_declarations(const matrix::Matrix& matrix);
   void add_learnt(const matrix::Matrix& matrix);
+  /// The first cell that has a learnt group.
+  [[nodiscard]] std::size_t learner_of(std::size_t group) const;
   [[nodiscard]] Submodule describe_submodule(std::string_view path);
   [[nodiscard]] const Submodule* submodule_at_or_above(std::string_view path) const;
   std::size_t add_group(FileGroup::Kind kind, std::string name, const Patterns& patterns = {});

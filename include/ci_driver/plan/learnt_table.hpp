@@ -25,8 +25,8 @@ public:
   void visit_above(std::string_view path, const Visitor& visit) const;
 
   [[nodiscard]] bool has_folders() const { return !m_folders.empty(); }
-  /// The groups that have listed a folder, or null. The root is an empty path.
-  [[nodiscard]] const GroupIds* listers_of(std::string_view folder) const;
+  /// The groups that have listed a folder. The root is an empty path.
+  [[nodiscard]] GroupIds listers_of(std::string_view folder) const;
 
 private:
   using Groups = std::map<std::string, GroupIds, std::less<>>;

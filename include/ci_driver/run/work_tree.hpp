@@ -36,9 +36,11 @@ public:
   /// ignores do not count.
   [[nodiscard]] virtual Strings maybe_changed_since(double since) = 0;
 
-  /// Returns one of `files` that the cell reads, and that is no product of a cell.
+  /// Returns one of `files` that the cell reads, and that is no product of a cell. Those that are
+  /// `added_or_removed` count also if it has been seen to list a folder above them.
   [[nodiscard]] virtual std::optional<std::string> find_input(const matrix::Cell& cell,
-                                                              Strings files) = 0;
+                                                              Strings files,
+                                                              Strings added_or_removed) = 0;
 };
 
 }  // namespace ci_driver::run
