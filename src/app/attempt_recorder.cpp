@@ -33,6 +33,11 @@ std::string why_not_reusable(const results::Result& result, const history::Reuse
   return is_flaky ? "a stage or a test failed on the way" : effect.why_not_reusable.value_or("");
 }
 
+std::optional<StringMap> inherited_by(const Project& project) {
+  return project.context().inherits_user_variables ? std::optional(project.past.passes.inherited())
+                                                   : std::nullopt;
+}
+
 /// Nothing is ever compared with a cell that ran in part, so its fingerprint is not listed.
 facts::AttemptFingerprints read_fingerprints(const Project& project, const run::Run& run,
                                              WorkTreeWatcher& work_tree) {
@@ -41,20 +46,18 @@ facts::AttemptFingerprints read_fingerprints(const Project& project, const run::
   if (whole.empty()) {
     return {};
   }
-  std::optional<StringMap> inherited;
-  if (project.context().inherits_user_variables) {
-    inherited = project.past.passes.inherited();
-  }
-  return {run.matrix, run.plan, whole, work_tree.start(), project.environment.home, inherited};
+  return {run.matrix,           run.plan, whole, work_tree.start(), project.environment.home,
+          inherited_by(project)};
 }
 
 }  // namespace
 
 AttemptRecorder::AttemptRecorder(const Project& project, const run::Run& run, ReuseJudge& judge,
-                                 WorkTreeWatcher& work_tree)
+                                 WorkTreeWatcher& work_tree, InputLearner& learner)
     : m_project(project),
       m_plan(run.plan),
       m_judge(judge),
+      m_learner(learner),
       m_sources(history_sources(project)),
       m_fingerprints(read_fingerprints(project, run, work_tree)) {}
 
@@ -98,10 +101,22 @@ void AttemptRecorder::cell_ended(const run::CellRef& cell, const results::Result
                   [&] { append(cell, finished); });
 }
 
+facts::AttemptFingerprints::Listed AttemptRecorder::fingerprint_of(
+    const run::CellRef& cell, const results::Result& result) const {
+  const std::shared_ptr<LearntPlan> later =
+      result.partial ? nullptr : m_learner.learnt_plan_of(cell);
+  if (!later) {
+    return m_fingerprints.of(result);
+  }
+  return facts::AttemptFingerprints(later->matrix(), later->plan(), {cell.index}, later->snapshot(),
+                                    m_project.environment.home, inherited_by(m_project))
+      .of(result);
+}
+
 void AttemptRecorder::append(const run::CellRef& cell,
                              const results::ResultFolder& finished) const {
   const results::Result& result = finished.result;
-  auto [fingerprint, blobs] = m_fingerprints.of(result);
+  auto [fingerprint, blobs] = fingerprint_of(cell, result);
   history::Attempt attempt = attempt_of(result);
   attempt.fingerprint = std::move(fingerprint);
   const history::ReuseEffect effect = m_judge.effect_of(cell, result);

@@ -11,6 +11,7 @@
 #include "ci_driver/history/attempt_log.hpp"
 #include "ci_driver/run/observer.hpp"
 #include "ci_driver/run/runner.hpp"
+#include "input_learner.hpp"
 #include "work_tree_watcher.hpp"
 
 namespace ci_driver::app {
@@ -21,7 +22,7 @@ class AttemptRecorder final : public run::RunObserver {
 public:
   /// Reads the cells' files, so it must be made before the first cell starts.
   AttemptRecorder(const Project& project, const run::Run& run, ReuseJudge& judge,
-                  WorkTreeWatcher& work_tree);
+                  WorkTreeWatcher& work_tree, InputLearner& learner);
 
   void cell_started(const run::CellRef& cell) override;
   void cell_ended(const run::CellRef& cell, const results::ResultFolder& finished) override;
@@ -31,11 +32,14 @@ public:
 
 private:
   [[nodiscard]] history::Attempt attempt_of(const results::Result& result) const;
+  [[nodiscard]] facts::AttemptFingerprints::Listed fingerprint_of(
+      const run::CellRef& cell, const results::Result& result) const;
   void append(const run::CellRef& cell, const results::ResultFolder& finished) const;
 
   const Project& m_project;
   const plan::Plan& m_plan;
   ReuseJudge& m_judge;
+  InputLearner& m_learner;
   history::Sources m_sources;
   facts::AttemptFingerprints m_fingerprints;
   std::mutex m_mutex;

@@ -17,11 +17,8 @@ void PassRecorder::cell_started(const run::CellRef& cell) {
       may_be_on_wrong_machine(m_run.settings, cell.definition)) {
     return;
   }
-  const fs::path scratch = m_run.settings.workspace / k_state_folder / "work";
-  Attempt attempt{m_passes.begin(*cell.planned.fingerprint, scratch)};
-  if (const auto key = m_needs.key_of(cell.index)) {
-    attempt.by_key = m_passes.begin(*key, scratch);
-  }
+  Attempt attempt =
+      begin_attempts(*cell.planned.fingerprint, m_needs.key_of(cell.index).value_or(""));
   const std::scoped_lock lock(m_mutex);
   m_attempts.emplace(cell.index, std::move(attempt));
 }
@@ -42,13 +39,48 @@ void PassRecorder::cell_ended(const run::CellRef& cell, const results::ResultFol
   // A pass with reused tests would outlive their own passes, and their later failures.
   const bool is_carried = effect.kind == Kind::pass && has_carried_work(finished.result);
   const Kind kind = is_carried ? Kind::none : effect.kind;
-  const auto& [by_fingerprint, by_key] = attempt.mapped();
+  const bool has_new_keys = finished.result.later_fingerprint() != cell.planned.fingerprint;
+  // The planned keys do not cover all that it opened, so they take its failure but not its pass.
+  end_attempts(attempt.mapped(), cell, finished,
+               has_new_keys && kind == Kind::pass ? Kind::none : kind);
+  if (has_new_keys && kind != Kind::none) {
+    record_under_new_keys(cell, finished, kind);
+  }
+}
+
+void PassRecorder::record_under_new_keys(const run::CellRef& cell,
+                                         const results::ResultFolder& finished, Kind kind) {
+  const results::Result& result = finished.result;
+  const std::string fingerprint = result.later_fingerprint().value();
+  try {
+    // An attempt answers the failures from before it begins, and this one begins late.
+    if (kind == Kind::failure || !m_passes.has_failed_since(fingerprint, result.started)) {
+      end_attempts(begin_attempts(fingerprint, result.key), cell, finished, kind);
+    }
+  } catch (const std::exception& error) {
+    log::warning("the result of {} was not recorded: {}", result.cell, error.what());
+  }
+}
+
+PassRecorder::Attempt PassRecorder::begin_attempts(const std::string& fingerprint,
+                                                   const std::string& key) const {
+  const fs::path scratch = m_run.settings.workspace / k_state_folder / "work";
+  Attempt attempt{m_passes.begin(fingerprint, scratch)};
+  if (!key.empty()) {
+    attempt.by_key = m_passes.begin(key, scratch);
+  }
+  return attempt;
+}
+
+void PassRecorder::end_attempts(const Attempt& attempt, const run::CellRef& cell,
+                                const results::ResultFolder& finished, Kind kind) {
+  const auto& [by_fingerprint, by_key] = attempt;
   const auto artifact = end_attempt(by_fingerprint, cell, finished, kind);
   const bool has_lost_key = kind == Kind::pass && finished.result.key.empty();
   const auto key_artifact =
       by_key ? end_attempt(*by_key, cell, finished, has_lost_key ? Kind::none : kind)
              : std::nullopt;
-  lock.lock();
+  const std::scoped_lock lock(m_mutex);
   m_artifact = artifact.value_or(m_artifact);
   m_key_artifact = key_artifact.value_or(m_key_artifact);
 }

@@ -18,7 +18,8 @@ history::RunCircumstances circumstances_of(const run::Run& run, const run::CellR
     }
   }
   if (cell.planned.fingerprint) {
-    found.fingerprint_changed = !settings.work_tree.is_as_planned(cell.planned);
+    found.fingerprint_changed = (result.observation && result.observation->is_stale) ||
+                                !settings.work_tree.is_as_planned(cell.planned);
     found.rewritten_input = settings.work_tree.rewritten_input(cell.definition, result.started);
   }
   return found;

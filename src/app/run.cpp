@@ -15,6 +15,7 @@
 #include "ci_driver/run/runner.hpp"
 #include "ci_driver/store/eviction.hpp"
 #include "gate_scheduled.hpp"
+#include "input_learner.hpp"
 #include "test_recorder.hpp"
 #include "unmatched_tests.hpp"
 #include "work_tree_watcher.hpp"
@@ -86,18 +87,26 @@ void prepare_to_run(const Project& project) {
   prepare_state_folder(project.workspace);
 }
 
-/// The observers that record a run's passes, tests and attempts, with what they share.
+/// The observers that record a run's learnt inputs, passes, tests and attempts, with what they
+/// share.
 struct Recorders {
   Recorders(const Project& project, const run::Run& run, WorkTreeWatcher& watcher,
             const RunRequest& request)
       : earlier(project, run, std::bind_front(&WorkTreeWatcher::start, &watcher),
                 request.is_plan_saved),
+        learner(project, run, watcher, earlier.cutoff().needs()),
         judge(run),
         passes(run, project.past.passes, judge, earlier.cutoff().needs()),
-        tests(run, earlier),
-        attempts(project, run, judge, watcher) {}
+        tests(run, earlier, learner),
+        attempts(project, run, judge, watcher, learner) {}
+
+  /// `first` and the recorders, in the order in which they must hear of a cell.
+  run::Observers after(run::RunObserver& first) {
+    return run::Observers({&first, &learner, &passes, &tests, &attempts});
+  }
 
   RecordedPasses earlier;
+  InputLearner learner;
   ReuseJudge judge;
   PassRecorder passes;
   TestRecorder tests;
@@ -105,8 +114,7 @@ struct Recorders {
 };
 
 /// Runs the schedule, and leaves what `report` will need to judge it.
-std::vector<results::ResultFolder> execute_for_report(const run::Run& run,
-                                                      run::EarlierPasses& passes,
+std::vector<results::ResultFolder> execute_for_report(const run::Run& run, Recorders& recorders,
                                                       WorkTreeWatcher& watcher,
                                                       run::RunObserver& observer) {
   const fs::path last_run = run.settings.results / k_last_run_file;
@@ -115,8 +123,12 @@ std::vector<results::ResultFolder> execute_for_report(const run::Run& run,
   const bool is_partial = run.settings.selection.is_partial();
   write_file(last_run, record, is_partial ? Durability::checked_by_digest : Durability::synced);
   watcher.begin_run(!run.schedule.cells.empty());
+  if (!run.schedule.cells.empty()) {
+    watcher.begin_watching();
+  }
   run::HostRunner host;
-  auto finished = run::execute(run, {host, passes, observer});
+  run::Observers observers = recorders.after(observer);
+  auto finished = run::execute(run, {host, recorders.earlier, observers, &recorders.learner});
   watcher.end_run();
   if (try_read_file(last_run) != record) {  // A stage has run `git clean`, or ci-driver itself.
     write_file(last_run, record);
@@ -167,9 +179,8 @@ RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRe
     forget_digests_of_missing_files(project.workspace);
   }
   Recorders recorders(project, run, watcher, request);
-  run::Observers observers({&observer, &recorders.passes, &recorders.tests, &recorders.attempts});
   std::vector<results::ResultFolder> finished =
-      execute_for_report(run, recorders.earlier, watcher, observers);
+      execute_for_report(run, recorders, watcher, observer);
   recorders.attempts.tidy_up();
 
   StringMap step_outputs;
@@ -192,15 +203,17 @@ int enter_cell(const Project& project, const plan::Plan& plan, RunRequest reques
 
   prepare_to_run(project);
   Recorders recorders(project, run, watcher, request);
-  run::Observers observers({&observer, &recorders.passes, &recorders.tests, &recorders.attempts});
+  run::Observers observers = recorders.after(observer);
   watcher.begin_run(true);
+  watcher.begin_watching();
   std::optional<int> exit_code;
   const auto on_prepared = [&](const run::PreparedCell& cell) {
     watcher.end_run();  // What appears from here on is the user's doing.
     exit_code = visit(cell);
   };
   run::HostRunner host;
-  const auto needs = run::execute(run, {host, recorders.earlier, observers, nullptr, on_prepared});
+  const auto needs =
+      run::execute(run, {host, recorders.earlier, observers, &recorders.learner, on_prepared});
   return exit_code ? *exit_code : report_not_entered(request.selection.cells.front(), needs);
 }
 

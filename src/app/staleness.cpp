@@ -4,6 +4,7 @@
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/facts/gather.hpp"
 #include "ci_driver/facts/leftovers.hpp"
+#include "ci_driver/facts/opened_files.hpp"
 #include "ci_driver/facts/writes.hpp"
 #include "ci_driver/matrix/overrides.hpp"
 #include "ci_driver/matrix/resolve.hpp"
@@ -33,6 +34,23 @@ void name_edits(const StringMap& file_by_cell, const Strings& outdated) {
   }
 }
 
+/// The plan's fingerprint does not cover what a cell opened for the first time.
+bool has_opened_an_edit(const Checkout& checkout, const matrix::Matrix& matrix,
+                        const plan::Plan& plan, const facts::Leftovers& leftovers,
+                        const results::Result& result) {
+  const matrix::Cell* cell = matrix.find_cell(result.cell);
+  const plan::PlannedCell* planned = plan.find(result.cell);
+  const std::optional<results::Observation>& seen = result.observation;
+  if (!cell || !planned || result.fingerprint != planned->fingerprint || !seen ||
+      seen->digest.empty()) {
+    return false;
+  }
+  return seen->digest !=
+         facts::digest_of_opened(leftovers.bare_snapshot(), matrix,
+                                 static_cast<std::size_t>(cell - matrix.cells.data()), seen->opened,
+                                 plan.tier, checkout.matrix_file);
+}
+
 Strings outdated_cells(const Checkout& checkout, const matrix::Matrix& matrix,
                        const report::GateInputs& gate_inputs) {
   const plan::Plan& plan = gate_inputs.plan;
@@ -45,7 +63,13 @@ Strings outdated_cells(const Checkout& checkout, const matrix::Matrix& matrix,
   facts::CurrentFingerprints fingerprints(matrix, plan, checkout.workspace, matrix_file);
   const facts::Snapshot now = facts::take_snapshot(
       matrix, plan.tier, {.workspace = checkout.workspace, .matrix_file = matrix_file});
-  Strings outdated = facts::Leftovers(plan, now, fingerprints).outdated_cells();
+  const facts::Leftovers leftovers(plan, now, fingerprints);
+  Strings outdated = leftovers.outdated_cells();
+  for (const auto& [result, folder] : gate_inputs.results) {
+    if (now.checkout && has_opened_an_edit(checkout, matrix, plan, leftovers, result)) {
+      add_unique(outdated, result.cell);
+    }
+  }
   if (end && !outdated.empty()) {
     try {
       name_edits(writes.edited_inputs(*end), outdated);
@@ -56,8 +80,10 @@ Strings outdated_cells(const Checkout& checkout, const matrix::Matrix& matrix,
   return outdated;
 }
 
-/// The matrix with the plan's wheel overrides, as far as it still has those wheel sets.
+/// The matrix with what the plan had learnt, and with its wheel overrides as far as it still has
+/// those wheel sets.
 matrix::Matrix as_planned(matrix::Matrix matrix, const plan::Plan& plan) {
+  matrix.learnt = plan.learnt;
   for (const auto& [name, source] : plan.wheel_overrides) {
     if (find_named(matrix.wheels, name)) {
       override_wheels(matrix, name, source);

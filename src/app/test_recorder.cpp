@@ -59,7 +59,12 @@ results::TestLedger TestRecorder::news_of(const run::CellRef& cell, const result
   RecordedPasses::Shares shares = m_passes.take_shares(cell);
   if (!shares.empty() && !result.partial && !why_inputs_are_in_doubt(m_run, cell, result)) {
     const auto runs = runs_of(std::move(shares), result);
-    jobs.with_job(cell.index, [&](cutoff::KeyedJob* job) { add_passes(ended, *job, runs, news); });
+    const std::shared_ptr<LearntPlan> later = m_learner.learnt_plan_of(cell);
+    (later ? later->keyed_jobs() : jobs).with_job(cell.index, [&](cutoff::KeyedJob* job) {
+      if (job) {
+        add_passes(ended, *job, runs, news);
+      }
+    });
   }
   // This upload replaces an earlier attempt's, whose failures no search has shown.
   if (m_run.settings.context().is_workflow_step && result.attempt > 1 &&

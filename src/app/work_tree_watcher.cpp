@@ -5,6 +5,7 @@
 
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/facts/gather.hpp"
+#include "ci_driver/facts/opened_files.hpp"
 #include "ci_driver/facts/writes.hpp"
 
 namespace ci_driver::app {
@@ -48,6 +49,20 @@ void WorkTreeWatcher::begin_run(bool has_cells) {
   }
 }
 
+void WorkTreeWatcher::begin_watching() {
+  try {
+    if (start().checkout) {
+      m_watcher.emplace(m_project.workspace, facts::repository_files(start()));
+    }
+  } catch (const InfraError& error) {
+    log::warning("the cells are not observed: {}", error.what());
+  }
+}
+
+std::shared_ptr<void> WorkTreeWatcher::begin_reading() {
+  return m_watcher ? m_watcher->begin_own_reading() : nullptr;
+}
+
 void WorkTreeWatcher::end_run() {
   if (m_leftovers) {
     m_leftovers->end_run();
@@ -67,11 +82,13 @@ std::optional<inputs::Paths> WorkTreeWatcher::tracked_files() {
 
 void WorkTreeWatcher::stages_ended(const matrix::Cell& cell) {
   if (m_made) {
+    const auto reading = begin_reading();
     m_made->note(cell);
   }
 }
 
 bool WorkTreeWatcher::is_as_planned(const plan::PlannedCell& cell) {
+  const auto reading = begin_reading();
   return cell.fingerprint &&
          (!may_be_edited() || value_or(m_fingerprints.now(), cell.id) == *cell.fingerprint);
 }

@@ -8,6 +8,7 @@
 #include "ci_driver/facts/leftovers.hpp"
 #include "ci_driver/facts/made_files.hpp"
 #include "ci_driver/git/tracked_files.hpp"
+#include "ci_driver/observe/watcher.hpp"
 #include "ci_driver/run/work_tree.hpp"
 
 namespace ci_driver::app {
@@ -25,6 +26,13 @@ public:
   [[nodiscard]] facts::Snapshot& start();
   /// Notes the files as they are before any cell starts.
   void begin_run(bool has_cells);
+  /// Call it after `begin_run`, for a run whose cells are to be observed.
+  void begin_watching();
+  /// Null before `begin_watching`, and outside a repository.
+  [[nodiscard]] observe::Watcher* watcher() { return m_watcher ? &*m_watcher : nullptr; }
+  [[nodiscard]] const facts::Leftovers* leftovers() const {
+    return m_leftovers ? &*m_leftovers : nullptr;
+  }
   /// Records what the cells left behind, so that `report` does not take it for edits.
   void end_run();
 
@@ -42,11 +50,15 @@ private:
   /// The scan of the work tree at the start, or null.
   [[nodiscard]] const git::Status* status_at_start() const;
 
+  /// While the result lives, what is opened is not taken for a cell's doing.
+  [[nodiscard]] std::shared_ptr<void> begin_reading();
+
   const Project& m_project;
   const plan::Plan& m_plan;
   std::shared_ptr<facts::Snapshot> m_start;
   facts::CurrentFingerprints m_fingerprints;
   git::TrackedFiles m_tracked;
+  std::optional<observe::Watcher> m_watcher;
   // These are set by `begin_run`, if files may be edited.
   std::optional<facts::MadeFiles> m_made;
   std::optional<facts::Leftovers> m_leftovers;

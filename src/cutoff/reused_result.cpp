@@ -38,6 +38,7 @@ void adopt_for(const plan::Plan& plan, const plan::PlannedCell& cell, const RunC
   result.fingerprint = cell.fingerprint;
   if (result.observation) {
     result.observation->fingerprint.clear();
+    result.observation->digest.clear();
   }
   result.tier = plan.tier;
   result.attempt = context.attempt;

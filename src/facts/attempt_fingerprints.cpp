@@ -57,8 +57,8 @@ AttemptFingerprints::AttemptFingerprints(const matrix::Matrix& matrix, const pla
 
 AttemptFingerprints::Listed AttemptFingerprints::of(const results::Result& result) const {
   const auto found = m_by_cell.find(result.cell);
-  if (found == m_by_cell.end() || found->second.digest != result.fingerprint) {
-    return {{result.fingerprint.value_or("")}, {}};
+  if (found == m_by_cell.end() || found->second.digest != result.later_fingerprint()) {
+    return {{result.later_fingerprint().value_or("")}, {}};
   }
   Strings listings;
   std::ranges::transform(found->second.parts, std::back_inserter(listings),

@@ -41,11 +41,23 @@ Leftovers::Leftovers(const plan::Plan& plan, const Snapshot& snapshot,
   }
 }
 
-StringMap Leftovers::fingerprints_without_leftovers() const {
+Patterns Leftovers::patterns() const {
   Patterns left_out;
   std::ranges::transform(m_files, std::back_inserter(left_out),
                          [](const std::string& path) { return Pattern::exact(path); });
-  return m_fingerprints.in(m_snapshot, left_out);
+  return left_out;
+}
+
+StringMap Leftovers::fingerprints_without_leftovers() const {
+  return m_fingerprints.in(m_snapshot, patterns());
+}
+
+Snapshot Leftovers::bare_snapshot() const {
+  Snapshot bare{m_snapshot.workspace, m_snapshot.input_sets, m_snapshot.checkout};
+  if (bare.checkout && bare.checkout->status) {
+    bare.checkout->edits = bare.checkout->status->edits(patterns());
+  }
+  return bare;
 }
 
 void Leftovers::save() const {

@@ -14,7 +14,7 @@ Attempt attempt_of(const results::Result& result) {
           .status = result.status,
           .reason = result.reason,
           .partial = result.partial,
-          .fingerprint = {.digest = result.fingerprint.value_or("")},
+          .fingerprint = {.digest = result.later_fingerprint().value_or("")},
           .run_attempt = result.attempt,
           .runner = result.host,
           .devices = result.devices,

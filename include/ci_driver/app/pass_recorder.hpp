@@ -35,6 +35,12 @@ private:
     std::optional<history::AttemptGuard> by_key = {};
   };
 
+  [[nodiscard]] Attempt begin_attempts(const std::string& fingerprint,
+                                       const std::string& key) const;
+  void end_attempts(const Attempt& attempt, const run::CellRef& cell,
+                    const results::ResultFolder& finished, history::ReuseEffect::Kind kind);
+  void record_under_new_keys(const run::CellRef& cell, const results::ResultFolder& finished,
+                             history::ReuseEffect::Kind kind);
   [[nodiscard]] history::AttemptGuard::Upload end_attempt(const history::AttemptGuard& attempt,
                                                           const run::CellRef& cell,
                                                           const results::ResultFolder& finished,

@@ -20,7 +20,11 @@ public:
   /// Returns the plan's cells whose definitions or files are not as planned in the snapshot.
   [[nodiscard]] Strings outdated_cells() const;
 
+  /// The snapshot's files without the leftovers. It has no digests.
+  [[nodiscard]] Snapshot bare_snapshot() const;
+
 private:
+  [[nodiscard]] Patterns patterns() const;
   [[nodiscard]] StringMap fingerprints_without_leftovers() const;
   void save() const;
 
