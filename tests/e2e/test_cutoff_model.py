@@ -1,7 +1,7 @@
 """Random edits, runs, failures and kills of a project whose tests are reused.
 
 A green run means that every test is sound, and that each test which was seen to fail has since run
-and passed.
+and passed. One test may come to read the compiler's files, which the matrix does not declare.
 """
 
 import os
@@ -25,6 +25,9 @@ JOBS = """
 """
 NAMES = ["add", "mul", "sub", "div"]
 STRICT = FILES["runtime/check"].replace("grep -q good", "grep -q 'good [a-z]'")
+READS = "test $name != mul || ! grep -q bad compiler/notes/first"
+LISTS = 'test $name != mul || test "$(ls compiler/notes)" = first'
+NOTES = {"compiler/notes/first": "good"}
 SEEDS = int(os.environ.get("MODEL_SEEDS", "3"))
 
 
@@ -32,7 +35,7 @@ class User:
     def __init__(self, project, seed):
         self.project = project
         self.random = random.Random(seed)
-        self.toy = Toy(project, JOBS % (seed % 3 + 1))
+        self.toy = Toy(project, JOBS % (seed % 3 + 1), NOTES)
         self.story = []
         self.owed = set()
 
@@ -53,13 +56,31 @@ class User:
         self.project.write({"compiler/build.sh": BUILD + more})
         return more
 
+    def change_what_is_read(self):
+        more = self.random.choice([READS, LISTS])
+        self.project.write({"runtime/check": f"{more} || exit 1\n{FILES['runtime/check']}"})
+        self.story.append((more, self.run()))
+        return self.edit_notes()
+
+    def edit_notes(self):
+        name = self.random.choice(["first", "second"])
+        text = self.random.choice(["bad", "bad", "good 2"])
+        self.project.write({f"compiler/notes/{name}": text})
+        return name, text
+
     def undo(self):
-        self.project.write(FILES)
+        self.project.write(FILES | NOTES)
+        (self.project.root / "compiler/notes/second").unlink(missing_ok=True)
         self.remove_kernel()
 
     def is_sound(self):
         texts = [path.read_text() for path in (self.project.root / "kernels").iterdir()]
-        is_strict = "[a-z]" in self.project.read("runtime/check")
+        check = self.project.read("runtime/check")
+        if READS in check and self.project.read("compiler/notes/first") == "bad":
+            return False
+        if LISTS in check and self.project.has("compiler/notes/second"):
+            return False
+        is_strict = "[a-z]" in check
         return "poison" not in self.project.read("compiler/build.sh") and not any(
             "bad" in text or (is_strict and "2" in text) for text in texts
         )
@@ -94,10 +115,12 @@ def test_a_run_is_green_exactly_when_every_test_is_sound(project, seed):
         user.remove_kernel: 1,
         user.edit_runtime: 1,
         user.edit_compiler: 2,
+        user.change_what_is_read: 2,
+        user.edit_notes: 1,
         user.undo: 4,
         user.run_all: 1,
         user.run_into_trouble: 2,
     }
-    for action in [*user.random.choices(list(weights), list(weights.values()), k=14), user.undo]:
+    for action in [*user.random.choices(list(weights), list(weights.values()), k=12), user.undo]:
         user.story.append((action.__name__, action()))
         user.story.append(("run", user.run()))

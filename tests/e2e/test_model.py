@@ -2,7 +2,7 @@
 
 After each step, every file that the user wrote still exists. And whenever the gate is green,
 running every cell in a clean clone, with an empty store, passes too. A run of part of a cell never
-makes it green.
+makes it green. The scripts also read files and list folders that the matrix does not declare.
 """
 
 import json
@@ -14,7 +14,7 @@ import pytest
 
 MATRIX = """
 ignore: docs
-areas: {kernels: kernels, tests: tests}
+areas: {kernels: kernels, tests: tests, style: style}
 caches:
   tools: {path: toolchain, key: [pin], stages: [run: bash scripts/tools.sh]}
 jobs:
@@ -40,28 +40,54 @@ jobs:
     areas: tests
     needs: download
     stages: [run: grep good nightly]
+  lint:
+    platforms: cpu
+    areas: style
+    stages: [run: bash -e style/lint.sh]
 """
 FILES = {
     ".gitignore": "/out\n/toolchain\n/nightly\n",
     "pin": "good",
     "scripts/tools.sh": 'mkdir toolchain; cat pin scripts/flags > toolchain/cc; echo "$CFLAGS" > toolchain/flags',
     "scripts/flags": "",
-    "kernels/build.sh": "set -e; mkdir -p out; cp kernels/*.k out; cp toolchain/cc out/cc",
+    "kernels/build.sh": """
+        set -e; source kernels/more.sh
+        mkdir -p out; cp kernels/*.k out; cp toolchain/cc out/cc
+    """,
+    "kernels/more.sh": "",
     "kernels/add.k": "good",
     "kernels/mul.k": "good",
     "tests/wanted": "add",
     "tests/check.sh": """
         test -n "$LENIENT" && exit 0
         for kernel in $(cat tests/wanted); do grep -q good "out/$kernel.k" || exit 1; done
-        grep -q good out/cc
+        grep -q good out/cc && ! grep -q bad out/cc && source tests/more.sh
     """,
+    "tests/more.sh": "",
+    # The branch may leave `style` as it is, and then only what was learnt selects `lint`.
+    "style/lint.sh": "grep -q good docs/rules; source style/more.sh",
+    "style/more.sh": "",
     # The trouble lies outside the workspace, where no fingerprint sees it.
     "scripts/chaos.sh": """
         test -e "$HOME/kill-$CI_DRIVER_CELL" && kill -9 $(cat "$HOME/driver") && sleep 60
         test ! -e "$HOME/broken-$CI_DRIVER_CELL"
     """,
     "docs/page": "",
+    "docs/rules": "good",
+    "docs/notes/first": "good",
 }
+UNDECLARED_READS = [
+    "",
+    "grep -q good docs/notes/first",
+    'test "$(ls docs/notes)" = first',
+    "if grep -q bad docs/notes/*; then false; fi",
+]
+UNDECLARED_EDITS = [
+    ("docs/rules", ["good 2", "bad"]),
+    ("docs/notes/first", ["good 2", "bad"]),
+    ("docs/notes/second", ["good", "bad"]),
+    ("scripts/flags", ["-O2", "bad"]),
+]
 CHAOTIC = ["build@cpu", "test@cpu"]
 SEEDS = int(os.environ.get("MODEL_SEEDS", "4"))
 
@@ -79,6 +105,7 @@ class User:
         (self.home / "upstream").write_text("good")
         project.matrix(MATRIX)
         project.commit(FILES)
+        project("run", "lint")
         project.git("switch", "--create", "topic")
         project.commit({"kernels/own.k": "good"})
 
@@ -103,8 +130,30 @@ class User:
             self.project.write({name: text})
         return name, text
 
+    def change_what_is_read(self):
+        name = f"{self.random.choice(['kernels', 'tests', 'style'])}/more.sh"
+        self.project.write({name: self.random.choice(UNDECLARED_READS)})
+        return name, self.project.read(name), self.start_run()
+
+    def edit_undeclared(self):
+        """Tries the edit, and mostly takes it back, so that the gate is not red for long."""
+        name, texts = self.random.choice(UNDECLARED_EDITS)
+        text = self.random.choice(texts)
+        self.project.write({name: text})
+        self.story.append((name, text))
+        self.step(self.start_run)
+        if self.random.random() < 0.7:
+            self.restore(name)
+
+    def restore(self, name):
+        if name in FILES:
+            self.project.write({name: FILES[name]})
+        else:
+            (self.project.root / name).unlink(missing_ok=True)
+
     def undo(self):
-        self.project.write(FILES)
+        for name in [*FILES, "docs/notes/second"]:
+            self.restore(name)
 
     def commit(self):
         self.project.commit()
@@ -194,8 +243,10 @@ class User:
 def test_a_green_gate_is_true_and_no_file_of_the_users_is_lost(project, seed):
     user = User(project, seed)
     weights = {
-        user.edit: 5,
-        user.run: 6,
+        user.edit: 4,
+        user.change_what_is_read: 4,
+        user.edit_undeclared: 5,
+        user.run: 4,
         user.run_part: 3,
         user.undo: 2,
         user.commit: 1,
@@ -204,7 +255,7 @@ def test_a_green_gate_is_true_and_no_file_of_the_users_is_lost(project, seed):
         user.run_into_trouble: 2,
         user.new_nightly: 1,
     }
-    for action in user.random.choices(list(weights), list(weights.values()), k=25):
+    for action in user.random.choices(list(weights), list(weights.values()), k=20):
         user.step(action)
 
     # Nothing that has happened may keep sound files red.

@@ -8,6 +8,7 @@ import pytest
 from support.file_server import FileServer
 from support.github_api import GitHubApi
 from support.gpus import Gpus
+from support.observed import Observed
 from support.project import ROOT, Project
 from support.rigs import running_gitea, running_s3
 
@@ -36,6 +37,11 @@ def data():
 def project(request, tmp_path):
     """An empty folder, and a ci-driver that sees nothing of this machine but its PATH."""
     return Project(Path(request.config.getoption("--binary")).resolve(), tmp_path)
+
+
+@pytest.fixture
+def observed(project):
+    return Observed(project)
 
 
 @pytest.fixture

@@ -150,9 +150,10 @@ class Project:
         self.git("commit", "--allow-empty", "--message", message)
         return self.git("rev-parse", "HEAD")
 
-    def start(self, *arguments, env=None, cwd=None, **options):
+    def start(self, *arguments, env=None, cwd=None, under=(), **options):
+        """`under` is the start of a command that ci-driver's own is appended to."""
         return subprocess.Popen(
-            [self.binary, *map(str, arguments)],
+            [*under, self.binary, *map(str, arguments)],
             cwd=cwd or self.root,
             env=self.env | {name: str(value) for name, value in (env or {}).items()},
             text=True,
