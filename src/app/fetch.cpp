@@ -29,16 +29,16 @@ void prepare_to_fetch(const Project& project) {
   process::catch_signals();
 }
 
-inputs::Cache cache_of(const Project& project, const plan::PlannedCell& planned) {
+inputs::Cache cache_of(const Project& project, const plan::Plan& plan,
+                       const plan::PlannedCell& planned) {
   if (!planned.fingerprint) {
     throw UserError("a cache has a key only in a git repository");
   }
   return {project.services, project.workspace, *project.matrix.find_cell(planned.id)->job,
-          plan::cache_key(planned.job, *planned.fingerprint)};
+          plan::cache_key(planned.job, *planned.fingerprint), plan.commit};
 }
 
-std::optional<store::RestoredTree> restore_when_free(const Project& project,
-                                                     const inputs::Cache& cache) {
+std::optional<store::RestoredTree> restore_when_free(const Project& project, inputs::Cache& cache) {
   const run::Reservation reservation(
       project.workspace, cache.site().places, project.environment.variables,
       [](const std::string& path) { log::info("waiting for a run that uses {}", path); });
@@ -100,7 +100,7 @@ std::optional<Fetched> fetch_cache(const Project& project, const FetchRequest& r
   const plan::Plan plan = request.saved_plan ? *request.saved_plan : plan_keys(project);
   run::require_same_matrix(project.matrix, plan);
   const plan::PlannedCell& cell = plan.cells[index];
-  const inputs::Cache cache = cache_of(project, cell);
+  inputs::Cache cache = cache_of(project, plan, cell);
   if (request.explains_key) {
     explain_key(project, plan, index);
   }
@@ -110,7 +110,9 @@ std::optional<Fetched> fetch_cache(const Project& project, const FetchRequest& r
     origin = restored->origin();
   } else if (!project.context().may_build_needs) {
     throw InfraError("{} is in no store; `ci-driver run {}` builds it", cache.key(), cell.id);
-  } else if (!request.build(plan, cell.id)) {
+  } else if (request.build(plan, cell.id)) {
+    cache.follow_alias();
+  } else {
     return std::nullopt;
   }
   log::info("{}: from {}", cell.job, origin);
@@ -176,7 +178,7 @@ Strings restore_caches_for(const Project& project, const plan::Plan& plan,
   for (const plan::PlannedCell& other : plan.cells) {
     if (other.kind == plan::Kind::cache && other.fingerprint &&
         (&other == cell || has(cell->needs, other.id))) {
-      const auto restored = cache_of(project, other).restore();
+      const auto restored = cache_of(project, plan, other).restore();
       log::info("{}: {}", other.job,
                 restored ? "from " + restored->origin() : "not on this machine");
       if (!restored) {

@@ -11,6 +11,7 @@
 #include "ci_driver/base/remembered_digest.hpp"
 #include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/run/runner.hpp"
 #include "ci_driver/store/eviction.hpp"
@@ -136,14 +137,26 @@ std::vector<results::ResultFolder> execute_for_report(const run::Run& run, Recor
   return finished;
 }
 
-StringMap step_outputs_of(const std::vector<results::ResultFolder>& finished,
+/// The key under which the workflow is to save a cell's build in GitHub's cache.
+std::string github_key_of(const results::Result& result, const plan::Plan& plan) {
+  const plan::PlannedCell& cell = *plan.find(result.cell);
+  const auto fingerprint = result.later_fingerprint();
+  return !fingerprint || fingerprint == cell.fingerprint
+             ? cell.cache.github_key
+             : plan::extended_key_prefix(cell.job, cell.cache.github_key, plan.commit) +
+                   *fingerprint;
+}
+
+StringMap step_outputs_of(const plan::Plan& plan,
+                          const std::vector<results::ResultFolder>& finished,
                           const Recorders& recorders) {
   const std::string save =
       finished.empty() ? "" : value_or(finished.back().result.outputs, run::k_save_output);
   return {{"ci-driver-record", recorders.passes.record_artifact()},
           {"ci-driver-key-record", recorders.passes.key_record_artifact()},
           {"ci-driver-tests-record", recorders.tests.record_artifact()},
-          {run::k_save_output, save}};
+          {run::k_save_output, save},
+          {"ci-driver-save-key", save.empty() ? "" : github_key_of(finished.back().result, plan)}};
 }
 
 /// Says why a cell was not entered, and returns the exit code that `run` would have had.
@@ -185,7 +198,7 @@ RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRe
 
   StringMap step_outputs;
   if (project.context().is_workflow_step) {
-    step_outputs = step_outputs_of(finished, recorders);
+    step_outputs = step_outputs_of(plan, finished, recorders);
   }
   auto no_match = judge_matches(project, run, finished);
   return {judge_scheduled(project.past.passes, schedule, std::move(finished)),

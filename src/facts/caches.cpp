@@ -1,6 +1,7 @@
 #include "caches.hpp"
 
 #include "ci_driver/base/hash.hpp"
+#include "ci_driver/inputs/cache_aliases.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 
 namespace ci_driver::facts {
@@ -42,22 +43,40 @@ public:
         m_scopes.own != m_scopes.default_branch && !m_scopes.own.starts_with("pull/");
     const std::string own_name = cell.job + "-" + sha256(m_scopes.own).substr(0, 8);
     const std::string own_key = is_side_branch ? plan::cache_key(own_name, *cell.fingerprint) : key;
-    if (const auto* entry = listed(
-            key, "refs/heads/" +
-                     m_scopes.default_branch.substr(m_scopes.default_branch.find('/') + 1))) {
-      return {true, key, seconds_since_1970() - entry->last_used > k_longest_unread.count()};
+    const std::string default_ref =
+        "refs/heads/" + m_scopes.default_branch.substr(m_scopes.default_branch.find('/') + 1);
+    if (const auto* entry = listed(cell, key, default_ref)) {
+      return {true, entry->key, seconds_since_1970() - entry->last_used > k_longest_unread.count()};
     }
-    return {listed(own_key, m_sources.ref) ||
-                (m_sources.context.local_store_counts && !m_store.find_here(key).empty()) ||
+    if (const auto* entry = listed(cell, own_key, m_sources.ref)) {
+      return {true, entry->key};
+    }
+    return {(m_sources.context.local_store_counts && !m_store.find_here(key).empty()) ||
                 !m_store.find_in_remote(key).empty(),
             own_key};
   }
 
+  /// Whether a run of this commit has built it, and stored it under an extended key.
+  [[nodiscard]] bool is_built_at(const std::string& commit, const plan::PlannedCell& cell,
+                                 const std::string& github_key) const {
+    const std::string prefix = plan::extended_key_prefix(cell.job, github_key, commit);
+    const std::string alias =
+        inputs::alias_key(plan::cache_key(cell.job, *cell.fingerprint), commit);
+    return std::ranges::any_of(m_listed,
+                               [&](const auto& entry) {
+                                 return entry.ref == m_sources.ref && entry.key.starts_with(prefix);
+                               }) ||
+           !m_store.find_in_remote(alias).empty();
+  }
+
 private:
-  [[nodiscard]] const github::CacheEntry* listed(const std::string& key,
+  [[nodiscard]] const github::CacheEntry* listed(const plan::PlannedCell& cell,
+                                                 const std::string& key,
                                                  const std::string& ref) const {
-    const auto found = std::ranges::find_if(
-        m_listed, [&](const auto& entry) { return entry.key == key && entry.ref == ref; });
+    const auto found = std::ranges::find_if(m_listed, [&](const auto& entry) {
+      return entry.ref == ref &&
+             (entry.key == key || plan::is_extended_key(entry.key, cell.job, *cell.fingerprint));
+    });
     return found == m_listed.end() ? nullptr : &*found;
   }
 
@@ -71,13 +90,18 @@ private:
 
 void find_caches(const Sources& sources, const inputs::Services& services, const plan::Plan& draft,
                  plan::Facts& facts) {
+  const bool is_dispatched_alone = sources.context.is_workflow_step && !facts.selection.empty();
   std::optional<CacheFinder> finder;
   for (const plan::PlannedCell& cell : draft.cells) {
     if (cell.kind == plan::Kind::cache && cell.fingerprint) {
       if (!finder) {
         finder.emplace(sources, services, facts.warnings);
       }
-      facts.caches[cell.id] = finder->find(cell);
+      plan::CacheState& state = facts.caches[cell.id] = finder->find(cell);
+      // Any other run takes a runner for it, so that its gate records what the build opened.
+      if (is_dispatched_alone && !state.is_stored) {
+        state.is_stored = finder->is_built_at(draft.commit, cell, state.github_key);
+      }
     }
   }
 }

@@ -4,6 +4,7 @@
 
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
+#include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/yaml/json.hpp"
 #include "pieces.hpp"
 
@@ -28,11 +29,15 @@ int minutes_for(const matrix::Cell& cell) {
          (cell.uses_gpu() ? k_gpu_wait_minutes : 0);
 }
 
-Json cache_entry(const matrix::Job& cache, const plan::PlannedCell& planned) {
+Json cache_entry(const matrix::Job& cache, const plan::Plan& plan, std::size_t index) {
+  const plan::PlannedCell& planned = plan.cells[index];
   if (!planned.fingerprint) {
     return nullptr;
   }
-  return {{"key", planned.cache.github_key}, {"path", cache_staging_path(cache)}};
+  const std::string& key = planned.cache.github_key;
+  return {{"key", key},
+          {"extended", plan::extended_key_prefix(cache.name, key, plan.commit)},
+          {"path", cache_staging_path(cache)}};
 }
 
 /// A cache that is built from a submodule must have it, or an empty folder is stored under its key.
@@ -78,7 +83,7 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
   for (const std::size_t need : cell.needs()) {
     const matrix::Cell& needed = matrix.cells[need];
     if (needed.job->is_cache()) {
-      entry["restore"][needed.job->name] = cache_entry(*needed.job, plan.cells[need]);
+      entry["restore"][needed.job->name] = cache_entry(*needed.job, plan, need);
     } else if (!needed.outputs.empty() && plan.cells[need].action == plan::Action::run) {
       givers.push_back(slug(needed.id));
       if (has(to_refine, plan.cells[need].caller)) {
@@ -90,7 +95,7 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
     entry["takes"] = matrix::any_name_of(givers);
   }
   if (job.is_cache()) {
-    entry["restore"][job.name] = cache_entry(job, plan.cells[index]);
+    entry["restore"][job.name] = cache_entry(job, plan, index);
   }
   return entry;
 }
@@ -125,7 +130,7 @@ StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan, boo
       add_unique(jobs, plan.cells[i].job);
     }
     if (plan.cells[i].cache.is_going_stale) {
-      going_stale[plan.cells[i].job] = cache_entry(*matrix.cells[i].job, plan.cells[i]);
+      going_stale[plan.cells[i].job] = cache_entry(*matrix.cells[i].job, plan, i);
     }
   }
   std::ranges::sort(jobs);

@@ -128,6 +128,7 @@ std::vector<Node> restore_steps(const matrix::Matrix& matrix, const std::vector<
         Node::of(fmt::format("contains(fromJSON(steps.ci-driver-held.outputs.missing || '[]'), {})",
                              string_literal(name)));
     step["with"]["key"] = expression(entry + ".key");
+    step["with"]["restore-keys"] = expression(entry + ".extended");
     step["with"]["path"] = expression(entry + ".path");
   }
   return steps;

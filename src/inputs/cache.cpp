@@ -1,5 +1,9 @@
 #include "ci_driver/inputs/cache.hpp"
 
+#include <algorithm>
+#include <tuple>
+
+#include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/inputs/relocation.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
@@ -19,20 +23,33 @@ Site site_of_cache(const fs::path& workspace, const matrix::Job& job) {
 }
 
 Cache::Cache(const Services& services, const fs::path& workspace, const matrix::Job& job,
-             std::string key)
+             std::string planned_key, const std::string& commit)
     : m_store(services.store),
       m_is_workflow_step(services.context.is_workflow_step),
-      m_key(std::move(key)),
+      m_planned_key(std::move(planned_key)),
       m_site(site_of_cache(workspace, job)),
       m_path(workspace / job.cache().path.value),
-      m_staging(store::open_remote(workspace / cache_staging_path(job))) {}
+      m_staging(store::open_remote(workspace / cache_staging_path(job))),
+      m_aliases(services, workspace, m_planned_key, commit,
+                m_is_workflow_step ? m_staging.get() : nullptr) {}
+
+void Cache::follow_alias() {
+  m_extended = m_aliases.find();
+}
 
 bool Cache::is_stored() const {
-  return !m_store.find_here(m_key).empty() || !m_store.find_in_remote(m_key).empty();
+  const auto has_entry = [&](const std::string& key) {
+    return !m_store.find_here(key).empty() || !m_store.find_in_remote(key).empty();
+  };
+  if (has_entry(key())) {
+    return true;
+  }
+  const auto aliased = m_extended ? std::nullopt : m_aliases.find();
+  return aliased && has_entry(aliased->key);
 }
 
 bool Cache::is_in_place() const {
-  return Contents(m_site.workspace, m_site.places).holds(m_key) && fs::exists(m_path);
+  return Contents(m_site.workspace, m_site.places).holds(key()) && fs::exists(m_path);
 }
 
 StringMap Cache::notes_for_moving() const {
@@ -78,21 +95,35 @@ void Cache::move_here(const StringMap& notes) const {
   }
 }
 
-std::optional<store::RestoredTree> Cache::restore() const {
+std::optional<store::RestoredTree> Cache::restore(const std::string& key) const {
   Contents contents(m_site.workspace, m_site.places);
   std::optional<Placement> placement;
   const auto before = [&] { placement.emplace(m_site).clear({.sets_aside = true}); };
   const auto after = [&](const store::Entry& entry) {
     move_here(entry.notes);
-    contents.set(m_key);
+    contents.set(key);
   };
-  const store::Destination destination{m_path, before, after, contents.not_before(m_key)};
-  auto restored = m_store.restore(m_key, destination);
+  const store::Destination destination{m_path, before, after, contents.not_before(key)};
+  auto restored = m_store.restore(key, destination);
   if (!restored) {
-    restored = m_store.download(m_key, destination);
+    restored = m_store.download(key, destination);
   }
   if (!restored && m_is_workflow_step) {
-    restored = m_store.download(m_key, destination, m_staging.get());
+    restored = m_store.download(key, destination, m_staging.get());
+  }
+  return restored;
+}
+
+std::optional<store::RestoredTree> Cache::restore() {
+  auto restored = restore(key());
+  if (restored || m_extended) {
+    return restored;
+  }
+  auto aliased = m_aliases.find();
+  restored = aliased ? restore(aliased->key) : std::nullopt;
+  if (restored) {
+    m_extended = std::move(aliased);
+    std::ignore = save_aliases();  // The next job on this machine then downloads nothing.
   }
   return restored;
 }
@@ -102,19 +133,41 @@ std::optional<store::RestoredTree> Cache::save() const {
   notes[store::k_costly_note] = "true";
   // In Actions, the cells that need it are on other runners.
   return m_is_workflow_step
-             ? m_store.save_and_keep(m_key, m_path, notes)
+             ? m_store.save_and_keep(key(), m_path, notes)
              : m_store.try_save_and_keep(fmt::format("the build of cache '{}'", m_site.maker),
-                                         m_key, m_path, notes);
+                                         key(), m_path, notes);
+}
+
+std::vector<store::Entry> Cache::save_aliases() const {
+  try {
+    return m_extended ? m_aliases.save(*m_extended) : std::vector<store::Entry>();
+  } catch (const std::runtime_error& error) {
+    if (m_is_workflow_step) {
+      throw;
+    }
+    log::warning("the alias of cache '{}' was not stored: {}", m_site.maker, error.what());
+    return {};
+  }
 }
 
 bool Cache::publish(const store::RestoredTree& restored) const {
-  if (restored.origin() == m_staging->address() || !m_store.find_in_remote(m_key).empty() ||
-      m_store.upload(restored.entry()) || !m_is_workflow_step) {
+  const std::vector<store::Entry> aliases = save_aliases();
+  const auto upload_aliases = [&](const store::Remote* other) {
+    return std::ranges::all_of(
+        aliases, [&](const store::Entry& alias) { return m_store.upload(alias, other); });
+  };
+  if (restored.origin() == m_staging->address()) {
+    return false;
+  }
+  const bool is_in_remote =
+      (!m_store.find_in_remote(key()).empty() || m_store.upload(restored.entry())) &&
+      upload_aliases(nullptr);
+  if (is_in_remote || !m_is_workflow_step) {
     return false;
   }
   remove_tree(m_staging->address());
   fs::create_directories(m_staging->address());
-  if (!m_store.upload(restored.entry(), m_staging.get())) {
+  if (!m_store.upload(restored.entry(), m_staging.get()) || !upload_aliases(m_staging.get())) {
     throw InfraError("cache '{}' cannot be published for other runners", m_site.maker);
   }
   return true;

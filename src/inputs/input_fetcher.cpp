@@ -15,7 +15,7 @@ const Delivery& InputFetcher::hold(const matrix::Cell& need,
   return *m_uses.back();
 }
 
-std::optional<Delivery> InputFetcher::restore(const Cache& cache) {
+std::optional<Delivery> InputFetcher::restore(Cache& cache) {
   auto restored = cache.restore();
   if (!restored) {
     return std::nullopt;

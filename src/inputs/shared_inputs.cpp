@@ -25,6 +25,17 @@ SharedInputs::Use SharedInputs::share(const std::string& name,
           }};
 }
 
+void SharedInputs::extend_key(const std::string& cell, const ExtendedKey& extended) {
+  const std::scoped_lock lock(m_mutex);
+  m_extended_keys.insert_or_assign(cell, extended);
+}
+
+std::optional<ExtendedKey> SharedInputs::extended_key(const std::string& cell) {
+  const std::scoped_lock lock(m_mutex);
+  const auto found = m_extended_keys.find(cell);
+  return found == m_extended_keys.end() ? std::nullopt : std::optional(found->second);
+}
+
 const Paths* SharedInputs::tracked_files() {
   const std::scoped_lock lock(m_mutex);
   if (!m_has_listed) {

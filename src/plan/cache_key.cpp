@@ -8,6 +8,7 @@ namespace {
 
 /// A new version makes every project build every cache again.
 constexpr std::string_view k_cache_key_version = "1";
+constexpr std::string_view k_extended_mark = "from-";
 
 bool is_default_checkout(const matrix::Checkout& checkout) {
   return checkout.depth == 1 && checkout.submodules == "false" && !checkout.lfs;
@@ -44,6 +45,18 @@ Hasher hash_cache_definition(const DefinitionRequest& request) {
 
 std::string cache_key(std::string_view cache, std::string_view fingerprint) {
   return fmt::format("{}{}-{}", k_cache_key_prefix, cache, fingerprint);
+}
+
+std::string extended_key_prefix(std::string_view cache, std::string_view github_key,
+                                std::string_view commit) {
+  const std::string origin = Hasher().add("key", github_key).add("commit", commit).hex();
+  return cache_key(cache, fmt::format("{}{:.16}-", k_extended_mark, origin));
+}
+
+bool is_extended_key(std::string_view github_key, std::string_view cache,
+                     std::string_view fingerprint) {
+  return github_key.starts_with(cache_key(cache, k_extended_mark)) &&
+         github_key.ends_with(fingerprint);
 }
 
 }  // namespace ci_driver::plan

@@ -41,15 +41,6 @@ std::vector<std::size_t> needs_with_products(const Run& run, const matrix::Cell&
   return needs;
 }
 
-/// Empty for a cache that has no key, and for outputs that were not packed.
-std::string content_of(const CellRef& need, const std::string& outputs_digest) {
-  const plan::PlannedCell& planned = need.planned;
-  if (planned.kind != plan::Kind::cache) {
-    return outputs_digest;
-  }
-  return planned.fingerprint ? plan::cache_key(planned.job, *planned.fingerprint) : "";
-}
-
 }  // namespace
 
 CellInputs::CellInputs(const Run& run, const CellRef& cell, const CellPaths& paths,
@@ -59,6 +50,7 @@ CellInputs::CellInputs(const Run& run, const CellRef& cell, const CellPaths& pat
       m_cell(cell),
       m_downloads(paths.work / "reused"),
       m_with(with),
+      m_shared(shared),
       m_timer(timer),
       m_result(result),
       m_fetcher(run.settings.services, shared, paths.workspace, paths.work) {}
@@ -72,7 +64,9 @@ void CellInputs::fetch(const RunNeed& run_need, StringMap in_place) {
     const Deadline limit = m_timer.deadline();
     const Delivery& delivery =
         m_fetcher.hold(need.definition, [&] { return take_or_make(need, run_need); });
-    if (!need.definition.job->is_cache()) {
+    if (need.definition.job->is_cache()) {
+      note_opened_by(need.definition.id);
+    } else {
       m_result.needs[need.definition.id] = delivery.outputs_digest;
     }
     m_contents[need.definition.id] = content_of(need, delivery.outputs_digest);
@@ -80,6 +74,26 @@ void CellInputs::fetch(const RunNeed& run_need, StringMap in_place) {
   const Deadline limit = m_timer.deadline();
   for (const matrix::Asset& asset : m_run.matrix.assets_of(m_cell.definition)) {
     m_fetcher.hold(asset);
+  }
+}
+
+std::string CellInputs::content_of(const CellRef& need, const std::string& outputs_digest) const {
+  const plan::PlannedCell& planned = need.planned;
+  if (planned.kind != plan::Kind::cache) {
+    return outputs_digest;
+  }
+  if (const auto extended = m_shared.extended_key(planned.id)) {
+    return extended->key;
+  }
+  return planned.fingerprint ? plan::cache_key(planned.job, *planned.fingerprint) : "";
+}
+
+void CellInputs::note_opened_by(const std::string& cache) {
+  if (const auto extended = m_shared.extended_key(cache)) {
+    m_opened_by_caches[cache].add(extended->opened);
+    for (const auto& [need, opened] : extended->by_needs) {
+      m_opened_by_caches[need].add(opened);
+    }
   }
 }
 
@@ -132,9 +146,15 @@ std::optional<Delivery> CellInputs::keep(const CellRef& need, bool ran_here) {
 }
 
 std::optional<Delivery> CellInputs::take_cache(const CellRef& need, bool ran_here) {
-  const auto cache = cache_of(need, m_run.settings);
+  auto cache = cache_of(need, m_run.plan, m_run.settings);
+  if (auto extended = m_shared.extended_key(need.definition.id); cache && extended) {
+    cache->extend(std::move(*extended));
+  }
   const Stopwatch clock;
   if (auto delivery = cache ? inputs::InputFetcher::restore(*cache) : std::nullopt) {
+    if (const auto& extended = cache->extended()) {
+      m_shared.extend_key(need.definition.id, *extended);
+    }
     note_restored(m_cell, "cache " + need.planned.job, *delivery->restored, clock.elapsed(),
                   m_result, m_with.observer);
     return delivery;
@@ -179,13 +199,14 @@ std::optional<results::ResultFolder> CellInputs::find_pass(const CellRef& need,
   return results::load_pass(folder, need.planned.id, need.planned.fingerprint);
 }
 
-std::optional<inputs::Cache> cache_of(const CellRef& cell, const Settings& settings) {
+std::optional<inputs::Cache> cache_of(const CellRef& cell, const plan::Plan& plan,
+                                      const Settings& settings) {
   const plan::PlannedCell& planned = cell.planned;
   if (planned.kind != plan::Kind::cache || !planned.fingerprint) {
     return std::nullopt;
   }
   return inputs::Cache(settings.services, settings.workspace, *cell.definition.job,
-                       plan::cache_key(planned.job, *planned.fingerprint));
+                       plan::cache_key(planned.job, *planned.fingerprint), plan.commit);
 }
 
 void note_restored(const CellRef& cell, const std::string& name,

@@ -29,11 +29,17 @@ public:
   [[nodiscard]] bool is_fresh() const { return m_is_fresh; }
   /// For each need that is in place: the cache's key, or the digest of the outputs.
   [[nodiscard]] const StringMap& contents() const { return m_contents; }
+  /// What the builds of its caches opened, where that has extended their keys.
+  [[nodiscard]] const LearntInputs& opened_by_caches() const { return m_opened_by_caches; }
   [[nodiscard]] std::vector<const inputs::Placement*> placements() const {
     return m_fetcher.placements();
   }
 
 private:
+  /// Empty for a cache that has no key, and for outputs that were not packed.
+  [[nodiscard]] std::string content_of(const CellRef& need,
+                                       const std::string& outputs_digest) const;
+  void note_opened_by(const std::string& cache);
   inputs::Delivery take_or_make(const CellRef& need, const RunNeed& run_need);
   // These give nothing if the need's products are nowhere to be had.
   std::optional<inputs::Delivery> take(const CellRef& need, bool ran_here);
@@ -47,16 +53,19 @@ private:
   CellRef m_cell;
   fs::path m_downloads;  ///< Holds a reused need's pass until its outputs are unpacked.
   const Collaborators& m_with;
+  inputs::SharedInputs& m_shared;
   JobTimer& m_timer;
   results::Result& m_result;
   inputs::InputFetcher m_fetcher;
   StringMap m_in_place;
   StringMap m_contents;
+  LearntInputs m_opened_by_caches;
   bool m_is_fresh = false;
 };
 
 /// The cache that a cell builds, if it has a key. Outside a repository it has none.
-[[nodiscard]] std::optional<inputs::Cache> cache_of(const CellRef& cell, const Settings& settings);
+[[nodiscard]] std::optional<inputs::Cache> cache_of(const CellRef& cell, const plan::Plan& plan,
+                                                    const Settings& settings);
 
 /// Notes in `result`, and tells the observer, that the input `name` has come out of a store.
 void note_restored(const CellRef& cell, const std::string& name,

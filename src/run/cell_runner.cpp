@@ -1,6 +1,7 @@
 #include "cell_runner.hpp"
 
 #include "ci_driver/base/find_files.hpp"
+#include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "enclosing_shells.hpp"
 #include "result_folder.hpp"
@@ -40,7 +41,7 @@ CellRunner::CellRunner(const Run& run, const CellRef& cell, const CellPaths& pat
 
 void CellRunner::run(const CellInputs::RunNeed& run_need) {
   const bool is_partial = m_run.choice_of(m_cell.index) != nullptr;
-  const auto cache = is_partial ? std::nullopt : cache_of(m_cell, m_settings);
+  auto cache = is_partial ? std::nullopt : cache_of(m_cell, m_run.plan, m_settings);
   const auto claim = cache ? std::optional(wait_for_claim(*cache)) : std::nullopt;
   if (cache && restore(*cache)) {
     return;
@@ -155,14 +156,21 @@ store::Claim CellRunner::wait_for_claim(const inputs::Cache& cache) {
   return claim;
 }
 
-bool CellRunner::restore(const inputs::Cache& cache) {
+bool CellRunner::restore(inputs::Cache& cache) {
   const Deadline limit = m_timer.deadline();
   const auto restored = cache.restore();
-  if (restored) {
-    m_result.reason = "a build with this key came from " + restored->origin();
-    publish(cache, *restored);
+  if (!restored) {
+    return false;
   }
-  return restored.has_value();
+  m_result.reason = "a build with this key came from " + restored->origin();
+  // The plan did not know what that build opened, so this run may be the only one to record it.
+  if (const auto& extended = cache.extended()) {
+    m_shared.extend_key(m_cell.definition.id, *extended);
+    m_result.observation = results::Observation{
+        .opened = extended->opened, .gap = extended->gap, .fingerprint = extended->fingerprint};
+  }
+  publish(cache, *restored);
+  return true;
 }
 
 /// Says where this run differs from what the matrix asks for.
@@ -230,7 +238,26 @@ gpu::Lease CellRunner::lease_gpus() {
   return std::move(*lease);
 }
 
-void CellRunner::keep_cache(Production& production, const std::optional<inputs::Cache>& cache) {
+/// Gives the cache the key that later plans will, if the build has opened something new.
+void CellRunner::extend_key(inputs::Cache& cache) {
+  const auto& observation = m_result.observation;
+  if (!observation || observation->fingerprint.empty() || observation->is_stale) {
+    return;
+  }
+  inputs::ExtendedKey extended{.key = plan::cache_key(m_job.name, observation->fingerprint),
+                               .fingerprint = observation->fingerprint,
+                               .opened = observation->opened,
+                               .gap = observation->gap,
+                               .by_needs = m_inputs.opened_by_caches()};
+  extended.contents = inputs::digest_of_opened(m_settings.workspace, extended);
+  m_shared.extend_key(m_cell.definition.id, extended);
+  cache.extend(std::move(extended));
+}
+
+void CellRunner::keep_cache(Production& production, std::optional<inputs::Cache>& cache) {
+  if (cache) {
+    extend_key(*cache);
+  }
   production.finish_cache(m_secrets, cache ? cache->key() : "");
   if (!cache) {
     return;
@@ -240,6 +267,8 @@ void CellRunner::keep_cache(Production& production, const std::optional<inputs::
   } else if (!m_settings.work_tree.is_as_planned(m_cell.planned) ||
              m_settings.work_tree.rewritten_input(m_cell.definition, m_result.started)) {
     notice("it is not stored, as files of its key changed while it was built");
+  } else if (m_result.observation && m_result.observation->is_stale) {
+    notice("it is not stored, as files that it opened changed while it was built");
   } else if (const auto restored = cache->save()) {
     publish(*cache, *restored);
   }

@@ -26,7 +26,7 @@ public:
 
 private:
   [[nodiscard]] store::Claim wait_for_claim(const inputs::Cache& cache);
-  [[nodiscard]] bool restore(const inputs::Cache& cache);
+  [[nodiscard]] bool restore(inputs::Cache& cache);
   void give_notices() const;
   void check_machine(bool probes_gpus) const;
   void set_up(const CellInputs::RunNeed& run_need);
@@ -36,7 +36,8 @@ private:
   void run_stages(const gpu::Lease& lease);
   [[nodiscard]] process::Command command_to_visit(const gpu::Lease& lease) const;
   [[nodiscard]] gpu::Lease lease_gpus();
-  void keep_cache(Production& production, const std::optional<inputs::Cache>& cache);
+  void keep_cache(Production& production, std::optional<inputs::Cache>& cache);
+  void extend_key(inputs::Cache& cache);
   void publish(const inputs::Cache& cache, const store::RestoredTree& restored);
   void notice(const std::string& text) const { m_observer.notice(m_cell, text); }
 

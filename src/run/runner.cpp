@@ -164,7 +164,7 @@ Machine this_machine(const matrix::Matrix& matrix, const plan::Plan& plan, const
     machine.why_unfit = make_fit_check(settings.gpu_allocator.host, settings.context().arch);
   }
   machine.has_cache = [&](std::size_t cell) {
-    const auto cache = cache_of({cell, matrix.cells[cell], plan.cells[cell]}, settings);
+    const auto cache = cache_of({cell, matrix.cells[cell], plan.cells[cell]}, plan, settings);
     return cache && (plan.cells[cell].action == plan::Action::reuse || cache->is_stored());
   };
   if (trust_results) {

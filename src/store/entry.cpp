@@ -31,7 +31,8 @@ std::optional<std::string> voided_key(std::string_view key) {
 }
 
 bool is_record(std::string_view key) {
-  return is_voidable(key) || key.starts_with("outputs-") || voided_key(key);
+  return is_voidable(key) || key.starts_with("outputs-") || key.starts_with(k_alias_prefix) ||
+         voided_key(key);
 }
 
 bool is_voidable(std::string_view key) {

@@ -67,6 +67,16 @@ std::vector<Entry> Store::find_in_remote(const std::string& key, const Strings& 
   return found;
 }
 
+std::vector<Entry> Store::find_in(const Remote& other, const std::string& key) const {
+  std::vector<Entry> found;
+  for (const std::string& scope : m_options.scopes.readable()) {
+    if (auto entry = ask(other, scope, key)) {
+      found.push_back(std::move(*entry));
+    }
+  }
+  return found;
+}
+
 std::optional<RestoredTree> Store::download(const std::string& key, const Destination& destination,
                                             const Remote* other) const {
   for (const std::string& scope : m_options.scopes.readable()) {

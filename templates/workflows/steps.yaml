@@ -20,6 +20,7 @@ restore-cache:
   uses: actions/cache/restore
   with:
     key:
+    restore-keys:
     path:
 
 save-cache:
@@ -27,7 +28,7 @@ save-cache:
   if: steps.ci-driver.outputs.ci-driver-save
   uses: actions/cache/save
   with:
-    key: ${{ matrix.cell.restore[matrix.cell.job].key }}
+    key: ${{ steps.ci-driver.outputs.ci-driver-save-key }}
     path: ${{ matrix.cell.restore[matrix.cell.job].path }}
 
 # The step above only warns if GitHub refuses the cache, and each dependant would find out on its own runner.
@@ -36,7 +37,7 @@ confirm-cache:
   if: steps.ci-driver.outputs.ci-driver-save
   uses: actions/cache/restore
   with:
-    key: ${{ matrix.cell.restore[matrix.cell.job].key }}
+    key: ${{ steps.ci-driver.outputs.ci-driver-save-key }}
     path: ${{ matrix.cell.restore[matrix.cell.job].path }}
     lookup-only: true
     fail-on-cache-miss: true

@@ -82,6 +82,20 @@ def test_a_cache_of_main_or_of_this_ref_takes_no_runner(project, github, ref, ac
     assert ("water@cpu" in llvm(CI_DRIVER_DISABLE="mi325").running) == (action == "reuse")
 
 
+def test_a_cache_with_an_extended_key_counts_by_its_end_alone(project, github):
+    def llvm(key):
+        github.caches = [{"key": key, "ref": "refs/heads/main"}]
+        return project.plan(env=project.push())["llvm@mi325"]
+
+    cells = json.loads(project.outputs("plan", env=project.push())["cells"])
+    start = cells["llvm-mi325"][0]["restore"]["llvm"]["extended"]
+    missed = llvm(start + "0" * 64)
+    assert missed["action"] == "run" and not start.startswith(missed["cache_key"])
+    key = "ci-driver-llvm-from-0123456789abcdef-" + missed["fingerprint"]
+    found = llvm(key)
+    assert (found["action"], found["cache_key"]) == ("reuse", key)
+
+
 @pytest.mark.parametrize(("days", "kept"), [(1, []), (4, ["llvm"])])
 def test_a_cache_that_github_would_soon_drop_is_read_again(project, github, days, kept):
     key = f"ci-driver-llvm-{project.plan()['llvm@mi325']['fingerprint']}"

@@ -22,6 +22,7 @@ INPUTS = {
     "path": "PATH",
     "pattern": "PATTERN",
     "key": "KEY",
+    "restore-keys": "PREFIX",
     "run-id": "RUN",
     "lookup-only": "LOOKUP",
     "fail-on-cache-miss": "REQUIRED",

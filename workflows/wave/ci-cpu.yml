@@ -129,6 +129,7 @@ jobs:
         uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           key: ${{ matrix.cell.restore['llvm'].key }}
+          restore-keys: ${{ matrix.cell.restore['llvm'].extended }}
           path: ${{ matrix.cell.restore['llvm'].path }}
 
       - name: Run
@@ -143,14 +144,14 @@ jobs:
         if: steps.ci-driver.outputs.ci-driver-save
         uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
-          key: ${{ matrix.cell.restore[matrix.cell.job].key }}
+          key: ${{ steps.ci-driver.outputs.ci-driver-save-key }}
           path: ${{ matrix.cell.restore[matrix.cell.job].path }}
 
       - name: Check that GitHub took the cache
         if: steps.ci-driver.outputs.ci-driver-save
         uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
-          key: ${{ matrix.cell.restore[matrix.cell.job].key }}
+          key: ${{ steps.ci-driver.outputs.ci-driver-save-key }}
           path: ${{ matrix.cell.restore[matrix.cell.job].path }}
           lookup-only: true
           fail-on-cache-miss: true

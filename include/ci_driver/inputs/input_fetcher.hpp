@@ -25,7 +25,7 @@ public:
   /// `deliver` must bring them, with one of the four functions below.
   const Delivery& hold(const matrix::Cell& need, const std::function<Delivery()>& deliver);
   /// Gives nothing if no store has the cache.
-  [[nodiscard]] static std::optional<Delivery> restore(const Cache& cache);
+  [[nodiscard]] static std::optional<Delivery> restore(Cache& cache);
   /// Gives nothing if the outputs should be remade instead.
   [[nodiscard]] std::optional<Delivery> unpack(const matrix::Cell& need,
                                                const PackedOutputs& packed);

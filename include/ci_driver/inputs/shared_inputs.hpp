@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 
+#include "ci_driver/inputs/cache_aliases.hpp"
 #include "ci_driver/inputs/placement.hpp"
 #include "ci_driver/store/store.hpp"
 
@@ -33,6 +34,10 @@ public:
   /// the two share that copy, because it must not change under the first.
   [[nodiscard]] Use share(const std::string& name, const std::function<Delivery()>& deliver);
 
+  /// Notes the key that the build of the cache `cell` has, for the rest of the run.
+  void extend_key(const std::string& cell, const ExtendedKey& extended);
+  [[nodiscard]] std::optional<ExtendedKey> extended_key(const std::string& cell);
+
   /// The files that git tracks, listed once a run. Null outside a repository. Throws an InfraError.
   [[nodiscard]] const Paths* tracked_files();
 
@@ -46,6 +51,7 @@ private:
   ListTracked m_list_tracked;
   std::mutex m_mutex;
   std::map<std::string, Input> m_inputs;
+  std::map<std::string, ExtendedKey> m_extended_keys;
   bool m_has_listed = false;
   std::optional<Paths> m_tracked;
 };

@@ -70,4 +70,12 @@ inline constexpr std::string_view k_cache_key_prefix = "ci-driver-";
 /// What a cache with this fingerprint is stored under.
 [[nodiscard]] std::string cache_key(std::string_view cache, std::string_view fingerprint);
 
+/// In GitHub's cache, a build that opened more than its planned key covers is saved under this and
+/// its new fingerprint. Runs of the same commit find it by the start, and later plans by the end.
+[[nodiscard]] std::string extended_key_prefix(std::string_view cache, std::string_view github_key,
+                                              std::string_view commit);
+/// Whether `github_key` is such a key, of a build that has this fingerprint.
+[[nodiscard]] bool is_extended_key(std::string_view github_key, std::string_view cache,
+                                   std::string_view fingerprint);
+
 }  // namespace ci_driver::plan

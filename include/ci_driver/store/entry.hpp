@@ -44,9 +44,10 @@ inline constexpr std::string_view k_pass_prefix = "pass-";
 /// Starts the key of what a project has learnt of its cells' inputs. Without that, a plan may skip
 /// a cell that it should run, so it stays while it is in use, whatever the budget.
 inline constexpr std::string_view k_learnt_prefix = "learnt-";
+inline constexpr std::string_view k_alias_prefix = "alias-";
 
-/// Whether the key is that of a pass, its outputs, a failure or a marker. These go when they are
-/// old, unlike a cache or a baseline, which may be in use at any age.
+/// Whether the key is that of a pass, its outputs, a failure, a marker or a cache's alias. These go
+/// when they are old, unlike a cache or a baseline, which may be in use at any age.
 [[nodiscard]] bool is_record(std::string_view key);
 
 /// Returns the key of the passes that an entry of `key` voids: `pass-X`, for `failure-X` and

@@ -85,6 +85,8 @@ public:
   [[nodiscard]] std::vector<Entry> find_here(const std::string& key, const Strings& scopes) const;
   [[nodiscard]] std::vector<Entry> find_in_remote(const std::string& key,
                                                   const Strings& scopes) const;
+  /// Like `find_in_remote`, in another remote.
+  [[nodiscard]] std::vector<Entry> find_in(const Remote& other, const std::string& key) const;
 
   /// Whether the remote failed and is no longer asked. A miss proves nothing then.
   [[nodiscard]] bool is_remote_down() const { return *m_is_remote_down; }

@@ -2,6 +2,7 @@
 
 import fnmatch
 import glob
+import itertools
 import os
 import re
 import shutil
@@ -48,19 +49,23 @@ def download():
         )
 
 
-def cache_of(ref):
-    return STORE / "caches" / ref.replace("/", "+") / INPUTS["key"]
+def caches_of(ref):
+    return STORE / "caches" / ref.replace("/", "+")
 
 
 def save():
-    shutil.copytree(INPUTS["path"], cache_of(os.environ["GITHUB_REF"]))
+    shutil.copytree(INPUTS["path"], caches_of(os.environ["GITHUB_REF"]) / INPUTS["key"])
 
 
 def restore():
-    for folder in map(cache_of, [os.environ["GITHUB_REF"], "refs/heads/main"]):
-        if folder.exists():
+    """In each ref: the key, then the newest that starts with it, then with the restore key."""
+    patterns = [INPUTS["key"], *(INPUTS[name] + "*" for name in ("key", "prefix") if INPUTS[name])]
+    for ref, pattern in itertools.product([os.environ["GITHUB_REF"], "refs/heads/main"], patterns):
+        if found := list(caches_of(ref).glob(pattern)):
             if not INPUTS["lookup"]:
-                shutil.copytree(folder, INPUTS["path"], dirs_exist_ok=True)
+                shutil.copytree(
+                    max(found, key=os.path.getctime), INPUTS["path"], dirs_exist_ok=True
+                )
                 print("downloaded a cache")
             return
     assert not INPUTS["required"], "there is no such cache"

@@ -161,6 +161,7 @@ jobs:
         uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           key: ${{ matrix.cell.restore['tools'].key }}
+          restore-keys: ${{ matrix.cell.restore['tools'].extended }}
           path: ${{ matrix.cell.restore['tools'].path }}
 
       - name: Run
@@ -178,14 +179,14 @@ jobs:
         if: steps.ci-driver.outputs.ci-driver-save
         uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
-          key: ${{ matrix.cell.restore[matrix.cell.job].key }}
+          key: ${{ steps.ci-driver.outputs.ci-driver-save-key }}
           path: ${{ matrix.cell.restore[matrix.cell.job].path }}
 
       - name: Check that GitHub took the cache
         if: steps.ci-driver.outputs.ci-driver-save
         uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
-          key: ${{ matrix.cell.restore[matrix.cell.job].key }}
+          key: ${{ steps.ci-driver.outputs.ci-driver-save-key }}
           path: ${{ matrix.cell.restore[matrix.cell.job].path }}
           lookup-only: true
           fail-on-cache-miss: true
