@@ -31,7 +31,8 @@ std::shared_ptr<const plan::FileTable> table_of(const Snapshot& snapshot) {
   }
   auto table = std::make_shared<plan::FileTable>();
   visit_snapshot(snapshot, [&](std::string_view path, std::uint32_t mode, std::string_view id) {
-    table->add({path, mode, id, mode == git::k_submodule_mode});
+    table->add(
+        {path, mode, id, mode == git::k_submodule_mode, snapshot.layout.leftovers.contains(path)});
   });
   return table;
 }
@@ -159,8 +160,18 @@ std::string digest_of_opened(const Snapshot& snapshot, const matrix::Matrix& mat
     return "";
   }
   plan::InputSets input_sets(matrix, tier, matrix_file, cell);
-  apply_layout(snapshot.layout, input_sets);
-  return digest_of_learnt(opened, input_sets, cell, *table_of(snapshot));
+  std::shared_ptr<const plan::FileTable> files;
+  if (snapshot.digests.empty()) {
+    Checkout checkout = snapshot.checkout.value();
+    checkout.repository = checkout.repository.reopen();
+    std::ignore = read_inputs(matrix, Tree(checkout, snapshot.workspace), input_sets,
+                              checkout.status ? std::optional(Patterns()) : std::nullopt, nullptr,
+                              {}, &files);
+  } else {
+    apply_layout(snapshot.layout, input_sets);
+    files = table_of(snapshot);
+  }
+  return digest_of_learnt(opened, input_sets, cell, *files);
 }
 
 }  // namespace ci_driver::facts

@@ -6,7 +6,8 @@ namespace ci_driver::plan {
 
 void FileTable::add(const TreeFile& file) {
   m_entries.push_back({m_bytes.size(), static_cast<std::uint32_t>(file.path.size()),
-                       static_cast<std::uint32_t>(file.id.size()), file.mode, file.is_submodule});
+                       static_cast<std::uint32_t>(file.id.size()), file.mode, file.is_submodule,
+                       file.is_leftover});
   m_bytes.append(file.path).append(file.id);
 }
 
@@ -14,7 +15,7 @@ TreeFile FileTable::operator[](std::size_t position) const {
   const Entry& entry = m_entries[position];
   return {path_of(entry), entry.mode,
           std::string_view(m_bytes).substr(entry.start + entry.path_size, entry.id_size),
-          entry.is_submodule};
+          entry.is_submodule, entry.is_leftover};
 }
 
 FileTable::Range FileTable::below(std::string_view folder) const {

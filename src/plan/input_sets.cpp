@@ -226,7 +226,8 @@ void InputSets::add_declarations(const matrix::Matrix& matrix) {
     if (is_new) {
       lists.push_back(std::move(exempt));
     }
-    m_declarations.push_back({m_cell_groups[m_declarations.size()], list->second});
+    m_declarations.push_back(
+        {m_cell_groups[m_declarations.size()], list->second, cell.job->is_cache()});
     sort_unique(m_declarations.back().groups);
   }
   m_exempt.emplace(lists);
@@ -246,7 +247,7 @@ void InputSets::add_learnt(const matrix::Matrix& matrix) {
     if (same == distinct.size()) {
       distinct.push_back(std::make_shared<const OpenedPaths>(std::move(learnt)));
     }
-    auto [declared, exempt] = m_declarations[cell];
+    auto [declared, exempt, is_for_cache] = m_declarations[cell];
     std::erase(declared, m_ignored_groups[cell]);
     const auto [group, is_new] = shared.try_emplace({same, declared, exempt}, m_groups.size());
     if (is_new) {

@@ -24,12 +24,17 @@ public:
 private:
   bool resolve(const std::string& learnt, bool (LearntResolver::*add)(const std::string&)) {
     const std::string path = path_in_tree(learnt);
-    bool counts = (this->*add)(path);
+    bool is_counted = (this->*add)(path);
     // A name may really have `\xff` in it.
     if (path != learnt && (m_files.at_or_above(learnt) || !m_files.below(learnt).empty())) {
-      counts |= (this->*add)(learnt);
+      is_counted |= (this->*add)(learnt);
     }
-    return counts;
+    return is_counted;
+  }
+
+  /// What a cache's build leaves behind must not change the cache's key.
+  [[nodiscard]] bool is_hidden(const TreeFile& file) const {
+    return file.is_leftover && m_input_sets.is_cache(m_cell);
   }
 
   bool add_file(const std::string& path) {
@@ -37,14 +42,14 @@ private:
       return false;
     }
     const std::optional<TreeFile> found = m_files.at_or_above(path);
-    if (!found || (found->path != path && !found->is_submodule)) {
+    if (!found || is_hidden(*found) || (found->path != path && !found->is_submodule)) {
       m_listener({path, 0, ""});
     }
     if (found) {
       add_with_targets(*found, path);
     } else {  // A folder may have taken its place.
       for (auto [file, end] = m_files.below(path); file < end; ++file) {
-        add_unless_declared(m_files[file]);
+        add_if_it_counts(m_files[file]);
       }
     }
     return true;
@@ -55,7 +60,7 @@ private:
   void add_with_targets(const TreeFile& first, std::string path) {
     std::optional<TreeFile> file = first;
     for (std::size_t links = 0; file && links <= k_longest_chain; ++links) {
-      add_unless_declared(*file);
+      add_if_it_counts(*file);
       const std::string* target = m_input_sets.links().target_of(file->path);
       if (!target) {
         return;
@@ -67,7 +72,10 @@ private:
   }
 
   bool add_folder(const std::string& folder) {
-    const FileTable::Range files = m_files.below(folder);
+    FileTable::Range files = m_files.below(folder);
+    while (!files.empty() && is_hidden(m_files[files.first])) {
+      ++files.first;
+    }
     if (!files.empty()) {
       return add_names(folder, files);
     }
@@ -76,7 +84,7 @@ private:
     }
     m_listener({folder + "/", 0, ""});
     if (const std::optional<TreeFile> stand_in = m_files.at_or_above(folder)) {
-      add_unless_declared(*stand_in);
+      add_if_it_counts(*stand_in);
     }
     return true;
   }
@@ -88,7 +96,7 @@ private:
     std::string names;
     while (!files.empty()) {
       const TreeFile file = m_files[files.first++];
-      if (m_input_sets.is_declared(m_cell, file.path, file.is_submodule)) {
+      if (!counts(file)) {
         continue;
       }
       const std::string_view entry = file.path.substr(0, file.path.find('/', name_start));
@@ -103,10 +111,13 @@ private:
     return !names.empty();
   }
 
-  void add_unless_declared(const TreeFile& file) {
+  bool counts(const TreeFile& file) {
+    return !is_hidden(file) && !m_input_sets.is_declared(m_cell, file.path, file.is_submodule);
+  }
+
+  void add_if_it_counts(const TreeFile& file) {
     // Many learnt paths in a row may lie in one submodule.
-    if (file.path != std::exchange(m_last_added, file.path) &&
-        !m_input_sets.is_declared(m_cell, file.path, file.is_submodule)) {
+    if (file.path != std::exchange(m_last_added, file.path) && counts(file)) {
       m_listener(file);
     }
   }

@@ -5,6 +5,7 @@
 
 #include "ci_driver/core/differences.hpp"
 #include "ci_driver/facts/gather.hpp"
+#include "ci_driver/facts/made_files.hpp"
 #include "ci_driver/facts/opened_files.hpp"
 #include "ci_driver/facts/sources_of_cells.hpp"
 #include "ci_driver/facts/writes.hpp"
@@ -278,6 +279,23 @@ TEST_F(LearntInputsTest, ANameThatIsNotUtf8Matches) {
   EXPECT_NE(reason_after("echo > 'data/\\xfd'"), "");
 }
 
+TEST_F(LearntInputsTest, WhatACachesBuildLeavesBehindDoesNotChangeItsKey) {
+  learnt = {{"llvm@cpu", {{"build/log"}, {".", "build"}}}};
+  const matrix::Matrix matrix = load();
+  const std::string before = fingerprint("llvm@cpu");
+  Snapshot start = snapshot();
+  const MadeFiles made(matrix, start);
+  shell("mkdir build; touch build/log");
+  made.note(*matrix.find_cell("llvm@cpu"));
+  EXPECT_EQ(fingerprint("llvm@cpu"), before);
+  EXPECT_FALSE(has(undeclared_files("llvm@cpu"), "build/log"));
+  const Snapshot now = snapshot();
+  EXPECT_EQ(rehash(now, matrix, Tier::presubmit, "ci.yaml").digests, now.digests);
+
+  shell("touch build/mine");
+  EXPECT_NE(fingerprint("llvm@cpu"), before);
+}
+
 TEST_F(LearntInputsTest, WithoutTheRecordsAnyOtherFileSelects) {
   is_learnt_unknown = true;
   job_keys = "not-inputs: data";
@@ -404,6 +422,11 @@ TEST_F(LearntInputsTest, RehashingGivesWhatTheNextPlanWill) {
     };
     EXPECT_EQ(digest_of(opened), expected.back());
     EXPECT_THAT(digest_of({{"src/a"}}), IsEmpty());
+
+    const Snapshot bare{start.workspace, {load(), Tier::presubmit, "ci.yaml"}, start.checkout};
+    EXPECT_EQ(
+        digest_of_opened(bare, load(), index_of("test@cpu"), opened, Tier::presubmit, "ci.yaml"),
+        expected.back());
   }
 }
 

@@ -26,7 +26,7 @@ namespace ci_driver::facts {
                               const std::optional<std::string>& matrix_file);
 
 /// The digest of the group that the cell would have if it had learnt just these paths. Empty if
-/// they are all declared.
+/// they are all declared. The snapshot need not have been hashed: its checkout is then read.
 [[nodiscard]] std::string digest_of_opened(const Snapshot& snapshot, const matrix::Matrix& matrix,
                                            std::size_t cell, const OpenedPaths& opened, Tier tier,
                                            const std::optional<std::string>& matrix_file);

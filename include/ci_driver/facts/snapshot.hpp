@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -30,7 +31,7 @@ struct TreeLayout {
   plan::Links links = {};
   Strings submodules = {};
   std::map<std::size_t, std::string> first_ignored = {};  ///< As in `plan::InputSets`.
-  std::set<std::string> leftovers = {};                   ///< As in `plan::TreeFile`.
+  std::set<std::string, std::less<>> leftovers = {};      ///< As in `plan::TreeFile`.
 };
 
 /// The workspace's files at one moment, and which cells read them. Scanning a large work tree is

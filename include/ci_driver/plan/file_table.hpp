@@ -48,6 +48,7 @@ private:
     std::uint32_t id_size;
     std::uint32_t mode;
     bool is_submodule;
+    bool is_leftover;
   };
 
   [[nodiscard]] std::string_view path_of(const Entry& entry) const;

@@ -70,6 +70,7 @@ public:
   [[nodiscard]] const std::vector<FileGroup>& groups() const { return m_groups; }
   /// The groups that a cell reads, the most specific first.
   [[nodiscard]] const GroupIds& of_cell(std::size_t cell) const { return m_cell_groups[cell]; }
+  [[nodiscard]] bool is_cache(std::size_t cell) const { return m_declarations[cell].is_cache; }
   [[nodiscard]] std::size_t own_group() const { return m_own; }
   [[nodiscard]] std::size_t any_area_group(std::size_t area) const { return m_any_area[area]; }
   [[nodiscard]] std::size_t any_rule_group(std::size_t rule) const { return m_any_rule[rule]; }
@@ -118,6 +119,7 @@ private:
   struct Declaration {
     GroupIds groups;     ///< Sorted.
     std::size_t exempt;  ///< The list in `m_exempt` that has its `not-inputs`.
+    bool is_cache;
   };
   struct Submodule {
     GroupIds holders;
