@@ -69,7 +69,7 @@ std::unique_ptr<observe::Watch> InputLearner::watch(const run::CellRef& cell,
 }
 
 void InputLearner::learn(const run::CellRef& cell, observe::Sighting sighting,
-                         results::Result& result) {
+                         const LearntInputs& by_caches, results::Result& result) {
   results::Observation& observation = result.observation.emplace();
   observation.opened = std::move(sighting.opened);
   observation.gap = std::move(sighting.gap);
@@ -87,10 +87,11 @@ void InputLearner::learn(const run::CellRef& cell, observe::Sighting sighting,
                                             declared_files(cell.index));
       save_opened(all, result_folder(m_run.settings, cell.definition));
     }
-    if (may_change_keys(cell, result)) {
-      find_later_keys(cell, result);
+    if (!by_caches.empty() || may_change_keys(cell, result)) {
+      find_later_keys(cell, by_caches, result);
     }
   } catch (const std::exception& error) {
+    observation.fingerprint.clear();
     observation.is_stale = true;
     log::warning("what {} opened cannot be hashed: {}", cell.planned.id, printable(error.what()));
   }
@@ -126,7 +127,8 @@ bool InputLearner::may_change_keys(const run::CellRef& cell, const results::Resu
   });
 }
 
-void InputLearner::find_later_keys(const run::CellRef& cell, results::Result& result) {
+void InputLearner::find_later_keys(const run::CellRef& cell, const LearntInputs& by_caches,
+                                   results::Result& result) {
   results::Observation& seen = result.observation.value();
   if (const facts::Leftovers* leftovers = m_work_tree.leftovers();
       leftovers && !m_run.matrix.learnt_by(cell.definition).includes(seen.opened)) {
@@ -135,7 +137,11 @@ void InputLearner::find_later_keys(const run::CellRef& cell, results::Result& re
   }
   LearntInputs learnt =
       m_project.past.learnt.read_with(lessons(cell, result)).value_or(m_run.matrix.learnt);
-  learnt[cell.planned.id].add(seen.opened);  // Whatever the records can hold.
+  // The keys must cover these, whatever the records have.
+  learnt[cell.planned.id].add(seen.opened);
+  for (const auto& [cache, opened] : by_caches) {
+    learnt[cache].add(opened);
+  }
   auto later = std::make_shared<LearntPlan>(m_project, m_run.plan, m_work_tree.start(), m_needs,
                                             std::move(learnt));
   const std::optional<std::string>& fingerprint = later->plan().cells[cell.index].fingerprint;

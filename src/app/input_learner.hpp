@@ -23,7 +23,7 @@ public:
 
   [[nodiscard]] std::unique_ptr<observe::Watch> watch(const run::CellRef& cell,
                                                       const StringMap& variables) override;
-  void learn(const run::CellRef& cell, observe::Sighting sighting,
+  void learn(const run::CellRef& cell, observe::Sighting sighting, const LearntInputs& by_caches,
              results::Result& result) override;
   void cell_ended(const run::CellRef& cell, const results::ResultFolder& finished) override;
 
@@ -41,7 +41,8 @@ private:
   [[nodiscard]] std::vector<const results::Result*> lessons(const run::CellRef& cell,
                                                             const results::Result& result);
   [[nodiscard]] bool may_change_keys(const run::CellRef& cell, const results::Result& result);
-  void find_later_keys(const run::CellRef& cell, results::Result& result);
+  void find_later_keys(const run::CellRef& cell, const LearntInputs& by_caches,
+                       results::Result& result);
   [[nodiscard]] bool has_changed_since(const LearntPlan& later, std::size_t cell,
                                        double time) const;
 

@@ -20,7 +20,7 @@ public:
 
   void run(const CellInputs::RunNeed& run_need);
   /// Puts in the result what the cell has opened, unless `run` got as far as that.
-  void finish_watch() { m_watch.finish(m_result); }
+  void finish_watch() { m_watch.finish(m_inputs.opened_by_caches(), m_result); }
   /// Prepares the cell, and calls `visit` while it holds the inputs and the GPUs.
   void visit(const CellInputs::RunNeed& run_need, const Visit& visit);
 

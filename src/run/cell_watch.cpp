@@ -21,9 +21,9 @@ process::Outcome CellWatch::during(const process::Command& command, const std::s
   return run();
 }
 
-void CellWatch::finish(results::Result& result) {
+void CellWatch::finish(const LearntInputs& by_caches, results::Result& result) {
   if (const auto watch = std::move(m_watch)) {
-    m_watcher->learn(m_cell, watch->finish(), result);
+    m_watcher->learn(m_cell, watch->finish(), by_caches, result);
   }
 }
 

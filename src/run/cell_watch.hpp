@@ -21,7 +21,7 @@ public:
   process::Outcome during(const process::Command& command, const std::string& script,
                           const std::function<process::Outcome()>& run);
   /// Ends the watch, and puts what it saw in `result`. A second call does nothing.
-  void finish(results::Result& result);
+  void finish(const LearntInputs& by_caches, results::Result& result);
 
 private:
   CellRef m_cell;

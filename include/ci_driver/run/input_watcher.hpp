@@ -20,8 +20,10 @@ public:
   [[nodiscard]] virtual std::unique_ptr<observe::Watch> watch(const CellRef& cell,
                                                               const StringMap& variables) = 0;
   /// Told what the watch saw, before the cell's products are kept. It gives `result` its
-  /// observation, and a second key if that has changed.
-  virtual void learn(const CellRef& cell, observe::Sighting sighting, results::Result& result) = 0;
+  /// observation, and a second key if that has changed. `by_caches` is what the builds of the
+  /// cell's caches opened, beyond what the plan knew.
+  virtual void learn(const CellRef& cell, observe::Sighting sighting, const LearntInputs& by_caches,
+                     results::Result& result) = 0;
 };
 
 }  // namespace ci_driver::run
