@@ -1,6 +1,5 @@
 #include "ci_driver/report/advice.hpp"
 
-#include <algorithm>
 #include <map>
 #include <string>
 
@@ -72,23 +71,22 @@ struct AdvisedMatrix {
     }
     return edit.kind == MatrixEdit::Kind::key ? key : ignore;
   }
-
-  /// Those of the files that the planner does not count as the cell's inputs, spelled as in a
-  /// result.
-  [[nodiscard]] OpenedPaths::Paths undeclared(const std::string& cell, const Strings& files) const {
-    const matrix::Matrix matrix = load();
-    plan::InputSets sets(matrix, Tier::presubmit, std::nullopt);
-    const auto& read =
-        sets.of_cell(static_cast<std::size_t>(matrix.find_cell(cell) - matrix.cells.data()));
-    OpenedPaths::Paths left;
-    for (const std::string& file : files) {
-      if (std::ranges::find_first_of(read, sets.locate(file, false)) == read.end()) {
-        left.insert(valid_utf8(file));
-      }
-    }
-    return left;
-  }
 };
+
+/// Those of the files that the planner does not count as the cell's inputs, as a result spells
+/// them.
+OpenedPaths::Paths undeclared_in(const matrix::Matrix& matrix, const CellId& cell,
+                                 const Strings& files) {
+  const auto index = static_cast<std::size_t>(matrix.find_cell(cell.text()) - matrix.cells.data());
+  plan::InputSets sets(matrix, Tier::presubmit, std::nullopt, index);
+  OpenedPaths::Paths left;
+  for (const std::string& file : files) {
+    if (!sets.is_declared(index, file, false)) {
+      left.insert(valid_utf8(file));
+    }
+  }
+  return left;
+}
 
 Advice advice_for(const OpenedPaths::Paths& files, const std::string& cell = "test@cpu") {
   return advise(AdvisedMatrix().declarations(), CellId::parse(cell), files);
@@ -166,14 +164,16 @@ RC_GTEST_PROP(Advice, DeclaresEveryFileOnceItIsPasted, ()) {
   for (std::string& file : files) {
     file = *folder + *folder + *piece + *rc::gen::oneOf(piece, rc::gen::just<std::string>(""));
   }
-  const std::string cell = *rc::gen::element("test@cpu", "lint@cpu", "llvm@cpu");
-  AdvisedMatrix matrix;
-  const OpenedPaths opened{matrix.undeclared(cell, files)};
-  RC_ASSERT(without_declared(matrix.declarations(), CellId::parse(cell), opened) == opened);
+  const CellId cell = CellId::parse(*rc::gen::element("test@cpu", "lint@cpu", "llvm@cpu"));
+  static const matrix::Matrix before = AdvisedMatrix().load();
+  const OpenedPaths opened{undeclared_in(before, cell, files)};
+  RC_ASSERT(without_declared(plan::declarations_of(before), cell, opened) == opened);
 
-  matrix.follow(advise(matrix.declarations(), CellId::parse(cell), opened.files));
-  RC_ASSERT(matrix.undeclared(cell, files).empty());
-  RC_ASSERT(without_declared(matrix.declarations(), CellId::parse(cell), opened).empty());
+  AdvisedMatrix text;
+  text.follow(advise(plan::declarations_of(before), cell, opened.files));
+  const matrix::Matrix after = text.load();
+  RC_ASSERT(undeclared_in(after, cell, files).empty());
+  RC_ASSERT(without_declared(plan::declarations_of(after), cell, opened).empty());
 }
 
 }  // namespace
