@@ -127,7 +127,7 @@ std::vector<Artifact> artifacts_named(const Rest& rest, const std::string& name,
     for (const Json& json : page) {
       Artifact artifact = read_artifact(json);
       is_in_time = artifact.created > since;
-      if (is_in_time && artifact.name == name && !artifact.is_expired && accept(artifact)) {
+      if (is_in_time && artifact.name == name && accept(artifact)) {
         found.push_back(std::move(artifact));
       }
     }

@@ -50,6 +50,9 @@ std::function<bool(const github::Artifact&)> origin_test(const Workflow& workflo
 
 std::string read_file_of_artifact(const github::Rest& rest, const github::Artifact& artifact,
                                   std::string_view file, std::size_t limit) {
+  if (artifact.is_expired) {
+    throw UserError("the artifact of run {} has expired", artifact.run);
+  }
   if (auto bytes = read_artifact_file(rest, artifact, file, limit)) {
     return std::move(*bytes);
   }

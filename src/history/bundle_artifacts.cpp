@@ -28,7 +28,7 @@ std::vector<github::Artifact> list_bundles(const Sources& sources, BundleKind ki
                                            const std::string& scope, double since,
                                            std::size_t most) {
   const auto is_trusted = [&](const github::Artifact& artifact) {
-    return !artifact.is_from_fork && "branch/" + artifact.branch == scope;
+    return !artifact.is_expired && !artifact.is_from_fork && "branch/" + artifact.branch == scope;
   };
   return artifacts_named(*sources.rest, artifact_name_of(sources, kind, scope), is_trusted, since,
                          most);

@@ -4,6 +4,7 @@ Given GitHub's OpenAPI description, it checks each request against it, fills in 
 reply must have, and checks the reply too.
 """
 
+import collections
 import hashlib
 import io
 import itertools
@@ -121,6 +122,7 @@ class GitHubApi(Server):
         self.before_creating = lambda: None
         self.requests, self.writes, self.write_times, self.violations = [], [], [], []
         self.ids = itertools.count(1000)
+        self.repository_ids = collections.defaultdict(lambda: next(self.ids), {"o/r": 1})
         self.lock = threading.Lock()
 
     def __exit__(self, *details):
@@ -165,7 +167,7 @@ class GitHubApi(Server):
         origin = {
             "id": run_id,
             "repository_id": 1,
-            "head_repository_id": 1 + (run["head_repository"] != run["repository"]),
+            "head_repository_id": self.repository_ids[run["head_repository"]["full_name"]],
             "head_branch": run["head_branch"],
         }
         artifact = {

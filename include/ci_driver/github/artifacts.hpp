@@ -26,8 +26,8 @@ struct Artifact {
 [[nodiscard]] std::optional<Artifact> newest_artifact(
     const Rest& rest, const std::string& name, const std::function<bool(const Artifact&)>& accept);
 
-/// The live artifacts with this name that `accept` takes and that were made after `since`, newest
-/// first. It costs a request for each hundred, and stops once it has `most`.
+/// The artifacts with this name, expired or not, that `accept` takes and that were made after
+/// `since`, newest first. It costs a request for each hundred, and stops once it has `most`.
 [[nodiscard]] std::vector<Artifact> artifacts_named(
     const Rest& rest, const std::string& name, const std::function<bool(const Artifact&)>& accept,
     double since, std::size_t most);

@@ -42,8 +42,8 @@ struct RecordChoice {
 /// One copy of a record whose copies are merged, and so must each be read.
 struct RecordCopy {
   std::uint64_t artifact = 0;  ///< Zero if it is not an artifact.
-  /// Gives one of its files. Throws a UserError if the copy is damaged or the file is longer than
-  /// `limit`, and an InfraError if it cannot be had now.
+  /// Gives one of its files. Throws a UserError if the copy is damaged or has expired, or the file
+  /// is longer than `limit`, and an InfraError if it cannot be had now.
   std::function<std::string(std::string_view file, std::size_t limit)> read;
 };
 
