@@ -155,6 +155,7 @@ jobs:
         env:
           CI_DRIVER_CELL: ${{ matrix.cell.id }}
           CI_DRIVER_ONLY: ${{ !!inputs.cells }}
+          CI_DRIVER_WATCH_ALL: ${{ vars.CI_DRIVER_WATCH_ALL }}
           GITHUB_TOKEN: ${{ github.token }}
         run: |-
           echo $$ > "$RUNNER_TEMP/ci-driver.pid"

@@ -82,7 +82,8 @@ void InputLearner::learn(const run::CellRef& cell, observe::Sighting sighting,
     const auto reading = m_work_tree.watcher()->begin_own_reading();
     if (m_run.settings.watches_all) {
       const results::AllOpened all{std::exchange(observation.opened, {}), observation.gap,
-                                   observation.is_checkout_clean, m_run.plan.commit};
+                                   observation.is_checkout_clean, m_run.plan.commit,
+                                   sighting.has_walked};
       observation.opened = undeclared_among(all.opened, m_work_tree.watcher()->files().paths,
                                             declared_files(cell.index));
       save_opened(all, result_folder(m_run.settings, cell.definition));

@@ -44,7 +44,8 @@ facts::Sources plan_sources(const Project& project, const PlanRequest& request) 
           .rest = project.services.rest,
           .may_reuse = request.may_reuse && request.selection.empty() && !is_rerun(project),
           .may_repeat = environment.gate_can_repeat,
-          .disabled = environment.disabled_platforms};
+          .disabled = environment.disabled_platforms,
+          .is_change_unknown = request.is_change_unknown};
 }
 
 PlanToRun plan_run(const Project& project, const PlanRequest& request, bool is_partial) {

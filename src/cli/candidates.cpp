@@ -128,7 +128,7 @@ Strings values_of_option(const Session& session, const PartialCall& call,
 
 Strings arguments_of_command(const Session& session, const PartialCall& call) {
   const std::string& command = call.command;
-  if (command == "run" || command == "refine" ||
+  if (command == "run" || command == "refine" || command == "areas" ||
       (command == "history" && has(call.arguments, "runs"))) {
     return selector_names(checkout_of(session, call).matrix);
   }

@@ -134,6 +134,8 @@ void describe(CLI::App& app, RunOptions& options) {
   app.add_flag("--no-gpu-check", options.no_gpu_check,
                "Run without the platform's GPU; never a pass for the gate");
   app.add_flag("--only", options.only, "Run no need: its outputs or cache must be there already");
+  app.add_flag("--watch-all", options.watch_all,
+               "Note all that the cells open, for `areas --results`; nothing is reused");
   app.add_flag("--dry-run", options.dry_run,
                "Print the commands and their environment, and run nothing");
   app.add_option("-j,--jobs", options.jobs, "Cells to run side by side (default 1)")
@@ -198,6 +200,17 @@ void describe(CLI::App& app, ReplayOptions& options) {
            "Another matrix, to show each commit where the two differ");
 }
 
+void describe(CLI::App& app, AreasOptions& options) {
+  app.add_option("selector", options.selectors,
+                 "A job, platform, tag, tier or cell; none means all that this machine can run");
+  add_path(app, "--results", options.results, "DIR",
+           "Run nothing, and read the results of `run --watch-all` below DIR");
+  add_path(app, "--range", options.range, "A..B", "The commits to replay (default: the last 100)");
+  add_path(app, "--event-name", options.planning.event.event_name, "NAME",
+           "Run the stages of this event's tier: push, schedule, ...");
+  app.get_option("--results")->excludes("selector")->excludes("--event-name");
+}
+
 template <typename Options>
 void add_command(CLI::App& app, Call& call, const char* name, const char* summary,
                  const char* example) {
@@ -242,6 +255,8 @@ void add_commands(CLI::App& app, Call& call) {
   add_command<ReplayOptions>(app, call, "replay",
                              "Say what the matrix would have run over past commits",
                              "replay main~100..main");
+  add_command<AreasOptions>(app, call, "areas",
+                            "Propose areas and ignore, from what each job opens", "areas");
   add_command<SchemaOptions>(app, call, "schema", "Print the matrix's JSON Schema, for editors",
                              "schema > .github/ci-driver.schema.json");
   add_command<CompletionOptions>(app, call, "completion", "Print a shell's completion script",

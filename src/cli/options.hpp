@@ -89,6 +89,7 @@ struct RunOptions {
   bool no_gpu_check = false;
   bool only = false;
   bool dry_run = false;
+  bool watch_all = false;
   std::size_t jobs = 1;
   std::optional<std::size_t> each_jobs;
 };
@@ -134,12 +135,19 @@ struct ReplayOptions {
   std::optional<std::string> against;
 };
 
+struct AreasOptions {
+  PlanningOptions planning;
+  Strings selectors;
+  std::optional<std::string> results;
+  std::optional<std::string> range;
+};
+
 struct Call {
   GlobalOptions global;
   std::variant<CheckOptions, InitOptions, SchemaOptions, CompletionOptions, PlanOptions,
                GenerateOptions, RunOptions, ReportOptions, FetchOptions, StoreOptions,
                DoctorOptions, ReplayOptions, HistoryOptions, WhyOptions, ShellOptions,
-               RefineOptions>
+               RefineOptions, AreasOptions>
       command;
 };
 

@@ -1,5 +1,7 @@
 #include "run.hpp"
 
+#include <tuple>
+
 #include <unistd.h>
 
 #include "ci_driver/app/gc.hpp"
@@ -127,8 +129,10 @@ app::RunRequest run_request(const Session& session, const RunOptions& options) {
 
 plan::Plan plan_for(const app::Project& project, const PlanningOptions& options,
                     app::RunRequest& request) {
-  auto [plan, snapshot] =
-      app::plan_run(project, read_plan_request(options), request.selection.is_partial());
+  app::PlanRequest planning = read_plan_request(options);
+  planning.may_reuse &= !request.watches_all;
+  planning.is_change_unknown = request.watches_all;
+  auto [plan, snapshot] = app::plan_run(project, planning, request.selection.is_partial());
   request.snapshot = std::move(snapshot);
   return show_warnings(std::move(plan));
 }
@@ -138,6 +142,7 @@ int execute(const Session& session, const RunOptions& options) {
   app::Project project = open_project(session, options.planning, saved);
   session.note_own_files(files_of_run(session, project, options));
   app::RunRequest request = run_request(session, options);
+  request.watches_all = options.watch_all || session.variable("CI_DRIVER_WATCH_ALL") == "true";
   if (options.failed) {
     request.failed_in = failures_elsewhere(session, project, options, request);
   }
@@ -172,6 +177,11 @@ int execute(const Session& session, const RunOptions& options) {
     app::collect_remote_if_due(project, app::GcOccasion::after_run);
   }
   return exit_code;
+}
+
+void run_on_stderr(const Session& session, const app::Project& project, const plan::Plan& plan,
+                   const app::RunRequest& request) {
+  std::ignore = watch_run(session, project, plan, request, STDERR_FILENO);
 }
 
 int run_aside(const Session& session, const app::Project& project, const plan::Plan& plan,

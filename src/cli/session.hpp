@@ -81,6 +81,7 @@ private:
 [[nodiscard]] int execute(const Session& session, const HistoryOptions& options);
 [[nodiscard]] int execute(const Session& session, const DoctorOptions& options);
 [[nodiscard]] int execute(const Session& session, const ReplayOptions& options);
+[[nodiscard]] int execute(const Session& session, const AreasOptions& options);
 [[nodiscard]] int execute(const Session& session, const SchemaOptions& options);
 [[nodiscard]] int execute(const Session& session, const CompletionOptions& options);
 

@@ -127,6 +127,9 @@ plan::Facts gather(const matrix::Matrix& matrix, const Sources& sources, Snapsho
     facts.change = listed_change(parse_path_list(*sources.changed_files, sources.workspace),
                                  sources.workspace, std::move(facts.change), facts.warnings);
   }
+  if (sources.is_change_unknown) {
+    facts.change = {std::nullopt, "all that the cells open is to be watched"};
+  }
   if (sources.event.pull_request && facts.tier == Tier::presubmit) {
     facts.pull_request = read_pull_request(sources, facts.warnings);
   }

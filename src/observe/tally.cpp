@@ -202,6 +202,10 @@ Sighting Tally::sighting(const std::vector<FolderId>& witnesses) const {
           folder == k_root ? "lists the folder" : "lists");
     }
   }
+  for (FolderId folder = k_root + 1; folder < m_tree.folders().size(); ++folder) {
+    seen.has_walked |=
+        m_listings_by_cells.of_folders[folder].apart() > 0 && !listed.contains(folder);
+  }
   return seen;
 }
 

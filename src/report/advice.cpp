@@ -9,9 +9,9 @@
 
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/base/path_cover.hpp"
 #include "ci_driver/base/path_matcher.hpp"
 #include "ci_driver/base/unicode.hpp"
-#include "path_cover.hpp"
 
 namespace ci_driver::report {
 namespace {

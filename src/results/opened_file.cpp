@@ -15,6 +15,7 @@ void save_opened(const AllOpened& all, const fs::path& folder) {
                                              {"commit", all.commit},
                                              {"gap", all.gap},
                                              {"clean_checkout", all.is_checkout_clean},
+                                             {"walked", all.has_walked},
                                              {"opened", all.opened.files},
                                              {"listed", all.opened.folders}}));
 }
@@ -30,7 +31,8 @@ std::optional<AllOpened> load_opened(const ResultFolder& stored) {
                                 json.at("listed").get<OpenedPaths::Paths>()},
                      .gap = text_at(json, "gap"),
                      .is_checkout_clean = json.value("clean_checkout", false),
-                     .commit = text_at(json, "commit")};
+                     .commit = text_at(json, "commit"),
+                     .has_walked = json.value("walked", false)};
   });
 }
 

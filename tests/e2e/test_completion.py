@@ -52,6 +52,7 @@ def test_commands_options_cells_and_stages_are_offered(project):
     for line, words in {
         "re": ["refine", "replay", "report"],
         "run test@": cells,
+        "areas test@": cells,
         "-C . run 'test@cpu/n=2": cells[1:],
         "run --dr": ["--dry-run"],
         "run --plan ": [],

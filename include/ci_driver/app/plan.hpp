@@ -18,6 +18,7 @@ struct PlanRequest {
   bool may_reuse = true;
   /// Indexes of cells that run whatever has changed. If there are any, nothing is reused.
   std::vector<std::size_t> selection = {};
+  bool is_change_unknown = false;  ///< Every file is taken to have changed.
 };
 
 /// A plan that is about to be run.

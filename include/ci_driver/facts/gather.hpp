@@ -31,8 +31,9 @@ struct Sources {
   std::string base_branch = {};                   ///< `GITHUB_BASE_REF`
   std::optional<github::Rest> rest = {};
   bool may_reuse = true;
-  bool may_repeat = false;    ///< Whether the plan may say to repeat an earlier run's verdict.
-  std::string disabled = {};  ///< `CI_DRIVER_DISABLE`
+  bool may_repeat = false;         ///< Whether the plan may say to repeat an earlier run's verdict.
+  std::string disabled = {};       ///< `CI_DRIVER_DISABLE`
+  bool is_change_unknown = false;  ///< Every file is taken to have changed.
   /// Whether to note the names of the files, for comparing the plan with past attempts.
   bool keeps_listings = false;
 };

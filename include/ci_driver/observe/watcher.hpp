@@ -30,6 +30,7 @@ struct Sighting {
   OpenedPaths opened = {};
   /// Why the cell may have opened more, as a clause: "no inotify watches are left". Empty if not.
   std::string gap = {};
+  bool has_walked = false;  ///< A command other than git walked the whole tree.
 };
 
 /// Watches one cell. Only what happens while one of its commands runs is taken for its doing.

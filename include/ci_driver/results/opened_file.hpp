@@ -18,6 +18,7 @@ struct AllOpened {
   std::string gap = {};
   bool is_checkout_clean = false;
   std::string commit = {};
+  bool has_walked = false;  ///< It walked the whole tree, which `opened` does not show.
 };
 
 void save_opened(const AllOpened& all, const fs::path& folder);

@@ -99,6 +99,7 @@ jobs:
         env:
           CI_DRIVER_CELL: ${{ matrix.cell.id }}
           CI_DRIVER_ONLY: ${{ !!inputs.cells }}
+          CI_DRIVER_WATCH_ALL: ${{ vars.CI_DRIVER_WATCH_ALL }}
           GITHUB_TOKEN: ${{ github.token }}
         run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json"
 

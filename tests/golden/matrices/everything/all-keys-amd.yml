@@ -171,6 +171,7 @@ jobs:
         env:
           CI_DRIVER_CELL: ${{ matrix.cell.id }}
           CI_DRIVER_ONLY: ${{ !!inputs.cells }}
+          CI_DRIVER_WATCH_ALL: ${{ vars.CI_DRIVER_WATCH_ALL }}
           GITHUB_TOKEN: ${{ github.token }}
           CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }} # zizmor: ignore[secrets-outside-env] every job uses the store
           CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }} # zizmor: ignore[secrets-outside-env] every job uses the store

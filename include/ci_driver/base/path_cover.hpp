@@ -7,7 +7,7 @@
 
 #include "ci_driver/base/strings.hpp"
 
-namespace ci_driver::report {
+namespace ci_driver {
 
 /// Whether a pattern may take in a folder's files of every kind, and not only of the kind at hand.
 using MayTakeWhole = std::function<bool(std::string_view folder)>;
@@ -21,4 +21,4 @@ using MayTakeWhole = std::function<bool(std::string_view folder)>;
 /// typed.
 [[nodiscard]] std::string pattern_for(std::string_view path);
 
-}  // namespace ci_driver::report
+}  // namespace ci_driver

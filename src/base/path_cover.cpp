@@ -1,4 +1,4 @@
-#include "path_cover.hpp"
+#include "ci_driver/base/path_cover.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -8,7 +8,7 @@
 #include "ci_driver/base/backslashes.hpp"
 #include "ci_driver/base/unicode.hpp"
 
-namespace ci_driver::report {
+namespace ci_driver {
 namespace {
 
 using SortedFiles = std::span<const std::string_view>;
@@ -100,4 +100,4 @@ std::string pattern_for(std::string_view path) {
   return pattern;
 }
 
-}  // namespace ci_driver::report
+}  // namespace ci_driver

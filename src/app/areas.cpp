@@ -1,0 +1,114 @@
+#include "ci_driver/app/areas.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "ci_driver/base/log.hpp"
+#include "ci_driver/base/progress.hpp"
+#include "ci_driver/base/unicode.hpp"
+#include "ci_driver/facts/gather.hpp"
+#include "ci_driver/git/repository.hpp"
+
+namespace ci_driver::app {
+namespace {
+
+constexpr int k_commits_to_replay = 100;
+
+git::Repository repository_at(const fs::path& workspace) {
+  if (auto repository = git::Repository::open(workspace)) {
+    return std::move(*repository);
+  }
+  throw UserError("{} is in no git repository", workspace.string());
+}
+
+/// Untracked files are left out: no job had them, so nothing can be said of them.
+areas::Tree tree_of_head(const fs::path& workspace) {
+  const git::Repository repository = repository_at(workspace);
+  const auto head = repository.commit("HEAD");
+  areas::Tree tree{head ? head->id : ""};
+  repository.for_each_file(
+      tree.commit, [&](std::string_view path, std::uint32_t mode, std::string_view /*id*/) {
+        tree.files.push_back(std::string(path) + (mode == git::k_submodule_mode ? "/" : ""));
+      });
+  std::ranges::sort(tree.files);
+  return tree;
+}
+
+areas::Saving replay_both(const Project& project, plan::Replay& present, plan::Replay& proposed,
+                          const std::string& range) {
+  if (range.empty()) {
+    return {};
+  }
+  ProgressBar progress("commits", project.environment.shows_progress);
+  facts::for_each_commit(project.workspace, range,
+                         [&](const plan::PastCommit& commit, std::size_t total) {
+                           present.add(commit);
+                           proposed.add(commit);
+                           progress.show(present.rows().size(), total);
+                         });
+  progress.clear();
+  for (const std::string& warning : present.warnings()) {
+    log::warning("{}", printable(warning));
+  }
+  return {range, present.rows().size(), present.total(), proposed.total()};
+}
+
+}  // namespace
+
+areas::WatchedRun read_watched_run(const matrix::Matrix& matrix, const fs::path& folder) {
+  areas::WatchedRun run;
+  Strings damaged;
+  for (const results::ResultFolder& stored : results::load_results(folder, damaged)) {
+    if (matrix.find_cell(stored.result.cell)) {
+      run.cells[stored.result.cell] = {stored.result, load_opened(stored)};
+    }
+  }
+  if (!damaged.empty()) {
+    throw UserError("{}", printable(damaged.front()));
+  }
+  if (std::ranges::none_of(run.cells,
+                           [](const auto& cell) { return cell.second.seen.has_value(); })) {
+    throw UserError("no result in or below {} is from `ci-driver run --watch-all` on this matrix",
+                    folder.string());
+  }
+  return run;
+}
+
+std::string range_to_replay(const fs::path& workspace, const std::optional<std::string>& range) {
+  const git::Repository repository = repository_at(workspace);
+  if (range) {
+    std::ignore = repository.history(*range);
+    return *range;
+  }
+  const std::string start = fmt::format("HEAD~{}", k_commits_to_replay);
+  auto commit = repository.commit("HEAD");
+  if (!commit) {
+    return "";
+  }
+  for (int i = 0; commit && i < k_commits_to_replay; ++i) {
+    commit = commit->parents.empty() ? std::nullopt : repository.commit(commit->parents.front());
+  }
+  return commit ? start + "..HEAD" : "HEAD";
+}
+
+ProposedAreas propose_areas(const Project& project, const areas::WatchedRun& run,
+                            const std::string& range) {
+  const areas::Tree tree = tree_of_head(project.workspace);
+  const std::vector<areas::Evidence> evidence = weigh(project.matrix, run, tree);
+
+  // What was learnt is evidence. The two matrices are compared as they are written.
+  matrix::Matrix written = project.matrix;
+  written.learnt.clear();
+  written.is_learnt_unknown = false;
+  plan::Replay present(written, "present", project.matrix_file);
+  facts::complete_input_sets(written, project.workspace, present.input_sets());
+  areas::Proposal proposal = propose(written, present.input_sets(), evidence, tree);
+
+  const matrix::Matrix pasted = with_proposal(written, proposal);
+  plan::Replay proposed(pasted, "proposed", project.matrix_file);
+  facts::complete_input_sets(pasted, project.workspace, proposed.input_sets());
+  return {std::move(proposal), replay_both(project, present, proposed, range)};
+}
+
+}  // namespace ci_driver::app
