@@ -66,7 +66,8 @@ int execute(const Session& session, const CheckOptions& /*options*/) {
   }
   if (!observed.undeclared.empty()) {
     constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
-    session.print(render_observed(observed, session.painter(STDOUT_FILENO), all) + "\n");
+    const std::string list = render_observed(observed, session.painter(STDOUT_FILENO), all);
+    session.print(fmt::format("{}\n\n", trim(list)));
   }
   const std::size_t warnings = diagnostics.count(Severity::warning);
   session.print(fmt::format("{}: {}{}\n", file.shown,

@@ -39,8 +39,9 @@ struct Wording {
     return some(all, [&](const std::string& pattern) { return literal(as_yaml(pattern)); });
   }
 
-  /// `named` is what the sentence has just named, and so may be called "it" or "them".
-  [[nodiscard]] std::string edit(const MatrixEdit& change, const OpenedPaths::Paths& named) const {
+  /// The sentence has just named the group's files, so they may be called "it" or "them".
+  [[nodiscard]] std::string edit(const MatrixEdit& change, const Undeclared& group) const {
+    const OpenedPaths::Paths& named = group.opened.files;
     const auto is_as_named = [](const std::string& pattern, const std::string& file) {
       return as_yaml(pattern) == file;
     };
@@ -52,7 +53,10 @@ struct Wording {
     const std::string_view to = change.is_in_last_place ? "to the end of" : "to";
     switch (change.kind) {
       case MatrixEdit::Kind::ignore:
-        return fmt::format("take {} out of `ignore` by ending that list with {}", pronoun, what);
+        return fmt::format(
+            "take {} out of `ignore` by ending that list with {}",
+            named.size() == 1 || group.advice.edits.size() == 1 ? pronoun : "the ignored ones",
+            what);
       case MatrixEdit::Kind::job_area: return "give the job area " + literal(change.area);
       case MatrixEdit::Kind::key: return fmt::format("add {} {} its `key`", what, to);
       case MatrixEdit::Kind::area: break;
@@ -65,7 +69,7 @@ struct Wording {
   [[nodiscard]] std::string advice(const Undeclared& group) const {
     Strings edits;
     for (const MatrixEdit& change : group.advice.edits) {
-      edits.push_back(edit(change, group.opened.files));
+      edits.push_back(edit(change, group));
     }
     return edits.empty() ? "name " + patterns(group.advice.not_inputs) + " among the job's inputs"
                          : join(edits, ", and ");

@@ -138,7 +138,10 @@ def test_a_pasted_proposal_declares_all_that_the_jobs_open(project, gpus):
             "platforms: cpu, stages: [{name: a, run: exit 1, allow-failure: true}]",
             "failed in stage 'a'",
         ),
-        ("platforms: cpu, shards: 2, stages: [run: 'test ${{ shard.index }} = 1']", "shard=2 did not"),
+        (
+            "platforms: cpu, shards: 2, stages: [run: 'test ${{ shard.index }} = 1']",
+            "shard=2 did not",
+        ),
         (
             "platforms: cpu, stages: [run: 'true', {name: a, if: tier == 'nightly', run: 'true'}]",
             "skipped stage 'a'",
