@@ -9,7 +9,7 @@ import pytest
 from support.observed import BREAKAGE, MATRIX, without_inotify
 
 PYTHON = {
-    "app/test_size.py": "from lib.sizes import SIZE\ndef test_size(): assert SIZE == 64\n",
+    "app/test_size.py": "from lib.sizes import SIZE\nassert SIZE == 64\ndef test_size(): pass\n",
     "lib/sizes.py": "SIZE = 64\n",
     "lib/unused.py": "",
 }
@@ -121,7 +121,8 @@ def test_an_editable_install_is_seen_and_so_is_what_is_imported_through_it(proje
     observed.begin(script, PYTHON | ignored | {"pyproject.toml": metadata, "docs/about.md": "A"})
     observed.run("test")
     assert observed.opened()[0] == ["docs/about.md", "lib/sizes.py"]
-    assert not observed.selects("lib/unused.py")
+    project.write({"lib/unused.py": "edited"})
+    assert observed.run() == []
 
 
 def test_a_listed_folder_counts_for_its_names_alone(project, observed):
