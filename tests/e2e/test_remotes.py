@@ -116,13 +116,13 @@ def blob_requests(server):
     return [request.path for request in server.requests if "/blobs/" in request.path]
 
 
-def test_a_second_job_on_a_host_makes_no_request(served, server):
+def test_a_second_job_on_a_host_asks_only_what_was_learnt(served, server):
     jobs = [served.clone(name).start("fetch", "llvm") for name in "abc"]
     assert [job.communicate() and job.returncode for job in jobs] == [0, 0, 0]
     assert len(blob_requests(server)) == len(set(blob_requests(server))) == 6
     server.requests.clear()
     served("fetch", "llvm")
-    assert server.requests == []
+    assert ["/learnt-" in request.path for request in server.requests] == [True, True]
 
 
 def test_a_transient_error_is_tried_again(served, server):
