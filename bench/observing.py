@@ -38,8 +38,7 @@ def with_peer(
 
 def undeclared(name: str, folder: Path) -> list[str]:
     """What the job's last run opened. A run that saw only a part would be no fair measure."""
-    (file,) = folder.glob(f".ci-driver/results/{name}@*/result.json")
-    result = json.loads(file.read_text())
+    result = json.loads((folder / f".ci-driver/results/{name}.cpu/result.json").read_text())
     assert result["undeclared"] is not None, result.get("observation")
     return list(result["undeclared"])
 
