@@ -18,7 +18,8 @@ platforms:
 
 ignore: [docs/**, "*.md", LICENSE, .devcontainer/**, .github/workflows/**, .pre-commit-config.yaml]
 areas:
-  kernels: [wave_lang, tests/kernel, tests/conftest.py, third_party, "*requirements*", setup.py, "*.toml"]
+  kernels: [wave_lang, tests/kernel, tests/conftest.py, third_party, "*requirements*", setup.py, "*.toml",
+            waveasm/*.py] # tests/kernel imports these from the tree, and not from what `tools` makes
   host: [tests, lit_tests, examples, benchmark, build_tools]
   engine: [wave_lang/kernel/wave/execution_engine/**, "!**/*.py", water/llvm-sha.txt]
   water: [water/**]
@@ -86,6 +87,7 @@ jobs:
   tools: # Water and waveasm, where Wave's package looks for them.
     platforms: [cpu]
     areas: [water, waveasm, engine]
+    not-inputs: &metadata [README.md, LICENSE] # pip only copies them into the package's metadata
     needs: [llvm, mlir-tools]
     timeout: 2h
     checkout: {depth: 0} # the package's version comes from the tags
@@ -98,6 +100,7 @@ jobs:
     platforms: [cpu]
     matrix: {target: [gfx942, gfx950, gfx1201]}
     areas: [kernels]
+    not-inputs: *metadata
     needs: [iree, "${{ matrix.target != 'gfx1201' && 'tools' || '' }}"]
     timeout: 2h
     checkout: {depth: 0}
@@ -118,6 +121,7 @@ jobs:
 
   test:
     areas: [kernels]
+    not-inputs: *metadata
     timeout: 1h
     checkout: {depth: 0}
     setup: *rust

@@ -28,7 +28,8 @@ def test_irees_own_answers(project, data, workflow):
 def waves_readers(path):
     kernels = ("wave_lang/", "tests/kernel/", "tests/conftest.py", "third_party/")
     cells = set()
-    if path.startswith((*kernels, "setup.py", "pyproject.toml")) or (
+    imported = ("waveasm/__init__.py", "waveasm/waveasm_e2e.py")
+    if path.startswith((*kernels, *imported, "setup.py", "pyproject.toml")) or (
         "requirements" in path and "/" not in path
     ):
         cells |= {"test@cpu", "test@rdna4", "test@mi325", "test@mi35x"}
@@ -50,6 +51,12 @@ def test_wave_never_skips_a_reader(project, data):
     for change in records(data / "wave-history/changes.jsonl"):
         readers = set().union(*map(waves_readers, change["paths"]))
         assert readers <= project.plan(changed=change["paths"]).running, change["commit"]
+
+
+def test_waves_tests_read_the_python_of_waveasm(project):
+    project.write({".github/ci-driver.yaml": (ROOT / "matrices/wave.yaml").read_text()})
+    path = "waveasm/waveasm_e2e.py"
+    assert waves_readers(path) <= project.plan(changed=[path]).running
 
 
 def test_waves_gpu_runners_only_run_gpu_tests(project):
