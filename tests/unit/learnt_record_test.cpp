@@ -138,9 +138,8 @@ RC_GTEST_PROP(LearntRecord, WhatARunHasJustShownSurvivesAnyMergeAndAnyClock, ())
       *rc::gen::inRange(0U, 3U), rc::gen::element<std::string>("a", "b", "c", "d"));
   Opened last;
   for (int step = *rc::gen::inRange(1, 20); step > 0; --step) {
-    const LearntRecord other = any_copy();
     LearntRecord& copy = any_copy();
-    if (*rc::gen::arbitrary<bool>()) {
+    if (const LearntRecord& other = any_copy(); &other != &copy) {
       copy.merge(other);
     }
     const auto files = *any_files;
