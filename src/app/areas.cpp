@@ -35,11 +35,26 @@ areas::Tree tree_of_head(const fs::path& workspace) {
   return tree;
 }
 
-areas::Saving replay_both(const Project& project, plan::Replay& present, plan::Replay& proposed,
-                          const std::string& range) {
+areas::Proposal proposal_for(const Project& project, matrix::Matrix matrix,
+                             const areas::WatchedRun& run) {
+  const areas::Tree tree = tree_of_head(project.workspace);
+  const std::vector<areas::Evidence> evidence = weigh(matrix, run, tree);
+  matrix.learnt.clear();  // It is in the evidence, and is to be declared.
+  matrix.is_learnt_unknown = false;
+  plan::InputSets input_sets(matrix, Tier::presubmit, project.matrix_file);
+  facts::complete_input_sets(matrix, project.workspace, input_sets);
+  return propose(matrix, input_sets, evidence, tree);
+}
+
+areas::Saving replay_both(const Project& project, const matrix::Matrix& before,
+                          const matrix::Matrix& after, const std::string& range) {
   if (range.empty()) {
     return {};
   }
+  plan::Replay present(before, "present", project.matrix_file);
+  plan::Replay proposed(after, "proposed", project.matrix_file);
+  facts::complete_input_sets(before, project.workspace, present.input_sets());
+  facts::complete_input_sets(after, project.workspace, proposed.input_sets());
   ProgressBar progress("commits", project.environment.shows_progress);
   facts::for_each_commit(project.workspace, range,
                          [&](const plan::PastCommit& commit, std::size_t total) {
@@ -94,21 +109,10 @@ std::string range_to_replay(const fs::path& workspace, const std::optional<std::
 
 ProposedAreas propose_areas(const Project& project, const areas::WatchedRun& run,
                             const std::string& range) {
-  const areas::Tree tree = tree_of_head(project.workspace);
-  const std::vector<areas::Evidence> evidence = weigh(project.matrix, run, tree);
-
-  // What was learnt is evidence. The two matrices are compared as they are written.
-  matrix::Matrix written = project.matrix;
-  written.learnt.clear();
-  written.is_learnt_unknown = false;
-  plan::Replay present(written, "present", project.matrix_file);
-  facts::complete_input_sets(written, project.workspace, present.input_sets());
-  areas::Proposal proposal = propose(written, present.input_sets(), evidence, tree);
-
-  const matrix::Matrix pasted = with_proposal(written, proposal);
-  plan::Replay proposed(pasted, "proposed", project.matrix_file);
-  facts::complete_input_sets(pasted, project.workspace, proposed.input_sets());
-  return {std::move(proposal), replay_both(project, present, proposed, range)};
+  matrix::Matrix matrix = project.matrix;
+  matrix.learnt = project.past.learnt.read().value_or(matrix.learnt);  // The run has added to it.
+  const areas::Proposal proposal = proposal_for(project, matrix, run);
+  return {proposal, replay_both(project, matrix, with_proposal(matrix, proposal), range)};
 }
 
 }  // namespace ci_driver::app

@@ -7,8 +7,6 @@
 
 #include <fmt/core.h>
 
-#include "path_patterns.hpp"
-
 namespace ci_driver::areas {
 namespace {
 
@@ -23,7 +21,7 @@ Strings patterns_for(const JobSet& readers, const std::vector<Region>& regions) 
   Strings patterns;
   std::vector<Decision> above;
   for (const Region& region : regions) {
-    while (!above.empty() && !is_below(region.path, above.back().region->path)) {
+    while (!above.empty() && !region.lies_in(*above.back().region)) {
       above.pop_back();
     }
     const bool was_inside = !above.empty() && above.back().is_inside;

@@ -83,7 +83,7 @@ bool Present::may_read(std::size_t job, std::string_view path, bool is_folder) {
 
 bool Present::may_be_unclaimed(const Region& region) {
   return region.kind == Region::Kind::all_root_files ||
-         !settles(lists_at(region.path, region.kind == Region::Kind::folder).all);
+         !settles(lists_at(region.path, region.kind != Region::Kind::root_file).all);
 }
 
 bool Present::is_ignored(std::string_view path, bool is_folder) {

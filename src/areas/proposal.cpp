@@ -121,7 +121,7 @@ private:
       if (folder == k_root_folder) {
         continue;  // A new name there is in no area, and so counts for every job.
       }
-      m_regions.add_reader_of_folder(folder, job);
+      m_regions.add_lister(folder, job);
       if (m_present.is_ignored(folder, true)) {
         m_wrongly_ignored.folders.insert(folder);
       }

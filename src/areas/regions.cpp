@@ -1,5 +1,7 @@
 #include "regions.hpp"
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "ci_driver/base/path_cover.hpp"
@@ -11,12 +13,21 @@ namespace {
 /// A subfolder is split off if that saves this share of what its top-level folder costs. So there
 /// are never more than a few dozen splits in one, however large it is.
 constexpr double k_least_saving = 0.03;
+/// So many subfolders are still easily read as a list.
+constexpr std::size_t k_few_subfolders = 3;
 constexpr std::size_t k_most_root_files = 16;
 
 }  // namespace
 
 std::string Region::pattern() const {
-  return kind == Kind::all_root_files ? "*" : pattern_for(path);
+  if (kind == Kind::all_root_files) {
+    return "*";
+  }
+  return pattern_for(path) + (kind == Kind::subfolders ? "/*/" : "");
+}
+
+bool Region::lies_in(const Region& other) const {
+  return is_below(path, other.path) || (kind == Kind::subfolders && path == other.path);
 }
 
 /// Finds the regions of one top-level folder. It takes each file to change as often as any other.
@@ -29,8 +40,8 @@ public:
   void add_top(std::string_view path) {
     const Folder& top = at(path);
     m_least_saving = k_least_saving * cost_of(top, top.readers);
-    m_regions.push_back({Region::Kind::folder, std::string(path), top.readers, top.files});
-    split_below(top, top.readers);
+    add_region(Region::Kind::folder, path, top.readers);
+    split_below(path, top.readers);
   }
 
 private:
@@ -46,20 +57,60 @@ private:
     return cost * static_cast<double>(folder.files);
   }
 
-  void split_below(const Folder& parent, const JobSet& readers) {
+  /// The jobs that use a folder at large, if it pays to give the others just their few subfolders.
+  [[nodiscard]] std::optional<JobSet> main_readers(const Folder& parent,
+                                                   const JobSet& readers) const {
+    JobSet main = parent.listers;
+    std::map<std::size_t, std::size_t> subfolders_read;
+    for (const std::string_view path : parent.subfolders) {
+      for (const std::size_t job : at(path).readers) {
+        if (++subfolders_read[job] > k_few_subfolders || !can_be_named(path)) {
+          main.insert(job);
+        }
+      }
+    }
+    double saving = 0;
+    std::size_t spared = 0;
+    for (const std::string_view path : parent.subfolders) {
+      if (const Folder& folder = at(path); std::ranges::includes(main, folder.readers)) {
+        saving += cost_of(folder, readers) - cost_of(folder, main);
+        ++spared;
+      }
+    }
+    const bool pays = !main.empty() && spared > k_few_subfolders && saving > m_least_saving;
+    return pays ? std::optional(main) : std::nullopt;
+  }
+
+  void split_below(std::string_view parent_path, JobSet readers) {
+    const Folder& parent = at(parent_path);
+    if (auto main = main_readers(parent, readers)) {
+      readers = std::move(*main);
+      if (m_regions.back().path == parent_path) {
+        m_regions.back().files = 0;
+      }
+      add_region(Region::Kind::subfolders, parent_path, readers);
+    }
     for (const std::string_view path : parent.subfolders) {
       const Folder& folder = at(path);
-      const double unsplit = cost_of(folder, readers);
-      if (folder.readers.empty() || unsplit <= m_least_saving || !can_be_named(path)) {
+      if (folder.readers.empty() || !can_be_named(path)) {
         continue;
       }
-      const bool pays = unsplit - cost_of(folder, folder.readers) > m_least_saving;
-      if (pays) {
-        m_regions.push_back(
-            {Region::Kind::folder, std::string(path), folder.readers, folder.files});
+      JobSet wanted = readers;
+      wanted.insert(folder.readers.begin(), folder.readers.end());
+      if (cost_of(folder, wanted) - cost_of(folder, folder.readers) > m_least_saving) {
+        wanted = folder.readers;
       }
-      split_below(folder, pays ? folder.readers : readers);
+      if (wanted != readers) {
+        add_region(Region::Kind::folder, path, wanted);
+      }
+      if (cost_of(folder, wanted) > m_least_saving) {
+        split_below(path, std::move(wanted));
+      }
     }
+  }
+
+  void add_region(Region::Kind kind, std::string_view path, const JobSet& readers) {
+    m_regions.push_back({kind, std::string(path), readers, at(path).files});
   }
 
   const RegionFinder& m_finder;
@@ -89,6 +140,11 @@ void RegionFinder::add_reader_of_file(std::string_view path, std::size_t job) {
   } else {
     add_reader_of_folder(parent_of(path), job);
   }
+}
+
+void RegionFinder::add_lister(std::string_view folder, std::size_t job) {
+  folder_at(folder).listers.insert(job);
+  add_reader_of_folder(folder, job);
 }
 
 void RegionFinder::add_reader_of_folder(std::string_view path, std::size_t job) {

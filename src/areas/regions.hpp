@@ -15,13 +15,14 @@ using JobSet = std::set<std::size_t>;
 
 /// A part of the repository that the same jobs read. It lacks the regions that lie below it.
 struct Region {
-  enum class Kind { folder, root_file, all_root_files };
+  enum class Kind { folder, subfolders, root_file, all_root_files };
 
   Kind kind;
   std::string path;
   JobSet readers;
-  std::size_t files;  ///< With those of the regions below it.
+  std::size_t files;  ///< Roughly; it decides which region names an area.
 
+  [[nodiscard]] bool lies_in(const Region& other) const;
   [[nodiscard]] std::string pattern() const;
 };
 
@@ -34,7 +35,7 @@ class RegionFinder {
 public:
   void add_file(std::string_view path);
   void add_reader_of_file(std::string_view path, std::size_t job);
-  void add_reader_of_folder(std::string_view path, std::size_t job);
+  void add_lister(std::string_view folder, std::size_t job);
 
   /// Folders come before those below them. What nobody reads at the root is in no region. `costs`
   /// has each job's price, and `everyone` reads the root's files if those are too many to name.
@@ -45,11 +46,13 @@ private:
   struct Folder {
     std::size_t files = 0;  ///< At any depth, as are the readers.
     JobSet readers;
+    JobSet listers;  ///< Of this folder itself. A new subfolder matters to them.
     std::set<std::string_view> subfolders;  ///< Keys of `m_folders`.
   };
   class Splitter;
 
   Folder& folder_at(std::string_view path);
+  void add_reader_of_folder(std::string_view path, std::size_t job);
 
   std::map<std::string, Folder, std::less<>> m_folders{{"", {}}};
   std::map<std::string, JobSet, std::less<>> m_root_files;

@@ -234,6 +234,27 @@ def test_ignore_and_keys_are_mended(project):
     assert "test" in selected(project.clone("fresh", same_host=False), "cases/new")
 
 
+def test_a_job_that_reads_one_of_many_subfolders_gets_just_that(project):
+    project.matrix(f"""
+        jobs:
+          wide: {{platforms: cpu, stages: [{reader("tests/*/a")}]}}
+          narrow: {{platforms: cpu, stages: [{reader("tests/7/a")}]}}
+        """)
+    project.commit({f"tests/{number}/a": "" for number in range(9)} | {"docs/a": ""})
+    proposal = project("areas").out
+    assert yaml.safe_load(proposal)["areas"] == {
+        "tests": ["tests/*/"],
+        "tests-7": ["tests", "!tests/*/", "tests/7"],
+    }
+    paste(project, proposal)
+    project.commit()
+    fresh = project.clone("fresh", same_host=False)
+    assert selected(fresh, "tests/new/a") == selected(fresh, "tests/1/b") == {"wide"}
+    assert (
+        selected(fresh, "tests/conftest.py") == selected(fresh, "tests/7/b") == {"wide", "narrow"}
+    )
+
+
 def test_odd_names_are_escaped(project):
     folders = ["!a", "[b]*", "{c,d}", "e: #f", "né", "true", "back\\slash", "- x"]
     project.matrix("""
@@ -349,10 +370,12 @@ def test_no_job_loses_a_file_that_it_needs(project, seed):
     """Job `c` fails, and so needs all that it read before. The others need what they open."""
     rng = random.Random(seed)
     folders = ["", *(f"{a}/{b}" for a in "pqrst" for b in ["", "x/", "y/", "y/z/"])]
+    folders += [f"q/{number}/" for number in range(8)]
     files = [f"{folder}f.md" for folder in folders]
     probes = files + [f"{folder}new" for folder in folders]
     patterns = ["p", "q/x", "q", "r/y", "s/**/*.md", "t", "**/z/*", "*.md"]
     opened = {job: rng.sample(files, 4) for job in "abd"}
+    opened["a"] += rng.sample(files[-8:], 5)
     areas = {job: rng.sample(patterns, 2) for job in "abcd"}
     jobs = {
         job: {"platforms": "cpu", "areas": job, "stages": [{"run": f'xargs cat < "$LISTS"-{job}'}]}
@@ -372,7 +395,8 @@ def test_no_job_loses_a_file_that_it_needs(project, seed):
     project.write({"../present.yaml": project.read(MATRIX)})
     paste(project, proposal)
     arguments = [f"probes~{len(probes)}..probes", "--against", "../present.yaml", "--json"]
-    replay = json.loads(project("replay", *arguments).out)
+    unlearnt = {"CI_DRIVER_HOME": project.outside / "other-home"}
+    replay = json.loads(project("replay", *arguments, env=unlearnt).out)
     after, before = (
         {path: commit["run"] for path, commit in zip(probes, side["commits"], strict=True)}
         for side in (replay, replay["against"])
