@@ -85,7 +85,7 @@ protected:
 
   /// As in "a.txt b.txt | data | the gap".
   static std::string finish(Watch& cell) {
-    const auto [opened, gap] = cell.finish();
+    const auto [opened, gap, has_walked] = cell.finish();
     return std::string(
         trim(fmt::format("{} | {}{}", join({opened.files.begin(), opened.files.end()}, " "),
                          join({opened.folders.begin(), opened.folders.end()}, " "),
