@@ -37,6 +37,7 @@ public:
   void end_run();
 
   [[nodiscard]] std::optional<inputs::Paths> tracked_files() override;
+  [[nodiscard]] std::shared_ptr<void> begin_reading() override;
   void stages_ended(const matrix::Cell& cell) override;
   [[nodiscard]] bool is_as_planned(const plan::PlannedCell& cell) override;
   [[nodiscard]] std::optional<std::string> rewritten_input(const matrix::Cell& cell,
@@ -49,9 +50,6 @@ private:
   [[nodiscard]] bool may_be_edited() const { return m_project.context().uses_work_tree; }
   /// The scan of the work tree at the start, or null.
   [[nodiscard]] const git::Status* status_at_start() const;
-
-  /// While the result lives, what is opened is not taken for a cell's doing.
-  [[nodiscard]] std::shared_ptr<void> begin_reading();
 
   const Project& m_project;
   const plan::Plan& m_plan;

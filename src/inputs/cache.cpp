@@ -38,14 +38,7 @@ void Cache::follow_alias() {
 }
 
 bool Cache::is_stored() const {
-  const auto has_entry = [&](const std::string& key) {
-    return !m_store.find_here(key).empty() || !m_store.find_in_remote(key).empty();
-  };
-  if (has_entry(key())) {
-    return true;
-  }
-  const auto aliased = m_extended ? std::nullopt : m_aliases.find();
-  return aliased && has_entry(aliased->key);
+  return !m_store.find_here(key()).empty() || !m_store.find_in_remote(key()).empty();
 }
 
 bool Cache::is_in_place() const {

@@ -241,14 +241,17 @@ gpu::Lease CellRunner::lease_gpus() {
 /// Gives the cache the key that later plans will, if the build has opened something new.
 void CellRunner::extend_key(inputs::Cache& cache) {
   const auto& observation = m_result.observation;
-  if (!observation || observation->fingerprint.empty() || observation->is_stale) {
+  if (!observation || (observation->fingerprint.empty() && !observation->is_stale)) {
     return;
   }
-  inputs::ExtendedKey extended{.key = plan::cache_key(m_job.name, observation->fingerprint),
-                               .fingerprint = observation->fingerprint,
+  // A stale build keeps its key and is not stored, but its dependants must know what it opened.
+  const std::string fingerprint = m_result.later_fingerprint().value_or("");
+  inputs::ExtendedKey extended{.key = plan::cache_key(m_job.name, fingerprint),
+                               .fingerprint = fingerprint,
                                .opened = observation->opened,
                                .gap = observation->gap,
                                .by_needs = m_inputs.opened_by_caches()};
+  const auto reading = m_settings.work_tree.begin_reading();
   extended.contents = inputs::digest_of_opened(m_settings.workspace, extended);
   m_shared.extend_key(m_cell.definition.id, extended);
   cache.extend(std::move(extended));

@@ -21,7 +21,11 @@ platforms:
 ignore: docs
 areas: {package: package, tests: tests, water: [water, pin]}
 caches:
-  llvm: {path: llvm, key: pin, platform: mi325, stages: [run: "echo building LLVM; mkdir llvm; cp pin llvm/version"]}
+  llvm:
+    path: llvm
+    key: pin
+    platform: mi325
+    stages: [run: "echo building LLVM; mkdir llvm; cp pin llvm/version; sh configure"]
 wheels:
   wave: {job: build}
 jobs:
@@ -41,7 +45,7 @@ jobs:
     areas: water
     needs: llvm
     matrix: {shared: [ON, OFF]}
-    stages: [run: cmp pin llvm/version]
+    stages: [run: cmp pin llvm/version; cat llvm/flags]
 """
 LLVM, BUILD = {"llvm@mi325"}, {"build@cpu"}
 TESTS = {f"test@{platform}" for platform in ("cpu", "mi325", "mi35x", "rdna4")}
@@ -93,6 +97,7 @@ def test_the_life_of_a_pull_request(request, project, gpus):
     project("generate")
     project.commit(
         {"pin": "17", "tests/gemm": "", "water/ops": ""}
+        | {"configure": "cp docs/flags llvm", "docs/flags": "-O1\n"}
         | inside("package", wheel("wave_tool", "1"))
     )
     act = Act(project, github)
@@ -144,11 +149,12 @@ def test_the_life_of_a_pull_request(request, project, gpus):
     pull.push({"tests/gemm": ""})
     assert act.ran == set() and "the gate is green" in comment()
 
-    logs = [pull.push({"pin": "18"})]
+    logs = [pull.push({"docs/flags": "-O2\n"})]  # It is not in the key, but the build opened it.
     assert act.ran == LLVM | WATER | {"test@mi325", "test@mi35x"}
     logs.append(pull.merge())
     assert act.ran == LLVM | BUILD | TESTS | WATER
     assert [log.count("| building LLVM") for log in logs] == [1, 1]
+    assert all("| -O2" in log and "| -O1" not in log for log in logs)
     merged = act.run_id
     attempts = json.loads(project("history", "runs", "--json").out)["runs"]
     assert {(run["cell"], run["run"]) for run in attempts} == {(cell, merged) for cell in act.ran}

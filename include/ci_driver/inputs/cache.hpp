@@ -29,7 +29,8 @@ public:
   /// Extends its key, if an alias holds here.
   void follow_alias();
 
-  /// Whether this machine or the remote has it.
+  /// Whether this machine or the remote has it. An alias does not count: the cache's cell must then
+  /// run, as that records what the build opened.
   [[nodiscard]] bool is_stored() const;
   /// Restores it from the nearest place that has it, or else a build that an alias leads to, which
   /// extends its key. Gives nothing if there is neither.

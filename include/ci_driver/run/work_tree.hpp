@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -20,6 +21,9 @@ public:
   /// Lists the files that git tracks. Returns nothing if that is unknown, as it is outside a
   /// repository; every file may then be a source.
   [[nodiscard]] virtual std::optional<inputs::Paths> tracked_files() = 0;
+
+  /// While the result lives, what is opened is not taken for a cell's doing.
+  [[nodiscard]] virtual std::shared_ptr<void> begin_reading() { return nullptr; }
 
   /// Must be called when a cell's stages end, so that what they made is not taken for an edit.
   virtual void stages_ended(const matrix::Cell& cell) = 0;
