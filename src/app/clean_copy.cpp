@@ -65,7 +65,7 @@ void CleanCopy::copy_repository(const fs::path& from, const fs::path& to) const 
   git(m_folder, {"clone", "--quiet", "--shared", "--no-checkout", "--template=", "--config",
                  "remote.origin.pushurl=/dev/null", "--", from, to});
   for (const std::string& entry :
-       words(git(from, {"ls-files", "-z", "-t"}), std::string_view("\0", 1))) {
+       words(output_of_git(from, {"ls-files", "-z", "-t"}), std::string_view("\0", 1))) {
     throw_if_interrupted();
     const std::string path = entry.substr(2);
     const fs::file_status status = fs::symlink_status(from / path);
@@ -91,7 +91,11 @@ void CleanCopy::copy_repository(const fs::path& from, const fs::path& to) const 
   git(to, {"add", "--all", "--force"});
 }
 
-std::string CleanCopy::git(const fs::path& folder, Strings arguments) const {
+void CleanCopy::git(const fs::path& folder, Strings arguments) const {
+  std::ignore = output_of_git(folder, std::move(arguments));
+}
+
+std::string CleanCopy::output_of_git(const fs::path& folder, Strings arguments) const {
   arguments.insert(arguments.begin(), "git");
   process::Command command{std::move(arguments), folder, m_project.environment.variables};
   // In a hook, these would lead git back to the original.

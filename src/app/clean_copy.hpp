@@ -22,7 +22,8 @@ public:
 
 private:
   void copy_repository(const fs::path& from, const fs::path& to) const;
-  std::string git(const fs::path& folder, Strings arguments) const;
+  void git(const fs::path& folder, Strings arguments) const;
+  [[nodiscard]] std::string output_of_git(const fs::path& folder, Strings arguments) const;
 
   const Project& m_project;
   fs::path m_original_root;
