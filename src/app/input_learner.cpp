@@ -79,7 +79,6 @@ void InputLearner::learn(const run::CellRef& cell, observe::Sighting sighting,
   }
   const Grace grace;
   try {
-    const auto reading = m_work_tree.watcher()->begin_own_reading();
     if (m_run.settings.watches_all) {
       const results::AllOpened all{std::exchange(observation.opened, {}), observation.gap,
                                    observation.is_checkout_clean, m_run.plan.commit,
@@ -92,6 +91,11 @@ void InputLearner::learn(const run::CellRef& cell, observe::Sighting sighting,
       find_later_keys(cell, by_caches, result);
     }
   } catch (const std::exception& error) {
+    // In Actions, a cache that is not stored would make its dependants fault in its place.
+    if (cell.definition.job->is_cache() && m_project.context().is_workflow_step &&
+        result.status == results::Status::passed) {
+      throw;
+    }
     observation.fingerprint.clear();
     observation.is_stale = true;
     log::warning("what {} opened cannot be hashed: {}", cell.planned.id, printable(error.what()));
@@ -128,6 +132,23 @@ bool InputLearner::may_change_keys(const run::CellRef& cell, const results::Resu
   });
 }
 
+/// What the next plan will have learnt. It has all that the results at hand have opened, whatever
+/// this machine can read of the records.
+LearntInputs InputLearner::learnt_after(const run::CellRef& cell, const LearntInputs& by_caches,
+                                        const results::Result& result) {
+  const std::vector<const results::Result*> results = lessons(cell, result);
+  LearntInputs learnt = m_project.past.learnt.read_with(results).value_or(m_run.matrix.learnt);
+  for (const results::Result* lesson : results) {
+    if (lesson->observation) {
+      learnt[lesson->cell].add(lesson->observation->opened);
+    }
+  }
+  for (const auto& [cache, opened] : by_caches) {
+    learnt[cache].add(opened);
+  }
+  return learnt;
+}
+
 void InputLearner::find_later_keys(const run::CellRef& cell, const LearntInputs& by_caches,
                                    results::Result& result) {
   results::Observation& seen = result.observation.value();
@@ -136,15 +157,8 @@ void InputLearner::find_later_keys(const run::CellRef& cell, const LearntInputs&
     seen.digest = facts::digest_of_opened(leftovers->bare_snapshot(), m_run.matrix, cell.index,
                                           seen.opened, m_run.plan.tier, m_project.matrix_file);
   }
-  LearntInputs learnt =
-      m_project.past.learnt.read_with(lessons(cell, result)).value_or(m_run.matrix.learnt);
-  // The keys must cover these, whatever the records have.
-  learnt[cell.planned.id].add(seen.opened);
-  for (const auto& [cache, opened] : by_caches) {
-    learnt[cache].add(opened);
-  }
   auto later = std::make_shared<LearntPlan>(m_project, m_run.plan, m_work_tree.start(), m_needs,
-                                            std::move(learnt));
+                                            learnt_after(cell, by_caches, result));
   const std::optional<std::string>& fingerprint = later->plan().cells[cell.index].fingerprint;
   if (fingerprint == cell.planned.fingerprint) {
     return;
@@ -165,6 +179,7 @@ bool InputLearner::has_changed_since(const LearntPlan& later, std::size_t cell, 
     return false;
   }
   const plan::PlannedCell& planned = later.plan().cells[cell];
+  const auto reading = m_work_tree.watcher()->begin_own_reading();
   facts::CurrentFingerprints current(later.matrix(), later.plan(), m_project.workspace,
                                      m_project.matrix_file);
   git::TrackedFiles tracked(m_project.workspace);

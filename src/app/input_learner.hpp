@@ -41,6 +41,8 @@ private:
   [[nodiscard]] std::vector<const results::Result*> lessons(const run::CellRef& cell,
                                                             const results::Result& result);
   [[nodiscard]] bool may_change_keys(const run::CellRef& cell, const results::Result& result);
+  [[nodiscard]] LearntInputs learnt_after(const run::CellRef& cell, const LearntInputs& by_caches,
+                                          const results::Result& result);
   void find_later_keys(const run::CellRef& cell, const LearntInputs& by_caches,
                        results::Result& result);
   [[nodiscard]] bool has_changed_since(const LearntPlan& later, std::size_t cell,

@@ -3,6 +3,22 @@
 #include <utility>
 
 namespace ci_driver::run {
+namespace {
+
+class RunningCommand {
+public:
+  RunningCommand(observe::Watch& watch, const std::string& script) : m_watch(watch) {
+    m_watch.command_starts(script);
+  }
+  RunningCommand(const RunningCommand&) = delete;
+  RunningCommand& operator=(const RunningCommand&) = delete;
+  ~RunningCommand() { m_watch.command_ended(); }
+
+private:
+  observe::Watch& m_watch;
+};
+
+}  // namespace
 
 process::Outcome CellWatch::during(const process::Command& command, const std::string& script,
                                    const std::function<process::Outcome()>& run) {
@@ -15,9 +31,7 @@ process::Outcome CellWatch::during(const process::Command& command, const std::s
   if (!m_watch) {
     return run();
   }
-  m_watch->command_starts(script);
-  const std::unique_ptr<observe::Watch, void (*)(observe::Watch*)> running(
-      m_watch.get(), [](observe::Watch* watch) { watch->command_ended(); });
+  const RunningCommand running(*m_watch, script);
   return run();
 }
 
