@@ -110,7 +110,9 @@ std::string range_to_replay(const fs::path& workspace, const std::optional<std::
 ProposedAreas propose_areas(const Project& project, const areas::WatchedRun& run,
                             const std::string& range) {
   matrix::Matrix matrix = project.matrix;
-  matrix.learnt = project.past.learnt.read().value_or(matrix.learnt);  // The run has added to it.
+  if (auto [learnt, is_whole] = project.past.learnt.read(); is_whole) {  // The run may have added.
+    matrix.learnt = std::move(learnt);
+  }
   const areas::Proposal proposal = proposal_for(project, matrix, run);
   return {proposal, replay_both(project, matrix, with_proposal(matrix, proposal), range)};
 }

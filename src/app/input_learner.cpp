@@ -137,7 +137,12 @@ bool InputLearner::may_change_keys(const run::CellRef& cell, const results::Resu
 LearntInputs InputLearner::learnt_after(const run::CellRef& cell, const LearntInputs& by_caches,
                                         const results::Result& result) {
   const std::vector<const results::Result*> results = lessons(cell, result);
-  LearntInputs learnt = m_project.past.learnt.read_with(results).value_or(m_run.matrix.learnt);
+  auto [learnt, is_whole] = m_project.past.learnt.read_with(results);
+  if (!is_whole) {  // The plan may have read more.
+    for (const auto& [id, opened] : m_run.matrix.learnt) {
+      learnt[id].add(opened);
+    }
+  }
   for (const results::Result* lesson : results) {
     if (lesson->observation) {
       learnt[lesson->cell].add(lesson->observation->opened);
@@ -146,7 +151,7 @@ LearntInputs InputLearner::learnt_after(const run::CellRef& cell, const LearntIn
   for (const auto& [cache, opened] : by_caches) {
     learnt[cache].add(opened);
   }
-  return learnt;
+  return std::move(learnt);
 }
 
 void InputLearner::find_later_keys(const run::CellRef& cell, const LearntInputs& by_caches,

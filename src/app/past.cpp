@@ -5,6 +5,7 @@
 #include "ci_driver/history/artifact_records.hpp"
 #include "ci_driver/history/stored_records.hpp"
 #include "ci_driver/run/inherited.hpp"
+#include "lineage.hpp"
 #include "project_identity.hpp"
 
 namespace ci_driver::app {
@@ -52,7 +53,10 @@ Past open_past(const Environment& environment, const Checkout& checkout, const g
   const bool is_local = stores.scopes.own == k_local_scope;
   return {{stores, std::move(inherited), matrix.id + " " + matrix.name},
           history::Baselines(stores),
-          {stores, matrix.id, is_local ? project_identity(checkout, environment) : ""},
+          is_local
+              ? history::LearntRecords(stores, matrix.id, project_identity(checkout, environment),
+                                       lineage_of(checkout.workspace))
+              : history::LearntRecords(stores, matrix.id),
           recent_runs};
 }
 

@@ -63,12 +63,12 @@ Project open_project(Environment environment, Checkout checkout, github::Event e
   }
   Project project =
       open_project_as_is(std::move(environment), std::move(checkout), std::move(event));
-  std::optional<LearntInputs> learnt = project.past.learnt.read();
-  project.matrix.is_learnt_unknown = !learnt;
-  if (!learnt) {
+  auto [learnt, is_whole] = project.past.learnt.read();
+  project.matrix.is_learnt_unknown = !is_whole;
+  if (!is_whole) {
     log::warning("what cells have been seen to open is unknown, so any file may be their input");
   }
-  plan_with(std::move(learnt).value_or(LearntInputs()), project);
+  plan_with(std::move(learnt), project);
   return project;
 }
 
@@ -92,7 +92,8 @@ std::optional<LearntInputs> read_learnt_here(Environment environment, const Chec
   environment.context = {};
   environment.store_address = "github";
   const inputs::Services services = open_services(environment, checkout.matrix, {});
-  return open_past(environment, checkout, {}, services).learnt.read();
+  auto [learnt, is_whole] = open_past(environment, checkout, {}, services).learnt.read();
+  return is_whole ? std::optional(std::move(learnt)) : std::nullopt;
 }
 
 Project open_project_as_is(Environment environment, Checkout checkout, github::Event event,

@@ -138,8 +138,9 @@ Strings arguments_of_command(const Session& session, const PartialCall& call) {
   if (command == "fetch") {
     return fetchable_names(checkout_of(session, call).matrix);
   }
-  const StringMap fixed{
-      {"store", "list verify gc"}, {"completion", "bash fish zsh"}, {"history", "runs show"}};
+  const StringMap fixed{{"store", "list verify gc forget"},
+                        {"completion", "bash fish zsh"},
+                        {"history", "runs show"}};
   return words(value_or(fixed, command));
 }
 

@@ -174,8 +174,9 @@ void describe(CLI::App& app, FetchOptions& options) {
 
 void describe(CLI::App& app, StoreOptions& options) {
   app.add_option("action", options.action,
-                 "Show the entries (the default), check their digests, or evict down to the budget")
-      ->check(CLI::IsMember({"list", "verify", "gc"}));
+                 "Show the entries (the default), check their digests, evict down to the budget, "
+                 "or forget the inputs that local runs have learnt")
+      ->check(CLI::IsMember({"list", "verify", "gc", "forget"}));
   add_path(app, "--size", options.size, "SIZE", "The budget for this call, as 20G");
   app.add_flag("--remote", options.remote,
                "With gc: collect the matrix's bucket or folder instead");

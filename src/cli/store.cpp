@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "ci_driver/app/forget.hpp"
 #include "ci_driver/app/gc.hpp"
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
@@ -172,6 +173,14 @@ void collect_in_remote(const Session& session, std::optional<std::uint64_t> size
                             format_size(result.kept_bytes), remote));
 }
 
+void forget(const Session& session) {
+  const OpenedPaths paths = app::forget_learnt(open_project_as_is(session));
+  session.print(session.options().json
+                    ? pretty({{"schema", 1}, {"files", paths.files}, {"folders", paths.folders}})
+                    : fmt::format("forgot {}\n", count_of(paths.files.size() + paths.folders.size(),
+                                                          "learnt path")));
+}
+
 std::optional<std::uint64_t> size_option(const StoreOptions& options) {
   if (!options.size) {
     return std::nullopt;
@@ -190,6 +199,10 @@ int execute(const Session& session, const StoreOptions& options) {
       throw UserError("--remote goes only with `store gc`");
     }
     collect_in_remote(session, size_option(options));
+    return exit_with(ExitCode::good);
+  }
+  if (options.action == "forget") {
+    forget(session);
     return exit_with(ExitCode::good);
   }
   store::Store::Options settings =

@@ -21,13 +21,18 @@ using results::LearntRecord;
 /// The copies of one scope's record, merged.
 struct MergedCopies {
   LearntRecord record;
-  std::size_t count = 0;
+  std::size_t count = 0;  ///< Of those that were read, or found damaged.
   /// The artifacts that have been dealt with: merged, included in a merged copy, or damaged.
   std::vector<std::uint64_t> artifacts;
-  bool has_damage = false;  ///< A copy is lost for good, so the next write should replace it.
-  bool has_gap = false;     ///< A copy could not be had this time, so it must not be replaced.
+  bool has_damage = false;    ///< A copy is lost for good, so the next write should replace it.
+  bool has_gap = false;       ///< A copy could not be had this time, so it must not be replaced.
+  bool has_gap_here = false;  ///< One such copy may be on this machine.
 
   void read(RecordStore* store, const std::string& name, const std::string& scope);
+  /// A remote that is down is not written to, so this machine's copy can go on without it.
+  [[nodiscard]] bool may_be_replaced_in(const RecordStore& store) const {
+    return !has_gap || (!has_gap_here && store.is_down());
+  }
 };
 
 void MergedCopies::read(RecordStore* store, const std::string& name, const std::string& scope) {
@@ -40,8 +45,8 @@ void MergedCopies::read(RecordStore* store, const std::string& name, const std::
     copies = store ? store->find_copies(name, scope) : RecordCopies();
   } catch (const std::runtime_error& error) {
     note(has_gap, error);
+    has_gap_here = true;
   }
-  count += copies.size();
   for (const RecordCopy& copy : copies) {
     try {
       if (!has(record.includes, copy.artifact)) {
@@ -52,8 +57,10 @@ void MergedCopies::read(RecordStore* store, const std::string& name, const std::
       note(has_damage, error);
     } catch (const std::runtime_error& error) {
       note(has_gap, error);
+      has_gap_here |= !copy.is_only_in_remote;
       continue;
     }
+    ++count;
     if (copy.artifact != 0) {
       artifacts.push_back(copy.artifact);
     }
@@ -79,6 +86,17 @@ void write_learnt_record(LearntRecord record, const fs::path& folder) {
   write_file(folder / results::k_learnt_file, bytes, Durability::checked_by_digest);
 }
 
+void replace_copies(MergedCopies copies, RecordStore& store, const std::string& name) {
+  if (!copies.may_be_replaced_in(store)) {
+    throw InfraError("the record of what was learnt earlier cannot be read");
+  }
+  const TemporaryFolder folder;
+  write_learnt_record(std::move(copies.record), folder.path());
+  if (!store.save(name, folder.path(), {})) {
+    throw InfraError("the store did not take the record");
+  }
+}
+
 }  // namespace
 
 LearntRecords LearntRecords::for_plan_with(LearntInputs learnt) const {
@@ -94,33 +112,31 @@ std::string LearntRecords::name_in(const std::string& scope) const {
 
 bool LearntRecords::add_to(LearntRecord& record, Results results) const {
   std::ranges::sort(results, {}, &results::Result::started);
-  LearntInputs forgettable = m_planned ? *m_planned : record.inputs();
+  LearntInputs forgettable = m_planned ? *m_planned : record.inputs(m_lineage);
   bool has_news = false;
   for (const results::Result* result : results) {
-    has_news |=
-        record.add(*result, shows_all_it_opens(*result) ? &forgettable[result->cell] : nullptr);
+    has_news |= record.add(
+        *result, shows_all_it_opens(*result) ? &forgettable[result->cell] : nullptr, m_lineage);
   }
   return has_news;
 }
 
-std::optional<LearntInputs> LearntRecords::read() const {
+LearntRecords::Reading LearntRecords::read() const {
   return read_with({});
 }
 
-std::optional<LearntInputs> LearntRecords::read_with(const Results& results) const {
-  LearntInputs all;
+LearntRecords::Reading LearntRecords::read_with(const Results& results) const {
+  Reading all;
   for (const std::string& scope : m_stores.scopes.readable()) {
     MergedCopies copies;
     copies.read(m_stores.stored.get(), name_in(scope), scope);
     copies.read(m_stores.artifacts.get(), name_in(scope), scope);
-    if (copies.has_gap || copies.has_damage) {
-      return std::nullopt;
+    all.is_whole &= !copies.has_gap && !copies.has_damage;
+    if (scope == m_stores.scopes.own && !results.empty() && add_to(copies.record, results)) {
+      copies.record.prune();  // As the write will, which may bring back a forgotten path.
     }
-    if (scope == m_stores.scopes.own && !results.empty()) {
-      add_to(copies.record, results);
-    }
-    for (const auto& [cell, opened] : copies.record.inputs()) {
-      all[cell].add(opened);
+    for (const auto& [cell, opened] : copies.record.inputs(m_lineage)) {
+      all.inputs[cell].add(opened);
     }
   }
   return all;
@@ -133,25 +149,38 @@ void LearntRecords::add(const Results& results) const {
   }
   const std::string& scope = m_stores.scopes.own;
   const std::string name = name_in(scope);
-  const auto updated_record = [&]() -> std::optional<LearntRecord> {
+  const auto updated_copies = [&]() -> std::optional<MergedCopies> {
     MergedCopies copies;
     copies.read(&store, name, scope);
     const bool is_due = add_to(copies.record, results) || copies.has_damage;
-    return is_due && !copies.has_gap ? std::optional(std::move(copies.record)) : std::nullopt;
+    return is_due ? std::optional(std::move(copies)) : std::nullopt;
   };
   try {
-    if (!updated_record()) {  // Most runs have no news, and then leave no trace in the store.
+    if (!updated_copies()) {  // Most runs have no news, and then leave no trace in the store.
       return;
     }
     const store::Claim claim = store.claim(name);
-    if (auto record = updated_record()) {
-      const TemporaryFolder folder;
-      write_learnt_record(std::move(*record), folder.path());
-      std::ignore = store.save(name, folder.path(), {});
+    if (auto copies = updated_copies()) {
+      replace_copies(std::move(*copies), store, name);
     }
   } catch (const std::runtime_error& error) {
     log::warning("what was learnt was not saved: {}", error.what());
   }
+}
+
+LearntRecords::Reading LearntRecords::forget() const {
+  RecordStore& store = *m_stores.stored;
+  const std::string name = name_in(m_stores.scopes.own);
+  const store::Claim claim = store.claim(name);
+  MergedCopies copies;
+  copies.read(&store, name, m_stores.scopes.own);
+  Reading forgotten{copies.record.inputs(), !copies.has_gap};
+  if (!forgotten.inputs.empty() || copies.has_damage || copies.has_gap_here) {
+    // If the record were only removed, another copy would bring it all back.
+    copies.record.forget_all();
+    replace_copies(std::move(copies), store, name);
+  }
+  return forgotten;
 }
 
 std::optional<std::string> LearntRecords::carry_forward(const Results& results,
@@ -169,8 +198,8 @@ std::optional<std::string> LearntRecords::carry_forward(const Results& results,
     copies.record.includes = copies.artifacts;
   }
   write_learnt_record(std::move(copies.record), folder);
-  if (may_replace_stored && m_stores.stored->save(name, folder, {})) {
-    return std::nullopt;
+  if (may_replace_stored) {
+    std::ignore = m_stores.stored->save(name, folder, {});
   }
   return artifact_name(name, scope);
 }

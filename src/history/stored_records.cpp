@@ -27,6 +27,14 @@ void throw_if_remote_is_down(const store::Store& store) {
   }
 }
 
+/// Stands for whatever a remote that is down may have.
+RecordCopy copy_out_of_reach() {
+  return {.read = [](std::string_view, std::size_t) -> std::string {
+            throw InfraError("the store is down");
+          },
+          .is_only_in_remote = true};
+}
+
 std::string read_file_of_entry(const store::Store& store, const store::Entry& entry,
                                std::string_view file, std::size_t limit) {
   const TemporaryFolder scratch;
@@ -65,17 +73,21 @@ std::optional<Record> StoredRecords::find_newest(const std::string& name,
 
 RecordCopies StoredRecords::find_copies(const std::string& name, const std::string& scope) {
   std::vector<store::Entry> found = m_store.find_in_remote(name, {scope});
-  throw_if_remote_is_down(m_store);
-  for (store::Entry& here :
-       m_run ? std::vector<store::Entry>() : m_store.find_here(name, {scope})) {
-    if (!has(found, here)) {
-      found.push_back(std::move(here));
+  const std::vector<store::Entry> here =
+      m_run ? std::vector<store::Entry>() : m_store.find_here(name, {scope});
+  for (const store::Entry& entry : here) {
+    if (!has(found, entry)) {
+      found.push_back(entry);
     }
   }
   std::ranges::sort(found, std::greater(), &store::Entry::saved);
   RecordCopies copies;
   for (const store::Entry& entry : found) {
-    copies.push_back({.read = std::bind_front(read_file_of_entry, m_store, entry)});
+    copies.push_back({.read = std::bind_front(read_file_of_entry, m_store, entry),
+                      .is_only_in_remote = !has(here, entry)});
+  }
+  if (m_store.is_remote_down()) {
+    copies.push_back(copy_out_of_reach());
   }
   return copies;
 }

@@ -5,6 +5,7 @@
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/store/eviction.hpp"
 
 namespace ci_driver::inputs {
 namespace {
@@ -47,6 +48,14 @@ std::optional<ExtendedKey> read_alias(const store::Entry& alias) {
   }
 }
 
+OpenedPaths all_opened_for(const ExtendedKey& extended) {
+  OpenedPaths all = extended.opened;
+  for (const auto& [cell, opened] : extended.by_needs) {
+    all.add(opened);
+  }
+  return all;
+}
+
 /// What git would store of a file.
 std::string state_of_opened_file(const fs::path& file) {
   const fs::file_status status = fs::symlink_status(file);
@@ -72,10 +81,7 @@ std::string state_of_listed_folder(const fs::path& folder) {
 }  // namespace
 
 std::string digest_of_opened(const fs::path& workspace, const ExtendedKey& extended) {
-  OpenedPaths all = extended.opened;
-  for (const auto& [cell, opened] : extended.by_needs) {
-    all.add(opened);
-  }
+  const OpenedPaths all = all_opened_for(extended);
   try {
     Hasher hash;
     for (const std::string& file : all.files) {
@@ -88,6 +94,19 @@ std::string digest_of_opened(const fs::path& workspace, const ExtendedKey& exten
   } catch (const std::runtime_error& error) {
     log::debug("cannot read what {} was built from: {}", extended.key, error.what());
     return "";
+  }
+}
+
+void forget_aliases(const store::Store& store, const OpenedPaths& opened) {
+  for (const store::EntryUsage& usage : list(store).entries) {
+    const store::Entry& entry = usage.entry;
+    if (entry.scope != store.options().scopes.own ||
+        !entry.key.starts_with(store::k_alias_prefix)) {
+      continue;
+    }
+    if (const auto alias = read_alias(entry); alias && opened.includes(all_opened_for(*alias))) {
+      store.forget(entry.key);
+    }
   }
 }
 

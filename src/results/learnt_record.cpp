@@ -18,6 +18,7 @@ constexpr std::size_t k_sighting_id_digits = 12;
 constexpr std::size_t k_sightings_kept = 8;
 /// More than there are runs between the copies that a reader merges.
 constexpr std::size_t k_replaced_kept = 24;
+constexpr std::size_t k_commits_kept = 8;
 
 Sighting sighting_in(const Result& result, const Observation& observation) {
   // Rounded as in its file, so that the run and its gate see the same.
@@ -70,6 +71,35 @@ Strings ids_by_time(const auto& by_id, const auto& time_of) {
   return ids;
 }
 
+void keep_latest(std::map<std::string, double>& times, std::size_t count) {
+  for (const std::string& id : ids_by_time(times, std::identity())) {
+    if (times.size() > count) {
+      times.erase(id);
+    }
+  }
+}
+
+void merge_times(std::map<std::string, double>& ours, const std::map<std::string, double>& theirs) {
+  for (const auto& [id, time] : theirs) {
+    ours[id] = std::max(ours[id], time);
+  }
+}
+
+bool counts_in(const Lineage& lineage, const Sighting& sighting) {
+  return std::ranges::none_of(sighting.forgotten_at,
+                              [&](const auto& commit) { return lineage.contains(commit.first); });
+}
+
+/// Names the head in all that its lineage has forgotten, so that those sightings stay forgotten
+/// there when they are joined.
+void renew_forgettings(LearntEntry& entry, const Lineage& lineage, double time) {
+  for (auto& [id, sighting] : entry.sightings) {
+    if (!counts_in(lineage, sighting)) {
+      sighting.forgotten_at[lineage.head] = time;
+    }
+  }
+}
+
 void drop_replaced_sightings(LearntEntry& entry) {
   std::erase_if(entry.sightings,
                 [&](const auto& sighting) { return entry.replaced.contains(sighting.first); });
@@ -85,6 +115,11 @@ void join_oldest_sightings(LearntEntry& entry) {
   both.opened.add(second.opened);
   std::ranges::set_union(first.ran, second.ran, std::back_inserter(both.ran));
   std::ranges::set_intersection(first.skipped, second.skipped, std::back_inserter(both.skipped));
+  for (const auto& [commit, time] : first.forgotten_at) {
+    if (const auto other = second.forgotten_at.find(commit); other != second.forgotten_at.end()) {
+      both.forgotten_at[commit] = std::max(time, other->second);
+    }
+  }
   entry.replaced[ids[0]] = entry.replaced[ids[1]] = entry.sightings.at(ids.back()).ended;
   entry.sightings[sha256(ids[0] + ids[1]).substr(0, k_sighting_id_digits)] = std::move(both);
   entry.sightings.erase(ids[0]);
@@ -93,17 +128,20 @@ void join_oldest_sightings(LearntEntry& entry) {
 
 }  // namespace
 
-LearntInputs LearntRecord::inputs() const {
+LearntInputs LearntRecord::inputs(const Lineage& lineage) const {
   LearntInputs inputs;
   for (const auto& [key, entry] : entries) {
     for (const auto& [id, sighting] : entry.sightings) {
-      inputs[key.first].add(sighting.opened);
+      if (counts_in(lineage, sighting)) {
+        inputs[key.first].add(sighting.opened);
+      }
     }
   }
   return inputs;
 }
 
-bool LearntRecord::add(const Result& result, const OpenedPaths* forgettable) {
+bool LearntRecord::add(const Result& result, const OpenedPaths* forgettable,
+                       const Lineage& lineage) {
   const std::pair key(result.cell, result.tier);
   if (!result.observation || (result.observation->opened.empty() && !entries.contains(key))) {
     return false;
@@ -116,7 +154,7 @@ bool LearntRecord::add(const Result& result, const OpenedPaths* forgettable) {
   }
   const bool adds =
       !seen.opened.empty() && std::ranges::none_of(entry.sightings, [&](const auto& known) {
-        return subsumes(known.second, seen);
+        return subsumes(known.second, seen) && counts_in(lineage, known.second);
       });
   if (result.cutoff && !adds) {  // It repeats an old sighting, which must not pass for a new one.
     return false;
@@ -125,17 +163,22 @@ bool LearntRecord::add(const Result& result, const OpenedPaths* forgettable) {
   OpenedPaths accounted_for = forgettable ? *forgettable : OpenedPaths();
   accounted_for.add(seen.opened);
   bool forgets = false;
-  for (const auto& [earlier_id, earlier] : entry.sightings) {
+  for (auto& [earlier_id, earlier] : entry.sightings) {
     // With this order, no two sightings can replace each other in different copies.
     if (std::tie(earlier.ended, earlier_id) > std::tie(seen.ended, id)) {
       continue;
     }
-    if (subsumes(seen, earlier) ||
-        (forgettable && earlier.ended <= result.started && has_stages_of(seen, earlier) &&
-         accounted_for.includes(earlier.opened))) {
+    if (subsumes(seen, earlier)) {
       entry.replaced[earlier_id] = seen.ended;
+    } else if (forgettable && earlier.ended <= result.started && has_stages_of(seen, earlier) &&
+               accounted_for.includes(earlier.opened) && counts_in(lineage, earlier)) {
+      (lineage.head.empty() ? entry.replaced[earlier_id] : earlier.forgotten_at[lineage.head]) =
+          seen.ended;
       forgets |= !seen.opened.includes(earlier.opened);
     }
+  }
+  if (forgets) {
+    renew_forgettings(entry, lineage, seen.ended);
   }
   drop_replaced_sightings(entry);
   if (!seen.opened.empty()) {
@@ -146,16 +189,31 @@ bool LearntRecord::add(const Result& result, const OpenedPaths* forgettable) {
   return adds || forgets;
 }
 
+void LearntRecord::forget_all() {
+  for (auto& [key, entry] : entries) {
+    // They must be the last that `prune` lets go of, whatever the clocks said.
+    double latest = 0;
+    for (const auto& [id, time] : entry.replaced) {
+      latest = std::max(latest, time);
+    }
+    for (const auto& [id, sighting] : entry.sightings) {
+      entry.replaced[id] = std::max(latest + 1, sighting.ended);
+    }
+    entry.sightings.clear();
+  }
+}
+
 void LearntRecord::merge(const LearntRecord& other) {
   includes.insert(includes.end(), other.includes.begin(), other.includes.end());
   std::ranges::sort(includes);
   includes.erase(std::ranges::unique(includes).begin(), includes.end());
   for (const auto& [key, theirs] : other.entries) {
     LearntEntry& ours = entries[key];
-    ours.sightings.insert(theirs.sightings.begin(), theirs.sightings.end());
-    for (const auto& [id, time] : theirs.replaced) {
-      ours.replaced[id] = std::max(ours.replaced[id], time);
+    for (const auto& [id, sighting] : theirs.sightings) {
+      merge_times(ours.sightings.try_emplace(id, sighting).first->second.forgotten_at,
+                  sighting.forgotten_at);
     }
+    merge_times(ours.replaced, theirs.replaced);
     drop_replaced_sightings(ours);
   }
 }
@@ -165,11 +223,10 @@ void LearntRecord::prune() {
     while (entry.sightings.size() > k_sightings_kept) {
       join_oldest_sightings(entry);
     }
-    for (const std::string& id : ids_by_time(entry.replaced, std::identity())) {
-      if (entry.replaced.size() > k_replaced_kept) {
-        entry.replaced.erase(id);
-      }
+    for (auto& [id, sighting] : entry.sightings) {
+      keep_latest(sighting.forgotten_at, k_commits_kept);
     }
+    keep_latest(entry.replaced, k_replaced_kept);
   }
 }
 

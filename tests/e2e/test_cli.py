@@ -31,7 +31,7 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(project, env, is_coloured
         (["run", "tset"], "did you mean 'test'"),
         (["run", "-j", "0"], "--jobs"),
         (["plan", "test"], "write --select test"),
-        (["store", "clean"], "{list,verify,gc}"),
+        (["store", "clean"], "{list,verify,gc,forget}"),
         ([], "--help"),
     ],
 )

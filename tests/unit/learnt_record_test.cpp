@@ -39,9 +39,15 @@ Result opening(Opened files, double started) {
   return result;
 }
 
-LearntRecord after_adding(LearntRecord record, const Result& result) {
-  const OpenedPaths known = record.inputs()[k_learning_cell];
-  record.add(result, &known);
+/// A commit is named by the way to it, so `m` is an ancestor of `mt`.
+results::Lineage at_commit(const std::string& head) {
+  return {head, [head](const std::string& commit) { return head.starts_with(commit); }};
+}
+
+LearntRecord after_adding(LearntRecord record, const Result& result,
+                          const results::Lineage& lineage = {}) {
+  const OpenedPaths known = record.inputs(lineage)[k_learning_cell];
+  record.add(result, &known, lineage);
   record.prune();
   return results::learnt_record_from_json(to_json(record));
 }
@@ -131,6 +137,44 @@ TEST(LearntRecord, ManyRunsLeaveFewSightingsAndAllPaths) {
   EXPECT_TRUE(after_adding(record, opening({}, 1000)).inputs().empty());
 }
 
+Opened files_at_commit(const LearntRecord& record, const std::string& head) {
+  return files_learnt(record.inputs(at_commit(head)));
+}
+
+TEST(LearntRecord, AForgettingHoldsFromItsCommitOnwards) {
+  const LearntRecord old = after_adding({}, opening({"a", "b"}, 10), at_commit("m"));
+  LearntRecord record = after_adding(old, opening({"b"}, 20), at_commit("mt"));
+  EXPECT_EQ(files_at_commit(record, "mt"), Opened{"b"});
+  EXPECT_EQ(files_at_commit(record, "mtu"), Opened{"b"});
+  EXPECT_EQ(files_at_commit(record, "m"), (Opened{"a", "b"}));
+  EXPECT_EQ(files_at_commit(record, "mo"), (Opened{"a", "b"}));
+
+  record.merge(after_adding(old, opening({}, 30), at_commit("mo")));
+  record.merge(old);
+  EXPECT_EQ(files_at_commit(record, "mt"), Opened{"b"});
+  EXPECT_EQ(files_at_commit(record, "mo"), Opened{"b"});
+  EXPECT_EQ(files_at_commit(record, "m"), (Opened{"a", "b"}));
+
+  EXPECT_TRUE(record.add(opening({"a"}, 40), nullptr, at_commit("mtu")));
+  EXPECT_EQ(files_at_commit(record, "mtu"), (Opened{"a", "b"}));
+}
+
+TEST(LearntRecord, ManyForgettingsLeaveASmallRecordAndAllPathsForOtherBranches) {
+  LearntRecord record;
+  std::string head = "m";
+  for (int i = 0; i < 30; ++i) {
+    head += "t";
+    record = after_adding(record, opening({std::to_string(i)}, i * 10), at_commit(head));
+    EXPECT_EQ(files_at_commit(record, head), Opened{std::to_string(i)});
+  }
+  EXPECT_EQ(files_at_commit(record, "m").size(), 30U);
+  const auto& sightings = record.entries.begin()->second.sightings;
+  EXPECT_LE(sightings.size(), 8U);
+  for (const auto& [id, sighting] : sightings) {
+    EXPECT_LE(sighting.forgotten_at.size(), 8U);
+  }
+}
+
 RC_GTEST_PROP(LearntRecord, WhatARunHasJustShownSurvivesAnyMergeAndAnyClock, ()) {
   std::vector<LearntRecord> copies(3);
   const auto any_copy = [&]() -> LearntRecord& { return copies[*rc::gen::inRange(0U, 3U)]; };
@@ -176,7 +220,7 @@ protected:
   LearntRecords records{{store, nullptr, {"branch/main", "branch/main"}}, "ci"};
 
   void add(const Result& result) const { records.add({&result}); }
-  [[nodiscard]] Opened files() const { return files_learnt(records.read().value()); }
+  [[nodiscard]] Opened files() const { return files_learnt(records.read().inputs); }
 };
 
 TEST_F(FakedLearntRecords, OnlyAWholeCleanObservedPassForgets) {
@@ -206,12 +250,12 @@ TEST_F(FakedLearntRecords, OnlyAWholeCleanObservedPassForgets) {
 
 TEST_F(FakedLearntRecords, ARunForgetsOnlyWhatItWasPlannedWith) {
   add(opening({"a"}, 10));
-  const LearntRecords slow_run = records.for_plan_with(records.read().value());
+  const LearntRecords slow_run = records.for_plan_with(records.read().inputs);
   Result failure = opening({"b"}, 20);
   failure.status = Status::failed;
   add(failure);
   const Result with_clock_ahead = opening({}, 1e9);
-  EXPECT_EQ(files_learnt(slow_run.read_with({&with_clock_ahead}).value()), Opened{"b"});
+  EXPECT_EQ(files_learnt(slow_run.read_with({&with_clock_ahead}).inputs), Opened{"b"});
   EXPECT_EQ(files(), (Opened{"a", "b"}));
   slow_run.add({&with_clock_ahead});
   EXPECT_EQ(files(), Opened{"b"});
@@ -230,13 +274,27 @@ TEST_F(FakedLearntRecords, AStoreThatIsDownGivesNothingAndLosesNothing) {
   add(opening({"a"}, 10));
   store->down = true;
   const Result result = opening({"b"}, 20);
-  EXPECT_FALSE(records.read());
-  EXPECT_FALSE(records.read_with({&result}));
+  EXPECT_FALSE(records.read().is_whole);
+  EXPECT_FALSE(records.read_with({&result}).is_whole);
   add(result);
   const TemporaryFolder staging;
   EXPECT_TRUE(records.carry_forward({&result}, staging.path()));
   store->down = false;
   EXPECT_EQ(files(), Opened{"a"});
+}
+
+TEST_F(FakedLearntRecords, ReadingWithAResultForetellsTheNextReadingOnAnyBranch) {
+  for (int i = 0; i < 120; ++i) {
+    const LearntRecords here{{store, nullptr, {"local", "local"}},
+                             "ci",
+                             "",
+                             at_commit("m" + std::to_string(i / 11 % 3))};
+    Result result = opening({std::to_string(i % 7), std::to_string(i % 5)}, i * 10);
+    result.observation->is_checkout_clean = i % 13 < 3;
+    const LearntInputs foretold = here.read_with({&result}).inputs;
+    here.add({&result});
+    ASSERT_EQ(here.read().inputs, foretold) << i;
+  }
 }
 
 class StoredLearntRecords : public testing::Test {
@@ -265,10 +323,10 @@ protected:
 TEST_F(StoredLearntRecords, AScopeReadsTheDefaultBranchsAndForgetsOnlyItsOwn) {
   add(on("runner", "branch/main"), opening({"main"}, 10));
   add(on("laptop"), opening({"mine"}, 20));
-  EXPECT_EQ(files_learnt(on("desktop").read().value()), (Opened{"main", "mine"}));
-  EXPECT_EQ(files_learnt(on("runner", "branch/main").read().value()), Opened{"main"});
+  EXPECT_EQ(files_learnt(on("desktop").read().inputs), (Opened{"main", "mine"}));
+  EXPECT_EQ(files_learnt(on("runner", "branch/main").read().inputs), Opened{"main"});
   add(on("desktop"), opening({}, 30));
-  EXPECT_EQ(files_learnt(on("laptop").read().value()), Opened{"main"});
+  EXPECT_EQ(files_learnt(on("laptop").read().inputs), Opened{"main"});
 }
 
 TEST_F(StoredLearntRecords, WritersOnOneMachineLoseNothingEvenWithoutABudget) {
@@ -279,7 +337,16 @@ TEST_F(StoredLearntRecords, WritersOnOneMachineLoseNothingEvenWithoutABudget) {
     }
   }
   std::ignore = evict(store_of("laptop", "local", false));
-  EXPECT_EQ(files_learnt(on("laptop").read().value()), (Opened{"a", "b", "c", "d"}));
+  EXPECT_EQ(files_learnt(on("laptop").read().inputs), (Opened{"a", "b", "c", "d"}));
+}
+
+TEST_F(StoredLearntRecords, WhatIsForgottenDoesNotComeBackFromAnotherCopy) {
+  add(on("runner", "branch/main"), opening({"main"}, 10));
+  add(on("desktop"), opening({"stray"}, 20));
+  EXPECT_EQ(files_learnt(on("laptop").forget().inputs), Opened{"stray"});
+  EXPECT_EQ(files_learnt(on("desktop").read().inputs), Opened{"main"});
+  add(on("desktop"), opening({"stray"}, 30));
+  EXPECT_EQ(files_learnt(on("laptop").read().inputs), (Opened{"main", "stray"}));
 }
 
 TEST_F(StoredLearntRecords, DamageIsSeenUntilTheNextWrite) {
@@ -291,10 +358,11 @@ TEST_F(StoredLearntRecords, DamageIsSeenUntilTheNextWrite) {
         write_file(file, "damaged");
       }
     }
-    EXPECT_FALSE(on("laptop").read());
-    EXPECT_FALSE(on("laptop").read());
+    EXPECT_FALSE(on("laptop").read().is_whole);
+    EXPECT_FALSE(on("laptop").read().is_whole);
     add(on("laptop"), opening({}, 20));
-    EXPECT_EQ(on("laptop").read(), LearntInputs());
+    EXPECT_TRUE(on("laptop").read().is_whole);
+    EXPECT_EQ(on("laptop").read().inputs, LearntInputs());
   }
 }
 

@@ -45,6 +45,7 @@ struct RecordCopy {
   /// Gives one of its files. Throws a UserError if the copy is damaged or has expired, or the file
   /// is longer than `limit`, and an InfraError if it cannot be had now.
   std::function<std::string(std::string_view file, std::size_t limit)> read;
+  bool is_only_in_remote = false;  ///< A save leaves it alone while the remote is down.
 };
 
 using RecordCopies = std::vector<RecordCopy>;
@@ -64,7 +65,7 @@ public:
   [[nodiscard]] virtual std::optional<Record> find_newest(const std::string& name,
                                                           const std::string& scope) = 0;
   /// The newest few copies of a record in one readable scope, however old, the newest first. Throws
-  /// an InfraError if any may have been missed.
+  /// an InfraError if any may have been missed, or else gives a copy whose `read` does.
   [[nodiscard]] virtual RecordCopies find_copies(const std::string& name,
                                                  const std::string& scope) = 0;
   /// Whether a search has failed, so that records may have been missed.

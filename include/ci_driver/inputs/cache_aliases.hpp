@@ -46,6 +46,10 @@ private:
   const store::Remote* m_staging;
 };
 
+/// Removes the own scope's aliases that this machine has and that name only paths among `opened`,
+/// also from a writable remote.
+void forget_aliases(const store::Store& store, const OpenedPaths& opened);
+
 /// The key of the alias that holds for every checkout of `commit`.
 [[nodiscard]] std::string alias_key(const std::string& planned_key, const std::string& commit);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -13,12 +14,21 @@
 
 namespace ci_driver::results {
 
+/// Where a checkout stands, in a scope that branches share. Any other scope has an empty one.
+struct Lineage {
+  std::string head = {};
+  /// Whether a commit is known to be `head` or an ancestor of it.
+  std::function<bool(const std::string& commit)> contains = [](const auto&) { return false; };
+};
+
 /// What one run of a cell opened.
 struct Sighting {
   OpenedPaths opened = {};
   Strings ran = {};      ///< The names of the stages that ran, sorted.
   Strings skipped = {};  ///< The names of the others, sorted.
   double ended = 0;      ///< Seconds since 1970.
+  /// The commits whose runs no longer showed it, and when. It counts in a lineage that has none.
+  std::map<std::string, double> forgotten_at = {};
 
   bool operator==(const Sighting&) const = default;
 };
@@ -39,12 +49,15 @@ struct LearntRecord {
   std::vector<std::uint64_t> includes = {};  ///< The artifacts that a reader of it can do without.
 
   /// What each cell has opened, in any tier.
-  [[nodiscard]] LearntInputs inputs() const;
+  [[nodiscard]] LearntInputs inputs(const Lineage& lineage = {}) const;
 
   /// Adds what the result opened. Of the paths that it did not open, those in `forgettable` go,
   /// unless they were seen after it started or with a stage that it skipped. Pass null unless the
-  /// result shows all that its stages open. Returns whether it had any news.
-  bool add(const Result& result, const OpenedPaths* forgettable);
+  /// result shows all that its stages open. With a lineage, they go only from its head onwards.
+  /// Returns whether it had any news.
+  bool add(const Result& result, const OpenedPaths* forgettable, const Lineage& lineage = {});
+  /// Drops every sighting, also from the copies that this one is merged with.
+  void forget_all();
   void merge(const LearntRecord& other);
   /// Bounds the number of sightings and of replaced ones. It loses no path, but a merge with a much
   /// older copy may bring back a forgotten one.
