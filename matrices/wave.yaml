@@ -21,7 +21,8 @@ areas:
   kernels: [wave_lang, tests/kernel, tests/conftest.py, third_party, "*requirements*", setup.py, "*.toml",
             waveasm/*.py] # tests/kernel imports these from the tree, and not from what `tools` makes
   host: [tests, lit_tests, examples, benchmark, build_tools]
-  engine: [wave_lang/kernel/wave/execution_engine/**, "!**/*.py", water/llvm-sha.txt]
+  engine: ["wave_lang/kernel/wave/{execution_engine,runtime,scheduling/aplp}/**", third_party/**, "!**/*.py",
+           water/llvm-sha.txt] # all that `pip install` compiles, besides Water and waveasm
   water: [water/**]
   waveasm: [waveasm/**, water/scripts/**, water/requirements-dev.txt, water/llvm-sha.txt]
 
