@@ -1,5 +1,6 @@
 """What a cell is seen to open and list, with real tools, and what happens where it cannot be seen."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -156,6 +157,9 @@ def test_a_new_file_that_a_glob_finds_is_learnt_in_its_turn(project, observed):
 def test_a_walk_of_a_fresh_checkout_counts_for_nothing(project, observed, command):
     observed.begin(f"{command}; source lib/env.sh", cases("a", "b"))
     clone = project.clone("clone")
+    # Git trusts no file that is as new as its index. With other times, it must still read them all.
+    for name in clone.git("ls-files").split():
+        os.utime(clone.root / name, (1e9, 1e9))
     clone("run", "test")
     assert (clone.result()["undeclared"], clone.result()["listed"]) == (["lib/env.sh"], [])
 
