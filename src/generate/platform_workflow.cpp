@@ -242,8 +242,11 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
   insert_steps(job, "restore-caches", restore_steps(matrix, callers, optional));
   insert_if_any("download-outputs",
                 [](const Caller& caller) { return caller.takes_outputs() || caller.is_refined(); });
-  for (const char* name : {"save-cache", "confirm-cache"}) {
-    insert_if_any(name, [](const Caller& caller) { return caller.job->is_cache(); });
+  const auto builds_cache = [](const Caller& caller) { return caller.job->is_cache(); };
+  insert_if_any("save-cache", builds_cache);
+  insert_if_any("confirm-cache", builds_cache);
+  if (std::ranges::any_of(callers, builds_cache)) {
+    step_named(job, "Run")["env"]["CI_DRIVER_EXTENDS_KEYS"] = Node::of("true");
   }
   insert_if_any("upload-outputs", &Caller::gives_outputs);
   insert_if_any("upload-manifest", &Caller::gives_to_refined);

@@ -45,8 +45,8 @@ bool Cache::is_in_place() const {
   return Contents(m_site.workspace, m_site.places).holds(key()) && fs::exists(m_path);
 }
 
-StringMap Cache::notes_for_moving() const {
-  StringMap notes;
+StringMap Cache::entry_notes() const {
+  StringMap notes{{store::k_costly_note, "true"}};
   const auto note = [&](const fs::path& file) {
     const Mention mention = mention_in(file, m_site.workspace);
     if (mention == Mention::none) {
@@ -122,8 +122,7 @@ std::optional<store::RestoredTree> Cache::restore() {
 }
 
 std::optional<store::RestoredTree> Cache::save() const {
-  StringMap notes = notes_for_moving();
-  notes[store::k_costly_note] = "true";
+  const StringMap notes = entry_notes();
   // In Actions, the cells that need it are on other runners.
   return m_is_workflow_step
              ? m_store.save_and_keep(key(), m_path, notes)
@@ -143,7 +142,7 @@ std::vector<store::Entry> Cache::save_aliases() const {
   }
 }
 
-bool Cache::publish(const store::RestoredTree& restored) const {
+bool Cache::publish(const store::RestoredTree& restored, bool step_extends_keys) const {
   const std::vector<store::Entry> aliases = save_aliases();
   const auto upload_aliases = [&](const store::Remote* other) {
     return std::ranges::all_of(
@@ -160,7 +159,12 @@ bool Cache::publish(const store::RestoredTree& restored) const {
   }
   remove_tree(m_staging->address());
   fs::create_directories(m_staging->address());
-  if (!m_store.upload(restored.entry(), m_staging.get()) || !upload_aliases(m_staging.get())) {
+  const store::Remote* staging = m_staging.get();
+  const bool is_staged =
+      m_extended && !step_extends_keys
+          ? m_store.upload(m_store.save(m_planned_key, m_path, entry_notes()), staging)
+          : m_store.upload(restored.entry(), staging) && upload_aliases(staging);
+  if (!is_staged) {
     throw InfraError("cache '{}' cannot be published for other runners", m_site.maker);
   }
   return true;

@@ -80,7 +80,7 @@ std::string state_of_listed_folder(const fs::path& folder) {
 
 }  // namespace
 
-std::string digest_of_opened(const fs::path& workspace, const ExtendedKey& extended) {
+std::string contents_digest(const fs::path& workspace, const ExtendedKey& extended) {
   const OpenedPaths all = all_opened_for(extended);
   try {
     Hasher hash;
@@ -134,7 +134,7 @@ std::optional<ExtendedKey> CacheAliases::first_that_holds(
     const bool is_of_this_commit = alias.key != m_keys.back();
     if (extended &&
         (is_of_this_commit || (!extended->contents.empty() &&
-                               extended->contents == digest_of_opened(m_workspace, *extended)))) {
+                               extended->contents == contents_digest(m_workspace, *extended)))) {
       return extended;
     }
   }

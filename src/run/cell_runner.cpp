@@ -252,7 +252,7 @@ void CellRunner::extend_key(inputs::Cache& cache) {
                                .gap = observation->gap,
                                .by_needs = m_inputs.opened_by_caches()};
   const auto reading = m_settings.work_tree.begin_reading();
-  extended.contents = inputs::digest_of_opened(m_settings.workspace, extended);
+  extended.contents = inputs::contents_digest(m_settings.workspace, extended);
   m_shared.extend_key(m_cell.definition.id, extended);
   cache.extend(std::move(extended));
 }
@@ -278,8 +278,13 @@ void CellRunner::keep_cache(Production& production, std::optional<inputs::Cache>
 }
 
 void CellRunner::publish(const inputs::Cache& cache, const store::RestoredTree& restored) {
-  if (cache.publish(restored)) {
-    m_result.outputs[k_save_output] = "true";
+  const bool step_extends_keys = value_or(m_settings.env, "CI_DRIVER_EXTENDS_KEYS") == "true";
+  if (!cache.publish(restored, step_extends_keys)) {
+    return;
+  }
+  m_result.outputs[k_save_output] = "true";
+  if (cache.extended() && !step_extends_keys) {
+    notice("its key in GitHub's cache leaves out files that it opened; run `ci-driver generate`");
   }
 }
 

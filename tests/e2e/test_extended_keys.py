@@ -127,3 +127,13 @@ def test_a_saved_plan_finds_what_an_earlier_call_built_for_it(project):
     for cell in ("llvm", "tools", "test"):
         done = project("run", cell, "--only", "--plan", plan)
     assert "-O1" in done.out and builds(project) == ["llvm", "tools"]
+
+
+def test_an_older_workflow_saves_the_planned_key_and_later_commits_can_use_it(project):
+    env = project.push() | {"CI_DRIVER_EXTENDS_KEYS": ""}
+    assert "run `ci-driver generate`" in project("run", "llvm", env=env).out
+    other = project.clone("other", same_host=False)
+    other.commit({"flags": "-O2"})
+    shutil.copytree(project.root / ".ci-driver/handover", other.root / ".ci-driver/handover")
+    other("run", "tools", "--only", env=env)
+    assert builds(project) == ["llvm", "tools"]

@@ -201,6 +201,7 @@ class Project:
         )
         return {
             "GITHUB_ACTIONS": "true",
+            "CI_DRIVER_EXTENDS_KEYS": "true",
             "GITHUB_EVENT_NAME": name,
             "GITHUB_EVENT_PATH": path,
             "GITHUB_REF": ref,

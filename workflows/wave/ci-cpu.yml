@@ -139,6 +139,7 @@ jobs:
           CI_DRIVER_ONLY: ${{ !!inputs.cells }}
           CI_DRIVER_WATCH_ALL: ${{ vars.CI_DRIVER_WATCH_ALL }}
           GITHUB_TOKEN: ${{ github.token }}
+          CI_DRIVER_EXTENDS_KEYS: "true"
         run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json"
 
       - name: Save the cache

@@ -42,13 +42,14 @@ public:
   [[nodiscard]] bool is_in_place() const;
 
   /// Uploads it for other machines, with its aliases. Returns true if it went to the staging
-  /// folder, which a later step of the workflow must then save.
-  [[nodiscard]] bool publish(const store::RestoredTree& restored) const;
+  /// folder, which a later step of the workflow must then save. If that step knows only the planned
+  /// key, so does the folder: later plans will count on finding that key in it.
+  [[nodiscard]] bool publish(const store::RestoredTree& restored, bool step_extends_keys) const;
 
 private:
   [[nodiscard]] std::optional<store::RestoredTree> restore(const std::string& key) const;
   [[nodiscard]] std::vector<store::Entry> save_aliases() const;
-  [[nodiscard]] StringMap notes_for_moving() const;
+  [[nodiscard]] StringMap entry_notes() const;
   void move_here(const StringMap& notes) const;
 
   const store::Store& m_store;

@@ -21,7 +21,7 @@ struct ExtendedKey {
 };
 
 /// Returns `ExtendedKey::contents` for the workspace as it is now.
-[[nodiscard]] std::string digest_of_opened(const fs::path& workspace, const ExtendedKey& extended);
+[[nodiscard]] std::string contents_digest(const fs::path& workspace, const ExtendedKey& extended);
 
 /// Leads from a cache's planned key to the extended one, for those who have only the plan. An alias
 /// is an entry without files. It holds only where the opened files are what they were: in a run of

@@ -174,6 +174,7 @@ jobs:
           CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }} # zizmor: ignore[secrets-outside-env] every job uses the store
           CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }} # zizmor: ignore[secrets-outside-env] every job uses the store
           MODEL_TOKEN: ${{ secrets.MODEL_TOKEN }}
+          CI_DRIVER_EXTENDS_KEYS: "true"
         run: exec ci-driver run "$CI_DRIVER_CELL" --only="$CI_DRIVER_ONLY" --plan "$RUNNER_TEMP/plan/plan.json"
 
       - name: Save the cache
