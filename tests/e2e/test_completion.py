@@ -57,6 +57,7 @@ def test_commands_options_cells_and_stages_are_offered(project):
         "run --dr": ["--dry-run"],
         "run --plan ": [],
         "fetch ": ["model"],
+        "store f": ["forget"],
         "shell ": [*cells, "lint@cpu"],
         "shell lint@cpu ": [],
         "shell lint@cpu -- python -": [],

@@ -59,6 +59,24 @@ def test_it_is_a_hit_until_a_file_that_it_opened_changes(project):
     assert "-O2" in project("run", "test").out and len(builds(project)) == 4
 
 
+def test_it_is_a_hit_while_the_remote_is_down(project):
+    share = project.outside / "share"
+    share.mkdir()
+    project.env["CI_DRIVER_STORE"] = str(share / "remote")
+    project("run", "test")
+    shutil.rmtree(share)
+    assert to_build(project) == set()
+
+
+def test_a_stray_file_does_not_come_back_with_the_build_once_it_is_forgotten(project):
+    project.env["CI_DRIVER_STORE"] = str(project.outside / "remote")
+    project.commit({"stray": ""})
+    project("run", "test", env={"ALSO": "cat stray"})
+    project("store", "forget")
+    project("run", "test")
+    assert project.plan()["learnt"]["llvm@cpu"]["undeclared"] == ["flags"]
+
+
 def test_fetch_prints_the_key_that_it_is_stored_under(project):
     built, found = (json.loads(project("fetch", "llvm", "--json").out) for _ in range(2))
     assert (built["from"], found["from"]) == ("a build", "this machine's store")

@@ -1,5 +1,6 @@
 """What a cell was seen to open is an input from then on, until a run that can be trusted says not."""
 
+import json
 import shutil
 
 import pytest
@@ -175,6 +176,57 @@ def test_a_whole_clean_passing_run_forgets_what_it_does_not_show(project, learnt
     project.commit({"app/test.sh": "source lib/unused.sh"})
     assert learnt.run() == ["after", "test"]
     assert not learnt.selects("lib/env.sh") and learnt.selects("lib/unused.sh")
+
+
+def test_a_branch_forgets_only_for_itself_and_what_follows_it(project, learnt):
+    project.commit({"app/test.sh": "true"})
+    learnt.run()
+    project.commit({"docs/page": "later"})
+    assert not learnt.selects("lib/env.sh")
+
+    project.git("switch", "--create", "other", "main")
+    project.commit(BREAKAGE)
+    assert learnt.run(code=1) == ["test"]
+    project.commit({"app/test.sh": "true # too"})
+    assert learnt.run() == ["after", "test"]
+    for branch in ("other", "topic", "main"):
+        project.git("switch", branch)
+        assert learnt.selects("lib/env.sh") == (branch == "main")
+
+
+def test_a_clone_that_lacks_the_forgetting_commit_keeps_the_path(project, learnt):
+    clone = project.clone("clone")
+    project.commit({"app/test.sh": "true"})
+    learnt.run()
+    assert "learnt" in clone.plan() and "learnt" not in project.plan()
+
+
+def test_store_forget_drops_it_all_until_a_run_shows_it_again(project, learnt):
+    assert project("store", "forget").out == "forgot 1 learnt path\n"
+    assert not learnt.selects("lib/env.sh")
+    assert project("store", "forget").out == "forgot 0 learnt paths\n"
+    assert learnt.run() == ["after", "test"]
+    forgotten = json.loads(project("store", "forget", "--json").out)
+    assert forgotten == {"schema": 1, "files": ["lib/env.sh"], "folders": []}
+    assert "only what local runs" in project("store", "forget", env=project.push(), code=2).err
+
+
+def test_a_run_learns_while_the_remote_is_down(project, observed):
+    share = project.outside / "share"
+    project.env["CI_DRIVER_STORE"] = str(share / "remote")
+    observed.begin()
+    project.commit({"app/new": ""})
+    assert observed.run() == ["test"] and "seen to open is unknown" in observed.text
+    assert "learnt" in project.plan() and observed.selects("lib/unused.sh")
+    share.mkdir()
+    assert observed.selects("lib/env.sh") and not observed.selects("lib/unused.sh")
+
+
+def test_a_run_that_cannot_record_what_it_learnt_says_so(project, observed):
+    project.env["CI_DRIVER_STORE"] = str(project.outside / "share/remote")
+    observed.begin()
+    observed.run("test", env=project.push())
+    assert "what was learnt was not saved" in observed.text
 
 
 def test_forgetting_costs_no_extra_run(project, learnt):

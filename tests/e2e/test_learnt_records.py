@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import time
+import uuid
 
 import pytest
 
@@ -191,7 +192,8 @@ def test_a_gate_that_cannot_ask_github_hides_nothing(project, github, workflow):
 def test_a_remote_takes_the_record_and_keeps_it_when_collected(project, workflow):
     remote = project.outside / "remote"
     project.env["CI_DRIVER_STORE"] = str(remote)
-    assert workflow.play(project.push("main", 1), ["tools/a"]) is None
+    workflow.play(project.push("main", 1), ["tools/a"])
+    workflow.github.artifacts.clear()
     age(remote, days=400)
     project("store", "gc", "--remote", "--size", "1K")
     assert workflow.learnt({}) == workflow.learnt(project.pull(7, 2)) == ["tools/a"]
@@ -200,6 +202,17 @@ def test_a_remote_takes_the_record_and_keeps_it_when_collected(project, workflow
     assert workflow.learnt({}) is workflow.learnt({}) is None
     workflow.play(project.push("main", 3), ["tools/b"])
     assert workflow.learnt({}) == ["tools/b"]
+
+
+@pytest.mark.rig
+def test_a_fork_without_the_buckets_keys_uses_what_main_has_learnt(project, workflow, s3):
+    address = f"s3://bucket/{uuid.uuid4()}?endpoint={s3['AWS_ENDPOINT_URL']}&region=us-east-1"
+    project.env["CI_DRIVER_STORE"] = address
+    workflow.play(project.push("main", 1) | s3, ["tools/a"])
+    assert workflow.learnt(s3) == ["tools/a"] and workflow.learnt({}) == []
+    forked = workflow.on_a_new_runner(project.pull(8, 2, "fork/r"))
+    assert project.plan(changed=["tools/a"], env=forked).running == {"test@cpu"}
+    assert project.plan(changed=["tools/b"], env=forked).running == set()
 
 
 def age(folder, days):
