@@ -1,6 +1,7 @@
 #include "ci_driver/app/areas.hpp"
 
 #include <algorithm>
+#include <system_error>
 #include <tuple>
 #include <utility>
 
@@ -22,6 +23,18 @@ git::Repository repository_at(const fs::path& workspace) {
   throw UserError("{} is in no git repository", workspace.string());
 }
 
+bool leads_to_tracked(const fs::path& workspace, const std::string& link, const Strings& files) {
+  std::error_code error;
+  const fs::path target = fs::canonical(workspace / link, error);
+  if (error) {
+    return false;
+  }
+  const std::string path = target.lexically_relative(fs::canonical(workspace));
+  const auto below = std::ranges::lower_bound(files, path + "/");
+  return std::ranges::binary_search(files, path) ||
+         (below != files.end() && below->starts_with(path + "/"));
+}
+
 /// Untracked files are left out: no job had them, so nothing can be said of them.
 areas::Tree tree_of_head(const fs::path& workspace) {
   const git::Repository repository = repository_at(workspace);
@@ -30,8 +43,14 @@ areas::Tree tree_of_head(const fs::path& workspace) {
   repository.for_each_file(
       tree.commit, [&](std::string_view path, std::uint32_t mode, std::string_view /*id*/) {
         tree.files.push_back(std::string(path) + (mode == git::k_submodule_mode ? "/" : ""));
+        if (mode == git::k_link_mode) {
+          tree.outward_links.emplace_back(path);
+        }
       });
   std::ranges::sort(tree.files);
+  std::erase_if(tree.outward_links, [&](const std::string& link) {
+    return leads_to_tracked(workspace, link, tree.files);
+  });
   return tree;
 }
 

@@ -1,5 +1,6 @@
 #include "clean_copy.hpp"
 
+#include <chrono>
 #include <tuple>
 #include <utility>
 
@@ -14,6 +15,8 @@ namespace ci_driver::app {
 namespace {
 
 constexpr std::size_t k_copy_name_digits = 16;
+/// Git reads every file that is not older than its index, and some file systems round times to 2 s.
+constexpr std::chrono::seconds k_age_of_files(5);
 
 fs::path root_of_repository(const fs::path& workspace) {
   if (const auto root = git::Repository::find_root(workspace)) {
@@ -31,6 +34,16 @@ Fd lock_copy(const fs::path& folder) {
 }
 
 }  // namespace
+
+StringMap without_git_locations(StringMap variables) {
+  for (const char* name :
+       {"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_CONFIG", "GIT_DIR",
+        "GIT_GRAFT_FILE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY",
+        "GIT_PREFIX", "GIT_QUARANTINE_PATH", "GIT_SHALLOW_FILE", "GIT_WORK_TREE"}) {
+    variables.erase(name);
+  }
+  return variables;
+}
 
 // The path is the same each time, so that a killed call's copy is removed by the next.
 CleanCopy::CleanCopy(const Project& project)
@@ -77,8 +90,11 @@ void CleanCopy::copy_repository(const fs::path& from, const fs::path& to) const 
       continue;  // It is deleted, or listed once for each side of a conflict.
     }
     fs::create_directories((to / path).parent_path());
-    if (!fs::is_directory(status)) {
-      fs::copy(from / path, to / path, fs::copy_options::copy_symlinks);
+    if (fs::is_symlink(status)) {
+      fs::copy_symlink(from / path, to / path);
+    } else if (!fs::is_directory(status)) {
+      fs::copy_file(from / path, to / path);
+      fs::last_write_time(to / path, fs::last_write_time(to / path) - k_age_of_files);
     } else if (fs::exists(from / path / ".git")) {
       copy_repository(from / path, to / path);
     } else {
@@ -97,11 +113,8 @@ void CleanCopy::git(const fs::path& folder, Strings arguments) const {
 
 std::string CleanCopy::output_of_git(const fs::path& folder, Strings arguments) const {
   arguments.insert(arguments.begin(), "git");
-  process::Command command{std::move(arguments), folder, m_project.environment.variables};
-  // In a hook, these would lead git back to the original.
-  for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}) {
-    command.env.erase(name);
-  }
+  process::Command command{std::move(arguments), folder,
+                           without_git_locations(m_project.environment.variables)};
   std::string output;
   const process::Outcome outcome =
       process::run(command, [&](std::string_view piece) { output += piece; });

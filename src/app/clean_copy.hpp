@@ -5,6 +5,10 @@
 
 namespace ci_driver::app {
 
+/// Drops the variables that tell git where a repository is. A hook has them, and in the copy they
+/// would lead back to the original.
+[[nodiscard]] StringMap without_git_locations(StringMap variables);
+
 /// A second checkout of a project, with the files that git tracks as they are now, and no others.
 /// Nothing in it is left from a build, so a cell that runs there opens all its sources. It lies in
 /// ci-driver's home, and the destructor removes it.

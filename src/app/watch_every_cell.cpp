@@ -40,6 +40,7 @@ public:
         m_in_copy(project),
         m_original(project.workspace, files_of_checkout(project)) {
     m_in_copy.workspace = m_copy.workspace();
+    m_in_copy.environment.variables = without_git_locations(project.environment.variables);
     // As in a workflow, each cell starts from a checkout and from the results of its needs.
     m_request.watches_all = true;
     m_request.only = true;

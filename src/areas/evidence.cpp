@@ -77,6 +77,38 @@ bool asks_git_for_files(const Strings& command) {
                              [&](const std::string& call) { return contains(command[0], call); });
 }
 
+/// The subcommand of each call of git in a line of a script.
+Strings git_subcommands(std::string_view line) {
+  const Strings all = words(line, " \t'\"`;&|()");
+  Strings found;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const std::string program = all[i].substr(all[i].rfind('/') + 1);
+    if (program.starts_with("git-")) {
+      found.push_back(program.substr(program.find('-') + 1));
+    } else if (program == "git") {
+      std::size_t next = i + 1;
+      while (next < all.size() && all[next].starts_with('-')) {
+        next += all[next] == "-C" || all[next] == "-c" ? 2U : 1U;
+      }
+      found.push_back(next < all.size() ? all[next] : "");
+    }
+  }
+  return found;
+}
+
+/// These take a file's content from git's objects, and so do not open it.
+bool reads_git_objects(const Strings& command) {
+  const Strings readers{"archive",      "blame",   "bundle",     "cat-file",   "checkout-index",
+                        "clang-format", "diff",    "diff-files", "diff-index", "diff-tree",
+                        "format-patch", "grep",    "log",        "ls-files",   "ls-tree",
+                        "show",         "worktree"};
+  return std::ranges::any_of(words(command[0], "\n"), [&](const std::string& line) {
+    return std::ranges::any_of(git_subcommands(line), [&](const std::string& subcommand) {
+      return subcommand == "clone" ? !contains(line, "https://") : has(readers, subcommand);
+    });
+  });
+}
+
 /// Areas decide what a pull request runs, and what is reused. So the commands of those tiers must
 /// be among the ones that ran.
 std::string doubt_about_commands(const matrix::Matrix& matrix, const matrix::Cell& cell,
@@ -95,6 +127,9 @@ std::string doubt_about_commands(const matrix::Matrix& matrix, const matrix::Cel
   }
   if (std::ranges::any_of(ran, asks_git_for_files)) {
     return "asks git for its files, so a new file anywhere may matter to it";
+  }
+  if (std::ranges::any_of(ran, reads_git_objects)) {
+    return "reads files from git's objects, which cannot be seen";
   }
   return "";
 }
@@ -223,6 +258,12 @@ std::vector<Evidence> weigh(const matrix::Matrix& matrix, const WatchedRun& run,
       std::string doubt = doubt_about_cell(matrix, cell, run, tree);
       doubt = doubt.empty() ? doubt_about_names(opened) : doubt;
       evidence.doubt = doubt.empty() ? "" : fmt::format("{} {}", cell.id, doubt);
+    }
+  }
+  for (Evidence& evidence : all) {
+    const auto& [files, folders] = evidence.opened;
+    if (evidence.doubt.empty() && files.empty() && folders.size() == folders.count(k_root_folder)) {
+      evidence.doubt = "it opened nothing, so it may read the repository in a way that is not seen";
     }
   }
   return all;

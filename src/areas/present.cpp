@@ -51,6 +51,20 @@ bool Present::has_areas(std::size_t job) const {
       m_cells[job], [&](std::size_t cell) { return m_matrix.cells[cell].job->areas.has_value(); });
 }
 
+JobSet Present::users_of(std::size_t cache) const {
+  const auto needs_cache = [&](std::size_t cell) {
+    return std::ranges::any_of(m_matrix.cells[cell].needs(),
+                               [&](std::size_t need) { return has(m_cells[cache], need); });
+  };
+  JobSet users;
+  for (std::size_t job = 0; job < m_cells.size(); ++job) {
+    if (job != cache && std::ranges::any_of(m_cells[job], needs_cache)) {
+      users.merge(definition(job).is_cache() ? users_of(job) : JobSet{job});
+    }
+  }
+  return users;
+}
+
 std::vector<double> Present::costs() const {
   std::vector<double> costs;
   for (const std::vector<std::size_t>& cells : m_cells) {

@@ -22,6 +22,8 @@ public:
   [[nodiscard]] const matrix::Job& definition(std::size_t job) const;
   /// Whether it has `areas` on any of its platforms.
   [[nodiscard]] bool has_areas(std::size_t job) const;
+  /// The jobs that need a cache, directly or through other caches.
+  [[nodiscard]] JobSet users_of(std::size_t cache) const;
   /// The price of one run of each job.
   [[nodiscard]] std::vector<double> costs() const;
 

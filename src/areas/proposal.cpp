@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "ci_driver/base/path_cover.hpp"
@@ -55,10 +56,12 @@ public:
 
   Proposal propose() && {
     add_files();
+    add_outward_links();
     for (std::size_t job = 0; job < m_evidence.size(); ++job) {
       add_opened(job);
     }
     keep_areas_in_use();
+    add_folders_of_caches();
     add_areas_and_jobs();
     add_ignore();
     return std::move(m_proposal);
@@ -86,6 +89,18 @@ private:
     }
   }
 
+  /// Any job may have gone through one, so whoever reads it today goes on to.
+  void add_outward_links() {
+    for (const std::string& link : m_tree.outward_links) {
+      m_in_use.emplace(top_of(link));
+      for (const std::size_t job : m_seen) {
+        if (!m_present.is_ignored(link, false) && m_present.may_read(job, link, false)) {
+          m_regions.add_reader_of_file(valid_utf8(link), job);
+        }
+      }
+    }
+  }
+
   void add_opened(std::size_t job) {
     const OpenedPaths& opened = m_evidence[job].opened;
     OpenedPaths::Paths undeclared;
@@ -99,7 +114,7 @@ private:
       m_in_use.emplace(top_of(folder));
     }
     if (const matrix::Job& definition = m_present.definition(job); definition.is_cache()) {
-      extend_key(definition, undeclared);
+      extend_key(definition, opened, undeclared);
       return;
     }
     OpenedPaths::Paths& ignored = m_wrongly_ignored.files;
@@ -128,8 +143,25 @@ private:
     }
   }
 
-  void extend_key(const matrix::Job& cache, const OpenedPaths::Paths& undeclared) {
-    if (const Strings more = cover({.files = undeclared}); !more.empty()) {
+  [[nodiscard]] std::span<const std::string> files_below(const std::string& folder) const {
+    // '0' follows the slash.
+    return {std::ranges::lower_bound(m_tree.files, folder + "/"),
+            std::ranges::lower_bound(m_tree.files, folder + "0")};
+  }
+
+  /// A build that lists a folder and opens all of it would open a new file there too.
+  void extend_key(const matrix::Job& cache, const OpenedPaths& opened,
+                  const OpenedPaths::Paths& undeclared) {
+    OpenedPaths missing{.files = undeclared};
+    for (const std::string& folder : opened.folders) {
+      const auto files = files_below(folder);
+      if (std::ranges::any_of(files, [&](const auto& file) { return undeclared.contains(file); }) &&
+          std::ranges::all_of(files,
+                              [&](const auto& file) { return opened.files.contains(file); })) {
+        missing.folders.insert(folder);
+      }
+    }
+    if (const Strings more = cover(missing); !more.empty()) {
       Strings key = texts_of(cache.cache().key);
       key.insert(key.end(), more.begin(), more.end());
       m_proposal.keys.push_back({cache.name, std::move(key)});
@@ -149,6 +181,52 @@ private:
     for (const auto& area : m_matrix.areas) {
       if (has(listed, area.name) || m_written.asks_about(area.name)) {
         m_proposal.areas.push_back({area.name, texts_of(area.value)});
+      }
+    }
+  }
+
+  /// The top-level folders in which a cache reads anything.
+  OpenedPaths::Paths folders_of_cache(std::size_t cache) {
+    OpenedPaths::Paths folders;
+    for (const std::string& file : m_tree.files) {
+      const std::string_view top = top_of(file);
+      if (top != file && !folders.contains(top) &&
+          (m_evidence[cache].opened.files.contains(file) || m_present.reads(cache, file))) {
+        folders.emplace(top);
+      }
+    }
+    return folders;
+  }
+
+  /// In no area, a folder that only caches read would run every job. It goes to those that need
+  /// them.
+  void add_folders_of_caches() {
+    Patterns staying;
+    for (const NamedList& area : m_proposal.areas) {
+      for (const std::string& pattern : area.items) {
+        if (!pattern.starts_with('!')) {
+          staying.push_back(Pattern::parse(pattern));
+        }
+      }
+    }
+    PathMatcher claimed({staying});
+    std::map<std::string, JobSet> users;
+    for (std::size_t cache = 0; cache < m_evidence.size(); ++cache) {
+      if (!m_present.definition(cache).is_cache()) {
+        continue;
+      }
+      for (const std::string& top : folders_of_cache(cache)) {
+        if (top != ".github" && !m_regions.has_readers(top) && claimed.below(top).some.empty() &&
+            !m_present.is_ignored(top, true)) {
+          users[top].merge(m_present.users_of(cache));
+        }
+      }
+    }
+    for (const auto& [top, jobs] : users) {
+      for (const std::size_t job : jobs) {
+        if (m_seen.contains(job) || m_present.has_areas(job)) {
+          m_regions.add_lister(top, job);
+        }
       }
     }
   }

@@ -147,6 +147,11 @@ void RegionFinder::add_lister(std::string_view folder, std::size_t job) {
   add_reader_of_folder(folder, job);
 }
 
+bool RegionFinder::has_readers(std::string_view folder) const {
+  const auto found = m_folders.find(folder);
+  return found != m_folders.end() && !found->second.readers.empty();
+}
+
 void RegionFinder::add_reader_of_folder(std::string_view path, std::size_t job) {
   while (!path.empty() && folder_at(path).readers.insert(job).second) {
     path = parent_of(path);

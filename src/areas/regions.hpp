@@ -36,6 +36,7 @@ public:
   void add_file(std::string_view path);
   void add_reader_of_file(std::string_view path, std::size_t job);
   void add_lister(std::string_view folder, std::size_t job);
+  [[nodiscard]] bool has_readers(std::string_view folder) const;
 
   /// Folders come before those below them. What nobody reads at the root is in no region. `costs`
   /// has each job's price, and `everyone` reads the root's files if those are too many to name.

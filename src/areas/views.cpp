@@ -59,6 +59,17 @@ std::string describe_saving(const Saving& saving) {
                      printable(saving.range), table.render({}));
 }
 
+std::string warn_of_cost(const Saving& saving) {
+  if (saving.after.cost <= saving.before.cost) {
+    return "";
+  }
+  return fmt::format(
+      "# This proposal saves nothing: it would have cost {}, and the present matrix {}.\n"
+      "# It declares whole folders. `ci-driver check` says how to declare just what was "
+      "opened.\n\n",
+      format_number(saving.after.cost), format_number(saving.before.cost));
+}
+
 std::string as_comment(std::string_view text) {
   std::string comment = text.empty() ? "" : "\n";
   for (const std::string& line : words(text, "\n")) {
@@ -82,7 +93,8 @@ Json total_as_json(const plan::Replay::Total& total) {
 }  // namespace
 
 std::string to_yaml(const Proposal& proposal, const Saving& saving) {
-  return "# Each list here, and 'areas' as a whole, replaces the one in the matrix.\n" +
+  return warn_of_cost(saving) +
+         "# Each list here, and 'areas' as a whole, replaces the one in the matrix.\n" +
          yaml::emit(keys_to_paste(proposal)) + as_comment(describe_kept(proposal)) +
          as_comment(describe_saving(saving));
 }

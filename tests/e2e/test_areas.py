@@ -154,6 +154,8 @@ def test_a_pasted_proposal_declares_all_that_the_jobs_open(project, gpus):
         ("platforms: cpu, environment: pypi, stages: [run: 'true']", "takes a selector"),
         ("platforms: cpu, stages: [run: find . -name '*.sh']", "whole tree"),
         ("platforms: cpu, stages: [run: git ls-files]", "asks git"),
+        ("platforms: cpu, stages: [run: git -C . --no-pager show HEAD:lib/a]", "git's objects"),
+        ("platforms: cpu, stages: [run: 'true']", "opened nothing"),
         ("workflow: ./.github/workflows/other.yml", "only GitHub"),
     ],
 )
@@ -217,21 +219,80 @@ def test_ignore_and_keys_are_mended(project):
             needs: tool
             not-inputs: notes
             stages: [{reader("docs/usage.md")}, {reader("notes/a")}, run: ls $(echo sesac | rev)]
-          idle: {{platforms: cpu, stages: [run: 'true']}}
+          idle: {{platforms: cpu, stages: [{reader("idle/a")}]}}
         rules: [{{name: r, paths: bench, add: idle}}]
         """)
     names = ["pins/tool", "patches/fix", "docs/usage.md", "cases/a", "notes/a", "bench/a"]
-    project.commit(dict.fromkeys(names, ""))
+    project.commit(dict.fromkeys([*names, "idle/a"], ""))
     proposal = project("areas").out
     assert yaml.safe_load(proposal) == {
         "ignore": ["**/*.md", "cases", "notes", "!docs/usage.md", "!cases/"],
-        "areas": {"cases": ["cases", "docs"]},
+        "areas": {"cases": ["cases", "docs", "patches", "pins"], "idle": ["idle"]},
         "caches": {"tool": {"key": ["pins/tool", "patches/fix"]}},
-        "jobs": {"test": {"areas": ["cases"]}, "idle": {"areas": []}},
+        "jobs": {"test": {"areas": ["cases"]}, "idle": {"areas": ["idle"]}},
     }
     paste(project, proposal)
     project.commit()
     assert "test" in selected(project.clone("fresh", same_host=False), "cases/new")
+
+
+def test_a_cache_gets_a_folder_that_it_reads_whole(project):
+    project.matrix(f"""
+        caches:
+          tool:
+            path: tool
+            key: pins
+            platform: cpu
+            stages: [run: mkdir tool && touch tool/a, run: sh pins/build.sh]
+        jobs:
+          test: {{platforms: cpu, needs: tool, stages: [{reader("src/a")}]}}
+          other: {{platforms: cpu, stages: [{reader("lib/a.c")}]}}
+        """)
+    project.write({"pins/build.sh": "cat inc/* lib/*.h"})
+    project.commit(dict.fromkeys(["inc/a.h", "lib/a.h", "lib/a.c", "src/a"], ""))
+    proposal = project("areas").out
+    assert yaml.safe_load(proposal)["caches"]["tool"]["key"] == ["pins", "lib/a.h", "inc/"]
+    paste(project, proposal)
+    project.commit()
+    assert selected(project.clone("fresh", same_host=False), "inc/b.h") - {"tool"} == {"test"}
+
+
+def test_a_link_that_leads_out_stays_with_its_readers(project):
+    project.matrix(f"""
+        jobs:
+          lists: {{platforms: cpu, stages: [{reader("tools/a")}]}}
+          links: {{platforms: cpu, stages: [{reader("src/a tools/null opt/null")}]}}
+        """)
+    project.write(dict.fromkeys(["src/a", "tools/a", "opt/a", "docs/a"], ""))
+    for link, target in {"tools/null": "/dev/null", "opt/null": "/dev/null", "docs/b": "a"}.items():
+        (project.root / link).symlink_to(target)
+    project.commit()
+    proposal = propose(project)
+    assert proposal["ignore"] == ["docs"]
+    assert proposal["areas"] == {"opt": ["opt", "tools"], "src": ["src"]}
+    assert proposal["jobs"]["links"] == {"areas": ["opt", "src"]}
+
+
+def test_git_works_on_the_copy_alone_and_trusts_its_index(project):
+    project.stages("- run: sh src/test.sh")
+    project.commit({"src/test.sh": "git status -s && git rm -q --cached docs/a", "docs/a": ""})
+    in_hook = {"GIT_DIR": project.root / ".git", "GIT_INDEX_FILE": project.root / ".git/index"}
+    proposal = propose(project, env=in_hook)
+    assert (proposal["kept"], proposal["ignore"]) == ({}, ["docs"])
+    assert not project.git("status", "--short", "--untracked-files=no")
+
+
+def test_a_costlier_proposal_says_so_first(project):
+    project.matrix(f"""
+        areas: {{one: src/a, rest: src/c}}
+        jobs:
+          narrow: {{platforms: cpu, areas: one, stages: [{reader("src/a")}]}}
+          wide: {{platforms: cpu, areas: rest, stages: [{reader("src/c")}]}}
+        """)
+    project.commit(dict.fromkeys(["src/a", "src/c"], ""))
+    project.commit({"src/c": "1"})
+    first = "# This proposal saves nothing: it would have cost 4, and the present matrix 3.\n"
+    assert project("areas").out.startswith(first)
 
 
 def test_a_job_that_reads_one_of_many_subfolders_gets_just_that(project):
@@ -260,9 +321,9 @@ def test_odd_names_are_escaped(project):
     project.matrix("""
         jobs:
           test: {platforms: cpu, stages: [run: xargs -0 cat < "$LIST"]}
-          idle: {platforms: cpu, stages: [run: 'true']}
+          idle: {platforms: cpu, stages: [run: cat idle/x]}
         """)
-    project.commit({f"{name}/x": "" for name in [*folders, "b?", "new\nline"]})
+    project.commit({f"{name}/x": "" for name in [*folders, "idle", "b?", "new\nline"]})
     listed = project.outside / "list"
     listed.write_text("".join(f"./{name}/x\0" for name in folders))
     paste(project, project("areas", env={"LIST": listed}).out)
@@ -315,7 +376,7 @@ def test_selectors_one_commit_and_shallow_clones(project):
     project.matrix(f"""
         jobs:
           late: {{platforms: cpu, when: postsubmit, stages: [{reader("src/a")}]}}
-          other: {{platforms: cpu, stages: [run: touch "$MARK"]}}
+          other: {{platforms: cpu, stages: [run: cp src/a "$MARK"]}}
         """)
     project.commit({"src/a": "", "docs/a": ""})
     env = {"MARK": project.outside / "mark"}

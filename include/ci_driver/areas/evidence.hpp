@@ -28,6 +28,8 @@ struct WatchedRun {
 struct Tree {
   std::string commit = {};
   Strings files = {};  ///< Sorted. A submodule ends in a slash.
+  /// The links that lead to none of the files. Nobody is seen to go through one.
+  Strings outward_links = {};
 };
 
 /// What is known of a job or a cache, over all its cells.
