@@ -92,7 +92,8 @@ std::vector<report::Undeclared> find_undeclared(const Environment& environment, 
       by_cell.emplace_back(matrix.cells[i].cell_id(), finder.of(i));
     }
   }
-  return report::group_undeclared(plan::declarations_of(matrix), std::move(by_cell));
+  return report::group_undeclared(plan::declarations_of(matrix, checkout.matrix_file),
+                                  std::move(by_cell));
 }
 
 }  // namespace ci_driver::app

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "ci_driver/base/json.hpp"
+#include "ci_driver/matrix/workflow_names.hpp"
 
 namespace ci_driver::plan {
 namespace {
@@ -25,8 +26,24 @@ const Declarations::Job* Declarations::job_of(const CellId& cell) const {
   return found == jobs.end() ? nullptr : &found->second;
 }
 
-Declarations declarations_of(const matrix::Matrix& matrix) {
+Strings own_files_of(const matrix::Matrix& matrix, const std::optional<std::string>& matrix_file) {
+  Strings files{workflow_file(matrix), workflow_file(matrix, "report")};
+  for (const auto& platform : matrix.platforms) {
+    files.push_back(workflow_file(matrix, platform->name));
+  }
+  for (std::string& file : files) {
+    file.insert(0, ".github/workflows/");
+  }
+  if (matrix_file) {
+    files.push_back(*matrix_file);
+  }
+  return files;
+}
+
+Declarations declarations_of(const matrix::Matrix& matrix,
+                             const std::optional<std::string>& matrix_file) {
   Declarations declarations{.ignore = as_written(matrix.ignore)};
+  declarations.own_files = own_files_of(matrix, matrix_file);
   for (const auto& area : matrix.areas) {
     declarations.areas[area.name] = as_written(area.value);
   }
@@ -57,7 +74,10 @@ Json to_json(const Declarations& declarations) {
       json["not_inputs"] = job.not_inputs;
     }
   }
-  return {{"ignore", declarations.ignore}, {"areas", declarations.areas}, {"jobs", jobs}};
+  return {{"ignore", declarations.ignore},
+          {"areas", declarations.areas},
+          {"jobs", jobs},
+          {"own_files", declarations.own_files}};
 }
 
 Declarations declarations_from_json(const Json& json) {
@@ -67,6 +87,7 @@ Declarations declarations_from_json(const Json& json) {
   }
   json.at("ignore").get_to(declarations.ignore);
   json.at("areas").get_to(declarations.areas);
+  declarations.own_files = json.value("own_files", Strings());
   for (const auto& entry : json.at("jobs").items()) {
     const Json& job = entry.value();
     declarations.jobs[entry.key()] = {optional_list(job, "areas"), optional_list(job, "key"),

@@ -3,22 +3,15 @@
 #include <tuple>
 
 #include "ci_driver/matrix/selector.hpp"
-#include "ci_driver/matrix/workflow_names.hpp"
+#include "ci_driver/plan/declarations.hpp"
 
 namespace ci_driver::plan {
 namespace {
 
 Patterns own_files(const matrix::Matrix& matrix, const std::optional<std::string>& matrix_file) {
-  Strings names{workflow_file(matrix), workflow_file(matrix, "report")};
-  for (const auto& platform : matrix.platforms) {
-    names.push_back(workflow_file(matrix, platform->name));
-  }
   Patterns files;
-  for (const std::string& name : names) {
-    files.push_back(Pattern::exact(".github/workflows/" + name));
-  }
-  if (matrix_file) {
-    files.push_back(Pattern::exact(*matrix_file));
+  for (const std::string& path : own_files_of(matrix, matrix_file)) {
+    files.push_back(Pattern::exact(path));
   }
   return files;
 }

@@ -17,7 +17,6 @@ Plan describe_event(const matrix::Matrix& matrix, const Facts& facts) {
   plan.scope = facts.scope;
   plan.resolved_wheels = facts.resolved_wheels;
   plan.learnt = matrix.learnt;
-  plan.declarations = declarations_of(matrix);
   plan.least_coverage = matrix.coverage;
   plan.changed_lines = facts.change.lines;
   for (const matrix::Wheels& wheels : matrix.wheels) {
@@ -98,6 +97,7 @@ std::vector<bool> find_cells_with_known_wheels(const matrix::Matrix& matrix,
 Plan undecided_plan(const matrix::Matrix& matrix, const Facts& facts, const InputSets& input_sets,
                     const AffectedCells& affected) {
   Plan plan = describe_event(matrix, facts);
+  plan.declarations = declarations_of(matrix, input_sets.matrix_file());
   plan.changed_areas = changed_areas_of(matrix, facts, input_sets, affected);
   const matrix::EvalContext eval_context = plan.eval_context();
   Strings own;

@@ -61,6 +61,7 @@ public:
   [[nodiscard]] bool ignores(std::string_view file) {
     return !m_job.key && has(holders(file), k_ignore);
   }
+  [[nodiscard]] bool exempts(std::string_view file) { return has(holders(file), k_not_inputs); }
   [[nodiscard]] bool is_in_areas(std::string_view file) { return meet(holders(file), m_own); }
 
   [[nodiscard]] bool declares_file(std::string_view file) {
@@ -187,6 +188,59 @@ std::optional<std::string> fitting_area(const Declarations& declarations, const 
   return std::nullopt;
 }
 
+/// Areas' names are compared without regard to case.
+std::string name_for_new_area(const Declarations& declarations, const CellId& cell) {
+  std::string name = lower_ascii(cell.job());
+  while (std::ranges::any_of(declarations.areas,
+                             [&](const auto& area) { return lower_ascii(area.first) == name; })) {
+    name += "-inputs";
+  }
+  return name;
+}
+
+Strings cover_for(JobLists& lists, const FileViews& files) {
+  return cover_paths(files, [&](std::string_view folder) { return lists.is_spoken_for(folder); });
+}
+
+/// The edits to `ignore` and to the areas that make a job read the files.
+std::vector<MatrixEdit> edits_for_job(const Declarations& declarations, const CellId& cell,
+                                      const Declarations::Job& job, JobLists& lists,
+                                      const FileViews& files) {
+  FileViews ignored;
+  FileViews outside;
+  for (const std::string_view file : files) {
+    if (lists.ignores(file)) {
+      ignored.push_back(file);
+    }
+    if (job.areas && !lists.is_in_areas(file)) {
+      outside.push_back(file);
+    }
+  }
+  std::vector<MatrixEdit> edits;
+  if (!ignored.empty()) {
+    Strings patterns = cover_for(lists, ignored);
+    for (std::string& pattern : patterns) {
+      pattern.insert(0, "!");
+    }
+    edits.push_back({MatrixEdit::Kind::ignore, "", std::move(patterns), true});
+  }
+  if (!job.areas || outside.empty()) {
+    return edits;
+  }
+  const Strings patterns = cover_for(lists, outside);
+  if (const auto area = fitting_area(declarations, outside, patterns)) {
+    edits.push_back({MatrixEdit::Kind::job_area, *area});
+  } else if (job.areas->empty() && declarations.job_of(cell)) {
+    const std::string name = name_for_new_area(declarations, cell);
+    edits.push_back(
+        {.kind = MatrixEdit::Kind::area, .area = name, .patterns = patterns, .is_area_new = true});
+    edits.push_back({MatrixEdit::Kind::job_area, name});
+  } else {
+    edits.push_back(extend_area(declarations, *job.areas, outside.front(), patterns));
+  }
+  return edits;
+}
+
 }  // namespace
 
 Advice advise(const Declarations& declarations, const CellId& cell,
@@ -198,39 +252,24 @@ Advice advise(const Declarations& declarations, const CellId& cell,
   const Declarations::Job* known = declarations.job_of(cell);
   const Declarations::Job& job = known ? *known : unknown;
   JobLists lists(declarations, job);
-  const FileViews all(files.begin(), files.end());
-  const auto cover = [&](const FileViews& some) {
-    return cover_paths(some, [&](std::string_view folder) { return lists.is_spoken_for(folder); });
-  };
-  Advice advice{.not_inputs = cover(all)};
-  if (job.key) {
-    advice.edits.push_back({MatrixEdit::Kind::key, "", advice.not_inputs,
+  Advice advice{.not_inputs = cover_for(lists, {files.begin(), files.end()})};
+  Strings own;
+  FileViews others;
+  for (const std::string& file : files) {
+    if (has(declarations.own_files, file)) {
+      own.push_back(file);
+    } else {
+      others.push_back(file);
+    }
+  }
+  if (!job.key) {
+    advice.edits = edits_for_job(declarations, cell, job, lists, others);
+  } else if (!others.empty()) {
+    advice.edits.push_back({MatrixEdit::Kind::key, "", cover_for(lists, others),
                             std::ranges::any_of(*job.key, is_subtracting)});
-    return advice;
   }
-
-  FileViews ignored;
-  FileViews outside;
-  for (const std::string_view file : all) {
-    if (lists.ignores(file)) {
-      ignored.push_back(file);
-    }
-    if (job.areas && !lists.is_in_areas(file)) {
-      outside.push_back(file);
-    }
-  }
-  if (!ignored.empty()) {
-    Strings patterns = cover(ignored);
-    for (std::string& pattern : patterns) {
-      pattern.insert(0, "!");
-    }
-    advice.edits.push_back({MatrixEdit::Kind::ignore, "", std::move(patterns), true});
-  }
-  if (job.areas && !outside.empty()) {
-    const Strings patterns = cover(outside);
-    const auto area = fitting_area(declarations, outside, patterns);
-    advice.edits.push_back(area ? MatrixEdit{MatrixEdit::Kind::job_area, *area}
-                                : extend_area(declarations, *job.areas, outside.front(), patterns));
+  if (!own.empty()) {
+    advice.edits.push_back({MatrixEdit::Kind::env, "", std::move(own)});
   }
   return advice;
 }
@@ -240,7 +279,9 @@ OpenedPaths without_declared(const Declarations& declarations, const CellId& cel
   const Declarations::Job* job = declarations.job_of(cell);
   if (job && !opened.empty()) {
     JobLists lists(declarations, *job);
-    std::erase_if(opened.files, [&](const std::string& file) { return lists.declares_file(file); });
+    std::erase_if(opened.files, [&](const std::string& file) {
+      return has(declarations.own_files, file) ? lists.exempts(file) : lists.declares_file(file);
+    });
     std::erase_if(opened.folders,
                   [&](const std::string& folder) { return lists.declares_folder(folder); });
   }

@@ -58,8 +58,13 @@ struct Wording {
             named.size() == 1 || group.advice.edits.size() == 1 ? pronoun : "the ignored ones",
             what);
       case MatrixEdit::Kind::job_area: return "give the job area " + literal(change.area);
-      case MatrixEdit::Kind::key: return fmt::format("add {} {} its `key`", what, to);
+      case MatrixEdit::Kind::key:
+        return fmt::format("add {} {} its `key`, which builds it once more", what, to);
+      case MatrixEdit::Kind::env: return fmt::format("name {} in a variable of its `env`", what);
       case MatrixEdit::Kind::area: break;
+    }
+    if (change.is_area_new) {
+      return fmt::format("put {} in a new area {}", what, literal(change.area));
     }
     return fmt::format("add {} {} {}", what, to,
                        change.area.empty() ? "an area of the job" : "area " + literal(change.area));
@@ -96,6 +101,9 @@ std::string describe_why(const Undeclared& group) {
   };
   if (takes(MatrixEdit::Kind::ignore) && group.advice.edits.size() == 1) {
     return "which `ignore` hides";
+  }
+  if (takes(MatrixEdit::Kind::env) && group.advice.edits.size() == 1) {
+    return "which no area or key can cover";
   }
   return fmt::format("outside {} {}", group.cells.size() == 1 ? "its" : "their",
                      takes(MatrixEdit::Kind::key) ? "key" : "areas");
@@ -234,6 +242,8 @@ std::string render_observed(const ObservedFindings& findings, const Painter& pai
   }
   if (std::ranges::any_of(groups, has_files)) {
     text += "  A file that cannot change a job's outcome goes under its `not-inputs` instead.\n";
+  } else if (!groups.empty()) {
+    text += "  A folder that cannot change a job's outcome goes under its `not-inputs`.\n";
   }
   text += findings.not_observed.empty() ? "" : "\n";
   for (const auto& [cells, reason] : findings.not_observed) {

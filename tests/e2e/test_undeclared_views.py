@@ -209,8 +209,33 @@ def test_run_and_check_give_advice_that_works(project):
     added = {e["kind"]: "".join(f", '{p}'" for p in e["patterns"]) for e in group["edits"]}
     write_matrix(project, ignore=added["ignore"], python=added["area"])
     assert [(g["undeclared"], g["listed"]) for g in checked(project)] == [([], ["water/lib"])]
-    project("run", "test@cpu")
+    assert "A folder that cannot change a job's outcome" in project("run", "test@cpu").out
     assert project.result()["undeclared"] == []
+
+
+def test_the_matrix_is_declared_by_naming_it(project):
+    write_matrix(project)
+    project.commit(FILES | {"py/test.sh": "cat .github/ci-driver.yaml\n"})
+    assert "to declare: name it in a variable of its `env`\n" in project("run", "test@cpu").out
+    assert checked(project)[0]["edits"] == [
+        {"kind": "env", "area": None, "patterns": [".github/ci-driver.yaml"]}
+    ]
+    write_matrix(project, job="env: {READS: .github/ci-driver.yaml}")
+    assert checked(project) == []
+
+
+def test_a_job_with_no_area_is_given_one(project):
+    matrix = """
+        areas: {water: water%s}
+        jobs:
+          test: {platforms: cpu, areas: [%s], stages: [run: sh py/test.sh]}
+          build: {platforms: cpu, areas: water, stages: [run: "true"]}
+        """
+    project.matrix(matrix % ("", ""))
+    project.commit(FILES | {"py/test.sh": f". {ENV}\n"})
+    assert "put it in a new area test, and give the job area test\n" in project("run", "test").out
+    project.matrix(matrix % (f", test: {ENV}", "test"))
+    assert checked(project) == []
 
 
 def test_not_inputs_silence_check(project):

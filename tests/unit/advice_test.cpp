@@ -140,7 +140,8 @@ TEST(Advice, TakesAFileOutOfIgnore) {
   EXPECT_THAT(advice_in_words({"py/a.md"}), HasSubstr(out + "\n"));
   EXPECT_THAT(advice_in_words({"py/a.md"}, "lint@cpu"), HasSubstr(out + "\n"));
   EXPECT_THAT(advice_in_words({"py/a.md"}, "build@cpu"), HasSubstr(out + ", and add it to area "));
-  EXPECT_THAT(advice_in_words({"py/a.md"}, "llvm@cpu"), HasSubstr(": add it to its `key`\n"));
+  EXPECT_THAT(advice_in_words({"py/a.md"}, "llvm@cpu"),
+              HasSubstr(": add it to its `key`, which builds it once more\n"));
 }
 
 TEST(Advice, DoesWithoutUsableDeclarations) {

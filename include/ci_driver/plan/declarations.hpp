@@ -25,12 +25,18 @@ struct Declarations {
   Strings ignore = {};
   std::map<std::string, Strings, std::less<>> areas = {};
   std::map<std::string, Job, std::less<>> jobs = {};  ///< By `job@platform`.
+  Strings own_files = {};  ///< The matrix and its workflows, which no area or key covers.
 
   /// Null if the cell's job is unknown, as in a plan from an earlier version.
   [[nodiscard]] const Job* job_of(const CellId& cell) const;
 };
 
-[[nodiscard]] Declarations declarations_of(const matrix::Matrix& matrix);
+/// The paths of the matrix, if it is in the repository, and of the workflows made from it.
+[[nodiscard]] Strings own_files_of(const matrix::Matrix& matrix,
+                                   const std::optional<std::string>& matrix_file);
+
+[[nodiscard]] Declarations declarations_of(const matrix::Matrix& matrix,
+                                           const std::optional<std::string>& matrix_file = {});
 
 [[nodiscard]] nlohmann::ordered_json to_json(const Declarations& declarations);
 /// Null gives no declarations.

@@ -19,16 +19,19 @@ struct MatrixEdit {
     area,      ///< Add them to `area`; if that is empty, to an area that the job is given for them.
     job_area,  ///< Add `area` to the job's `areas`.
     key,       ///< Add them to the cache's `key`.
+    env,       ///< Name these files, which no pattern covers, in a variable of the job or cache.
   };
 
   Kind kind;
   std::string area = {};
   Strings patterns = {};
   bool is_in_last_place = false;  ///< The list subtracts, so it matters that they go at its end.
+  bool is_area_new = false;
 
   bool operator==(const MatrixEdit&) const = default;
 };
-inline constexpr Names<MatrixEdit::Kind, 4> k_matrix_edits{{"ignore", "area", "job-area", "key"}};
+inline constexpr Names<MatrixEdit::Kind, 5> k_matrix_edits{
+    {"ignore", "area", "job-area", "key", "env"}};
 
 /// How to declare the files that a cell opened.
 struct Advice {
