@@ -68,7 +68,9 @@ private:
         m_submodules.push_back({std::move(whole), edits.contains(path)});
         return;
       }
-      if (mode == git::k_link_mode) {
+      if (mode == git::k_submodule_mode) {
+        m_files.absent_submodules.push_back(whole);
+      } else if (mode == git::k_link_mode) {
         add_link(whole);
       }
       m_files.paths.push_back(std::move(whole));

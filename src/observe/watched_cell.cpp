@@ -1,10 +1,12 @@
 #include "watched_cell.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 #include <vector>
 
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/base/unicode.hpp"
 
 namespace ci_driver::observe {
 
@@ -53,7 +55,21 @@ Sighting WatchedCell::finish() {
   if (std::string gap = m_failure.empty() ? m_folders.gap() : m_failure; !gap.empty()) {
     seen.gap = std::move(gap);
   }
+  add_new_submodules(seen.opened);
   return seen;
+}
+
+/// No watch was in a submodule that has been checked out during the run, so all of it counts.
+void WatchedCell::add_new_submodules(OpenedPaths& opened) const {
+  const RepositoryFiles& files = m_scene.tree.files();
+  for (const std::string& path : files.absent_submodules) {
+    const auto file =
+        static_cast<FileId>(std::ranges::lower_bound(files.paths, path) - files.paths.begin());
+    if (std::error_code missing;
+        !m_interest.declares(file) && fs::exists(m_scene.workspace / path / ".git", missing)) {
+      opened.files.insert(valid_utf8(path));
+    }
+  }
 }
 
 void WatchedCell::note(const Activity& activity) {

@@ -26,6 +26,7 @@ public:
 
 private:
   [[nodiscard]] bool has_folders() const { return !m_interest.folders().empty(); }
+  void add_new_submodules(OpenedPaths& opened) const;
   void watch_folders();
   void stop_watching();
   void leave_scene();

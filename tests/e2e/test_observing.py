@@ -198,6 +198,22 @@ def test_a_file_in_a_submodule_counts_when_it_is_edited_and_when_the_pin_moves(p
     assert observed.run(code=1) == ["test"]
 
 
+def test_a_submodule_that_a_stage_checks_out_counts_whole(project, observed):
+    vendor = project.outside / "vendor"
+    project.git("init", vendor)
+    project.git("commit", "--allow-empty", "--message", "Start", cwd=vendor)
+    project.commit()
+    project.git("submodule", "add", vendor, "lib/vendor")
+    observed.begin("git -c protocol.file.allow=always submodule update --init")
+    project.git("submodule", "deinit", "--all")
+    observed.run("test")
+    assert "lib/vendor" in observed.opened()[0]
+
+    project.git("commit", "--allow-empty", "--message", "Move", cwd=project.root / "lib/vendor")
+    project.commit()
+    assert observed.run() == ["test"]
+
+
 def test_ignore_does_not_hide_a_file_that_is_opened(project, observed):
     observed.begin("test -z $(cat docs/page)", {"docs/other": ""})
     observed.run("test")

@@ -16,6 +16,7 @@ namespace ci_driver::observe {
 struct RepositoryFiles {
   Strings paths = {};    ///< From the workspace's root, sorted.
   StringMap links = {};  ///< Those that are symbolic links, with their targets from that root.
+  Strings absent_submodules = {};  ///< Those that stand for a submodule that is not checked out.
 };
 
 struct WatchRequest {
