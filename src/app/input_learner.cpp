@@ -1,6 +1,7 @@
 #include "input_learner.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "ci_driver/base/log.hpp"
@@ -52,8 +53,9 @@ std::unique_ptr<observe::Watch> InputLearner::watch(const run::CellRef& cell,
   }
   const bool watches_all = m_run.settings.watches_all;
   Watched watched;
-  if (watches_all ||
-      (!m_run.choice_of(cell.index) && !m_run.matrix.learnt_by(cell.definition).empty())) {
+  const bool may_forget =
+      !m_run.choice_of(cell.index) && !m_run.matrix.learnt_by(cell.definition).empty();
+  if (!m_run.settings.is_in_copy && (watches_all || may_forget)) {
     const auto reading = watcher->begin_own_reading();
     watched.is_checkout_clean =
         facts::is_clean_checkout(m_work_tree.start(), m_run.matrix, cell.index);
@@ -73,6 +75,7 @@ void InputLearner::learn(const run::CellRef& cell, observe::Sighting sighting,
   results::Observation& observation = result.observation.emplace();
   observation.opened = std::move(sighting.opened);
   observation.gap = std::move(sighting.gap);
+  observation.shards = cell.definition.job->shards();
   {
     const std::scoped_lock lock(m_mutex);
     observation.is_checkout_clean = m_watched[cell.index].is_checkout_clean;
@@ -193,6 +196,19 @@ bool InputLearner::has_changed_since(const LearntPlan& later, std::size_t cell, 
              .rewritten_input(later.matrix().cells[cell], time, tracked);
 }
 
+/// Keeps a shard's result until its job's last shard ends. That one is given all the others.
+std::vector<results::Result> InputLearner::ended_shards(const run::CellRef& cell,
+                                                        const results::Result& result) {
+  const std::scoped_lock lock(m_mutex);
+  std::vector<results::Result>& ended =
+      m_ended_shards[cell.definition.cell_id().unsharded().text()];
+  if (ended.size() + 1 >= cell.definition.job->shards()) {
+    return std::exchange(ended, {});
+  }
+  ended.push_back(result);
+  return {};
+}
+
 void InputLearner::cell_ended(const run::CellRef& cell, const results::ResultFolder& finished) {
   const std::optional<results::Observation>& seen = finished.result.observation;
   // A damaged record is mended by the next write, even one with no news.
@@ -200,9 +216,13 @@ void InputLearner::cell_ended(const run::CellRef& cell, const results::ResultFol
       (seen->opened.empty() && !seen->is_checkout_clean && !m_run.matrix.is_learnt_unknown)) {
     return;
   }
+  const std::vector<results::Result> shards = ended_shards(cell, finished.result);
+  std::vector<const results::Result*> results{&finished.result};
+  std::ranges::transform(shards, std::back_inserter(results),
+                         [](const results::Result& shard) { return &shard; });
   const Grace grace;
   try {
-    m_project.past.learnt.add({&finished.result});
+    m_project.past.learnt.add(results);
   } catch (const std::exception& error) {
     log::warning("what {} opened was not recorded: {}", cell.planned.id, printable(error.what()));
   }

@@ -43,6 +43,8 @@ private:
   [[nodiscard]] bool may_change_keys(const run::CellRef& cell, const results::Result& result);
   [[nodiscard]] LearntInputs learnt_after(const run::CellRef& cell, const LearntInputs& by_caches,
                                           const results::Result& result);
+  [[nodiscard]] std::vector<results::Result> ended_shards(const run::CellRef& cell,
+                                                          const results::Result& result);
   void find_later_keys(const run::CellRef& cell, const LearntInputs& by_caches,
                        results::Result& result);
   [[nodiscard]] bool has_changed_since(const LearntPlan& later, std::size_t cell,
@@ -52,8 +54,9 @@ private:
   const run::Run& m_run;
   WorkTreeWatcher& m_work_tree;
   NeedPasses& m_needs;
-  std::mutex m_mutex;                        ///< For the rest.
-  std::map<std::size_t, Watched> m_watched;  ///< By cell.
+  std::mutex m_mutex;                                                  ///< For the rest.
+  std::map<std::size_t, Watched> m_watched;                            ///< By cell.
+  std::map<std::string, std::vector<results::Result>> m_ended_shards;  ///< By job.
 };
 
 }  // namespace ci_driver::app

@@ -38,7 +38,8 @@ run::Settings make_settings(const Project& project, const RunRequest& request,
           .only = request.only,
           .jobs = request.jobs,
           .each_jobs = request.each_jobs,
-          .watches_all = request.watches_all};
+          .watches_all = request.watches_all,
+          .is_in_copy = request.is_in_copy};
 }
 
 void explain_empty_schedule(const plan::Plan& plan) {
@@ -128,7 +129,9 @@ std::vector<results::ResultFolder> execute_for_report(const run::Run& run, Recor
     watcher.begin_watching();
   }
   run::HostRunner host;
-  run::Observers observers = recorders.after(observer);
+  run::Observers observers = run.settings.is_in_copy
+                                 ? run::Observers({&observer, &recorders.learner})
+                                 : recorders.after(observer);
   auto finished = run::execute(run, {host, recorders.earlier, observers, &recorders.learner});
   watcher.end_run();
   if (try_read_file(last_run) != record) {  // A stage has run `git clean`, or ci-driver itself.

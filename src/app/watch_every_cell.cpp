@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <utility>
@@ -30,6 +31,20 @@ observe::RepositoryFiles files_of_checkout(const Project& project) {
   return facts::repository_files(snapshot);
 }
 
+std::optional<std::string_view> sign_of_publishing(const matrix::Job& job) {
+  if (!job.environment().empty()) {
+    return "an 'environment'";
+  }
+  if (!job.secrets.empty()) {
+    return "'secrets'";
+  }
+  if (std::ranges::any_of(job.permissions,
+                          [](const auto& scope) { return scope.second == "write"; })) {
+    return "a permission to write";
+  }
+  return job.when.empty() && !job.is_cache() ? std::optional("an empty 'when'") : std::nullopt;
+}
+
 class FullRun {
 public:
   FullRun(const Project& project, RunRequest request, const ShownRun& show)
@@ -43,6 +58,7 @@ public:
     m_in_copy.environment.variables = without_git_locations(project.environment.variables);
     // As in a workflow, each cell starts from a checkout and from the results of its needs.
     m_request.watches_all = true;
+    m_request.is_in_copy = true;
     m_request.only = true;
     m_request.is_plan_saved = true;
   }
@@ -81,8 +97,8 @@ private:
         continue;
       }
       std::optional<std::string> why = why_unfit(cell);
-      if (selectors.empty() && !cell.job->environment().empty()) {
-        why = "it has an 'environment', as jobs that publish do, so it takes a selector";
+      if (const auto sign = selectors.empty() ? sign_of_publishing(*cell.job) : std::nullopt) {
+        why = fmt::format("it has {}, as jobs that publish do, so it takes a selector", *sign);
       }
       for (const std::size_t need : cell.needs()) {
         if (!why && m_run.why_not_run.contains(m_matrix.cells[need].id)) {

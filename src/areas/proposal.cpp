@@ -19,12 +19,6 @@
 namespace ci_driver::areas {
 namespace {
 
-Strings texts_of(const matrix::PathList& list) {
-  Strings texts;
-  std::ranges::transform(list.patterns, std::back_inserter(texts), &Pattern::text);
-  return texts;
-}
-
 matrix::PathList path_list_of(const Strings& texts) {
   matrix::PathList list{{}, std::vector<Span>(texts.size())};
   std::ranges::transform(texts, std::back_inserter(list.patterns), &Pattern::parse);
@@ -162,7 +156,7 @@ private:
       }
     }
     if (const Strings more = cover(missing); !more.empty()) {
-      Strings key = texts_of(cache.cache().key);
+      Strings key = cache.cache().key.texts();
       key.insert(key.end(), more.begin(), more.end());
       m_proposal.keys.push_back({cache.name, std::move(key)});
     }
@@ -180,7 +174,7 @@ private:
     }
     for (const auto& area : m_matrix.areas) {
       if (has(listed, area.name) || m_written.asks_about(area.name)) {
-        m_proposal.areas.push_back({area.name, texts_of(area.value)});
+        m_proposal.areas.push_back({area.name, area.value.texts()});
       }
     }
   }
@@ -267,7 +261,7 @@ private:
   }
 
   void add_ignore() {
-    m_proposal.ignore = texts_of(m_matrix.ignore);
+    m_proposal.ignore = m_matrix.ignore.texts();
     std::string_view last;
     for (const std::string& file : m_tree.files) {
       const std::string_view top = top_of(file);

@@ -68,6 +68,9 @@ private:
         m_submodules.push_back({std::move(whole), edits.contains(path)});
         return;
       }
+      if (edits.contains(path)) {
+        m_files.edited.insert(whole);
+      }
       if (mode == git::k_submodule_mode) {
         m_files.absent_submodules.push_back(whole);
       } else if (mode == git::k_link_mode) {
@@ -129,8 +132,11 @@ std::vector<bool> declared_among(const observe::RepositoryFiles& files, const Sn
   declared.reserve(files.paths.size());
   for (const std::string& path : files.paths) {
     // What a cache's build left behind is its product, as its own path is.
+    // The matrix counts through its definition, and any ci-driver command beside the build opens
+    // it.
     declared.push_back(input_sets.is_declared(cell, path, false) ||
-                       (is_cache && snapshot.layout.leftovers.contains(path)));
+                       (is_cache && (snapshot.layout.leftovers.contains(path) ||
+                                     path == input_sets.matrix_file())));
   }
   return declared;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <set>
 #include <stdexcept>
 #include <tuple>
 
@@ -74,6 +75,21 @@ bool shows_all_it_opens(const results::Result& result) {
          !has_carried_work(result);
 }
 
+/// Tests move between shards, so what one no longer opens may have gone to another.
+bool shows_all_its_job_opens(const results::Result& result, const LearntRecords::Results& all) {
+  if (!shows_all_it_opens(result)) {
+    return false;
+  }
+  const CellId job = result.cell_id().unsharded();
+  std::set<std::string> whole_shards;
+  for (const results::Result* other : all) {
+    if (other->cell_id().unsharded() == job && shows_all_it_opens(*other)) {
+      whole_shards.insert(other->cell);
+    }
+  }
+  return result.observation && whole_shards.size() >= result.observation->shards;
+}
+
 void write_learnt_record(LearntRecord record, const fs::path& folder) {
   record.prune();
   const std::string bytes = to_json(record);
@@ -116,7 +132,8 @@ bool LearntRecords::add_to(LearntRecord& record, Results results) const {
   bool has_news = false;
   for (const results::Result* result : results) {
     has_news |= record.add(
-        *result, shows_all_it_opens(*result) ? &forgettable[result->cell] : nullptr, m_lineage);
+        *result, shows_all_its_job_opens(*result, results) ? &forgettable[result->cell] : nullptr,
+        m_lineage);
   }
   return has_news;
 }

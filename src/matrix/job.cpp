@@ -1,6 +1,12 @@
 #include "ci_driver/matrix/job.hpp"
 
 namespace ci_driver::matrix {
+
+Strings PathList::texts() const {
+  Strings all;
+  std::ranges::transform(patterns, std::back_inserter(all), &Pattern::text);
+  return all;
+}
 namespace {
 
 /// The job's keys of one kind, or their defaults if it is of another.

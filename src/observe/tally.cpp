@@ -97,7 +97,9 @@ void Tally::note_opening(FileId file, const Suspects& suspects) {
     return;
   }
   const auto would_open = [&](const WouldGitOpen& test) { return test(m_tree.path_of(file)); };
-  if (m_has_used_git && doubt.empty() && std::ranges::any_of(m_would_git_open, would_open)) {
+  // No refresh stops git from opening an edited file, so a doubt about that one would never end.
+  if (m_has_used_git && doubt.empty() && !m_tree.files().edited.contains(m_tree.path_of(file)) &&
+      std::ranges::any_of(m_would_git_open, would_open)) {
     doubt = "git";
   }
   add_opening(file, doubt);

@@ -9,12 +9,6 @@
 namespace ci_driver::plan {
 namespace {
 
-Strings as_written(const matrix::PathList& paths) {
-  Strings texts;
-  std::ranges::transform(paths.patterns, std::back_inserter(texts), &Pattern::text);
-  return texts;
-}
-
 std::optional<Strings> optional_list(const Json& object, const char* key) {
   return object.contains(key) ? std::optional(object.at(key).get<Strings>()) : std::nullopt;
 }
@@ -42,16 +36,16 @@ Strings own_files_of(const matrix::Matrix& matrix, const std::optional<std::stri
 
 Declarations declarations_of(const matrix::Matrix& matrix,
                              const std::optional<std::string>& matrix_file) {
-  Declarations declarations{.ignore = as_written(matrix.ignore)};
+  Declarations declarations{.ignore = matrix.ignore.texts()};
   declarations.own_files = own_files_of(matrix, matrix_file);
   for (const auto& area : matrix.areas) {
-    declarations.areas[area.name] = as_written(area.value);
+    declarations.areas[area.name] = area.value.texts();
   }
   for (const auto& job : matrix.jobs) {
     Declarations::Job& declared = declarations.jobs[CellId(job->name, job->platform->name).text()];
-    declared.not_inputs = as_written(job->not_inputs);
+    declared.not_inputs = job->not_inputs.texts();
     if (job->is_cache()) {
-      declared.key = as_written(job->cache().key);
+      declared.key = job->cache().key.texts();
     } else if (job->areas) {
       std::ranges::transform(*job->areas, std::back_inserter(declared.areas.emplace()),
                              &matrix::LocatedString::value);

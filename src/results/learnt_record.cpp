@@ -23,7 +23,9 @@ constexpr std::size_t k_commits_kept = 8;
 Sighting sighting_in(const Result& result, const Observation& observation) {
   // Rounded as in its file, so that the run and its gate see the same.
   const double seconds = std::round(result.seconds * 1000) / 1000;
-  Sighting sighting{.opened = observation.opened, .ended = result.started + seconds};
+  Sighting sighting{.opened = observation.opened,
+                    .ended = result.started + seconds,
+                    .fingerprint = result.later_fingerprint().value_or("")};
   for (const StageResult& stage : result.stages) {
     (stage.status == Status::skipped ? sighting.skipped : sighting.ran).push_back(stage.name);
   }
@@ -57,6 +59,12 @@ bool subsumes(const Sighting& one, const Sighting& other) {
 bool has_stages_of(const Sighting& whole, const Sighting& earlier) {
   return std::ranges::includes(whole.ran, earlier.ran) ||
          std::ranges::includes(earlier.skipped, whole.skipped);
+}
+
+/// On the same inputs a cell would open the same files. If it opens fewer, then something hides
+/// them, such as a build folder outside the checkout or a variable that narrows its tests.
+bool has_inputs_of(const Result& result, const Sighting& earlier) {
+  return result.fingerprint == earlier.fingerprint;
 }
 
 /// The keys of a map, the one with the earliest `time_of` its value first.
@@ -149,13 +157,15 @@ bool LearntRecord::add(const Result& result, const OpenedPaths* forgettable,
   LearntEntry& entry = entries[key];
   Sighting seen = sighting_in(result, *result.observation);
   const std::string id = id_of_sighting(seen);
-  if (entry.sightings.contains(id) || entry.replaced.contains(id)) {
+  // A shard's result comes again with the other shards', and may forget only then.
+  const bool is_known = entry.sightings.contains(id);
+  if ((is_known && !forgettable) || entry.replaced.contains(id)) {
     return false;
   }
-  const bool adds =
-      !seen.opened.empty() && std::ranges::none_of(entry.sightings, [&](const auto& known) {
-        return subsumes(known.second, seen) && counts_in(lineage, known.second);
-      });
+  const bool adds = !is_known && !seen.opened.empty() &&
+                    std::ranges::none_of(entry.sightings, [&](const auto& known) {
+                      return subsumes(known.second, seen) && counts_in(lineage, known.second);
+                    });
   if (result.cutoff && !adds) {  // It repeats an old sighting, which must not pass for a new one.
     return false;
   }
@@ -163,15 +173,18 @@ bool LearntRecord::add(const Result& result, const OpenedPaths* forgettable,
   OpenedPaths accounted_for = forgettable ? *forgettable : OpenedPaths();
   accounted_for.add(seen.opened);
   bool forgets = false;
+  bool renews = false;
   for (auto& [earlier_id, earlier] : entry.sightings) {
     // With this order, no two sightings can replace each other in different copies.
-    if (std::tie(earlier.ended, earlier_id) > std::tie(seen.ended, id)) {
+    if (std::tie(earlier.ended, earlier_id) >= std::tie(seen.ended, id)) {
       continue;
     }
     if (subsumes(seen, earlier)) {
       entry.replaced[earlier_id] = seen.ended;
-    } else if (forgettable && earlier.ended <= result.started && has_stages_of(seen, earlier) &&
-               accounted_for.includes(earlier.opened) && counts_in(lineage, earlier)) {
+      renews |= seen.fingerprint != earlier.fingerprint;
+    } else if (forgettable && earlier.ended <= result.started && !has_inputs_of(result, earlier) &&
+               has_stages_of(seen, earlier) && accounted_for.includes(earlier.opened) &&
+               counts_in(lineage, earlier)) {
       (lineage.head.empty() ? entry.replaced[earlier_id] : earlier.forgotten_at[lineage.head]) =
           seen.ended;
       forgets |= !seen.opened.includes(earlier.opened);
@@ -182,11 +195,11 @@ bool LearntRecord::add(const Result& result, const OpenedPaths* forgettable,
   }
   drop_replaced_sightings(entry);
   if (!seen.opened.empty()) {
-    entry.sightings[id] = std::move(seen);
+    entry.sightings.try_emplace(id, std::move(seen));
   } else if (forgets) {
     entry.replaced[id] = seen.ended;  // So that it forgets only once.
   }
-  return adds || forgets;
+  return adds || forgets || renews;
 }
 
 void LearntRecord::forget_all() {

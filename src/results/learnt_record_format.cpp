@@ -10,7 +10,10 @@ constexpr int k_learnt_schema = 1;
 
 Json sighting_to_json(const Sighting& sighting) {
   Json json = ci_driver::to_json(sighting.opened);
-  json.update({{"ran", sighting.ran}, {"skipped", sighting.skipped}, {"ended", sighting.ended}});
+  json.update({{"ran", sighting.ran},
+               {"skipped", sighting.skipped},
+               {"ended", sighting.ended},
+               {"fingerprint", sighting.fingerprint}});
   if (!sighting.forgotten_at.empty()) {
     json["forgotten_at"] = sighting.forgotten_at;
   }
@@ -19,7 +22,7 @@ Json sighting_to_json(const Sighting& sighting) {
 
 Sighting sighting_from_json(const Json& json) {
   Sighting sighting{opened_paths_from_json(json), json.at("ran"), json.at("skipped"),
-                    json.at("ended")};
+                    json.at("ended"), json.at("fingerprint")};
   if (json.contains("forgotten_at")) {
     json.at("forgotten_at").get_to(sighting.forgotten_at);
   }

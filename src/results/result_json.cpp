@@ -213,6 +213,9 @@ void put_observation(Json& json, const std::optional<Observation>& observation) 
     details = {{"gap", observation->gap}, {"seen", to_json(observation->opened)}};
   }
   put_if_set(details, "clean_checkout", observation->is_checkout_clean);
+  if (observation->shards > 1) {
+    details["shards"] = observation->shards;
+  }
   put_if_set(details, "fingerprint", observation->fingerprint);
   put_if_set(details, "digest", observation->digest);
 }
@@ -226,6 +229,7 @@ std::optional<Observation> observation_from_json(const Json& result) {
   return Observation{.opened = opened_paths_from_json(gap.empty() ? result : details.at("seen")),
                      .gap = gap,
                      .is_checkout_clean = details.value("clean_checkout", false),
+                     .shards = details.value("shards", std::size_t{1}),
                      .fingerprint = text_at(details, "fingerprint"),
                      .digest = text_at(details, "digest")};
 }

@@ -26,7 +26,9 @@ std::optional<std::size_t> CellQueue::start_next() {
 bool CellQueue::is_ready(std::size_t cell) const {
   const auto is_owed = [&](std::size_t need) { return m_not_passed.contains(need); };
   const auto collides = [&](std::size_t other) {
-    return m_footprints.at(cell).collides_with(m_footprints.at(other));
+    // A cache's key must cover all that its build opens, and beside another cell that is not known.
+    return m_matrix.cells[cell].job->is_cache() || m_matrix.cells[other].job->is_cache() ||
+           m_footprints.at(cell).collides_with(m_footprints.at(other));
   };
   return std::ranges::none_of(m_matrix.cells[cell].needs(), is_owed) &&
          std::ranges::none_of(m_running, collides);

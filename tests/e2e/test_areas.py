@@ -151,6 +151,11 @@ def test_a_pasted_proposal_declares_all_that_the_jobs_open(project, gpus):
             "depend on 'changed'",
         ),
         ("platforms: cpu, setup: [run: bash tools/x], stages: [run: 'true']", "'setup'"),
+        ("platforms: cpu, secrets: [PYPI_TOKEN], stages: [run: 'true']", "takes a selector"),
+        (
+            "platforms: cpu, permissions: {contents: write}, stages: [run: 'true']",
+            "takes a selector",
+        ),
         ("platforms: cpu, environment: pypi, stages: [run: 'true']", "takes a selector"),
         ("platforms: cpu, stages: [run: find . -name '*.sh']", "whole tree"),
         ("platforms: cpu, stages: [run: git ls-files]", "asks git"),
@@ -370,6 +375,20 @@ def test_files_that_are_opened_in_the_original_count(project):
     env = {"PYTHONPATH": project.root / "src"}
     project("run", "all", env=env)
     assert propose(project, env=env)["areas"] == {"src": ["src"]}
+
+
+def test_a_run_in_a_copy_forgets_nothing_and_leaves_no_pass(project):
+    project.matrix("""
+        ignore: [src]
+        jobs:
+          test: {platforms: cpu, stages: [run: python3 -Bc 'import calc.add']}
+        """)
+    project.commit({"src/calc/add.py": ""})
+    env = {"PYTHONPATH": project.root / "src"}
+    project("run", "test", env=env)
+    propose(project, env=env)
+    project.write({"src/calc/add.py": "raise SystemExit(1)"})
+    project("run", env=env, code=1)
 
 
 def test_selectors_one_commit_and_shallow_clones(project):

@@ -245,9 +245,7 @@ def test_the_least_recently_used_go_first_and_those_in_use_stay(project):
     first, _, _, third = map(key_of, "1213")
     assert keys() == [third, first]
 
-    # In a checkout of its own, as the calls below read the matrix, which it would learn.
-    project.commit()
-    job = project.clone("job").start("run", "test", env={"ALSO": "touch ../started; sleep 60"})
+    job = project.start("run", "test", env={"ALSO": "touch ../started; sleep 60"})
     wait_until(lambda: project.has("../started"))
     assert "evicted 1 entry" in project("store", "gc", "--size", "0").out
     assert keys() == [third] and "in use" in project("store", "list").out

@@ -178,6 +178,56 @@ def test_a_whole_clean_passing_run_forgets_what_it_does_not_show(project, learnt
     assert not learnt.selects("lib/env.sh") and learnt.selects("lib/unused.sh")
 
 
+def test_a_run_on_the_same_inputs_forgets_nothing(project, observed):
+    """As with an up-to-date build outside the checkout."""
+    observed.begin("test -e ../built || cp lib/env.sh ../built")
+    observed.run("test")
+    observed.run("test")
+    assert observed.opened() == ([], []) and observed.selects("lib/env.sh")
+
+
+def test_shards_forget_only_together(project, observed):
+    stage = """
+        ignore: lib
+        jobs:
+          test: {platforms: cpu, shards: 2, stages: [{each: app/cases/*, run: "bash ${{ each }}"}]}
+        """
+    cases = {"app/cases/a": "cat lib/env.sh", "app/cases/b": "cat lib/unused.sh"}
+    observed.begin(files=cases, matrix=stage)
+    observed.run("test")
+    project.commit({"app/cases/a": "cat lib/unused.sh", "app/cases/b": "true"})
+    for shard in "test@cpu/shard=1", "test@cpu/shard=2":
+        observed.run(shard)
+        assert observed.selects("lib/env.sh", shard) and observed.selects("lib/unused.sh", shard)
+    observed.run("test")
+    assert not observed.selects("lib/env.sh", shard) and observed.selects("lib/unused.sh", shard)
+
+
+def test_an_edited_file_is_learnt_although_git_opens_it_too(project, observed):
+    observed.begin("git status --short; source lib/env.sh")
+    project.write({"lib/env.sh": "SIZE=32"})
+    observed.run("test")
+    assert observed.opened() == (["lib/env.sh"], [])
+
+
+def test_a_cache_is_observed_alone_and_does_not_learn_the_matrix(project, observed):
+    caches = """
+        areas: {lib: lib}
+        caches:
+          tool:
+            path: build
+            key: app/test.sh
+            platform: cpu
+            stages: [run: sleep 0.2; bash app/test.sh]
+        jobs:
+          lib: {platforms: cpu, areas: lib, stages: [run: sleep 0.5]}
+          test: {platforms: cpu, needs: tool, stages: [run: "true"]}
+        """
+    observed.begin("cat .github/ci-driver.yaml lib/env.sh > build", matrix=caches)
+    observed.run("all", "-j2")
+    assert observed.opened("tool@cpu") == (["lib/env.sh"], [])
+
+
 def test_a_branch_forgets_only_for_itself_and_what_follows_it(project, learnt):
     project.commit({"app/test.sh": "true"})
     learnt.run()

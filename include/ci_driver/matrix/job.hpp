@@ -18,6 +18,9 @@ namespace ci_driver::matrix {
 struct PathList {
   Patterns patterns;
   std::vector<Span> spans;  ///< One for each pattern.
+
+  /// The patterns as they are written.
+  [[nodiscard]] Strings texts() const;
 };
 
 /// Actions steps, passed through to the workflows.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +19,7 @@ struct RepositoryFiles {
   Strings paths = {};    ///< From the workspace's root, sorted.
   StringMap links = {};  ///< Those that are symbolic links, with their targets from that root.
   Strings absent_submodules = {};  ///< Those that stand for a submodule that is not checked out.
+  std::set<std::string, std::less<>> edited = {};  ///< Those that differ from the commit.
 };
 
 struct WatchRequest {

@@ -24,9 +24,10 @@ struct Lineage {
 /// What one run of a cell opened.
 struct Sighting {
   OpenedPaths opened = {};
-  Strings ran = {};      ///< The names of the stages that ran, sorted.
-  Strings skipped = {};  ///< The names of the others, sorted.
-  double ended = 0;      ///< Seconds since 1970.
+  Strings ran = {};              ///< The names of the stages that ran, sorted.
+  Strings skipped = {};          ///< The names of the others, sorted.
+  double ended = 0;              ///< Seconds since 1970.
+  std::string fingerprint = {};  ///< Of the inputs on which it ran, with those that it opened.
   /// The commits whose runs no longer showed it, and when. It counts in a lineage that has none.
   std::map<std::string, double> forgotten_at = {};
 
@@ -52,9 +53,9 @@ struct LearntRecord {
   [[nodiscard]] LearntInputs inputs(const Lineage& lineage = {}) const;
 
   /// Adds what the result opened. Of the paths that it did not open, those in `forgettable` go,
-  /// unless they were seen after it started or with a stage that it skipped. Pass null unless the
-  /// result shows all that its stages open. With a lineage, they go only from its head onwards.
-  /// Returns whether it had any news.
+  /// unless they were seen after it started, on the same inputs, or with a stage that it skipped.
+  /// Pass null unless the result shows all that its stages open. With a lineage, they go only from
+  /// its head onwards. Returns whether it had any news.
   bool add(const Result& result, const OpenedPaths* forgettable, const Lineage& lineage = {});
   /// Drops every sighting, also from the copies that this one is merged with.
   void forget_all();

@@ -189,6 +189,7 @@ struct Observation {
   /// Whether the checkout had nothing of earlier builds, which may hide their sources. It is looked
   /// into only if the cell has learnt inputs to forget.
   bool is_checkout_clean = false;
+  std::size_t shards = 1;  ///< Of its job. They forget together or not at all.
   /// The cell's fingerprint once `opened` has been learnt, under which its pass or its build is
   /// stored. Empty if that is the planned one.
   std::string fingerprint = {};

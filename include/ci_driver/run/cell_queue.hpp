@@ -17,7 +17,7 @@ public:
             const std::vector<std::size_t>& cells);
 
   /// Starts the first waiting cell whose scheduled needs have passed, and whose footprint collides
-  /// with that of no running cell.
+  /// with that of no running cell. A cache runs alone.
   [[nodiscard]] std::optional<std::size_t> start_next();
   void finish(std::size_t cell, bool has_passed);
   /// If no cell is running and none can start, those that still wait have a need that failed.

@@ -26,6 +26,9 @@ struct Settings {
   std::size_t jobs = 1;
   std::size_t each_jobs = 1;
   bool watches_all = false;  ///< Each cell also leaves `results::AllOpened`.
+  /// The workspace is a copy, and a cell may read the original unseen. So its results are no
+  /// evidence for reuse, or for forgetting an input.
+  bool is_in_copy = false;
 
   [[nodiscard]] const RunContext& context() const { return services.context; }
 };
