@@ -11,6 +11,7 @@
 #include "ci_driver/github/runner.hpp"
 #include "ci_driver/http/client.hpp"
 #include "ci_driver/matrix/load.hpp"
+#include "ci_driver/observe/outside_reading.hpp"
 
 namespace ci_driver::cli {
 namespace {
@@ -65,6 +66,8 @@ Duration duration_from(const Session& session, std::string_view name, Duration f
 }  // namespace
 
 std::string MatrixFile::read() const {
+  const auto reading =
+      read_beside ? std::optional(observe::OutsideReading(*read_beside)) : std::nullopt;
   return read_input(path, "the matrix", k_largest_matrix);
 }
 
@@ -108,7 +111,8 @@ MatrixFile Session::matrix_file(const fs::path& path) const {
   const fs::path relative = (fs::weakly_canonical(absolute.parent_path()) / absolute.filename())
                                 .lexically_relative(m_workspace);
   const bool is_inside = !relative.empty() && *relative.begin() != "..";
-  return {path, path, is_inside ? std::optional(relative.string()) : std::nullopt};
+  return {path, path, is_inside ? std::optional(relative.string()) : std::nullopt,
+          variable("CI_DRIVER_CELL") ? std::nullopt : std::optional(m_workspace)};
 }
 
 matrix::Matrix Session::load_matrix(const MatrixFile& file) const {
@@ -127,8 +131,11 @@ matrix::Matrix Session::load_matrix(const MatrixFile& file) const {
 matrix::Matrix Session::matrix_or_empty() const {
   const MatrixFile file = matrix_file();
   Diagnostics ignored;
-  return matrix::load(file.shown, try_read_file(file.path, k_largest_matrix).value_or(""), ignored)
-      .value_or(matrix::Matrix());
+  try {
+    return matrix::load(file.shown, file.read(), ignored).value_or(matrix::Matrix());
+  } catch (const std::runtime_error&) {
+    return {};
+  }
 }
 
 fs::path Session::results_folder(const ResultOptions& files) const {

@@ -17,6 +17,9 @@ struct MatrixFile {
   std::string shown;  ///< As messages name it.
   /// From the workspace's root, if it is inside.
   std::optional<std::string> in_workspace;
+  /// The workspace, unless this call is a cell's. A run there must not take the reading for its
+  /// cell's.
+  std::optional<fs::path> read_beside = {};
 
   [[nodiscard]] std::string read() const;
 };

@@ -49,6 +49,7 @@ public:
       m_submodules.pop_back();
       add_submodule(submodule);
     }
+    m_files.matrix_file = m_snapshot.input_sets.matrix_file().value_or("");
     return std::move(m_files);
   }
 
@@ -132,11 +133,8 @@ std::vector<bool> declared_among(const observe::RepositoryFiles& files, const Sn
   declared.reserve(files.paths.size());
   for (const std::string& path : files.paths) {
     // What a cache's build left behind is its product, as its own path is.
-    // The matrix counts through its definition, and any ci-driver command beside the build opens
-    // it.
     declared.push_back(input_sets.is_declared(cell, path, false) ||
-                       (is_cache && (snapshot.layout.leftovers.contains(path) ||
-                                     path == input_sets.matrix_file())));
+                       (is_cache && snapshot.layout.leftovers.contains(path)));
   }
   return declared;
 }

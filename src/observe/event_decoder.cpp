@@ -6,6 +6,7 @@
 #include <sys/inotify.h>
 
 #include "ci_driver/base/find_files.hpp"
+#include "ci_driver/observe/outside_reading.hpp"
 
 namespace ci_driver::observe {
 namespace {
@@ -52,6 +53,7 @@ void EventDecoder::forget(int watch) {
 void EventDecoder::decode(const Event& event) {
   if (event.mask & IN_Q_OVERFLOW) {
     m_is_being_written.assign(m_is_being_written.size(), false);
+    m_is_read_from_outside = false;
     m_on_activity({Activity::Kind::lost_events});
   }
   const auto entry = m_roles.find(event.watch);
@@ -62,6 +64,10 @@ void EventDecoder::decode(const Event& event) {
     if (role.kind == Role::Kind::git) {
       if (event.name == "index" && (event.mask & k_reading)) {
         m_on_activity({Activity::Kind::read_git_index});
+      }
+    } else if (role.kind == Role::Kind::state) {
+      if (event.name == k_signal_file) {
+        m_is_read_from_outside = (event.mask & IN_ACCESS) != 0;
       }
     } else if (role.kind == Role::Kind::bytecode) {
       decode_for_bytecode(role.folder, event);
@@ -109,7 +115,7 @@ void EventDecoder::decode_for_file(FileId file, std::uint32_t mask) {
     is_used = !m_is_being_written[file];
     m_is_being_written[file] = false;
   }
-  if (is_used) {
+  if (is_used && !(m_is_read_from_outside && m_tree.path_of(file) == m_tree.files().matrix_file)) {
     m_on_activity({Activity::Kind::opened_file, file});
   }
 }

@@ -13,7 +13,7 @@ namespace ci_driver::observe {
 
 /// Why a folder is watched. One may have several roles.
 struct Role {
-  enum class Kind { repository, bytecode, git };
+  enum class Kind { repository, bytecode, git, state };
 
   Kind kind = Kind::repository;
   FolderId folder = k_root;  ///< The folder itself, or the one whose bytecode it holds.
@@ -49,6 +49,7 @@ private:
   std::vector<bool> m_is_watched;
   std::vector<bool> m_is_being_listed;  ///< For each folder, and last for the state folder.
   std::vector<bool> m_is_being_written;
+  bool m_is_read_from_outside = false;  ///< Whether an `OutsideReading` lasts.
 };
 
 }  // namespace ci_driver::observe

@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/unicode.hpp"
 
 namespace ci_driver::observe {
@@ -55,6 +56,7 @@ std::vector<Place> WatchedFolders::missing_places() const {
     for (const fs::path& folder : m_git_folders) {
       places.push_back({folder, {Role::Kind::git}});
     }
+    places.push_back({fs::path(m_workspace) / k_state_folder, {Role::Kind::state}});
   }
   // No event tells of a new folder in a mirror.
   Strings mirrors = m_bytecode_mirrors;
@@ -95,8 +97,10 @@ void WatchedFolders::note_failure(const Place& place, int error) {
   if (kind == Role::Kind::repository) {
     m_absent.insert(folder);
   }
-  // Without git's folder, more is taken for the cell's doing and nothing is missed.
-  if (!is_absent && kind != Role::Kind::git && m_interest.needs(folder) && m_failure.empty()) {
+  // Without git's folder or the state folder, more is taken for the cell's doing and nothing is
+  // missed.
+  if (!is_absent && kind != Role::Kind::git && kind != Role::Kind::state &&
+      m_interest.needs(folder) && m_failure.empty()) {
     m_failure =
         fmt::format("{}{} cannot be watched: {}",
                     kind == Role::Kind::bytecode ? "the bytecode of " : "the folder ",

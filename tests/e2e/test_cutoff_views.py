@@ -27,6 +27,7 @@ jobs:
   e2e:
     platforms: mi325
     areas: tools
+    not-inputs: kernels # only to make up their coverage
     needs: compile
     %s
     stages:

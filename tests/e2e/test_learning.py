@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support.observed import BREAKAGE, FILES, without_inotify
+from support.observed import BREAKAGE, FILES, MATRIX, without_inotify
 from support.project import wait_until
 
 DEPENDANT = """
@@ -204,13 +204,25 @@ def test_shards_forget_only_together(project, observed):
 
 
 def test_an_edited_file_is_learnt_although_git_opens_it_too(project, observed):
-    observed.begin("git status --short; source lib/env.sh")
+    observed.begin("source lib/env.sh", matrix=MATRIX.replace("bash -e", "git status; bash -e"))
     project.write({"lib/env.sh": "SIZE=32"})
     observed.run("test")
     assert observed.opened() == (["lib/env.sh"], [])
 
 
-def test_a_cache_is_observed_alone_and_does_not_learn_the_matrix(project, observed):
+def test_only_a_cells_own_call_of_ci_driver_teaches_it_the_matrix(project, observed):
+    observed.begin("touch ../started; until test -e ../done; do sleep 0.02; done; $ALSO")
+    job = project.start("run", "test")
+    wait_until(lambda: project.has("../started"))
+    project("store", "list")
+    project.write({"../done": ""})
+    job.communicate()
+    assert observed.opened() == ([], [])
+    observed.run("test", env={"ALSO": f"{project.binary} store list"})
+    assert observed.opened() == ([".github/ci-driver.yaml"], [])
+
+
+def test_a_cache_is_observed_alone(project, observed):
     caches = """
         areas: {lib: lib}
         caches:
@@ -223,7 +235,7 @@ def test_a_cache_is_observed_alone_and_does_not_learn_the_matrix(project, observ
           lib: {platforms: cpu, areas: lib, stages: [run: sleep 0.5]}
           test: {platforms: cpu, needs: tool, stages: [run: "true"]}
         """
-    observed.begin("cat .github/ci-driver.yaml lib/env.sh > build", matrix=caches)
+    observed.begin("cat lib/env.sh > build", matrix=caches)
     observed.run("all", "-j2")
     assert observed.opened("tool@cpu") == (["lib/env.sh"], [])
 

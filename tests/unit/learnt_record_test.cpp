@@ -202,7 +202,8 @@ RC_GTEST_PROP(LearntRecord, WhatARunHasJustShownSurvivesAnyMergeAndAnyClock, ())
 TEST(LearntRecord, ReadsVersionOneAndRefusesOthers) {
   const std::string stored =
       R"({"schema":1,"includes":[7],"entries":[{"cell":"test@linux","tier":"nightly","sightings":)"
-      R"({"1":{"undeclared":["a"],"listed":["d"],"ran":["s"],"skipped":[],"ended":2.0}},)"
+      R"({"1":{"undeclared":["a"],"listed":["d"],"ran":["s"],"skipped":[],"ended":2.0,)"
+      R"("fingerprint":"f"}},)"
       R"("replaced":{"0":2.0}}]})";
   EXPECT_EQ(to_json(results::learnt_record_from_json(stored)), stored);
   for (const auto& [from, to] : StringMap{{R"("schema":1)", R"("schema":2)"},

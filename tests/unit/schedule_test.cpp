@@ -181,9 +181,9 @@ Strings start_all(CellQueue& queue, const FakeRun& fake) {
 TEST(CellQueue, StartsACellOnceItsNeedsHavePassed) {
   const FakeRun fake(k_pipeline);
   CellQueue queue(fake.matrix, fake.plan, fake.schedule().cells);
-  EXPECT_THAT(start_all(queue, fake), testing::UnorderedElementsAre("llvm@cpu", "lint@cpu"));
+  EXPECT_EQ(start_all(queue, fake), Strings{"llvm@cpu"});  // A cache runs alone.
   queue.finish(fake.index_of("llvm@cpu"), true);
-  EXPECT_EQ(start_all(queue, fake), Strings{"build@cpu"});
+  EXPECT_THAT(start_all(queue, fake), testing::UnorderedElementsAre("build@cpu", "lint@cpu"));
   queue.finish(fake.index_of("build@cpu"), true);
   EXPECT_EQ(start_all(queue, fake), Strings{"test@amd"});
 }
@@ -193,6 +193,7 @@ TEST(CellQueue, NeverStartsWhatRestsOnAFailure) {
   CellQueue queue(fake.matrix, fake.plan, fake.schedule().cells);
   start_all(queue, fake);
   queue.finish(fake.index_of("llvm@cpu"), false);
+  EXPECT_EQ(start_all(queue, fake), Strings{"lint@cpu"});
   EXPECT_TRUE(queue.has_running_cells());
   queue.finish(fake.index_of("lint@cpu"), true);
   EXPECT_EQ(start_all(queue, fake), Strings());

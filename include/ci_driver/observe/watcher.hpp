@@ -20,6 +20,7 @@ struct RepositoryFiles {
   StringMap links = {};  ///< Those that are symbolic links, with their targets from that root.
   Strings absent_submodules = {};  ///< Those that stand for a submodule that is not checked out.
   std::set<std::string, std::less<>> edited = {};  ///< Those that differ from the commit.
+  std::string matrix_file = {};                    ///< Empty if it lies elsewhere.
 };
 
 struct WatchRequest {
