@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "ci_driver/base/find_files.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/inputs/trees.hpp"
 #include "ci_driver/store/eviction.hpp"
 
 namespace ci_driver::inputs {
@@ -19,6 +21,7 @@ std::string alias_to_json(const ExtendedKey& extended) {
             {"fingerprint", extended.fingerprint},
             {"opened", to_json(extended.opened)},
             {"gap", extended.gap},
+            {"path", extended.path},
             {"contents", extended.contents}};
   for (const auto& [cell, opened] : extended.by_needs) {
     json["by_needs"][cell] = to_json(opened);
@@ -31,6 +34,7 @@ ExtendedKey alias_from_json(const Json& json) {
                        .fingerprint = json.at("fingerprint"),
                        .opened = opened_paths_from_json(json.at("opened")),
                        .gap = json.at("gap"),
+                       .path = json.at("path"),
                        .contents = json.at("contents")};
   for (const auto& need : json_at(json, "/by_needs").items()) {
     extended.by_needs[need.key()] = opened_paths_from_json(need.value());
@@ -69,10 +73,14 @@ std::string state_of_opened_file(const fs::path& file) {
   return (is_program ? "program " : "file ") + sha256_of_file(file);
 }
 
-std::string state_of_listed_folder(const fs::path& folder) {
+/// Leaves out what the build itself has put there, which another checkout lacks.
+std::string state_of_listed_folder(const fs::path& folder, const fs::path& product) {
   Strings names;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    names.push_back(entry.path().filename());
+    if (entry.path().filename() != k_state_folder &&
+        !lies_in(product, entry.path().lexically_normal())) {
+      names.push_back(entry.path().filename());
+    }
   }
   std::ranges::sort(names);
   return join(names, "/");
@@ -88,7 +96,7 @@ std::string contents_digest(const fs::path& workspace, const ExtendedKey& extend
       hash.add(file, state_of_opened_file(workspace / file));
     }
     for (const std::string& folder : all.folders) {
-      hash.add(folder + "/", state_of_listed_folder(workspace / folder));
+      hash.add(folder + "/", state_of_listed_folder(workspace / folder, workspace / extended.path));
     }
     return hash.hex();
   } catch (const std::runtime_error& error) {

@@ -250,7 +250,8 @@ void CellRunner::extend_key(inputs::Cache& cache) {
                                .fingerprint = fingerprint,
                                .opened = observation->opened,
                                .gap = observation->gap,
-                               .by_needs = m_inputs.opened_by_caches()};
+                               .by_needs = m_inputs.opened_by_caches(),
+                               .path = m_job.cache().path.value};
   const auto reading = m_settings.work_tree.begin_reading();
   extended.contents = inputs::contents_digest(m_settings.workspace, extended);
   m_shared.extend_key(m_cell.definition.id, extended);

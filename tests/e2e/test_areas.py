@@ -488,3 +488,14 @@ def test_no_job_loses_a_file_that_it_needs(project, seed):
             beside = path.replace("f.md", "new")
             assert f"{job}@cpu" in after[path], path
             assert f"{job}@cpu" in after[beside] or not before[beside], beside
+
+
+def test_a_cache_that_lists_its_own_folder_reaches_its_dependants(project):
+    project.matrix(f"""
+        caches:
+          tool: {{path: tool, key: pin, platform: cpu, stages: [run: ls > tool]}}
+        jobs:
+          test: {{platforms: cpu, needs: tool, stages: [{reader("src/a")}]}}
+        """)
+    project.commit({"pin": "", "src/a": "", "docs/a": ""})
+    assert propose(project)["areas"]["src"] == ["src"]

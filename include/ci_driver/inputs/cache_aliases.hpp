@@ -16,6 +16,7 @@ struct ExtendedKey {
   OpenedPaths opened = {};     ///< As in the build's `results::Observation`.
   std::string gap = {};        ///< Likewise.
   LearntInputs by_needs = {};  ///< What the builds of the caches that it needs opened.
+  std::string path = {};       ///< The cache's own.
   /// A digest of all those paths as they were built from. Empty if one could not be read.
   std::string contents = {};
 };
