@@ -214,11 +214,11 @@ def test_only_a_cells_own_call_of_ci_driver_teaches_it_the_matrix(project, obser
     observed.begin("touch ../started; until test -e ../done; do sleep 0.02; done; $ALSO")
     job = project.start("run", "test")
     wait_until(lambda: project.has("../started"))
-    project("store", "list")
+    project("store", "gc")
     project.write({"../done": ""})
     job.communicate()
     assert observed.opened() == ([], [])
-    observed.run("test", env={"ALSO": f"{project.binary} store list"})
+    observed.run("test", env={"ALSO": f"{project.binary} store gc"})
     assert observed.opened() == ([".github/ci-driver.yaml"], [])
 
 
