@@ -45,6 +45,11 @@ std::vector<bool> InputLearner::declared_files(std::size_t cell) const {
                                cell);
 }
 
+bool InputLearner::is_clean(std::size_t cell, git::Compared compared) const {
+  const auto reading = m_work_tree.watcher()->begin_own_reading();
+  return facts::is_clean_checkout(m_work_tree.start(), m_run.matrix, cell, compared);
+}
+
 std::unique_ptr<observe::Watch> InputLearner::watch(const run::CellRef& cell,
                                                     const StringMap& variables) {
   observe::Watcher* watcher = m_work_tree.watcher();
@@ -56,9 +61,9 @@ std::unique_ptr<observe::Watch> InputLearner::watch(const run::CellRef& cell,
   const bool may_forget =
       !m_run.choice_of(cell.index) && !m_run.matrix.learnt_by(cell.definition).empty();
   if (!m_run.settings.is_in_copy && (watches_all || may_forget)) {
-    const auto reading = watcher->begin_own_reading();
+    // Few runs have anything to forget, so the slower half waits until that is known.
     watched.is_checkout_clean =
-        facts::is_clean_checkout(m_work_tree.start(), m_run.matrix, cell.index);
+        is_clean(cell.index, watches_all ? git::Compared::both : git::Compared::names);
   }
   {
     const std::scoped_lock lock(m_mutex);
@@ -89,6 +94,9 @@ void InputLearner::learn(const run::CellRef& cell, observe::Sighting sighting,
       observation.opened = undeclared_among(all.opened, m_work_tree.watcher()->files().paths,
                                             declared_files(cell.index));
       save_opened(all, result_folder(m_run.settings, cell.definition));
+    } else if (observation.is_checkout_clean &&
+               !observation.opened.includes(m_run.matrix.learnt_by(cell.definition))) {
+      observation.is_checkout_clean = is_clean(cell.index, git::Compared::contents);
     }
     if (!by_caches.empty() || may_change_keys(cell, result)) {
       find_later_keys(cell, by_caches, result);

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "ci_driver/git/exact_checkout.hpp"
 #include "ci_driver/run/runner.hpp"
 #include "learnt_plan.hpp"
 #include "work_tree_watcher.hpp"
@@ -37,6 +38,7 @@ private:
     std::shared_ptr<LearntPlan> learnt_plan = {};
   };
 
+  [[nodiscard]] bool is_clean(std::size_t cell, git::Compared compared) const;
   [[nodiscard]] std::vector<bool> declared_files(std::size_t cell) const;
   [[nodiscard]] std::vector<const results::Result*> lessons(const run::CellRef& cell,
                                                             const results::Result& result);

@@ -314,7 +314,9 @@ matrix::Matrix with_proposal(matrix::Matrix matrix, const Proposal& proposal) {
   matrix.ignore = path_list_of(proposal.ignore);
   matrix.areas.clear();
   for (const auto& [name, patterns] : proposal.areas) {
-    matrix.areas.push_back({name, {}, path_list_of(patterns)});
+    matrix::Named<matrix::PathList>& area = matrix.areas.emplace_back();
+    area.name = name;
+    area.value = path_list_of(patterns);
   }
   for (auto& job : matrix.jobs) {
     const auto changed = std::make_shared<const matrix::Job>(job_with_proposal(*job, proposal));

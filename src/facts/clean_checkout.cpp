@@ -5,7 +5,6 @@
 
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/facts/own_files.hpp"
-#include "ci_driver/git/exact_checkout.hpp"
 #include "ignored_files.hpp"
 #include "tree.hpp"
 
@@ -38,7 +37,8 @@ bool does_without(const std::string& submodule, const Snapshot& snapshot,
 
 }  // namespace
 
-bool is_clean_checkout(const Snapshot& snapshot, const matrix::Matrix& matrix, std::size_t cell) {
+bool is_clean_checkout(const Snapshot& snapshot, const matrix::Matrix& matrix, std::size_t cell,
+                       git::Compared compared) {
   if (!snapshot.checkout || !snapshot.checkout->head || !snapshot.checkout->edits.empty()) {
     return false;
   }
@@ -46,7 +46,8 @@ bool is_clean_checkout(const Snapshot& snapshot, const matrix::Matrix& matrix, s
     return git::is_exact_checkout(
         snapshot.workspace, snapshot.checkout->head->id,
         {found_by_every_run(matrix, cell, snapshot.workspace),
-         [&](const std::string& path) { return does_without(path, snapshot, matrix, cell); }});
+         [&](const std::string& path) { return does_without(path, snapshot, matrix, cell); }},
+        compared);
   } catch (const std::exception& error) {
     log::debug("the checkout does not count as clean: {}", error.what());
     return false;

@@ -30,12 +30,13 @@ class CheckoutComparison {
 public:
   /// `within` is the path from the workspace to `folder`: empty, or ending in a slash.
   CheckoutComparison(const fs::path& folder, std::string within, const Tolerance& tolerance,
-                     PathMatcher& extra_files)
+                     Compared compared, PathMatcher& extra_files)
       : m_repository(Repository::open(folder).value()),
         m_root(Repository::find_root(folder).value()),
         m_index(fs::path(git_repository_path(m_repository.handle())) / "index"),
         m_within(std::move(within)),
         m_tolerance(tolerance),
+        m_compared(compared),
         m_extra_files(extra_files) {}
 
   [[nodiscard]] bool is_exactly(const std::string& commit) {
@@ -91,12 +92,18 @@ private:
     if (!listing) {
       return false;
     }
-    for (const std::string& path : unindexed_paths(listing, folder.path, folder.names)) {
-      if (const std::scoped_lock lock(m_mutex); !is_tolerated(path)) {
-        return false;
-      }
+    const auto may_be_there = [&](const std::string& path) {
+      const std::scoped_lock lock(m_mutex);
+      return is_tolerated(path);
+    };
+    if (m_compared != Compared::contents &&
+        !std::ranges::all_of(unindexed_paths(listing, folder.path, folder.names), may_be_there)) {
+      return false;
     }
     return std::ranges::all_of(folder.files, [&](const IndexEntry* entry) {
+      if (m_compared == Compared::names && entry->mode != k_submodule_mode) {
+        return true;
+      }
       const std::string name(entry->path.substr(folder.path.size()));
       return may_be_same(*entry, status_of(name, ::dirfd(listing.get())));
     });
@@ -154,7 +161,8 @@ private:
     if (!fs::exists(m_root / path / ".git")) {
       return m_tolerance.may_lack_submodule(from_workspace(path)) && is_tolerated(path);
     }
-    return CheckoutComparison(m_root / path, from_workspace(path) + "/", m_tolerance, m_extra_files)
+    return CheckoutComparison(m_root / path, from_workspace(path) + "/", m_tolerance, m_compared,
+                              m_extra_files)
         .is_exactly(to_hex(entry.id));
   }
 
@@ -163,6 +171,7 @@ private:
   IndexFile m_index;
   std::string m_within;
   const Tolerance& m_tolerance;
+  Compared m_compared;
 
   std::mutex m_mutex;  ///< Guards the rest while the folders are compared.
   PathMatcher& m_extra_files;
@@ -174,10 +183,10 @@ private:
 }  // namespace
 
 bool is_exact_checkout(const fs::path& folder, const std::string& commit,
-                       const Tolerance& tolerance) {
+                       const Tolerance& tolerance, Compared compared) {
   PathMatcher extra_files({tolerance.extra_files});
   return Repository::find_root(folder) &&
-         CheckoutComparison(folder, "", tolerance, extra_files).is_exactly(commit);
+         CheckoutComparison(folder, "", tolerance, compared, extra_files).is_exactly(commit);
 }
 
 }  // namespace ci_driver::git

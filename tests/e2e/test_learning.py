@@ -178,6 +178,12 @@ def test_a_whole_clean_passing_run_forgets_what_it_does_not_show(project, learnt
     assert not learnt.selects("lib/env.sh") and learnt.selects("lib/unused.sh")
 
 
+def test_a_run_that_edits_a_tracked_file_forgets_nothing(project, learnt):
+    project.commit({"app/test.sh": "echo patched > docs/page"})
+    learnt.run("test")
+    assert learnt.opened() == ([], []) and learnt.selects("lib/env.sh")
+
+
 def test_a_run_on_the_same_inputs_forgets_nothing(project, observed):
     """As with an up-to-date build outside the checkout."""
     observed.begin("test -e ../built || cp lib/env.sh ../built")

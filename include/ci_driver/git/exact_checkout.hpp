@@ -8,6 +8,10 @@
 
 namespace ci_driver::git {
 
+/// What to compare. `names` finds untracked files, and takes a third of the time. `contents` finds
+/// the tracked files that are edited or missing.
+enum class Compared { names, contents, both };
+
 /// How a work tree may differ from a commit. Paths are from the folder that is compared.
 struct Tolerance {
   Patterns extra_files;
@@ -20,6 +24,7 @@ struct Tolerance {
 /// It stops at the first difference, and returns false if it would have to hash much. What cannot
 /// be read is a `runtime_error`.
 [[nodiscard]] bool is_exact_checkout(const fs::path& folder, const std::string& commit,
-                                     const Tolerance& tolerance);
+                                     const Tolerance& tolerance,
+                                     Compared compared = Compared::both);
 
 }  // namespace ci_driver::git
