@@ -40,7 +40,8 @@ public:
         m_extra_files(extra_files) {}
 
   [[nodiscard]] bool is_exactly(const std::string& commit) {
-    return has_indexed_names() && indexes(commit) && has_indexed_contents() &&
+    return has_indexed_names() && (m_compared == Compared::names || indexes(commit)) &&
+           has_indexed_contents() &&
            std::ranges::all_of(m_submodules,
                                [&](const IndexEntry* entry) { return has_submodule(*entry); });
   }

@@ -9,7 +9,7 @@
 namespace ci_driver::git {
 
 /// What to compare. `names` finds untracked files, and takes a third of the time. `contents` finds
-/// the tracked files that are edited or missing.
+/// the tracked files that are staged, edited or missing.
 enum class Compared { names, contents, both };
 
 /// How a work tree may differ from a commit. Paths are from the folder that is compared.
