@@ -53,10 +53,12 @@ bool InputLearner::is_clean(std::size_t cell, git::Compared compared) const {
 std::unique_ptr<observe::Watch> InputLearner::watch(const run::CellRef& cell,
                                                     const StringMap& variables) {
   observe::Watcher* watcher = m_work_tree.watcher();
-  if (!watcher) {
+  const bool watches_all = m_run.settings.watches_all;
+  // A rerun of some tests must be quick, and leaves no pass that could outlive what it opened.
+  const bool is_rerun = m_run.settings.selection.chooses_tests() && m_run.choice_of(cell.index);
+  if (!watcher || (is_rerun && !watches_all)) {
     return nullptr;
   }
-  const bool watches_all = m_run.settings.watches_all;
   Watched watched;
   const bool may_forget =
       !m_run.choice_of(cell.index) && !m_run.matrix.learnt_by(cell.definition).empty();

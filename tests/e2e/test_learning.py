@@ -184,6 +184,11 @@ def test_a_run_that_edits_a_tracked_file_forgets_nothing(project, learnt):
     assert learnt.opened() == ([], []) and learnt.selects("lib/env.sh")
 
 
+def test_a_rerun_of_one_test_is_not_watched_and_forgets_nothing(project, keyed):
+    assert keyed.run("test", "--test", "*/b") == ["b"]
+    assert keyed.opened() == (None, None) and keyed.selects("lib/env.sh")
+
+
 def test_a_run_on_the_same_inputs_forgets_nothing(project, observed):
     """As with an up-to-date build outside the checkout."""
     observed.begin("test -e ../built || cp lib/env.sh ../built")
