@@ -47,8 +47,7 @@ Declarations declarations_of(const matrix::Matrix& matrix,
     if (job->is_cache()) {
       declared.key = job->cache().key.texts();
     } else if (job->areas) {
-      std::ranges::transform(*job->areas, std::back_inserter(declared.areas.emplace()),
-                             &matrix::LocatedString::value);
+      declared.areas = values_of(*job->areas);
     }
   }
   return declarations;

@@ -9,14 +9,6 @@
 #include "stage_runner.hpp"
 
 namespace ci_driver::run {
-namespace {
-
-/// A cell that a shell enters gets no result to put an observation in.
-bool is_visited(const Run& run, const CellRef& cell) {
-  return run.settings.selection.is_visit && run.choice_of(cell.index);
-}
-
-}  // namespace
 
 CellRunner::CellRunner(const Run& run, const CellRef& cell, const CellPaths& paths,
                        Secrets& secrets, const Collaborators& with, inputs::SharedInputs& shared,
@@ -34,7 +26,7 @@ CellRunner::CellRunner(const Run& run, const CellRef& cell, const CellPaths& pat
       m_timer(m_job.timeout),
       m_environment(run, cell.definition, paths),
       m_state(run, cell, paths, m_environment, secrets),
-      m_watch(cell, is_visited(run, cell) ? nullptr : with.input_watcher),
+      m_watch(cell, run.is_visited(cell.index) ? nullptr : with.input_watcher),
       m_launcher(cell, paths, m_timer, secrets, m_watch, with),
       m_inputs(run, cell, paths, with, shared, m_timer, result),
       m_wheels(cell, paths, m_environment, secrets, m_launcher, with.observer, result) {}

@@ -191,7 +191,7 @@ std::optional<results::ResultFolder> run_cell(const Run& run, std::size_t index,
   if (!lock) {
     return std::nullopt;
   }
-  if (run.settings.selection.is_visit && run.choice_of(index)) {
+  if (run.is_visited(index)) {
     visit_cell(run, cell, paths, with, shared);
     return std::nullopt;
   }

@@ -31,6 +31,10 @@ struct Run {
     const auto found = schedule.choices.find(cell);
     return found == schedule.choices.end() ? nullptr : &found->second;
   }
+  /// Whether a shell enters the cell. It then gets no result, and so is not observed.
+  [[nodiscard]] bool is_visited(std::size_t cell) const {
+    return settings.selection.is_visit && choice_of(cell) != nullptr;
+  }
 };
 
 /// The check probes the GPUs once, and only for a cell that uses one.
