@@ -18,14 +18,6 @@ References<T> targets_in(const std::vector<T>& all, const Cell& cell, Dependency
 
 }  // namespace
 
-std::string Asset::path() const {
-  // Tools go by a file's ending, so the URL's own name is kept.
-  const std::string& url = urls.front().value;
-  const std::string file = fs::path(url.substr(0, url.find_first_of("?#"))).filename();
-  const bool usable = is_word(file, "._+-") && !file.starts_with('.');
-  return fs::path(k_state_folder) / "assets" / name / (usable ? file : name);
-}
-
 const Cell* Matrix::find_cell(std::string_view cell_id) const {
   const auto found = std::ranges::find(cells, cell_id, &Cell::id);
   return found == cells.end() ? nullptr : &*found;

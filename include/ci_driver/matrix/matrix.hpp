@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ci_driver/core/opened_paths.hpp"
+#include "ci_driver/matrix/asset.hpp"
 #include "ci_driver/matrix/cell.hpp"
 #include "ci_driver/matrix/job.hpp"
 
@@ -43,17 +44,6 @@ struct Wheels {
   std::optional<std::string> dir;
   /// The source that replaces the matrix's for this call: see `override_wheels`.
   std::optional<std::string> instead;
-};
-
-struct Asset {
-  std::string name;
-  Span span;
-  LocatedStrings urls;
-  std::string sha256;
-  std::string made_by;
-
-  /// Where it is put, below the workspace.
-  [[nodiscard]] std::string path() const;
 };
 
 struct Rule {
