@@ -11,6 +11,7 @@
 #include "ci_driver/facts/gather.hpp"
 #include "ci_driver/inputs/asset.hpp"
 #include "ci_driver/inputs/cache.hpp"
+#include "ci_driver/inputs/checkout.hpp"
 #include "ci_driver/matrix/overrides.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/plan/learnt_inputs.hpp"
@@ -38,10 +39,13 @@ inputs::Cache cache_of(const Project& project, const plan::Plan& plan,
           plan::cache_key(planned.job, *planned.fingerprint), plan.commit};
 }
 
+run::Reservation reserve_to_fetch(const Project& project, const Strings& paths) {
+  return {project.workspace, paths, project.environment.variables,
+          [](const std::string& path) { log::info("waiting for a run that uses {}", path); }};
+}
+
 std::optional<store::RestoredTree> restore_when_free(const Project& project, inputs::Cache& cache) {
-  const run::Reservation reservation(
-      project.workspace, cache.site().places, project.environment.variables,
-      [](const std::string& path) { log::info("waiting for a run that uses {}", path); });
+  const run::Reservation reservation = reserve_to_fetch(project, cache.site().places);
   return cache.restore();
 }
 
@@ -146,6 +150,18 @@ Fetched fetch_wheels(const Project& project, const FetchRequest& request,
   return {venv, FetchedWheels{std::move(environment.packages)}};
 }
 
+Fetched fetch_asset(const Project& project, const matrix::Asset& asset) {
+  const fs::path path = project.workspace / asset.path();
+  if (!asset.revision) {
+    std::ignore = inputs::fetch_asset(project.services, asset, project.workspace);
+    return {path, FetchedAsset{.sha256 = asset.sha256}};
+  }
+  const run::Reservation reservation = reserve_to_fetch(project, {asset.path()});
+  std::ignore = inputs::fetch_checkout(
+      project.services, {asset, project.workspace, path, project.environment.variables});
+  return {path, FetchedAsset{.commit = asset.revision->commit}};
+}
+
 }  // namespace
 
 std::optional<Fetched> fetch(const Project& project, const FetchRequest& request) {
@@ -158,8 +174,7 @@ std::optional<Fetched> fetch(const Project& project, const FetchRequest& request
     return fetch_wheels(project, request, *wheels);
   }
   if (const matrix::Asset* asset = find_named(matrix.assets, request.name)) {
-    std::ignore = inputs::fetch_asset(project.services, *asset, project.workspace);
-    return Fetched{project.workspace / asset->path(), FetchedAsset{asset->sha256}};
+    return fetch_asset(project, *asset);
   }
   const Strings names = fetchable_names(matrix);
   throw UserError("'{}' is no cache that a job needs, wheel set or asset; {}", request.name,

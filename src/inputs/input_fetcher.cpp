@@ -59,6 +59,10 @@ void InputFetcher::hold(const matrix::Asset& asset) {
       asset.path(), [&] { return Delivery{fetch_asset(m_services, asset, m_workspace)}; }));
 }
 
+void InputFetcher::hold(const CheckoutRequest& checkout) {
+  m_uses.push_back(std::make_shared<Delivery>(Delivery{fetch_checkout(m_services, checkout)}));
+}
+
 void InputFetcher::hand_over() {
   for (const SharedInputs::Use& use : m_uses) {
     if (use->placement) {

@@ -191,7 +191,12 @@ void DefinitionHasher::add_wheels_and_assets() {
   }
   for (const matrix::Asset& asset : m_request.matrix.assets_of(m_request.cell)) {
     list_order("needs", asset.name);
-    key({"assets", asset.name}).add("asset", asset.path()).add("sha256", asset.sha256);
+    key({"assets", asset.name});
+    if (asset.revision) {
+      add("checkout", asset.name).add("revision", asset.revision->id());
+    } else {
+      add("asset", asset.path()).add("sha256", asset.sha256);
+    }
   }
 }
 

@@ -28,7 +28,11 @@ void note_setting(const Run& run, const matrix::Cell& cell, const CellPaths& pat
   }
   end_part("env");
   for (const matrix::Asset& asset : run.matrix.assets_of(cell)) {
-    hash.add("asset", asset.path()).add("sha256", asset.sha256);
+    if (asset.revision) {
+      hash.add("checkout", asset.name).add("revision", asset.revision->id());
+    } else {
+      hash.add("asset", asset.path()).add("sha256", asset.sha256);
+    }
   }
   end_part("assets");
   checkpoint.setting = hash.hex();

@@ -31,7 +31,8 @@ struct FetchedWheels {
 };
 
 struct FetchedAsset {
-  std::string sha256;
+  std::string sha256 = {};  ///< Of a file.
+  std::string commit = {};  ///< Of a checkout.
 };
 
 struct Fetched {

@@ -5,8 +5,8 @@
 
 namespace ci_driver::inputs {
 
-/// Puts an asset at its path in the workspace: from the store, a local copy or its URLs, in that
-/// order. Throws a UserError if every source has other bytes than its digest says, and an
+/// Puts a file asset at its path in the workspace: from the store, a local copy or its URLs, in
+/// that order. Throws a UserError if every source has other bytes than its digest says, and an
 /// InfraError if one cannot be reached. Returns nothing if the store could not take it.
 [[nodiscard]] std::optional<store::RestoredTree> fetch_asset(const Services& services,
                                                              const matrix::Asset& asset,

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ci_driver/inputs/cache.hpp"
+#include "ci_driver/inputs/checkout.hpp"
 #include "ci_driver/inputs/outputs.hpp"
 #include "ci_driver/inputs/shared_inputs.hpp"
 
@@ -36,8 +37,10 @@ public:
   /// came from `content`, an outputs' digest or a cache's key, and none has been touched since.
   [[nodiscard]] std::optional<Delivery> keep(const matrix::Cell& need, const std::string& content);
 
-  /// Fetches an asset, and keeps it in place.
+  /// Fetches an asset that is a file, and keeps it in place.
   void hold(const matrix::Asset& asset);
+  /// Fetches a checkout. Stages write to such folders, so no other cell shares it.
+  void hold(const CheckoutRequest& checkout);
 
   /// Goes on holding the needs, but what is written among their files from now on is the user's.
   void hand_over();
