@@ -43,7 +43,7 @@ target_include_directories(ci_driver_base SYSTEM PRIVATE "${MUSTACHE_INCLUDE_DIR
 ci_driver_embed_templates(ci_driver_base)
 
 ci_driver_module(core USES base LIBRARIES deps::xxhash)
-ci_driver_module(archive USES core LIBRARIES deps::archive)
+ci_driver_module(archive USES core LIBRARIES deps::archive deps::zstd)
 ci_driver_module(expr USES base)
 ci_driver_module(yaml USES base LIBRARIES deps::yaml-cpp)
 ci_driver_module(matrix USES core expr yaml)

@@ -142,6 +142,16 @@ properties:
         url: {<<: *texts, description: "One URL, or mirrors."}
         sha256: *text
         made-by: {<<: *text, description: How to make it again.}
+  folders:
+    type: [object, "null"]
+    description: Folders that last between runs, for data that its tool checks by itself.
+    additionalProperties:
+      <<: *closed
+      type: [object, "null"]
+      properties:
+        env: {<<: *texts, description: "The variables that get its place, as CCACHE_DIR."}
+        path: {<<: *text, description: Where it appears in the workspace.}
+        size: {<<: *text, description: The most that it keeps. The default is 5G.}
   recipes:
     type: [object, "null"]
     description: Named lists of stages.

@@ -29,6 +29,22 @@ void warn_of_caches_over_sources(const matrix::Matrix& matrix, const fs::path& w
   }
 }
 
+void warn_of_folders_over_sources(const matrix::Matrix& matrix, const fs::path& workspace,
+                                  Diagnostics& diagnostics) {
+  for (const matrix::Folder& folder : matrix.folders) {
+    if (!folder.path) {
+      continue;
+    }
+    const auto& [path, span] = *folder.path;
+    if (const auto files = facts::committed_files(workspace, {Pattern::exact(path, true)});
+        !files.empty()) {
+      diagnostics.warning(
+          span, fmt::format("{} is committed, so this folder cannot appear here", *files.begin()),
+          "give the folder a path of its own");
+    }
+  }
+}
+
 /// Tells what of a cell's learnt inputs the work tree's matrix does not declare.
 class UndeclaredFinder {
 public:
@@ -71,6 +87,7 @@ std::optional<matrix::Matrix> check_matrix(const fs::path& workspace, const std:
   auto matrix = matrix::check(name, bytes, facts::list_files(workspace), diagnostics);
   if (matrix) {
     warn_of_caches_over_sources(*matrix, workspace, diagnostics);
+    warn_of_folders_over_sources(*matrix, workspace, diagnostics);
   }
   return matrix;
 }

@@ -17,6 +17,7 @@
 #include "ci_driver/store/eviction.hpp"
 #include "gate_scheduled.hpp"
 #include "input_learner.hpp"
+#include "project_identity.hpp"
 #include "test_recorder.hpp"
 #include "unmatched_tests.hpp"
 #include "work_tree_watcher.hpp"
@@ -39,7 +40,9 @@ run::Settings make_settings(const Project& project, const RunRequest& request,
           .jobs = request.jobs,
           .each_jobs = request.each_jobs,
           .watches_all = request.watches_all,
-          .is_in_copy = request.is_in_copy};
+          .is_in_copy = request.is_in_copy,
+          .project =
+              project.matrix.folders.empty() ? "" : project_identity(project, project.environment)};
 }
 
 /// A selector to show as an example: a cell that needs no GPU, if there is one.

@@ -6,6 +6,8 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <unistd.h>
+#include <zstd.h>
 
 #include "ci_driver/base/deadline.hpp"
 
@@ -100,6 +102,31 @@ void for_each_unpacked_block(const fs::path& file, const UnpackedVisitor& visit)
   const auto in = new_unpacker();
   if (archive_read_open_filename(in.get(), file.c_str(), k_unpacked_block) == ARCHIVE_OK) {
     visit_unpacked(in.get(), visit, 1);
+  }
+}
+
+void for_each_block_of_frame(int fd, std::uint64_t offset, const UnpackedVisitor& visit) {
+  const Handle<ZSTD_DCtx, ZSTD_freeDCtx> context(ZSTD_createDCtx());
+  std::array<char, k_unpacked_block> packed;
+  std::array<char, k_unpacked_block> plain;
+  ZSTD_inBuffer in{packed.data(), 0, 0};
+  for (bool is_drained = true;;) {
+    throw_if_interrupted();
+    if (is_drained && in.pos == in.size) {
+      const ssize_t count = ::pread(fd, packed.data(), packed.size(), static_cast<off_t>(offset));
+      if (count <= 0) {
+        return;
+      }
+      in = {packed.data(), static_cast<std::size_t>(count), 0};
+      offset += in.size;
+    }
+    ZSTD_outBuffer out{plain.data(), plain.size(), 0};
+    const std::size_t left = ZSTD_decompressStream(context.get(), &out, &in);
+    visit({plain.data(), out.pos});
+    if (left == 0 || ZSTD_isError(left) != 0) {
+      return;
+    }
+    is_drained = out.pos < out.size;
   }
 }
 

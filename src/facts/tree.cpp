@@ -18,6 +18,11 @@ Patterns products_of(const std::vector<const matrix::Cell*>& cells) {
     if (cell->job->is_cache()) {
       products.push_back(Pattern::exact(cell->job->cache().path.value, true));
     }
+    for (const matrix::Folder& folder : cell->folders) {
+      if (folder.path) {  // Only the link: a real folder there holds the user's files.
+        products.push_back(Pattern::exact(folder.path->value));
+      }
+    }
     for (const std::string& output : cell->outputs) {
       if (!has(seen, output)) {
         seen.push_back(output);

@@ -6,6 +6,7 @@
 #include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/yaml/json.hpp"
+#include "folder_steps.hpp"
 #include "pieces.hpp"
 
 namespace ci_driver::generate {
@@ -91,6 +92,7 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
       }
     }
   }
+  add_folder_keys(entry, matrix, cell);
   if (!givers.empty()) {
     entry["takes"] = matrix::any_name_of(givers);
   }

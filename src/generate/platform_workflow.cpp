@@ -4,6 +4,7 @@
 
 #include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/yaml/parse.hpp"
+#include "folder_steps.hpp"
 #include "pieces.hpp"
 
 namespace ci_driver::generate {
@@ -240,6 +241,7 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
   insert_steps(job, "job-setup", guarded_steps(callers, binding, &matrix::Job::setup));
   insert_steps(job, "driver", driver_steps(matrix.driver, false));
   insert_steps(job, "restore-caches", restore_steps(matrix, callers, optional));
+  insert_folder_steps(job, matrix, callers);
   insert_if_any("download-outputs",
                 [](const Caller& caller) { return caller.takes_outputs() || caller.is_refined(); });
   const auto builds_cache = [](const Caller& caller) { return caller.job->is_cache(); };

@@ -2,6 +2,7 @@
 
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/matrix/context.hpp"
+#include "folder_steps.hpp"
 #include "pieces.hpp"
 
 namespace ci_driver::generate {
@@ -54,6 +55,9 @@ std::string workflow_digest(const matrix::Matrix& matrix) {
            matrix.driver.source + matrix.driver.sha256 + matrix.driver.ref);
   for (const Caller& caller : callers_of(matrix)) {
     add_caller(hash, caller);
+    for (const matrix::Folder& folder : folders_of(matrix, *caller.job)) {
+      hash.add("folder", folder.name);
+    }
   }
   return hash.hex().substr(0, 12);
 }

@@ -15,6 +15,18 @@
 namespace ci_driver::inputs {
 namespace {
 
+/// The place of a lasting folder differs between cells, and is no part of an environment's key.
+std::vector<PipSetting> settings_for(const VenvRequest& request, const fs::path& home) {
+  constexpr const char* cache_variable = "PIP_CACHE_DIR";
+  StringMap env = request.env;
+  if (std::ranges::any_of(request.cell.folders, [&](const matrix::Folder& folder) {
+        return has(values_of(folder.env), cache_variable);
+      })) {
+    env.erase(cache_variable);
+  }
+  return pip_settings(env, request.workspace, home);
+}
+
 /// A stored environment is made again after this long, so that pip can take newer versions.
 constexpr Duration k_longest_kept = std::chrono::hours(24);
 
@@ -63,8 +75,7 @@ public:
         {"virtual environment", {python_for(request), "-Im", "venv", request.venv}, true});
     m_inputs.add("environment", "2");
     m_inputs.add("python", m_python.identity);
-    const std::vector<PipSetting> settings =
-        pip_settings(request.env, request.workspace, m_python.home);
+    const std::vector<PipSetting> settings = settings_for(request, m_python.home);
     for (const PipSetting& setting : settings) {
       m_inputs.add_setting(setting);
     }
@@ -313,7 +324,7 @@ std::string digest_of_wheel_sets(const VenvRequest& request) {
   }
   const fs::path home = value_or(request.env, "HOME");
   PipInputs inputs(request.workspace, home);
-  for (const PipSetting& setting : pip_settings(request.env, request.workspace, home)) {
+  for (const PipSetting& setting : settings_for(request, home)) {
     inputs.add_setting(setting);
   }
   for (const matrix::Wheels& wheels : request.matrix.wheels_of(request.cell)) {

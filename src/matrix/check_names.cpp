@@ -24,7 +24,7 @@ public:
       m_reader.diagnostics.error(
           span,
           fmt::format("'{}' already names {}, on line {}", name, first_kind, first_span.line()),
-          "jobs, caches, wheels, assets, platforms and tags share one namespace");
+          "jobs, caches, wheels, assets, folders, platforms and tags share one namespace");
     }
   }
 
@@ -81,6 +81,9 @@ void check_names(const Matrix& matrix, Diagnostics& diagnostics) {
   }
   for (const Asset& asset : matrix.assets) {
     names.declare(asset.name, asset.span, "an asset");
+  }
+  for (const Folder& folder : matrix.folders) {
+    names.declare(folder.name, folder.span, "a folder");
   }
   for (const auto& job : matrix.jobs) {
     names.declare(job->name, job->span, job->is_cache() ? "a cache" : "a job");

@@ -35,6 +35,10 @@ expr::Value needs_value(const Matrix& matrix, const Cell& cell, const EvalContex
   for (const Asset& asset : matrix.assets_of(cell)) {
     paths[asset.name] = eval_context.workspace + "/" + asset.path();
   }
+  for (const Folder& folder : cell.folders) {
+    paths[folder.name] = value_or(eval_context.folders, folder.name,
+                                  eval_context.scratch + "/folders/" + folder.name);
+  }
   expr::Object needs;
   for (const auto& [name, path] : paths) {
     needs.emplace_back(name, expr::Object{{"path", path}});

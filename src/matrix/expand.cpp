@@ -134,6 +134,10 @@ private:
       add_builders(cell, *wheels);
     } else if (const Asset* asset = find_named(m_matrix.assets, name)) {
       add_edge(cell, Dependency::Kind::asset, m_matrix.assets, *asset);
+    } else if (const Folder* folder = find_named(m_matrix.folders, name)) {
+      if (!find_named(cell.folders, name)) {
+        cell.folders.push_back(*folder);
+      }
     } else {
       for (const std::size_t other : need_cells(cell, name, need)) {
         edge_to_cell(cell, other).kind = Dependency::Kind::cell;
@@ -215,6 +219,7 @@ private:
     }
     Strings choices = names_of(m_matrix.wheels);
     std::ranges::move(names_of(m_matrix.assets), std::back_inserter(choices));
+    std::ranges::move(names_of(m_matrix.folders), std::back_inserter(choices));
     for (const auto& job : m_matrix.jobs) {
       add_unique(choices, job->name);
     }

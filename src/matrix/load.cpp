@@ -21,6 +21,7 @@ std::optional<Matrix> run_passes(std::string file_name, std::string_view bytes,
   if (!diagnostics.has_errors()) {
     link_keyed_stages(matrix, diagnostics);
   }
+  check_folders(matrix, diagnostics);
   check_selectors(matrix, diagnostics);
   warn_of_unused(matrix, diagnostics);
   if (files) {

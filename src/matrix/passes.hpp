@@ -15,6 +15,7 @@ void expand_cells(Matrix& matrix, Diagnostics& diagnostics);
 /// Checks each `reuse-tests`, and notes it in its cell and in the cell that makes its keys file. It
 /// expands recipes, and so needs a matrix with no error.
 void link_keyed_stages(Matrix& matrix, Diagnostics& diagnostics);
+void check_folders(const Matrix& matrix, Diagnostics& diagnostics);
 void check_selectors(const Matrix& matrix, Diagnostics& diagnostics);
 void warn_of_unused(const Matrix& matrix, Diagnostics& diagnostics);
 /// It evaluates expressions, and so needs a matrix with no error.

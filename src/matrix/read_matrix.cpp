@@ -291,6 +291,9 @@ Matrix read_matrix(const Node& root, Diagnostics& diagnostics) {
   for (const yaml::Entry& entry : section("assets")) {
     matrix.assets.push_back(read_asset(reader, entry));
   }
+  for (const yaml::Entry& entry : section("folders")) {
+    matrix.folders.push_back(read_folder(reader, entry));
+  }
   for (const yaml::Entry& entry : section("recipes")) {
     matrix.recipes.push_back(read_recipe(reader, entry.name, entry.name_span, entry.value));
   }

@@ -148,6 +148,7 @@ private:
                                  const Node& node);
 [[nodiscard]] Wheels read_wheels(Reader& reader, const yaml::Entry& entry);
 [[nodiscard]] Asset read_asset(Reader& reader, const yaml::Entry& entry);
+[[nodiscard]] Folder read_folder(Reader& reader, const yaml::Entry& entry);
 /// These add a Job for each platform to `matrix`, whose platforms must be read already.
 void read_job(Reader& reader, const yaml::Entry& entry, Matrix& matrix);
 void read_cache(Reader& reader, const yaml::Entry& entry, Matrix& matrix);

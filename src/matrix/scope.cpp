@@ -68,7 +68,7 @@ Strings need_names(const Matrix& matrix, const LocatedTemplate& need) {
   const Wheels* wheels = find_named(matrix.wheels, head);
   Strings names = wheels && wheels->job ? need_names({}, *wheels->job) : Strings();
   const bool is_name =
-      wheels || find_named(matrix.assets, head) ||
+      wheels || find_named(matrix.assets, head) || find_named(matrix.folders, head) ||
       std::ranges::any_of(matrix.jobs, [&](const auto& job) { return job->name == head; });
   if (is_word(head, "_.-")) {
     names.push_back(head);
@@ -79,6 +79,7 @@ Strings need_names(const Matrix& matrix, const LocatedTemplate& need) {
     }
     std::ranges::move(names_of(matrix.wheels), std::back_inserter(names));
     std::ranges::move(names_of(matrix.assets), std::back_inserter(names));
+    std::ranges::move(names_of(matrix.folders), std::back_inserter(names));
   }
   return names;
 }

@@ -54,6 +54,11 @@ CellEnvironment::CellEnvironment(const Run& run, const matrix::Cell& cell, const
     m_variables.erase("PYTHONHOME");
     m_path.push_back(paths.venv / "bin");
   }
+  for (const matrix::Folder& folder : cell.folders) {
+    for (const matrix::LocatedString& name : folder.env) {
+      m_variables[name.value] = paths.folders.at(folder.name);
+    }
+  }
   const expr::Context context = context_of(run, cell, paths);
   for (const auto& variable : env_of(run.matrix, cell)) {
     m_variables[variable.name] = matrix::render(variable.value, context);

@@ -1,5 +1,6 @@
 #include "cell_paths.hpp"
 
+#include "cell_folders.hpp"
 #include "ci_driver/base/find_files.hpp"
 #include "ci_driver/matrix/context.hpp"
 
@@ -15,12 +16,15 @@ CellPaths::CellPaths(const Settings& settings, const matrix::Cell& cell)
       work(workspace / k_state_folder / "work" / slug(cell.id)),
       scratch(work / "scratch"),
       venv(work / "venv"),
-      checkpoint(work / "checkpoint.json") {}
+      checkpoint(work / "checkpoint.json"),
+      folders(folder_places_of(settings, cell)) {}
 
 expr::Context context_of(const matrix::Matrix& matrix, const plan::Plan& plan,
                          const matrix::Cell& cell, const CellPaths& paths) {
-  return full_context(matrix, cell,
-                      {plan.tier, plan.changed_areas, paths.workspace, paths.scratch, paths.venv});
+  matrix::EvalContext values{plan.tier, plan.changed_areas, paths.workspace, paths.scratch,
+                             paths.venv};
+  values.folders = paths.folders;
+  return full_context(matrix, cell, values);
 }
 
 }  // namespace ci_driver::run

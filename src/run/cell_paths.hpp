@@ -21,6 +21,7 @@ struct CellPaths {
   const fs::path scratch;
   const fs::path venv;
   const fs::path checkpoint;
+  const StringMap folders;  ///< The places of its lasting folders, by name.
 };
 
 /// The values that a cell's expressions see in this run.

@@ -27,6 +27,7 @@ CellRunner::CellRunner(const Run& run, const CellRef& cell, const CellPaths& pat
       m_environment(run, cell.definition, paths),
       m_state(run, cell, paths, m_environment, secrets),
       m_watch(cell, run.is_visited(cell.index) ? nullptr : with.input_watcher),
+      m_folders(run, cell, paths, secrets, with.observer),
       m_launcher(cell, paths, m_timer, secrets, m_watch, with),
       m_inputs(run, cell, paths, with, shared, m_timer, result),
       m_wheels(cell, paths, m_environment, secrets, m_launcher, with.observer, result) {}
@@ -42,6 +43,7 @@ void CellRunner::run(const CellInputs::RunNeed& run_need) {
   std::optional<Production> production = begin_production();
   // The GPUs are leased for the stages alone, so that they idle through no transfer.
   run_stages(lease_gpus());
+  m_folders.mend_links();
   m_state.stages_ended();
   m_settings.work_tree.stages_ended(m_cell.definition);
   finish_watch();
@@ -72,6 +74,7 @@ void CellRunner::visit(const CellInputs::RunNeed& run_need, const Visit& visit) 
     throw Interrupted("the run was cancelled");
   }
   const bool has_passed = m_result.status == results::Status::passed;
+  m_folders.mend_links();
   fs::create_directories(m_paths.work / "shell");
   visit({command_to_visit(lease), m_paths.work / "shell",
          has_passed ? std::nullopt : std::optional(m_result.reason)});
@@ -100,6 +103,8 @@ void CellRunner::set_up(const CellInputs::RunNeed& run_need) {
   const bool has_state = m_state.take_up();
   // A probe may be slow, and the lease makes one too. This one only saves a futile set-up.
   check_machine(!has_state && m_cell.definition.uses_gpu());
+  m_folders.open(m_timer);
+  m_launcher.before_each_command([this] { m_folders.mend_links(); });
   const bool goes_on = has_state && go_on(run_need);
   if (const std::string state = m_state.describe(); !state.empty()) {
     notice(state);

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "cell_environment.hpp"
+#include "cell_folders.hpp"
 #include "cell_inputs.hpp"
 #include "cell_state.hpp"
 #include "launcher.hpp"
@@ -55,6 +56,7 @@ private:
   CellEnvironment m_environment;
   CellState m_state;
   CellWatch m_watch;
+  CellFolders m_folders;
   Launcher m_launcher;
   CellInputs m_inputs;
   WheelInstaller m_wheels;

@@ -43,6 +43,7 @@ Launcher::Launched Launcher::launch(process::Command command, const std::string&
 
 process::Outcome Launcher::run_logged(const process::Command& command, const CommandRef& source,
                                       const fs::path& log) {
+  m_prepare();
   const Fd file = open_to_append(log);
   const auto on_text = [&](std::string_view text) {
     if (!write_all(file.get(), text)) {

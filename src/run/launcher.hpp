@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -37,6 +38,7 @@ public:
   /// Why no more commands may start: a signal, the job's timeout, or a broken machine.
   [[nodiscard]] std::optional<std::string> why_stopped() const;
 
+  void before_each_command(std::function<void()> prepare) { m_prepare = std::move(prepare); }
   /// Names the leased GPUs, which are probed again after a command hangs.
   void watch_gpus(gpu::Host host, std::vector<gpu::Device> gpus);
   /// Makes `stage` a fault, and stops the cell, if one of those GPUs no longer answers.
@@ -53,6 +55,7 @@ private:
   CellWatch& m_watch;
   CommandRunner& m_commands;
   RunObserver& m_observer;
+  std::function<void()> m_prepare = [] {};
   gpu::Host m_gpu_host;
   std::vector<gpu::Device> m_gpus;
   std::atomic<bool> m_is_machine_broken = false;

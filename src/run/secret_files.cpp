@@ -91,6 +91,15 @@ public:
     return search.first();
   }
 
+  /// Like `first_packed`, for zstd data that follows a header of the file's own format.
+  [[nodiscard]] std::string first_after_header(Strings forms) const {
+    SecretSearch search(std::move(forms));
+    if (const std::size_t start = m_start.find("\x28\xb5\x2f\xfd", 1); start != k_end) {
+      archive::for_each_block_of_frame(m_fd.get(), start, std::ref(search));
+    }
+    return search.first();
+  }
+
   void mask(const std::vector<Occurrence>& occurrences) const {
     AtomicFile masked(m_path);
     const auto copy = [&](std::string_view block) { masked.write(block); };
@@ -179,6 +188,19 @@ void refuse_secrets(const Secrets& secrets, const std::vector<archive::Member>& 
           "remove the file, or keep the secret out of it",
           what, printable(secrets.mask(name)), *secret);
     }
+  }
+}
+
+bool may_hold_secret(const fs::path& root, const std::string& path, const StringMap& telltales) {
+  const fs::path file = root / path;
+  try {
+    std::string text = path + "\n" + suspect_text(file, telltales);
+    if (fs::is_regular_file(fs::symlink_status(file))) {
+      text += ScannedFile(file).first_after_header(forms_of(telltales));
+    }
+    return secret_in(text, telltales).has_value();
+  } catch (const std::runtime_error&) {
+    return fs::exists(fs::symlink_status(file));
   }
 }
 

@@ -12,6 +12,11 @@ namespace ci_driver::run {
 void refuse_secrets(const Secrets& secrets, const std::vector<archive::Member>& members,
                     std::string_view what);
 
+/// Whether the file at `path` in `root`, or its name, holds one of `telltales`, or cannot be read.
+/// It also unpacks zstd data that follows a short header, as in ccache's files.
+[[nodiscard]] bool may_hold_secret(const fs::path& root, const std::string& path,
+                                   const StringMap& telltales);
+
 /// Masks `forms` in a text file. In any other it overwrites the telltales, so that no byte moves.
 /// The file is replaced, so its other hard links keep their content. Throws a UserError for a
 /// compressed file that holds a secret.

@@ -60,30 +60,6 @@ char* scratch(std::size_t size) {
   return buffer.data();
 }
 
-std::string compress(std::string_view plain) {
-  thread_local const Handle<ZSTD_CCtx, ZSTD_freeCCtx> context(ZSTD_createCCtx());
-  thread_local std::string buffer;
-  buffer.resize(std::max(buffer.size(), ZSTD_compressBound(plain.size())));
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, k_level);
-  // Libraries repeat one another at a greater distance than this level looks by itself.
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_enableLongDistanceMatching, 1);
-  const std::size_t size =
-      ZSTD_compress2(context.get(), buffer.data(), buffer.size(), plain.data(), plain.size());
-  if (ZSTD_isError(size) != 0) {
-    throw InfraError("cannot compress: {}", ZSTD_getErrorName(size));
-  }
-  return buffer.substr(0, size);
-}
-
-/// Valid until this thread's next call.
-std::string_view decompress(std::string_view blob, std::size_t size) {
-  char* plain = scratch(size);
-  if (ZSTD_decompress(plain, size, blob.data(), blob.size()) != size) {
-    throw Damaged("a blob does not unpack to its stated size");
-  }
-  return {plain, size};
-}
-
 void read_piece(const fs::path& file, const Piece& piece, char* chunk) {
   const Fd fd(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
   for (std::size_t done = 0; done < piece.size;) {
@@ -127,6 +103,29 @@ private:
 
 }  // namespace
 
+std::string compress_blob(std::string_view plain) {
+  thread_local const Handle<ZSTD_CCtx, ZSTD_freeCCtx> context(ZSTD_createCCtx());
+  thread_local std::string buffer;
+  buffer.resize(std::max(buffer.size(), ZSTD_compressBound(plain.size())));
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, k_level);
+  // Libraries repeat one another at a greater distance than this level looks by itself.
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_enableLongDistanceMatching, 1);
+  const std::size_t size =
+      ZSTD_compress2(context.get(), buffer.data(), buffer.size(), plain.data(), plain.size());
+  if (ZSTD_isError(size) != 0) {
+    throw InfraError("cannot compress: {}", ZSTD_getErrorName(size));
+  }
+  return buffer.substr(0, size);
+}
+
+std::string_view decompress_blob(std::string_view blob, std::size_t size) {
+  char* plain = scratch(size);
+  if (ZSTD_decompress(plain, size, blob.data(), blob.size()) != size) {
+    throw Damaged("a blob does not unpack to its stated size");
+  }
+  return {plain, size};
+}
+
 void for_each_chunk(std::size_t count, const Pace& pace, const std::string& label,
                     const std::function<void(std::size_t)>& work) {
   ProgressBar progress("chunks " + label, pace.shows_progress && count > 1);
@@ -154,7 +153,7 @@ void pack_chunks(const fs::path& root, const Index& index, Entry& entry, const B
   }
   std::atomic<std::uint64_t> stored = 0;
   const auto keep = [&](std::string_view plain) {
-    const std::string blob = compress(plain);
+    const std::string blob = compress_blob(plain);
     std::string digest = sha256(blob);
     sink(digest, blob);
     stored += blob.size();
@@ -173,13 +172,16 @@ void pack_chunks(const fs::path& root, const Index& index, Entry& entry, const B
   entry.stored_size = stored;
 }
 
-Index read_index(const Entry& entry, const BlobSource& source) {
-  const std::string blob = source(entry.index);
+std::string_view decompress_index(std::string_view blob) {
   const auto size = ZSTD_getFrameContentSize(blob.data(), blob.size());
   if (size > k_largest_index) {
     throw Damaged("its index is unreadable, or past the limit of {}", format_size(k_largest_index));
   }
-  return decode(decompress(blob, size));
+  return decompress_blob(blob, size);
+}
+
+Index read_index(const Entry& entry, const BlobSource& source) {
+  return decode(decompress_index(source(entry.index)));
 }
 
 void unpack_chunks(const Entry& entry, const Index& index, const std::vector<std::size_t>& wanted,
@@ -205,7 +207,8 @@ void unpack_chunks(const Entry& entry, const Index& index, const std::vector<std
   }
   for_each_chunk(needed.size(), pace, "unpacked", [&](std::size_t turn) {
     const Chunk& chunk = chunks[needed[turn]];
-    const std::string_view plain = decompress(source(entry.chunks[needed[turn]]), size_of(chunk));
+    const std::string_view plain =
+        decompress_blob(source(entry.chunks[needed[turn]]), size_of(chunk));
     for (const Piece& piece : chunk) {
       if (counts(piece)) {
         writer.write(piece, plain);

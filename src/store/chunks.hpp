@@ -23,6 +23,11 @@ struct Pace {
   bool shows_progress;
 };
 
+[[nodiscard]] std::string compress_blob(std::string_view plain);
+/// These throw Damaged. What they return is valid until this thread next packs or unpacks.
+[[nodiscard]] std::string_view decompress_blob(std::string_view blob, std::size_t size);
+[[nodiscard]] std::string_view decompress_index(std::string_view blob);
+
 /// Calls `work` for each number below `count`. Throws Interrupted.
 void for_each_chunk(std::size_t count, const Pace& pace, const std::string& label,
                     const std::function<void(std::size_t)>& work);

@@ -153,6 +153,11 @@ std::optional<RemovalCause> cause_by_time(const ListedEntry& entry, bool is_in_i
   if (is_record(entry.key) && is_older(entry.file, retention.max_age.count(), retention)) {
     return RemovalCause::age;
   }
+  // Reading a folder saves it only once a day, so it must outlast short-lived records.
+  if (entry.key.starts_with(k_folder_prefix) &&
+      is_older(entry.file, std::max(retention.max_age.count(), 7 * k_grace), retention)) {
+    return RemovalCause::age;
+  }
   return is_in_idle_scope ? std::optional(RemovalCause::idle_scope) : std::nullopt;
 }
 

@@ -3,6 +3,7 @@
 #include "chunks.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/parallel.hpp"
+#include "ci_driver/store/lasting_folder.hpp"
 #include "inventory.hpp"
 #include "unpacked_copy.hpp"
 
@@ -59,6 +60,7 @@ Contents list(const Store& store) {
 }
 
 void sweep(const Store& store) {
+  sweep_folder_places(store);
   for (const Slot& slot : Slot::all_in(store.folder())) {
     if (!slot.has_entry()) {
       std::ignore = slot.try_remove();

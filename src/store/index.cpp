@@ -1,6 +1,5 @@
 #include "ci_driver/store/index.hpp"
 
-#include <charconv>
 #include <map>
 #include <unordered_map>
 
@@ -10,6 +9,7 @@
 #include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/size.hpp"
 #include "ci_driver/store/entry.hpp"
+#include "field_reader.hpp"
 
 namespace ci_driver::store {
 namespace {
@@ -71,33 +71,6 @@ private:
   fs::path m_root;
   Index m_index;
   std::map<std::pair<dev_t, ino_t>, std::size_t> m_inodes;
-};
-
-/// Takes fields that each end in a NUL.
-class FieldReader {
-public:
-  explicit FieldReader(std::string_view bytes) : m_rest(bytes) {}
-
-  [[nodiscard]] bool at_end() const { return m_rest.empty(); }
-
-  std::string_view text() {
-    const std::size_t end = m_rest.find('\0');
-    if (end == std::string_view::npos) {
-      throw Damaged("its index is cut short");
-    }
-    return std::exchange(m_rest, m_rest.substr(end + 1)).substr(0, end);
-  }
-
-  void read(auto& number) {
-    const std::string_view field = text();
-    if (const auto [end, error] = std::from_chars(field.begin(), field.end(), number);
-        error != std::errc() || end != field.end()) {
-      throw Damaged("its index has a bad number");
-    }
-  }
-
-private:
-  std::string_view m_rest;
 };
 
 /// Only a folder of the tree can be a parent, so nothing is ever written through a link.

@@ -20,13 +20,21 @@ void add_file(const fs::path& path, Usage& usage) {
   }
 }
 
+void add_tree(const fs::path& folder, Usage& usage) {
+  add_file(folder, usage);
+  std::error_code gone;
+  for (const fs::directory_entry& child : fs::directory_iterator(folder, gone)) {
+    if (!child.is_symlink(gone) && child.is_directory(gone)) {
+      add_tree(child.path(), usage);
+    } else {
+      add_file(child.path(), usage);
+    }
+  }
+}
+
 CopyUsage measure_copy(const fs::path& folder) {
   CopyUsage copy{folder, {}, UnpackedCopy::last_used(folder)};
-  add_file(folder, copy.usage);
-  std::error_code gone;
-  for (const fs::directory_entry& file : fs::directory_iterator(folder, gone)) {
-    add_file(file.path(), copy.usage);
-  }
+  add_tree(folder, copy.usage);
   return copy;
 }
 

@@ -59,12 +59,16 @@ std::optional<Entry> Slot::read() const {
 }
 
 void Slot::commit(const Entry& entry) const {
+  commit_and_keep_copies(entry);
+  remove_idle_copies();
+}
+
+void Slot::commit_and_keep_copies(const Entry& entry) const {
   write_file(m_folder / k_entry, to_json(entry));
   if (voided_key(entry.key)) {
     sync();
   }
   remove_blobs_but(entry.blobs());
-  remove_idle_copies();
 }
 
 void Slot::sync() const {

@@ -27,6 +27,8 @@ public:
   [[nodiscard]] std::optional<Entry> read() const;
   /// Replaces the entry in one step, and then removes the earlier entry's blobs and copies.
   void commit(const Entry& entry) const;
+  /// Like `commit`, for a lasting folder, whose copies serve any of its entries.
+  void commit_and_keep_copies(const Entry& entry) const;
   /// Removes the entry. Its blobs stay, since a download can still use the good ones.
   void withdraw() const;
   /// Withdraws the entry only if it is still `damaged`, or cannot be read.

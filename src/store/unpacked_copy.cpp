@@ -15,16 +15,8 @@ namespace ci_driver::store {
 namespace {
 
 constexpr std::size_t k_most_copies = 16;
-constexpr const char* k_copy_lock = "lock";
-/// This file says which entry the copy holds, and that its last job ended in order. It also holds
-/// the boot's id, as the files are never synced.
-constexpr const char* k_settled = "settled";
 /// Holds the floor under the files' times, if they have one.
 constexpr const char* k_floor = "time-floor";
-
-std::string boot_id() {
-  return try_read_file("/proc/sys/kernel/random/boot_id").value_or("");
-}
 
 bool looks_like(const struct stat& status, const Node& node, TimeFloor floor) {
   return status.st_mode == (S_IFREG | node.mode) && std::cmp_equal(status.st_size, node.size) &&
@@ -32,6 +24,10 @@ bool looks_like(const struct stat& status, const Node& node, TimeFloor floor) {
 }
 
 }  // namespace
+
+std::string boot_id() {
+  return try_read_file("/proc/sys/kernel/random/boot_id").value_or("");
+}
 
 UnpackedCopy::UnpackedCopy(fs::path folder, Fd lock, const Entry& entry)
     : m_folder(std::move(folder)),

@@ -9,6 +9,14 @@
 
 namespace ci_driver::store {
 
+inline constexpr const char* k_copy_lock = "lock";
+/// This file says which entry the copy holds, and that its last job ended in order. It also holds
+/// the boot's id, as the files are never synced.
+inline constexpr const char* k_settled = "settled";
+
+/// Differs after each restart of the machine.
+[[nodiscard]] std::string boot_id();
+
 /// One unpacked copy of an entry's files, each named by its position. A workspace gets hard links
 /// to them, and while those links exist, no other workspace gets this copy. Only one process at a
 /// time holds an UnpackedCopy.

@@ -87,6 +87,7 @@ jobs:
           path: ${{ runner.temp }}/plan
       - insert: download-outputs
       - insert: restore-caches
+      - insert: restore-folders
       - name: Run
         id: ci-driver
         env:
@@ -113,6 +114,7 @@ jobs:
             !.ci-driver/results/${{ matrix.cell.slug }}/outputs.tar.zst
             ${{ !hashFiles(format('.ci-driver/results/{0}/result.json', matrix.cell.slug)) && format('!.ci-driver/results/{0}/artifacts', matrix.cell.slug) || '' }}
           include-hidden-files: true
+      - insert: save-folders
       - insert: job-after
       - name: Record it for later runs
         if: >-

@@ -42,6 +42,25 @@ confirm-cache:
     lookup-only: true
     fail-on-cache-miss: true
 
+# Trouble with a lasting folder never fails a cell.
+restore-folder:
+  name:
+  if:
+  continue-on-error: true
+  uses: actions/cache/restore
+  with:
+    key:
+    restore-keys:
+    path:
+save-folder:
+  name:
+  if:
+  continue-on-error: true
+  uses: actions/cache/save
+  with:
+    key:
+    path:
+
 # A step in a container is a `docker exec`, which passes no signal on.
 stop-run:
   name: Stop ci-driver, so that it leaves a result

@@ -18,4 +18,9 @@ namespace ci_driver::archive {
 void for_each_unpacked_block(const fs::path& file,
                              const std::function<void(std::string_view)>& visit);
 
+/// Calls `visit` with the plain bytes of the zstd frame at `offset` in a file, block by block. It
+/// ignores what follows the frame, and stops at damaged data, without an error.
+void for_each_block_of_frame(int fd, std::uint64_t offset,
+                             const std::function<void(std::string_view)>& visit);
+
 }  // namespace ci_driver::archive

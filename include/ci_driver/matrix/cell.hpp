@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ci_driver/core/cell_id.hpp"
+#include "ci_driver/matrix/folder.hpp"
 #include "ci_driver/matrix/job.hpp"
 
 namespace ci_driver::matrix {
@@ -46,6 +47,8 @@ struct Cell {
   Strings outputs;            ///< With their expressions evaluated.
   bool reuses_tests = false;  ///< Whether a stage of it has `reuse-tests`.
   Strings keys_files = {};    ///< Those of its outputs that dependants name as `keys`, sorted.
+  /// The lasting folders that it needs. They are no inputs, and so no `dependencies`.
+  std::vector<Folder> folders = {};
 
   [[nodiscard]] CellId cell_id() const;
   [[nodiscard]] const Platform& platform() const { return *job->platform; }

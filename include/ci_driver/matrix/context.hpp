@@ -17,6 +17,7 @@ struct EvalContext {
   std::string scratch = "<scratch>";
   std::string venv = "<venv>";
   std::string temp = "<temp>";
+  StringMap folders = {};  ///< The places of lasting folders, by name.
 };
 
 [[nodiscard]] expr::Value platform_value(const Platform& platform);

@@ -98,6 +98,7 @@ struct Matrix {
   std::vector<std::shared_ptr<const Platform>> platforms;
   std::vector<Wheels> wheels;
   std::vector<Asset> assets;
+  std::vector<Folder> folders;
   std::vector<Recipe> recipes;                   ///< The built-in ones too.
   std::vector<std::shared_ptr<const Job>> jobs;  ///< Caches first.
   std::vector<Rule> rules;

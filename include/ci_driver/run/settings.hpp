@@ -29,6 +29,8 @@ struct Settings {
   /// The workspace is a copy, and a cell may read the original unseen. So its results are no
   /// evidence for reuse, or for forgetting an input.
   bool is_in_copy = false;
+  /// Tells the project's lasting folders from those of other repositories on this machine.
+  std::string project = {};
 
   [[nodiscard]] const RunContext& context() const { return services.context; }
 };

@@ -45,6 +45,8 @@ inline constexpr std::string_view k_pass_prefix = "pass-";
 /// a cell that it should run, so it stays while it is in use, whatever the budget.
 inline constexpr std::string_view k_learnt_prefix = "learnt-";
 inline constexpr std::string_view k_alias_prefix = "alias-";
+/// Starts the key of a lasting folder.
+inline constexpr std::string_view k_folder_prefix = "folder-";
 
 /// Whether the key is that of a pass, its outputs, a failure, a marker or a cache's alias. These go
 /// when they are old, unlike a cache or a baseline, which may be in use at any age.
