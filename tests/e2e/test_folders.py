@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import time
+import uuid
 
 import pytest
 
@@ -327,6 +328,14 @@ def test_the_remote_stays_bounded(project, remote):
     assert not entries_in(remote)
 
 
+def test_a_blob_that_is_mostly_unused_is_repacked(project, remote):
+    use(project)
+    run(project, "cd $DATA; head -c 1M /dev/urandom > large; echo small > small")
+    run(project, "rm $DATA/large")
+    assert sum(blob.stat().st_size for blob in blobs_of(min(entries_in(remote)))) < 1024
+    assert run(project, "grep small $DATA/small", env=new_machine(project)).held == ["small"]
+
+
 def test_damage_and_outages_only_cost_files(project, remote):
     use(project)
     run(project, "echo a > $DATA/a")
@@ -377,6 +386,18 @@ def test_githubs_cache_is_asked_to_save_only_news(project):
     assert request.exists()
     done = run(project, "echo 1 > $DATA/counter", env=project.push() | new_machine(project))
     assert done.held == ["a"] and not request.exists()
+
+
+@pytest.mark.rig
+def test_a_bucket_carries_it_for_those_who_may_not_write_or_list(project, s3):
+    use(project)
+    project.env |= s3 | {"CI_DRIVER_STORE": f"s3://bucket/{uuid.uuid4()}"}
+    run(project, "echo a > $DATA/a", env=new_machine(project))
+    reader, blind = ({"AWS_ACCESS_KEY_ID": key} for key in ("reader", "blind"))
+    done = run(project, "echo lost > $DATA/lost", env=new_machine(project) | reader)
+    assert done.held == ["a"] and "folder 'data' was not saved in" in done.text
+    assert run(project, "echo b > $DATA/b", env=new_machine(project) | blind).held == ["a"]
+    assert run(project, env=new_machine(project)).held == ["a", "b"]
 
 
 @pytest.mark.rig
