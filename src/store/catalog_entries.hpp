@@ -30,8 +30,9 @@ public:
 
   /// Stores `catalog` in its place, and sends the blobs that it lacks or has `lost`. Returns their
   /// size.
+  // NOLINTNEXTLINE(*-nodiscard)
   std::uint64_t replace(const Catalog& catalog, const Digests& lost, const BlobSource& source,
-                        const Pace& pace) const;  // NOLINT(*-nodiscard)
+                        const Pace& pace) const;
 
 private:
   [[nodiscard]] Strings list_twins() const;

@@ -151,6 +151,17 @@ def test_it_is_no_input(project):
     assert project.plan(changed=["a"])["test@cpu"]["action"] == "reuse"
 
 
+def test_a_source_that_a_warm_folder_hides_is_not_forgotten(project):
+    top = "ignore: lib\nfolders: {data: {env: DATA}}"
+    project.stages("- run: sh build", job="platforms: cpu\nneeds: data", top=top)
+    project.commit({"build": "test -e $DATA/copy || cp lib/table $DATA/copy", "lib/table": ""})
+    project("run", "test")
+    project.commit({"other": ""})
+    project("run", "test")
+    project.commit({"lib/table": "new"})
+    assert project.plan(changed=["lib/table"]).running == {"test@cpu"}
+
+
 @pytest.mark.parametrize("is_shared_runner", [True, False])
 def test_only_main_writes_what_main_reads(project, remote, is_shared_runner):
     use(project)
