@@ -55,7 +55,7 @@ std::string suggest(std::string_view given, const Strings& choices) {
   if (choices.empty()) {
     return "there are none to choose from here";
   }
-  const std::string listed = join_some(choices, 24);
+  const std::string listed = join_some(choices, 32);
   if (const auto near = closest(given, choices)) {
     return fmt::format("did you mean '{}'? Valid choices: {}", *near, listed);
   }
