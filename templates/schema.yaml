@@ -8,10 +8,11 @@ shapes: # Left out of what `schema` prints.
   - &count {type: [integer, string]}
   - &flag {type: boolean}
   - &duration {type: string, pattern: '^([0-9.]+[smhd])+$'}
+  - &expression {type: string, pattern: '\$\{\{'}
   - &map {type: [object, "null"], additionalProperties: *text}
   - &closed {type: object, additionalProperties: false}
   - &tier {enum: [presubmit, postsubmit, nightly]}
-  - &when {enum: [presubmit, postsubmit, nightly, git-tag]}
+  - &when {anyOf: [{enum: [presubmit, postsubmit, nightly, git-tag]}, {type: string}]}
   - &runs-on {type: [string, array, object]}
   - &steps {type: [array, object], items: {type: object}}
   - &stages {anyOf: [{$ref: "#/definitions/stage"}, {type: array, items: {$ref: "#/definitions/stage"}}], description: What it runs.}
@@ -30,13 +31,17 @@ shapes: # Left out of what `schema` prints.
         lfs: *flag
   - &settings
     <<: *work
-    matrix: {type: object, description: "The values of each axis, and `exclude`."}
-    when: {anyOf: [*when, {type: array, items: *when}], description: "Its tiers, or git-tag; [] runs it only when asked for."}
+    matrix: {type: object, description: "The values of each axis, `exclude` and `include`."}
+    if: {<<: *text, description: Leaves out the cells for which it is false.}
+    waits-for: {<<: *texts, description: "Selectors. It starts after those, if they run, and only if they pass."}
+    if-needs: {enum: [passed, failed, any], description: When it follows its needs; by default passed.}
+    timeout: {anyOf: [*duration, *expression], description: "For the whole cell, as 90s, 30m or 4h."}
+    when: {anyOf: [*when, {type: array, items: *when}], description: "Its tiers, schedules, or git-tag; [] runs it only when asked for."}
     tags: {<<: *texts, description: Names for groups of jobs.}
     areas: {<<: *texts, description: What it reads; by default the whole repository.}
     outputs: {<<: *texts, description: What it makes for the cells that need it.}
     shards: {<<: *count, description: Splits it into this many cells.}
-    allow-failure: {<<: *flag, description: A failure leaves the gate green.}
+    allow-failure: {anyOf: [*flag, *expression], description: A failure leaves the gate green.}
     reuse: {anyOf: [*flag, *tier, {type: array, items: *tier}], description: The tiers in which an earlier pass stands; by default presubmit.}
     secrets: {<<: *texts, description: The secrets that its stages see.}
     environment: {<<: *text, description: The GitHub environment that it runs in.}
@@ -52,7 +57,18 @@ properties:
   id: {<<: *text, description: "Names the generated files, the check and the comments."}
   branches: {<<: *texts, description: Pushes to these run postsubmit.}
   git-tags: {<<: *texts, description: "Pushes of these tags run postsubmit, and the jobs whose `when` has git-tag."}
-  nightly: {<<: *texts, description: Cron schedules.}
+  nightly: {anyOf: [*texts, {type: object, additionalProperties: *texts}], description: "Cron schedules, or a map from names to them."}
+  params:
+    type: [object, "null"]
+    description: The inputs of a manual run, for params.NAME.
+    additionalProperties:
+      <<: *closed
+      type: [object, "null"]
+      properties:
+        default: {type: [string, number, boolean, "null"], description: true or false makes it a boolean.}
+        options: {<<: *texts, description: Its only values. Without them it is free text.}
+        description: *text
+  values: {<<: *map, description: "Named expressions, for values.NAME."}
   driver:
     description: How runners get ci-driver.
     anyOf:
@@ -134,14 +150,18 @@ properties:
             ref: {<<: *text, description: "A branch, a commit or a run's id."}
   assets:
     type: [object, "null"]
-    description: Files to download.
+    description: Files to download, and checkouts of other repositories.
     additionalProperties:
       <<: *closed
-      required: [url, sha256]
+      oneOf: [{required: [url, sha256]}, {required: [git, ref]}]
       properties:
         url: {<<: *texts, description: "One URL, or mirrors."}
         sha256: *text
         made-by: {<<: *text, description: How to make it again.}
+        git: {<<: *texts, description: "OWNER/NAME, a URL or a path; or mirrors."}
+        ref: {<<: *text, description: A full commit id.}
+        lfs: {<<: *flag, description: Fetch the files that are in Git LFS.}
+        submodules: {enum: [true, false, recursive]}
   folders:
     type: [object, "null"]
     description: Folders that last between runs, for data that its tool checks by itself.
@@ -180,7 +200,7 @@ properties:
       <<: *closed
       properties:
         name: *text
-        if: {<<: *text, description: "Over pr, changed and tier."}
+        if: {<<: *text, description: "Over pr, changed, tier, params and github."}
         paths: {<<: *texts, description: It fires only if one of these changed.}
         add: {<<: *texts, description: Selectors.}
         remove: {<<: *texts, description: Selectors.}
@@ -190,6 +210,7 @@ definitions:
     <<: *closed
     properties:
       name: *text
+      id: {<<: *text, description: Names it in steps.ID.}
       run: {<<: *text, description: A script.}
       recipe: {<<: *text, description: A recipe to run instead.}
       with: {type: [object, "null"], description: The recipe's inputs.}

@@ -130,7 +130,7 @@ std::optional<results::Result> EarlyCutoff::cut_off(std::size_t cell, const fs::
     result.cutoff = {0, left.seconds_saved};
   } else {
     const KeyPass& found = decision.passes.at(cell);
-    if (!with_outputs || definition.outputs.empty()) {
+    if (!with_outputs || !definition.has_outputs()) {
       inputs::move_tree(found.fetched.folder, folder);
     } else if (!put_with_outputs(definition.id, found, folder)) {
       return std::nullopt;

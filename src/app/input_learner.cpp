@@ -82,7 +82,7 @@ void InputLearner::learn(const run::CellRef& cell, observe::Sighting sighting,
   results::Observation& observation = result.observation.emplace();
   observation.opened = std::move(sighting.opened);
   observation.gap = std::move(sighting.gap);
-  observation.shards = cell.definition.job->shards();
+  observation.shards = cell.definition.shards();
   {
     const std::scoped_lock lock(m_mutex);
     observation.is_checkout_clean = m_watched[cell.index].is_checkout_clean;
@@ -214,7 +214,7 @@ std::vector<results::Result> InputLearner::ended_shards(const run::CellRef& cell
   const std::scoped_lock lock(m_mutex);
   std::vector<results::Result>& ended =
       m_ended_shards[cell.definition.cell_id().unsharded().text()];
-  if (ended.size() + 1 >= cell.definition.job->shards()) {
+  if (ended.size() + 1 >= cell.definition.shards()) {
     return std::exchange(ended, {});
   }
   ended.push_back(result);

@@ -84,7 +84,8 @@ std::optional<cutoff::CellInputs> KeyedJobs::inputs_of(const std::vector<std::si
       log::debug("the outputs of {} are not known, so no test is reused", planned.id);
       return std::nullopt;
     }
-    inputs->needs[planned.id] = cutoff::digest_of_values(pass->result);
+    inputs->needs[planned.id] = cutoff::digest_of_values(pass->result) +
+                                (planned.gives_only_values ? planned.fingerprint.value_or("") : "");
     inputs->add_outputs(std::move(*manifest));
   }
   return inputs;

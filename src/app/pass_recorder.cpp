@@ -100,7 +100,7 @@ history::AttemptGuard::Upload PassRecorder::end_attempt(const history::AttemptGu
     return attempt.leave_pass_to_workflow();
   }
   std::optional<std::string> outputs_file;
-  if (!cell.definition.outputs.empty()) {
+  if (cell.definition.has_outputs()) {
     outputs_file = matrix::k_outputs_file;
   }
   return attempt.pass(finished, outputs_file);

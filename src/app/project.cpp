@@ -85,6 +85,7 @@ Project open_project_for(const plan::Plan& plan, Environment environment, Checko
   Project project =
       open_project_as_is(std::move(environment), std::move(checkout), std::move(event), scope);
   plan_with(plan.learnt, project);
+  project.matrix.trigger = plan.trigger;
   return project;
 }
 

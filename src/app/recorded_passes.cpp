@@ -117,7 +117,7 @@ std::optional<cutoff::ShardDeal> RecordedPasses::deal_of(const run::CellRef& cel
     return m_cutoff.deal_of(cell.index);
   }
   const auto key = m_cutoff.needs().key_of(cell.index);
-  if (!key || !m_is_plan_saved || cell.definition.job->shards() == 1) {
+  if (!key || !m_is_plan_saved || cell.definition.shards() == 1) {
     return std::nullopt;
   }
   const std::string name = fmt::format("**/{}/{}", slug(cell.planned.id), cutoff::k_deal_file);
@@ -137,7 +137,7 @@ const cutoff::StageShare* RecordedPasses::share_of(const run::CellRef& cell, std
   const std::optional<cutoff::ShardDeal> dealt = deal_of(cell);
   KeyedJobs& jobs = m_cutoff.keyed_jobs();
   const results::TestLedger& ledger = jobs.ledger_of(cell.index);
-  const std::size_t shards = cell.definition.job->shards();
+  const std::size_t shards = cell.definition.shards();
   auto share =
       jobs.with_job(cell.index, [&](cutoff::KeyedJob* job) -> std::optional<cutoff::StageShare> {
         cutoff::KeyedJob::Stage* stage = job ? job->stage_at(step) : nullptr;

@@ -53,7 +53,7 @@ plan::Plan refine_plan(const Project& project, const plan::Plan& plan,
     } else if (forecast.is_cut_off) {
       forecast = {.reason = "it passed before, but its outputs have gone"};
     } else if (const auto deal = cutoff.deal_of(cell);
-               deal && project.matrix.cells[cell].job->shards() > 1) {
+               deal && project.matrix.cells[cell].shards() > 1) {
       write_file(folder / cutoff::k_deal_file,
                  to_json(*deal, cutoff.needs().key_of(cell).value_or("")));
     }

@@ -62,11 +62,11 @@ report::Links link_to_jobs(const Project& project, report::GateInputs& gate_inpu
   return links;
 }
 
-/// Only a branch's own code, with its own wheels, shows how the branch stands.
+/// Only a branch's own code, with its own wheels and parameters, shows how the branch stands.
 bool is_baseline(const github::Event& event, const report::GateInputs& gate_inputs) {
   const plan::Plan& plan = gate_inputs.plan;
   return plan.tier == Tier::postsubmit && plan.wheel_overrides.empty() &&
-         !gate_inputs.results.empty() && !event.pull_request;
+         plan.trigger.params.empty() && !gate_inputs.results.empty() && !event.pull_request;
 }
 
 std::optional<RunObservations> observations_of(const Project& project,

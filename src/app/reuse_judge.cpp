@@ -17,6 +17,7 @@ history::RunCircumstances circumstances_of(const run::Run& run, const run::CellR
       found.narrowed_needs.push_back(run.plan.cells[need].id);
     }
   }
+  found.failed_needs = result.failed_needs;
   if (cell.planned.fingerprint) {
     found.fingerprint_changed = (result.observation && result.observation->is_stale) ||
                                 !settings.work_tree.is_as_planned(cell.planned);

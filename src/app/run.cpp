@@ -173,11 +173,17 @@ StringMap step_outputs_of(const plan::Plan& plan,
                           const Recorders& recorders) {
   const std::string save =
       finished.empty() ? "" : value_or(finished.back().result.outputs, run::k_save_output);
-  return {{"ci-driver-record", recorders.passes.record_artifact()},
-          {"ci-driver-key-record", recorders.passes.key_record_artifact()},
-          {"ci-driver-tests-record", recorders.tests.record_artifact()},
-          {run::k_save_output, save},
-          {"ci-driver-save-key", save.empty() ? "" : github_key_of(finished.back().result, plan)}};
+  StringMap outputs{
+      {"ci-driver-record", recorders.passes.record_artifact()},
+      {"ci-driver-key-record", recorders.passes.key_record_artifact()},
+      {"ci-driver-tests-record", recorders.tests.record_artifact()},
+      {run::k_save_output, save},
+      {"ci-driver-save-key", save.empty() ? "" : github_key_of(finished.back().result, plan)}};
+  // The step succeeds if the failure is allowed, so this tells the jobs that follow it.
+  if (!finished.empty() && finished.back().result.status == results::Status::failed) {
+    outputs["ci-driver-failed"] = "true";
+  }
+  return outputs;
 }
 
 /// Says why a cell was not entered, and returns the exit code that `run` would have had.
@@ -186,7 +192,7 @@ int report_not_entered(const std::string& cell, const std::vector<results::Resul
     throw Interrupted("the run was cancelled");
   }
   for (const auto& [result, folder] : needs) {
-    if (result.status != results::Status::passed) {
+    if (result.status > results::Status::passed) {
       log::write(log::Level::error, printable(fmt::format("{} needs {}, which did not pass: {}",
                                                           cell, result.cell, result.reason)));
       return static_cast<int>(result.status == results::Status::fault ? ExitCode::infra_error

@@ -34,7 +34,7 @@ std::set<std::string> variables_of_cell(const Project& project, const matrix::Ce
   std::set<std::string> names;
   // These lists count even where the user's own value happens to be the same.
   std::ranges::copy(gpu::visibility_variables(), std::inserter(names, names.end()));
-  std::ranges::copy(names_of(env_of(project.matrix, cell)), std::inserter(names, names.end()));
+  std::ranges::copy(names_of(env_of(project.matrix, *cell.job)), std::inserter(names, names.end()));
   if (cell.has_wheels()) {
     names.insert({"VIRTUAL_ENV", "PYTHONHOME"});
   }

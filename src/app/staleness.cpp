@@ -80,10 +80,11 @@ Strings outdated_cells(const Checkout& checkout, const matrix::Matrix& matrix,
   return outdated;
 }
 
-/// The matrix with what the plan had learnt, and with its wheel overrides as far as it still has
-/// those wheel sets.
+/// The matrix with the plan's trigger and learnt inputs, and with its wheel overrides as far as it
+/// still has those wheel sets.
 matrix::Matrix as_planned(matrix::Matrix matrix, const plan::Plan& plan) {
   matrix.learnt = plan.learnt;
+  matrix.trigger = plan.trigger;
   for (const auto& [name, source] : plan.wheel_overrides) {
     if (find_named(matrix.wheels, name)) {
       override_wheels(matrix, name, source);
@@ -99,8 +100,8 @@ Strings cells_now_due(const matrix::Matrix& matrix, const plan::Plan& plan,
   for (const matrix::Cell& cell : matrix.cells) {
     const plan::PlannedCell* planned = plan.find(cell.id);
     const bool was_spared = planned && planned->action == plan::Action::skip && !planned->untested;
-    if (!cell.job->is_cache() && has(cell.job->when, plan.tier) &&
-        has_work(matrix, cell, plan.eval_context()) &&
+    if (!cell.job->is_cache() && matrix.is_due(*cell.job, plan.tier) &&
+        !cell.job->handles_failure() && has_work(matrix, cell, plan.eval_context()) &&
         (!planned || (was_spared && has(outdated, cell.id)))) {
       due.push_back(cell.id);
     }

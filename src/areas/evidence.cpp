@@ -25,9 +25,8 @@ std::vector<Tier> tiers_of(const matrix::Job& job) {
 bool may_ever_run(const matrix::Matrix& matrix, const matrix::Cell& cell,
                   const matrix::Step& step) {
   return std::ranges::any_of(tiers_of(*cell.job), [&](Tier tier) {
-    expr::Context context = full_context(matrix, cell, {tier, names_of(matrix.areas)});
-    context.unknown.emplace_back("changed");
-    return step.applies(context);
+    return step.applies(
+        full_context(matrix, cell, matrix::for_any_change(tier, names_of(matrix.areas))));
   });
 }
 

@@ -22,14 +22,14 @@ WrittenMatrix::WrittenMatrix(const matrix::Matrix& matrix) {
   const Source& source = *matrix.jobs.front()->span.source;
   Diagnostics ignored;  // It has been loaded once already.
   m_root = yaml::parse(source.name, source.text, ignored).value_or(yaml::Node());
-  m_lower_case = matrix.asks_what_changed ? lower_ascii(source.text) : "";
+  m_lower_case = lower_ascii(source.text);
 }
 
 bool WrittenMatrix::asks_about(const std::string& area) const {
   // As in `changed[matrix.part]` or `toJSON(changed)`, which may read any area.
   const Strings endings{"." + lower_ascii(area), ".*", "[", " [", ")", " )", ",", "}}", " }}"};
   return std::ranges::any_of(endings, [&](const std::string& ending) {
-    return contains(m_lower_case, "changed" + ending);
+    return contains(m_lower_case, "changed" + ending) || contains(m_lower_case, "touched" + ending);
   });
 }
 

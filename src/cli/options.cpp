@@ -47,8 +47,16 @@ void add_wheels(CLI::App& app, PlanningOptions& options) {
       ->type_name("NAME=SOURCE");
 }
 
+void add_params(CLI::App& app, PlanningOptions& options) {
+  app.add_option("--param", options.params, "Set one of the matrix's params; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("NAME=VALUE");
+}
+
 void add_planning(CLI::App& app, PlanningOptions& options) {
   add_event(app, options.event);
+  add_path(app, "--schedule", options.schedule, "NAME", "Plan for this schedule of 'nightly'");
+  add_params(app, options);
   add_wheels(app, options);
   app.add_flag("--no-reuse", options.no_reuse, "Run cells even if they have passed before");
 }
@@ -170,6 +178,7 @@ void describe(CLI::App& app, ReportOptions& options) {
 void describe(CLI::App& app, FetchOptions& options) {
   app.add_option("name", options.name, "A cache, wheel set or asset")->required();
   add_wheels(app, options.planning);
+  add_params(app, options.planning);
   add_path(app, "--plan", options.plan, "FILE", "Take keys from what `plan --json` printed");
   app.add_flag("--caches", options.for_cell,
                "NAME is a cell: restore those of its caches that are stored, and build none")

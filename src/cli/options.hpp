@@ -35,6 +35,8 @@ struct EventOptions {
 struct PlanningOptions {
   EventOptions event;
   Strings wheels;
+  Strings params;
+  std::optional<std::string> schedule;
   bool no_reuse = false;
 };
 

@@ -77,6 +77,18 @@ app::WheelOverride parse_wheels(const std::string& given, const fs::path& worksp
 
 }  // namespace
 
+app::TriggerChoices read_trigger_choices(const PlanningOptions& options) {
+  app::TriggerChoices choices{.schedule = options.schedule};
+  for (const std::string& given : options.params) {
+    const std::size_t equals = given.find('=');
+    if (equals == std::string::npos) {
+      throw UserError("--param takes NAME=VALUE, not '{}'", printable(given));
+    }
+    choices.params[given.substr(0, equals)] = given.substr(equals + 1);
+  }
+  return choices;
+}
+
 app::Environment read_environment(const Session& session) {
   return {.context = session.context(),
           .github = read_github_variables(session),
@@ -124,6 +136,10 @@ app::Project open_project(const Session& session, const PlanningOptions& options
   app::Checkout checkout{session.workspace(), session.load_matrix(file), file.in_workspace};
   github::Event event = read_event(session, options.event);
   if (saved) {
+    if (!options.params.empty() || options.schedule) {
+      throw UserError(
+          "--param and --schedule change the plan, so give them to `plan`, and not beside --plan");
+    }
     if (!options.wheels.empty() || options.no_reuse) {
       throw UserError(
           "--wheels and --no-reuse change the plan, so give them to `plan`, and not beside --plan");
@@ -131,13 +147,18 @@ app::Project open_project(const Session& session, const PlanningOptions& options
     return app::open_project_for(*saved, read_environment(session), std::move(checkout),
                                  std::move(event));
   }
+  if (options.schedule && event.name.empty()) {
+    event.name = "schedule";
+  }
   std::vector<app::WheelOverride> wheels;
   wheels.reserve(options.wheels.size());
   for (const std::string& given : options.wheels) {
     wheels.push_back(parse_wheels(given, session.workspace()));
   }
-  return app::open_project(read_environment(session), std::move(checkout), std::move(event),
-                           wheels);
+  app::Project project =
+      app::open_project(read_environment(session), std::move(checkout), std::move(event), wheels);
+  project.matrix.trigger = app::find_trigger(project, read_trigger_choices(options));
+  return project;
 }
 
 app::Project open_project_as_is(const Session& session) {

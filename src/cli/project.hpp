@@ -4,6 +4,7 @@
 
 #include "ci_driver/app/plan.hpp"
 #include "ci_driver/app/project.hpp"
+#include "ci_driver/app/trigger.hpp"
 #include "session.hpp"
 
 // Turns the options and the variables into the values that `app` takes.
@@ -18,6 +19,8 @@ namespace ci_driver::cli {
 /// Loads the matrix and reads the event. A `saved` plan brings its own wheel overrides and scope.
 [[nodiscard]] app::Project open_project(const Session& session, const PlanningOptions& options,
                                         const std::optional<plan::Plan>& saved = std::nullopt);
+
+[[nodiscard]] app::TriggerChoices read_trigger_choices(const PlanningOptions& options);
 
 /// Like `open_project`, for a command that plans nothing.
 [[nodiscard]] app::Project open_project_as_is(const Session& session);

@@ -38,6 +38,7 @@ int execute(const Session& session, const ReplayOptions& options) {
     other_matrix = session.load_matrix(session.matrix_file(*options.against));
     // It is a candidate for the first one's place, so the same edits would have touched it, and its
     // cells would open the same files.
+    other_matrix->trigger = matrix.trigger;
     other_matrix->learnt = matrix.learnt;
     other_matrix->is_learnt_unknown = matrix.is_learnt_unknown;
     other.emplace(*other_matrix, *options.against, file.in_workspace);

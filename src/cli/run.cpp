@@ -154,6 +154,9 @@ int execute(const Session& session, const RunOptions& options) {
   }
   if (options.failed && project.event.name.empty()) {
     project.event.name = app::event_of_failures(project, request);
+    if (!saved) {
+      project.matrix.trigger = app::find_trigger(project, read_trigger_choices(options.planning));
+    }
   }
   const plan::Plan plan = saved ? *saved : plan_for(project, options.planning, request);
   const bool as_json = session.options().json;

@@ -39,7 +39,7 @@ void ActionsLog::stage_ended(const run::CellRef& cell, const results::StageResul
 
 void ActionsLog::stage_failed(const run::CellRef& cell, const results::StageResult& stage) {
   const matrix::Job& job = *cell.definition.job;
-  const char* level = stage.allow_failure || job.allow_failure ? "warning" : "error";
+  const char* level = stage.allow_failure || cell.planned.allow_failure ? "warning" : "error";
   std::size_t written = 0;
   for (const results::TestCase& test : stage.cases) {
     if (test.outcome == results::Outcome::failed && written++ < github::k_most_annotations) {

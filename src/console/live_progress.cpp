@@ -46,7 +46,11 @@ public:
     }
     for (const run::CellRef& cell : cells) {
       m_cells[cell.index].id = cell.planned.id;
-      for (const std::size_t need : cell.definition.needs()) {
+      std::vector<std::size_t> must_pass = cell.definition.awaited();
+      if (cell.definition.job->needs_passes()) {
+        std::ranges::copy(cell.definition.needs(), std::back_inserter(must_pass));
+      }
+      for (const std::size_t need : must_pass) {
         m_dependents[need].push_back(cell.index);
       }
     }
@@ -70,7 +74,7 @@ public:
 
   void cell_ended(const run::CellRef& cell, const results::ResultFolder& finished) override {
     const std::scoped_lock lock(m_mutex);
-    if (finished.result.status == results::Status::passed) {
+    if (finished.result.status <= results::Status::passed) {
       m_cells[cell.index].state = State::passed;
     } else {
       m_cells[cell.index].state = State::failed;

@@ -8,7 +8,7 @@ namespace ci_driver::cutoff {
 
 bool has_second_key(const matrix::Matrix& matrix, const matrix::Cell& cell) {
   return cell.reuses_tests || std::ranges::any_of(cell.needs(), [&](std::size_t need) {
-           return !matrix.cells[need].outputs.empty();
+           return matrix.cells[need].has_outputs();
          });
 }
 
@@ -32,8 +32,10 @@ std::optional<std::string> cell_key(const plan::Plan& plan, const plan::PlannedC
     if (!need || !need->fingerprint) {
       return std::nullopt;
     }
-    if (!need->gives_outputs) {
+    if (!need->gives_outputs || need->gives_only_values) {
       hash.add("needs", *need->fingerprint);
+    }
+    if (!need->gives_outputs) {
       continue;
     }
     const results::Result* pass = pass_of(*need);

@@ -24,7 +24,7 @@ KeyedJob::KeyedJob(const matrix::Matrix& matrix, const matrix::Cell& cell,
                    const matrix::EvalContext& eval_context, CellInputs inputs)
     : m_inputs(std::move(inputs)),
       m_step_names(names_of_steps(matrix, cell, eval_context)),
-      m_shards(cell.job->shards()),
+      m_shards(cell.shards()),
       m_has_later_steps(!cell.job->after().empty()),
       m_all_inputs({{"all", m_inputs.digest()}}) {
   const Strings ids = results::stage_ids(m_step_names);
@@ -34,7 +34,8 @@ KeyedJob::KeyedJob(const matrix::Matrix& matrix, const matrix::Cell& cell,
   of_any_shard.unknown.emplace_back("shard");
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const expr::Truth applies = steps[i].truth(of_any_shard);
-    auto reuse = applies == expr::Truth::yes ? steps[i].test_reuse(context) : std::nullopt;
+    const bool is_known = applies == expr::Truth::yes && !steps[i].has_late_tests();
+    auto reuse = is_known ? steps[i].test_reuse(context) : std::nullopt;
     if (reuse) {
       m_stages.push_back({i, ids[i], KeyedStage(steps[i], context, std::move(*reuse), m_inputs)});
     } else if (applies != expr::Truth::no && !steps[i].prepares() && !m_other_work) {

@@ -50,6 +50,36 @@ void collect_switches(const Node& node, bool is_tested, std::vector<Reference>& 
   }
 }
 
+/// Whether the text of a node's operand can be part of the node's value.
+bool passes_on(const Node& node, std::size_t operand) {
+  const bool is_last = operand + 1 == node.operands.size();
+  switch (node.kind) {
+    case Node::Kind::any:
+    case Node::Kind::every: return true;
+    case Node::Kind::all: return is_last;  // An earlier one is the value only if it is false.
+    case Node::Kind::index: return operand == 0;
+    case Node::Kind::call:
+      if (node.function->name == "case") {
+        return is_last || operand % 2 == 1;
+      }
+      return !has(std::array{"contains", "startsWith", "endsWith", "matches", "hashFiles"},
+                  node.function->name);
+    default: return false;
+  }
+}
+
+void collect_carried(const Node& node, std::vector<Reference>& found) {
+  if (auto reference = as_reference(node)) {
+    found.push_back(std::move(*reference));
+    return;
+  }
+  for (std::size_t i = 0; i < node.operands.size(); ++i) {
+    if (passes_on(node, i)) {
+      collect_carried(node.operands[i], found);
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<Reference> as_reference(const Node& node) {
@@ -73,6 +103,11 @@ Context& Context::set(std::string_view name, Value value) {
   std::erase_if(names, [&](const auto& entry) { return entry.first == name; });
   names.emplace_back(name, std::move(value));
   return *this;
+}
+
+Value Context::get(std::string_view name) const {
+  const auto found = std::ranges::find(names, name, &Object::value_type::first);
+  return found == names.end() ? Value() : found->second;
 }
 
 Value Reference::resolve(const Context& context) const {
@@ -106,6 +141,12 @@ std::vector<Comparison> Expression::comparisons() const {
 std::vector<Reference> Expression::switches(bool is_condition) const {
   std::vector<Reference> found;
   collect_switches(*m_root, is_condition, found);
+  return found;
+}
+
+std::vector<Reference> Expression::carried() const {
+  std::vector<Reference> found;
+  collect_carried(*m_root, found);
   return found;
 }
 

@@ -133,13 +133,17 @@ void check_matches(const Node& call) {
   }
 }
 
+Value call_split(const Arguments& arguments) {
+  return words(arguments[0].text(), ", \t\r\n");
+}
+
 Value only_on_github(const Arguments& /*arguments*/) {
   throw UserError("only GitHub can evaluate this");
 }
 
 using enum Function::Home;
 
-constexpr std::array<Function, 14> k_functions{{
+constexpr std::array<Function, 15> k_functions{{
     {"case", 3, k_most_arguments, call_case, both, false, check_case},
     {"contains", 2, 2, call_contains},
     {"endsWith", 2, 2, call_ends_with},
@@ -148,6 +152,7 @@ constexpr std::array<Function, 14> k_functions{{
     {"hashFiles", 1, k_most_arguments, only_on_github, github},
     {"join", 1, 2, call_join},
     {"matches", 2, 2, call_matches, ours, false, check_matches},
+    {"split", 1, 1, call_split, ours},
     {"startsWith", 2, 2, call_starts_with},
     {"toJSON", 1, 1, call_to_json},
     {"always", 0, 0, [](const Arguments&) { return Value(true); }, both, true},

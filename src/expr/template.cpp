@@ -87,6 +87,16 @@ bool Template::is_known(const Context& context) const {
   });
 }
 
+std::vector<Reference> Template::carried() const {
+  std::vector<Reference> all;
+  for (const Part& part : m_parts) {
+    if (part.expression) {
+      std::ranges::move(part.expression->carried(), std::back_inserter(all));
+    }
+  }
+  return all;
+}
+
 Value Template::evaluate(const Context& context) const {
   const Expression* sole = sole_expression();
   return sole ? sole->evaluate(context) : Value(render(context));

@@ -8,10 +8,18 @@ namespace {
 
 /// Whether `reference` is `name`, is inside it, or is the object that it is a member of.
 bool overlaps(std::string_view name, const Reference& reference) {
-  const std::size_t dot = name.find('.');
-  return same_name(name.substr(0, dot), reference.root().name) &&
-         (dot == std::string_view::npos || reference.path.size() == 1 ||
-          same_name(name.substr(dot + 1), reference.path[1].name));
+  for (const Name& step :
+       reference.path) {  // A step may have dots of its own, as a job's name may.
+    const std::size_t size = step.name.size();
+    if (!same_name(name.substr(0, size), step.name) || (name.size() > size && name[size] != '.')) {
+      return false;
+    }
+    if (name.size() == size) {
+      break;
+    }
+    name.remove_prefix(size + 1);
+  }
+  return true;
 }
 
 bool is_known_reference(const Reference& reference, const Context& context) {

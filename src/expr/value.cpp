@@ -50,6 +50,26 @@ const Value* Value::member(std::string_view name) const {
   return nullptr;
 }
 
+const Value* Value::find(std::span<const std::string> path) const {
+  const Value* value = this;
+  for (const std::string& name : path) {
+    value = value ? value->member(name) : nullptr;
+  }
+  return value;
+}
+
+Value Value::with(std::span<const std::string> path, Value value) const {
+  if (path.empty()) {
+    return value;
+  }
+  Object members = object() ? *object() : Object();
+  const auto found = std::ranges::find_if(
+      members, [&](const auto& entry) { return same_name(entry.first, path.front()); });
+  Value& member = (found != members.end() ? *found : members.emplace_back(path[0], Value())).second;
+  member = member.with(path.subspan(1), std::move(value));
+  return members;
+}
+
 bool Value::truthy() const {
   if (kind() == Kind::string) {
     return !std::get<std::string>(m_data).empty();

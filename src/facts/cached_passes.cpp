@@ -76,7 +76,7 @@ history::PassQuery pass_query_of(const matrix::Matrix& matrix, const matrix::Cel
   return {.key = {cell.id, fingerprint},
           .outputs_artifact = outputs_artifact(matrix, cell),
           .sharded_job = cell.cell_id().unsharded().text(),
-          .shards = cell.job->shards(),
+          .shards = cell.shards(),
           .reuses_tests = cell.reuses_tests};
 }
 

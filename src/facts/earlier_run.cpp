@@ -70,11 +70,17 @@ private:
 
 }  // namespace
 
-std::string demand_of(const plan::Plan& draft, const github::PullRequest& request) {
+std::string demand_of(const matrix::Matrix& matrix, const plan::Plan& draft,
+                      const github::PullRequest& request) {
   Hasher hash;
   hash.add("scope", draft.scope).add("head", request.head_commit).add("base", request.base_branch);
   for (const plan::PlannedCell& cell : draft.cells) {
     hash.add("cell", cell.id).add(plan::k_actions(cell.action), cell.reason);
+  }
+  for (std::size_t i = 0; i < draft.cells.size(); ++i) {
+    if (draft.cells[i].action == plan::Action::run && matrix.cells[i].reads().has_editable()) {
+      hash.add("reads the pull request", draft.cells[i].fingerprint.value_or(""));
+    }
   }
   for (const std::string& blocker : draft.blockers) {
     hash.add("blocker", blocker);

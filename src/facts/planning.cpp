@@ -62,7 +62,7 @@ Planning plan_with_stores(const matrix::Matrix& matrix, const Sources& sources,
 
   plan = make_plan(matrix, facts, snapshot.input_sets);
   if (const auto& request = sources.event.pull_request) {
-    plan.demand = demand_of(plan, *request);
+    plan.demand = demand_of(matrix, plan, *request);
   }
   if (sources.may_repeat) {
     plan.repeats = find_run_to_repeat(matrix, sources, plan, sources.context.run_id);

@@ -22,7 +22,7 @@ constexpr int k_margin_minutes = 15;
 constexpr int k_gpu_wait_minutes = 360;
 
 int minutes_for(const matrix::Cell& cell) {
-  const std::optional<Duration>& timeout = cell.job->timeout;
+  const std::optional<Duration>& timeout = cell.settings.timeout;
   if (!timeout) {
     return k_default_minutes;
   }
@@ -62,6 +62,18 @@ Strings callers_to_refine(const matrix::Matrix& matrix, const plan::Plan& plan) 
   return ids;
 }
 
+/// Adds what the job's Actions steps, container or `with` read of our contexts.
+void add_values_for_workflow(const matrix::Matrix& matrix, const plan::Plan& plan,
+                             const matrix::Cell& cell, Json& entry) {
+  const matrix::Reads& reads = cell.job_reads->in_workflow;
+  for (const char* name : {"params", "values", "schedule"}) {
+    if (reads.has({name})) {
+      const expr::Value all = full_context(matrix, cell, plan.eval_context()).get(name);
+      entry[name] = Json::parse(expr::to_json(reads.prune(name, all)));
+    }
+  }
+}
+
 /// All that a platform's workflow reads as `matrix.cell`. The cell downloads the artifact
 /// `ID-outputs-NAME` for each name in `givers`, and those of its needs.
 Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_t index,
@@ -72,7 +84,7 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
              {"job", job.name},
              {"slug", slug(cell.id)},
              {"name", matrix::cell_job_name(cell.cell_id())},
-             {"runs-on", json_of(job.runs_on(), yaml::Scalars::as_text)},
+             {"runs-on", json_of(cell.runs_on(), yaml::Scalars::as_text)},
              {"minutes", minutes_for(cell)},
              {"environment", job.environment()},
              {"depth", job.checkout.depth},
@@ -80,12 +92,13 @@ Json cell_entry(const matrix::Matrix& matrix, const plan::Plan& plan, std::size_
              {"lfs", job.checkout.lfs},
              {"tier", k_tiers(plan.tier)},
              {"matrix", Json::parse(expr::to_json(cell.values))},
-             {"outputs", !cell.outputs.empty()}};
+             {"outputs", cell.has_outputs()}};
+  add_values_for_workflow(matrix, plan, cell, entry);
   for (const std::size_t need : cell.needs()) {
     const matrix::Cell& needed = matrix.cells[need];
     if (needed.job->is_cache()) {
       entry["restore"][needed.job->name] = cache_entry(*needed.job, plan, need);
-    } else if (!needed.outputs.empty() && plan.cells[need].action == plan::Action::run) {
+    } else if (needed.has_outputs() && plan.cells[need].action == plan::Action::run) {
       givers.push_back(slug(needed.id));
       if (has(to_refine, plan.cells[need].caller)) {
         add_unique(givers, matrix::cut_off_giver(plan.cells[need].caller));

@@ -3,8 +3,7 @@
 #include "ci_driver/generate/job_outputs.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/yaml/parse.hpp"
-#include "pieces.hpp"
-#include "refine_jobs.hpp"
+#include "conditions.hpp"
 
 namespace ci_driver::generate {
 namespace {
@@ -15,10 +14,10 @@ void fill_triggers(Node& on, const matrix::Matrix& matrix) {
     on["push"]["tags"] = Node::list_of(matrix.git_tags);
   }
   on["schedule"] = Node::list_of({});
-  for (const std::string& cron : matrix.nightly) {
-    on["schedule"].items.push_back(Node::map_of({{"cron", cron}}));
+  for (const matrix::Schedule& schedule : matrix.schedules) {
+    on["schedule"].items.push_back(Node::map_of({{"cron", schedule.cron}}));
   }
-  if (matrix.nightly.empty()) {
+  if (matrix.schedules.empty()) {
     on.erase("schedule");
   }
 }
@@ -35,32 +34,43 @@ StringMap permissions_of(const matrix::Job& job) {
   return permissions;
 }
 
-Node caller_job(const matrix::Matrix& matrix, const Caller& caller, const RefineJobs& refiners) {
-  const matrix::Job& job = *caller.job;
-  Strings needs = refiners.jobs_before(caller);
-  std::string all_cells = "needs.plan.outputs.cells";
-  if (caller.is_refined()) {
-    // A refine job is skipped where nothing may be cut off, as after a merge.
-    needs.push_back(refiners.id_for(job));
-    all_cells = fmt::format("needs.{0}.result == 'success' && needs.{0}.outputs.cells || {1}",
-                            needs.back(), all_cells);
+/// The ids of the jobs that must end before a caller starts, and of their refine jobs.
+Strings needs_of(const Caller& caller, const RefineJobs& refiners) {
+  Strings ids = refiners.jobs_before(caller);
+  for (const auto* jobs : {&caller.followed, &caller.awaited}) {
+    for (const matrix::Job* job : *jobs) {
+      refiners.add_with_refiner(*job, ids);
+    }
   }
-  const std::string cells = fmt::format("fromJSON({}).{}", all_cells, caller_id(job));
+  if (caller.is_refined()) {
+    add_unique(ids, refiners.id_for(*caller.job));
+  }
+  return ids;
+}
+
+Node caller_job(const matrix::Matrix& matrix, const Caller& caller, const RefineJobs& refiners,
+                const Conditions& conditions) {
+  const matrix::Job& job = *caller.job;
+  const std::string cells = conditions.cells_of(job);
+
   Node node;
   node["name"] = Node::of(job.id());
-  node["needs"] = Node::list_of(needs);
-  node["if"] = needs.size() == 1 ? expression(cells) : unless_a_need_failed(cells);
+  node["needs"] = Node::list_of(needs_of(caller, refiners));
+  node["if"] = conditions.of_caller(caller);
   node["permissions"] = Node::map_of(permissions_of(job));
   Strings secrets = secrets_of(job);
   if (job.is_workflow_call()) {
     const matrix::WorkflowCall& call = job.workflow_call();
     node["uses"] = Node::of(call.file.value);
     if (!call.with.entries.empty()) {
-      node["with"] = translate(call.with, {*job.platform, "needs.plan.outputs"});
+      node["with"] = translate(call.with, {*job.platform, cells + "[0]", "needs.plan.outputs"});
     }
   } else {
     node["uses"] = Node::of("./.github/workflows/" + workflow_file(matrix, job.platform->name));
     node["with"]["cells"] = expression("toJSON(" + cells + ")");
+    if (!job.needs_passes()) {
+      node["with"]["unpassed"] = conditions.unpassed(caller);
+    }
     std::ranges::move(store_secrets(matrix), std::back_inserter(secrets));
   }
   for (const std::string& secret : secrets) {
@@ -137,6 +147,7 @@ Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& call
   workflow["name"] = Node::of(matrix.name);
   workflow["concurrency"]["group"].text.insert(0, "ci-driver-" + matrix.id + "-");
   fill_triggers(workflow["on"], matrix);
+  add_dispatch_inputs(workflow, matrix);
 
   Node& jobs = workflow["jobs"];
   Node gate = jobs["gate"];
@@ -144,6 +155,7 @@ Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& call
   fill_hosted_job(jobs["plan"], matrix, true);
   add_store_keys(step_named(jobs["plan"], "Plan"), matrix);
   const RefineJobs refiners(callers);
+  const Conditions conditions(callers, refiners);
   if (refiners.empty()) {
     jobs["plan"]["outputs"].erase("to-refine");
   }
@@ -152,10 +164,10 @@ Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& call
   for (const Caller& caller : callers) {
     if (caller.is_refined() && !has(everything, refiners.id_for(*caller.job))) {
       everything.push_back(refiners.id_for(*caller.job));
-      jobs[everything.back()] = refiners.job_for(caller, matrix, checkout);
+      jobs[everything.back()] = refiners.job_for(caller, matrix, checkout, conditions);
     }
     everything.push_back(caller_id(*caller.job));
-    jobs[everything.back()] = caller_job(matrix, caller, refiners);
+    jobs[everything.back()] = caller_job(matrix, caller, refiners, conditions);
   }
   fill_reporting_job(gate, matrix, source, false);
   add_job_results(step_named(gate, "Report"), everything);

@@ -17,6 +17,44 @@ auto find_step(Node& job, std::string_view key, std::string_view value) {
   return found;
 }
 
+void add_cell(const matrix::Matrix& matrix, const matrix::Cell& cell,
+              std::vector<Caller>& callers) {
+  Caller& caller = callers.back();
+  caller.gives_outputs |= cell.has_outputs();
+  caller.reuses_tests |= cell.reuses_tests;
+  caller.may_be_excused |= cell.settings.allow_failure;
+  for (const std::size_t index : cell.followed()) {
+    add_unique(caller.followed, matrix.cells[index].job.get());
+  }
+  for (const std::size_t index : cell.awaited()) {
+    add_unique(caller.awaited, matrix.cells[index].job.get());
+  }
+  caller.is_plain &= caller.awaited.empty() && cell.job->needs_passes();
+  for (const std::size_t index : cell.needs()) {
+    const matrix::Cell& need = matrix.cells[index];
+    const Caller& needed = *std::ranges::find(callers, need.job.get(), &Caller::job);
+    for (const matrix::Job* further : needed.needs) {
+      add_unique(caller.needs, further);
+    }
+    add_unique(caller.needs, need.job.get());
+    caller.is_plain &= needed.is_plain;
+    if (need.has_outputs()) {
+      add_unique(caller.givers, need.job.get());
+    }
+    if (need.job->is_cache()) {
+      add_unique(caller.caches, need.job->name);
+    }
+  }
+}
+
+void note_follower(const Caller& follower, Caller& caller) {
+  const bool takes = has(follower.givers, caller.job);
+  caller.gives_to_refined |= takes && follower.is_refined();
+  caller.gives_if_failed |= takes && !follower.job->needs_passes();
+  caller.has_follower |= !follower.is_plain &&
+                         (has(follower.followed, caller.job) || has(follower.awaited, caller.job));
+}
+
 }  // namespace
 
 std::vector<Caller> callers_of(const matrix::Matrix& matrix) {
@@ -25,28 +63,12 @@ std::vector<Caller> callers_of(const matrix::Matrix& matrix) {
     if (callers.empty() || callers.back().job != cell.job.get()) {
       callers.push_back({cell.job.get(), {}, {}});
     }
-    Caller& caller = callers.back();
-    caller.gives_outputs |= !cell.outputs.empty();
-    caller.reuses_tests |= cell.reuses_tests;
-    for (const std::size_t index : cell.needs()) {
-      const matrix::Cell& need = matrix.cells[index];
-      for (const matrix::Job* further :
-           std::ranges::find(callers, need.job.get(), &Caller::job)->needs) {
-        add_unique(caller.needs, further);
-      }
-      add_unique(caller.needs, need.job.get());
-      if (!need.outputs.empty()) {
-        add_unique(caller.givers, need.job.get());
-      }
-      if (need.job->is_cache()) {
-        add_unique(caller.caches, need.job->name);
-      }
-    }
+    add_cell(matrix, cell, callers);
   }
   for (Caller& caller : callers) {
-    caller.gives_to_refined = std::ranges::any_of(callers, [&](const Caller& taker) {
-      return taker.is_refined() && has(taker.givers, caller.job);
-    });
+    for (const Caller& follower : callers) {
+      note_follower(follower, caller);
+    }
   }
   return callers;
 }
@@ -76,11 +98,24 @@ Node expression(const std::string& source) {
   return Node::of("${{ " + source + " }}");
 }
 
-Node unless_a_need_failed(const std::string& condition) {
-  return expression(
-      fmt::format("!cancelled() && needs.plan.result == 'success' && {} && "
-                  "!contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled')",
-                  condition));
+void add_dispatch_inputs(Node& workflow, const matrix::Matrix& matrix) {
+  for (const matrix::Param& param : matrix.params) {
+    Node& input = workflow["on"]["workflow_dispatch"]["inputs"][param.name];
+    input["description"] = Node::of(param.description.empty() ? param.name : param.description);
+    const std::string fallback = param.fallback.text();
+    if (param.is_boolean()) {
+      input["type"] = Node::of("boolean");
+      input["default"] = Node::literal(fallback);
+      continue;
+    }
+    input["type"] = Node::of(param.is_free_text() ? "string" : "choice");
+    if (!param.is_free_text()) {
+      input["options"] = Node::list_of(param.options);
+    }
+    if (!fallback.empty()) {
+      input["default"] = Node::of(fallback);
+    }
+  }
 }
 
 std::string string_literal(std::string_view text) {

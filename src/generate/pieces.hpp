@@ -22,11 +22,22 @@ struct Caller {
   bool gives_outputs = false;
   bool gives_to_refined = false;  ///< Whether a caller that is refined takes its outputs.
   bool reuses_tests = false;
+  std::vector<const matrix::Job*> followed = {};  ///< As in `matrix::Cell`.
+  std::vector<const matrix::Job*> awaited = {};
+  /// Whether neither it nor any of its needs has `waits-for` or `if-needs`.
+  bool is_plain = true;
+  bool may_be_excused = false;   ///< Whether a cell of it has `allow-failure`.
+  bool has_follower = false;     ///< Whether a caller that is not plain starts after it.
+  bool gives_if_failed = false;  ///< Whether a caller with `if-needs` takes its outputs.
 
   [[nodiscard]] bool takes_outputs() const { return !givers.empty(); }
   /// Whether early cutoff may leave out some of its cells, so that a refine job goes before it.
   [[nodiscard]] bool is_refined() const {
-    return job->is_ever_reused() && (takes_outputs() || reuses_tests);
+    return job->is_ever_reused() && job->needs_passes() && (takes_outputs() || reuses_tests);
+  }
+  /// Whether its workflow has the output `failed`, as it succeeds even then.
+  [[nodiscard]] bool tells_of_allowed_failure() const {
+    return may_be_excused && has_follower && !job->is_workflow_call();
   }
 };
 
@@ -39,10 +50,11 @@ struct Caller {
 /// Actions steps mention.
 [[nodiscard]] Strings secrets_of(const matrix::Job& job);
 
-/// Where a passed-through value finds `matrix` and `tier` at run time.
+/// Where a passed-through value finds our contexts at run time.
 struct Binding {
   const matrix::Platform& platform;
-  std::string cell;  ///< An expression for the object that has both.
+  std::string cell;         ///< An expression for the cell's entry in the plan job's output.
+  std::string tier = cell;  ///< One for the object that has `tier`.
 };
 
 /// `node` with our contexts replaced by what GitHub can evaluate.
@@ -65,10 +77,10 @@ void add_store_keys(Node& step, const matrix::Matrix& matrix);
 /// The steps that put ci-driver on the PATH. Only a run's first job ever builds it.
 [[nodiscard]] std::vector<Node> driver_steps(const matrix::Driver& driver, bool is_first_job);
 [[nodiscard]] Node expression(const std::string& source);
-/// A job's `if`: `condition`, once there is a plan and unless a need failed or was cancelled. A
-/// need that was skipped, reused or cut off must not skip the job, as it would by default.
-[[nodiscard]] Node unless_a_need_failed(const std::string& condition);
 [[nodiscard]] std::string string_literal(std::string_view text);
+
+/// Adds the matrix's `params` to a workflow's `workflow_dispatch`.
+void add_dispatch_inputs(Node& workflow, const matrix::Matrix& matrix);
 
 [[nodiscard]] Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& callers,
                                  const std::string& source);

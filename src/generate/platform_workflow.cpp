@@ -199,6 +199,23 @@ void fill_records(Node& job, const std::vector<Caller>& callers) {
   insert_steps(job, "record-key", key_record);
 }
 
+/// Adds what jobs with `if-needs` or `waits-for` need to know of the jobs before them.
+void fill_endings(Node& workflow, const std::vector<Caller>& callers) {
+  Node& call = workflow["on"]["workflow_call"];
+  Node& job = workflow["jobs"]["cell"];
+  if (std::ranges::all_of(callers, &matrix::Job::needs_passes, &Caller::job)) {
+    call["inputs"].erase("unpassed");
+    step_named(job, "Run")["env"].erase("CI_DRIVER_UNPASSED");
+  }
+  if (std::ranges::none_of(callers, &Caller::tells_of_allowed_failure)) {
+    call.erase("outputs");
+    job.erase("outputs");
+  }
+  if (std::ranges::any_of(callers, &Caller::gives_if_failed)) {  // Its result has its values.
+    step_named(job, "Upload the outputs")["if"] = expression("!cancelled() && matrix.cell.outputs");
+  }
+}
+
 }  // namespace
 
 Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& platform,
@@ -208,6 +225,7 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
   const Binding binding{platform, "matrix.cell"};
   workflow["name"] = Node::of(fmt::format("{} on {}", matrix.name, platform.name));
   fill_secrets(workflow, matrix, callers);
+  add_dispatch_inputs(workflow, matrix);
   fill_hosted_job(workflow["jobs"]["plan"], matrix, true);
   step_named(workflow["jobs"]["plan"], "Plan")["env"]["PLATFORM"] = Node::of(platform.name);
   // Naming any here would take from each job what its caller grants besides.
@@ -254,6 +272,7 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
   insert_if_any("upload-manifest", &Caller::gives_to_refined);
   insert_if_any("upload-ledger", &Caller::reuses_tests);
   fill_records(job, callers);
+  fill_endings(workflow, callers);
   insert_steps(job, "job-after", guarded_steps(callers, binding, &matrix::Job::after));
   return workflow;
 }

@@ -7,6 +7,7 @@
 #include "ci_driver/core/cell_id.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/yaml/parse.hpp"
+#include "conditions.hpp"
 
 namespace ci_driver::generate {
 namespace {
@@ -41,8 +42,10 @@ RefineJobs::RefineJobs(const std::vector<Caller>& callers) : m_callers(callers) 
       continue;
     }
     const auto group = std::ranges::find_if(m_groups, [&](const auto& members) {
-      return members.size() < k_most_callers_to_refine &&
-             std::ranges::is_permutation(members.front()->needs, caller.needs);
+      const Caller& first = *members.front();
+      return members.size() < k_most_callers_to_refine && first.is_plain == caller.is_plain &&
+             std::ranges::is_permutation(first.needs, caller.needs) &&
+             (caller.is_plain || std::ranges::is_permutation(first.followed, caller.followed));
     });
     (group != m_groups.end() ? *group : m_groups.emplace_back()).push_back(&caller);
   }
@@ -62,14 +65,18 @@ std::string RefineJobs::id_for(const matrix::Job& job) const {
   return number == 0 ? "" : matrix::refine_job_id(number);
 }
 
+void RefineJobs::add_with_refiner(const matrix::Job& job, Strings& ids) const {
+  // If that fails, the job is skipped, which looks the same as being cut off.
+  if (const std::string refiner = id_for(job); !refiner.empty()) {
+    add_unique(ids, refiner);
+  }
+  add_unique(ids, caller_id(job));
+}
+
 Strings RefineJobs::jobs_before(const Caller& caller) const {
   Strings ids{"plan"};
   for (const matrix::Job* need : caller.needs) {
-    // If that fails, the need is skipped, which looks the same as being cut off.
-    if (const std::string refiner = id_for(*need); !refiner.empty()) {
-      add_unique(ids, refiner);
-    }
-    ids.push_back(caller_id(*need));
+    add_with_refiner(*need, ids);
   }
   return ids;
 }
@@ -93,8 +100,8 @@ std::vector<Node> RefineJobs::download_steps(const Caller& caller) const {
   return {step};
 }
 
-Node RefineJobs::job_for(const Caller& caller, const matrix::Matrix& matrix,
-                         const Node& checkout) const {
+Node RefineJobs::job_for(const Caller& caller, const matrix::Matrix& matrix, const Node& checkout,
+                         const Conditions& conditions) const {
   const std::size_t number = number_for(*caller.job);
   Strings selectors;
   Strings are_due;
@@ -110,8 +117,8 @@ Node RefineJobs::job_for(const Caller& caller, const matrix::Matrix& matrix,
   Node job = yaml::parse_template("workflows/refine.yaml");
   job["name"] = Node::of("refine " + join_some(selectors, 3));
   job["needs"] = Node::list_of(jobs_before(caller));
-  job["if"] = unless_a_need_failed(are_due.size() == 1 ? are_due.front()
-                                                       : "(" + join(are_due, " || ") + ")");
+  job["if"] = conditions.of_refine_job(
+      caller, are_due.size() == 1 ? are_due.front() : "(" + join(are_due, " || ") + ")");
   fill_hosted_job(job, matrix, false);
   insert_steps(job, "checkout", {checkout});
   insert_steps(job, "download-manifests", download_steps(caller));

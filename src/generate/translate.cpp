@@ -1,10 +1,11 @@
 // `setup` and `after` steps mix our contexts with GitHub's. `platform` is known here, while
-// `matrix` and `tier` come with each cell from the plan.
+// our other contexts come with each cell from the plan.
 #include <fmt/core.h>
 
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/matrix/actions.hpp"
 #include "ci_driver/matrix/context.hpp"
+#include "ci_driver/matrix/free_text.hpp"
 #include "pieces.hpp"
 #include "shell_context.hpp"
 
@@ -19,7 +20,19 @@ bool is_rooted_at(const Reference& reference, std::string_view name) {
 }
 
 bool is_of_cell(const Reference& reference) {
-  return is_rooted_at(reference, "matrix") || is_rooted_at(reference, "tier");
+  return has(Strings{"matrix", "tier", "params", "values", "schedule"},
+             lower_ascii(reference.root().name));
+}
+
+/// Whether its value may hold a branch, a title or a stage's output, which GitHub would paste into
+/// a script.
+bool gives_free_text(const Expression& expression) {
+  return std::ranges::any_of(expression.carried(), [](const Reference& reference) {
+    const bool is_of_stage = is_rooted_at(reference, "steps") && reference.path.size() > 1 &&
+                             expr::same_name(reference.path[1].name, "ci-driver");
+    return (is_of_stage || is_rooted_at(reference, "github")) &&
+           matrix::origin_by_name(reference) != matrix::TextOrigin::matrix;
+  });
 }
 
 expr::Context known_context(const Binding& binding) {
@@ -57,7 +70,7 @@ std::string rewrite(const Expression& expression, const Binding& binding) {
     text += source.substr(at, start - at);
     at = start;
     if (is_of_cell(reference)) {
-      text += binding.cell + ".";
+      text += (is_rooted_at(reference, "tier") ? binding.tier : binding.cell) + ".";
     } else if (is_rooted_at(reference, "platform")) {
       text += literal(reference.resolve(known_context(binding)));
       at = reference.end;
@@ -66,7 +79,8 @@ std::string rewrite(const Expression& expression, const Binding& binding) {
   return std::string(trim(text + source.substr(at)));
 }
 
-/// With `env`, the text is a shell script, and a cell's values reach it through variables.
+/// With `env`, the text is a shell script, and a cell's values and free text reach it through
+/// variables.
 std::string translate_text(const std::string& source, const Binding& binding, Node* env) {
   std::string text;
   const expr::Template parsed = matrix::parse_passed_through(source, false);
@@ -78,7 +92,7 @@ std::string translate_text(const std::string& source, const Binding& binding, No
     if (const auto value = fold(*part, binding)) {
       text += expr::interpolate(*value);
     } else if (env && quoting_after(text) != Quoting::verbatim &&
-               std::ranges::any_of(part->references(), is_of_cell)) {
+               (std::ranges::any_of(part->references(), is_of_cell) || gives_free_text(*part))) {
       const std::string name = fmt::format("CI_DRIVER_VALUE_{}", env->entries.size() + 1);
       (*env)[name] = expression(rewrite(*part, binding));
       const Quoting quoting = quoting_after(text);

@@ -33,6 +33,19 @@ void add_caller(Hasher& hash, const Caller& caller) {
   for (const matrix::Job* need : caller.needs) {
     hash.add("needs", need->id());
   }
+  for (const matrix::Job* awaited : caller.awaited) {
+    hash.add("waits-for", awaited->id());
+  }
+  if (!caller.is_plain) {
+    hash.add("if-needs", matrix::k_if_needs(job.if_needs.value));
+    for (const matrix::Job* followed : caller.followed) {
+      hash.add("follows", followed->id());
+    }
+  }
+  if (caller.tells_of_allowed_failure() || caller.gives_if_failed) {
+    hash.add("on failure",
+             fmt::format("{} {}", caller.tells_of_allowed_failure(), caller.gives_if_failed));
+  }
   for (const Node& node :
        {job.with(), Node::map_of(job.permissions), platform.container,
         Node{.items = platform.setup}, Node{.items = job.setup}, Node{.items = job.after()}}) {
@@ -43,13 +56,19 @@ void add_caller(Hasher& hash, const Caller& caller) {
 }  // namespace
 
 std::string workflow_digest(const matrix::Matrix& matrix) {
+  Strings crons;
+  std::ranges::transform(matrix.schedules, std::back_inserter(crons), &matrix::Schedule::cron);
   Hasher hash;
   hash.add("name", matrix.name)
       .add("branches", join(matrix.branches, " "))
-      .add("nightly", join(matrix.nightly, ","))
+      .add("nightly", join(crons, ","))
       .add("store", matrix.store.starts_with("s3:") ? "s3" : "");
   for (const std::string& pattern : matrix.git_tags) {
     hash.add("git-tags", pattern);
+  }
+  for (const matrix::Param& param : matrix.params) {
+    hash.add("param", param.name).add("default", to_json(param.fallback));
+    hash.add("options", expr::to_json(param.options));
   }
   hash.add(matrix::k_driver_kinds(matrix.driver.kind),
            matrix.driver.source + matrix.driver.sha256 + matrix.driver.ref);

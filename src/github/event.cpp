@@ -80,8 +80,11 @@ Event parse_event(std::string name, std::string_view payload, std::string_view w
     event.before.clear();
   }
   for (const auto& [input, value] : json_at(json, "/inputs").items()) {
-    event.inputs[input] = value.is_number() ? compact(value) : text_at(value, "");
+    event.inputs[input] =
+        value.is_number() || value.is_boolean() ? compact(value) : text_at(value, "");
   }
+  event.cron = text_at(json, "/schedule");
+  event.payload = payload.empty() ? "" : compact(json);
   event.ref = text_at(json, "/ref");
   event.forced = json_at(json, "/forced") == true;
   event.deleted = json_at(json, "/deleted") == true;

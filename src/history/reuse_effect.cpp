@@ -11,6 +11,9 @@ std::optional<std::string> why_not_reusable(const RunCircumstances& circumstance
   if (!circumstances.missing_secrets.empty()) {
     return "it ran without the secret " + circumstances.missing_secrets.front();
   }
+  if (!circumstances.failed_needs.empty()) {
+    return fmt::format("its need {} did not pass", circumstances.failed_needs.front());
+  }
   if (!circumstances.narrowed_needs.empty()) {
     return fmt::format("its need {} ran only in part", circumstances.narrowed_needs.front());
   }

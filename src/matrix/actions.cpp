@@ -1,5 +1,6 @@
 #include "ci_driver/matrix/actions.hpp"
 
+#include "ci_driver/base/error.hpp"
 #include "ci_driver/yaml/parse.hpp"
 
 namespace ci_driver::matrix {
@@ -23,6 +24,30 @@ expr::Template parse_passed_through(std::string_view text, bool is_condition) {
   constexpr auto dialect = expr::Template::Dialect::github;
   return is_condition ? expr::Template::parse_condition(text, dialect)
                       : expr::Template::parse(text, dialect);
+}
+
+void for_each_passed_through(const yaml::Node& node,
+                             const std::function<void(const expr::Template&, const Span&)>& visit) {
+  const auto visit_text = [&](const yaml::Node& text, bool is_condition) {
+    try {
+      visit(parse_passed_through(text.text, is_condition), text.span);
+    } catch (const SyntaxError&) {
+      return;  // `check_expressions` reports it.
+    }
+  };
+  if (contains(node.text, "${{")) {
+    visit_text(node, false);
+  }
+  for (const yaml::Node& item : node.items) {
+    if (const yaml::Node* condition = item.find("if");
+        condition && !contains(condition->text, "${{")) {
+      visit_text(*condition, true);
+    }
+    for_each_passed_through(item, visit);
+  }
+  for (const yaml::Entry& entry : node.entries) {
+    for_each_passed_through(entry.value, visit);
+  }
 }
 
 }  // namespace ci_driver::matrix

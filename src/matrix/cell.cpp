@@ -1,36 +1,62 @@
 #include "ci_driver/matrix/cell.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <span>
 
 namespace ci_driver::matrix {
 
+namespace {
+
+std::vector<std::size_t> targets_where(const Cell& cell, const auto& is_wanted) {
+  std::vector<std::size_t> cells;
+  for (const Dependency& dependency : cell.dependencies) {
+    if (std::invoke(is_wanted, dependency)) {
+      cells.push_back(dependency.target);
+    }
+  }
+  return cells;
+}
+
+}  // namespace
+
 CellId Cell::cell_id() const {
   CellId::Axes axes;
-  for (const auto& [axis, value] : values) {
-    axes.emplace_back(axis, value.text());
+  for (const auto& [axis, value] : std::span(values).first(naming_values)) {
+    axes.emplace_back(axis, expr::interpolate(value));
   }
   return {job->name, job->is_workflow_call() ? "" : platform().name, std::move(axes),
-          job->shards() > 1 ? std::optional(shard) : std::nullopt};
+          shards() > 1 ? std::optional(shard) : std::nullopt};
+}
+
+const yaml::Node& Cell::runs_on() const {
+  return settings.runs_on.is_null() ? platform().runs_on : settings.runs_on;
+}
+
+const Reads& Cell::reads() const {
+  static const Reads nothing;
+  return job_reads ? job_reads->all : nothing;
 }
 
 std::vector<std::size_t> Cell::needs() const {
-  std::vector<std::size_t> cells;
-  for (const Dependency& dependency : dependencies) {
-    if (dependency.is_need()) {
-      cells.push_back(dependency.target);
-    }
-  }
-  return cells;
+  return targets_where(*this, &Dependency::is_need);
+}
+
+std::vector<std::size_t> Cell::followed() const {
+  return targets_where(*this, [](const Dependency& dependency) {
+    return dependency.is_need() || dependency.kind == Dependency::Kind::followed;
+  });
+}
+
+std::vector<std::size_t> Cell::awaited() const {
+  return targets_where(*this, [](const Dependency& dependency) {
+    return dependency.kind == Dependency::Kind::awaited;
+  });
 }
 
 std::vector<std::size_t> Cell::builders_of(const std::string& wheels) const {
-  std::vector<std::size_t> cells;
-  for (const Dependency& dependency : dependencies) {
-    if (has(dependency.builds, wheels)) {
-      cells.push_back(dependency.target);
-    }
-  }
-  return cells;
+  return targets_where(
+      *this, [&](const Dependency& dependency) { return has(dependency.builds, wheels); });
 }
 
 bool Cell::has_wheels() const {

@@ -5,6 +5,7 @@
 #include "ci_driver/matrix/actions.hpp"
 #include "known_values.hpp"
 #include "passes.hpp"
+#include "reader.hpp"
 #include "scope.hpp"
 
 namespace ci_driver::matrix {
@@ -12,6 +13,10 @@ namespace {
 
 expr::Value each_shape(const Stage& stage) {
   return stage.each.front().name.empty() ? expr::Value() : shape_of(names_of(stage.each));
+}
+
+expr::Value pull_request_shape() {
+  return shape_of({"title", "branch", "draft", "fork"}).with(Strings{"labels"}, any_shape());
 }
 
 class ExpressionChecker {
@@ -51,15 +56,37 @@ public:
     check(timeless, reuse.covers);
     check(timeless, reuse.keys);
     check(timeless, reuse.traces);
-    check(scope.only({"platform", "matrix", "tier", "changed"}), reuse.select);
+    check(scope.when_planning(), reuse.select);
     m_reads_shard = true;  // ci-driver deals the stage's tests.
+  }
+
+  /// Each stage sees the ids of those before it.
+  void check(const Scope& outer, const std::vector<Stage>& stages) {
+    Strings ids;
+    const expr::Value ended =
+        shape_of({"outcome", "conclusion"}).with(Strings{"outputs"}, any_shape());
+    Scope scope = outer.with("steps", shape_of({}));
+    for (const Stage& stage : stages) {
+      check(scope, stage);
+      if (!stage.id) {
+        continue;
+      }
+      if (scope.shape.get("steps").member(stage.id->value)) {
+        m_diagnostics.error(stage.id->span,
+                            fmt::format("another stage has the id '{}'", stage.id->value));
+      }
+      ids.push_back(stage.id->value);
+      scope.shape.set("steps", shape_of(ids, ended));
+    }
   }
 
   void check(const Scope& scope, const Stage& stage) {
     Scope condition = scope;
     condition.has_status = true;
     check(condition, stage.condition);
-    check(scope, stage.name);
+    if (stage.name) {  // The plan and the history know a stage by its name.
+      check(scope.without_late_values(), stage.name);
+    }
     check(scope, stage.each);
     check(scope, stage.reuse_tests);
 
@@ -78,7 +105,9 @@ public:
   void check(const Scope& caller, const Recipe& recipe) {
     if (m_visited.insert(recipe.name).second) {
       Scope scope = caller;
-      std::erase_if(scope.shape.names, [](const auto& entry) { return entry.first == "inputs"; });
+      std::erase_if(scope.shape.names, [](const auto& entry) {
+        return entry.first == "inputs" || entry.first == "steps";
+      });
       check(scope, recipe.inputs);
       check(scope.with("inputs", shape_of(names_of(recipe.inputs), any_shape())), recipe.stages);
     }
@@ -92,12 +121,16 @@ public:
     const Scope timeless = scope.only({"platform", "matrix", "shard"});
     for (const Job* job : variants) {
       check(timeless, job->needs);
+      check(timeless, job->waits_for);
       check(timeless, job->outputs());
+      check_varying(scope.only({"platform", "matrix"}), job->varying);
+      check_condition(scope.when_planning().with("pr", pull_request_shape()), job->condition);
       check(scope, job->env);
       check(scope, job->stages);
       check_steps(scope, job->setup);
       check_steps(scope, job->after());
       check_passed_through(scope, job->with(), false);
+      refuse_our_outputs(*job);
     }
     for (const Job* job : variants) {
       warn_of_equal_shards(*job);
@@ -125,7 +158,7 @@ public:
     if (!node.is_scalar() || (!is_condition && !contains(node.text, "${{"))) {
       return;
     }
-    Scope scope = ours.only({"platform", "matrix", "tier"});
+    Scope scope = ours.only({"platform", "matrix", "tier", "params", "schedule", "values"});
     scope.has_status = is_condition;
     for (const char* name : {"github", "env", "vars", "job", "steps", "runner", "secrets",
                              "strategy", "needs", "inputs"}) {
@@ -139,12 +172,81 @@ public:
     }
   }
 
+  /// Each value sees those before it.
+  void check_values(const Scope& anywhere) {
+    const Scope scope = anywhere.when_planning().with("pr", pull_request_shape());
+    Strings earlier;
+    for (const auto& [name, span, text] : m_matrix.values) {
+      check(scope.with("values", shape_of(earlier, any_shape())), text);
+      earlier.push_back(name);
+    }
+  }
+
 private:
+  void check_condition(const Scope& scope, const std::optional<LocatedTemplate>& condition) {
+    if (!condition) {
+      return;
+    }
+    const expr::Expression& expression = *condition->value.sole_expression();
+    if (!expression.status_calls().empty()) {
+      m_diagnostics.error(
+          condition->span,
+          fmt::format("a job's 'if' cannot call {}()", expression.status_calls().front().name),
+          "use 'if-needs: failed' or 'if-needs: any'");
+      return;
+    }
+    scope.check(*condition, m_diagnostics);
+    m_known.check(*condition, true, m_diagnostics);
+  }
+
+  void check_varying(const Scope& scope, const yaml::Node& node) {
+    for (const yaml::Node& item : node.items) {
+      check_varying(scope, item);
+    }
+    for (const yaml::Entry& entry : node.entries) {
+      check_varying(scope, entry.value);
+    }
+    if (LocatedTemplate text; node.is_scalar() && Reader(m_diagnostics).read(node, text)) {
+      check(scope, text);
+    }
+  }
+
+  /// In what GitHub evaluates, `steps` and `needs` are GitHub's. They have no stage, and no job
+  /// that has stages, so such a value would be empty without a word.
+  void refuse_our_outputs(const Job& job) {
+    const auto is_stage = [&](const std::string& id) {
+      return std::ranges::any_of(job.stages, [&](const Stage& stage) {
+        return stage.id && expr::same_name(stage.id->value, id);
+      });
+    };
+    const auto is_stage_job = [&](const std::string& name) {
+      return name != "plan" && std::ranges::any_of(m_matrix.jobs, [&](const auto& other) {
+               return !other->is_workflow_call() && expr::same_name(other->name, name);
+             });
+    };
+    const yaml::Node steps{.items = {{.items = job.setup}, {.items = job.after()}}};
+    for (const yaml::Node* node : {&steps, &job.with()}) {
+      for_each_passed_through(*node, [&](const expr::Template& text, const Span& span) {
+        Reads reads;
+        reads.add(text);
+        if (std::ranges::any_of(reads.members_of({"steps"}), is_stage)) {
+          m_diagnostics.error(span, "GitHub's 'steps' has no stage",
+                              "in 'after', what the stages wrote is 'steps.ci-driver.outputs'");
+        }
+        if (std::ranges::any_of(reads.members_of({"needs"}), is_stage_job)) {
+          m_diagnostics.error(span, "GitHub's 'needs' has no job that has stages",
+                              "only a stage can read that job's outputs and result");
+        }
+      });
+    }
+  }
+
   void warn_of_equal_shards(const Job& job) {
     const auto tells = [](const Env& env) {
       return std::ranges::any_of(env, reads_shard, &Named<LocatedTemplate>::value);
     };
-    if (job.shards() > 1 && !m_reads_shard && !tells(m_matrix.env) && !tells(job.platform->env)) {
+    if ((job.settings.shards > 1 || job.varying.find("shards")) && !m_reads_shard &&
+        !tells(m_matrix.env) && !tells(job.platform->env)) {
       m_diagnostics.warning(
           job.span, fmt::format("each shard of '{}' does all the work", job.name),
           "use the pytest, lit or ctest recipe, or give a command ${{ shard.index }}");
@@ -188,6 +290,7 @@ void check_expressions(const Matrix& matrix, Diagnostics& diagnostics) {
   const Scope anywhere = stage_scope(matrix, all);
   checker.check(anywhere.with("matrix", any_shape()).with("needs", any_shape()), matrix.recipes);
   checker.check(anywhere, matrix.env);
+  checker.check_values(anywhere);
   for (const auto& platform : matrix.platforms) {
     checker.check(anywhere, platform->env);
     checker.check_steps(anywhere, platform->setup);
@@ -200,10 +303,7 @@ void check_expressions(const Matrix& matrix, Diagnostics& diagnostics) {
     checker.check_job(variants);
   }
   const Scope in_rules =
-      anywhere.only({"tier", "changed"})
-          .with("pr", expr::Context{*shape_of({"title", "branch", "draft", "fork"}).object()}
-                          .set("labels", any_shape())
-                          .names);
+      anywhere.only({"tier", "changed", "params", "github"}).with("pr", pull_request_shape());
   for (const Rule& rule : matrix.rules) {
     checker.check(in_rules, rule.condition);
   }

@@ -18,7 +18,8 @@ struct Absent {
 
 constexpr Absent k_in_condition{"secrets", "put the secret in the step's 'env', and test that"};
 constexpr Absent k_in_fixed_text{
-    "github env vars job steps runner secrets strategy needs inputs matrix tier hashfiles",
+    "github env vars job steps runner secrets strategy needs inputs matrix tier params schedule "
+    "values hashfiles",
     "only 'platform' is known here"};
 constexpr Absent k_before_the_job{"env job steps runner secrets hashfiles"};
 constexpr Absent k_in_credentials{"job steps runner hashfiles"};

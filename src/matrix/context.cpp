@@ -46,7 +46,69 @@ expr::Value needs_value(const Matrix& matrix, const Cell& cell, const EvalContex
   return needs;
 }
 
+void add_trigger(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context,
+                 expr::Context& context) {
+  static const Trigger stand_in;
+  const Trigger& of_matrix = matrix.trigger ? *matrix.trigger : stand_in;
+  const Trigger& trigger = eval_context.trigger ? *eval_context.trigger : of_matrix;
+  const auto add = [&](const std::string& name, const auto& value) {
+    if (cell.reads().has({name})) {
+      context.set(name, value());
+      if (!matrix.trigger || (name == "schedule" && !trigger.schedule)) {
+        context.unknown.push_back(name);
+      }
+    }
+  };
+  add("params", [&] { return params_value(matrix.params, trigger.params); });
+  add("schedule", [&] { return trigger.schedule.value_or(""); });
+  add("pr", [&] { return trigger.pull_request; });
+  add("github", [&] {
+    if (eval_context.attempt == 0) {
+      context.unknown.insert(context.unknown.end(), {"github.workspace", "github.run_attempt"});
+    }
+    return trigger.github.with(Strings{"workspace"}, eval_context.workspace)
+        .with(Strings{"run_attempt"}, std::to_string(eval_context.attempt));
+  });
+}
+
+void add_named_values(const Matrix& matrix, const Cell& cell, expr::Context& context) {
+  expr::Object values;
+  for (const auto& [name, span, text] : matrix.values) {
+    if (!cell.reads().has({"values", name})) {
+      continue;
+    }
+    const bool is_known = text.value.is_known(context);
+    expr::Value& value = values.emplace_back(name, expr::Value()).second;
+    try {
+      value = evaluate(text, context);
+    } catch (const UserError&) {
+      if (is_known) {  // Else it may be only the stand-ins that fail.
+        throw;
+      }
+    }
+    if (!is_known) {
+      context.unknown.push_back("values." + name);
+    }
+    context.set("values", values);
+  }
+}
+
+void mark_late_values(const Matrix& matrix, const Cell& cell, expr::Context& context) {
+  context.set("steps", expr::Object());
+  context.unknown.emplace_back("steps");
+  for (const std::size_t index : cell.followed()) {
+    for (const char* member : {"outputs", "result"}) {
+      add_unique(context.unknown,
+                 fmt::format("needs.{}.{}", matrix.cells[index].job->name, member));
+    }
+  }
+}
+
 }  // namespace
+
+EvalContext for_any_change(Tier tier, const Strings& stand_in) {
+  return {tier, stand_in, stand_in, true};
+}
 
 expr::Value platform_value(const Platform& platform) {
   expr::Object vars;
@@ -74,7 +136,7 @@ expr::Context timeless_context(const Cell& cell) {
   return {{{"platform", platform_value(cell.platform())},
            {"matrix", cell.values},
            {"shard", expr::Object{{"index", static_cast<double>(cell.shard)},
-                                  {"count", static_cast<double>(cell.job->shards())}}}}};
+                                  {"count", static_cast<double>(cell.shards())}}}}};
 }
 
 expr::Context full_context(const Matrix& matrix, const Cell& cell,
@@ -87,12 +149,30 @@ expr::Context full_context(const Matrix& matrix, const Cell& cell,
       context.unknown.push_back("needs." + name);
     }
   }
-  return context.set("tier", k_tiers(eval_context.tier))
+  if (eval_context.is_change_open) {
+    context.unknown.insert(context.unknown.end(), {"changed", "touched"});
+  }
+  if (cell.reads().has({"touched"})) {
+    context.set("touched", changed_value(matrix, eval_context.touched_areas));
+  }
+  context.set("tier", k_tiers(eval_context.tier))
       .set("changed", changed_value(matrix, eval_context.changed_areas))
       .set("needs", needs)
       .set("workspace", eval_context.workspace)
       .set("scratch", eval_context.scratch)
       .set("temp", eval_context.temp);
+  add_trigger(matrix, cell, eval_context, context);
+  add_named_values(matrix, cell, context);
+  if (cell.reads_late_values) {
+    mark_late_values(matrix, cell, context);
+  }
+  return context;
+}
+
+bool reads_unplanned_value(const Matrix& matrix, const Cell& cell) {
+  const bool is_schedule_unknown = matrix.trigger && !matrix.trigger->schedule;
+  return cell.reads().has({"github", "run_attempt"}) ||
+         (is_schedule_unknown && cell.reads().has({"schedule"}));
 }
 
 expr::Value evaluate(const LocatedTemplate& text, const expr::Context& context) {
@@ -100,6 +180,14 @@ expr::Value evaluate(const LocatedTemplate& text, const expr::Context& context) 
     return text.value.evaluate(context);
   } catch (const UserError& error) {
     throw UserError("{}: {}", text.span.where(), error.what());
+  }
+}
+
+expr::Truth truth_of(const LocatedTemplate& condition, const expr::Context& context) {
+  try {
+    return condition.value.sole_expression()->truth(context);
+  } catch (const UserError& error) {
+    throw UserError("{}: {}", condition.span.where(), error.what());
   }
 }
 

@@ -9,9 +9,8 @@ namespace {
 /// Whether the step may run, with no failure before it, in a tier in which the cell is reused.
 bool runs_where_reused(const Matrix& matrix, const Cell& cell, const Step& step) {
   return std::ranges::any_of(k_all_tiers, [&](Tier tier) {
-    expr::Context context = full_context(matrix, cell, {tier, names_of(matrix.areas)});
-    context.unknown.emplace_back("changed");
-    return cell.job->reuses_on(tier) && step.applies(context);
+    return cell.job->reuses_on(tier) &&
+           step.applies(full_context(matrix, cell, for_any_change(tier, names_of(matrix.areas))));
   });
 }
 
@@ -27,7 +26,11 @@ void warn_of_step(const Matrix& matrix, const Cell& cell, const Step& step,
   const std::string& job = cell.job->name;
   const Stage& stage = users_stage(step);
   if (const ReuseTests* reuse = step.narrowed_by()) {
-    if (!reuse->keys && !step.fans_out() && !reuse->covers.empty()) {
+    if (step.has_late_tests()) {
+      diagnostics.warning(
+          reuse->span, "this stage runs all its tests, as they depend on an output or an outcome",
+          "tests are chosen before the cell runs; compute that in the same stage");
+    } else if (!reuse->keys && !step.fans_out() && !reuse->covers.empty()) {
       diagnostics.warning(
           reuse->covers.front().span,
           "with no 'keys' and no 'each', every test depends on all that 'covers' matches",

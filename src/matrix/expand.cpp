@@ -6,47 +6,12 @@
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/matrix/context.hpp"
 #include "ci_driver/matrix/selector.hpp"
+#include "combinations.hpp"
 #include "passes.hpp"
 #include "reader.hpp"
 
 namespace ci_driver::matrix {
 namespace {
-
-constexpr std::size_t k_most_cells = 4096;
-
-/// Every combination of the job's axes, or nothing if there are too many.
-std::optional<std::vector<AxisValues>> combinations(const Job& job) {
-  std::vector<AxisValues> all(1);
-  for (const Named<expr::Array>& axis : job.axes()) {
-    if (all.size() * axis.value.size() > k_most_cells) {
-      return std::nullopt;
-    }
-    for (const AxisValues& start : std::exchange(all, {})) {
-      for (const expr::Value& value : axis.value) {
-        all.emplace_back(start).emplace_back(axis.name, value);
-      }
-    }
-  }
-  std::erase_if(all, [&](const AxisValues& values) {
-    StringMap texts;
-    for (const auto& [axis, value] : values) {
-      texts[axis] = value.text();
-    }
-    return std::ranges::any_of(job.excluded(), [&](const StringMap& exclusion) {
-      return std::ranges::includes(texts, exclusion);
-    });
-  });
-  return all;
-}
-
-Cell make_cell(const std::shared_ptr<const Job>& job, const AxisValues& values, std::size_t shard) {
-  Cell cell;
-  cell.job = job;
-  cell.values = values;
-  cell.shard = shard;
-  cell.id = cell.cell_id().text();
-  return cell;
-}
 
 /// The cell's edge to another cell, which is added as that of a wheel builder if there is none.
 Dependency& edge_to_cell(Cell& cell, std::size_t target) {
@@ -83,6 +48,7 @@ public:
       for (const LocatedTemplate& need : cell.job->needs) {
         add_need(cell, need);
       }
+      add_waits(cell);
       for (const LocatedTemplate& output : cell.job->outputs()) {
         add_output(cell, output);
       }
@@ -101,20 +67,39 @@ public:
 private:
   bool add_cells(const std::shared_ptr<const Job>& job) {
     const auto all = combinations(*job);
-    if (!all || m_matrix.cells.size() + (all->size() * job->shards()) > k_most_cells) {
-      m_diagnostics.error(job->span,
-                          fmt::format("this makes more cells than the limit of {}", k_most_cells));
-      return false;
-    }
-    if (all->empty()) {
+    if (all && all->empty()) {
       m_diagnostics.error(job->span, fmt::format("'exclude' leaves job '{}' no cell", job->name));
     }
-    for (const AxisValues& values : *all) {
-      for (std::size_t shard = 1; shard <= job->shards(); ++shard) {
-        m_matrix.cells.push_back(make_cell(job, values, shard));
-      }
+    std::set<CellId> ids;
+    const bool fits = all && std::ranges::all_of(*all, [&](const Combination& combination) {
+                        add_shards(job, combination, ids);
+                        return m_matrix.cells.size() <= k_most_cells;
+                      });
+    if (!fits) {
+      m_diagnostics.error(job->span,
+                          fmt::format("this makes more cells than the limit of {}", k_most_cells));
     }
-    return true;
+    return fits;
+  }
+
+  /// `ids` has those of the job's earlier combinations.
+  void add_shards(const std::shared_ptr<const Job>& job, const Combination& combination,
+                  std::set<CellId>& ids) {
+    Cell cell;
+    cell.job = job;
+    cell.values = combination.values;
+    cell.naming_values = combination.naming;
+    if (!ids.insert(cell.cell_id()).second && combination.origin) {
+      m_diagnostics.error(*combination.origin,
+                          fmt::format("this makes a second cell {}", cell.cell_id().text()),
+                          "give each entry a 'name' of its own");
+      return;
+    }
+    cell.settings = evaluate_settings(cell, m_diagnostics);
+    for (; cell.shard <= cell.shards(); ++cell.shard) {
+      cell.id = cell.cell_id().text();
+      m_matrix.cells.push_back(cell);
+    }
   }
 
   /// Nothing where the text has an error, which is then reported.
@@ -145,6 +130,52 @@ private:
     }
   }
 
+  void add_waits(Cell& cell) {
+    const Job& job = *cell.job;
+    const std::vector<std::size_t> needs = cell.needs();
+    const bool needs_a_job = std::ranges::any_of(
+        needs, [&](std::size_t need) { return !m_matrix.cells[need].job->is_cache(); });
+    const auto kind =
+        job.needs_passes() || needs_a_job ? Dependency::Kind::awaited : Dependency::Kind::followed;
+    std::set<std::size_t> awaited;
+    for (const LocatedTemplate& selector : job.waits_for) {
+      std::ranges::copy(awaited_cells(cell, selector), std::inserter(awaited, awaited.end()));
+    }
+    for (const std::size_t other : awaited) {
+      if (!has(needs, other)) {
+        cell.dependencies.push_back({other, kind});
+      }
+    }
+    if (!job.needs_passes() && job.needs.empty() && job.waits_for.empty()) {
+      m_diagnostics.error(job.if_needs.span, fmt::format("'{}' follows no job", job.name),
+                          "name the jobs in 'needs' or 'waits-for'");
+    }
+  }
+
+  /// A selector such as `all` leaves out the job itself, and caches.
+  std::vector<std::size_t> awaited_cells(const Cell& cell, const LocatedTemplate& selector) {
+    const std::string name = evaluate(selector, cell);
+    if (name.empty() && !selector.value.is_constant()) {
+      return {};
+    }
+    std::vector<std::size_t> chosen = cells_meant(cell, name);
+    std::erase_if(chosen, [&](std::size_t other) {
+      const Job& job = *m_matrix.cells[other].job;
+      const bool is_spelled_out = name.starts_with(job.name + "@") && &job != cell.job.get();
+      return job.is_cache() || (job.name == cell.job->name && !is_spelled_out);
+    });
+    if (chosen.empty()) {
+      m_diagnostics.error(
+          selector.span,
+          fmt::format("'{}' waits for '{}', which selects no other job", cell.job->name, name),
+          suggest_selector(m_matrix, name));
+    }
+    for (const std::size_t other : chosen) {
+      std::ignore = note_edge(*cell.job, *m_matrix.cells[other].job, selector.span);
+    }
+    return chosen;
+  }
+
   void add_builders(Cell& cell, const Wheels& wheels) {
     if (!wheels.job) {
       return;
@@ -173,12 +204,9 @@ private:
     }
   }
 
-  /// The cells that `name` means for `cell`. Their jobs are noted for `visit`.
-  std::vector<std::size_t> need_cells(const Cell& cell, const std::string& name,
-                                      const LocatedTemplate& need) {
-    if (name.empty() && !need.value.is_constant()) {  // `${{ platform.gpu && 'llvm' || '' }}`
-      return {};
-    }
+  /// The cells that `name` selects. A job's name means its cells beside `cell`, if it has any.
+  [[nodiscard]] std::vector<std::size_t> cells_meant(const Cell& cell,
+                                                     const std::string& name) const {
     std::vector<std::size_t> chosen = select(
         m_matrix, name, cell.job->runs_for_git_tag ? TagJobs::like_others : TagJobs::if_named);
     const auto is_beside = [&](std::size_t other) {
@@ -188,16 +216,33 @@ private:
     if (std::ranges::any_of(chosen, is_beside)) {
       std::erase_if(chosen, std::not_fn(is_beside));
     }
+    return chosen;
+  }
+
+  /// Notes for `visit` that `job` comes after `earlier`. False if that is known already.
+  bool note_edge(const Job& job, const Job& earlier, const Span& span) {
+    auto& edges = m_edges[&job];
+    if (std::ranges::count(edges, &earlier, &Located<const Job*>::value) > 0) {
+      return false;
+    }
+    edges.push_back({&earlier, span});
+    return true;
+  }
+
+  std::vector<std::size_t> need_cells(const Cell& cell, const std::string& name,
+                                      const LocatedTemplate& need) {
+    if (name.empty() && !need.value.is_constant()) {  // `${{ platform.gpu && 'llvm' || '' }}`
+      return {};
+    }
+    std::vector<std::size_t> chosen = cells_meant(cell, name);
     if (chosen.empty()) {
       m_diagnostics.error(need.span, fmt::format("'{}' needs unknown '{}'", cell.job->name, name),
                           suggest_need(name));
     }
     for (const std::size_t other : chosen) {
-      auto& edges = m_edges[cell.job.get()];
-      const Job* needed = m_matrix.cells[other].job.get();
-      if (std::ranges::count(edges, needed, &Located<const Job*>::value) == 0) {
-        edges.push_back({needed, need.span});
-        refuse_release_without_tag(*cell.job, *needed, need.span);
+      if (const Job& needed = *m_matrix.cells[other].job; note_edge(*cell.job, needed, need.span)) {
+        refuse_release_without_tag(*cell.job, needed, need.span);
+        refuse_handler_as_need(*cell.job, needed, need.span);
       }
     }
     return chosen;
@@ -210,6 +255,15 @@ private:
           span,
           fmt::format("'{}' would start '{}', which is only for git tags", job.name, needed.name),
           fmt::format("give '{}' 'when: git-tag' too", job.name));
+    }
+  }
+
+  void refuse_handler_as_need(const Job& job, const Job& needed, const Span& span) {
+    if (needed.handles_failure() && job.needs_passes()) {
+      m_diagnostics.error(
+          span,
+          fmt::format("'{}' needs '{}', which runs only after a failure", job.name, needed.name),
+          "name it in 'waits-for', or give this job an 'if-needs' too");
     }
   }
 

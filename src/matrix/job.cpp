@@ -27,8 +27,8 @@ const std::vector<StringMap>& Job::excluded() const {
   return keys_or_defaults<StageJob>(*this).excluded;
 }
 
-std::size_t Job::shards() const {
-  return keys_or_defaults<StageJob>(*this).shards;
+const std::vector<Located<expr::Object>>& Job::included() const {
+  return keys_or_defaults<StageJob>(*this).included;
 }
 
 const LocatedTemplates& Job::outputs() const {
@@ -47,19 +47,14 @@ const yaml::Node& Job::with() const {
   return keys_or_defaults<WorkflowCall>(*this).with;
 }
 
-const yaml::Node& Job::runs_on() const {
-  const yaml::Node& own = keys_or_defaults<StageJob>(*this).runs_on;
-  return own.is_null() ? platform->runs_on : own;
-}
-
 bool Job::reuses_on(Tier tier) const {
   const auto* keys = std::get_if<StageJob>(&kind);
-  return keys && has(keys->reuse, tier);
+  return keys && has(keys->reuse, tier) && !handles_failure();
 }
 
 bool Job::is_ever_reused() const {
   const auto* keys = std::get_if<StageJob>(&kind);
-  return keys && !keys->reuse.empty();
+  return keys && !keys->reuse.empty() && !handles_failure();
 }
 
 std::string Job::id() const {

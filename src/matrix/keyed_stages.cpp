@@ -48,7 +48,7 @@ public:
   void check_and_link() {
     check_job();
     check_stage();
-    if (m_cell.job->shards() > 1) {
+    if (m_cell.shards() > 1) {
       check_shards();
     }
     try {
@@ -108,7 +108,7 @@ private:
                             hint);
       }
     };
-    for (const Named<LocatedTemplate>& variable : env_of(m_matrix, m_cell)) {
+    for (const Named<LocatedTemplate>& variable : env_of(m_matrix, *m_cell.job)) {
       refuse(variable.value, "move this variable to the stages that need it");
     }
     const char* const hint =

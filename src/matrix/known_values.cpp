@@ -4,12 +4,22 @@
 
 #include "ci_driver/base/suggest.hpp"
 #include "ci_driver/matrix/context.hpp"
+#include "ci_driver/matrix/late_values.hpp"
 #include "switches.hpp"
 
 namespace ci_driver::matrix {
 namespace {
 
 using Kind = expr::Value::Kind;
+
+/// Stands for the path of any `outcome`, `conclusion` or `result`.
+constexpr const char* k_any_ending = "an ending";
+
+bool is_ending(const expr::Reference& reference) {
+  return reference.path.size() == 3 &&
+         has(Strings{"steps", "needs"}, lower_ascii(reference.root().name)) &&
+         has(Strings{"outcome", "conclusion", "result"}, lower_ascii(reference.path[2].name));
+}
 
 std::string spell(const expr::Value& value) {
   return value.kind() == Kind::string ? fmt::format("'{}'", value.text()) : value.text();
@@ -21,7 +31,7 @@ std::string hint_for(const expr::Value& literal, const expr::Array& values) {
     if (expr::same_name(value.text(), literal.text())) {
       return fmt::format("write {}: text is never equal to a boolean", spell(value));
     }
-    if (value.kind() != Kind::null) {
+    if (!value.text().empty()) {
       add_unique(texts, value.text());
     }
   }
@@ -43,6 +53,22 @@ KnownValues::KnownValues(const Matrix& matrix) {
         add("matrix." + lower_ascii(name), value);
       }
     }
+    for (const Located<expr::Object>& included : job->included()) {
+      add("matrix", included.value);
+    }
+  }
+  for (const Param& param : matrix.params) {
+    const expr::Array options(param.options.begin(), param.options.end());
+    for (const expr::Value& value : param.is_boolean() ? expr::Array{true, false} : options) {
+      add("params." + lower_ascii(param.name), value);
+    }
+  }
+  add("schedule", "");
+  for (const std::string& name : schedule_names(matrix.schedules)) {
+    add("schedule", name);
+  }
+  for (const std::string& ending : k_endings.all()) {
+    add(k_any_ending, ending);
   }
 }
 
@@ -97,7 +123,7 @@ void KnownValues::check(const expr::Comparison& comparison, const Span& span,
                         Diagnostics& diagnostics) const {
   const std::string path = join(names_of(comparison.reference.path), ".");
   const auto& table = comparison.is_search ? m_items : m_values;
-  const auto known = table.find(lower_ascii(path));
+  const auto known = table.find(is_ending(comparison.reference) ? k_any_ending : lower_ascii(path));
   const auto is_literal = [&](const expr::Value& value) {
     return std::is_eq(value.compare(comparison.literal));
   };
@@ -109,8 +135,8 @@ void KnownValues::check(const expr::Comparison& comparison, const Span& span,
       fmt::format("'{}' {} {}", path, comparison.is_search ? "never holds" : "is never",
                   spell(comparison.literal));
   const std::string hint = hint_for(comparison.literal, known->second);
-  // A platform or a value may be away for a while, but there will be no other tier.
-  if (known->first == "tier") {
+  // A platform or a value may be away for a while, but there will be no other tier or ending.
+  if (known->first == "tier" || known->first == k_any_ending) {
     diagnostics.error(span, message, hint);
   } else {
     diagnostics.warning(span, message, hint);

@@ -7,9 +7,10 @@
 
 namespace ci_driver::matrix {
 
-/// The values that `tier`, `platform.*` and `matrix.*` can have in one matrix. It reports
-/// comparisons with any other value, which are most likely typos, and text such as `OFF` that is
-/// used as a condition. Either would make a stage run or be skipped unnoticed.
+/// The values that `tier`, `platform.*`, `matrix.*`, `params.*`, `schedule` and an ending can have
+/// in one matrix. It reports comparisons with any other value, which are most likely typos, and
+/// text such as `OFF` that is used as a condition. Either would make a stage run or be skipped
+/// unnoticed.
 class KnownValues {
 public:
   explicit KnownValues(const Matrix& matrix);

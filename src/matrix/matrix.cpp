@@ -23,6 +23,12 @@ const Cell* Matrix::find_cell(std::string_view cell_id) const {
   return found == cells.end() ? nullptr : &*found;
 }
 
+bool Matrix::is_due(const Job& job, Tier tier) const {
+  const bool is_other_schedule = tier == Tier::nightly && !job.schedules.empty() && trigger &&
+                                 trigger->schedule && !has(job.schedules, *trigger->schedule);
+  return has(job.when, tier) && !is_other_schedule;
+}
+
 References<Wheels> Matrix::wheels_of(const Cell& cell) const {
   return targets_in(wheels, cell, Dependency::Kind::wheels);
 }
@@ -50,6 +56,16 @@ const Cell* Matrix::first_user_of(const Wheels& set) const {
                                [&](const Wheels& used) { return used.name == set.name; });
   });
   return found == cells.end() ? nullptr : &*found;
+}
+
+Env env_of(const Matrix& matrix, const Job& job) {
+  Env env;
+  if (!job.is_cache()) {
+    env = matrix.env;
+    env.insert(env.end(), job.platform->env.begin(), job.platform->env.end());
+  }
+  env.insert(env.end(), job.env.begin(), job.env.end());
+  return env;
 }
 
 bool paths_overlap(const std::string& a, const std::string& b) {

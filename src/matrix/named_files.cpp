@@ -112,8 +112,8 @@ class ActionsReader {
 public:
   ActionsReader(NamedFiles& named, expr::Context context)
       : m_named(named), m_context(std::move(context)) {
-    m_context.unknown = {"github", "env",     "vars",     "job",   "steps", "runner",
-                         "tier",   "secrets", "strategy", "needs", "inputs"};
+    m_context.unknown = {"github", "env",      "vars", "job",     "steps",    "runner", "params",
+                         "values", "schedule", "tier", "secrets", "strategy", "needs",  "inputs"};
   }
 
   void add_step(const yaml::Node& step) {
@@ -200,15 +200,17 @@ void add_actions(NamedFiles& named, const Cell& cell) {
 }
 
 void add_stages(StagesReader reader, const Matrix& matrix, const Cell& cell, Tier tier) {
-  expr::Context context = full_context(matrix, cell, {tier, names_of(matrix.areas)});
-  if (tier == Tier::presubmit && matrix.asks_what_changed) {
+  const auto add = [&](const EvalContext& eval_context) {
+    reader.add_cell(resolve(matrix, cell, full_context(matrix, cell, eval_context)), *cell.job);
+  };
+  const Strings all = names_of(matrix.areas);
+  if ((tier == Tier::presubmit && cell.reads().has({"changed"})) || cell.reads().has({"touched"})) {
     // What a cell reads must not depend on the change. Both of its extremes serve as stand-ins.
-    expr::Context unchanged = full_context(matrix, cell, {tier, {}});
-    unchanged.unknown.emplace_back("changed");
-    context.unknown.emplace_back("changed");
-    reader.add_cell(resolve(matrix, cell, unchanged), *cell.job);
+    add(for_any_change(tier, {}));
+    add(for_any_change(tier, all));
+  } else {
+    add({tier, all});
   }
-  reader.add_cell(resolve(matrix, cell, context), *cell.job);
 }
 
 /// `./pkg[extra]`, `file:pkg` or `name @ file:pkg`. A name alone is an index's package.

@@ -10,8 +10,12 @@ namespace ci_driver::matrix {
 void check_names(const Matrix& matrix, Diagnostics& diagnostics);
 void check_recipe_calls(const Matrix& matrix, Diagnostics& diagnostics);
 void check_expressions(const Matrix& matrix, Diagnostics& diagnostics);
+void check_free_text(const Matrix& matrix, Diagnostics& diagnostics);
 void check_passed_through(const Matrix& matrix, Diagnostics& diagnostics);
 void expand_cells(Matrix& matrix, Diagnostics& diagnostics);
+/// Notes what each cell's expressions read, and which values of its needs. It needs a matrix with
+/// no error.
+void link_values(Matrix& matrix);
 /// Checks each `reuse-tests`, and notes it in its cell and in the cell that makes its keys file. It
 /// expands recipes, and so needs a matrix with no error.
 void link_keyed_stages(Matrix& matrix, Diagnostics& diagnostics);

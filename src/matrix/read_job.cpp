@@ -7,68 +7,6 @@
 namespace ci_driver::matrix {
 namespace {
 
-Strings texts_of(const expr::Array& values) {
-  Strings texts;
-  std::ranges::transform(values, std::back_inserter(texts), &expr::Value::text);
-  return texts;
-}
-
-void read_exclusion(Reader& reader, const Node& node, StageJob& job) {
-  StringMap values;
-  for (const yaml::Entry& entry : reader.entries(node)) {
-    values[entry.name] = entry.value.text;
-    if (const auto* axis = find_named(job.axes, entry.name)) {
-      reader.one_of(entry.value, "value", texts_of(axis->value));
-    } else {
-      reader.diagnostics.error(entry.name_span, fmt::format("unknown axis '{}'", entry.name),
-                               suggest(entry.name, names_of(job.axes)));
-    }
-  }
-  if (!values.empty()) {
-    job.excluded.push_back(std::move(values));
-  }
-}
-
-void read_axis(Reader& reader, const yaml::Entry& entry, StageJob& job) {
-  if (entry.name == "include" || entry.name == "shard") {
-    reader.diagnostics.error(entry.name_span, fmt::format("'{}' cannot be an axis", entry.name),
-                             entry.name == "shard"
-                                 ? "use the job's 'shards'"
-                                 : "use 'exclude', or overrides under 'platforms'");
-    return;
-  }
-  reader.check_name(entry.name, entry.name_span);
-  if (Reader::items(entry.value).empty()) {
-    reader.diagnostics.error(entry.name_span, fmt::format("axis '{}' has no values", entry.name));
-  }
-  expr::Array values;
-  std::set<std::string> seen;
-  for (const Node& item : Reader::items(entry.value)) {
-    if (!seen.insert(item.text).second && item.is_scalar()) {
-      reader.diagnostics.error(item.span, fmt::format("repeated value '{}'", item.text));
-    } else {
-      reader.read(item, values.emplace_back());
-    }
-  }
-  values.resize(std::max<std::size_t>(values.size(), 1));  // So that there is a cell to check.
-  job.axes.push_back({entry.name, entry.name_span, std::move(values)});
-}
-
-void read_axes(Reader& reader, const Node& node, StageJob& job) {
-  job.axes.clear();
-  job.excluded.clear();
-  for (const yaml::Entry& entry : reader.entries(node)) {
-    if (entry.name != "exclude") {
-      read_axis(reader, entry, job);
-    }
-  }
-  if (const Node* exclusions = node.find("exclude")) {
-    for (const Node& exclusion : Reader::items(*exclusions)) {
-      read_exclusion(reader, exclusion, job);
-    }
-  }
-}
-
 Checkout read_checkout(Reader& reader, const Node& node) {
   Checkout checkout;
   Fields fields(reader, node, "'checkout'", node.span);
@@ -104,29 +42,47 @@ void read_reuse(Reader& reader, const Node& node, StageJob& job) {
   }
 }
 
-void read_when(Reader& reader, const Node& node, Job& job) {
+void read_when(Reader& reader, const Node& node, const Matrix& matrix, Job& job) {
+  const Strings schedules = schedule_names(matrix.schedules);
   Strings choices = k_tiers.all();
   choices.emplace_back("git-tag");
+  for (const std::string& name : schedules) {
+    add_unique(choices, name);
+  }
   job.when.clear();
+  job.schedules.clear();
   job.runs_for_git_tag = false;
   for (const Node& item : Reader::items(node)) {
     const std::string choice = reader.one_of(item, "tier", choices).value_or("");
-    if (const auto tier = k_tiers.parse(choice)) {
+    if (has(schedules, choice)) {
+      add_unique(job.schedules, choice);
+    } else if (const auto tier = k_tiers.parse(choice)) {
       job.when.push_back(*tier);
     }
     job.runs_for_git_tag |= choice == "git-tag";
   }
+  if (has(job.when, Tier::nightly)) {
+    job.schedules.clear();
+  } else if (!job.schedules.empty()) {
+    job.when.push_back(Tier::nightly);
+  }
 }
 
 /// The keys of every job. Those that are there replace what `job` has.
-void read_selection(Reader& reader, Fields& fields, Job& job) {
+void read_selection(Reader& reader, Fields& fields, const Matrix& matrix, Job& job) {
   if (const Node* when = fields.take("when")) {
-    read_when(reader, *when, job);
+    read_when(reader, *when, matrix, job);
   }
+  fields.read("if", job.condition, &Reader::read_condition);
   fields.read("tags", job.tags);
   fields.read("areas", job.areas);
   fields.read("needs", job.needs);
-  fields.read("allow-failure", job.allow_failure);
+  fields.read("waits-for", job.waits_for);
+  if (const Node* choice = fields.take("if-needs")) {
+    reader.choose(*choice, "choice", k_if_needs, job.if_needs.value);
+    job.if_needs.span = choice->span;
+  }
+  read_cell_setting(reader, fields, "allow-failure", job);
   fields.read("secrets", job.secrets);
   for (const auto& [name, span] : job.secrets) {
     reader.check_variable_name(name, span);
@@ -140,31 +96,29 @@ void read_selection(Reader& reader, Fields& fields, Job& job) {
 }
 
 /// The keys that caches share with jobs.
-void read_work(Fields& fields, Job& job) {
+void read_work(Reader& reader, Fields& fields, Job& job) {
   fields.read("stages", job.stages);
   fields.read("env", job.env, &Reader::merge_env);
   fields.read("setup", job.setup, &Reader::read_action_steps);
-  fields.read("timeout", job.timeout);
+  read_cell_setting(reader, fields, "timeout", job);
   fields.read("not-inputs", job.not_inputs);
 }
 
 /// The keys that a platform may override.
-void read_settings(Reader& reader, Fields& fields, Job& job) {
-  read_work(fields, job);
-  read_selection(reader, fields, job);
+void read_settings(Reader& reader, Fields& fields, const Matrix& matrix, Job& job) {
+  read_work(reader, fields, job);
+  read_selection(reader, fields, matrix, job);
   auto& own = std::get<StageJob>(job.kind);
   if (const Node* axes = fields.take("matrix")) {
     read_axes(reader, *axes, own);
   }
   fields.read("outputs", own.outputs);
   fields.read("environment", own.environment);
-  fields.read("runs-on", own.runs_on, &Reader::read_runs_on);
+  read_cell_setting(reader, fields, "runs-on", job);
   if (const Node* checkout = fields.take("checkout")) {
     job.checkout = read_checkout(reader, *checkout);
   }
-  if (const Node* shards = fields.take("shards")) {
-    reader.read_count(*shards, 1, 256, own.shards);
-  }
+  read_cell_setting(reader, fields, "shards", job);
   if (const Node* reuse = fields.take("reuse")) {
     read_reuse(reader, *reuse, own);
   }
@@ -204,7 +158,8 @@ std::vector<Placement> read_placements(Reader& reader, const Node& node, const M
 }
 
 /// `base` on `platform`, if any placement puts it there.
-std::optional<Job> place(Reader& reader, const Job& base, std::vector<Placement> placements,
+std::optional<Job> place(Reader& reader, const Matrix& matrix, const Job& base,
+                         std::vector<Placement> placements,
                          const std::shared_ptr<const Platform>& platform) {
   const auto rank = [&](const Placement& entry) { return closeness(entry.place.value, *platform); };
   std::erase_if(placements, [&](const Placement& entry) { return rank(entry) == 0; });
@@ -220,7 +175,7 @@ std::optional<Job> place(Reader& reader, const Job& base, std::vector<Placement>
     if (overrides) {
       Fields fields(reader, *overrides, fmt::format("the overrides for '{}'", where.value),
                     where.span);
-      read_settings(reader, fields, job);
+      read_settings(reader, fields, matrix, job);
       fields.finish();
     }
   }
@@ -263,7 +218,7 @@ void read_workflow_job(Reader& reader, Fields& fields, Job job, Matrix& matrix) 
   }
   const Node* platform = fields.take("platforms");
   job.platform = platform ? read_one_platform(reader, *platform, matrix) : nameless_platform();
-  read_selection(reader, fields, job);
+  read_selection(reader, fields, matrix, job);
   for (const char* key : {"stages", "env", "setup", "timeout", "matrix", "outputs", "runs-on",
                           "checkout", "shards", "reuse", "after", "environment", "not-inputs"}) {
     fields.forbid(key, "cannot be combined with 'workflow', whose file decides that");
@@ -290,7 +245,7 @@ void read_job(Reader& reader, const yaml::Entry& entry, Matrix& matrix) {
     return;
   }
   const Node* platforms = fields.take("platforms");
-  read_settings(reader, fields, base);
+  read_settings(reader, fields, matrix, base);
   fields.forbid("with", "goes with 'workflow'");
   fields.finish();
 
@@ -298,7 +253,7 @@ void read_job(Reader& reader, const yaml::Entry& entry, Matrix& matrix) {
                                                       : std::vector{Placement{{"all"}, nullptr, 0}};
   std::vector<Job> placed;
   for (const auto& platform : matrix.platforms) {
-    if (auto job = place(reader, base, placements, platform)) {
+    if (auto job = place(reader, matrix, base, placements, platform)) {
       placed.push_back(std::move(*job));
     }
   }
@@ -337,7 +292,7 @@ void read_cache(Reader& reader, const yaml::Entry& entry, Matrix& matrix) {
   const Node* home = fields.take("platform");
   cache.anywhere = home == nullptr;
   fields.read("needs", job.needs);
-  read_work(fields, job);
+  read_work(reader, fields, job);
   if (const Node* checkout = fields.take("checkout")) {
     job.checkout = read_checkout(reader, *checkout);
     cache.chooses_checkout = true;

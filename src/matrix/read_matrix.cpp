@@ -15,36 +15,6 @@ void read_version(Reader& reader, const Node& node) {
   }
 }
 
-bool is_cron(std::string_view text) {
-  constexpr std::array<std::pair<unsigned, unsigned>, 5> ranges{
-      {{0, 59}, {0, 23}, {1, 31}, {1, 12}, {0, 6}}};
-  const Strings fields = words(text);
-  bool good = fields.size() == ranges.size();
-  for (std::size_t i = 0; good && i < fields.size(); ++i) {
-    for (const std::string& item : words(fields[i], ",")) {
-      const std::size_t step = item.find('/');
-      good &= step == std::string::npos || parse_unsigned(item.substr(step + 1)) > 0U;
-      for (const std::string_view bound : split(std::string_view(item).substr(0, step), '-')) {
-        const auto number = parse_unsigned(bound);
-        const bool is_name = i >= 3 && bound.size() == 3 && std::ranges::all_of(bound, is_letter);
-        good &= bound == "*" || is_name ||
-                (number >= ranges.at(i).first && number <= ranges.at(i).second);
-      }
-    }
-  }
-  return good;
-}
-
-void read_nightly(Reader& reader, const Node& node, Strings& schedules) {
-  for (const Node& item : Reader::items(node)) {
-    if (is_cron(item.text)) {
-      schedules.push_back(item.text);
-    } else {
-      reader.wrong_type(item, "a cron schedule", "\"0 3 * * *\" is 03:00 UTC each day");
-    }
-  }
-}
-
 void check_driver_source(Reader& reader, const Node& node, const Driver& driver) {
   const auto why_not_a_path =
       driver.kind == Driver::Kind::file ? why_not_inside(driver.source) : std::nullopt;
@@ -204,24 +174,6 @@ void add_built_in_recipes(Reader& reader, Matrix& matrix) {
   }
 }
 
-/// Refuses the patterns with which GitHub would start no run for any tag.
-void read_git_tags(Reader& reader, const Node& node, Strings& patterns) {
-  if (!reader.read(node, patterns) || patterns.empty()) {
-    return;
-  }
-  const auto adds = [](const std::string& pattern) {
-    return !pattern.empty() && pattern[0] != '!';
-  };
-  const auto is_ref = [](const std::string& pattern) { return contains(pattern, "refs/tags/"); };
-  if (std::ranges::any_of(patterns, is_ref)) {
-    reader.diagnostics.error(node.span, "'git-tags' matches a tag's name, and not its ref",
-                             "leave out 'refs/tags/'");
-  } else if (std::ranges::none_of(patterns, adds)) {
-    reader.diagnostics.error(node.span, "'git-tags' matches no tag",
-                             "start with a pattern such as 'v*'");
-  }
-}
-
 void read_settings(Reader& reader, Fields& fields, Matrix& matrix) {
   if (const Node* version = fields.require("version")) {
     read_version(reader, *version);
@@ -238,8 +190,12 @@ void read_settings(Reader& reader, Fields& fields, Matrix& matrix) {
     read_git_tags(reader, *tags, matrix.git_tags);
   }
   if (const Node* nightly = fields.take("nightly")) {
-    read_nightly(reader, *nightly, matrix.nightly);
+    matrix.schedules = read_schedules(reader, *nightly);
   }
+  if (const Node* params = fields.take("params")) {
+    matrix.params = read_params(reader, *params);
+  }
+  fields.read("values", matrix.values);
   if (const Node* driver = fields.take("driver")) {
     read_driver(reader, *driver, matrix.driver);
   }
@@ -267,7 +223,6 @@ void read_settings(Reader& reader, Fields& fields, Matrix& matrix) {
 
 Matrix read_matrix(const Node& root, Diagnostics& diagnostics) {
   Matrix matrix;
-  matrix.asks_what_changed = contains(lower_ascii(root.span.source->text), "changed");
   Reader reader(diagnostics);
   Fields fields(reader, root, "the matrix", root.span);
   read_settings(reader, fields, matrix);

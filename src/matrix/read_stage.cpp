@@ -143,6 +143,9 @@ bool Reader::read(const Node& node, Stage& stage) {
   }
   Fields fields(*this, node, "a stage", node.span);
   fields.read("name", stage.name);
+  if (const Node* id = fields.take("id"); id && read(*id, stage.id)) {
+    check_name(id->text, id->span);
+  }
   fields.read("run", stage.run);
   fields.read("recipe", stage.recipe);
   fields.read("with", stage.with);

@@ -146,6 +146,14 @@ private:
 [[nodiscard]] Platform read_platform(Reader& reader, const yaml::Entry& entry);
 [[nodiscard]] Recipe read_recipe(Reader& reader, std::string name, const Span& span,
                                  const Node& node);
+[[nodiscard]] std::vector<Param> read_params(Reader& reader, const Node& node);
+[[nodiscard]] std::vector<Schedule> read_schedules(Reader& reader, const Node& node);
+/// Refuses the patterns with which GitHub would start no run for any tag.
+void read_git_tags(Reader& reader, const Node& node, Strings& patterns);
+void read_axes(Reader& reader, const Node& node, StageJob& job);
+/// Reads one of the keys of `CellSettings`, or keeps it for `evaluate_settings`.
+void read_cell_setting(Reader& reader, Fields& fields, std::string_view key, Job& job);
+[[nodiscard]] CellSettings evaluate_settings(const Cell& cell, Diagnostics& diagnostics);
 [[nodiscard]] Wheels read_wheels(Reader& reader, const yaml::Entry& entry);
 [[nodiscard]] Asset read_asset(Reader& reader, const yaml::Entry& entry);
 [[nodiscard]] Folder read_folder(Reader& reader, const yaml::Entry& entry);

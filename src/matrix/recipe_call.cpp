@@ -1,6 +1,7 @@
 #include "recipe_call.hpp"
 
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/matrix/late_values.hpp"
 #include "switches.hpp"
 
 namespace ci_driver::matrix {
@@ -74,6 +75,10 @@ expr::Context context_inside(const Recipe& recipe, const Stage& call, const expr
     }
   }
   inner.set("inputs", std::move(inputs));
+  if (outer.get("steps").object()) {
+    const expr::Value own = outer.get(steps_name_of(recipe));
+    inner.set("steps", own.object() ? own : expr::Object());
+  }
   return inner;
 }
 

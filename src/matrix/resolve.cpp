@@ -56,15 +56,52 @@ Truth truth_after(bool failure, const Step& step, expr::Context context) {
   return step.truth(context);
 }
 
-bool has_work_in(const Matrix& matrix, const Cell& cell, const expr::Context& context) {
-  return cell.job->is_workflow_call() ||
-         std::ranges::any_of(steps_of(matrix, cell),
-                             [&](const Step& step) { return step.applies(context); });
-}
+/// Finds the cells that a job's `if` keeps out. As on GitHub, that keeps out their dependants too.
+class Switches {
+public:
+  Switches(const Matrix& matrix, const EvalContext& eval_context)
+      : m_matrix(matrix), m_eval_context(eval_context) {}
+
+  std::optional<std::string> why_off(const Cell& cell) {
+    const std::optional<LocatedTemplate>& condition = cell.job->condition;
+    if (condition &&
+        truth_of(*condition, full_context(m_matrix, cell, m_eval_context)) == Truth::no) {
+      return "its 'if' is false";
+    }
+    if (!cell.job->needs_passes()) {
+      return std::nullopt;
+    }
+    // A need such as `test@*` stands for those of its cells that are on.
+    std::map<std::string, bool> is_job_on;
+    for (const std::size_t need : cell.needs()) {
+      bool& is_on = is_job_on[m_matrix.cells[need].job->name];
+      is_on = is_on || !is_off(need);
+    }
+    for (const auto& [job, is_on] : is_job_on) {
+      if (!is_on) {
+        return fmt::format("it needs {}, which an 'if' leaves out", job);
+      }
+    }
+    return std::nullopt;
+  }
+
+private:
+  bool is_off(std::size_t cell) {
+    if (!m_is_off.contains(cell)) {
+      m_is_off[cell] = why_off(m_matrix.cells[cell]).has_value();
+    }
+    return m_is_off[cell];
+  }
+
+  const Matrix& m_matrix;
+  const EvalContext& m_eval_context;
+  std::map<std::size_t, bool> m_is_off;
+};
 
 class StepResolver {
 public:
-  StepResolver(const Step& step, const expr::Context& context) : m_step(step), m_context(context) {}
+  StepResolver(const Step& step, const expr::Context& context, bool reads_late_values)
+      : m_step(step), m_context(context), m_reads_late_values(reads_late_values) {}
 
   std::optional<ResolvedStep> resolve() && {
     m_resolved = {truth_after(false, m_step, m_context), truth_after(true, m_step, m_context),
@@ -74,11 +111,14 @@ public:
     }
     m_resolved.prepares = m_step.prepares();
     m_resolved.test_reuse = m_step.test_reuse(m_context);
+    if (m_reads_late_values) {
+      m_resolved.sources = m_step.sources();
+    }
     add_condition();
     try {
       add_commands();
     } catch (const UserError&) {
-      if (m_is_certain && !has_unknown_expression()) {
+      if (m_is_certain && !has_unknown_expression() && !m_reads_late_values) {
         throw;
       }
       add_sources();
@@ -156,6 +196,7 @@ private:
 
   const Step& m_step;
   const expr::Context& m_context;
+  bool m_reads_late_values;
   ResolvedStep m_resolved{};
   bool m_is_certain = true;  ///< Whether it is known when the step runs.
 };
@@ -164,27 +205,56 @@ private:
 
 ResolvedCell resolve(const Matrix& matrix, const Cell& cell, const expr::Context& context) {
   ResolvedCell resolved;
-  for (const Named<LocatedTemplate>& variable : env_of(matrix, cell)) {
-    resolved.env[variable.name] = render(variable.value, context);
+  for (const Named<LocatedTemplate>& variable : env_of(matrix, *cell.job)) {
+    try {
+      resolved.env[variable.name] = render(variable.value, context);
+    } catch (const UserError&) {
+      if (variable.value.value.is_known(context)) {  // Else it may be only the stand-ins that fail.
+        throw;
+      }
+      resolved.env[variable.name] = variable.value.value.source();
+    }
+    if (cell.reads_late_values) {
+      resolved.sources.push_back(variable.name + "=" + variable.value.value.source());
+    }
     add_unknowns(resolved, variable.value, context);
   }
   for (const Step& step : steps_of(matrix, cell)) {
-    if (auto may_run = StepResolver(step, context).resolve()) {
+    if (auto may_run = StepResolver(step, context, cell.reads_late_values).resolve()) {
       resolved.steps.push_back(std::move(*may_run));
     }
   }
   return resolved;
 }
 
+std::optional<std::string> why_switched_off(const Matrix& matrix, const Cell& cell,
+                                            const EvalContext& eval_context) {
+  const bool has_conditions =
+      std::ranges::any_of(matrix.jobs, [](const auto& job) { return job->condition.has_value(); });
+  return has_conditions ? Switches(matrix, eval_context).why_off(cell) : std::nullopt;
+}
+
 bool has_work(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {
-  return has_work_in(matrix, cell, full_context(matrix, cell, eval_context));
+  return !why_switched_off(matrix, cell, eval_context) &&
+         has_work(matrix, cell, full_context(matrix, cell, eval_context));
+}
+
+bool has_work(const Matrix& matrix, const Cell& cell, const expr::Context& context) {
+  if (cell.job->condition && truth_of(*cell.job->condition, context) == Truth::no) {
+    return false;
+  }
+  return cell.job->is_workflow_call() ||
+         std::ranges::any_of(steps_of(matrix, cell),
+                             [&](const Step& step) { return step.applies(context); });
+}
+
+std::string why_idle(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {
+  return why_switched_off(matrix, cell, eval_context).value_or("none of its stages applies");
 }
 
 bool ever_has_work(const Matrix& matrix, const Cell& cell) {
   return std::ranges::any_of(k_all_tiers, [&](Tier tier) {
-    expr::Context context = full_context(matrix, cell, {tier, names_of(matrix.areas)});
-    context.unknown.emplace_back("changed");
-    return has_work_in(matrix, cell, context);
+    return has_work(matrix, cell, for_any_change(tier, names_of(matrix.areas)));
   });
 }
 

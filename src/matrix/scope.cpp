@@ -7,9 +7,9 @@
 namespace ci_driver::matrix {
 namespace {
 
-Strings keys_of(const expr::Object& members) {
+Strings keys_of(const expr::Value& object) {
   Strings keys;
-  for (const auto& [key, value] : members) {
+  for (const auto& [key, value] : object.object() ? *object.object() : expr::Object()) {
     keys.push_back(key);
   }
   return keys;
@@ -17,22 +17,40 @@ Strings keys_of(const expr::Object& members) {
 
 /// For names that are real, but not here.
 std::string why_not_here(const Scope& scope, const std::string& path) {
-  if (scope.is_cache && has(Strings{"tier", "changed", "platform.gpu", "platform.gpus"}, path)) {
+  const Strings of_run{"tier", "changed", "touched", "github", "schedule", "values"};
+  if (scope.is_cache && (has(of_run, path) || path.starts_with("platform.gpu"))) {
     return "one build of a cache serves every tier, change and GPU";
   }
+  if (path.starts_with("needs.") && (path.ends_with(".outputs") || path.ends_with(".result"))) {
+    return scope.is_cache ? "a cache's key is made before its needs run"
+                          : "only a job in 'needs' that has stages gives values, and only to a "
+                            "stage or to 'env'";
+  }
+  if (path == "steps" || path.starts_with("steps.")) {
+    return keys_of(scope.shape.get("steps")).empty()
+               ? "'steps' has the earlier stages that have an 'id'; a step of 'setup' passes "
+                 "values on through GITHUB_ENV"
+               : "";
+  }
+  if (path == "github.token") {
+    return "list GITHUB_TOKEN under the job's 'secrets', and read it as an environment variable";
+  }
+  if (has(of_run, path) || has(Strings{"params", "needs"}, path)) {
+    return fmt::format("'{}' is not known yet when this key is evaluated", path);
+  }
   if (path == "pr") {
-    return "'pr' exists in rules only, so that untrusted text never reaches a shell";
+    return "'pr' exists in rules, in 'values' and in a job's 'if'";
   }
   if (path == "each") {
     return "'each' exists in the command of a stage that has an 'each'";
   }
   if (path == "inputs") {
-    return "'inputs' exists in a recipe's stages";
+    return "'inputs' exists in a recipe's stages; the inputs of a dispatch are 'params'";
   }
   if (path == "secrets") {
     return "list the secret under the job's 'secrets', and read it as an environment variable";
   }
-  if (has(Strings{"github", "runner", "env", "steps", "vars"}, path)) {
+  if (has(Strings{"runner", "env", "vars"}, path)) {
     return "GitHub's contexts exist in 'setup' and 'after'; a stage reads environment variables";
   }
   return "";
@@ -54,7 +72,7 @@ std::optional<Unknown> find_unknown(const expr::Context& shape, const expr::Refe
     path += (path.empty() ? "" : ".") + name.name;
     const expr::Value* member = parent.member(name.name);
     if (!member) {
-      return Unknown{name, path, parent.object() ? keys_of(*parent.object()) : Strings()};
+      return Unknown{name, path, keys_of(parent)};
     }
     parent = expr::Value(*member);
   }
@@ -84,6 +102,49 @@ Strings need_names(const Matrix& matrix, const LocatedTemplate& need) {
   return names;
 }
 
+/// What `needs` has for these jobs. Only a job has a result, and only one with stages has values.
+expr::Value needs_shape(const Matrix& matrix, const std::vector<const Job*>& jobs) {
+  std::map<std::string, bool> is_needed;
+  for (const Job* job : jobs) {
+    for (const LocatedTemplate& need : job->needs) {
+      for (const std::string& name : need_names(matrix, need)) {
+        is_needed[name] = true;
+      }
+    }
+    for (const LocatedTemplate& selector :
+         job->needs_passes() ? LocatedTemplates() : job->waits_for) {
+      for (const std::string& name : need_names(matrix, selector)) {
+        is_needed.try_emplace(name, false);
+      }
+    }
+  }
+  const bool is_for_cache = std::ranges::any_of(jobs, &Job::is_cache);
+  expr::Object needs;
+  for (const auto& [name, is_need] : is_needed) {
+    const auto job = std::ranges::find(matrix.jobs, name, &Job::name);
+    const bool is_job = !is_for_cache && job != matrix.jobs.end() && !(*job)->is_cache();
+    expr::Context members;
+    if (is_need) {
+      members.set("path", {});
+    }
+    if (is_job) {
+      members.set("result", {});
+    }
+    if (is_job && is_need && !(*job)->is_workflow_call()) {
+      members.set("outputs", any_shape());
+    }
+    needs.emplace_back(name, members.names);
+  }
+  return needs;
+}
+
+expr::Value github_shape() {
+  return shape_of({"sha", "ref", "ref_name", "ref_type", "head_ref", "base_ref", "repository",
+                   "repository_owner", "event_name", "run_id", "run_number", "run_attempt", "actor",
+                   "workflow", "workspace", "server_url", "api_url"})
+      .with(Strings{"event"}, any_shape());
+}
+
 }  // namespace
 
 Scope Scope::with(std::string_view name, expr::Value value) const {
@@ -95,6 +156,21 @@ Scope Scope::with(std::string_view name, expr::Value value) const {
 Scope Scope::only(const Strings& names) const {
   Scope narrower = *this;
   std::erase_if(narrower.shape.names, [&](const auto& entry) { return !has(names, entry.first); });
+  return narrower;
+}
+
+Scope Scope::when_planning() const {
+  return only({"platform", "matrix", "tier", "changed", "touched", "params", "schedule", "github",
+               "values"});
+}
+
+Scope Scope::without_late_values() const {
+  expr::Object needs;
+  for (const std::string& name : keys_of(shape.get("needs"))) {
+    needs.emplace_back(name, shape_of({"path"}));
+  }
+  Scope narrower = shape.get("needs").object() ? with("needs", needs) : *this;
+  std::erase_if(narrower.shape.names, [](const auto& entry) { return entry.first == "steps"; });
   return narrower;
 }
 
@@ -147,11 +223,10 @@ expr::Value any_shape() {
 
 Scope stage_scope(const Matrix& matrix, const std::vector<const Job*>& jobs) {
   Strings axes;
-  Strings needs;
   for (const Job* job : jobs) {
     std::ranges::move(names_of(job->axes()), std::back_inserter(axes));
-    for (const LocatedTemplate& need : job->needs) {
-      std::ranges::move(need_names(matrix, need), std::back_inserter(needs));
+    for (const Located<expr::Object>& included : job->included()) {
+      std::ranges::move(keys_of(included.value), std::back_inserter(axes));
     }
   }
   Strings vars;
@@ -164,13 +239,20 @@ Scope stage_scope(const Matrix& matrix, const std::vector<const Job*>& jobs) {
   expr::Context platform{*shape_of({"name", "arch"}).object()};
   if (!scope.is_cache) {
     platform.set("gpu", {}).set("gpus", {});
-    scope.shape.set("tier", {}).set("changed", shape_of(names_of(matrix.areas)));
+    const expr::Value areas = shape_of(names_of(matrix.areas));
+    scope.shape.set("tier", {})
+        .set("changed", areas)
+        .set("touched", areas)
+        .set("schedule", {})
+        .set("github", github_shape())
+        .set("values", shape_of(names_of(matrix.values), any_shape()));
   }
   platform.set("tags", any_shape()).set("vars", shape_of(vars));
   scope.shape.set("platform", platform.names)
       .set("matrix", shape_of(axes))
       .set("shard", shape_of({"index", "count"}))
-      .set("needs", shape_of(needs, shape_of({"path"})))
+      .set("params", shape_of(names_of(matrix.params)))
+      .set("needs", needs_shape(matrix, jobs))
       .set("workspace", {})
       .set("scratch", {});
   return scope;

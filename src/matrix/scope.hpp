@@ -19,6 +19,9 @@ struct Scope {
   /// The same with only these contexts.
   [[nodiscard]] Scope only(const Strings& names) const;
 
+  /// The same with only what every plan knows.
+  [[nodiscard]] Scope when_planning() const;
+  [[nodiscard]] Scope without_late_values() const;
   void check(const LocatedTemplate& text, Diagnostics& diagnostics) const;
 };
 

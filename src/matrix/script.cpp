@@ -4,6 +4,7 @@
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/matrix/free_text.hpp"
 #include "shell.hpp"
 
 namespace ci_driver::matrix {
@@ -15,6 +16,18 @@ bool may_carry_item(const expr::Expression& expression) {
     return expr::same_name(reference.root().name, "each") ||
            expr::same_name(reference.root().name, "inputs");
   });
+}
+
+/// Whether the expression's value may hold an output or a ref, itself or as an item of `lists`.
+bool is_foreign(const expr::Expression& expression, const Strings& lists) {
+  const auto is_item = [&](const expr::Reference& reference) {
+    const auto is_its_list = [&](const std::string& list) {
+      return reference.path.size() == 1 || expr::same_name(reference.path[1].name, list);
+    };
+    return expr::same_name(reference.root().name, "each") &&
+           std::ranges::any_of(lists, is_its_list);
+  };
+  return gives_foreign_text(expression) || std::ranges::any_of(expression.carried(), is_item);
 }
 
 /// For the inside of a string literal, whichever its quotes.
@@ -90,7 +103,30 @@ public:
     }
   }
 
+  /// Adds a value as one word of a shell script, or a list as one word for each item.
+  void add_words(const expr::Value& value) {
+    const expr::Array items = value.array() ? *value.array() : expr::Array{value};
+    for (const expr::Value& item : items) {
+      m_invocation.script += &item == &items.front() ? "" : " ";
+      m_invocation.script += spelling_of_word(item.text());
+    }
+  }
+
 private:
+  std::string spelling_of_word(const std::string& text) {
+    const ShellScript so_far = scan_shell(m_invocation.script + "_");
+    // A shell takes such a word as it is, and Python finds no call or statement in it.
+    if (text.empty() || is_word(text, "._-/+:@")) {
+      return text;
+    }
+    if (so_far.ends_in == Quoting::verbatim_text ||
+        language_of_last_word(so_far.open_command) == Language::python) {
+      throw UserError("the text '{}' cannot be quoted there; pass it to the script in 'env'",
+                      printable(abbreviate(text, 60)));
+    }
+    return spelling_in_shell(text);
+  }
+
   /// Returns how much of `value` it took.
   std::size_t add_start_of(std::string_view value) {
     std::string& script = m_invocation.script;
@@ -160,21 +196,28 @@ Language language_of(const std::optional<std::string>& shell) {
   return Language::other;
 }
 
-void render_script(const LocatedTemplate& run, const expr::Context& context, const Strings& files,
-                   Invocation& invocation) {
+void render_script(const LocatedTemplate& run, const expr::Context& context,
+                   const ForeignItems& items, Invocation& invocation) {
+  // A stand-in never runs, and must stay in the text for the fingerprint and the named files.
+  const auto is_to_quote = [&](const expr::Template::Part& part) {
+    return part.expression && is_foreign(*part.expression, items.lists) &&
+           part.expression->is_known(context);
+  };
   invocation.script = render(run, context);  // It says where an error is.
-  if (files.empty()) {
+  if (items.files.empty() && std::ranges::none_of(run.value.parts(), is_to_quote)) {
     return;
   }
   invocation.script.clear();
-  ScriptWriter writer(files, invocation);
-  for (const auto& [text, expression, offset] : run.value.parts()) {
-    invocation.script += text;
-    const std::string value = expression ? interpolate(expression->evaluate(context)) : "";
-    if (expression && may_carry_item(*expression)) {
-      writer.add_value(value);
+  ScriptWriter writer(items.files, invocation);
+  for (const expr::Template::Part& part : run.value.parts()) {
+    invocation.script += part.text;
+    const expr::Value value = part.expression ? part.expression->evaluate(context) : expr::Value();
+    if (is_to_quote(part)) {
+      writer.add_words(value);
+    } else if (part.expression && may_carry_item(*part.expression)) {
+      writer.add_value(interpolate(value));
     } else {
-      invocation.script += value;
+      invocation.script += interpolate(value);
     }
   }
 }

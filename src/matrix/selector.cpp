@@ -27,11 +27,10 @@ bool spells_out(std::string_view selector, const Job& job) {
 bool has_axis_value(std::string_view wanted, const Cell& cell) {
   return std::ranges::any_of(cell.values,
                              [&](const auto& value) {
-                               return matches_wildcard(wanted,
-                                                       value.first + "=" + value.second.text());
+                               return matches_wildcard(
+                                   wanted, value.first + "=" + interpolate(value.second));
                              }) ||
-         (cell.job->shards() > 1 &&
-          matches_wildcard(wanted, "shard=" + std::to_string(cell.shard)));
+         (cell.shards() > 1 && matches_wildcard(wanted, "shard=" + std::to_string(cell.shard)));
 }
 
 }  // namespace

@@ -34,4 +34,27 @@ std::vector<const LocatedTemplate*> texts_of(const Stage& stage) {
   return texts;
 }
 
+Reads reads_of(const Stage& stage) {
+  Reads reads;
+  for (const LocatedTemplate* text : texts_of(stage)) {
+    reads.add(text->value);
+  }
+  for (const std::optional<LocatedTemplate>* text : {&stage.name, &stage.condition}) {
+    if (*text) {
+      reads.add((*text)->value);
+    }
+  }
+  for (const Named<LocatedTemplates>& list : stage.each) {
+    for (const LocatedTemplate& entry : list.value) {
+      reads.add(entry.value);
+    }
+  }
+  if (stage.reuse_tests) {
+    for (const LocatedTemplate& word : stage.reuse_tests->select) {
+      reads.add(word.value);
+    }
+  }
+  return reads;
+}
+
 }  // namespace ci_driver::matrix

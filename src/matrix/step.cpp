@@ -5,6 +5,7 @@
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/matrix/free_text.hpp"
 #include "ci_driver/matrix/named_files.hpp"
 #include "measure.hpp"
 #include "recipe_call.hpp"
@@ -12,14 +13,6 @@
 
 namespace ci_driver::matrix {
 namespace {
-
-expr::Truth truth_of(const LocatedTemplate& condition, const expr::Context& context) {
-  try {
-    return condition.value.sole_expression()->truth(context);
-  } catch (const UserError& error) {
-    throw UserError("{}: {}", condition.span.where(), error.what());
-  }
-}
 
 Patterns with_all_below(const LocatedTemplates& texts, const expr::Context& context) {
   Patterns patterns;
@@ -92,6 +85,58 @@ bool Step::ends(std::size_t frame) const {
     }
   }
   return true;
+}
+
+bool Step::starts(std::size_t frame) const {
+  for (; frame + 1 < m_frames.size(); ++frame) {
+    if (m_frames[frame + 1].stage != &m_frames[frame].recipe->stages.front()) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Strings Step::sources() const {
+  Strings all;
+  for (const auto& [stage, recipe] : m_frames) {
+    all.push_back("id " + (stage->id ? stage->id->value : ""));
+    all.push_back("env " + join(names_of(stage->env), " "));
+    for (const Named<Argument>& argument : stage->with) {
+      all.push_back(fmt::format("with {} {}", argument.name, argument.value.items.size()));
+    }
+    all.push_back(fmt::format("dir {} junit {} coverage {}", stage->dir.has_value(),
+                              stage->junit.size(), stage->coverage.size()));
+    for (const LocatedTemplate* text : texts_of(*stage)) {
+      all.push_back(text->value.source());
+    }
+    for (const Named<LocatedTemplates>& list : stage->each) {
+      for (const LocatedTemplate& entry : list.value) {
+        all.push_back(fmt::format("each {} {}", list.name, entry.value.source()));
+      }
+    }
+  }
+  return all;
+}
+
+bool Step::has_late_tests() const {
+  return std::ranges::any_of(m_frames, [&](const Frame& frame) {
+    const Reads reads = reads_of(*frame.stage);
+    const auto is_late = [&](const std::string& job) {
+      return reads.has({"needs", job, "outputs"}) || reads.has({"needs", job, "result"});
+    };
+    return reads.has({"steps"}) ||
+           (fans_out() && std::ranges::any_of(reads.members_of({"needs"}), is_late));
+  });
+}
+
+Strings Step::foreign_lists() const {
+  Strings names;
+  for (const Named<LocatedTemplates>& list : m_frames.back().stage->each) {
+    if (gives_foreign_text(list.value)) {
+      names.push_back(list.name);
+    }
+  }
+  return names;
 }
 
 Strings Step::names(const expr::Context& context) const {
@@ -226,7 +271,8 @@ Invocation Step::invocation(const expr::Context& context) const {
   const auto scopes = contexts(context);
   Invocation result;
   result.shell = m_frames.back().stage->shell;
-  render_script(*m_frames.back().stage->run, scopes.back(), files_to_quote(context), result);
+  render_script(*m_frames.back().stage->run, scopes.back(),
+                {files_to_quote(context), foreign_lists()}, result);
   for (std::size_t i = 0; i < m_frames.size(); ++i) {
     const Stage& stage = *m_frames[i].stage;
     if (stage.dir) {
@@ -297,16 +343,6 @@ std::vector<Step> steps_of(const Matrix& matrix, const Cell& cell) {
   std::vector<Step> steps;
   add_steps(matrix, cell.platform(), cell.job->stages, frames, steps);
   return steps;
-}
-
-Env env_of(const Matrix& matrix, const Cell& cell) {
-  Env env;
-  if (!cell.job->is_cache()) {
-    env = matrix.env;
-    env.insert(env.end(), cell.platform().env.begin(), cell.platform().env.end());
-  }
-  env.insert(env.end(), cell.job->env.begin(), cell.job->env.end());
-  return env;
 }
 
 }  // namespace ci_driver::matrix

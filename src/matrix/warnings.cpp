@@ -8,11 +8,13 @@
 namespace ci_driver::matrix {
 namespace {
 
-/// Whether an expression anywhere in the file may read `changed.AREA`.
+/// Whether an expression anywhere in the file may read `changed.AREA` or `touched.AREA`.
 bool is_mentioned(const Named<PathList>& area) {
   const std::string text = lower_ascii(area.span.source->text);
   const std::string name = lower_ascii(area.name);
-  return contains(text, "changed." + name) || contains(text, "changed['" + name + "']");
+  return std::ranges::any_of(Strings{"changed", "touched"}, [&](const std::string& context) {
+    return contains(text, context + "." + name) || contains(text, context + "['" + name + "']");
+  });
 }
 
 void warn_of_unnamed_git_tags(const Matrix& matrix, Diagnostics& diagnostics) {
@@ -90,6 +92,12 @@ void warn_of_unused(const Matrix& matrix, Diagnostics& diagnostics) {
   for (const auto& job : matrix.jobs) {
     if (job->is_cache()) {
       warn_unless_used(*job, "cache");
+    }
+  }
+  for (const Param& param : matrix.params) {
+    if (!diagnostics.has_errors() && !matrix.reads.has({"params", param.name})) {
+      diagnostics.warning(param.span, fmt::format("nothing uses parameter '{}'", param.name),
+                          fmt::format("an expression reads it as 'params.{}'", param.name));
     }
   }
   warn_of_unnamed_git_tags(matrix, diagnostics);

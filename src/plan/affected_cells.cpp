@@ -19,6 +19,17 @@ std::string explain(const FileGroup& group, const std::string& path) {
   }
 }
 
+/// The base branch was tested with the defaults, so another value is a change too.
+std::optional<std::string> by_parameter(const matrix::Matrix& matrix, const matrix::Cell& cell) {
+  for (const matrix::Param& param : matrix.params) {
+    if (matrix.trigger && matrix.trigger->params.contains(param.name) &&
+        cell.reads().has({"params", param.name})) {
+      return fmt::format("it reads the parameter {}, which is not at its default", param.name);
+    }
+  }
+  return std::nullopt;
+}
+
 std::string_view how_listing_changed(ChangedPath::Kind kind) {
   switch (kind) {
     case ChangedPath::Kind::added: return "was added to";
@@ -46,6 +57,9 @@ AffectedCells::AffectedCells(const matrix::Matrix& matrix, const Change& change,
   }
   for (const matrix::Cell& cell : matrix.cells) {
     std::optional<std::string> why = directly(m_cells.size());
+    if (!why) {
+      why = by_parameter(matrix, cell);
+    }
     const std::vector<std::size_t> needs = cell.needs();
     const auto need =
         std::ranges::find_if(needs, [&](std::size_t index) { return alters_inputs(index); });

@@ -34,8 +34,11 @@ void Decisions::set(std::size_t cell, Action action, std::string reason,
 }
 
 void Decisions::add(std::size_t cell, const std::string& reason) {
+  if (is_idle(cell)) {
+    return;
+  }
   m_exclusions[cell].reset();
-  if (!runs(cell) && !is_idle(cell)) {
+  if (!runs(cell)) {
     set(cell, Action::run, reason);
   }
 }

@@ -141,6 +141,7 @@ std::vector<matrix::ResolvedStep> DefinitionHasher::add_surroundings() {
   key({"setup"}).add_action_steps("setup", m_request.cell.job->setup);
   matrix::ResolvedCell resolved = resolve(m_request.matrix, m_request.cell, m_context);
   key({"env"}).add_unknowns(resolved.unknowns);
+  add_all("source", resolved.sources);
   for (const auto& [name, value] : resolved.env) {
     key({"env", name}).add("env", name).add("is", value);
   }
@@ -158,6 +159,7 @@ void DefinitionHasher::begin_stage(const matrix::ResolvedStep& step) {
     list_order("stages", m_stage);
     key({"stages", m_stage});
   }
+  add_all("source", step.sources);
   stage_key("allow-failure")
       .add("step", step.limits.allow_failure.value_or(false) ? "may fail" : "");
 }

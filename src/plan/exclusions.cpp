@@ -7,6 +7,9 @@ namespace {
 
 /// The first of the cell's needs that is excluded and would have had work to do.
 std::optional<std::size_t> first_excluded_need(Decisions& decisions, std::size_t cell) {
+  if (!decisions.matrix().cells[cell].job->needs_passes()) {
+    return std::nullopt;
+  }
   for (const std::size_t need : decisions.matrix().cells[cell].needs()) {
     if (decisions.exclusion(need) && !decisions.is_idle(need)) {
       return need;
@@ -19,18 +22,20 @@ std::optional<std::size_t> first_excluded_need(Decisions& decisions, std::size_t
 /// starts. Meanwhile the pull request could merge untested.
 void block_merge_while_reasons_may_lapse(Decisions& decisions) {
   Strings ids;
+  bool is_by_rule = false;
   for (std::size_t i = 0; i < decisions.size(); ++i) {
     const PlannedCell& cell = decisions.plan().cells[i];
     if (cell.kind != Kind::cache && cell.untested == Untested::rules && decisions.exclusion(i) &&
         decisions.exclusion(i)->may_lapse) {
       ids.push_back(cell.id);
+      is_by_rule |= !decisions.is_idle(i);
     }
   }
   if (!ids.empty()) {
     decisions.plan().blockers.push_back(fmt::format(
-        "a rule leaves out {0} because of the pull request's draft state, labels or title; "
+        "{2} leaves out {0} because of the pull request's draft state, labels or title; "
         "change that to run {1}, or set 'block-merge: []' to merge without {1}",
-        join_some(ids, 5), ids.size() == 1 ? "it" : "them"));
+        join_some(ids, 5), ids.size() == 1 ? "it" : "them", is_by_rule ? "a rule" : "an 'if'"));
   }
 }
 

@@ -166,7 +166,10 @@ private:
 
   /// Why no pass at all could be reused.
   [[nodiscard]] std::optional<std::string> find_obstacle() const {
-    if (m_job.allow_failure) {
+    if (m_job.handles_failure()) {
+      return "a job with 'if-needs: failed' is never reused";
+    }
+    if (m_cell.allow_failure) {
       return "a job with 'allow-failure' is never reused";
     }
     if (!m_job.reuses_on(m_tier)) {
@@ -175,7 +178,7 @@ private:
     if (!m_cell.is_recordable) {
       return m_job.runs_for_git_tag && m_tier == Tier::postsubmit
                  ? "a cell that a git tag starts is never reused"
-                 : "its fingerprint does not cover all the wheels that it will get";
+                 : "its fingerprint does not cover all the wheels and values that it will get";
     }
     if (!m_past.may_reuse) {
       return "this run reuses nothing";

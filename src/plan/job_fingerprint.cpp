@@ -15,21 +15,27 @@ void add_job_keys(const matrix::Cell& cell, DefinitionHasher& hash) {
   hash.add_checkout();
   hash.key({}).add("cell", cell.id).add("gpu", gpu + " " + gpus);
   hash.key({"gpu"}).list(gpu).key({"gpus"}).list(gpus);
-  hash.key({"shards"}).add("shards", std::to_string(job.shards()));
+  hash.key({"shards"}).add("shards", std::to_string(cell.shards()));
   hash.key({"environment"}).add("environment", job.environment());
   hash.key({"workflow"})
       .add("workflow", job.is_workflow_call() ? job.workflow_call().file.value : "");
   hash.key({"with"}).add_node("with", job.with());
-  hash.key({"timeout"}).add_duration("timeout", job.timeout);
+  hash.key({"timeout"}).add_duration("timeout", cell.settings.timeout);
   hash.key({"outputs"}).add_all("output", cell.outputs);
   if (!cell.keys_files.empty()) {
     hash.key({"keys files"}).add_all("keys file", cell.keys_files);
+  }
+  for (const std::string& name : cell.read_values) {
+    hash.key({"values that dependants read"}).add("value", name);
+  }
+  if (!job.needs_passes()) {
+    hash.key({"if-needs"}).add("if-needs", matrix::k_if_needs(job.if_needs.value));
   }
   hash.key({"secrets"}).add_all("secret", values_of(job.secrets));
   for (const auto& [name, access] : job.permissions) {
     hash.key({"permissions", name}).add("permission", name).add("is", access);
   }
-  hash.key({"runs-on"}).add_node("runs-on", job.runs_on());
+  hash.key({"runs-on"}).add_node("runs-on", cell.runs_on());
   hash.key({"after"}).add_action_steps("after", job.after());
 }
 

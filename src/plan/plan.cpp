@@ -35,6 +35,16 @@ Json cell_to_json(const PlannedCell& cell) {
             {"own_fingerprint", cell.own_fingerprint},
             {"gives_outputs", cell.gives_outputs},
             {"may_cut_off", cell.may_cut_off}};
+  if (cell.gives_only_values) {
+    json["gives_only_values"] = true;
+  }
+  if (!cell.waits_for.empty()) {
+    json["waits_for"] = cell.waits_for;
+  }
+  if (cell.if_needs != matrix::IfNeeds::passed) {
+    json["if_needs"] = matrix::k_if_needs(cell.if_needs);
+    json["follows"] = cell.follows;
+  }
   if (!cell.cache.github_key.empty()) {
     json["cache_key"] = cell.cache.github_key;
   }
@@ -76,6 +86,9 @@ PlannedCell cell_from_json(const Json& json) {
           .reason = text_at(json, "/reason"),
           .untested = k_untested.parse(text_at(json, "/untested")),
           .needs = json.value("needs", Strings()),
+          .waits_for = json.value("waits_for", Strings()),
+          .if_needs = matrix::k_if_needs.require(json.value("if_needs", "passed"), "if_needs"),
+          .follows = json.value("follows", Strings()),
           .fingerprint = optional_text(json_at(json, "/fingerprint")),
           .is_recordable = json.value("recordable", false),
           .measures_coverage = json.value("coverage", false),
@@ -83,7 +96,23 @@ PlannedCell cell_from_json(const Json& json) {
           .cache = {.github_key = text_at(json, "/cache_key")},
           .own_fingerprint = text_at(json, "/own_fingerprint"),
           .gives_outputs = json.value("gives_outputs", false),
+          .gives_only_values = json.value("gives_only_values", false),
           .may_cut_off = json.value("may_cut_off", false)};
+}
+
+Json trigger_to_json(const matrix::Trigger& trigger) {
+  return {{"params", trigger.params},
+          {"schedule", text_or_null(trigger.schedule)},
+          {"github", Json::parse(expr::to_json(trigger.github))},
+          {"pr", Json::parse(expr::to_json(trigger.pull_request))}};
+}
+
+matrix::Trigger trigger_from_json(const Json& json) {
+  return json.is_null() ? matrix::Trigger()
+                        : matrix::Trigger{json.at("params").get<StringMap>(),
+                                          optional_text(json.at("schedule")),
+                                          expr::from_json(compact(json.at("github"))),
+                                          expr::from_json(compact(json.at("pr")))};
 }
 
 }  // namespace
@@ -118,6 +147,12 @@ std::string to_json(const Plan& plan) {
     json["learnt"][cell] = ci_driver::to_json(opened);
   }
   json["declarations"] = to_json(plan.declarations);
+  if (!plan.touched_areas.empty()) {
+    json["touched_areas"] = plan.touched_areas;
+  }
+  if (!plan.trigger.is_empty()) {
+    json["trigger"] = trigger_to_json(plan.trigger);
+  }
   if (!plan.demand.empty()) {
     json["demand"] = plan.demand;
   }
@@ -137,6 +172,8 @@ Plan plan_from_json(std::string_view bytes, std::string_view what) {
     }
     plan.change_origin = text_at(json, "/change_origin");
     plan.changed_areas = json.value("changed_areas", Strings());
+    plan.touched_areas = json.value("touched_areas", Strings());
+    plan.trigger = trigger_from_json(json_at(json, "/trigger"));
     plan.warnings = json.value("warnings", Strings());
     plan.blockers = json.value("blockers", Strings());
     plan.commit = text_at(json, "/commit");

@@ -18,7 +18,7 @@ bool was_given(const CachedPass& pass, const std::string& need, const CachedPass
 
 bool passes_on_outputs(const matrix::Matrix& matrix, std::size_t cell,
                        const matrix::EvalContext& eval_context) {
-  return !matrix.cells[cell].outputs.empty() && has_work(matrix, matrix.cells[cell], eval_context);
+  return matrix.cells[cell].has_outputs() && has_work(matrix, matrix.cells[cell], eval_context);
 }
 
 std::vector<std::optional<std::size_t>> find_renewed_needs(
@@ -30,11 +30,16 @@ std::vector<std::optional<std::size_t>> find_renewed_needs(
     if (pass == cached_passes.end()) {
       continue;
     }
-    for (const std::size_t need : matrix.cells[i].needs()) {
+    const matrix::Cell& cell = matrix.cells[i];
+    for (const std::size_t need : cell.followed()) {
+      if (!cell.job->needs_passes() && runs[need]) {  // It may fail this time.
+        renewed[i] = need;
+        break;
+      }
       const auto needs_pass = cached_passes.find(matrix.cells[need].id);
       const bool stands = needs_pass != cached_passes.end() && !runs[need] && !renewed[need] &&
                           was_given(pass->second, needs_pass->first, needs_pass->second);
-      if (!stands && passes_on_outputs(matrix, need, eval_context)) {
+      if (!stands && passes_on_outputs(matrix, need, eval_context) && has(cell.needs(), need)) {
         renewed[i] = need;
         break;
       }

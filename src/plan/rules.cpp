@@ -6,26 +6,13 @@
 namespace ci_driver::plan {
 namespace {
 
-expr::Value pull_request_value(const PullRequest& request) {
-  return expr::Object{{"title", request.title},
-                      {"branch", request.branch},
-                      {"labels", request.labels},
-                      {"draft", request.draft},
-                      {"fork", request.fork}};
-}
-
 /// Whether the rule reads what an edit of the pull request can change.
 bool may_lapse(const matrix::Rule& rule) {
-  const auto is_editable = [](const expr::Reference& reference) {
-    const auto& path = reference.path;
-    return lower_ascii(path[0].name) == "pr" &&
-           (path.size() == 1 || !has(Strings{"branch", "fork"}, lower_ascii(path[1].name)));
-  };
-  return rule.condition &&
-         std::ranges::any_of(rule.condition->value.parts(), [&](const expr::Template::Part& part) {
-           return part.expression &&
-                  std::ranges::any_of(part.expression->references(), is_editable);
-         });
+  matrix::Reads reads;
+  if (rule.condition) {
+    reads.add(rule.condition->value);
+  }
+  return reads.has_editable();
 }
 
 std::vector<std::size_t> cells_selected_by(const matrix::LocatedStrings& selectors,
@@ -78,10 +65,15 @@ void apply_rule(Decisions& decisions, const matrix::Rule& rule, const std::strin
 void apply_rules(Decisions& decisions, const InputSets& input_sets) {
   const matrix::Matrix& matrix = decisions.matrix();
   const Facts& facts = decisions.facts();
+  const PullRequest request = facts.pull_request.value_or(PullRequest());
+  const matrix::Trigger& trigger = decisions.plan().trigger;
   const expr::Context context{
       {{"tier", k_tiers(facts.tier)},
        {"changed", changed_value(matrix, decisions.plan().changed_areas)},
-       {"pr", pull_request_value(facts.pull_request.value_or(PullRequest()))}}};
+       {"params", params_value(matrix.params, trigger.params)},
+       {"github", trigger.github},
+       {"pr", matrix::pull_request_value({request.title, "", request.labels, request.draft},
+                                         request.branch, request.fork)}}};
   for (std::size_t i = 0; i < matrix.rules.size(); ++i) {
     const std::string* path = decisions.affected().in_group(input_sets.any_rule_group(i));
     apply_rule(decisions, matrix.rules[i], path, context);

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "ci_driver/matrix/resolve.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/plan/trailers.hpp"
 #include "planning_steps.hpp"
@@ -12,11 +13,53 @@ std::string why_not_in_tier(const matrix::Job& job) {
     return "nothing that runs needs it";
   }
   Strings tiers;
-  std::ranges::transform(job.when, std::back_inserter(tiers), k_tiers);
+  for (const Tier tier : job.when) {
+    const bool is_named = tier == Tier::nightly && !job.schedules.empty();
+    tiers.push_back(is_named ? join(job.schedules, " and ") : k_tiers(tier));
+  }
   if (job.runs_for_git_tag) {
     tiers.emplace_back("git tags");
   }
   return tiers.empty() ? "runs only when asked for" : "runs on " + join(tiers, " and ") + " only";
+}
+
+void start_cell(Decisions& decisions, std::size_t index) {
+  const Facts& facts = decisions.facts();
+  const matrix::Cell& cell = decisions.matrix().cells[index];
+  if (is_started_by_tag(*cell.job, facts)) {
+    decisions.set(index, Action::run, fmt::format("the tag {} was pushed", *facts.pushed_tag));
+  } else if (!decisions.matrix().is_due(*cell.job, facts.tier)) {
+    decisions.set(index, Action::skip, why_not_in_tier(*cell.job));
+  } else if (cell.job->handles_failure()) {
+    decisions.set(index, Action::run, "runs if one of its needs fails");
+  } else if (facts.tier != Tier::presubmit) {
+    const bool is_named = facts.tier == Tier::nightly && !cell.job->schedules.empty();
+    decisions.set(
+        index, Action::run,
+        "runs on every " + (is_named ? join(cell.job->schedules, " and ") : k_tiers(facts.tier)));
+  } else if (const auto& why = decisions.affected().of_cell(index)) {
+    decisions.set(index, Action::run, *why);
+  } else {
+    decisions.set(index, Action::skip, decisions.affected().why_unaffected(cell));
+  }
+}
+
+/// A cell that only the pull request's draft state, labels or title keep from running is untested,
+/// just as if a rule had removed it for that.
+void skip_idle_cell(Decisions& decisions, std::size_t index) {
+  const matrix::Matrix& matrix = decisions.matrix();
+  const matrix::Cell& cell = matrix.cells[index];
+  matrix::EvalContext eval_context = decisions.plan().eval_context();
+  const std::string reason = why_idle(matrix, cell, eval_context);
+  if (decisions.runs(index) && !cell.job->handles_failure() && matrix.reads.has_editable()) {
+    const matrix::Trigger unedited = decisions.plan().trigger.unedited();
+    eval_context.trigger = &unedited;
+    if (has_work(matrix, cell, eval_context)) {
+      decisions.exclude(index, {Untested::rules, reason, true});
+      return;
+    }
+  }
+  decisions.set(index, Action::skip, reason);
 }
 
 void add_by_trailer(Decisions& decisions, std::string_view trailer, const Strings& selectors) {
@@ -31,20 +74,9 @@ void add_by_trailer(Decisions& decisions, std::string_view trailer, const String
 
 void start_from_tier_and_change(Decisions& decisions) {
   for (std::size_t i = 0; i < decisions.size(); ++i) {
-    const matrix::Cell& cell = decisions.matrix().cells[i];
+    start_cell(decisions, i);
     if (decisions.is_idle(i)) {
-      decisions.set(i, Action::skip, "none of its stages applies");
-    } else if (is_started_by_tag(*cell.job, decisions.facts())) {
-      decisions.set(i, Action::run,
-                    fmt::format("the tag {} was pushed", *decisions.facts().pushed_tag));
-    } else if (!has(cell.job->when, decisions.facts().tier)) {
-      decisions.set(i, Action::skip, why_not_in_tier(*cell.job));
-    } else if (decisions.facts().tier != Tier::presubmit) {
-      decisions.set(i, Action::run, "runs on every " + k_tiers(decisions.facts().tier));
-    } else if (const auto& why = decisions.affected().of_cell(i)) {
-      decisions.set(i, Action::run, *why);
-    } else {
-      decisions.set(i, Action::skip, decisions.affected().why_unaffected(cell));
+      skip_idle_cell(decisions, i);
     }
   }
 }

@@ -17,6 +17,12 @@ Plan describe_event(const matrix::Matrix& matrix, const Facts& facts) {
   plan.scope = facts.scope;
   plan.resolved_wheels = facts.resolved_wheels;
   plan.learnt = matrix.learnt;
+  plan.trigger = matrix.trigger.value_or(matrix::Trigger());
+  if (!plan.trigger.schedule) {
+    plan.warnings.emplace_back(
+        "the event names none of the schedules, so this stands for all; choose one with "
+        "--schedule");
+  }
   plan.least_coverage = matrix.coverage;
   plan.changed_lines = facts.change.lines;
   for (const matrix::Wheels& wheels : matrix.wheels) {
@@ -39,13 +45,12 @@ Plan describe_event(const matrix::Matrix& matrix, const Facts& facts) {
   return plan;
 }
 
-/// The areas that `changed` is true for. Only a presubmit with a known change leaves any out.
-Strings changed_areas_of(const matrix::Matrix& matrix, const Facts& facts,
+/// The areas that the change may have touched.
+Strings touched_areas_of(const matrix::Matrix& matrix, const Facts& facts,
                          const InputSets& input_sets, const AffectedCells& affected) {
   Strings areas;
   for (std::size_t i = 0; i < matrix.areas.size(); ++i) {
-    if (!facts.change.paths || facts.tier != Tier::presubmit ||
-        affected.in_group(input_sets.any_area_group(i))) {
+    if (!facts.change.paths || affected.in_group(input_sets.any_area_group(i))) {
       areas.push_back(matrix.areas[i].name);
     }
   }
@@ -68,15 +73,23 @@ PlannedCell describe_cell(const matrix::Matrix& matrix, const matrix::Cell& cell
   planned.gpu = job.platform->gpu;
   planned.kind = kind_of(job);
   planned.caller = caller_id(job);
-  planned.allow_failure = job.allow_failure;
-  for (const std::size_t need : cell.needs()) {
-    planned.needs.push_back(matrix.cells[need].id);
-  }
+  planned.allow_failure = cell.settings.allow_failure;
+  const auto ids_of = [&](const std::vector<std::size_t>& cells) {
+    Strings ids;
+    std::ranges::transform(cells, std::back_inserter(ids),
+                           [&](std::size_t other) { return matrix.cells[other].id; });
+    return ids;
+  };
+  planned.needs = ids_of(cell.needs());
+  planned.waits_for = ids_of(cell.awaited());
+  planned.if_needs = job.if_needs.value;
+  planned.follows = job.needs_passes() ? Strings() : ids_of(cell.followed());
   return planned;
 }
 
-/// For each cell, whether its fingerprint covers all the wheels that it and its needs will get.
-std::vector<bool> find_cells_with_known_wheels(const matrix::Matrix& matrix,
+/// For each cell, whether its fingerprint covers all the wheels and values that it and its needs
+/// will get.
+std::vector<bool> find_cells_with_known_inputs(const matrix::Matrix& matrix,
                                                const StringMap& resolved_wheels) {
   const auto is_known = [&](const matrix::Wheels& wheels) {
     return !wheels.instead &&
@@ -87,6 +100,7 @@ std::vector<bool> find_cells_with_known_wheels(const matrix::Matrix& matrix,
   for (const matrix::Cell& cell : matrix.cells) {
     known.push_back(
         std::ranges::all_of(matrix.wheels_of(cell), is_known) &&
+        !reads_unplanned_value(matrix, cell) &&
         std::ranges::all_of(cell.needs(), [&](std::size_t need) -> bool { return known[need]; }));
   }
   return known;
@@ -98,14 +112,16 @@ Plan undecided_plan(const matrix::Matrix& matrix, const Facts& facts, const Inpu
                     const AffectedCells& affected) {
   Plan plan = describe_event(matrix, facts);
   plan.declarations = declarations_of(matrix, input_sets.matrix_file());
-  plan.changed_areas = changed_areas_of(matrix, facts, input_sets, affected);
+  const Strings touched = touched_areas_of(matrix, facts, input_sets, affected);
+  plan.changed_areas = facts.tier == Tier::presubmit ? touched : names_of(matrix.areas);
+  plan.touched_areas = matrix.reads.has({"touched"}) ? touched : Strings();
   const matrix::EvalContext eval_context = plan.eval_context();
   Strings own;
   const Strings hashes = facts.digests ? fingerprints(matrix, eval_context, input_sets,
                                                       *facts.digests, facts.resolved_wheels, &own)
                                        : Strings();
-  const std::vector<bool> has_known_wheels =
-      find_cells_with_known_wheels(matrix, facts.resolved_wheels);
+  const std::vector<bool> has_known_inputs =
+      find_cells_with_known_inputs(matrix, facts.resolved_wheels);
   for (std::size_t i = 0; i < matrix.cells.size(); ++i) {
     const matrix::Cell& cell = matrix.cells[i];
     const matrix::Job& job = *cell.job;
@@ -121,11 +137,15 @@ Plan undecided_plan(const matrix::Matrix& matrix, const Facts& facts, const Inpu
     // A release must be made anew: its `after` steps publish it, and it may hold the tag's name.
     const bool is_for_tag = is_started_by_tag(job, facts);
     planned.is_recordable = planned.fingerprint && !is_for_tag && job.is_ever_reused() &&
-                            !job.allow_failure && has_known_wheels[i];
+                            !planned.allow_failure && has_known_inputs[i];
     planned.gives_outputs = passes_on_outputs(matrix, i, eval_context);
-    planned.may_cut_off = facts.may_reuse && planned.is_recordable && job.reuses_on(facts.tier);
-    planned.measures_coverage =
-        (is_for_tag || has(job.when, facts.tier)) && measures_coverage(matrix, cell, eval_context);
+    planned.gives_only_values = planned.gives_outputs && cell.outputs.empty();
+    // A second key says what its needs made, and not whether they all passed.
+    planned.may_cut_off =
+        facts.may_reuse && planned.is_recordable && job.reuses_on(facts.tier) && job.needs_passes();
+    planned.measures_coverage = (is_for_tag || matrix.is_due(job, facts.tier)) &&
+                                !why_switched_off(matrix, cell, eval_context) &&
+                                measures_coverage(matrix, cell, eval_context);
   }
   return plan;
 }

@@ -27,6 +27,8 @@ void judge_result(Row& row) {
                                  : result.reason;
   if (result.status == Status::fault || result.status == Status::cancelled) {
     set(row, result.status == Status::fault ? State::fault : State::cancelled, reason);
+  } else if (result.status == Status::skipped && bad == result.stages.end()) {
+    set(row, State::skipped, reason);
   } else if (result.status != Status::passed || bad != result.stages.end()) {
     set(row, State::failed, reason);
   } else if (result.partial) {
@@ -49,13 +51,22 @@ void judge_workflow(Row& row, const std::string& ending) {
   }
 }
 
+/// The first of `cells` that was to run, and has not passed.
+const Row* first_unpassed(const Strings& cells, const std::vector<Row>& rows) {
+  const auto found = std::ranges::find_if(rows, [&](const Row& row) {
+    return has(cells, row.cell.id) && (is_red(row.state) || row.state == State::tolerated);
+  });
+  return found == rows.end() ? nullptr : &*found;
+}
+
 std::string why_missing(const Row& row, const std::vector<Row>& earlier,
                         const std::optional<std::string>& ending) {
-  for (const Row& other : earlier) {
-    if (has(row.cell.needs, other.cell.id) &&
-        (is_red(other.state) || other.state == State::tolerated)) {
-      return fmt::format("did not run: it needs {}", other.cell.id);
-    }
+  if (const Row* need = first_unpassed(row.cell.needs, earlier);
+      need && row.cell.if_needs == matrix::IfNeeds::passed) {
+    return fmt::format("did not run: it needs {}", need->cell.id);
+  }
+  if (const Row* awaited = first_unpassed(row.cell.waits_for, earlier)) {
+    return fmt::format("did not run: it waits for {}", awaited->cell.id);
   }
   if (!ending) {
     return "planned, but it left no result";
@@ -97,7 +108,11 @@ Row judge_cell(const plan::PlannedCell& cell, std::optional<results::ResultFolde
             "it ran on other files or settings than were planned: fingerprint {:.12}, not {:.12}",
             stored->result.fingerprint.value_or("null"), cell.fingerprint.value_or("null")));
   } else if (cell.action == plan::Action::run) {
-    set(row, State::missing, why_missing(row, earlier, ending));
+    if (cell.if_needs == matrix::IfNeeds::failed && !first_unpassed(cell.follows, earlier)) {
+      set(row, State::skipped, "none of its needs failed");
+    } else {
+      set(row, State::missing, why_missing(row, earlier, ending));
+    }
     if (cell.kind == plan::Kind::workflow && ending) {
       judge_workflow(row, *ending);
     }
@@ -247,14 +262,15 @@ std::map<std::string, std::optional<results::ResultFolder>> by_cell(
 }
 
 /// A caller can fail where its cells passed: in an `after` step, or an upload. It may be skipped if
-/// they were all cut off. A refine job has no cells, so it may be skipped too, but not fail.
+/// they were all cut off, or had no failure to handle. A refine job has no cells, so it may be
+/// skipped too, but not fail.
 void judge_callers(const StringMap& callers, Verdict& verdict) {
   for (const auto& [caller, ending] : callers) {
     bool is_planned = caller == "plan";
     bool is_explained = false;
     for (const Row& row : verdict.rows) {
       if (row.cell.caller == caller && row.cell.action == plan::Action::run) {
-        is_planned |= row.state != State::reused;
+        is_planned |= row.state != State::reused && (row.state != State::skipped || row.stored);
         is_explained |= is_red(row.state) ||
                         (row.state == State::tolerated && row.cell.kind == plan::Kind::workflow);
       }

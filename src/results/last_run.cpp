@@ -170,7 +170,7 @@ void LastRun::add(const Result& result, bool is_whole) {
   if (!ids.empty()) {
     std::erase_if(stages, [&](const KnownStage& stage) { return !has(ids, stage.id); });
   }
-  was_aborted |= result.status != Status::passed && !is_cancelled && !has_failures();
+  was_aborted |= result.status > Status::passed && !is_cancelled && !has_failures();
 }
 
 void LastRun::forget(const std::string& stage, const std::set<std::string_view>& names) {

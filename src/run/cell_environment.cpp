@@ -39,7 +39,10 @@ void Exports::add(Exports later) {
 }
 
 CellEnvironment::CellEnvironment(const Run& run, const matrix::Cell& cell, const CellPaths& paths)
-    : m_workspace(paths.workspace),
+    : m_matrix(run.matrix),
+      m_cell(cell),
+      m_context(context_of(run, cell, paths)),
+      m_workspace(paths.workspace),
       m_variables(run.settings.env),
       m_restricts_gpus(!run.settings.no_gpu_check || !cell.uses_gpu()) {
   drop_what_stages_must_not_see(run, *cell.job);
@@ -59,9 +62,19 @@ CellEnvironment::CellEnvironment(const Run& run, const matrix::Cell& cell, const
       m_variables[name.value] = paths.folders.at(folder.name);
     }
   }
-  const expr::Context context = context_of(run, cell, paths);
-  for (const auto& variable : env_of(run.matrix, cell)) {
-    m_variables[variable.name] = matrix::render(variable.value, context);
+  for (const auto& [name, span, text] : env_of(m_matrix, *cell.job)) {
+    const bool is_late = cell.reads_late_values && !text.value.is_known(m_context);
+    m_variables[name] = is_late ? text.value.source() : matrix::render(text, m_context);
+  }
+}
+
+void CellEnvironment::add_needs(const std::map<std::size_t, matrix::Ended>& endings) {
+  if (!m_cell.reads_late_values) {
+    return;
+  }
+  matrix::add_needs(m_matrix, m_cell, endings, m_context);
+  for (const auto& [name, span, text] : env_of(m_matrix, *m_cell.job)) {
+    m_variables[name] = matrix::render(text, m_context);
   }
 }
 

@@ -37,6 +37,11 @@ public:
   /// The names of the caller's variables that a cache's build does not inherit.
   [[nodiscard]] const Strings& withheld() const { return m_withheld; }
 
+  /// What the cell's expressions see, apart from `steps`.
+  [[nodiscard]] const expr::Context& context() const { return m_context; }
+
+  /// Until this is called, a variable that reads a need's values has its text as it is written.
+  void add_needs(const std::map<std::size_t, matrix::Ended>& endings);
   /// Later commands also get the outputs, as `CI_DRIVER_OUTPUT_*` variables.
   void apply(const Exports& exports);
   /// Shows commands these GPUs alone. The lease must outlive the commands.
@@ -46,6 +51,9 @@ private:
   void drop_what_stages_must_not_see(const Run& run, const matrix::Job& job);
   void export_outputs(const StringMap& outputs);
 
+  const matrix::Matrix& m_matrix;
+  const matrix::Cell& m_cell;
+  expr::Context m_context;
   fs::path m_workspace;
   StringMap m_variables;
   Strings m_withheld;

@@ -3,6 +3,7 @@
 #include "ci_driver/matrix/resolve.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/results/load_pass.hpp"
+#include "need_endings.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -26,14 +27,16 @@ bool may_build_needs(const Settings& settings) {
   return settings.context().may_build_needs && !settings.only;
 }
 
-/// The needs that leave files for the cell, in the order that they must be put in place. A cache
-/// replaces its path whole, so outputs that lie in it come later. So do the outputs of a job that
-/// adds to those of its own need.
-std::vector<std::size_t> needs_with_products(const Run& run, const matrix::Cell& cell) {
+/// The needs that leave files or values for the cell, in the order that they must be put in place.
+/// A cache replaces its path whole, so outputs that lie in it come later. So do the outputs of a
+/// job that adds to those of its own need.
+std::vector<std::size_t> needs_with_products(const Run& run, const matrix::Cell& cell,
+                                             const std::map<std::size_t, matrix::Ended>& endings) {
   std::vector<std::size_t> needs = cell.needs();
   std::erase_if(needs, [&](std::size_t index) {
     const matrix::Cell& need = run.matrix.cells[index];
-    return need.products().empty() || !has_work(run.matrix, need, run.plan.eval_context());
+    return (!need.job->is_cache() && !need.has_outputs()) ||
+           endings.at(index).ending != matrix::Ending::success;
   });
   std::ranges::sort(needs, {}, [&](std::size_t need) {
     return std::pair(!run.matrix.cells[need].job->is_cache(), need);
@@ -59,7 +62,8 @@ void CellInputs::fetch(const RunNeed& run_need, StringMap in_place) {
   m_fetcher.release();
   m_in_place = std::move(in_place);
   m_is_fresh = true;
-  for (const std::size_t index : needs_with_products(m_run, m_cell.definition)) {
+  find_endings();
+  for (const std::size_t index : needs_with_products(m_run, m_cell.definition, m_endings)) {
     const CellRef need = m_run.cell(index);
     const Deadline limit = m_timer.deadline();
     const Delivery& delivery =
@@ -68,12 +72,25 @@ void CellInputs::fetch(const RunNeed& run_need, StringMap in_place) {
       note_opened_by(need.definition.id);
     } else {
       m_result.needs[need.definition.id] = delivery.outputs_digest;
+      m_endings[index].outputs = delivery.values;
     }
     m_contents[need.definition.id] = content_of(need, delivery.outputs_digest);
   }
   const Deadline limit = m_timer.deadline();
   for (const matrix::Asset& asset : m_run.matrix.assets_of(m_cell.definition)) {
     m_fetcher.hold(asset);
+  }
+}
+
+void CellInputs::find_endings() {
+  m_result.failed_needs.clear();
+  for (const std::size_t index : m_cell.definition.followed()) {
+    const auto unpassed = unpassed_ending(m_run, m_cell.definition, index);
+    m_endings[index] = unpassed.value_or(matrix::Ended{matrix::Ending::success});
+    if (unpassed && !m_cell.definition.job->needs_passes() &&
+        has_work(m_run.matrix, m_run.matrix.cells[index], m_run.plan.eval_context())) {
+      m_result.failed_needs.push_back(m_run.matrix.cells[index].id);
+    }
   }
 }
 
@@ -118,7 +135,9 @@ std::optional<Delivery> CellInputs::take(const CellRef& need, bool ran_here) {
   const Deadline limit = m_timer.deadline();
   // A need that ran only in part has stored and packed nothing.
   if (ran_here && m_run.choice_of(need.index)) {
-    return m_fetcher.adopt(need.definition);
+    Delivery adopted = m_fetcher.adopt(need.definition);
+    adopted.values = values_in_this_run(m_run, need.definition);
+    return adopted;
   }
   if (auto kept = keep(need, ran_here)) {
     m_is_fresh = false;
@@ -141,8 +160,17 @@ std::optional<Delivery> CellInputs::keep(const CellRef& need, bool ran_here) {
     digest = need.planned.cached_pass->outputs_digest;
   }
   const std::string content = content_of(need, digest);
-  return content == m_in_place.at(need.definition.id) ? m_fetcher.keep(need.definition, content)
-                                                      : std::nullopt;
+  if (content != m_in_place.at(need.definition.id)) {
+    return std::nullopt;
+  }
+  const bool gives_values = !need.definition.read_values.empty();
+  const auto pass = gives_values ? find_pass(need, ran_here) : std::nullopt;
+  remove_tree(m_downloads);
+  auto kept = pass || !gives_values ? m_fetcher.keep(need.definition, content) : std::nullopt;
+  if (kept && pass) {
+    kept->values = pass->result.outputs;
+  }
+  return kept;
 }
 
 std::optional<Delivery> CellInputs::take_cache(const CellRef& need, bool ran_here) {
@@ -179,6 +207,9 @@ std::optional<Delivery> CellInputs::take_outputs(const CellRef& need, bool ran_h
        .digest = pass->result.outputs_digest,
        .can_be_remade = !ran_here && passed_locally && may_build_needs(m_run.settings)});
   remove_tree(m_downloads);
+  if (delivery) {
+    delivery->values = pass->result.outputs;
+  }
   return delivery;
 }
 

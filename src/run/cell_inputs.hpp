@@ -29,6 +29,8 @@ public:
   [[nodiscard]] bool is_fresh() const { return m_is_fresh; }
   /// For each need that is in place: the cache's key, or the digest of the outputs.
   [[nodiscard]] const StringMap& contents() const { return m_contents; }
+  /// How each cell ended that it follows, and that cell's values.
+  [[nodiscard]] const std::map<std::size_t, matrix::Ended>& endings() const { return m_endings; }
   /// What the builds of its caches opened, where that has extended their keys.
   [[nodiscard]] const LearntInputs& opened_by_caches() const { return m_opened_by_caches; }
   [[nodiscard]] std::vector<const inputs::Placement*> placements() const {
@@ -36,6 +38,7 @@ public:
   }
 
 private:
+  void find_endings();
   /// Empty for a cache that has no key, and for outputs that were not packed.
   [[nodiscard]] std::string content_of(const CellRef& need,
                                        const std::string& outputs_digest) const;
@@ -59,6 +62,7 @@ private:
   inputs::InputFetcher m_fetcher;
   StringMap m_in_place;
   StringMap m_contents;
+  std::map<std::size_t, matrix::Ended> m_endings;
   LearntInputs m_opened_by_caches;
   bool m_is_fresh = false;
 };

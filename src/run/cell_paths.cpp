@@ -20,11 +20,15 @@ CellPaths::CellPaths(const Settings& settings, const matrix::Cell& cell)
       folders(folder_places_of(settings, cell)) {}
 
 expr::Context context_of(const matrix::Matrix& matrix, const plan::Plan& plan,
-                         const matrix::Cell& cell, const CellPaths& paths) {
-  matrix::EvalContext values{plan.tier, plan.changed_areas, paths.workspace, paths.scratch,
-                             paths.venv};
-  values.folders = paths.folders;
-  return full_context(matrix, cell, values);
+                         const Settings& settings, const matrix::Cell& cell,
+                         const CellPaths& paths) {
+  matrix::EvalContext eval_context = plan.eval_context();
+  eval_context.workspace = paths.workspace;
+  eval_context.scratch = paths.scratch;
+  eval_context.venv = paths.venv;
+  eval_context.folders = paths.folders;
+  eval_context.attempt = settings.context().attempt;
+  return full_context(matrix, cell, eval_context);
 }
 
 }  // namespace ci_driver::run

@@ -24,12 +24,13 @@ struct CellPaths {
   const StringMap folders;  ///< The places of its lasting folders, by name.
 };
 
-/// The values that a cell's expressions see in this run.
+/// The values that a cell's expressions see in this run, before its late values are known.
 [[nodiscard]] expr::Context context_of(const matrix::Matrix& matrix, const plan::Plan& plan,
-                                       const matrix::Cell& cell, const CellPaths& paths);
+                                       const Settings& settings, const matrix::Cell& cell,
+                                       const CellPaths& paths);
 [[nodiscard]] inline expr::Context context_of(const Run& run, const matrix::Cell& cell,
                                               const CellPaths& paths) {
-  return context_of(run.matrix, run.plan, cell, paths);
+  return context_of(run.matrix, run.plan, run.settings, cell, paths);
 }
 
 }  // namespace ci_driver::run

@@ -1,6 +1,7 @@
 #include "cell_runner.hpp"
 
 #include "ci_driver/base/find_files.hpp"
+#include "ci_driver/matrix/resolve.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "enclosing_shells.hpp"
@@ -23,7 +24,7 @@ CellRunner::CellRunner(const Run& run, const CellRef& cell, const CellPaths& pat
       m_earlier_passes(with.earlier_passes),
       m_shared(shared),
       m_result(result),
-      m_timer(m_job.timeout),
+      m_timer(cell.definition.settings.timeout),
       m_environment(run, cell.definition, paths),
       m_state(run, cell, paths, m_environment, secrets),
       m_watch(cell, run.is_visited(cell.index) ? nullptr : with.input_watcher),
@@ -40,6 +41,11 @@ void CellRunner::run(const CellInputs::RunNeed& run_need) {
     return;
   }
   set_up(run_need);
+  if (!is_partial && turns_out_idle()) {
+    m_result.status = results::Status::skipped;
+    m_result.reason = k_nothing_applies;
+    return;
+  }
   std::optional<Production> production = begin_production();
   // The GPUs are leased for the stages alone, so that they idle through no transfer.
   run_stages(lease_gpus());
@@ -53,8 +59,14 @@ void CellRunner::run(const CellInputs::RunNeed& run_need) {
   if (m_job.is_cache()) {
     keep_cache(*production, cache);
   } else {
-    m_result.outputs_digest = production->keep_outputs(m_secrets, m_observer);
+    m_result.outputs_digest = production->keep_outputs(m_result.outputs, m_secrets, m_observer);
   }
+}
+
+/// What its needs gave may rule out every stage. It then takes no GPU.
+bool CellRunner::turns_out_idle() const {
+  return may_end_as_skipped(m_cell.definition) &&
+         !has_work(m_run.matrix, m_cell.definition, m_environment.context());
 }
 
 void CellRunner::visit(const CellInputs::RunNeed& run_need, const Visit& visit) {
@@ -85,7 +97,7 @@ process::Command CellRunner::command_to_visit(const gpu::Lease& lease) const {
   if (!m_settings.selection.stages.empty()) {
     const matrix::Step step =
         steps_of(m_run.matrix, m_cell.definition).at(m_run.choice_of(m_cell.index)->goal);
-    const expr::Context context = context_of(m_run, m_cell.definition, m_paths);
+    const expr::Context& context = m_environment.context();
     if (const auto tasks = resolve_tasks(step, context, m_paths, "shell", FilePatterns::kept);
         !tasks.empty()) {
       fs::create_directories(StageFiles(m_paths, tasks.front().name).temp());
@@ -119,6 +131,7 @@ void CellRunner::set_up(const CellInputs::RunNeed& run_need) {
 bool CellRunner::go_on(const CellInputs::RunNeed& run_need) {
   m_inputs.fetch(run_need,
                  m_state.is_last_to_have_run() ? m_state.checkpoint().needs : StringMap());
+  m_environment.add_needs(m_inputs.endings());
   return m_state.confirm(m_inputs.contents());
 }
 
@@ -130,6 +143,7 @@ void CellRunner::start_over(const CellInputs::RunNeed& run_need) {
   std::ranges::for_each(expand_path(m_paths.result, "supply-*.log"), remove_tree);
   if (!m_inputs.is_fresh()) {
     m_inputs.fetch(run_need);
+    m_environment.add_needs(m_inputs.endings());
   }
   if (m_cell.definition.has_wheels()) {
     const Deadline limit = m_timer.deadline();
@@ -139,7 +153,7 @@ void CellRunner::start_over(const CellInputs::RunNeed& run_need) {
 }
 
 std::optional<Production> CellRunner::begin_production() {
-  if (m_cell.definition.products().empty()) {
+  if (!m_job.is_cache() && !m_cell.definition.has_outputs()) {
     return std::nullopt;
   }
   return std::make_optional<Production>(m_run, m_cell, m_paths, m_shared, m_inputs.placements());

@@ -28,6 +28,7 @@ public:
 private:
   [[nodiscard]] store::Claim wait_for_claim(const inputs::Cache& cache);
   [[nodiscard]] bool restore(inputs::Cache& cache);
+  [[nodiscard]] bool turns_out_idle() const;
   void give_notices() const;
   void check_machine(bool probes_gpus) const;
   void set_up(const CellInputs::RunNeed& run_need);

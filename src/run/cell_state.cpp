@@ -23,7 +23,7 @@ void note_setting(const Run& run, const matrix::Cell& cell, const CellPaths& pat
   end_part("run");
   hash.add("gpu", run.settings.no_gpu_check ? "" : cell.platform().gpu.value_or(""));
   end_part("gpu");
-  for (const auto& variable : env_of(run.matrix, cell)) {
+  for (const auto& variable : env_of(run.matrix, *cell.job)) {
     hash.add("env", variable.name).add("is", value_or(environment.variables(), variable.name));
   }
   end_part("env");
@@ -235,6 +235,7 @@ void CellState::stage_ended(std::size_t position, const results::StageResult& st
   StageRecord& record = m_checkpoint.stages[position] = std::move(*running);
   record.ended = seconds_since_1970();
   record.is_done = is_done;
+  record.has_failed = stage.status > Status::passed;
   record.has_secret = m_secrets.announced().size() > m_secrets_announced;
   record.exports = std::move(exports);
   std::erase_if(record.sources, [&](const auto& source) {

@@ -49,6 +49,7 @@ Document with_texts(const Document& document, std::string (*convert)(std::string
 Document record_to_document(const StageRecord& record) {
   return {{"name", record.name},
           {"done", record.is_done},
+          {"failed", record.has_failed},
           {"secret", record.has_secret},
           {"run_started", record.run_started},
           {"started", record.started},
@@ -67,6 +68,7 @@ Document record_to_document(const StageRecord& record) {
 StageRecord record_from_document(const Document& document) {
   return {.name = document.at("name"),
           .is_done = document.at("done"),
+          .has_failed = document.value("failed", false),
           .has_secret = document.at("secret"),
           .run_started = document.at("run_started"),
           .started = document.at("started"),

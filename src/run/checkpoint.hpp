@@ -20,6 +20,7 @@ using FileTimes = std::map<std::string, std::int64_t>;
 struct StageRecord {
   std::string name;
   bool is_done = false;  ///< It passed, or it may fail.
+  bool has_failed = false;
   /// It exported or announced a secret. No secret is written down, so the stage must run again.
   bool has_secret = false;
   double run_started = 0;  ///< When the run that it was part of began, in seconds since 1970.

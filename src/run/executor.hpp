@@ -36,7 +36,7 @@ public:
 
   /// An empty collection for the tests of `task`, which must outlive it.
   [[nodiscard]] CommandTests tests_of(const Task& task) const {
-    return {task, m_cell.definition.job->shards(), m_secrets};
+    return {task, m_cell.definition.shards(), m_secrets};
   }
   /// Why no more tasks may start, if none may.
   [[nodiscard]] std::optional<std::string> why_stopped() const { return m_launcher.why_stopped(); }

@@ -1,6 +1,7 @@
 #include "production.hpp"
 
 #include "ci_driver/base/duration.hpp"
+#include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/inputs/input_fetcher.hpp"
 #include "ci_driver/results/manifest.hpp"
@@ -31,12 +32,19 @@ StringMap read_keys_files(const Strings& paths, const fs::path& workspace,
   return keys;
 }
 
-/// Saves the manifest of `members` beside the result, and returns their digest.
+/// Saves the manifest of `members` beside the result, and returns their digest. That covers the
+/// cell's `values` too, if a dependant reads any.
 std::string describe_outputs(const matrix::Cell& cell, const CellPaths& paths,
-                             const std::vector<archive::Member>& members) {
+                             const std::vector<archive::Member>& members, const StringMap& values) {
   const Stopwatch clock;
   const inputs::OutputManifest outputs(members);
-  const results::Manifest manifest{outputs.digest(), outputs.files(), outputs.links(),
+  Hasher with_values;
+  with_values.add("files", outputs.digest());
+  for (const auto& [name, value] : values) {
+    with_values.add("value", name).add("is", value);
+  }
+  const results::Manifest manifest{cell.read_values.empty() ? outputs.digest() : with_values.hex(),
+                                   outputs.files(), outputs.links(),
                                    read_keys_files(cell.keys_files, paths.workspace, members)};
   save_manifest(manifest, paths.result);
   log::debug("the manifest of {} took {:.3f} s", count_of(manifest.files.size(), "output"),
@@ -70,7 +78,8 @@ inputs::Products Production::products() const {
           m_shared.tracked_files(), of_needs, m_started};
 }
 
-std::string Production::keep_outputs(const Secrets& secrets, RunObserver& observer) {
+std::string Production::keep_outputs(const StringMap& values, const Secrets& secrets,
+                                     RunObserver& observer) {
   const inputs::Products made = products();
   for (const std::string& output : untouched_outputs(m_cell.definition, made)) {
     observer.notice(
@@ -79,7 +88,7 @@ std::string Production::keep_outputs(const Secrets& secrets, RunObserver& observ
   }
   std::vector<archive::Member> members = list_members(made);
   refuse_secrets(secrets, members, "the output");
-  std::string digest = describe_outputs(m_cell.definition, m_paths, members);
+  std::string digest = describe_outputs(m_cell.definition, m_paths, members, values);
   inputs::pack_outputs(std::move(members), m_paths.workspace, m_paths.work,
                        m_paths.result / matrix::k_outputs_file);
   inputs::Contents(m_site.workspace, m_site.places).name_what_was_made(digest);

@@ -18,7 +18,8 @@ public:
 
   /// Packs the outputs of a cell that passed, saves their manifest, and returns their digest.
   /// Throws a UserError if they are missing or hold a secret.
-  [[nodiscard]] std::string keep_outputs(const Secrets& secrets, RunObserver& observer);
+  [[nodiscard]] std::string keep_outputs(const StringMap& values, const Secrets& secrets,
+                                         RunObserver& observer);
   /// Prepares the cache's tree for storing under `key`. Throws a UserError if it is missing or
   /// holds a secret.
   void finish_cache(const Secrets& secrets, const std::string& key);

@@ -72,6 +72,12 @@ std::string reproduce_command(const Run& run, std::size_t cell, const results::R
   if (const std::string event(event_name_for(run.plan.tier)); !event.empty()) {
     command += option_with("--event-name", event);
   }
+  if (const std::string schedule = run.plan.trigger.schedule.value_or(""); !schedule.empty()) {
+    command += option_with("--schedule", schedule);
+  }
+  for (const auto& [name, value] : run.plan.trigger.params) {
+    command += option_with("--param", fmt::format("{}={}", name, value));
+  }
   if (run.settings.no_gpu_check) {
     command += " --no-gpu-check";
   }

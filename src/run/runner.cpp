@@ -61,7 +61,7 @@ private:
 
   void finish(std::size_t cell, std::optional<results::ResultFolder> finished) {
     const std::scoped_lock lock(m_mutex);
-    m_queue.finish(cell, finished && finished->result.status == results::Status::passed);
+    m_queue.finish(cell, finished && finished->result.status <= results::Status::passed);
     if (finished) {
       m_finished.emplace(cell, std::move(*finished));
     }
@@ -123,7 +123,7 @@ std::vector<results::ResultFolder> execute(const Run& run, const Collaborators& 
   for (const std::size_t cell : run.schedule.cells) {  // Before its needs are built in vain.
     refuse_folders_of_shell(run.settings, run.matrix.cells[cell]);
   }
-  CellQueue queue(run.matrix, run.plan, run.schedule.cells);
+  CellQueue queue(run.matrix, run.plan, run.schedule.cells, run.settings.only);
   const Reservation reservation(
       run.settings.workspace, queue.paths(), run.settings.env, [&](const std::string& path) {
         with.observer.run_waits(

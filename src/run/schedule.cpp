@@ -33,6 +33,9 @@ public:
       add(cell, "selected for this run");
     }
     m_schedule.cells.assign(m_added.begin(), m_added.end());
+    for (const std::size_t cell : m_schedule.cells) {
+      note_unpassed(m_matrix.cells[cell]);
+    }
     for (std::size_t i = 0; i < m_plan.cells.size(); ++i) {
       if (m_plan.cells[i].action == Action::run && !m_added.contains(i)) {
         leave(i);
@@ -59,7 +62,7 @@ private:
       }
     }
     const bool is_reused = planned.cached_pass && (planned.cached_pass->has_outputs ||
-                                                   m_matrix.cells[need].outputs.empty());
+                                                   !m_matrix.cells[need].has_outputs());
     return is_reused ? std::optional(fs::path()) : std::nullopt;
   }
 
@@ -118,7 +121,8 @@ private:
       if (m_matrix.cells[cell].job->is_workflow_call() || is_idle(cell)) {
         m_schedule.notes.push_back(fmt::format(
             "{} is skipped: {}", m_matrix.cells[cell].id,
-            is_idle(cell) ? "none of its stages applies" : "only GitHub runs a workflow"));
+            is_idle(cell) ? why_idle(m_matrix, m_matrix.cells[cell], m_plan.eval_context())
+                          : "only GitHub runs a workflow"));
       } else {
         chosen.push_back(cell);
       }
@@ -129,7 +133,7 @@ private:
   /// Whether `--test` or `--failed` may choose tests from this cell.
   bool may_have_the_tests(const matrix::Cell& cell, const std::optional<results::LastRun>& last) {
     if (!m_selection.only_failed) {
-      const bool is_in_use = last || has(cell.job->when, m_plan.tier);
+      const bool is_in_use = last || m_matrix.is_due(*cell.job, m_plan.tier);
       return !m_selection.cells.empty() || (is_in_use && !m_machine.why_unfit(cell));
     }
     if (!last || !last->has_failures()) {
@@ -150,7 +154,8 @@ private:
       if (!m_selection.chooses_tests() || may_have_the_tests(cell, last_run)) {
         const CellPaths paths(m_settings, cell);
         all.push_back({index, cell.cell_id(),
-                       outline_of(m_matrix, cell, context_of(m_matrix, m_plan, cell, paths), paths),
+                       outline_of(m_matrix, cell,
+                                  context_of(m_matrix, m_plan, m_settings, cell, paths), paths),
                        std::move(last_run)});
       }
     }
@@ -205,7 +210,7 @@ private:
   /// Chosen tests make only part of a cell's outputs, and a cache that is not stored wastes hours.
   [[nodiscard]] bool must_run_whole(std::size_t index, bool is_needed) const {
     const matrix::Cell& cell = m_matrix.cells[index];
-    return (is_needed && !cell.products().empty()) ||
+    return (is_needed && (cell.job->is_cache() || cell.has_outputs())) ||
            (cell.job->is_cache() && m_selection.only_failed);
   }
 
@@ -213,15 +218,25 @@ private:
     if (!m_added.insert(cell).second) {
       return;
     }
-    if (plan::PlannedCell& recorded = m_schedule.record.cells[cell];
-        recorded.action != Action::run) {
+    const matrix::Cell& definition = m_matrix.cells[cell];
+    const bool was_planned = m_plan.cells[cell].action == Action::run;
+    if (!was_planned) {
+      plan::PlannedCell& recorded = m_schedule.record.cells[cell];
       recorded.action = Action::run;
       recorded.reason = reason;
       recorded.untested.reset();
       recorded.cached_pass.reset();
     }
-    for (const std::size_t need : m_matrix.cells[cell].needs()) {
+    for (const std::size_t need : definition.needs()) {
       if (m_matrix.cells[need].job->is_workflow_call() || is_idle(need)) {
+        continue;
+      }
+      if (!definition.job->needs_passes() && was_planned && !is_planned(need)) {
+        continue;  // The plan has decided that it does without.
+      }
+      if (const results::Result* result = earlier_result(need);
+          result && result->status == results::Status::skipped) {
+        add_unique(m_schedule.skipped_needs, need);
         continue;
       }
       // The gate wants a result for a cache that was planned to run, even if it is here by now.
@@ -231,6 +246,56 @@ private:
         m_schedule.delivered[need] = *folder;
       } else if (!m_settings.only) {
         add(need, "needed by " + m_matrix.cells[cell].id);
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_planned(std::size_t cell) const {
+    return m_plan.cells[cell].action != Action::skip;
+  }
+
+  [[nodiscard]] const results::Result* earlier_result(std::size_t cell) const {
+    for (const auto& [result, folder] : m_machine.earlier) {
+      if (result.cell == m_plan.cells[cell].id && !result.partial &&
+          result.is_of(m_plan.cells[cell].fingerprint)) {
+        return &result;
+      }
+    }
+    return nullptr;
+  }
+
+  /// How the workflow says that the cell's job ended, if it did not pass. An allowed failure is a
+  /// success there.
+  [[nodiscard]] std::optional<matrix::Ending> ending_in_workflow(std::size_t cell) const {
+    const std::string prefix = m_plan.cells[cell].caller + "=";
+    for (const std::string& word : words(value_or(m_settings.env, "CI_DRIVER_UNPASSED"))) {
+      if (word.starts_with(prefix)) {
+        const auto ending = matrix::k_endings.parse(word.substr(prefix.size()));
+        return ending && ending != matrix::Ending::success ? *ending : matrix::Ending::failure;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Finds out how the cells ended that `follower` follows, where they are not run here.
+  void note_unpassed(const matrix::Cell& follower) {
+    if (follower.job->needs_passes()) {
+      return;
+    }
+    for (const std::size_t cell : follower.followed()) {
+      const results::Result* result = earlier_result(cell);
+      const bool has_passed = m_plan.cells[cell].action == Action::reuse ||
+                              (result && result->status == results::Status::passed);
+      const bool ran_in_workflow = m_settings.only && m_settings.context().is_workflow_step &&
+                                   m_plan.cells[cell].action == Action::run;
+      const auto ending = ran_in_workflow ? ending_in_workflow(cell) : std::nullopt;
+      if (m_added.contains(cell) || has_passed || m_schedule.delivered.contains(cell)) {
+        continue;
+      }
+      if (result) {
+        m_schedule.unpassed[cell] = {ending_of(result->status), result->outputs};
+      } else if (ending || !ran_in_workflow) {
+        m_schedule.unpassed[cell] = {ending.value_or(matrix::Ending::skipped)};
       }
     }
   }
@@ -258,6 +323,15 @@ private:
 };
 
 }  // namespace
+
+matrix::Ending ending_of(results::Status status) {
+  switch (status) {
+    case results::Status::skipped: return matrix::Ending::skipped;
+    case results::Status::passed: return matrix::Ending::success;
+    case results::Status::cancelled: return matrix::Ending::cancelled;
+    default: return matrix::Ending::failure;
+  }
+}
 
 void require_same_matrix(const matrix::Matrix& matrix, const plan::Plan& plan) {
   if (!std::ranges::equal(matrix.cells, plan.cells, {}, &matrix::Cell::id,

@@ -38,7 +38,8 @@ StageRunner::StageRunner(const Run& run, const CellRef& cell, const CellPaths& p
       m_earlier_passes(earlier_passes),
       m_result(result),
       m_choice(run.choice_of(cell.index)),
-      m_context(context_of(run, cell.definition, paths)),
+      m_context(environment.context()),
+      m_outcomes(m_context),
       m_executor(run.matrix, cell, paths, environment, secrets, launcher, observer) {}
 
 void StageRunner::run_all() {
@@ -46,9 +47,42 @@ void StageRunner::run_all() {
     run_or_skip(step);
   }
   const auto is_skipped = [](const StageResult& stage) { return stage.status == Status::skipped; };
-  if (!m_choice && std::ranges::all_of(m_result.stages, is_skipped)) {
+  refuse_secret_values();
+  if (m_choice || !std::ranges::all_of(m_result.stages, is_skipped)) {
+    return;
+  }
+  if (m_result.status == Status::passed && may_end_as_skipped(m_cell.definition)) {
+    m_result.status = Status::skipped;
+    m_result.reason = k_nothing_applies;
+  } else {
     worsen(m_result, Status::failed, "no stage ran");
   }
+}
+
+/// A result holds no secret, so a dependant would get the mask in place of the value.
+void StageRunner::refuse_secret_values() {
+  const std::set<std::string>& read = m_cell.definition.read_values;
+  for (const auto& [name, value] : m_values) {
+    if ((read.contains("*") || read.contains(lower_ascii(name))) &&
+        m_secrets.mask_shortened(value) != value) {
+      worsen(m_result, Status::failed,
+             m_secrets.mask(fmt::format("its output '{}' has a secret in it, so no other job can "
+                                        "read it; list the secret in that job's 'secrets'",
+                                        name)));
+    }
+  }
+}
+
+/// A stage that ran in the run that this one goes on from ended as it did then.
+void StageRunner::skip(const matrix::Step& step, const std::string& name,
+                       const std::string& reason) {
+  const StageRecord* record =
+      m_state.course_of(position()).is_replayed ? m_state.checkpoint().find(position()) : nullptr;
+  const auto ending =
+      record && record->has_failed ? matrix::Ending::failure : matrix::Ending::success;
+  m_outcomes.add(step, record ? matrix::Ended{ending, record->exports.outputs} : matrix::Ended(),
+                 record && record->is_done);
+  m_result.stages.push_back({name, Status::skipped, reason});
 }
 
 void StageRunner::run_or_skip(const matrix::Step& step) {
@@ -59,13 +93,13 @@ void StageRunner::run_or_skip(const matrix::Step& step) {
     }
   }
   if (const auto why = why_left_out(step)) {
-    m_result.stages.push_back({name, Status::skipped, *why});
+    skip(step, name, *why);
     return;
   }
   if (const auto why = m_executor.why_stopped()) {
     // The job's time can run out between two stages, and that is no pass.
     worsen(m_result, Status::failed, *why);
-    m_result.stages.push_back({name, Status::skipped, *why});
+    skip(step, name, *why);
     return;
   }
   Exports exports;
@@ -76,6 +110,7 @@ void StageRunner::run_or_skip(const matrix::Step& step) {
   // A stage's `allow-failure` does not cover the job's own timeout.
   stage.allow_failure = step.limits().allow_failure.value_or(false) && !m_executor.why_stopped();
   apply(exports);
+  m_outcomes.add(step, {ending_of(stage.status), exports.outputs}, stage.allow_failure);
   m_state.stage_ended(position(), stage, std::move(exports));
   add_to_result(std::move(stage));
 }
@@ -88,7 +123,7 @@ std::optional<std::string> StageRunner::why_left_out(const matrix::Step& step) c
   if (step.applies(m_context)) {
     return std::nullopt;
   }
-  if (m_context.failed && step.applies({m_context.names, false})) {
+  if (m_context.failed && step.applies({m_context.names, false, m_context.unknown})) {
     return m_result.status == Status::cancelled ? "the run was cancelled"
                                                 : "an earlier stage failed";
   }
@@ -176,6 +211,7 @@ void StageRunner::apply(const Exports& exports) {
   m_environment.apply(exports);
   for (const auto& [name, value] : exports.outputs) {
     m_result.outputs[m_secrets.mask(name)] = m_secrets.mask(value);
+    m_values[name] = value;
   }
 }
 

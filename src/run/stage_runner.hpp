@@ -9,6 +9,9 @@
 
 namespace ci_driver::run {
 
+/// The reason of a result whose status is `skipped`.
+inline constexpr std::string_view k_nothing_applies = "none of its stages applied";
+
 /// Runs a cell's steps in order, and adds each to the cell's result as a stage.
 class StageRunner {
 public:
@@ -21,6 +24,7 @@ public:
 
 private:
   void run_or_skip(const matrix::Step& step);
+  void skip(const matrix::Step& step, const std::string& name, const std::string& reason);
   [[nodiscard]] std::optional<std::string> why_left_out(const matrix::Step& step) const;
   [[nodiscard]] results::StageResult run_commands(const matrix::Step& step, const std::string& name,
                                                   Exports& exports);
@@ -31,6 +35,7 @@ private:
                                                const cutoff::StageShare& share);
   [[nodiscard]] std::string free_stem(const std::string& name) const;
   void apply(const Exports& exports);
+  void refuse_secret_values();
   void restore_folders() const;
   void add_to_result(results::StageResult stage);
   /// Of the step that is next, or running.
@@ -46,7 +51,9 @@ private:
   EarlierPasses& m_earlier_passes;
   results::Result& m_result;
   const CellChoice* m_choice;
-  expr::Context m_context;  ///< It learns whether a stage has failed.
+  expr::Context m_context;  ///< It learns how each stage has ended.
+  matrix::StepOutcomes m_outcomes;
+  StringMap m_values;  ///< Those of the result's outputs, before they were masked.
   Executor m_executor;
 };
 

@@ -9,6 +9,13 @@ on:
         description: The cells to run, as the plan job lists them
         type: string
         required: true
+      unpassed:
+        description: The jobs that these cells follow, and that did not pass
+        type: string
+    outputs:
+      failed:
+        description: Set if a cell failed, even one that may
+        value: ${{ jobs.cell.outputs.failed }}
 
   workflow_dispatch:
     inputs:
@@ -58,6 +65,8 @@ jobs:
       actions: read # to fetch wheels, and the outputs of reused cells
       contents: read
 
+    outputs:
+      failed: ${{ steps.ci-driver.outputs.ci-driver-failed }}
     strategy:
       fail-fast: false
       matrix:
@@ -93,6 +102,7 @@ jobs:
         env:
           CI_DRIVER_CELL: ${{ matrix.cell.id }}
           CI_DRIVER_ONLY: ${{ !!inputs.cells }}
+          CI_DRIVER_UNPASSED: ${{ inputs.unpassed }}
           CI_DRIVER_WATCH_ALL: ${{ vars.CI_DRIVER_WATCH_ALL }}
           GITHUB_TOKEN: ${{ github.token }}
         run: >-

@@ -20,6 +20,8 @@ struct Context {
 
   /// Adds a name, or replaces its value.
   Context& set(std::string_view name, Value value);
+  /// The value of a name, or null.
+  [[nodiscard]] Value get(std::string_view name) const;
 };
 
 /// A name in an expression's source.
@@ -56,8 +58,8 @@ struct Node;
 /// A parsed expression: the text between `${{` and `}}`.
 class Expression {
 public:
-  /// Which functions exist. ci-driver's dialect adds `matches`. GitHub's has `hashFiles` and
-  /// `cancelled`, which only GitHub can evaluate.
+  /// Which functions exist. ci-driver's dialect adds `matches` and `split`. GitHub's has
+  /// `hashFiles` and `cancelled`, which only GitHub can evaluate.
   enum class Dialect { ours, github };
 
   /// Throws a SyntaxError. Context names are not checked here: see `references`.
@@ -86,6 +88,8 @@ public:
   /// not in `a || b`, where `b` is a default. If the expression is a condition, the operands of
   /// `||` and the last operand of `&&` count too.
   [[nodiscard]] std::vector<Reference> switches(bool is_condition) const;
+  /// The references whose text can end up in its value. One that is only compared cannot.
+  [[nodiscard]] std::vector<Reference> carried() const;
   /// Whether it is one reference and nothing else.
   [[nodiscard]] bool is_reference() const;
 

@@ -38,6 +38,8 @@ public:
   [[nodiscard]] bool is_constant() const;
   /// Whether none of its expressions reads what is unknown.
   [[nodiscard]] bool is_known(const Context& context) const;
+  /// What its expressions carry: see `Expression::carried`.
+  [[nodiscard]] std::vector<Reference> carried() const;
   /// The template's only expression; null if it has any other text, or none.
   [[nodiscard]] const Expression* sole_expression() const;
 

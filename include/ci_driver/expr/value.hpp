@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -37,6 +38,11 @@ public:
   [[nodiscard]] const Object* object() const;
   /// The member with this name, ignoring case. Null if there is none, or this is no object.
   [[nodiscard]] const Value* member(std::string_view name) const;
+
+  /// The member at the end of a path of names. Null if there is none.
+  [[nodiscard]] const Value* find(std::span<const std::string> path) const;
+  /// A copy that has `value` at the end of `path`, with the objects that lead there.
+  [[nodiscard]] Value with(std::span<const std::string> path, Value value) const;
 
   // GitHub's coercions.
   [[nodiscard]] bool truthy() const;

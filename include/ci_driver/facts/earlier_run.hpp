@@ -8,7 +8,8 @@
 namespace ci_driver::facts {
 
 /// Computes `Plan::demand` from a draft plan, which is made before any store is asked.
-[[nodiscard]] std::string demand_of(const plan::Plan& draft, const github::PullRequest& request);
+[[nodiscard]] std::string demand_of(const matrix::Matrix& matrix, const plan::Plan& draft,
+                                    const github::PullRequest& request);
 
 /// Finds the earlier run whose verdict the workflow run `own` can repeat, for `Plan::repeats`.
 /// Returns nothing in any doubt.

@@ -52,7 +52,9 @@ struct Event {
   std::string ref;
   bool forced = false;
   bool deleted = false;
-  StringMap inputs;  ///< Of a dispatch.
+  StringMap inputs;     ///< Of a dispatch.
+  std::string cron;     ///< Of a schedule.
+  std::string payload;  ///< As JSON; empty if there is none.
 
   /// Whether the event only reports a change to a pull request's title, description, base, labels
   /// or draft state.

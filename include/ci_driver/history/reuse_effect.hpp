@@ -25,6 +25,7 @@ struct RunCircumstances {
   /// The check of the machine was left out, and the cell may need another one.
   bool may_be_on_wrong_machine = false;
   Strings missing_secrets = {};
+  Strings failed_needs = {};
   Strings narrowed_needs = {};  ///< The needs that ran only in part.
   bool fingerprint_changed = false;
   std::optional<std::string> rewritten_input = {};  ///< A file that was written while it ran.

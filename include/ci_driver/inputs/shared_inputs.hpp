@@ -17,6 +17,7 @@ struct Delivery {
   std::optional<store::RestoredTree> restored = {};
   std::unique_ptr<Placement> placement = {};
   std::string outputs_digest = {};
+  StringMap values = {};  ///< What the need wrote to `GITHUB_OUTPUT`.
 };
 
 /// Lets the cells of one run share their inputs, since they share a workspace. Cells may call it

@@ -17,4 +17,9 @@ namespace ci_driver::matrix {
 /// A value of a `setup` or `after` step, in GitHub's dialect. Throws a SyntaxError.
 [[nodiscard]] expr::Template parse_passed_through(std::string_view text, bool is_condition);
 
+/// Visits each text of `node` that has an expression, except those that do not parse. A list may
+/// hold steps, whose `if` is one too.
+void for_each_passed_through(const yaml::Node& node,
+                             const std::function<void(const expr::Template&, const Span&)>& visit);
+
 }  // namespace ci_driver::matrix

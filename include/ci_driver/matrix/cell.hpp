@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct Dependency {
     cell,              ///< A cell that `needs` names.
     wheel_builder,     ///< A cell that is needed only because it builds wheels.
     replaced_builder,  ///< Such a cell, once `override_wheels` takes its wheels from elsewhere.
+    awaited,           ///< A cell that only `waits-for` names. If it runs, it must pass.
+    followed,          ///< The same, where `if-needs` decides instead, as the job needs no job.
     wheels,
     asset,
   };
@@ -33,7 +36,13 @@ struct Dependency {
   [[nodiscard]] bool is_need() const { return kind == Kind::cell || kind == Kind::wheel_builder; }
 };
 
-/// One value for each axis, in the order of the axes.
+/// What the expressions of a job read.
+struct JobReads {
+  Reads all;
+  Reads in_workflow;  ///< The part that `setup`, `after`, `with` and the container read.
+};
+
+/// One value for each axis, in the order of the axes, and then those that `include` adds.
 using AxisValues = expr::Object;
 
 /// One job on one platform, with one value for each axis.
@@ -41,6 +50,8 @@ struct Cell {
   std::string id;  ///< The text of `cell_id()`.
   std::shared_ptr<const Job> job;
   AxisValues values;
+  std::size_t naming_values = 0;  ///< How many of the first `values` are in its id.
+  CellSettings settings;
   std::size_t shard = 1;
   /// One for each target, in the order of their first mention. Fingerprints depend on that order.
   std::vector<Dependency> dependencies;
@@ -49,15 +60,29 @@ struct Cell {
   Strings keys_files = {};    ///< Those of its outputs that dependants name as `keys`, sorted.
   /// The lasting folders that it needs. They are no inputs, and so no `dependencies`.
   std::vector<Folder> folders = {};
+  std::shared_ptr<const JobReads> job_reads = {};  ///< Null until the matrix is loaded.
+  /// The names, in lower case, that dependants read of its `GITHUB_OUTPUT`. `*` stands for all.
+  std::set<std::string> read_values = {};
+  bool reads_late_values = false;  ///< See late_values.hpp.
 
   [[nodiscard]] CellId cell_id() const;
   [[nodiscard]] const Platform& platform() const { return *job->platform; }
-  /// The cells that must pass before it runs, as positions in `Matrix::cells`.
+  [[nodiscard]] std::size_t shards() const { return settings.shards; }
+  /// Its job's `runs-on`, or else its platform's.
+  [[nodiscard]] const yaml::Node& runs_on() const;
+  [[nodiscard]] const Reads& reads() const;
+  /// The cells whose work it rests on, as positions in `Matrix::cells`.
   [[nodiscard]] std::vector<std::size_t> needs() const;
+  /// The cells whose endings its `if-needs` judges.
+  [[nodiscard]] std::vector<std::size_t> followed() const;
+  /// The other cells that it starts after, if they run and pass.
+  [[nodiscard]] std::vector<std::size_t> awaited() const;
   /// The cells that build a wheel set for it, or that did so in the run that replaces them.
   [[nodiscard]] std::vector<std::size_t> builders_of(const std::string& wheels) const;
   [[nodiscard]] bool has_wheels() const;
-  /// What it leaves for the cells that need it.
+  /// Whether it hands on files or values. Values travel as outputs with no file in them.
+  [[nodiscard]] bool has_outputs() const { return !outputs.empty() || !read_values.empty(); }
+  /// The paths that it leaves for the cells that need it.
   [[nodiscard]] Strings products() const;
   /// A cache is built on its platform's runner, but not with its GPU.
   [[nodiscard]] bool uses_gpu() const { return platform().gpu && !job->is_cache(); }

@@ -49,14 +49,25 @@ struct Checkout {
   bool lfs = false;
 };
 
+/// When a job follows its needs.
+enum class IfNeeds { passed, failed, any };
+inline constexpr Names<IfNeeds, 3> k_if_needs{{"passed", "failed", "any"}};
+
+/// The keys of a job that an expression may make differ from cell to cell.
+struct CellSettings {
+  std::size_t shards = 1;
+  std::optional<Duration> timeout;
+  bool allow_failure = false;
+  yaml::Node runs_on;  ///< Null for its platform's.
+};
+
 /// The keys of an entry of `jobs` that has stages of its own.
 struct StageJob {
   std::vector<Named<expr::Array>> axes;
   std::vector<StringMap> excluded;
-  std::size_t shards = 1;
+  std::vector<Located<expr::Object>> included;
   std::vector<Tier> reuse{Tier::presubmit};
   LocatedTemplates outputs;
-  yaml::Node runs_on;       ///< Null for its platform's.
   std::string environment;  ///< GitHub's, which may hold its secrets.
   ActionSteps after;
 };
@@ -85,20 +96,24 @@ struct Job {
   std::shared_ptr<const Platform> platform;
   std::variant<StageJob, Cache, WorkflowCall> kind;
   LocatedTemplates needs;
+  CellSettings settings;  ///< As far as they have no expression.
+  yaml::Node varying;     ///< A map of the others, as they are written.
 
   // A cache has none of these.
   std::vector<Tier> when{Tier::presubmit, Tier::postsubmit, Tier::nightly};
   bool runs_for_git_tag = false;  ///< Besides the tiers of `when`.
+  Strings schedules;              ///< Those that start it, unless all do.
+  std::optional<LocatedTemplate> condition;
+  LocatedTemplates waits_for;
+  Located<IfNeeds> if_needs{IfNeeds::passed, {}};
   LocatedStrings tags;
   std::optional<LocatedStrings> areas;
-  bool allow_failure = false;
   LocatedStrings secrets;
   StringMap permissions;
 
   // A workflow call has none of these.
   std::vector<Stage> stages;
   Env env;
-  std::optional<Duration> timeout;
   Checkout checkout;
   ActionSteps setup;
   PathList not_inputs;  ///< Files that it may open, but that cannot change its outcome.
@@ -109,16 +124,18 @@ struct Job {
   [[nodiscard]] const Cache& cache() const { return std::get<Cache>(kind); }
   [[nodiscard]] const WorkflowCall& workflow_call() const { return std::get<WorkflowCall>(kind); }
 
-  // Every kind answers these. One that lacks the key has no axes, one shard, and so on.
+  // Every kind answers these. One that lacks the key has no axes, no outputs, and so on.
   [[nodiscard]] const std::vector<Named<expr::Array>>& axes() const;
   [[nodiscard]] const std::vector<StringMap>& excluded() const;
-  [[nodiscard]] std::size_t shards() const;
+  [[nodiscard]] const std::vector<Located<expr::Object>>& included() const;
   [[nodiscard]] const LocatedTemplates& outputs() const;
   [[nodiscard]] const std::string& environment() const;
   [[nodiscard]] const ActionSteps& after() const;
   [[nodiscard]] const yaml::Node& with() const;
-  /// Its own `runs-on`, or else its platform's.
-  [[nodiscard]] const yaml::Node& runs_on() const;
+  /// Whether it starts only once its needs have passed.
+  [[nodiscard]] bool needs_passes() const { return if_needs.value == IfNeeds::passed; }
+  /// Whether it runs only after a need has failed.
+  [[nodiscard]] bool handles_failure() const { return if_needs.value == IfNeeds::failed; }
   /// Whether an earlier pass may stand in for running it: on this tier, and on any.
   [[nodiscard]] bool reuses_on(Tier tier) const;
   [[nodiscard]] bool is_ever_reused() const;

@@ -12,6 +12,7 @@
 #include "ci_driver/matrix/asset.hpp"
 #include "ci_driver/matrix/cell.hpp"
 #include "ci_driver/matrix/job.hpp"
+#include "ci_driver/matrix/trigger.hpp"
 
 /// The matrix file as a typed tree. docs/matrix.md says what each key means.
 namespace ci_driver::matrix {
@@ -82,7 +83,9 @@ struct Matrix {
   std::string id = "ci";
   Strings branches{"main"};
   Strings git_tags;
-  Strings nightly;
+  std::vector<Schedule> schedules;
+  std::vector<Param> params;
+  std::vector<Named<LocatedTemplate>> values;
   Driver driver;
   std::vector<Named<Pin>> actions;
   std::string store = "github";
@@ -102,13 +105,17 @@ struct Matrix {
   std::vector<Recipe> recipes;                   ///< The built-in ones too.
   std::vector<std::shared_ptr<const Job>> jobs;  ///< Caches first.
   std::vector<Rule> rules;
-  bool asks_what_changed = false;  ///< False if no expression can be using `changed`.
-  std::vector<Cell> cells;         ///< In the file's order, except that needs come first.
+  Reads reads;              ///< Of all cells and rules.
+  std::vector<Cell> cells;  ///< In the file's order, except that needs come first.
+  /// What started this run. Without it, as for `check`, what it would say is unknown.
+  std::optional<Trigger> trigger;
   /// What earlier runs saw the cells open. It is not in the file, but counts as if it were.
   LearntInputs learnt;
   bool is_learnt_unknown = false;  ///< Its records could not be read, so a cell may open anything.
 
   [[nodiscard]] const Cell* find_cell(std::string_view cell_id) const;
+  /// Whether the job's `when` has this tier, and the schedule that started the run.
+  [[nodiscard]] bool is_due(const Job& job, Tier tier) const;
   /// What a cell needs, in the order in which it names them.
   [[nodiscard]] References<Wheels> wheels_of(const Cell& cell) const;
   [[nodiscard]] References<Asset> assets_of(const Cell& cell) const;
@@ -117,6 +124,9 @@ struct Matrix {
   /// The first cell that needs a wheel set, or null.
   [[nodiscard]] const Cell* first_user_of(const Wheels& set) const;
 };
+
+/// The variables of the matrix, the platform and the job; a cache has only its own.
+[[nodiscard]] Env env_of(const Matrix& matrix, const Job& job);
 
 /// Whether one of two normal, relative paths is the other, or is inside it.
 [[nodiscard]] bool paths_overlap(const std::string& a, const std::string& b);

@@ -40,6 +40,7 @@ struct ResolvedStep {
   std::vector<ResolvedCommand> commands = {};
   bool prepares = false;
   std::optional<TestReuse> test_reuse = {};
+  Strings sources = {};  ///< As in `ResolvedCell`.
 };
 
 /// A cell's variables and steps.
@@ -49,6 +50,8 @@ struct ResolvedCell {
   Strings alternatives;           ///< Other values that they may have.
   /// Without those that are certain not to run. One whose condition is unknown is among them.
   std::vector<ResolvedStep> steps;
+  /// Where a cell reads late values, which have no stand-ins: its texts as they are written.
+  Strings sources = {};
 };
 
 /// Evaluates a cell's variables and steps as far as `context` allows. Its fingerprint, the files
@@ -60,10 +63,18 @@ struct ResolvedCell {
 // These evaluate only the steps' conditions, as if no step fails, so they are much cheaper than
 // `resolve`.
 
-/// Whether any of the cell's steps may run. A workflow call always has work.
+/// Says why the job's `if` keeps the cell out, or else that of a job that it needs.
+[[nodiscard]] std::optional<std::string> why_switched_off(const Matrix& matrix, const Cell& cell,
+                                                          const EvalContext& eval_context);
+/// Whether it is not switched off, and is a workflow call or has a step that may run.
 [[nodiscard]] bool has_work(const Matrix& matrix, const Cell& cell,
                             const EvalContext& eval_context);
-/// The same, for any tier and any change.
+/// The same as the cell is about to run, when more is known. Its needs are not looked at.
+[[nodiscard]] bool has_work(const Matrix& matrix, const Cell& cell, const expr::Context& context);
+/// For a cell that has none: says why.
+[[nodiscard]] std::string why_idle(const Matrix& matrix, const Cell& cell,
+                                   const EvalContext& eval_context);
+/// Whether it has work in any tier and for any change.
 [[nodiscard]] bool ever_has_work(const Matrix& matrix, const Cell& cell);
 /// Whether a step that may run writes a coverage file.
 [[nodiscard]] bool measures_coverage(const Matrix& matrix, const Cell& cell,

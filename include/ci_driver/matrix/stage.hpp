@@ -8,6 +8,7 @@
 #include "ci_driver/base/duration.hpp"
 #include "ci_driver/base/names.hpp"
 #include "ci_driver/expr/template.hpp"
+#include "ci_driver/matrix/reads.hpp"
 
 namespace ci_driver::matrix {
 
@@ -74,6 +75,7 @@ struct ReuseTests {
 struct Stage {
   Span span;
   std::optional<LocatedTemplate> name;
+  std::optional<LocatedString> id;
   std::optional<LocatedTemplate> run;
   std::optional<LocatedString> recipe;
   std::vector<Named<Argument>> with;
@@ -93,6 +95,8 @@ struct Stage {
 
 /// The texts that are evaluated for each item: all but its `name`, `if` and `each`.
 [[nodiscard]] std::vector<const LocatedTemplate*> texts_of(const Stage& stage);
+/// What all of its own texts read, but not its recipe's.
+[[nodiscard]] Reads reads_of(const Stage& stage);
 
 struct Recipe {
   std::string name;

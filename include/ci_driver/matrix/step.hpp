@@ -71,6 +71,13 @@ public:
   /// The names of the stages in the chain, outermost first. That of a recipe's only stage is left
   /// out.
   [[nodiscard]] Strings names(const expr::Context& context) const;
+  /// Whether the frames inside `frame` are the first stages of their recipes.
+  [[nodiscard]] bool starts(std::size_t frame) const;
+  /// The ids and texts of the stages in the chain, as they are written.
+  [[nodiscard]] Strings sources() const;
+  /// Whether an earlier stage decides what it runs, or a need's value decides its items. Its tests
+  /// then have no keys before the cell runs.
+  [[nodiscard]] bool has_late_tests() const;
   /// Whether its conditions hold.
   [[nodiscard]] expr::Truth truth(const expr::Context& context) const;
   /// Whether they hold or, where some values are unknown, may hold.
@@ -103,6 +110,8 @@ private:
   [[nodiscard]] std::vector<expr::Context> contexts(const expr::Context& outermost) const;
   /// The names of matched files in the context's `each` that a script must have quoted.
   [[nodiscard]] Strings files_to_quote(const expr::Context& context) const;
+  /// The lists of its `each` whose items a command or a committer chose.
+  [[nodiscard]] Strings foreign_lists() const;
   /// Whether the frames inside `frame` are the last stages of their recipes.
   [[nodiscard]] bool ends(std::size_t frame) const;
 
@@ -114,8 +123,5 @@ private:
 
 /// The cell's stages in order, with recipes expanded.
 [[nodiscard]] std::vector<Step> steps_of(const Matrix& matrix, const Cell& cell);
-
-/// The variables of the matrix, the platform and the job; a cache has only its own.
-[[nodiscard]] Env env_of(const Matrix& matrix, const Cell& cell);
 
 }  // namespace ci_driver::matrix

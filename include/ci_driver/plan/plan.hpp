@@ -53,6 +53,9 @@ struct PlannedCell {
   std::string reason;
   std::optional<Untested> untested;
   Strings needs;
+  Strings waits_for = {};  ///< The other cells that it starts after.
+  matrix::IfNeeds if_needs = matrix::IfNeeds::passed;
+  Strings follows = {};  ///< The cells that `if_needs` judges, unless it is `passed`.
   std::optional<std::string> fingerprint;
   /// Whether its fingerprint covers all its inputs, so that a later run may reuse its pass.
   bool is_recordable = false;
@@ -65,6 +68,8 @@ struct PlannedCell {
   /// The fingerprint of its definition and its own files, without its needs.
   std::string own_fingerprint = {};
   bool gives_outputs = false;  ///< Its dependants' second keys count it by its outputs.
+  /// Its outputs have no files, so it may work by side effect, and counts by its fingerprint too.
+  bool gives_only_values = false;
   /// Whether this run may leave out the cell, or some of its tests, for what its needs make.
   bool may_cut_off = false;
   std::optional<Forecast> forecast = {};  ///< Only in a refined plan.
@@ -80,6 +85,8 @@ struct Plan {
   std::optional<Strings> changed;
   std::string change_origin;
   Strings changed_areas;
+  Strings touched_areas;  ///< Empty unless the matrix reads `touched`.
+  matrix::Trigger trigger;
   Strings warnings;
   Strings blockers;    ///< What keeps the gate red whatever the results are.
   std::string commit;  ///< Empty outside a repository.
@@ -100,7 +107,9 @@ struct Plan {
 
   [[nodiscard]] const PlannedCell* find(std::string_view cell_id) const;
   [[nodiscard]] std::size_t count(Action action) const;
-  [[nodiscard]] matrix::EvalContext eval_context() const { return {tier, changed_areas}; }
+  [[nodiscard]] matrix::EvalContext eval_context() const {
+    return {tier, changed_areas, touched_areas};
+  }
 };
 
 [[nodiscard]] std::string to_json(const Plan& plan);

@@ -15,7 +15,7 @@
 
 namespace ci_driver::results {
 
-/// From best to worst. Only a stage can be `skipped`.
+/// From best to worst. A cell is `skipped` if it turned out that none of its stages applies.
 enum class Status { skipped, passed, failed, fault, cancelled };
 inline constexpr Names<Status, 5> k_statuses{{"skipped", "passed", "failed", "fault", "cancelled"}};
 
@@ -222,6 +222,8 @@ struct Result {
   TestCounts tests;
   std::string outputs_digest = {};  ///< Of the names, modes and bytes of its `outputs`.
   StringMap needs = {};             ///< By cell: the `outputs_digest` of what it was given.
+  /// The cells that it followed although they had not passed. It is not stored.
+  Strings failed_needs = {};
   Tier tier = Tier::presubmit;
   /// Its second key, which has its needs' outputs in place of their fingerprints. Empty if it has
   /// none.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "ci_driver/matrix/late_values.hpp"
 #include "ci_driver/plan/plan.hpp"
 #include "ci_driver/results/last_run.hpp"
 #include "ci_driver/results/result.hpp"
@@ -37,10 +38,16 @@ struct Schedule {
   std::vector<SoughtTest> sought;             ///< What the choices are to find.
   /// For each need that is not run, the folder of its result; empty if it comes from a store.
   std::map<std::size_t, fs::path> delivered;
+  /// The needs that ran elsewhere, and found that none of their stages applies.
+  std::vector<std::size_t> skipped_needs;
+  /// For the jobs with `if-needs`: the cells that they follow, that are not run, and did not pass.
+  std::map<std::size_t, matrix::Ended> unpassed;
   /// The plan as this run carries it out: what it leaves to others is skipped and untested.
   plan::Plan record;
   Strings notes;
 };
+
+[[nodiscard]] matrix::Ending ending_of(results::Status status);
 
 /// Throws a UserError unless `plan` was made from `matrix`.
 void require_same_matrix(const matrix::Matrix& matrix, const plan::Plan& plan);

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ci_driver/app/project.hpp"
+
+namespace ci_driver::app {
+
+/// What the command line says of the trigger. It replaces what the event says.
+struct TriggerChoices {
+  StringMap params = {};
+  std::optional<std::string> schedule = {};
+};
+
+/// What the project's expressions may know of its event. Where the event and the variables are
+/// silent, as in a local run, git answers. Throws a UserError for an unknown parameter or schedule.
+[[nodiscard]] matrix::Trigger find_trigger(const Project& project, const TriggerChoices& choices);
+
+}  // namespace ci_driver::app

@@ -1,0 +1,90 @@
+#include "ci_driver/matrix/free_text.hpp"
+
+namespace ci_driver::matrix {
+namespace {
+
+Strings lower_path(const expr::Reference& reference) {
+  Strings path = names_of(reference.path);
+  std::ranges::transform(path, path.begin(), lower_ascii);
+  return path;
+}
+
+TextOrigin origin_in_github(const Strings& path) {
+  const bool is_in_event = path.size() > 1 && path[1] == "event";
+  if (is_in_event) {
+    const bool is_input = path.size() > 2 && has(Strings{"inputs", "client_payload"}, path[2]);
+    const Strings ids{"number", "id", "sha", "head_sha", "base_sha", "before", "after", "draft"};
+    return !is_input && has(ids, path.back()) ? TextOrigin::matrix : TextOrigin::outsider;
+  }
+  if (path.size() == 1 || path[1] == "head_ref") {
+    return TextOrigin::outsider;
+  }
+  const Strings names{"ref", "ref_name", "base_ref", "actor", "triggering_actor", "workflow_ref"};
+  return has(names, path[1]) ? TextOrigin::run : TextOrigin::matrix;
+}
+
+/// Whether `reference` names `member`, or the whole object that has it.
+bool covers_member(const expr::Reference& reference, const std::string& member) {
+  return reference.path.size() == 1 || expr::same_name(reference.path[1].name, member);
+}
+
+/// Only the first `count` of the matrix's `values` are looked at, so that a cycle cannot recur.
+TextOrigin origin_among(const Matrix& matrix, const expr::Reference& reference, std::size_t count) {
+  const std::string root = lower_ascii(reference.root().name);
+  if (root == "params") {
+    return std::ranges::any_of(matrix.params,
+                               [&](const Param& param) {
+                                 return param.is_free_text() &&
+                                        covers_member(reference, param.name);
+                               })
+               ? TextOrigin::outsider
+               : TextOrigin::matrix;
+  }
+  for (std::size_t i = 0; root == "values" && i < count; ++i) {
+    if (!covers_member(reference, matrix.values[i].name)) {
+      continue;
+    }
+    for (const expr::Reference& inner : matrix.values[i].value.value.carried()) {
+      if (origin_among(matrix, inner, i) != TextOrigin::matrix) {
+        return TextOrigin::outsider;  // It may be mixed with the author's words.
+      }
+    }
+  }
+  return origin_by_name(reference);
+}
+
+}  // namespace
+
+TextOrigin origin_by_name(const expr::Reference& reference) {
+  const Strings path = lower_path(reference);
+  if (path[0] == "github") {
+    return origin_in_github(path);
+  }
+  if (path[0] == "pr") {
+    return path.size() > 1 && has(Strings{"draft", "fork"}, path[1]) ? TextOrigin::matrix
+                                                                     : TextOrigin::outsider;
+  }
+  const bool has_outputs = path[0] == "steps" || path[0] == "needs";
+  return has_outputs && (path.size() < 3 || path[2] == "outputs") ? TextOrigin::run
+                                                                  : TextOrigin::matrix;
+}
+
+TextOrigin origin_of(const Matrix& matrix, const expr::Reference& reference) {
+  return origin_among(matrix, reference, matrix.values.size());
+}
+
+bool gives_foreign_text(const expr::Expression& expression) {
+  return std::ranges::any_of(expression.carried(), [](const expr::Reference& reference) {
+    return origin_by_name(reference) != TextOrigin::matrix;
+  });
+}
+
+bool gives_foreign_text(const LocatedTemplates& texts) {
+  return std::ranges::any_of(texts, [](const LocatedTemplate& text) {
+    return std::ranges::any_of(text.value.parts(), [](const expr::Template::Part& part) {
+      return part.expression && gives_foreign_text(*part.expression);
+    });
+  });
+}
+
+}  // namespace ci_driver::matrix

@@ -1,0 +1,70 @@
+#include "ci_driver/matrix/reads.hpp"
+
+namespace ci_driver::matrix {
+namespace {
+
+/// Whether one of two paths starts with the other.
+bool is_on_one_branch(const Strings& a, const Strings& b) {
+  const auto [end_of_a, end_of_b] = std::ranges::mismatch(a, b, expr::same_name);
+  return end_of_a == a.end() || end_of_b == b.end();
+}
+
+}  // namespace
+
+void Reads::add(const expr::Reference& reference) {
+  Strings path;
+  for (const expr::Name& name : reference.path) {
+    path.push_back(lower_ascii(name.name));
+  }
+  m_paths.insert(std::move(path));
+}
+
+void Reads::add(const expr::Template& text) {
+  for (const expr::Template::Part& part : text.parts()) {
+    if (part.expression) {
+      for (const expr::Reference& reference : part.expression->references()) {
+        add(reference);
+      }
+    }
+  }
+}
+
+void Reads::keep_only(const Strings& contexts) {
+  std::erase_if(m_paths, [&](const Strings& path) { return !ci_driver::has(contexts, path[0]); });
+}
+
+bool Reads::has(const Strings& path) const {
+  return std::ranges::any_of(m_paths,
+                             [&](const Strings& read) { return is_on_one_branch(read, path); });
+}
+
+Strings Reads::members_of(const Strings& path) const {
+  Strings members;
+  for (const Strings& read : m_paths) {
+    if (is_on_one_branch(read, path)) {
+      add_unique(members, read.size() > path.size() ? read[path.size()] : "*");
+    }
+  }
+  return members;
+}
+
+bool Reads::has_editable() const {
+  const auto is_read = [&](const std::string& part) {
+    return has({"pr", part}) || has({"github", "event", "pull_request", part});
+  };
+  return std::ranges::any_of(Strings{"title", "body", "labels", "draft"}, is_read) ||
+         has({"github", "event", "action"}) || has({"github", "event", "label"});
+}
+
+expr::Value Reads::prune(const std::string& context, const expr::Value& value) const {
+  expr::Value pruned;
+  for (const Strings& read : m_paths) {
+    const auto path = std::span(read).subspan(1);
+    if (const expr::Value* member = read[0] == context ? value.find(path) : nullptr) {
+      pruned = pruned.with(path, *member);
+    }
+  }
+  return pruned;
+}
+
+}  // namespace ci_driver::matrix

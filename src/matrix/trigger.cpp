@@ -1,0 +1,99 @@
+#include "ci_driver/matrix/trigger.hpp"
+
+#include "ci_driver/base/error.hpp"
+#include "ci_driver/base/suggest.hpp"
+#include "ci_driver/base/unicode.hpp"
+
+namespace ci_driver::matrix {
+namespace {
+
+/// Replaces the value at `path`, if there is one.
+void replace_member(expr::Value& object, const Strings& path, const expr::Value& value) {
+  if (object.find(path)) {
+    object = object.with(path, value);
+  }
+}
+
+void check_param_value(const Param& param, const std::string& value) {
+  const Strings choices = param.is_boolean() ? Strings{"true", "false"} : param.options;
+  if (!choices.empty() && !has(choices, value)) {
+    throw UserError("the parameter '{}' cannot be '{}'; {}", param.name, printable(value),
+                    suggest(value, choices));
+  }
+  if (find_invalid_utf8(value) != std::string::npos || has(value, '\0')) {
+    throw UserError("the parameter '{}' is not UTF-8 text", param.name);
+  }
+}
+
+}  // namespace
+
+bool Trigger::is_empty() const {
+  return params.empty() && schedule == "" && !github.object() && !pull_request.object();
+}
+
+Trigger Trigger::unedited() const {
+  Trigger plain = *this;
+  apply_edits({}, plain);
+  return plain;
+}
+
+expr::Value pull_request_value(const EditableParts& parts, const std::string& branch,
+                               bool is_from_fork) {
+  return expr::Object{{"title", parts.title},
+                      {"branch", branch},
+                      {"labels", parts.labels},
+                      {"draft", parts.draft},
+                      {"fork", is_from_fork}};
+}
+
+void apply_edits(const EditableParts& parts, Trigger& trigger) {
+  expr::Array labels;
+  for (const std::string& label : parts.labels) {
+    labels.emplace_back(expr::Object{{"name", label}});
+  }
+  for (const auto& [name, value] : expr::Object{{"title", parts.title},
+                                                {"body", parts.body},
+                                                {"labels", labels},
+                                                {"draft", parts.draft}}) {
+    replace_member(trigger.github, {"event", "pull_request", name}, value);
+    replace_member(trigger.pull_request, {name}, name == "labels" ? parts.labels : value);
+  }
+}
+
+StringMap choose_params(const std::vector<Param>& params, const StringMap& given) {
+  StringMap chosen;
+  for (const auto& [name, value] : given) {
+    const Param* param = find_named(params, name);
+    if (!param) {
+      throw UserError(
+          "unknown parameter '{}'; {}", printable(name),
+          params.empty() ? "the matrix has no 'params'" : suggest(name, names_of(params)));
+    }
+    check_param_value(*param, value);
+    if (value != param->fallback.text()) {
+      chosen[name] = value;
+    }
+  }
+  return chosen;
+}
+
+expr::Value params_value(const std::vector<Param>& params, const StringMap& chosen) {
+  expr::Object values;
+  for (const Param& param : params) {
+    const std::string text = value_or(chosen, param.name, param.fallback.text());
+    values.emplace_back(param.name, param.is_boolean() ? expr::Value(text == "true") : text);
+  }
+  return values;
+}
+
+Strings schedule_names(const std::vector<Schedule>& schedules) {
+  Strings names;
+  for (const Schedule& schedule : schedules) {
+    if (!schedule.name.empty()) {
+      add_unique(names, schedule.name);
+    }
+  }
+  return names;
+}
+
+}  // namespace ci_driver::matrix
