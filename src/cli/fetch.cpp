@@ -20,6 +20,9 @@ Json details_of(const app::FetchedWheels& wheels) {
 }
 
 Json details_of(const app::FetchedAsset& asset) {
+  if (!asset.commit.empty()) {
+    return {{"kind", "asset"}, {"commit", asset.commit}};
+  }
   return {{"kind", "asset"}, {"sha256", asset.sha256}};
 }
 

@@ -47,7 +47,8 @@ std::string without_stand_ins(std::string_view text) {
   }
   static const EvalContext k_stand_ins;
   std::string plain = replace_all(text, k_stand_ins.workspace, "${WORKSPACE}");
-  for (const std::string& outside : {k_stand_ins.scratch, k_stand_ins.venv, k_stand_ins.temp}) {
+  for (const std::string& outside :
+       {k_stand_ins.scratch, k_stand_ins.venv, k_stand_ins.temp, k_stand_ins.checkouts}) {
     plain = replace_all(plain, outside, "/outside");
   }
   return plain;

@@ -33,7 +33,8 @@ expr::Value needs_value(const Matrix& matrix, const Cell& cell, const EvalContex
     paths[wheels.name] = eval_context.venv;
   }
   for (const Asset& asset : matrix.assets_of(cell)) {
-    paths[asset.name] = eval_context.workspace + "/" + asset.path();
+    paths[asset.name] = asset.revision ? eval_context.checkouts + "/" + asset.name
+                                       : eval_context.workspace + "/" + asset.path();
   }
   for (const Folder& folder : cell.folders) {
     paths[folder.name] = value_or(eval_context.folders, folder.name,

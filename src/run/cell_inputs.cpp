@@ -78,7 +78,19 @@ void CellInputs::fetch(const RunNeed& run_need, StringMap in_place) {
   }
   const Deadline limit = m_timer.deadline();
   for (const matrix::Asset& asset : m_run.matrix.assets_of(m_cell.definition)) {
-    m_fetcher.hold(asset);
+    if (!asset.revision) {
+      m_fetcher.hold(asset);
+    }
+  }
+}
+
+void CellInputs::check_out(const CellPaths& paths) {
+  const Deadline limit = m_timer.deadline();
+  for (const matrix::Asset& asset : m_run.matrix.assets_of(m_cell.definition)) {
+    if (asset.revision) {
+      m_fetcher.hold({asset, paths.workspace, paths.checkouts / asset.name, m_run.settings.env,
+                      m_timer.time_left()});
+    }
   }
 }
 

@@ -20,9 +20,11 @@ public:
   CellInputs(const Run& run, const CellRef& cell, const CellPaths& paths, const Collaborators& with,
              inputs::SharedInputs& shared, JobTimer& timer, results::Result& result);
 
-  /// Puts the caches, the needed outputs and the assets in place. A need is left as it lies if it
-  /// still has the content that `in_place` gives for it.
+  /// Puts the caches, the needed outputs and the file assets in place. A need is left as it lies if
+  /// it still has the content that `in_place` gives for it.
   void fetch(const RunNeed& run_need, StringMap in_place = {});
+  /// Gives the cell its own, pristine copy of each checkout that it needs.
+  void check_out(const CellPaths& paths);
   /// Keeps the needs in place, but what is written among their files from now on is the user's.
   void hand_over() { m_fetcher.hand_over(); }
   /// Whether all is fetched, and nothing was left as it lay.

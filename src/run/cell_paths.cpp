@@ -16,6 +16,7 @@ CellPaths::CellPaths(const Settings& settings, const matrix::Cell& cell)
       work(workspace / k_state_folder / "work" / slug(cell.id)),
       scratch(work / "scratch"),
       venv(work / "venv"),
+      checkouts(work / "checkouts"),
       checkpoint(work / "checkpoint.json"),
       folders(folder_places_of(settings, cell)) {}
 
@@ -28,6 +29,7 @@ expr::Context context_of(const matrix::Matrix& matrix, const plan::Plan& plan,
   eval_context.venv = paths.venv;
   eval_context.folders = paths.folders;
   eval_context.attempt = settings.context().attempt;
+  eval_context.checkouts = paths.checkouts;
   return full_context(matrix, cell, eval_context);
 }
 

@@ -20,6 +20,7 @@ struct CellPaths {
   const fs::path work;    ///< Private to the cell, and emptied when it starts over. Holds the rest.
   const fs::path scratch;
   const fs::path venv;
+  const fs::path checkouts;
   const fs::path checkpoint;
   const StringMap folders;  ///< The places of its lasting folders, by name.
 };

@@ -145,6 +145,7 @@ void CellRunner::start_over(const CellInputs::RunNeed& run_need) {
     m_inputs.fetch(run_need);
     m_environment.add_needs(m_inputs.endings());
   }
+  m_inputs.check_out(m_paths);
   if (m_cell.definition.has_wheels()) {
     const Deadline limit = m_timer.deadline();
     m_wheels.install(m_run);

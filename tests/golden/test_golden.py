@@ -28,6 +28,7 @@ def test_errors(project, request, case):
         (".github/ci-driver.yaml", ".github/workflows"),
         ("tests/golden/matrices/everything.yaml", "tests/golden/matrices/everything"),
         ("tests/golden/matrices/chain.yaml", "tests/golden/matrices/chain"),
+        ("tests/golden/matrices/richer.yaml", "tests/golden/matrices/richer"),
     ],
 )
 def test_workflows(project, request, matrix, folder):
