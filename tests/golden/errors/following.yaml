@@ -1,0 +1,20 @@
+version: 1
+platforms: {cpu: {runs-on: x}}
+jobs:
+  windows: {workflow: windows.yml, needs: build, with: {v: "${{ needs.build.outputs.v }}"}}
+  build:
+    waits-for: [tset, test]
+    matrix:
+      cc: [gcc]
+      include: [{cc: icx}, {cc: icx}, {name: big, parts: many}, clang]
+    shards: ${{ matrix.parts }}
+    after: [run: "echo ${{ steps.make.outputs.v }}"]
+    stages:
+      - {id: make, run: "make ${{ steps.later.outputs.x }}"}
+      - {id: Make, if: "steps.make.outcome == 'passed'", run: make}
+      - {id: later, name: "${{ steps.make.outcome }}", run: make}
+  test:
+    needs: [windows, alert]
+    if-needs: always
+    stages: [run: "echo ${{ needs.windows.outputs.v }}"]
+  alert: {if-needs: failed, stages: [run: make]}

@@ -1,0 +1,17 @@
+version: 1
+params: {filter: {}}
+values: {words: "-k ${{ github.ref_name }}"}
+platforms:
+  cpu: {runs-on: x, container: "image:${{ params.filter }}"}
+jobs:
+  test:
+    setup:
+      - run: echo ${{ params.filter }}
+      - {shell: python, run: "print('${{ github.event.pull_request.title }}')"}
+    stages:
+      - id: first
+        run: pytest -k ${{ params.filter }} ${{ params.filter == '' && '-x' || '' }}
+      - run: echo ${{ format('{0}', github.head_ref) }} ${{ values.words }}
+      - {dir: "${{ github.event.pull_request.title }}", run: "echo ${{ github.event.number }}"}
+      - {shell: python, run: "print(${{ steps.first.outputs.x }})"}
+      - {recipe: pytest, with: {args: "${{ steps.first.outputs.x }}"}}
