@@ -105,7 +105,7 @@ properties:
       required: [runs-on]
       properties:
         runs-on: {<<: *runs-on, description: Its labels.}
-        gpu: {type: [string, "null"], description: "The target, as gfx942 or sm_90."}
+        gpu: {type: [string, "null"], description: "The target, as gfx942 or sm_90; or a family, as gfx110X."}
         gpus: {<<: *count, description: How many a cell gets.}
         gpu-memory: {<<: *text, description: "What must be free on each, as 16G."}
         arch: {enum: [x86_64, aarch64, arm64, riscv64, ppc64le, s390x]}

@@ -6,6 +6,31 @@
 #include "ci_driver/run/last_runs.hpp"
 
 namespace ci_driver::app {
+namespace {
+
+/// Adds to `recalled` what the cell failed with, apart from what the user has `chosen`.
+void recall_choices(const matrix::Matrix& matrix, const matrix::Cell& cell,
+                    const results::LastRun& last_run, const TriggerChoices& chosen,
+                    TriggerChoices& recalled) {
+  for (const matrix::Param& param : matrix.params) {
+    const bool matters =
+        last_run.params.contains(param.name) || cell.reads().has({"params", param.name});
+    const std::string value = value_or(last_run.params, param.name, param.fallback.text());
+    if (matters && !chosen.params.contains(param.name) &&
+        recalled.params.try_emplace(param.name, value).first->second != value) {
+      throw UserError("the cells failed with different values of '{}'; name one, or give --param",
+                      param.name);
+    }
+  }
+  if (!chosen.schedule && has(schedule_names(matrix.schedules), last_run.schedule)) {
+    if (recalled.schedule.value_or(last_run.schedule) != last_run.schedule) {
+      throw UserError("the cells failed on different schedules; name one, or give --schedule");
+    }
+    recalled.schedule = last_run.schedule;
+  }
+}
+
+}  // namespace
 
 Strings known_test_names(const Checkout& checkout, const Strings& selectors) {
   std::set<std::string> names;
@@ -47,14 +72,19 @@ void LastRuns::require_any(const Strings& selectors) const {
   }
 }
 
-Tier LastRuns::tier_of_failures(const Strings& selectors) const {
+Tier LastRuns::recall_failures(const Strings& selectors, TriggerChoices& choices) const {
+  const matrix::Matrix& matrix = m_checkout.matrix;
   Tier tier = Tier::presubmit;
-  for (const matrix::Cell& cell : m_checkout.matrix.cells) {
+  TriggerChoices recalled;
+  for (const matrix::Cell& cell : matrix.cells) {
     const auto last_run = is_among(cell, selectors) ? of(cell) : std::nullopt;
     if (last_run && last_run->has_failures()) {
       tier = std::max(tier, last_run->tier);
+      recall_choices(matrix, cell, *last_run, choices, recalled);
     }
   }
+  choices.params.merge(recalled.params);
+  choices.schedule = choices.schedule ? choices.schedule : recalled.schedule;
   return tier;
 }
 

@@ -257,9 +257,10 @@ int enter_cell(const Project& project, const plan::Plan& plan, RunRequest reques
   return exit_code ? *exit_code : report_not_entered(request.selection.cells.front(), needs);
 }
 
-std::string event_of_failures(const Checkout& checkout, const RunRequest& request) {
-  const LastRuns last_runs(checkout, request.results, request.failed_in);
-  return std::string(event_name_for(last_runs.tier_of_failures(request.selection.cells)));
+void plan_as_for_failures(const RunRequest& request, TriggerChoices choices, Project& project) {
+  const LastRuns last_runs(project, request.results, request.failed_in);
+  project.event.name = event_name_for(last_runs.recall_failures(request.selection.cells, choices));
+  project.matrix.trigger = find_trigger(project, choices);
 }
 
 std::string describe_run(const Project& project, const plan::Plan& plan, const RunRequest& request,

@@ -123,6 +123,17 @@ github::PullRequest current_pull_request(const Project& project) {
 
 }  // namespace
 
+void follow_named_schedule(const matrix::Matrix& matrix, TriggerChoices& choices,
+                           github::Event& event) {
+  const std::string input = value_or(event.inputs, "schedule");
+  if (!choices.schedule && has(schedule_names(matrix.schedules), input)) {
+    choices.schedule = input;
+  }
+  if (choices.schedule && (event.name.empty() || event.name == "workflow_dispatch")) {
+    event.name = "schedule";
+  }
+}
+
 matrix::Trigger find_trigger(const Project& project, const TriggerChoices& choices) {
   const matrix::Reads& reads = project.matrix.reads;
   matrix::Trigger trigger{params_of(project, choices.params),

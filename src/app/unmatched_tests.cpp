@@ -63,7 +63,7 @@ bool has_looked_everywhere(const run::Run& run,
     const auto cell =
         static_cast<std::size_t>(run.matrix.find_cell(result.cell) - run.matrix.cells.data());
     const run::CellChoice* choice = run.choice_of(cell);
-    return result.status == results::Status::passed ||
+    return result.status <= results::Status::passed ||
            (result.status == results::Status::failed && choice &&
             choice->goal < result.stages.size() && !result.stages[choice->goal].matched.empty());
   };
@@ -88,7 +88,7 @@ bool has_only_skips(const results::StageResult& stage) {
 const results::TestCase* find_skip_if_none_ran(const std::vector<const results::Result*>& results) {
   const results::TestCase* skipped = nullptr;
   for (const results::Result* result : results) {
-    if (result->status != results::Status::passed) {
+    if (result->status > results::Status::passed) {
       return nullptr;
     }
     for (const results::StageResult& stage : result->stages) {

@@ -146,7 +146,7 @@ private:
     const auto stored = results::load_results(m_request.results / slug(cell), damaged);
     const auto found = std::ranges::find(
         stored, cell, [](const results::ResultFolder& folder) { return folder.result.cell; });
-    if (found == stored.end() || found->result.status != results::Status::passed) {
+    if (found == stored.end() || found->result.status > results::Status::passed) {
       m_not_passed.push_back(cell);
     }
     if (found == stored.end()) {

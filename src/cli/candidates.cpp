@@ -97,8 +97,8 @@ Strings stage_names(const matrix::Matrix& matrix, const Strings& selectors) {
     if (!is_among(cell, selectors)) {
       continue;
     }
-    expr::Context context = full_context(matrix, cell, {});
-    context.unknown.insert(context.unknown.end(), {"tier", "changed"});
+    expr::Context context = full_context(matrix, cell, matrix::for_any_change({}, {}));
+    context.unknown.emplace_back("tier");
     for (const matrix::Step& step : steps_of(matrix, cell)) {
       if (step.applies(context)) {
         const Strings chain = step.names(context);
@@ -108,6 +108,17 @@ Strings stage_names(const matrix::Matrix& matrix, const Strings& selectors) {
     }
   }
   return names;
+}
+
+/// `NAME=VALUE` for each value that a parameter can have, and `NAME=` for free text.
+Strings param_settings(const matrix::Matrix& matrix) {
+  Strings settings;
+  for (const matrix::Param& param : matrix.params) {
+    for (const std::string& value : param.is_free_text() ? Strings{""} : param.choices()) {
+      settings.push_back(param.name + "=" + value);
+    }
+  }
+  return settings;
 }
 
 Strings values_of_option(const Session& session, const PartialCall& call,
@@ -120,6 +131,12 @@ Strings values_of_option(const Session& session, const PartialCall& call,
   }
   if (option == "--select") {
     return selector_names(checkout_of(session, call).matrix);
+  }
+  if (option == "--schedule") {
+    return schedule_names(checkout_of(session, call).matrix.schedules);
+  }
+  if (option == "--param") {
+    return param_settings(checkout_of(session, call).matrix);
   }
   const bool wants_stage =
       option == "--stage" && (call.command == "run" || call.command == "shell");

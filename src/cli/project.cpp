@@ -147,9 +147,8 @@ app::Project open_project(const Session& session, const PlanningOptions& options
     return app::open_project_for(*saved, read_environment(session), std::move(checkout),
                                  std::move(event));
   }
-  if (options.schedule && event.name.empty()) {
-    event.name = "schedule";
-  }
+  app::TriggerChoices choices = read_trigger_choices(options);
+  app::follow_named_schedule(checkout.matrix, choices, event);
   std::vector<app::WheelOverride> wheels;
   wheels.reserve(options.wheels.size());
   for (const std::string& given : options.wheels) {
@@ -157,7 +156,7 @@ app::Project open_project(const Session& session, const PlanningOptions& options
   }
   app::Project project =
       app::open_project(read_environment(session), std::move(checkout), std::move(event), wheels);
-  project.matrix.trigger = app::find_trigger(project, read_trigger_choices(options));
+  project.matrix.trigger = app::find_trigger(project, choices);
   return project;
 }
 

@@ -152,11 +152,8 @@ int execute(const Session& session, const RunOptions& options) {
   if (options.failed && !request.failed_in) {
     app::LastRuns(project, request.results, request.failed_in).require_any(options.selectors);
   }
-  if (options.failed && project.event.name.empty()) {
-    project.event.name = app::event_of_failures(project, request);
-    if (!saved) {
-      project.matrix.trigger = app::find_trigger(project, read_trigger_choices(options.planning));
-    }
+  if (options.failed && project.event.name.empty() && !saved) {
+    app::plan_as_for_failures(request, read_trigger_choices(options.planning), project);
   }
   const plan::Plan plan = saved ? *saved : plan_for(project, options.planning, request);
   const bool as_json = session.options().json;

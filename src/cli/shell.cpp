@@ -93,7 +93,7 @@ int execute(const Session& session, const ShellOptions& options) {
   app::Project project = open_project(session, options.planning);
   app::RunRequest request = shell_request(session, options);
   if (project.event.name.empty()) {  // Another tier's stages would wipe the state of a failure.
-    project.event.name = app::event_of_failures(project, request);
+    app::plan_as_for_failures(request, read_trigger_choices(options.planning), project);
   }
   const plan::Plan plan = plan_for(project, options.planning, request);
   const matrix::Cell& cell = app::cell_to_enter(project, plan, request, options.cell);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ci_driver/matrix/actions.hpp"
 #include "ci_driver/results/test_id.hpp"
 
 namespace ci_driver::cutoff {
@@ -25,7 +26,7 @@ KeyedJob::KeyedJob(const matrix::Matrix& matrix, const matrix::Cell& cell,
     : m_inputs(std::move(inputs)),
       m_step_names(names_of_steps(matrix, cell, eval_context)),
       m_shards(cell.shards()),
-      m_has_later_steps(!cell.job->after().empty()),
+      m_has_later_steps(first_step_after_a_pass(*cell.job) != nullptr),
       m_all_inputs({{"all", m_inputs.digest()}}) {
   const Strings ids = results::stage_ids(m_step_names);
   const std::vector<matrix::Step> steps = steps_of(matrix, cell);

@@ -156,7 +156,8 @@ constexpr std::array<Function, 15> k_functions{{
     {"startsWith", 2, 2, call_starts_with},
     {"toJSON", 1, 1, call_to_json},
     {"always", 0, 0, [](const Arguments&) { return Value(true); }, both, true},
-    {"cancelled", 0, 0, only_on_github, github, true},
+    // No stage starts once a run is cancelled.
+    {"cancelled", 0, 0, [](const Arguments&) { return Value(false); }, both, true},
     {"failure", 0, 0, [](const Arguments& call) { return Value(call.context.failed); }, both, true},
     {"success", 0, 0, [](const Arguments& call) { return Value(!call.context.failed); }, both,
      true},

@@ -8,8 +8,8 @@ namespace {
 
 /// Whether `reference` is `name`, is inside it, or is the object that it is a member of.
 bool overlaps(std::string_view name, const Reference& reference) {
-  for (const Name& step :
-       reference.path) {  // A step may have dots of its own, as a job's name may.
+  // A step may have dots of its own, as a job's name may.
+  for (const Name& step : reference.path) {
     const std::size_t size = step.name.size();
     if (!same_name(name.substr(0, size), step.name) || (name.size() > size && name[size] != '.')) {
       return false;

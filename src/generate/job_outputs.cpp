@@ -13,7 +13,7 @@ namespace ci_driver::generate {
 namespace {
 
 // GitHub's limits.
-constexpr std::size_t k_most_jobs = 256;
+constexpr std::size_t k_most_jobs = 256;  ///< In one `strategy.matrix`, and so of one caller.
 constexpr std::size_t k_most_output_characters = 500'000;
 constexpr int k_default_minutes = 360;
 /// ci-driver's own timeout must strike first, as only it leaves a result. This is for `setup`.
@@ -128,20 +128,20 @@ std::optional<std::string> respelt_without(const std::string& json, const std::s
 }  // namespace
 
 StringMap step_outputs(const matrix::Matrix& matrix, const plan::Plan& plan, bool is_pull_request) {
-  if (const std::size_t running = plan.count(plan::Action::run);
-      running > k_most_jobs && !plan.repeats) {
-    throw UserError(
-        "the plan has {} cells to run, and GitHub allows {} in a workflow run; use fewer axis "
-        "values or shards, or split the matrix into two files",
-        running, k_most_jobs);
-  }
   Json cells = Json::object();
   Json going_stale = Json::object();
   Strings jobs;
   const Strings to_refine = callers_to_refine(matrix, plan);
   for (std::size_t i = 0; i < plan.cells.size(); ++i) {
     if (plan.cells[i].action == plan::Action::run && !plan.repeats) {
-      cells[plan.cells[i].caller].push_back(cell_entry(matrix, plan, i, to_refine));
+      Json& of_caller = cells[plan.cells[i].caller];
+      if (of_caller.size() == k_most_jobs) {
+        throw UserError(
+            "the plan runs more than the {} cells of {} that GitHub allows; use fewer axis values "
+            "or shards, or split the job",
+            k_most_jobs, matrix.cells[i].job->id());
+      }
+      of_caller.push_back(cell_entry(matrix, plan, i, to_refine));
       add_unique(jobs, plan.cells[i].job);
     }
     if (plan.cells[i].cache.is_going_stale) {

@@ -20,6 +20,12 @@ void fill_triggers(Node& on, const matrix::Matrix& matrix) {
   if (matrix.schedules.empty()) {
     on.erase("schedule");
   }
+  if (Strings names = schedule_names(matrix.schedules); !names.empty()) {
+    names.insert(names.begin(), "(none)");
+    Node& input = on["workflow_dispatch"]["inputs"]["schedule"];
+    input = Node::map_of({{"description", "A schedule whose jobs to run"}, {"type", "choice"}});
+    input["options"] = Node::list_of(names);
+  }
 }
 
 StringMap permissions_of(const matrix::Job& job) {

@@ -66,6 +66,9 @@ std::string workflow_digest(const matrix::Matrix& matrix) {
   for (const std::string& pattern : matrix.git_tags) {
     hash.add("git-tags", pattern);
   }
+  for (const std::string& name : schedule_names(matrix.schedules)) {
+    hash.add("schedule", name);
+  }
   for (const matrix::Param& param : matrix.params) {
     hash.add("param", param.name).add("default", to_json(param.fallback));
     hash.add("options", expr::to_json(param.options));

@@ -7,14 +7,24 @@
 #include "ci_driver/base/size.hpp"
 
 namespace ci_driver::gpu {
+namespace {
+
+/// `sm_90a` is a way to compile for an sm_90. In ROCm's name for a family, such as `gfx110X`, the
+/// `X` stands for any one character.
+bool fits_target(std::string_view wanted, std::string_view target) {
+  if (wanted.starts_with("sm_")) {
+    return target == wanted.substr(0, wanted.find_last_of("0123456789") + 1);
+  }
+  return std::ranges::equal(wanted, target, [](char a, char b) { return a == b || a == 'X'; });
+}
+
+}  // namespace
 
 std::vector<Device> GpuRequest::candidates(const Inventory& inventory) const {
-  // `sm_90a` is a way to compile for an sm_90.
-  const std::string wanted =
-      target.starts_with("sm_") ? target.substr(0, target.find_last_of("0123456789") + 1) : target;
   std::vector<Device> found;
   std::ranges::copy_if(inventory.devices, std::back_inserter(found), [&](const Device& device) {
-    return device.target == wanted && (!device.memory || *device.memory >= memory.value_or(0));
+    return fits_target(target, device.target) &&
+           (!device.memory || *device.memory >= memory.value_or(0));
   });
   return found;
 }

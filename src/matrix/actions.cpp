@@ -26,6 +26,27 @@ expr::Template parse_passed_through(std::string_view text, bool is_condition) {
                       : expr::Template::parse(text, dialect);
 }
 
+const yaml::Node* first_step_after_a_pass(const Job& job) {
+  const auto may_run = [](const yaml::Node& step) {
+    const yaml::Node* condition = step.find("if");
+    if (!condition) {
+      return true;
+    }
+    try {
+      const expr::Template text = parse_passed_through(condition->text, true);
+      expr::Context after_a_pass;
+      for (const expr::Reference& reference : text.sole_expression()->references()) {
+        after_a_pass.unknown.push_back(reference.root().name);
+      }
+      return text.sole_expression()->truth(after_a_pass) != expr::Truth::no;
+    } catch (const UserError&) {  // Only GitHub can evaluate it.
+      return true;
+    }
+  };
+  const auto found = std::ranges::find_if(job.after(), may_run);
+  return found == job.after().end() ? nullptr : &*found;
+}
+
 void for_each_passed_through(const yaml::Node& node,
                              const std::function<void(const expr::Template&, const Span&)>& visit) {
   const auto visit_text = [&](const yaml::Node& text, bool is_condition) {

@@ -302,8 +302,7 @@ void check_expressions(const Matrix& matrix, Diagnostics& diagnostics) {
   for (const auto& [name, variants] : by_name) {
     checker.check_job(variants);
   }
-  const Scope in_rules =
-      anywhere.only({"tier", "changed", "params", "github"}).with("pr", pull_request_shape());
+  const Scope in_rules = anywhere.in_rules().with("pr", pull_request_shape());
   for (const Rule& rule : matrix.rules) {
     checker.check(in_rules, rule.condition);
   }

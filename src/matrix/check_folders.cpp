@@ -48,7 +48,7 @@ void check_folder_path(const Matrix& matrix, const Folder& folder, const Located
 }
 
 void check_folder_variables(const Matrix& matrix, const Cell& cell, Diagnostics& diagnostics) {
-  const Env env = env_of(matrix, cell);
+  const Env env = env_of(matrix, *cell.job);
   StringMap owners;
   for (const Folder& folder : cell.folders) {
     for (const auto& [name, span] : folder.env) {

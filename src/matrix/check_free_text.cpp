@@ -92,7 +92,8 @@ private:
       // `needs[matrix.x].path` has always been allowed, and reads no output.
       const bool is_path = expr::same_name(reference.root().name, "needs") &&
                            reference.path.size() < 3 && !may_read_outputs(text);
-      return origin_of(m_matrix, reference) > allowed && !is_path;
+      const bool is_unknown = expr::same_name(reference.root().name, "pr");  // Reported as that.
+      return origin_of(m_matrix, reference) > allowed && !is_path && !is_unknown;
     });
   }
 

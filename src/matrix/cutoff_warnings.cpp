@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "ci_driver/matrix/actions.hpp"
 #include "ci_driver/matrix/resolve.hpp"
 #include "passes.hpp"
 
@@ -53,11 +54,11 @@ void warn_of_obstacles_to_cutoff(const Matrix& matrix, Diagnostics& diagnostics)
     if (!cell.reuses_tests) {
       continue;
     }
-    if (const ActionSteps& after = cell.job->after(); !after.empty()) {
+    if (const yaml::Node* after = first_step_after_a_pass(*cell.job)) {
       diagnostics.warning(
-          after.front().span,
+          after->span,
           fmt::format("'after' makes '{}' take a runner even when no test is left", cell.job->name),
-          "move these steps to a job that needs this one");
+          "give the step 'if: failure()', or move it to a job that needs this one");
     }
     for (const Step& step : steps_of(matrix, cell)) {
       if (runs_where_reused(matrix, cell, step)) {

@@ -5,7 +5,7 @@
 namespace ci_driver::matrix {
 namespace {
 
-/// GitHub allows 25 inputs, and a platform's workflow has two of its own.
+/// GitHub allows 25 inputs, and each workflow has up to two of its own.
 constexpr std::size_t k_most_params = 23;
 
 bool is_cron(std::string_view text) {
@@ -50,7 +50,7 @@ void check_param_name(Reader& reader, const yaml::Entry& entry, const std::vecto
     reader.diagnostics.error(entry.name_span,
                              fmt::format("'{}' cannot name a parameter", entry.name),
                              "start with a letter, and go on with letters, digits, '_' or '-'");
-  } else if (has(Strings{"selector", "artifact_run_id", "cells", "unpassed"}, name)) {
+  } else if (has(Strings{"selector", "schedule", "artifact_run_id", "cells", "unpassed"}, name)) {
     reader.diagnostics.error(entry.name_span,
                              fmt::format("the generated workflows have an input '{}'", name),
                              "choose another name");

@@ -32,11 +32,20 @@ std::string why_not_here(const Scope& scope, const std::string& path) {
                  "values on through GITHUB_ENV"
                : "";
   }
+  if (path == "github.run_attempt" || path == "github.workspace") {
+    return "no plan knows it, so a rule cannot read it; a job's or a stage's 'if' can";
+  }
   if (path == "github.token") {
     return "list GITHUB_TOKEN under the job's 'secrets', and read it as an environment variable";
   }
-  if (has(of_run, path) || has(Strings{"params", "needs"}, path)) {
-    return fmt::format("'{}' is not known yet when this key is evaluated", path);
+  if (has(Strings{"needs", "workspace", "scratch"}, path)) {
+    return fmt::format("only a stage and 'env' can read '{}', so move this there", path);
+  }
+  if (has(of_run, path) || path == "params") {
+    return fmt::format("'{}' may differ from run to run, and this key must not", path);
+  }
+  if (path.starts_with("matrix.") && keys_of(scope.shape.get("matrix")).empty()) {
+    return "a job that uses this has no 'matrix'";
   }
   if (path == "pr") {
     return "'pr' exists in rules, in 'values' and in a job's 'if'";
@@ -162,6 +171,15 @@ Scope Scope::only(const Strings& names) const {
 Scope Scope::when_planning() const {
   return only({"platform", "matrix", "tier", "changed", "touched", "params", "schedule", "github",
                "values"});
+}
+
+Scope Scope::in_rules() const {
+  Strings planned = keys_of(shape.get("github"));
+  std::erase_if(planned, [](const std::string& name) {
+    return name == "run_attempt" || name == "workspace";
+  });
+  return only({"tier", "changed", "params"})
+      .with("github", shape_of(planned).with(Strings{"event"}, any_shape()));
 }
 
 Scope Scope::without_late_values() const {

@@ -21,6 +21,7 @@ struct Scope {
 
   /// The same with only what every plan knows.
   [[nodiscard]] Scope when_planning() const;
+  [[nodiscard]] Scope in_rules() const;
   [[nodiscard]] Scope without_late_values() const;
   void check(const LocatedTemplate& text, Diagnostics& diagnostics) const;
 };

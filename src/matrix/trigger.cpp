@@ -15,7 +15,7 @@ void replace_member(expr::Value& object, const Strings& path, const expr::Value&
 }
 
 void check_param_value(const Param& param, const std::string& value) {
-  const Strings choices = param.is_boolean() ? Strings{"true", "false"} : param.options;
+  const Strings choices = param.choices();
   if (!choices.empty() && !has(choices, value)) {
     throw UserError("the parameter '{}' cannot be '{}'; {}", param.name, printable(value),
                     suggest(value, choices));

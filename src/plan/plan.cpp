@@ -38,6 +38,9 @@ Json cell_to_json(const PlannedCell& cell) {
   if (cell.gives_only_values) {
     json["gives_only_values"] = true;
   }
+  if (cell.may_end_as_skipped) {
+    json["may_end_as_skipped"] = true;
+  }
   if (!cell.waits_for.empty()) {
     json["waits_for"] = cell.waits_for;
   }
@@ -97,6 +100,7 @@ PlannedCell cell_from_json(const Json& json) {
           .own_fingerprint = text_at(json, "/own_fingerprint"),
           .gives_outputs = json.value("gives_outputs", false),
           .gives_only_values = json.value("gives_only_values", false),
+          .may_end_as_skipped = json.value("may_end_as_skipped", false),
           .may_cut_off = json.value("may_cut_off", false)};
 }
 

@@ -8,6 +8,11 @@
 namespace ci_driver::plan {
 namespace {
 
+std::string name_schedules(const matrix::Job& job) {
+  return fmt::format("the schedule{} {}", job.schedules.size() == 1 ? "" : "s",
+                     join(job.schedules, " and "));
+}
+
 std::string why_not_in_tier(const matrix::Job& job) {
   if (job.is_cache()) {
     return "nothing that runs needs it";
@@ -15,7 +20,7 @@ std::string why_not_in_tier(const matrix::Job& job) {
   Strings tiers;
   for (const Tier tier : job.when) {
     const bool is_named = tier == Tier::nightly && !job.schedules.empty();
-    tiers.push_back(is_named ? join(job.schedules, " and ") : k_tiers(tier));
+    tiers.push_back(is_named ? name_schedules(job) : k_tiers(tier));
   }
   if (job.runs_for_git_tag) {
     tiers.emplace_back("git tags");
@@ -36,7 +41,7 @@ void start_cell(Decisions& decisions, std::size_t index) {
     const bool is_named = facts.tier == Tier::nightly && !cell.job->schedules.empty();
     decisions.set(
         index, Action::run,
-        "runs on every " + (is_named ? join(cell.job->schedules, " and ") : k_tiers(facts.tier)));
+        "runs on " + (is_named ? name_schedules(*cell.job) : "every " + k_tiers(facts.tier)));
   } else if (const auto& why = decisions.affected().of_cell(index)) {
     decisions.set(index, Action::run, *why);
   } else {

@@ -27,7 +27,8 @@ void judge_result(Row& row) {
                                  : result.reason;
   if (result.status == Status::fault || result.status == Status::cancelled) {
     set(row, result.status == Status::fault ? State::fault : State::cancelled, reason);
-  } else if (result.status == Status::skipped && bad == result.stages.end()) {
+  } else if (result.status == Status::skipped && row.cell.may_end_as_skipped &&
+             bad == result.stages.end()) {
     set(row, State::skipped, reason);
   } else if (result.status != Status::passed || bad != result.stages.end()) {
     set(row, State::failed, reason);

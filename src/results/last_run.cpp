@@ -144,9 +144,15 @@ void LastRun::add(const Result& result, bool is_whole) {
     return stage.status > (stage.allow_failure ? Status::failed : Status::passed);
   });
   const bool replaces_failures = is_whole && !is_cancelled;
-  tier = !replaces_failures && has_failures() ? std::max(tier, result.tier) : result.tier;
+  if (replaces_failures || !has_failures()) {
+    tier = result.tier;
+    schedule = result.schedule;
+    params = result.params;
+  } else {
+    tier = std::max(tier, result.tier);
+  }
   if (replaces_failures) {
-    was_aborted = result.status != Status::passed && !has_failed_stage;
+    was_aborted = result.status > Status::passed && !has_failed_stage;
     for (KnownStage& stage : stages) {
       stage.failed_as_whole = false;
       std::ranges::for_each(stage.tests, [](KnownTest& test) { test.has_failed = false; });

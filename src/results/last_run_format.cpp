@@ -9,7 +9,7 @@
 namespace ci_driver::results {
 namespace {
 
-constexpr std::string_view k_last_run_version = "tests 1";
+constexpr std::string_view k_last_run_version = "tests 2";
 
 class FieldWriter {
 public:
@@ -87,6 +87,12 @@ std::string encode(const LastRun& last_run) {
   FieldWriter out;
   out.text(k_last_run_version);
   out.text(k_tiers(last_run.tier));
+  out.text(last_run.schedule);
+  out.number(last_run.params.size());
+  for (const auto& [name, value] : last_run.params) {
+    out.text(name);
+    out.text(value);
+  }
   out.flag(last_run.was_aborted);
   out.number(last_run.stages.size());
   for (const KnownStage& stage : last_run.stages) {
@@ -106,6 +112,11 @@ LastRun decode_last_run(std::string_view bytes, std::string_view what) {
   in.require(in.text() == k_last_run_version);
   LastRun last_run;
   last_run.tier = k_tiers.require(in.text(), "tier");
+  last_run.schedule = in.text();
+  for (std::size_t left = in.count(); left > 0; --left) {
+    const std::string name = in.text();
+    last_run.params[name] = in.text();
+  }
   last_run.was_aborted = in.flag();
   last_run.stages.resize(in.count());
   for (KnownStage& stage : last_run.stages) {

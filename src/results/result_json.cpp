@@ -260,6 +260,8 @@ std::string to_json(const Result& result) {
               {"flaky", tests.flaky},
               {"reused", tests.reused}}},
             {"supplies", list_to_json(result.supplies, stage_to_json)}};
+  put_if_set(json, "schedule", result.schedule);
+  put_if_set(json, "params", result.params);
   put_if_set(json, "outputs_digest", result.outputs_digest);
   put_if_set(json, "needs", result.needs);
   put_if_set(json, "key", result.key);
@@ -301,6 +303,8 @@ Result result_from_json(std::string_view bytes, std::string_view what) {
                   .outputs_digest = text_at(json, "outputs_digest"),
                   .needs = json.value("needs", Json::object()).get<StringMap>(),
                   .tier = k_tiers.parse(text_at(json, "tier")).value_or(Tier::presubmit),
+                  .schedule = text_at(json, "schedule"),
+                  .params = json.value("params", Json::object()).get<StringMap>(),
                   .key = text_at(json, "key"),
                   .cutoff = cutoff_from_json(json_at(json, "cutoff")),
                   .would_be_cut_off = json.value("would_be_cut_off", false),

@@ -49,6 +49,8 @@ Result new_result(const Run& run, std::size_t index) {
   result.started = seconds_since_1970();
   result.host = run.settings.context().host;
   result.tier = run.plan.tier;
+  result.schedule = run.plan.trigger.schedule.value_or("");
+  result.params = run.plan.trigger.params;
   return result;
 }
 
@@ -67,7 +69,7 @@ std::optional<std::string> run_catching(Result& result, const std::function<void
   } catch (const std::exception& error) {
     worsen(result, Status::fault, message.emplace(error.what()));
   }
-  if (process::caught_signal() != 0 && result.status != Status::passed) {
+  if (process::caught_signal() != 0 && result.status > Status::passed) {
     worsen(result, Status::cancelled, "the run was cancelled");
   }
   return message;

@@ -10,6 +10,8 @@ from support.project import ROOT
 
 MATRIX = """
     assets: {model: {url: 'https://a/b', sha256: '%s'}}
+    params: {depth: {options: [quick, full]}, filter: }
+    nightly: {weekly: '0 5 * * 0'}
     recipes:
       both: {stages: [{name: one, run: 'true'}, {name: two, run: 'true'}]}
     jobs:
@@ -71,6 +73,8 @@ def test_commands_options_cells_and_stages_are_offered(project):
         "history show ": [],
         "plan --select=test@": [f"--select={cell}" for cell in cells],
         "plan --event-name pu": ["pull_request", "push"],
+        "plan --param ": ["depth=quick", "depth=full", "filter="],
+        "plan --schedule w": ["weekly"],
         "plan --color=n": ["--color=never"],
     }.items():
         assert offered(project, line) == words, line

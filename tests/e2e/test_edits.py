@@ -90,6 +90,15 @@ def test_an_edit_that_a_rule_or_a_trailer_reads_plans_again(pull):
     assert pull.tell("edited", title="Bump LLVM") == {"test-cpu", "slow-mi325"}
 
 
+def test_an_edit_that_a_cell_reads_runs_that_cell_again(project, pull):
+    env = "env: {TITLE: '${{ github.event.pull_request.title }}'}, "
+    project.matrix(MATRIX.replace("reuse: [], ", env))
+    project.commit()
+    assert pull.tell("opened", title="One") >= {"test-cpu"}
+    assert pull.tell("edited", body="Unread") == set()
+    assert pull.tell("edited", title="Two") >= {"test-cpu"}
+
+
 def test_in_any_doubt_nothing_is_repeated(pull, github):
     pull.tell("opened", "cancelled")
     assert pull.tell("edited") == {"test-cpu"}

@@ -25,6 +25,7 @@ def doctor(project, **env):
     [
         ([], "gpu: gfx942", "expected 1 gfx942, found no GPU"),
         (["gfx1036"], "gpu: gfx1201", "expected 1 gfx1201, found 1 gfx1036"),
+        (["gfx1151"], "gpu: gfx110X", "expected 1 gfx110X, found 1 gfx1151"),
         (["gfx942"], "gpu: gfx942, gpus: 2", "expected 2 gfx942, found 1 gfx942"),
         (
             ["gfx942"],
@@ -48,6 +49,14 @@ def test_the_wrong_machine_is_a_fault(project, gpus, present, platform, message)
     assert project.result("test@amd")["status"] == "fault"
     assert not project.has("seen")
     assert "The gate is red: 1 fault" in project("report", code=1).out
+
+
+def test_a_family_takes_any_of_its_targets(project, gpus):
+    gpus.add("gfx1036")
+    gpus.add("gfx1101")
+    on_gpu(project, platform="gpu: gfx110X")
+    project("run", "test")
+    assert [device["target"] for device in project.result("test@amd")["devices"]] == ["gfx1101"]
 
 
 def test_a_test_can_be_tried_without_its_gpu_but_not_in_actions(project, gpus):

@@ -57,6 +57,19 @@ def test_check_says_what_keeps_a_cell_from_being_cut_off(project):
     ]
 
 
+@pytest.mark.parametrize(
+    ("condition", "follows_a_pass"),
+    [("failure() && env.A", False), ("failure() || env.A", True), ("hashFiles('a')", True)],
+)
+def test_an_after_step_for_failures_keeps_no_cell_from_being_cut_off(
+    project, condition, follows_a_pass
+):
+    stage = "- {each: [a, b], run: ./check, reuse-tests: {covers: src}}"
+    after = f'after: [{{run: ./upload, if: "{condition}"}}]'
+    project.stages(stage, after, top="platforms: {cpu: {runs-on: x}}")
+    assert len(warnings(project)) == follows_a_pass
+
+
 def test_a_keyed_stage_needs_no_shard_index(project):
     stage = "- {each: [a, b], run: ./check, reuse-tests: {covers: src}}"
     project.stages(stage, "shards: 2", top="platforms: {cpu: {runs-on: x}}")

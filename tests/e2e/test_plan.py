@@ -205,7 +205,9 @@ def test_a_plan_past_githubs_limits_is_refused(project):
     project.stages("- run: make", "platforms: cpu\nshards: 256")
     assert len(project.plan().running) == 256
     project.stages("- run: make", "platforms: [cpu, mi325]\nshards: 129")
-    assert "258 cells to run, and GitHub allows 256" in project("plan", code=2).err
+    assert len(project.plan().running) == 258
+    project.stages("- run: make", "platforms: cpu\nshards: 129\nmatrix: {x: [a, b]}")
+    assert "more than the 256 cells of test@cpu" in project("plan", code=2).err
     project.stages("- run: make", f"platforms: cpu\nshards: 200\nmatrix: {{x: {'v' * 1000}}}")
     assert "characters, and GitHub allows" in project("plan", code=2).err
 

@@ -163,7 +163,32 @@ def test_a_schedule_starts_its_own_jobs(project):
     assert project.plan("--schedule", "daily").jobs == {"quick", "test"}
     assert said(project, "--schedule", "daily") == "on:daily"
     assert said(project) == "on:"
+    by_hand = project.event("workflow_dispatch", {"inputs": {"schedule": "weekly"}})
+    assert project.plan(*by_hand).jobs == {"long", "test"}
+    assert said(project, *by_hand) == "on:weekly+more"
+    by_hand = project.event("workflow_dispatch", {"inputs": {"schedule": "(none)"}})
+    assert project.plan(*by_hand)["tier"] == "postsubmit"
     assert "did you mean 'daily'?" in project("plan", "--schedule", "dayly", code=2).err
+
+
+def test_failures_run_again_with_their_parameters_and_schedule(project):
+    project.matrix(
+        PARAMS
+        + """
+nightly: {daily: "0 3 * * *", weekly: "0 5 * * 3"}
+jobs:
+  test:
+    platforms: cpu
+    matrix: {n: [1, 2]}
+    stages: [run: "echo -n ${{ params.depth }} ${{ schedule }} > ../said; false"]
+"""
+    )
+    project.commit()
+    project("run", "test", "--param", "depth=full", "--schedule", "weekly", code=1)
+    assert said(project, "--failed", code=1) == "full weekly"
+    assert said(project, "--failed", "--param", "depth=quick", code=1) == "quick weekly"
+    project("run", "test@cpu/n=1", "--param", "depth=full", "--schedule", "weekly", code=1)
+    assert "failed with different values of 'depth'" in project("run", "--failed", code=2).err
 
 
 def test_an_unknown_schedule_skips_nothing(project):

@@ -260,3 +260,15 @@ def test_tests_that_depend_on_an_earlier_stage_are_not_reused(project):
     project("run")
     project.write({"cases/b": "b2", "../mode": "a"})
     project("run", code=1)
+
+
+def test_a_stage_that_runs_unless_cancelled_follows_a_failure(project):
+    project.stages(
+        """
+        - run: "false"
+        - {if: "!cancelled()", run: touch ../typed}
+        - {if: cancelled(), run: touch ../cancelled}
+        """
+    )
+    project("run", "test", code=1)
+    assert project.has("../typed") and not project.has("../cancelled")

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ci_driver/app/project.hpp"
+#include "ci_driver/app/trigger.hpp"
 #include "ci_driver/results/last_run.hpp"
 
 namespace ci_driver::app {
@@ -24,8 +25,10 @@ public:
   [[nodiscard]] std::optional<results::LastRun> of(const matrix::Cell& cell) const;
   /// Throws a UserError if none of the selected cells has a last run.
   void require_any(const Strings& selectors) const;
-  /// The latest tier in which one of the selected cells failed, or else presubmit.
-  [[nodiscard]] Tier tier_of_failures(const Strings& selectors) const;
+  /// The latest tier in which one of the selected cells failed, or else presubmit. It adds to
+  /// `choices` the parameters and the schedule that they failed with. Throws a UserError if they
+  /// differ in one that is not chosen.
+  [[nodiscard]] Tier recall_failures(const Strings& selectors, TriggerChoices& choices) const;
   /// The cells that failed elsewhere, and that this matrix does not have.
   [[nodiscard]] Strings unknown_failed_cells() const;
 

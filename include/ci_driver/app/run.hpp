@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "ci_driver/app/project.hpp"
+#include "ci_driver/app/trigger.hpp"
 #include "ci_driver/facts/snapshot.hpp"
 #include "ci_driver/gpu/lease.hpp"
 #include "ci_driver/plan/plan.hpp"
@@ -61,9 +62,9 @@ struct RunOutcome {
                              run::RunObserver& observer,
                              const std::function<int(const run::PreparedCell&)>& visit);
 
-/// The event that stands for the tier in which the request's failures happened. It is empty where a
-/// call without an event would plan that tier.
-[[nodiscard]] std::string event_of_failures(const Checkout& checkout, const RunRequest& request);
+/// Gives a project that has no event the tier, the schedule and the parameters with which the
+/// request's cells failed. `choices` go before those.
+void plan_as_for_failures(const RunRequest& request, TriggerChoices choices, Project& project);
 
 /// The commands and environment that `run_cells` would use, as text or JSON. It changes nothing.
 [[nodiscard]] std::string describe_run(const Project& project, const plan::Plan& plan,

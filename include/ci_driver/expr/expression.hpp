@@ -59,7 +59,7 @@ struct Node;
 class Expression {
 public:
   /// Which functions exist. ci-driver's dialect adds `matches` and `split`. GitHub's has
-  /// `hashFiles` and `cancelled`, which only GitHub can evaluate.
+  /// `hashFiles`, which only GitHub can evaluate.
   enum class Dialect { ours, github };
 
   /// Throws a SyntaxError. Context names are not checked here: see `references`.

@@ -17,6 +17,10 @@ namespace ci_driver::matrix {
 /// A value of a `setup` or `after` step, in GitHub's dialect. Throws a SyntaxError.
 [[nodiscard]] expr::Template parse_passed_through(std::string_view text, bool is_condition);
 
+/// The first of the job's `after` steps that may run when nothing has failed. Null if there is
+/// none.
+[[nodiscard]] const yaml::Node* first_step_after_a_pass(const Job& job);
+
 /// Visits each text of `node` that has an expression, except those that do not parse. A list may
 /// hold steps, whose `if` is one too.
 void for_each_passed_through(const yaml::Node& node,

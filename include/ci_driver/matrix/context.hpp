@@ -21,7 +21,7 @@ struct EvalContext {
   std::string venv = "<venv>";
   std::string temp = "<temp>";
   std::string checkouts = "<checkouts>";
-  StringMap folders = {};  ///< The places of lasting folders, by name.
+  StringMap folders = {};   ///< The places of lasting folders, by name.
   std::size_t attempt = 0;  ///< Of the workflow run. A re-run keeps its plan, so that has none.
 };
 

@@ -18,6 +18,10 @@ struct Param {
 
   [[nodiscard]] bool is_boolean() const { return fallback.kind() == expr::Value::Kind::boolean; }
   [[nodiscard]] bool is_free_text() const { return options.empty() && !is_boolean(); }
+  /// The values that it can have, as text. Empty for free text.
+  [[nodiscard]] Strings choices() const {
+    return is_boolean() ? Strings{"true", "false"} : options;
+  }
 };
 
 /// One cron line of `nightly`. Its name is empty if `nightly` is no map.

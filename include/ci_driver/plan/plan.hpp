@@ -70,6 +70,7 @@ struct PlannedCell {
   bool gives_outputs = false;  ///< Its dependants' second keys count it by its outputs.
   /// Its outputs have no files, so it may work by side effect, and counts by its fingerprint too.
   bool gives_only_values = false;
+  bool may_end_as_skipped = false;  ///< Only its run can tell whether a stage of it applies.
   /// Whether this run may leave out the cell, or some of its tests, for what its needs make.
   bool may_cut_off = false;
   std::optional<Forecast> forecast = {};  ///< Only in a refined plan.

@@ -32,6 +32,9 @@ struct KnownStage {
 /// other failures are remembered.
 struct LastRun {
   Tier tier = Tier::presubmit;
+  std::string schedule =
+      {};  ///< This and `params` are those of the run that its failures are from.
+  StringMap params = {};
   bool was_aborted = false;  ///< It failed outside its stages, as in installing its wheels.
   std::vector<KnownStage> stages = {};
 

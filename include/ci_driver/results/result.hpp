@@ -225,6 +225,8 @@ struct Result {
   /// The cells that it followed although they had not passed. It is not stored.
   Strings failed_needs = {};
   Tier tier = Tier::presubmit;
+  std::string schedule = {};  ///< The named one that started its run.
+  StringMap params = {};      ///< Those of its run that were not at their defaults.
   /// Its second key, which has its needs' outputs in place of their fingerprints. Empty if it has
   /// none.
   std::string key = {};

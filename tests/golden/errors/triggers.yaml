@@ -26,3 +26,5 @@ jobs:
     needs: build
     if: needs.build.outputs.go
     stages: [run: make]
+rules:
+  - {if: github.run_attempt == '1', remove: all}
