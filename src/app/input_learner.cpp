@@ -100,8 +100,10 @@ void InputLearner::learn(const run::CellRef& cell, observe::Sighting sighting,
                !observation.opened.includes(m_run.matrix.learnt_by(cell.definition))) {
       observation.is_checkout_clean = is_clean(cell.index, git::Compared::contents);
     }
-    // What a lasting folder holds may hide a source, as a warm build folder does.
-    observation.is_checkout_clean &= cell.definition.folders.empty();
+    // What a lasting folder holds may hide a source, as a warm build folder does. With other
+    // parameters or values, the same stages may open other files.
+    observation.is_checkout_clean &=
+        cell.definition.folders.empty() && !cell.definition.varying_context();
     if (!by_caches.empty() || may_change_keys(cell, result)) {
       find_later_keys(cell, by_caches, result);
     }

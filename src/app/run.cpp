@@ -95,8 +95,10 @@ run::Schedule schedule_here(const Project& project, const plan::Plan& plan,
   }
   if (schedule.cells.empty() && request.selection.only_failed) {
     log::info("nothing failed last time, so there is nothing to run");
-  } else if (schedule.cells.empty()) {
+  } else if (schedule.cells.empty() && request.selection.cells.empty()) {
     explain_empty_schedule(project.matrix, plan, request.command);
+  } else if (schedule.cells.empty()) {
+    log::info("nothing to run here");
   }
   return schedule;
 }
@@ -259,7 +261,8 @@ int enter_cell(const Project& project, const plan::Plan& plan, RunRequest reques
 
 void plan_as_for_failures(const RunRequest& request, TriggerChoices choices, Project& project) {
   const LastRuns last_runs(project, request.results, request.failed_in);
-  project.event.name = event_name_for(last_runs.recall_failures(request.selection.cells, choices));
+  const Tier tier = last_runs.recall_failures(request.selection.cells, choices);
+  project.event.name = event_name_for(choices.schedule ? Tier::nightly : tier);
   project.matrix.trigger = find_trigger(project, choices);
 }
 

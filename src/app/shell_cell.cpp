@@ -3,7 +3,7 @@
 
 #include "ci_driver/app/known_tests.hpp"
 #include "ci_driver/app/shell.hpp"
-#include "ci_driver/matrix/resolve.hpp"
+#include "ci_driver/matrix/has_work.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/run/runner.hpp"
 

@@ -6,8 +6,8 @@
 #include "ci_driver/facts/leftovers.hpp"
 #include "ci_driver/facts/opened_files.hpp"
 #include "ci_driver/facts/writes.hpp"
+#include "ci_driver/matrix/has_work.hpp"
 #include "ci_driver/matrix/overrides.hpp"
-#include "ci_driver/matrix/resolve.hpp"
 
 namespace ci_driver::app {
 namespace {

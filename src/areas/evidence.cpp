@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "ci_driver/base/path_matcher.hpp"
+#include "ci_driver/matrix/has_work.hpp"
 #include "ci_driver/matrix/resolve.hpp"
 #include "path_patterns.hpp"
 
@@ -203,6 +204,9 @@ std::string doubt_about_cell(const matrix::Matrix& matrix, const matrix::Cell& c
                             [&](const yaml::Node& step) { return uses_repository(step, tree); })) {
       return "uses the repository in a 'setup' or 'after' step, which nothing watches";
     }
+  }
+  if (const auto context = cell.varying_context()) {
+    return fmt::format("reads '{}', so another run may open other files", *context);
   }
   if (const auto watched = run.cells.find(cell.id); watched != run.cells.end()) {
     return doubt_about_run(matrix, cell, watched->second, tree);

@@ -152,7 +152,7 @@ int execute(const Session& session, const RunOptions& options) {
   if (options.failed && !request.failed_in) {
     app::LastRuns(project, request.results, request.failed_in).require_any(options.selectors);
   }
-  if (options.failed && project.event.name.empty() && !saved) {
+  if (options.failed && !saved && (project.event.name.empty() || options.planning.schedule)) {
     app::plan_as_for_failures(request, read_trigger_choices(options.planning), project);
   }
   const plan::Plan plan = saved ? *saved : plan_for(project, options.planning, request);

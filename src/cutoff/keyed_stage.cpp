@@ -69,7 +69,7 @@ Strings expand_among(const CellInputs& inputs, const matrix::EachList& list,
   Strings entries;
   matrix::EachList relative;
   for (const std::string& entry : list.entries) {
-    if (!matrix::EachList::is_pattern(entry)) {
+    if (!list.is_pattern(entry)) {
       entries.push_back(entry);
     } else if (entry.starts_with(k_workspace)) {
       const Pattern pattern = Pattern::parse("./" + entry.substr(k_workspace.size()));

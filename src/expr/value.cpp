@@ -128,7 +128,18 @@ std::optional<double> parse_number(std::string_view text) {
 }
 
 bool same_name(std::string_view a, std::string_view b) {
-  return a == b || (a.size() == b.size() && fold_case(a) == fold_case(b));
+  if (a.size() != b.size()) {
+    return false;
+  }
+  // Names are compared all the time, and nearly all differ in a character of ASCII.
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (a[i] == b[i] || (is_letter(a[i]) && (a[i] ^ b[i]) == ('a' ^ 'A'))) {
+      continue;
+    }
+    const bool is_ascii = static_cast<unsigned char>(a[i] | b[i]) < 0x80;
+    return !is_ascii && fold_case(a) == fold_case(b);
+  }
+  return true;
 }
 
 }  // namespace ci_driver::expr

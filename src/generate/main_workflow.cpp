@@ -30,11 +30,11 @@ void fill_triggers(Node& on, const matrix::Matrix& matrix) {
 
 StringMap permissions_of(const matrix::Job& job) {
   StringMap permissions = job.permissions;
-  permissions.try_emplace("contents", "read");
-  if (!job.is_workflow_call()) {
+  for (const char* scope : {"actions", "contents"}) {
+    std::string& access = permissions.try_emplace(scope, "read").first->second;
     // A platform's file asks for these, and GitHub refuses a caller that grants less.
-    for (const char* scope : {"actions", "contents"}) {
-      permissions[scope] = value_or(permissions, scope) == "write" ? "write" : "read";
+    if (access != "write" && !job.is_workflow_call()) {
+      access = "read";
     }
   }
   return permissions;

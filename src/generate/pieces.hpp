@@ -35,7 +35,7 @@ struct Caller {
   [[nodiscard]] bool is_refined() const {
     return job->is_ever_reused() && job->needs_passes() && (takes_outputs() || reuses_tests);
   }
-  /// Whether its workflow has the output `failed`, as it succeeds even then.
+  /// Whether its workflow needs the output `failed`. GitHub sees an allowed failure as a success.
   [[nodiscard]] bool tells_of_allowed_failure() const {
     return may_be_excused && has_follower && !job->is_workflow_call();
   }

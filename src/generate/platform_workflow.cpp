@@ -211,7 +211,7 @@ void fill_endings(Node& workflow, const std::vector<Caller>& callers) {
     call.erase("outputs");
     job.erase("outputs");
   }
-  if (std::ranges::any_of(callers, &Caller::gives_if_failed)) {  // Its result has its values.
+  if (std::ranges::any_of(callers, &Caller::gives_if_failed)) {  // Followers read the result.
     step_named(job, "Upload the outputs")["if"] = expression("!cancelled() && matrix.cell.outputs");
   }
 }

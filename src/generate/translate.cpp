@@ -6,8 +6,8 @@
 #include "ci_driver/matrix/actions.hpp"
 #include "ci_driver/matrix/context.hpp"
 #include "ci_driver/matrix/free_text.hpp"
+#include "ci_driver/matrix/shell.hpp"
 #include "pieces.hpp"
-#include "shell_context.hpp"
 
 namespace ci_driver::generate {
 namespace {
@@ -28,10 +28,7 @@ bool is_of_cell(const Reference& reference) {
 /// a script.
 bool gives_free_text(const Expression& expression) {
   return std::ranges::any_of(expression.carried(), [](const Reference& reference) {
-    const bool is_of_stage = is_rooted_at(reference, "steps") && reference.path.size() > 1 &&
-                             expr::same_name(reference.path[1].name, "ci-driver");
-    return (is_of_stage || is_rooted_at(reference, "github")) &&
-           matrix::origin_by_name(reference) != matrix::TextOrigin::matrix;
+    return matrix::origin_in_workflow(reference) != matrix::TextOrigin::matrix;
   });
 }
 
@@ -83,21 +80,26 @@ std::string rewrite(const Expression& expression, const Binding& binding) {
 /// variables.
 std::string translate_text(const std::string& source, const Binding& binding, Node* env) {
   std::string text;
+  std::string outline;  // The same, with a word for each expression that is left.
   const expr::Template parsed = matrix::parse_passed_through(source, false);
   for (const auto& [before, part, offset] : parsed.parts()) {
     text += before;
+    outline += before;
     if (!part) {
       continue;
     }
     if (const auto value = fold(*part, binding)) {
       text += expr::interpolate(*value);
-    } else if (env && quoting_after(text) != Quoting::verbatim &&
-               (std::ranges::any_of(part->references(), is_of_cell) || gives_free_text(*part))) {
+      outline += expr::interpolate(*value);
+      continue;
+    }
+    outline += '_';
+    const matrix::Quoting quoting = matrix::scan_shell(outline).ends_in;
+    if (env && quoting != matrix::Quoting::verbatim_text &&
+        (std::ranges::any_of(part->references(), is_of_cell) || gives_free_text(*part))) {
       const std::string name = fmt::format("CI_DRIVER_VALUE_{}", env->entries.size() + 1);
       (*env)[name] = expression(rewrite(*part, binding));
-      const Quoting quoting = quoting_after(text);
-      text += fmt::format("{0}{1}${{{2}}}{1}{0}", quoting == Quoting::single ? "'" : "",
-                          quoting == Quoting::expanding ? "" : "\"", name);
+      text += word_of_variable(name, quoting);
     } else {
       text += expression(rewrite(*part, binding)).text;
     }
@@ -119,7 +121,7 @@ std::optional<std::string> translate_condition(const Node* condition, const Bind
 
 Node translate_step(const Node& step, const Binding& binding, const std::string& condition) {
   const Node* shell = step.find("shell");
-  const bool is_posix = !shell || shell->text.starts_with("bash") || shell->text.starts_with("sh");
+  const bool is_posix = !shell || matrix::language_of(shell->text) == matrix::Language::shell;
   Node result;
   Node values;
   if (step.find("name")) {

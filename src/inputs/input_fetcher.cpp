@@ -54,6 +54,18 @@ std::optional<Delivery> InputFetcher::keep(const matrix::Cell& need, const std::
   return Delivery{{}, std::move(placement), content};
 }
 
+void InputFetcher::withdraw(const matrix::Cell& need) {
+  if (need.outputs.empty()) {
+    return;
+  }
+  hold(need, [&] {
+    const Site site = site_of_products(m_workspace, need, m_shared);
+    Placement(site, placements()).clear({.removes_made = true});
+    Contents(m_workspace, site.places).set("");
+    return Delivery();
+  });
+}
+
 void InputFetcher::hold(const matrix::Asset& asset) {
   m_uses.push_back(m_shared.share(
       asset.path(), [&] { return Delivery{fetch_asset(m_services, asset, m_workspace)}; }));

@@ -38,13 +38,37 @@ const Reads& Cell::reads() const {
   return job_reads ? job_reads->all : nothing;
 }
 
+std::optional<std::string> Cell::varying_context() const {
+  if (!job_reads) {
+    return std::nullopt;
+  }
+  for (const char* context : {"params", "schedule", "pr", "touched"}) {
+    if (job_reads->in_stages.has({context})) {
+      return context;
+    }
+  }
+  const auto chooses_nothing = [](const std::string& member) {
+    return has(Strings{"sha", "run_id", "run_number", "workspace", "workflow"}, member);
+  };
+  if (!std::ranges::all_of(job_reads->in_stages.members_of({"github"}), chooses_nothing)) {
+    return "github";
+  }
+  const auto gives_late_value = [&](const std::string& need) {
+    return reads().has({"needs", need, "outputs"}) || reads().has({"needs", need, "result"});
+  };
+  if (reads_late_values && std::ranges::any_of(reads().members_of({"needs"}), gives_late_value)) {
+    return "needs";
+  }
+  return std::nullopt;
+}
+
 std::vector<std::size_t> Cell::needs() const {
   return targets_where(*this, &Dependency::is_need);
 }
 
 std::vector<std::size_t> Cell::followed() const {
   return targets_where(*this, [](const Dependency& dependency) {
-    return dependency.is_need() || dependency.kind == Dependency::Kind::followed;
+    return dependency.is_need() || dependency.kind == Dependency::Kind::judged;
   });
 }
 

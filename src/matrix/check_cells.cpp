@@ -1,7 +1,7 @@
 #include <map>
 
+#include "ci_driver/matrix/has_work.hpp"
 #include "ci_driver/matrix/named_files.hpp"
-#include "ci_driver/matrix/resolve.hpp"
 #include "passes.hpp"
 
 namespace ci_driver::matrix {

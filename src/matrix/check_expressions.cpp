@@ -116,7 +116,8 @@ public:
   void check_job(const std::vector<const Job*>& variants) {
     m_visited.clear();
     m_reads_shard = false;
-    const Scope scope = stage_scope(m_matrix, variants);
+    Scope scope = stage_scope(m_matrix, variants);
+    scope.job = variants.front()->name;
     // The workflows are generated from these, before any event.
     const Scope timeless = scope.only({"platform", "matrix", "shard"});
     for (const Job* job : variants) {
@@ -174,7 +175,8 @@ public:
 
   /// Each value sees those before it.
   void check_values(const Scope& anywhere) {
-    const Scope scope = anywhere.when_planning().with("pr", pull_request_shape());
+    const Scope scope =
+        anywhere.when_planning().with_planned_github().with("pr", pull_request_shape());
     Strings earlier;
     for (const auto& [name, span, text] : m_matrix.values) {
       check(scope.with("values", shape_of(earlier, any_shape())), text);
@@ -211,18 +213,23 @@ private:
     }
   }
 
-  /// In what GitHub evaluates, `steps` and `needs` are GitHub's. They have no stage, and no job
-  /// that has stages, so such a value would be empty without a word.
+  /// In what GitHub evaluates, `steps`, `needs` and `inputs` are GitHub's. A stage, a job that has
+  /// stages or a parameter would silently be empty there.
   void refuse_our_outputs(const Job& job) {
     const auto is_stage = [&](const std::string& id) {
       return std::ranges::any_of(job.stages, [&](const Stage& stage) {
         return stage.id && expr::same_name(stage.id->value, id);
       });
     };
-    const auto is_stage_job = [&](const std::string& name) {
-      return name != "plan" && std::ranges::any_of(m_matrix.jobs, [&](const auto& other) {
-               return !other->is_workflow_call() && expr::same_name(other->name, name);
-             });
+    const auto is_our_need = [&](const std::string& name) {
+      const auto is_named = [&](const auto& other) { return expr::same_name(other.name, name); };
+      const auto has_stages = [&](const auto& other) {
+        return !other->is_workflow_call() && is_named(*other);
+      };
+      return name != "plan" && (std::ranges::any_of(m_matrix.jobs, has_stages) ||
+                                std::ranges::any_of(m_matrix.wheels, is_named) ||
+                                std::ranges::any_of(m_matrix.assets, is_named) ||
+                                std::ranges::any_of(m_matrix.folders, is_named));
     };
     const yaml::Node steps{.items = {{.items = job.setup}, {.items = job.after()}}};
     for (const yaml::Node* node : {&steps, &job.with()}) {
@@ -233,9 +240,15 @@ private:
           m_diagnostics.error(span, "GitHub's 'steps' has no stage",
                               "in 'after', what the stages wrote is 'steps.ci-driver.outputs'");
         }
-        if (std::ranges::any_of(reads.members_of({"needs"}), is_stage_job)) {
-          m_diagnostics.error(span, "GitHub's 'needs' has no job that has stages",
-                              "only a stage can read that job's outputs and result");
+        for (const Param& param : m_matrix.params) {
+          if (reads.has({"inputs", param.name})) {
+            m_diagnostics.error(span, fmt::format("'inputs' does not always have '{}'", param.name),
+                                fmt::format("write 'params.{}'", param.name));
+          }
+        }
+        if (std::ranges::any_of(reads.members_of({"needs"}), is_our_need)) {
+          m_diagnostics.error(span, "GitHub's 'needs' has only jobs that call a workflow",
+                              "only a stage can read this need");
         }
       });
     }
@@ -302,7 +315,9 @@ void check_expressions(const Matrix& matrix, Diagnostics& diagnostics) {
   for (const auto& [name, variants] : by_name) {
     checker.check_job(variants);
   }
-  const Scope in_rules = anywhere.in_rules().with("pr", pull_request_shape());
+  const Scope in_rules = anywhere.only({"tier", "changed", "params", "github"})
+                             .with_planned_github()
+                             .with("pr", pull_request_shape());
   for (const Rule& rule : matrix.rules) {
     checker.check(in_rules, rule.condition);
   }

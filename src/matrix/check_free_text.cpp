@@ -2,8 +2,8 @@
 
 #include "ci_driver/matrix/actions.hpp"
 #include "ci_driver/matrix/free_text.hpp"
+#include "ci_driver/matrix/shell.hpp"
 #include "passes.hpp"
-#include "script.hpp"
 
 namespace ci_driver::matrix {
 namespace {
@@ -30,12 +30,15 @@ public:
 
   void check_action_steps(const ActionSteps& steps) {
     for (const yaml::Node& step : steps) {
-      const yaml::Node* shell = step.find("shell");
-      const bool is_shell = !shell || language_of(shell->text) == Language::shell;
       for (const yaml::Entry& entry : step.entries) {
         if (entry.name != "env" && entry.name != "if") {
-          check_passed_through(entry.value, entry.name, entry.name == "run" && !is_shell);
+          check_passed_through(entry.value, entry.name);
         }
+      }
+      if (const yaml::Node* run = step.find("run")) {
+        for_each_passed_through(*run, [&](const expr::Template& text, const Span& span) {
+          check_action_script({text, span}, step);
+        });
       }
     }
   }
@@ -43,7 +46,7 @@ public:
   void check_container(const yaml::Node& container) {
     for (const yaml::Entry& entry : container.entries) {
       if (entry.name != "env") {
-        check_passed_through(entry.value, entry.name, false);
+        check_passed_through(entry.value, entry.name);
       }
     }
   }
@@ -89,7 +92,7 @@ private:
 
   void check(const LocatedTemplate& text, std::string_view place, TextOrigin allowed) {
     refuse_if(text, place, [&](const expr::Reference& reference) {
-      // `needs[matrix.x].path` has always been allowed, and reads no output.
+      // `needs[matrix.x].path` names all of `needs`, but reads no output.
       const bool is_path = expr::same_name(reference.root().name, "needs") &&
                            reference.path.size() < 3 && !may_read_outputs(text);
       const bool is_unknown = expr::same_name(reference.root().name, "pr");  // Reported as that.
@@ -102,12 +105,10 @@ private:
     return !contains(source, ".path") || contains(source, "outputs") || contains(source, "tojson");
   }
 
-  /// `generate` hands GitHub's own free text to a shell in a variable, but not to other languages.
-  /// An action gets it as the author wrote it.
-  void check_passed_through(const yaml::Node& node, const std::string& key, bool is_other_code) {
+  /// An action gets GitHub's own free text as the author wrote it, but none of ours.
+  void check_passed_through(const yaml::Node& node, const std::string& key) {
     const auto is_refused = [&](const expr::Reference& reference) {
-      const bool is_githubs = origin_by_name(reference) != TextOrigin::matrix;
-      return (!is_githubs || is_other_code) &&
+      return origin_by_name(reference) == TextOrigin::matrix &&
              origin_of(m_matrix, reference) == TextOrigin::outsider;
     };
     for_each_passed_through(node, [&](const expr::Template& text, const Span& span) {
@@ -115,22 +116,65 @@ private:
     });
   }
 
+  /// `generate` hands free text to a shell in a variable. That does no good where the shell expands
+  /// none, or passes the word on as code.
+  void check_action_script(const LocatedTemplate& run, const yaml::Node& step) {
+    const yaml::Node* shell = step.find("shell");
+    const bool is_shell = !shell || language_of(shell->text) == Language::shell;
+    std::string outline;
+    for (const expr::Template::Part& part : run.value.parts()) {
+      outline += part.text + "_";
+      const ShellScript so_far = scan_shell(outline);
+      const bool takes_variable = is_shell && so_far.ends_in != Quoting::verbatim_text &&
+                                  language_of_last_word(so_far.open_command) == Language::other;
+      refuse_if(run, part, "this place of a script", [&](const expr::Reference& reference) {
+        return (!takes_variable && origin_in_workflow(reference) != TextOrigin::matrix) ||
+               is_free_variable(reference, step);
+      });
+    }
+  }
+
+  /// Whether it is `env.NAME`, and the step sets that from free text.
+  [[nodiscard]] bool is_free_variable(const expr::Reference& reference,
+                                      const yaml::Node& step) const {
+    const yaml::Node* env = step.find("env");
+    if (!env || reference.path.size() != 2 || !expr::same_name(reference.root().name, "env")) {
+      return false;
+    }
+    const auto is_free = [&](const expr::Reference& source) {
+      return origin_in_workflow(source) != TextOrigin::matrix ||
+             origin_of(m_matrix, source) == TextOrigin::outsider;
+    };
+    bool found = false;
+    if (const yaml::Node* value = env->find(reference.path[1].name)) {
+      for_each_passed_through(*value, [&](const expr::Template& text, const Span& /*span*/) {
+        found = std::ranges::any_of(text.carried(), is_free);
+      });
+    }
+    return found;
+  }
+
   void refuse_if(const LocatedTemplate& text, std::string_view place, const auto& is_refused) {
-    for (const auto& [before, expression, offset] : text.value.parts()) {
-      for (const expr::Reference& reference :
-           expression ? expression->carried() : std::vector<expr::Reference>()) {
-        if (!is_refused(reference)) {
-          continue;
-        }
-        const std::size_t start = reference.root().offset;
-        m_diagnostics.error(
-            yaml::locate(text.span, text.value.source(), offset + start, reference.end - start),
-            fmt::format("'{}' is free text, which cannot go into {}",
-                        join(names_of(reference.path), "."), place),
-            expr::same_name(reference.root().name, "params")
-                ? "pass it in 'env' and read the variable, or give the parameter 'options'"
-                : "pass it in 'env', and read the variable");
+    for (const expr::Template::Part& part : text.value.parts()) {
+      refuse_if(text, part, place, is_refused);
+    }
+  }
+
+  void refuse_if(const LocatedTemplate& text, const expr::Template::Part& part,
+                 std::string_view place, const auto& is_refused) {
+    for (const expr::Reference& reference :
+         part.expression ? part.expression->carried() : std::vector<expr::Reference>()) {
+      if (!is_refused(reference)) {
+        continue;
       }
+      const std::size_t start = reference.root().offset;
+      m_diagnostics.error(
+          yaml::locate(text.span, text.value.source(), part.offset + start, reference.end - start),
+          fmt::format("'{}' is free text, which cannot go into {}",
+                      join(names_of(reference.path), "."), place),
+          expr::same_name(reference.root().name, "params")
+              ? "pass it in 'env' and read the variable, or give the parameter 'options'"
+              : "pass it in 'env', and read the variable");
     }
   }
 

@@ -5,7 +5,7 @@
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/matrix/context.hpp"
-#include "shell.hpp"
+#include "ci_driver/matrix/shell.hpp"
 
 namespace ci_driver::matrix {
 namespace {

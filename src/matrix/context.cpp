@@ -47,13 +47,13 @@ expr::Value needs_value(const Matrix& matrix, const Cell& cell, const EvalContex
   return needs;
 }
 
-void add_trigger(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context,
+void add_trigger(const Matrix& matrix, const Reads& reads, const EvalContext& eval_context,
                  expr::Context& context) {
   static const Trigger stand_in;
   const Trigger& of_matrix = matrix.trigger ? *matrix.trigger : stand_in;
   const Trigger& trigger = eval_context.trigger ? *eval_context.trigger : of_matrix;
   const auto add = [&](const std::string& name, const auto& value) {
-    if (cell.reads().has({name})) {
+    if (reads.has({name})) {
       context.set(name, value());
       if (!matrix.trigger || (name == "schedule" && !trigger.schedule)) {
         context.unknown.push_back(name);
@@ -72,10 +72,10 @@ void add_trigger(const Matrix& matrix, const Cell& cell, const EvalContext& eval
   });
 }
 
-void add_named_values(const Matrix& matrix, const Cell& cell, expr::Context& context) {
+void add_named_values(const Matrix& matrix, const Reads& reads, expr::Context& context) {
   expr::Object values;
   for (const auto& [name, span, text] : matrix.values) {
-    if (!cell.reads().has({"values", name})) {
+    if (!reads.has({"values", name})) {
       continue;
     }
     const bool is_known = text.value.is_known(context);
@@ -92,6 +92,21 @@ void add_named_values(const Matrix& matrix, const Cell& cell, expr::Context& con
     }
     context.set("values", values);
   }
+}
+
+/// Adds the contexts that every plan knows. Some are costly, and are added only if they are read.
+void add_planned_values(const Matrix& matrix, const Reads& reads, const EvalContext& eval_context,
+                        expr::Context& context) {
+  if (eval_context.is_change_open) {
+    context.unknown.insert(context.unknown.end(), {"changed", "touched"});
+  }
+  context.set("tier", k_tiers(eval_context.tier))
+      .set("changed", changed_value(matrix, eval_context.changed_areas));
+  if (reads.has({"touched"})) {
+    context.set("touched", changed_value(matrix, eval_context.touched_areas));
+  }
+  add_trigger(matrix, reads, eval_context, context);
+  add_named_values(matrix, reads, context);
 }
 
 void mark_late_values(const Matrix& matrix, const Cell& cell, expr::Context& context) {
@@ -150,29 +165,29 @@ expr::Context full_context(const Matrix& matrix, const Cell& cell,
       context.unknown.push_back("needs." + name);
     }
   }
-  if (eval_context.is_change_open) {
-    context.unknown.insert(context.unknown.end(), {"changed", "touched"});
-  }
-  if (cell.reads().has({"touched"})) {
-    context.set("touched", changed_value(matrix, eval_context.touched_areas));
-  }
-  context.set("tier", k_tiers(eval_context.tier))
-      .set("changed", changed_value(matrix, eval_context.changed_areas))
-      .set("needs", needs)
+  context.set("needs", needs)
       .set("workspace", eval_context.workspace)
       .set("scratch", eval_context.scratch)
       .set("temp", eval_context.temp);
-  add_trigger(matrix, cell, eval_context, context);
-  add_named_values(matrix, cell, context);
+  add_planned_values(matrix, cell.reads(), eval_context, context);
   if (cell.reads_late_values) {
     mark_late_values(matrix, cell, context);
   }
   return context;
 }
 
+expr::Context context_of_condition(const Matrix& matrix, const Cell& cell,
+                                   const EvalContext& eval_context) {
+  expr::Context context = timeless_context(cell);
+  add_planned_values(matrix, cell.job_reads->in_condition, eval_context, context);
+  return context;
+}
+
 bool reads_unplanned_value(const Matrix& matrix, const Cell& cell) {
   const bool is_schedule_unknown = matrix.trigger && !matrix.trigger->schedule;
-  return cell.reads().has({"github", "run_attempt"}) ||
+  const bool judges_unneeded_cell =
+      std::ranges::count(cell.dependencies, Dependency::Kind::judged, &Dependency::kind) > 0;
+  return judges_unneeded_cell || cell.reads().has({"github", "run_attempt"}) ||
          (is_schedule_unknown && cell.reads().has({"schedule"}));
 }
 

@@ -54,6 +54,10 @@ void warn_of_obstacles_to_cutoff(const Matrix& matrix, Diagnostics& diagnostics)
     if (!cell.reuses_tests) {
       continue;
     }
+    if (cell.settings.allow_failure) {
+      diagnostics.warning(cell.job->span, fmt::format("'{}' reuses no tests", cell.job->name),
+                          "a cell with 'allow-failure' records no pass");
+    }
     if (const yaml::Node* after = first_step_after_a_pass(*cell.job)) {
       diagnostics.warning(
           after->span,

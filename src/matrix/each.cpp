@@ -6,7 +6,7 @@
 
 namespace ci_driver::matrix {
 
-bool EachList::is_pattern(std::string_view entry) {
+bool EachList::looks_like_pattern(std::string_view entry) {
   return (has_wildcard(entry) || entry.starts_with('!')) && !entry.starts_with('-') &&
          !has(entry, '"');
 }

@@ -136,7 +136,7 @@ private:
     const bool needs_a_job = std::ranges::any_of(
         needs, [&](std::size_t need) { return !m_matrix.cells[need].job->is_cache(); });
     const auto kind =
-        job.needs_passes() || needs_a_job ? Dependency::Kind::awaited : Dependency::Kind::followed;
+        job.needs_passes() || needs_a_job ? Dependency::Kind::awaited : Dependency::Kind::judged;
     std::set<std::size_t> awaited;
     for (const LocatedTemplate& selector : job.waits_for) {
       std::ranges::copy(awaited_cells(cell, selector), std::inserter(awaited, awaited.end()));
@@ -146,7 +146,7 @@ private:
         cell.dependencies.push_back({other, kind});
       }
     }
-    if (!job.needs_passes() && job.needs.empty() && job.waits_for.empty()) {
+    if (!job.needs_passes() && cell.followed().empty()) {
       m_diagnostics.error(job.if_needs.span, fmt::format("'{}' follows no job", job.name),
                           "name the jobs in 'needs' or 'waits-for'");
     }

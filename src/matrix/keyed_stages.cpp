@@ -74,10 +74,25 @@ private:
           m_reuse.span,
           fmt::format("'{}' has 'outputs', so it cannot have 'reuse-tests'", job.name),
           "a test that is left out writes nothing; move the tests to a job that needs this one");
+    } else if (m_cell.has_outputs()) {
+      m_diagnostics.error(
+          m_reuse.span,
+          fmt::format("another job reads values of '{}', so it cannot have 'reuse-tests'",
+                      job.name),
+          "a test that is left out writes nothing; move the tests to a job that needs this one");
     }
   }
 
   void check_stage() {
+    for (const Step::Frame& frame : m_step.frames()) {
+      if (const auto& id = frame.stage->id;
+          id && m_cell.reads().has({"steps", id->value, "outputs"})) {
+        m_diagnostics.error(
+            m_reuse.span,
+            fmt::format("the outputs of '{}' are read, so it cannot have 'reuse-tests'", id->value),
+            "a test that is left out writes nothing");
+      }
+    }
     if (m_step.prepares()) {
       m_diagnostics.error(m_reuse.span, "a stage with 'prepares' has no tests to reuse",
                           "put 'prepares' on the stages that set up for this one");

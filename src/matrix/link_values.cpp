@@ -1,4 +1,5 @@
 #include "ci_driver/matrix/actions.hpp"
+#include "ci_driver/matrix/late_values.hpp"
 #include "passes.hpp"
 
 namespace ci_driver::matrix {
@@ -18,35 +19,39 @@ public:
         add_passed_through({.items = *steps});
       }
       for (const Named<LocatedTemplate>& variable : env_of(m_matrix, job)) {
-        m_reads.all.add(variable.value.value);
+        m_reads.in_stages.add(variable.value.value);
       }
     }
     // GitHub has `steps`, `needs` and the rest of its own. A cache's key never covers the event.
     m_reads.in_workflow.keep_only(job.is_cache()
                                       ? Strings{"params", "values"}
                                       : Strings{"params", "values", "schedule", "github"});
-    m_reads.all.add(m_reads.in_workflow);
-    add(job.condition);
-    add(job.stages);
-    // A value reads only earlier ones, so one pass from the end finds them all.
-    for (auto value = m_matrix.values.rbegin(); value != m_matrix.values.rend(); ++value) {
-      if (m_reads.all.has({"values", value->name})) {
-        m_reads.all.add(value->value.value);
-      }
+    if (job.condition) {
+      m_reads.in_condition.add(job.condition->value);
     }
+    follow_values(m_reads.in_condition);
+    m_reads.in_stages.add(m_reads.in_condition);
+    add(job.stages);
+    follow_values(m_reads.in_stages);
+    m_reads.all = m_reads.in_stages;
+    m_reads.all.add(m_reads.in_workflow);
+    follow_values(m_reads.all);
     return std::move(m_reads);
   }
 
 private:
-  void add(const std::optional<LocatedTemplate>& text) {
-    if (text) {
-      m_reads.all.add(text->value);
+  /// A value reads only earlier ones, so one pass from the end finds them all.
+  void follow_values(Reads& reads) const {
+    for (auto value = m_matrix.values.rbegin(); value != m_matrix.values.rend(); ++value) {
+      if (reads.has({"values", value->name})) {
+        reads.add(value->value.value);
+      }
     }
   }
 
   void add(const std::vector<Stage>& stages) {
     for (const Stage& stage : stages) {
-      m_reads.all.add(reads_of(stage));
+      m_reads.in_stages.add(reads_of(stage));
       const Recipe* recipe =
           stage.recipe ? find_named(m_matrix.recipes, stage.recipe->value) : nullptr;
       if (recipe && m_recipes.insert(recipe).second) {
@@ -58,7 +63,7 @@ private:
   void add(const Recipe& recipe) {
     for (const Named<Argument>& input : recipe.inputs) {
       for (const LocatedTemplate& item : input.value.items) {
-        m_reads.all.add(item.value);
+        m_reads.in_stages.add(item.value);
       }
     }
     add(recipe.stages);
@@ -76,28 +81,47 @@ private:
 };
 
 /// Notes which values of its needs the cell reads, in the cells that give them.
-void link_outputs(Matrix& matrix, Cell& cell) {
+void link_outputs(Matrix& matrix, Cell& cell, Diagnostics& diagnostics) {
   const Reads& reads = cell.reads();
   cell.reads_late_values = reads.has({"steps"});
   if (cell.job->is_cache() || !reads.has({"needs"})) {
     return;
   }
-  for (const std::size_t index : cell.followed()) {
-    Cell& need = matrix.cells[index];
+  std::set<std::string> followed;
+  for (const Dependency& edge : cell.dependencies) {
+    if (!edge.is_need() && edge.kind != Dependency::Kind::judged) {
+      continue;
+    }
+    Cell& need = matrix.cells[edge.target];
     if (need.job->is_cache()) {
       continue;
     }
-    const bool gives_values = !need.job->is_workflow_call() && has(cell.needs(), index);
-    const Strings names =
-        gives_values ? reads.members_of({"needs", need.job->name, "outputs"}) : Strings();
-    need.read_values.insert(names.begin(), names.end());
-    cell.reads_late_values |= !names.empty() || reads.has({"needs", need.job->name, "result"});
+    followed.insert(need.job->name);
+    const bool is_result_read = reads.has({"needs", need.job->name, "result"});
+    cell.reads_late_values |= is_result_read;
+    if (edge.is_need() && !need.job->is_workflow_call()) {
+      const Strings names = reads.members_of({"needs", need.job->name, "outputs"});
+      need.read_values.insert(names.begin(), names.end());
+      need.is_ending_read |= is_result_read && may_end_as_skipped(need);
+      cell.reads_late_values |= !names.empty();
+    }
+  }
+  const Strings named = reads.members_of({"needs"});
+  for (const std::size_t index : cell.awaited()) {
+    const std::string& name = matrix.cells[index].job->name;
+    if (!followed.contains(name) && has(named, lower_ascii(name))) {
+      diagnostics.error(
+          cell.job->waits_for.front().span,
+          fmt::format("'{}' only waits for '{}', so it cannot read its result", cell.job->name,
+                      name),
+          "name it in 'needs'; 'if-needs' applies to 'waits-for' only in a job that needs no job");
+    }
   }
 }
 
 }  // namespace
 
-void link_values(Matrix& matrix) {
+void link_values(Matrix& matrix, Diagnostics& diagnostics) {
   std::map<const Job*, std::shared_ptr<const JobReads>> by_job;
   for (Cell& cell : matrix.cells) {
     auto& reads = by_job[cell.job.get()];
@@ -106,7 +130,7 @@ void link_values(Matrix& matrix) {
       matrix.reads.add(reads->all);
     }
     cell.job_reads = reads;
-    link_outputs(matrix, cell);
+    link_outputs(matrix, cell, diagnostics);
   }
   for (const Rule& rule : matrix.rules) {
     if (rule.condition) {

@@ -20,7 +20,7 @@ std::optional<Matrix> run_passes(std::string file_name, std::string_view bytes,
   check_passed_through(matrix, diagnostics);
   expand_cells(matrix, diagnostics);
   if (!diagnostics.has_errors()) {
-    link_values(matrix);
+    link_values(matrix, diagnostics);
     link_keyed_stages(matrix, diagnostics);
   }
   check_folders(matrix, diagnostics);

@@ -7,8 +7,8 @@
 #include "ci_driver/matrix/actions.hpp"
 #include "ci_driver/matrix/requirements.hpp"
 #include "ci_driver/matrix/resolve.hpp"
+#include "ci_driver/matrix/shell.hpp"
 #include "command_paths.hpp"
-#include "script.hpp"
 
 namespace ci_driver::matrix {
 namespace {

@@ -10,7 +10,7 @@ namespace {
 void check_patterns(Reader& reader, const LocatedTemplates& paths) {
   for (const auto& [path, span] : paths) {
     try {
-      if (path.is_constant() && EachList::is_pattern(path.source()) &&
+      if (path.is_constant() && EachList::looks_like_pattern(path.source()) &&
           !path.source().starts_with("..")) {
         std::ignore = Pattern::parse(path.source());
       }

@@ -34,8 +34,18 @@ void Reads::keep_only(const Strings& contexts) {
 }
 
 bool Reads::has(const Strings& path) const {
-  return std::ranges::any_of(m_paths,
-                             [&](const Strings& read) { return is_on_one_branch(read, path); });
+  Strings start;
+  for (const std::string& name : path) {
+    start.push_back(lower_ascii(name));
+    const auto first = m_paths.lower_bound(start);
+    if (first == m_paths.end() || !is_on_one_branch(*first, start)) {
+      return false;
+    }
+    if (first->size() == start.size()) {
+      break;
+    }
+  }
+  return true;
 }
 
 Strings Reads::members_of(const Strings& path) const {

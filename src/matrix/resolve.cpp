@@ -15,6 +15,16 @@ Unknown unknown_of(const expr::Expression& expression, const expr::Context& cont
   return unknown;
 }
 
+/// For a text that cannot be rendered: each of its expressions, with the values that it reads.
+void add_all_expressions(std::vector<Unknown>& unknowns, const LocatedTemplate& text,
+                         const expr::Context& context) {
+  for (const expr::Template::Part& part : text.value.parts()) {
+    if (part.expression) {
+      unknowns.push_back(unknown_of(*part.expression, context));
+    }
+  }
+}
+
 /// `text` with `value` in place of the expression of `varied`.
 std::string render_with(const expr::Template& text, const expr::Template::Part& varied,
                         const expr::Value& value, const expr::Context& context) {
@@ -48,55 +58,13 @@ void add_unknowns(auto& into, const LocatedTemplate& text, const expr::Context& 
 }
 
 bool has_patterns(const EachList& list) {
-  return std::ranges::any_of(list.entries, EachList::is_pattern);
+  return std::ranges::any_of(list.entries, std::bind_front(&EachList::is_pattern, &list));
 }
 
 Truth truth_after(bool failure, const Step& step, expr::Context context) {
   context.failed = failure;
   return step.truth(context);
 }
-
-/// Finds the cells that a job's `if` keeps out. As on GitHub, that keeps out their dependants too.
-class Switches {
-public:
-  Switches(const Matrix& matrix, const EvalContext& eval_context)
-      : m_matrix(matrix), m_eval_context(eval_context) {}
-
-  std::optional<std::string> why_off(const Cell& cell) {
-    const std::optional<LocatedTemplate>& condition = cell.job->condition;
-    if (condition &&
-        truth_of(*condition, full_context(m_matrix, cell, m_eval_context)) == Truth::no) {
-      return "its 'if' is false";
-    }
-    if (!cell.job->needs_passes()) {
-      return std::nullopt;
-    }
-    // A need such as `test@*` stands for those of its cells that are on.
-    std::map<std::string, bool> is_job_on;
-    for (const std::size_t need : cell.needs()) {
-      bool& is_on = is_job_on[m_matrix.cells[need].job->name];
-      is_on = is_on || !is_off(need);
-    }
-    for (const auto& [job, is_on] : is_job_on) {
-      if (!is_on) {
-        return fmt::format("it needs {}, which an 'if' leaves out", job);
-      }
-    }
-    return std::nullopt;
-  }
-
-private:
-  bool is_off(std::size_t cell) {
-    if (!m_is_off.contains(cell)) {
-      m_is_off[cell] = why_off(m_matrix.cells[cell]).has_value();
-    }
-    return m_is_off[cell];
-  }
-
-  const Matrix& m_matrix;
-  const EvalContext& m_eval_context;
-  std::map<std::size_t, bool> m_is_off;
-};
 
 class StepResolver {
 public:
@@ -184,11 +152,7 @@ private:
     const auto visit = [&](const LocatedTemplate& text, const expr::Context& scope) {
       m_resolved.unknowns.push_back({text.value.source(), {}});
       m_resolved.alternatives.push_back(text.value.source());
-      for (const expr::Template::Part& part : text.value.parts()) {
-        if (part.expression) {
-          m_resolved.unknowns.push_back(unknown_of(*part.expression, scope));
-        }
-      }
+      add_all_expressions(m_resolved.unknowns, text, scope);
     };
     m_step.for_each_entry(m_context, visit);
     m_step.for_each_text(m_context, visit);
@@ -213,6 +177,7 @@ ResolvedCell resolve(const Matrix& matrix, const Cell& cell, const expr::Context
         throw;
       }
       resolved.env[variable.name] = variable.value.value.source();
+      add_all_expressions(resolved.unknowns, variable.value, context);
     }
     if (cell.reads_late_values) {
       resolved.sources.push_back(variable.name + "=" + variable.value.value.source());
@@ -225,37 +190,6 @@ ResolvedCell resolve(const Matrix& matrix, const Cell& cell, const expr::Context
     }
   }
   return resolved;
-}
-
-std::optional<std::string> why_switched_off(const Matrix& matrix, const Cell& cell,
-                                            const EvalContext& eval_context) {
-  const bool has_conditions =
-      std::ranges::any_of(matrix.jobs, [](const auto& job) { return job->condition.has_value(); });
-  return has_conditions ? Switches(matrix, eval_context).why_off(cell) : std::nullopt;
-}
-
-bool has_work(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {
-  return !why_switched_off(matrix, cell, eval_context) &&
-         has_work(matrix, cell, full_context(matrix, cell, eval_context));
-}
-
-bool has_work(const Matrix& matrix, const Cell& cell, const expr::Context& context) {
-  if (cell.job->condition && truth_of(*cell.job->condition, context) == Truth::no) {
-    return false;
-  }
-  return cell.job->is_workflow_call() ||
-         std::ranges::any_of(steps_of(matrix, cell),
-                             [&](const Step& step) { return step.applies(context); });
-}
-
-std::string why_idle(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {
-  return why_switched_off(matrix, cell, eval_context).value_or("none of its stages applies");
-}
-
-bool ever_has_work(const Matrix& matrix, const Cell& cell) {
-  return std::ranges::any_of(k_all_tiers, [&](Tier tier) {
-    return has_work(matrix, cell, for_any_change(tier, names_of(matrix.areas)));
-  });
 }
 
 bool measures_coverage(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {

@@ -33,7 +33,7 @@ std::string why_not_here(const Scope& scope, const std::string& path) {
                : "";
   }
   if (path == "github.run_attempt" || path == "github.workspace") {
-    return "no plan knows it, so a rule cannot read it; a job's or a stage's 'if' can";
+    return "no plan knows it, so only a stage, 'env' or a job's 'if' can read it";
   }
   if (path == "github.token") {
     return "list GITHUB_TOKEN under the job's 'secrets', and read it as an environment variable";
@@ -44,8 +44,11 @@ std::string why_not_here(const Scope& scope, const std::string& path) {
   if (has(of_run, path) || path == "params") {
     return fmt::format("'{}' may differ from run to run, and this key must not", path);
   }
-  if (path.starts_with("matrix.") && keys_of(scope.shape.get("matrix")).empty()) {
-    return "a job that uses this has no 'matrix'";
+  if (path.starts_with("matrix.") && !scope.job.empty()) {  // An anchor may serve several jobs.
+    const Strings axes = keys_of(scope.shape.get("matrix"));
+    return axes.empty() ? fmt::format("job '{}' has no 'matrix'", scope.job)
+                        : fmt::format("for job '{}', {}", scope.job,
+                                      suggest(path.substr(path.find('.') + 1), axes));
   }
   if (path == "pr") {
     return "'pr' exists in rules, in 'values' and in a job's 'if'";
@@ -120,8 +123,7 @@ expr::Value needs_shape(const Matrix& matrix, const std::vector<const Job*>& job
         is_needed[name] = true;
       }
     }
-    for (const LocatedTemplate& selector :
-         job->needs_passes() ? LocatedTemplates() : job->waits_for) {
+    for (const LocatedTemplate& selector : job->waits_for) {
       for (const std::string& name : need_names(matrix, selector)) {
         is_needed.try_emplace(name, false);
       }
@@ -173,13 +175,12 @@ Scope Scope::when_planning() const {
                "values"});
 }
 
-Scope Scope::in_rules() const {
+Scope Scope::with_planned_github() const {
   Strings planned = keys_of(shape.get("github"));
   std::erase_if(planned, [](const std::string& name) {
     return name == "run_attempt" || name == "workspace";
   });
-  return only({"tier", "changed", "params"})
-      .with("github", shape_of(planned).with(Strings{"event"}, any_shape()));
+  return with("github", shape_of(planned).with(Strings{"event"}, any_shape()));
 }
 
 Scope Scope::without_late_values() const {

@@ -14,6 +14,7 @@ struct Scope {
   expr::Context shape;
   bool has_status = false;
   bool is_cache = false;
+  std::string job = {};  ///< The name of the job that it is for, if it is for one.
 
   [[nodiscard]] Scope with(std::string_view name, expr::Value value) const;
   /// The same with only these contexts.
@@ -21,7 +22,8 @@ struct Scope {
 
   /// The same with only what every plan knows.
   [[nodiscard]] Scope when_planning() const;
-  [[nodiscard]] Scope in_rules() const;
+  /// The same without the members of `github` that only a cell's run knows.
+  [[nodiscard]] Scope with_planned_github() const;
   [[nodiscard]] Scope without_late_values() const;
   void check(const LocatedTemplate& text, Diagnostics& diagnostics) const;
 };

@@ -1,11 +1,12 @@
 #include "script.hpp"
 
+#include <array>
+
 #include "ci_driver/base/backslashes.hpp"
 #include "ci_driver/base/error.hpp"
-#include "ci_driver/base/files.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/matrix/free_text.hpp"
-#include "shell.hpp"
+#include "ci_driver/matrix/shell.hpp"
 
 namespace ci_driver::matrix {
 namespace {
@@ -58,23 +59,6 @@ std::string escaped_for_shell(const std::string& name, Quoting quoting) {
   }
 }
 
-/// The language of the command's last word, if that is code: `sh -c CODE`, `python3 - <<END`.
-Language language_of_last_word(const Strings& command) {
-  if (command.size() > 1 && command.front() == "eval") {
-    return Language::shell;
-  }
-  if (command.size() < 3) {
-    return Language::other;
-  }
-  const std::string& option = command[command.size() - 2];
-  const bool is_code = option == "<<" || (option.starts_with('-') && option.ends_with('c') &&
-                                          !option.starts_with("--"));
-  const auto program = std::find_if(command.rbegin() + 2, command.rend(), [](const auto& word) {
-    return !word.starts_with('-') && word != "pipefail";
-  });
-  return is_code && program != command.rend() ? language_of(*program) : Language::other;
-}
-
 /// What the shell must pass on for `name` to arrive whole, at the end of `command`.
 std::string as_last_word_needs(const std::string& name, const Strings& command) {
   switch (language_of_last_word(command)) {
@@ -82,6 +66,20 @@ std::string as_last_word_needs(const std::string& name, const Strings& command) 
     case Language::python: return escaped_for_python(name);
     default: return name;
   }
+}
+
+/// Whether the script may do arithmetic, in which Bash evaluates even a variable's value.
+bool may_calculate(const expr::Template& script) {
+  return std::ranges::any_of(script.parts(), [](const expr::Template::Part& part) {
+    return std::ranges::any_of(std::array{"((", "[[", "$[", "${", "let ", " -i "},
+                               [&](const char* sign) { return contains(part.text, sign); });
+  });
+}
+
+/// As in `a[$(command)]`, which Bash's arithmetic runs.
+bool has_command_in_subscript(std::string_view text) {
+  const std::string_view subscript = text.substr(std::min(text.find('['), text.size()));
+  return contains(subscript, "$(") || contains(subscript, "`");
 }
 
 class ScriptWriter {
@@ -104,23 +102,24 @@ public:
   }
 
   /// Adds a value as one word of a shell script, or a list as one word for each item.
-  void add_words(const expr::Value& value) {
+  void add_words(const expr::Value& value, bool in_arithmetic) {
     const expr::Array items = value.array() ? *value.array() : expr::Array{value};
     for (const expr::Value& item : items) {
       m_invocation.script += &item == &items.front() ? "" : " ";
-      m_invocation.script += spelling_of_word(item.text());
+      m_invocation.script += spelling_of_word(item.text(), in_arithmetic);
     }
   }
 
 private:
-  std::string spelling_of_word(const std::string& text) {
+  std::string spelling_of_word(const std::string& text, bool in_arithmetic) {
     const ShellScript so_far = scan_shell(m_invocation.script + "_");
+    const bool has_no_words = so_far.ends_in == Quoting::verbatim_text ||
+                              language_of_last_word(so_far.open_command) == Language::python;
     // A shell takes such a word as it is, and Python finds no call or statement in it.
-    if (text.empty() || is_word(text, "._-/+:@")) {
+    if (text.empty() ? has_no_words : is_word(text, "._-/+:@")) {
       return text;
     }
-    if (so_far.ends_in == Quoting::verbatim_text ||
-        language_of_last_word(so_far.open_command) == Language::python) {
+    if (has_no_words || (in_arithmetic && has_command_in_subscript(text))) {
       throw UserError("the text '{}' cannot be quoted there; pass it to the script in 'env'",
                       printable(abbreviate(text, 60)));
     }
@@ -167,12 +166,7 @@ private:
     const std::string variable =
         fmt::format("CI_DRIVER_FILE_{}", std::ranges::find(m_values, value) - m_values.begin() + 1);
     m_invocation.env[variable] = value;
-    switch (so_far.ends_in) {
-      case Quoting::single: return "'\"${" + variable + "}\"'";
-      case Quoting::ansi_c: return "'\"${" + variable + "}\"$'";
-      case Quoting::expanding: return "${" + variable + "}";
-      default: return "\"${" + variable + "}\"";
-    }
+    return word_of_variable(variable, so_far.ends_in);
   }
 
   Language m_language;
@@ -183,25 +177,13 @@ private:
 
 }  // namespace
 
-Language language_of(const std::optional<std::string>& shell) {
-  for (const std::string& word : words(shell.value_or("bash"))) {
-    const std::string program = fs::path(word).filename();
-    if (has(Strings{"bash", "sh", "dash", "ash", "ksh", "zsh"}, program)) {
-      return Language::shell;
-    }
-    if (program.starts_with("python")) {
-      return Language::python;
-    }
-  }
-  return Language::other;
-}
-
 void render_script(const LocatedTemplate& run, const expr::Context& context,
                    const ForeignItems& items, Invocation& invocation) {
   // A stand-in never runs, and must stay in the text for the fingerprint and the named files.
+  const bool is_planning = has(context.unknown, "workspace");
   const auto is_to_quote = [&](const expr::Template::Part& part) {
     return part.expression && is_foreign(*part.expression, items.lists) &&
-           part.expression->is_known(context);
+           (!is_planning || part.expression->is_known(context));
   };
   invocation.script = render(run, context);  // It says where an error is.
   if (items.files.empty() && std::ranges::none_of(run.value.parts(), is_to_quote)) {
@@ -212,8 +194,10 @@ void render_script(const LocatedTemplate& run, const expr::Context& context,
   for (const expr::Template::Part& part : run.value.parts()) {
     invocation.script += part.text;
     const expr::Value value = part.expression ? part.expression->evaluate(context) : expr::Value();
-    if (is_to_quote(part)) {
-      writer.add_words(value);
+    if (is_to_quote(part) && has(context.unknown, "steps") && !part.expression->is_known(context)) {
+      invocation.script += "${{" + part.expression->source() + "}}";  // For a dry run.
+    } else if (is_to_quote(part)) {
+      writer.add_words(value, may_calculate(run.value));
     } else if (part.expression && may_carry_item(*part.expression)) {
       writer.add_value(interpolate(value));
     } else {

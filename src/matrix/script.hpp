@@ -7,11 +7,6 @@
 
 namespace ci_driver::matrix {
 
-enum class Language { shell, python, other };
-
-/// What a stage with this `shell` is written in.
-[[nodiscard]] Language language_of(const std::optional<std::string>& shell);
-
 /// The items of a stage's `each` that the matrix's author did not spell out.
 struct ForeignItems {
   Strings files;  ///< The names of matched files.

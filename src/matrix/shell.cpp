@@ -1,7 +1,9 @@
-#include "shell.hpp"
+#include "ci_driver/matrix/shell.hpp"
 
 #include <optional>
 #include <utility>
+
+#include "ci_driver/base/files.hpp"
 
 namespace ci_driver::matrix {
 namespace {
@@ -215,6 +217,46 @@ private:
 };
 
 }  // namespace
+
+Language language_of(const std::optional<std::string>& shell) {
+  for (const std::string& word : words(shell.value_or("bash"))) {
+    const std::string program = fs::path(word).filename();
+    if (has(Strings{"bash", "sh", "dash", "ash", "ksh", "zsh"}, program)) {
+      return Language::shell;
+    }
+    if (program.starts_with("python")) {
+      return Language::python;
+    }
+  }
+  return Language::other;
+}
+
+Language language_of_last_word(const Strings& command) {
+  if ((command.size() > 1 && command.front() == "eval") ||
+      (command.size() == 2 && command.front() == "trap")) {
+    return Language::shell;
+  }
+  if (command.size() < 3) {
+    return Language::other;
+  }
+  const std::string& option = command[command.size() - 2];
+  const bool is_code = option == "<<" || (option.starts_with('-') && option.ends_with('c') &&
+                                          !option.starts_with("--"));
+  const auto program = std::find_if(command.rbegin() + 2, command.rend(), [](const auto& word) {
+    return !word.starts_with('-') && word != "pipefail";
+  });
+  return is_code && program != command.rend() ? language_of(*program) : Language::other;
+}
+
+std::string word_of_variable(const std::string& name, Quoting quoting) {
+  const std::string value = "${" + name + "}";
+  switch (quoting) {
+    case Quoting::single: return "'\"" + value + "\"'";
+    case Quoting::ansi_c: return "'\"" + value + "\"$'";
+    case Quoting::expanding: return "${" + name + "}";
+    default: return '"' + value + '"';
+  }
+}
 
 ShellScript scan_shell(std::string_view script) {
   return ShellScanner(script).scan();

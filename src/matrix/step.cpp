@@ -14,6 +14,20 @@
 namespace ci_driver::matrix {
 namespace {
 
+/// An entry that holds an output or a ref is a pattern only if its own text makes it one.
+EachList each_list(const Named<LocatedTemplates>& written, const expr::Context& context) {
+  EachList list{written.name, render_list(written.value, context)};
+  for (const LocatedTemplate& entry : written.value) {
+    const auto is_pattern = [](const expr::Template::Part& part) {
+      return EachList::looks_like_pattern(part.text);
+    };
+    if (gives_foreign_text({entry}) && std::ranges::none_of(entry.value.parts(), is_pattern)) {
+      std::ranges::move(render_list({entry}, context), std::inserter(list.given, list.given.end()));
+    }
+  }
+  return list;
+}
+
 Patterns with_all_below(const LocatedTemplates& texts, const expr::Context& context) {
   Patterns patterns;
   for (const std::string& text : render_list(texts, context)) {
@@ -124,8 +138,11 @@ bool Step::has_late_tests() const {
     const auto is_late = [&](const std::string& job) {
       return reads.has({"needs", job, "outputs"}) || reads.has({"needs", job, "result"});
     };
+    const std::optional<LocatedTemplate>& condition = frame.stage->condition;
+    const bool may_depend_on_needs =
+        fans_out() || (condition && contains(lower_ascii(condition->value.source()), "needs"));
     return reads.has({"steps"}) ||
-           (fans_out() && std::ranges::any_of(reads.members_of({"needs"}), is_late));
+           (may_depend_on_needs && std::ranges::any_of(reads.members_of({"needs"}), is_late));
   });
 }
 
@@ -196,7 +213,7 @@ std::vector<EachList> Step::each(const expr::Context& context) const {
   std::vector<EachList> lists;
   for (std::size_t i = 0; i < m_frames.size(); ++i) {
     for (const Named<LocatedTemplates>& list : m_frames[i].stage->each) {
-      lists.push_back({list.name, render_list(list.value, scopes[i])});
+      lists.push_back(each_list(list, scopes[i]));
     }
   }
   return lists;
@@ -260,7 +277,7 @@ Strings Step::files_to_quote(const expr::Context& context) const {
     // What the matrix itself spells out may be meant as several words.
     const std::vector<EachList> lists = each(context);
     const EachList* list = find_named(lists, name);
-    if (EachList::is_pattern(text) || !list || !has(list->entries, text)) {
+    if (!list || list->is_pattern(text) || !has(list->entries, text)) {
       files.push_back(text);
     }
   }

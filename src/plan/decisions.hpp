@@ -42,7 +42,8 @@ public:
 
   void set(std::size_t cell, Action action, std::string reason,
            std::optional<Untested> untested = {});
-  /// Makes the cell run, and lifts its exclusion. One that runs already keeps its reason.
+  /// Makes the cell run unless it is idle, and lifts its exclusion. One that runs already keeps its
+  /// reason.
   void add(std::size_t cell, const std::string& reason);
   /// Skips the cell, and keeps it out until it is added again.
   void exclude(std::size_t cell, const Exclusion& exclusion);

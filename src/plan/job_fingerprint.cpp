@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "ci_driver/matrix/has_work.hpp"
 #include "definition_hasher.hpp"
 
 namespace ci_driver::plan {
@@ -27,6 +28,9 @@ void add_job_keys(const matrix::Cell& cell, DefinitionHasher& hash) {
   }
   for (const std::string& name : cell.read_values) {
     hash.key({"values that dependants read"}).add("value", name);
+  }
+  if (cell.is_ending_read) {
+    hash.key({"values that dependants read"}).add("ending", "is read");
   }
   if (!job.needs_passes()) {
     hash.key({"if-needs"}).add("if-needs", matrix::k_if_needs(job.if_needs.value));
@@ -93,6 +97,9 @@ Hasher hash_job_definition(const DefinitionRequest& request,
   DefinitionHasher hash(request, eval_context, DefinitionHasher::ActionPins::count);
   hash.add_version_and_arch(k_job_fingerprint_version);
   add_job_keys(request.cell, hash);
+  if (is_condition_false(request.matrix, request.cell, eval_context)) {
+    hash.key({"if"}).add("if", "false");  // Its dependants then do without it.
+  }
   hash.add_not_inputs();
   for (const matrix::ResolvedStep& step : hash.add_surroundings()) {
     hash.begin_stage(step);

@@ -34,6 +34,12 @@ bool try_reuse(Decisions& decisions, std::size_t index, Requirement required,
       !cells[index].job->reuses_on(facts.tier) || !meets(found->second, required)) {
     return false;
   }
+  const auto is_left_out = [&](std::size_t need) {
+    return decisions.exclusion(need) && !decisions.is_idle(need);
+  };
+  if (!cells[index].job->needs_passes() && std::ranges::any_of(cells[index].needs(), is_left_out)) {
+    return false;  // It passed after that need did, and would now do without.
+  }
   const CachedPass& pass = found->second;
   if (renewed_need) {
     planned.has_pass_on_other_outputs = true;

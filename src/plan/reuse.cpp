@@ -1,6 +1,6 @@
 #include "ci_driver/plan/reuse.hpp"
 
-#include "ci_driver/matrix/resolve.hpp"
+#include "ci_driver/matrix/has_work.hpp"
 
 namespace ci_driver::plan {
 namespace {
@@ -31,15 +31,13 @@ std::vector<std::optional<std::size_t>> find_renewed_needs(
       continue;
     }
     const matrix::Cell& cell = matrix.cells[i];
-    for (const std::size_t need : cell.followed()) {
-      if (!cell.job->needs_passes() && runs[need]) {  // It may fail this time.
-        renewed[i] = need;
-        break;
-      }
+    for (const std::size_t need : cell.needs()) {
       const auto needs_pass = cached_passes.find(matrix.cells[need].id);
       const bool stands = needs_pass != cached_passes.end() && !runs[need] && !renewed[need] &&
                           was_given(pass->second, needs_pass->first, needs_pass->second);
-      if (!stands && passes_on_outputs(matrix, need, eval_context) && has(cell.needs(), need)) {
+      // With `if-needs`, the cell would also start after a need that fails this time.
+      const bool may_end_otherwise = !cell.job->needs_passes() && runs[need];
+      if (may_end_otherwise || (!stands && passes_on_outputs(matrix, need, eval_context))) {
         renewed[i] = need;
         break;
       }

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "ci_driver/matrix/resolve.hpp"
+#include "ci_driver/matrix/has_work.hpp"
 #include "ci_driver/matrix/selector.hpp"
 #include "ci_driver/plan/trailers.hpp"
 #include "planning_steps.hpp"
@@ -49,24 +49,6 @@ void start_cell(Decisions& decisions, std::size_t index) {
   }
 }
 
-/// A cell that only the pull request's draft state, labels or title keep from running is untested,
-/// just as if a rule had removed it for that.
-void skip_idle_cell(Decisions& decisions, std::size_t index) {
-  const matrix::Matrix& matrix = decisions.matrix();
-  const matrix::Cell& cell = matrix.cells[index];
-  matrix::EvalContext eval_context = decisions.plan().eval_context();
-  const std::string reason = why_idle(matrix, cell, eval_context);
-  if (decisions.runs(index) && !cell.job->handles_failure() && matrix.reads.has_editable()) {
-    const matrix::Trigger unedited = decisions.plan().trigger.unedited();
-    eval_context.trigger = &unedited;
-    if (has_work(matrix, cell, eval_context)) {
-      decisions.exclude(index, {Untested::rules, reason, true});
-      return;
-    }
-  }
-  decisions.set(index, Action::skip, reason);
-}
-
 void add_by_trailer(Decisions& decisions, std::string_view trailer, const Strings& selectors) {
   for (const std::string& selector : selectors) {
     for (const std::size_t cell : matrix::select(decisions.matrix(), selector)) {
@@ -81,7 +63,13 @@ void start_from_tier_and_change(Decisions& decisions) {
   for (std::size_t i = 0; i < decisions.size(); ++i) {
     start_cell(decisions, i);
     if (decisions.is_idle(i)) {
-      skip_idle_cell(decisions, i);
+      const bool is_due = decisions.runs(i);
+      decisions.set(i, Action::skip,
+                    why_idle(decisions.matrix(), decisions.matrix().cells[i],
+                             decisions.plan().eval_context()));
+      if (is_due) {
+        decisions.add(i, "");
+      }
     }
   }
 }

@@ -1,3 +1,4 @@
+#include "ci_driver/matrix/has_work.hpp"
 #include "ci_driver/matrix/late_values.hpp"
 #include "ci_driver/matrix/resolve.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"

@@ -203,7 +203,7 @@ std::string render_table(const Verdict& verdict, const Painter& paint, bool verb
   Table table({"cell", "result", "time", "tests", "detail"});
   bool has_rows = false;
   for (const Row& row : verdict.rows) {
-    if (verbose || row.state != State::skipped) {
+    if (verbose || row.state != State::skipped || row.cell.action == plan::Action::run) {
       table.add({{row.cell.id},
                  {k_states(row.state), tone_of(row.state)},
                  {row.stored ? format_duration(Duration(row.stored->result.seconds)) : ""},

@@ -1,6 +1,6 @@
 #include "cell_inputs.hpp"
 
-#include "ci_driver/matrix/resolve.hpp"
+#include "ci_driver/matrix/has_work.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/results/load_pass.hpp"
 #include "need_endings.hpp"
@@ -76,6 +76,11 @@ void CellInputs::fetch(const RunNeed& run_need, StringMap in_place) {
     }
     m_contents[need.definition.id] = content_of(need, delivery.outputs_digest);
   }
+  for (const std::size_t index : m_cell.definition.needs()) {
+    if (m_endings[index].ending == matrix::Ending::skipped) {
+      m_fetcher.withdraw(m_run.matrix.cells[index]);
+    }
+  }
   const Deadline limit = m_timer.deadline();
   for (const matrix::Asset& asset : m_run.matrix.assets_of(m_cell.definition)) {
     if (!asset.revision) {
@@ -99,8 +104,7 @@ void CellInputs::find_endings() {
   for (const std::size_t index : m_cell.definition.followed()) {
     const auto unpassed = unpassed_ending(m_run, m_cell.definition, index);
     m_endings[index] = unpassed.value_or(matrix::Ended{matrix::Ending::success});
-    if (unpassed && !m_cell.definition.job->needs_passes() &&
-        has_work(m_run.matrix, m_run.matrix.cells[index], m_run.plan.eval_context())) {
+    if (unpassed && has_work(m_run.matrix, m_run.matrix.cells[index], m_run.plan.eval_context())) {
       m_result.failed_needs.push_back(m_run.matrix.cells[index].id);
     }
   }

@@ -1,6 +1,7 @@
 #include "cell_runner.hpp"
 
 #include "ci_driver/base/find_files.hpp"
+#include "ci_driver/matrix/has_work.hpp"
 #include "ci_driver/matrix/resolve.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/process/signals.hpp"
@@ -66,7 +67,7 @@ void CellRunner::run(const CellInputs::RunNeed& run_need) {
 /// What its needs gave may rule out every stage. It then takes no GPU.
 bool CellRunner::turns_out_idle() const {
   return may_end_as_skipped(m_cell.definition) &&
-         !has_work(m_run.matrix, m_cell.definition, m_environment.context());
+         !has_work_in(m_run.matrix, m_cell.definition, m_environment.context());
 }
 
 void CellRunner::visit(const CellInputs::RunNeed& run_need, const Visit& visit) {

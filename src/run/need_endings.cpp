@@ -1,6 +1,6 @@
 #include "need_endings.hpp"
 
-#include "ci_driver/matrix/resolve.hpp"
+#include "ci_driver/matrix/has_work.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -24,11 +24,12 @@ std::optional<matrix::Ended> unpassed_ending(const Run& run, const matrix::Cell&
   if (!has_work(run.matrix, cell, run.plan.eval_context())) {
     return matrix::Ended();
   }
+  if (has(run.schedule.skipped_needs, followed)) {
+    return matrix::Ended();
+  }
   if (follower.job->needs_passes()) {
-    // It has started, so only a skip is left. Anything else is a need that did not arrive.
-    const bool has_skipped = has(run.schedule.skipped_needs, followed);
-    if (has_skipped || !may_end_as_skipped(cell)) {
-      return has_skipped ? std::optional(matrix::Ended()) : std::nullopt;
+    if (!may_end_as_skipped(cell)) {  // Then it has passed, or the follower would not have started.
+      return std::nullopt;
     }
   } else if (const auto found = run.schedule.unpassed.find(followed);
              found != run.schedule.unpassed.end()) {

@@ -7,8 +7,8 @@
 
 namespace ci_driver::run {
 
-/// How a cell ended that `follower` follows, unless it passed or is reused. Such a cell has left no
-/// files to take.
+/// How the cell `followed` ended, if it has neither passed nor been reused. It has then left no
+/// files for `follower` to take.
 [[nodiscard]] std::optional<matrix::Ended> unpassed_ending(const Run& run,
                                                            const matrix::Cell& follower,
                                                            std::size_t followed);

@@ -78,6 +78,9 @@ std::string reproduce_command(const Run& run, std::size_t cell, const results::R
   for (const auto& [name, value] : run.plan.trigger.params) {
     command += option_with("--param", fmt::format("{}={}", name, value));
   }
+  if (run.matrix.cells[cell].job->handles_failure()) {
+    command += " --only";  // Otherwise it waits for a failure.
+  }
   if (run.settings.no_gpu_check) {
     command += " --no-gpu-check";
   }

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "choosing.hpp"
-#include "ci_driver/matrix/resolve.hpp"
+#include "ci_driver/matrix/has_work.hpp"
 #include "ci_driver/matrix/selector.hpp"
 
 namespace ci_driver::run {

@@ -73,7 +73,7 @@ void StageRunner::refuse_secret_values() {
   }
 }
 
-/// A stage that ran in the run that this one goes on from ended as it did then.
+/// A stage that is replayed from the checkpoint ends as it did when it ran.
 void StageRunner::skip(const matrix::Step& step, const std::string& name,
                        const std::string& reason) {
   const StageRecord* record =

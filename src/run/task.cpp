@@ -14,7 +14,7 @@ Strings expand(const matrix::EachList& list, const fs::path& workspace, const fs
   Strings entries;
   matrix::EachList from_root;
   for (const std::string& entry : list.entries) {
-    if (!matrix::EachList::is_pattern(entry)) {
+    if (!list.is_pattern(entry)) {
       entries.push_back(entry);
     } else if (entry.starts_with('/')) {
       std::ranges::copy(expand_path(workspace, entry), std::back_inserter(entries));

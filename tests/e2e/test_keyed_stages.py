@@ -70,6 +70,12 @@ def test_an_after_step_for_failures_keeps_no_cell_from_being_cut_off(
     assert len(warnings(project)) == follows_a_pass
 
 
+def test_check_says_that_a_job_that_may_fail_reuses_no_tests(project):
+    stage = "- {each: [a, b], run: ./check, reuse-tests: {covers: src}}"
+    project.stages(stage, "allow-failure: true", top="platforms: {cpu: {runs-on: x}}")
+    assert warnings(project) == ["'test' reuses no tests"]
+
+
 def test_a_keyed_stage_needs_no_shard_index(project):
     stage = "- {each: [a, b], run: ./check, reuse-tests: {covers: src}}"
     project.stages(stage, "shards: 2", top="platforms: {cpu: {runs-on: x}}")

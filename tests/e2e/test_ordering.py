@@ -116,3 +116,24 @@ def test_the_gate_wants_a_result_of_a_handler_exactly_when_a_need_failed(project
     assert "no result" in gate("skipped", 1)
     jobs.run("alert", "--only", "--plan", saved)
     gate("success", 0)
+
+
+def test_a_job_that_reads_the_result_of_one_that_it_waits_for_is_never_reused(project):
+    project.matrix(
+        """
+        areas: {lint: lint, sum: sum}
+        jobs:
+          lint: {platforms: cpu, areas: lint, stages: [run: "true"]}
+          sum:
+            platforms: cpu
+            areas: sum
+            waits-for: lint
+            if-needs: any
+            stages: [run: "test ${{ needs.lint.result }} = success"]
+        """
+    )
+    project.commit({"lint/a": "", "sum/a": ""})
+    project.write({"lint/a": "1", "sum/a": "1"})
+    project("run")
+    project.git("restore", "lint")
+    project("run", code=1)

@@ -241,6 +241,35 @@ def test_an_if_that_spares_a_draft_keeps_the_gate_red(project, job):
     assert project.plan(*project.pull_request(draft=False), changed=["a"]).running == {"test@cpu"}
 
 
+@pytest.mark.parametrize(
+    ("job", "left_out"),
+    [
+        ("{platforms: cpu, when: [], if: '!pr.draft', stages: [run: make]}", "test@cpu"),
+        (
+            "{platforms: cpu, stages: [run: make, {run: make check, if: values.ready}]}",
+            "a stage of test@cpu",
+        ),
+    ],
+)
+def test_a_draft_blocks_the_merge_for_an_added_cell_and_for_one_stage(project, job, left_out):
+    ready = "values: {ready: '${{ !pr.draft }}'}"
+    project.matrix(f"{ready}\nrules: [add: test]\njobs: {{test: {job}}}")
+    project.commit()
+    (blocker,) = project.plan(*project.pull_request(draft=True), changed=["a"])["blockers"]
+    assert f"an 'if' leaves out {left_out} because" in blocker
+    assert project.plan(*project.pull_request(draft=False), changed=["a"])["blockers"] == []
+
+
+def test_what_a_cell_opens_with_other_parameters_stays_an_input(project):
+    stage = "- run: sh check.sh ${{ params.depth }}"
+    project.stages(stage, top=PARAMS + "ignore: data")
+    project.commit({"check.sh": "test $1 = quick || cat data/big", "data/big": ""})
+    assert "reads 'params'" in project("areas").text
+    project("run", "test", "--param", "depth=full")
+    project("run", "test")
+    assert project.plan(changed=["data/big"]).running == {"test@cpu"}
+
+
 def test_touched_tells_the_change_of_a_push(project):
     project.matrix(
         """

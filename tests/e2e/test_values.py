@@ -73,6 +73,7 @@ def test_a_later_stage_alone_gets_what_the_earlier_ones_gave(project):
         "printf %s 'VALUE'",
         "sh -c 'printf %s VALUE'",
         "eval printf %s VALUE",
+        "trap 'printf %s VALUE' EXIT",
         "printf %s ${{ format('{0}', steps.a.outputs.x) }}",
         "printf %s ${{ fromJSON(toJSON(steps.a.outputs)).x }}",
     ],
@@ -106,6 +107,43 @@ def test_an_output_that_cannot_be_quoted_fails_the_stage(project, script):
     )
     assert "pass it to the script in 'env'" in project("run", "test", code=1).text
     assert not project.has("p")
+
+
+def test_an_output_is_one_word_even_if_it_is_empty_or_the_schedule_is_unknown(project):
+    project.stages(
+        """
+        - {id: a, run: "echo 'x=b; touch pwned' >> $GITHUB_OUTPUT"}
+        - run: >-
+            printf '<%s>' ${{ steps.a.outputs.none }}
+            ${{ schedule == 'daily' && 'all' || steps.a.outputs.x }} > ../said
+        """,
+        top="nightly: {daily: 0 3 * * *, weekly: 0 5 * * 0}",
+    )
+    project("run", "test", "--event-name", "schedule")
+    assert project.read("../said") == "<><b; touch pwned>"
+
+
+@pytest.mark.parametrize("script", ["[[ VALUE -gt 1 ]]", "n=VALUE; echo $((n + 1))"])
+def test_an_output_runs_no_command_in_arithmetic(project, script):
+    project.stages(
+        f"""
+        - {{id: a, run: "echo 'x=a[$(touch pwned)]' >> $GITHUB_OUTPUT"}}
+        - run: "{script.replace("VALUE", "${{ steps.a.outputs.x }}")}"
+        """
+    )
+    assert "cannot be quoted there" in project("run", "test", code=1).text
+    assert not project.has("pwned")
+
+
+def test_an_item_that_an_output_gives_is_no_pattern(project):
+    project.stages(
+        """
+        - {id: a, run: "echo 'x=plain gemm[f16] !b' >> $GITHUB_OUTPUT"}
+        - each: ${{ split(steps.a.outputs.x) }}
+          run: test ${{ each }} = plain
+        """
+    )
+    assert "1 passed, 2 failed" in project("run", "test", code=1).out
 
 
 def test_an_output_can_list_the_items_of_each(project):
@@ -272,3 +310,60 @@ def test_a_stage_that_runs_unless_cancelled_follows_a_failure(project):
     )
     project("run", "test", code=1)
     assert project.has("../typed") and not project.has("../cancelled")
+
+
+def test_a_variable_that_no_plan_can_render_keeps_its_known_values_in_the_fingerprint(project):
+    project.matrix(
+        """
+        params: {depth: {options: [quick, full]}}
+        jobs:
+          pick: {platforms: cpu, stages: [run: make]}
+          test:
+            platforms: cpu
+            needs: pick
+            env: {A: "${{ fromJSON(needs.pick.outputs.json).k }} ${{ params.depth }}"}
+            stages: [run: make]
+        """
+    )
+    project.commit()
+    quick, full = project.plan(), project.plan("--param", "depth=full")
+    assert quick["test@cpu"]["fingerprint"] != full["test@cpu"]["fingerprint"]
+
+
+def test_a_need_that_its_if_leaves_out_gives_no_old_file_and_no_old_pass(project):
+    project.matrix(
+        """
+        params: {extra: {default: true}}
+        jobs:
+          build:
+            platforms: cpu
+            matrix: {part: [base, extra]}
+            if: matrix.part == 'base' || params.extra
+            outputs: ${{ matrix.part }}
+            stages: [run: "touch ${{ matrix.part }}"]
+          test: {platforms: cpu, needs: build, stages: [run: cat base extra]}
+        """
+    )
+    project.commit()
+    project.write({"changed": ""})
+    project("run")
+    assert "extra: No such file" in project("run", "--param", "extra=false", code=1).out
+
+
+@pytest.mark.parametrize(("before", "after"), [("good", "none"), ("none", "good")])
+def test_a_pass_does_not_stand_for_another_ending_of_a_need(project, before, after):
+    project.matrix(
+        JOBS.replace("areas: pick\n", "areas: pick\n    reuse: false\n")
+        + """
+  last:
+    platforms: cpu
+    needs: test
+    stages: [run: "echo ${{ needs.test.result }} > ../said"]
+"""
+    )
+    project.commit({"pick/a": "", "test/a": ""})
+    project.write({"test/a": "1"})
+    for flag in (before, after):
+        project.write({"../flag": flag})
+        project("run")
+        assert project.read("../said") == ("skipped\n" if flag == "none" else "success\n")

@@ -37,6 +37,10 @@ public:
   /// came from `content`, an outputs' digest or a cache's key, and none has been touched since.
   [[nodiscard]] std::optional<Delivery> keep(const matrix::Cell& need, const std::string& content);
 
+  /// Removes what earlier runs made of the outputs of a need that is skipped, as a clean checkout
+  /// lacks them. The files of the needs that it holds stay.
+  void withdraw(const matrix::Cell& need);
+
   /// Fetches an asset that is a file, and keeps it in place.
   void hold(const matrix::Asset& asset);
   /// Fetches a checkout. Stages write to such folders, so no other cell shares it.

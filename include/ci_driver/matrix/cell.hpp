@@ -19,7 +19,7 @@ struct Dependency {
     wheel_builder,     ///< A cell that is needed only because it builds wheels.
     replaced_builder,  ///< Such a cell, once `override_wheels` takes its wheels from elsewhere.
     awaited,           ///< A cell that only `waits-for` names. If it runs, it must pass.
-    followed,          ///< The same, where `if-needs` decides instead, as the job needs no job.
+    judged,            ///< Such a cell where the job has no other job for its `if-needs` to judge.
     wheels,
     asset,
   };
@@ -39,7 +39,9 @@ struct Dependency {
 /// What the expressions of a job read.
 struct JobReads {
   Reads all;
-  Reads in_workflow;  ///< The part that `setup`, `after`, `with` and the container read.
+  Reads in_stages;     ///< The part that its stages, its `env` and its `if` read.
+  Reads in_workflow;   ///< The part that `setup`, `after`, `with` and the container read.
+  Reads in_condition;  ///< The part that its `if` reads, also through `values`.
 };
 
 /// One value for each axis, in the order of the axes, and then those that `include` adds.
@@ -63,6 +65,7 @@ struct Cell {
   std::shared_ptr<const JobReads> job_reads = {};  ///< Null until the matrix is loaded.
   /// The names, in lower case, that dependants read of its `GITHUB_OUTPUT`. `*` stands for all.
   std::set<std::string> read_values = {};
+  bool is_ending_read = false;     ///< It may end as skipped, and a dependant reads its `result`.
   bool reads_late_values = false;  ///< See late_values.hpp.
 
   [[nodiscard]] CellId cell_id() const;
@@ -80,8 +83,12 @@ struct Cell {
   /// The cells that build a wheel set for it, or that did so in the run that replaces them.
   [[nodiscard]] std::vector<std::size_t> builders_of(const std::string& wheels) const;
   [[nodiscard]] bool has_wheels() const;
-  /// Whether it hands on files or values. Values travel as outputs with no file in them.
-  [[nodiscard]] bool has_outputs() const { return !outputs.empty() || !read_values.empty(); }
+  /// Whether it hands on files, values or its ending. The last two travel as outputs with no file.
+  [[nodiscard]] bool has_outputs() const {
+    return !outputs.empty() || !read_values.empty() || is_ending_read;
+  }
+  /// The name of a context that may make its stages differ between two runs on the same files.
+  [[nodiscard]] std::optional<std::string> varying_context() const;
   /// The paths that it leaves for the cells that need it.
   [[nodiscard]] Strings products() const;
   /// A cache is built on its platform's runner, but not with its GPU.

@@ -22,7 +22,7 @@ struct EvalContext {
   std::string temp = "<temp>";
   std::string checkouts = "<checkouts>";
   StringMap folders = {};   ///< The places of lasting folders, by name.
-  std::size_t attempt = 0;  ///< Of the workflow run. A re-run keeps its plan, so that has none.
+  std::size_t attempt = 0;  ///< Of the workflow run. It is 0 in a plan, which serves every attempt.
 };
 
 /// The context in which any area may or may not have changed. `stand_in` lists those that seem to.
@@ -38,8 +38,12 @@ struct EvalContext {
 [[nodiscard]] expr::Context full_context(const Matrix& matrix, const Cell& cell,
                                          const EvalContext& eval_context);
 
-/// Whether the cell reads something of its trigger that no plan can know, so that its fingerprint
-/// lacks it.
+/// Has only what the `if` of the cell's job reads.
+[[nodiscard]] expr::Context context_of_condition(const Matrix& matrix, const Cell& cell,
+                                                 const EvalContext& eval_context);
+
+/// Whether the cell depends on something that its fingerprint lacks: the run's attempt, an unknown
+/// schedule, or how a cell ends that it does not need.
 [[nodiscard]] bool reads_unplanned_value(const Matrix& matrix, const Cell& cell);
 
 /// These throw a UserError that gives the position of `text` in the file.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,9 +16,14 @@ namespace ci_driver::matrix {
 struct EachList {
   std::string name;
   Strings entries;
+  /// The entries that an output or a ref gave. They are values, whatever they look like.
+  std::set<std::string> given = {};
 
   /// Whether an entry has a wildcard or starts with `!`, and does not look like a flag or JSON.
-  [[nodiscard]] static bool is_pattern(std::string_view entry);
+  [[nodiscard]] static bool looks_like_pattern(std::string_view entry);
+  [[nodiscard]] bool is_pattern(const std::string& entry) const {
+    return looks_like_pattern(entry) && !given.contains(entry);
+  }
   /// How a command in `folder` must name a matched file. Both are absolute.
   [[nodiscard]] static std::string name_of_file(const std::filesystem::path& file,
                                                 const std::filesystem::path& folder);

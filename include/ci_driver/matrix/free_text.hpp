@@ -16,6 +16,10 @@ enum class TextOrigin {
 /// The same for any value, `params` and `values` too.
 [[nodiscard]] TextOrigin origin_of(const Matrix& matrix, const expr::Reference& reference);
 
+/// The origin of a value in `setup`, `after` or a container, where `steps` and `needs` are
+/// GitHub's. Only the step `ci-driver` is known there to give a stage's outputs.
+[[nodiscard]] TextOrigin origin_in_workflow(const expr::Reference& reference);
+
 /// Whether the value of `expression` may hold text that the matrix's author did not choose.
 [[nodiscard]] bool gives_foreign_text(const expr::Expression& expression);
 [[nodiscard]] bool gives_foreign_text(const LocatedTemplates& texts);

@@ -60,23 +60,7 @@ struct ResolvedCell {
 [[nodiscard]] ResolvedCell resolve(const Matrix& matrix, const Cell& cell,
                                    const expr::Context& context);
 
-// These evaluate only the steps' conditions, as if no step fails, so they are much cheaper than
-// `resolve`.
-
-/// Says why the job's `if` keeps the cell out, or else that of a job that it needs.
-[[nodiscard]] std::optional<std::string> why_switched_off(const Matrix& matrix, const Cell& cell,
-                                                          const EvalContext& eval_context);
-/// Whether it is not switched off, and is a workflow call or has a step that may run.
-[[nodiscard]] bool has_work(const Matrix& matrix, const Cell& cell,
-                            const EvalContext& eval_context);
-/// The same as the cell is about to run, when more is known. Its needs are not looked at.
-[[nodiscard]] bool has_work(const Matrix& matrix, const Cell& cell, const expr::Context& context);
-/// For a cell that has none: says why.
-[[nodiscard]] std::string why_idle(const Matrix& matrix, const Cell& cell,
-                                   const EvalContext& eval_context);
-/// Whether it has work in any tier and for any change.
-[[nodiscard]] bool ever_has_work(const Matrix& matrix, const Cell& cell);
-/// Whether a step that may run writes a coverage file.
+/// Whether a step that may run writes a coverage file. It is much cheaper than `resolve`.
 [[nodiscard]] bool measures_coverage(const Matrix& matrix, const Cell& cell,
                                      const EvalContext& eval_context);
 

@@ -75,8 +75,8 @@ public:
   [[nodiscard]] bool starts(std::size_t frame) const;
   /// The ids and texts of the stages in the chain, as they are written.
   [[nodiscard]] Strings sources() const;
-  /// Whether an earlier stage decides what it runs, or a need's value decides its items. Its tests
-  /// then have no keys before the cell runs.
+  /// Whether an earlier stage decides what it runs, or a need's value its `if` or its items. Its
+  /// tests then have no keys before the cell runs.
   [[nodiscard]] bool has_late_tests() const;
   /// Whether its conditions hold.
   [[nodiscard]] expr::Truth truth(const expr::Context& context) const;

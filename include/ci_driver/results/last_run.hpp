@@ -32,8 +32,8 @@ struct KnownStage {
 /// other failures are remembered.
 struct LastRun {
   Tier tier = Tier::presubmit;
-  std::string schedule =
-      {};  ///< This and `params` are those of the run that its failures are from.
+  // These two are of the run that its failures are from.
+  std::string schedule = {};
   StringMap params = {};
   bool was_aborted = false;  ///< It failed outside its stages, as in installing its wheels.
   std::vector<KnownStage> stages = {};

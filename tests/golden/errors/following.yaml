@@ -17,4 +17,6 @@ jobs:
     needs: [windows, alert]
     if-needs: always
     stages: [run: "echo ${{ needs.windows.outputs.v }}"]
-  alert: {if-needs: failed, stages: [run: make]}
+  alert: {if-needs: failed, needs: ccache, setup: [run: "ls ${{ needs.ccache.path }}"], stages: [run: make]}
+folders: {ccache: {env: CCACHE_DIR}}
+values: {retry: "${{ github.run_attempt > 1 }}"}

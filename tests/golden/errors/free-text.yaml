@@ -15,3 +15,12 @@ jobs:
       - {dir: "${{ github.event.pull_request.title }}", run: "echo ${{ github.event.number }}"}
       - {shell: python, run: "print(${{ steps.first.outputs.x }})"}
       - {recipe: pytest, with: {args: "${{ steps.first.outputs.x }}"}}
+    after:
+      - run: bash -c 'echo ${{ github.head_ref }}'
+      - run: |
+          cat <<'END'
+          ${{ github.event.pull_request.body }}
+          END
+      - {shell: python, run: "print('${{ steps.ci-driver.outputs.x }}')"}
+      - {env: {FILTER: "${{ params.filter }}"}, run: "echo ${{ env.FILTER }}"}
+      - run: echo ${{ inputs.filter }}

@@ -25,6 +25,7 @@ jobs:
       include: [{cc: clang, flags: -fsanitize=address}]
     setup:
       - run: echo "Testing ${{ github.head_ref }} at depth ${{ values.depth }}"
+      - {shell: "/bin/bash -e {0}", run: "echo '${{ github.ref_name }}'"}
       - if: params.verbose
         run: echo "$FILTER"
         env: {FILTER: "${{ params.filter }}"}

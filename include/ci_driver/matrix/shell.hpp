@@ -1,11 +1,20 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "ci_driver/base/strings.hpp"
 
 namespace ci_driver::matrix {
+
+enum class Language { shell, python, other };
+
+/// What a script for this `shell` is written in.
+[[nodiscard]] Language language_of(const std::optional<std::string>& shell);
+/// The language of the command's last word, if that is code: `sh -c CODE`, `python3 - <<END`.
+[[nodiscard]] Language language_of_last_word(const Strings& command);
 
 /// How a shell reads the text at some place in a script.
 enum class Quoting {
@@ -29,5 +38,8 @@ struct ShellScript {
 
 /// Splits a script into commands. It accepts any text, even one that ends inside a quotation.
 [[nodiscard]] ShellScript scan_shell(std::string_view script);
+
+/// How to write a variable's value as one word. It cannot be done in `verbatim_text`.
+[[nodiscard]] std::string word_of_variable(const std::string& name, Quoting quoting);
 
 }  // namespace ci_driver::matrix
