@@ -60,6 +60,10 @@ CellEnvironment::CellEnvironment(const Run& run, const matrix::Cell& cell, const
   for (const matrix::Folder& folder : cell.folders) {
     for (const matrix::LocatedString& name : folder.env) {
       m_variables[name.value] = paths.folders.at(folder.name);
+      if (name.value == "CCACHE_DIR") {
+        // Otherwise its table of this machine's inodes makes the folder change in every run.
+        m_variables.try_emplace("CCACHE_TEMPDIR", paths.work / "ccache");
+      }
     }
   }
   for (const auto& [name, span, text] : env_of(m_matrix, *cell.job)) {

@@ -7,6 +7,7 @@
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "secret_files.hpp"
+#include "secret_names.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -16,6 +17,14 @@ constexpr Duration k_time_to_save_when_cancelled = std::chrono::seconds(3);
 
 std::string describe_amount(const store::LastingFolder::Amount& amount) {
   return fmt::format("{}, {}", count_of(amount.files, "file"), format_size(amount.bytes));
+}
+
+StringMap telltales_of_all_jobs(const Run& run) {
+  Secrets secrets;
+  for (const auto& job : run.matrix.jobs) {
+    add_secrets(secrets, run.matrix, *job, run.settings.env);
+  }
+  return secrets.telltales();
 }
 
 }  // namespace
@@ -123,14 +132,18 @@ void CellFolders::close(InUse& folder) const {
                   Deadline::Signals::ignored);
   }
   store::LastingFolder::Closing closing{.uploads = !is_cancelled};
-  const StringMap telltales = m_secrets.telltales();
+  StringMap telltales = m_secrets.telltales();
+  if (const auto& path = folder.definition.path) {
+    // Any cell in the workspace may have written through the link, or have made it since `open`.
+    telltales.merge(telltales_of_all_jobs(m_run));
+    closing.on_last = [link = inputs::FolderLink(m_paths.workspace / path->value, folder.place)] {
+      link.remove();
+    };
+  }
   if (!telltales.empty()) {
     closing.is_withheld = [&](const std::string& path) {
       return may_hold_secret(folder.place, path, telltales);
     };
-  }
-  if (folder.link) {
-    closing.on_last = [&] { folder.link->remove(); };
   }
   const auto closed = folder.files.close(closing);
   if (closed.is_staged) {

@@ -242,6 +242,9 @@ void LastingFolder::save(Shelf& own, Closed& closed) const {
     const auto kept = catalog.items.find(path);
     if (kept == catalog.items.end()) {
       closed.unfit += item.kind == Item::Kind::file ? 1 : 0;
+      if (own.catalog().items.contains(path)) {  // Or a remote would bring the old version back.
+        catalog.items[path] = {.kind = Item::Kind::removed, .changed = item.changed};
+      }
     } else if (item.kind == Item::Kind::removed) {
       ++closed.removed;
     } else if (kept->second.changed == item.changed && kept->second.blobs.empty()) {

@@ -26,9 +26,16 @@ std::string stamp_of(const struct stat& status) {
 /// Another job finds the folder at another place, so a link into it must be relative.
 std::string portable_target(const fs::path& root, const std::string& path) {
   const fs::path target = fs::read_symlink(root / path);
-  return target.native().starts_with(root.native() + "/")
+  return (target.native() + "/").starts_with(root.native() + "/")
              ? target.lexically_relative((root / path).parent_path())
              : target;
+}
+
+/// A job may have made a folder unreadable, which would look like a removal of all that is in it.
+void open_to_owner(const fs::path& folder, const struct stat& status) {
+  if ((status.st_mode & S_IRWXU) != S_IRWXU) {
+    ::chmod(folder.c_str(), (status.st_mode & ACCESSPERMS) | S_IRWXU);
+  }
 }
 
 /// Returns whether it found anything. Other jobs may be removing files meanwhile.
@@ -42,9 +49,7 @@ bool scan_below(const fs::path& root, const std::string& prefix, Items& items) {
     Item item{.changed = nanoseconds(status.st_ctim), .stamp = stamp_of(status)};
     has_any = true;
     if (S_ISDIR(status.st_mode)) {
-      if ((status.st_mode & S_IRWXU) != S_IRWXU) {
-        ::chmod(child.path().c_str(), (status.st_mode & ACCESSPERMS) | S_IRWXU);
-      }
+      open_to_owner(child.path(), status);
       if (scan_below(root, path + "/", items)) {
         continue;
       }
@@ -204,7 +209,8 @@ void pack_together(const fs::path& root, const Strings& paths, Catalog& catalog,
 
 Items scan_items(const fs::path& root) {
   Items items;
-  if (S_ISDIR(status_of(root).st_mode)) {
+  if (const struct stat status = status_of(root); S_ISDIR(status.st_mode)) {
+    open_to_owner(root, status);
     scan_below(root, "", items);
   }
   return items;
@@ -223,8 +229,9 @@ std::set<std::string> prune_tree(const fs::path& root, const Items& state, const
   for (const auto& [path, found] : scan_items(root)) {
     const Item* known = item_at(state, path);
     const Item* item = item_at(wanted, path);
+    // A file with a second name could change through it, even while another scope's job has it.
     if (found.kind == Item::Kind::file && known && item && known->stamp == found.stamp &&
-        known->has_content_of(*item)) {
+        known->has_content_of(*item) && status_of(root / path).st_nlink == 1) {
       kept.insert(kept.end(), path);
     } else {
       remove_item(root, path);

@@ -14,8 +14,8 @@ namespace ci_driver::store {
 /// Also removes the folders that this leaves empty.
 void remove_item(const fs::path& root, const std::string& path);
 
-/// Removes from the tree all that `state` does not vouch for, or that `wanted` does not have.
-/// Returns the paths of the files that stay.
+/// Removes from the tree all that `state` does not vouch for, or that `wanted` does not have, and
+/// all hard links. Returns the paths of the files that stay.
 std::set<std::string> prune_tree(const fs::path& root, const Items& state, const Items& wanted);
 
 /// Makes the tree hold `wanted` and nothing else, and unpacks only what it lacks. A file whose blob

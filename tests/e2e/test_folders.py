@@ -36,8 +36,9 @@ jobs:
     matrix: {n: [1, 2]}
     stages:
       - run: |
-          export CCACHE_STATSLOG=${{ scratch }}/log
+          export CCACHE_STATSLOG=${{ scratch }}/log CCACHE_INODECACHE=1
           ccache gcc -DN=${{ matrix.n }} -DT="\\"$TOKEN\\"" -c a.c -o ${{ scratch }}/a.o
+          test ! -e $CCACHE_DIR/tmp
           echo "n=${{ matrix.n }}: $(grep -q cache_hit $CCACHE_STATSLOG && echo hit || echo miss)"
 """
 SOURCE = {"a.c": "int n = N; const char *t = T;\n"}
@@ -126,6 +127,19 @@ def test_a_secret_is_not_kept_and_the_rest_is(project, remote):
         assert run(project, 'test "$(ls $DATA)" = fine', env=env).held == ["fine"]
 
 
+def test_a_secret_of_a_job_that_only_passes_its_path_is_not_kept(project):
+    project.matrix("""
+        folders: {data: {path: kept}}
+        jobs:
+          test: {platforms: cpu, needs: data, stages: [run: eval "$SCRIPT"]}
+          other: {platforms: cpu, secrets: [TOKEN], stages: [run: eval "$SCRIPT"]}
+        """)
+    project.commit()
+    job = start(project, "true", "a", env={"TOKEN": SECRET})
+    project("run", "other", env={"SCRIPT": "echo $TOKEN > kept/token", "TOKEN": SECRET})
+    assert "for holding a secret: token" in job.finish()
+
+
 def test_it_is_no_input(project):
     jobs = """
         caches:
@@ -180,6 +194,14 @@ def test_only_main_writes_what_main_reads(project, remote, is_shared_runner):
     assert play(project.pull(8), "grep main $DATA/a").held == ["a", "b", "c", "e"]
 
 
+def test_a_pull_requests_hard_links_do_not_reach_main(project):
+    use(project)
+    run(project, "cd $DATA; echo main | tee a b > c", env=project.push())
+    run(project, f"cd $DATA; ln -f a b; ln c {project.outside}/c", env=project.pull(7))
+    write = f"cd $DATA; echo new | tee a {project.outside}/c; grep main b; grep main c"
+    run(project, write, env=project.push())
+
+
 def test_repositories_on_one_runner_share_nothing(project):
     use(project)
     run(project, "touch $DATA/a", env=project.push())
@@ -212,14 +234,22 @@ def test_the_least_recently_used_go_with_their_links(project):
     assert run(project, "test $(cat $DATA/snap/* | wc -c) = 81920").held == done.held
 
 
+def test_a_file_that_outgrows_it_does_not_come_back_as_it_was(project, remote):
+    use(project, "env: DATA, size: 8K")
+    run(project, "echo old > $DATA/a")
+    run(project, "head -c 9K /dev/zero > $DATA/a")
+    assert run(project).held == []
+
+
 def test_files_arrive_as_they_were(project, remote):
     use(project)
     describe = "find . ! -type d -printf '%P %m %l\\n' -type f -printf '%T@\\n' -exec md5sum {} \\;"
     describe = f"cd $DATA; {describe} | sort"
     make = """cd $DATA; mkdir -p empty x/y; for n in 5 6 9; do head -c ${n}M /dev/urandom > $n; done
         touch x/y/nothing "a b"; chmod 500 5 x/y; ln -s /nowhere link;"""
-    run(project, f"{make} {describe} > {project.outside}/list; ln -s $DATA/6 absolute")
-    check = f"cd $DATA; test -d empty; cmp absolute 6; rm absolute; {describe}"
+    links = "ln -s $DATA/6 absolute; ln -s $DATA top; chmod 0 ."
+    run(project, f"{make} {describe} > {project.outside}/list; {links}")
+    check = f"cd $DATA; test -d empty; cmp absolute top/6; rm absolute top; {describe}"
     run(project, f"{check} | diff - {project.outside}/list", env=new_machine(project))
 
 
@@ -299,6 +329,15 @@ def test_it_survives_git_clean(project):
     clean = "git clean -fdxq; test -e $DATA/a; mkdir -p .cache/kept; touch .cache/kept/b"
     run(project, clean, env={"LATER": "ls .cache/kept/a .cache/kept/b"})
     assert run(project).held == ["a", "b"]
+
+
+def test_the_last_cell_removes_a_link_that_it_could_not_make(project):
+    use(project, "env: DATA, path: kept")
+    first = start(project, "rm kept; mkdir kept; touch kept/a", "first")
+    last = start(project, "true", "last", cell="other")
+    first.finish()
+    last.finish()
+    assert not os.path.lexists(project.root / "kept")
 
 
 def test_the_users_files_at_its_path_stay(project):
