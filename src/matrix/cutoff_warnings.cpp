@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
 #include "ci_driver/matrix/actions.hpp"
-#include "ci_driver/matrix/resolve.hpp"
+#include "ci_driver/matrix/has_work.hpp"
+#include "ci_driver/matrix/step.hpp"
 #include "passes.hpp"
 
 namespace ci_driver::matrix {

@@ -34,7 +34,7 @@ Patterns EachList::patterns() const {
 std::vector<Item> combine(const std::vector<EachList>& lists) {
   constexpr std::size_t most = 100'000;
   std::vector<Item> items(1);
-  for (const auto& [name, entries] : lists) {
+  for (const auto& [name, entries, given] : lists) {
     if (items.size() * entries.size() > most) {
       throw UserError("'each' makes more items than the limit of {}", most);
     }

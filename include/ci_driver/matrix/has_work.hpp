@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 
@@ -8,6 +9,8 @@
 // Whether a cell has anything to do. These evaluate only conditions, and so are cheaper than
 // `resolve`. A condition that is unknown counts as true.
 namespace ci_driver::matrix {
+
+inline constexpr std::array k_all_tiers{Tier::presubmit, Tier::postsubmit, Tier::nightly};
 
 /// Whether the `if` of the cell's own job is false.
 [[nodiscard]] bool is_condition_false(const Matrix& matrix, const Cell& cell,

@@ -9,8 +9,6 @@
 
 namespace ci_driver::matrix {
 
-inline constexpr std::array k_all_tiers{Tier::presubmit, Tier::postsubmit, Tier::nightly};
-
 /// An expression whose value is not known until the cell runs, so that only its source and what it
 /// reads can stand for it.
 struct Unknown {
