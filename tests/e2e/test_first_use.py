@@ -192,6 +192,7 @@ def test_the_schema_has_just_the_keys_that_the_loader_takes(project, schema):
 
     # Some keys are valid only beside another.
     variants = {
+        "assets": [{"git": "g"}],
         "driver": [{"url": "u"}, {"git": "g"}],
         "metrics": [{"from": "size"}, {"from": "output"}],
         "jobs": [{"workflow": "w.yml"}],

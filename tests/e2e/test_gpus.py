@@ -25,7 +25,7 @@ def doctor(project, **env):
     [
         ([], "gpu: gfx942", "expected 1 gfx942, found no GPU"),
         (["gfx1036"], "gpu: gfx1201", "expected 1 gfx1201, found 1 gfx1036"),
-        (["gfx1151"], "gpu: gfx110X", "expected 1 gfx110X, found 1 gfx1151"),
+        (["gfx1201"], "gpu: gfx110X", "expected 1 gfx110X, found 1 gfx1201"),
         (["gfx942"], "gpu: gfx942, gpus: 2", "expected 2 gfx942, found 1 gfx942"),
         (
             ["gfx942"],

@@ -187,7 +187,7 @@ jobs:
     project("run", "test", "--param", "depth=full", "--schedule", "weekly", code=1)
     assert said(project, "--failed", code=1) == "full weekly"
     assert said(project, "--failed", "--param", "depth=quick", code=1) == "quick weekly"
-    project("run", "test@cpu/n=1", "--param", "depth=full", "--schedule", "weekly", code=1)
+    project("run", "test@cpu/n=1", "--schedule", "weekly", code=1)
     assert "failed with different values of 'depth'" in project("run", "--failed", code=2).err
 
 
@@ -267,7 +267,7 @@ def test_what_a_cell_opens_with_other_parameters_stays_an_input(project):
     assert "reads 'params'" in project("areas").text
     project("run", "test", "--param", "depth=full")
     project("run", "test")
-    assert project.plan(changed=["data/big"]).running == {"test@cpu"}
+    assert project.plan("--no-reuse", changed=["data/big"]).running == {"test@cpu"}
 
 
 def test_touched_tells_the_change_of_a_push(project):

@@ -109,9 +109,9 @@ def action_as_a_stage(reader, project):
 
 @scene
 def githubs_context(reader, project):
-    one_job(project, "run: echo ${{ github.sha }}")
+    one_job(project, "run: echo ${{ runner.temp }}")
     yield
-    replace(project, "${{ github.sha }}", "at $GITHUB_SHA")
+    replace(project, "${{ runner.temp }}", "at $GITHUB_SHA")
     assert "at abc" in reader.run("GITHUB_SHA=abc ci-driver run test")
 
 

@@ -1,7 +1,14 @@
 """Stands in for AMD's GPU driver: a tree like the one that KFD keeps in sysfs."""
 
 GIB = 1 << 30
-VERSIONS = {"gfx90a": 90010, "gfx942": 90402, "gfx950": 90500, "gfx1036": 100306, "gfx1201": 120001}
+VERSIONS = {
+    "gfx90a": 90010,
+    "gfx942": 90402,
+    "gfx950": 90500,
+    "gfx1036": 100306,
+    "gfx1101": 110001,
+    "gfx1201": 120001,
+}
 
 
 class Gpus:

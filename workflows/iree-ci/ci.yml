@@ -79,6 +79,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).runtime }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/ci_runtime.yml
 
@@ -87,6 +88,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).runtime_small }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/ci_runtime_small.yml
 
@@ -95,6 +97,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).runtime_wasm }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/ci_runtime_wasm.yml
 
@@ -103,6 +106,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).runtime_tracing }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/ci_runtime_tracing.yml
 
@@ -111,6 +115,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).linux_x64_bazel }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/ci_linux_x64_bazel.yml
 
@@ -119,6 +124,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).linux_x64_clang }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/ci_linux_x64_clang.yml
     secrets:
@@ -129,6 +135,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).linux_x64_clang_asan }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/ci_linux_x64_clang_asan.yml
     secrets:
@@ -139,6 +146,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).linux_x64_clang_ubsan }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/ci_linux_x64_clang_ubsan.yml
     secrets:
@@ -149,6 +157,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).windows_x64_msvc }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/ci_windows_x64_msvc.yml
     secrets:
@@ -159,6 +168,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).linux_x64_clang_debug }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/ci_linux_x64_clang_debug.yml
     secrets:
@@ -170,6 +180,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).linux_x64_gcc }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/ci_linux_x64_gcc.yml
     secrets:
@@ -180,6 +191,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).linux_x64_clang_byollvm }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/ci_linux_x64_clang_byollvm.yml
     secrets:
@@ -190,6 +202,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).linux_x64_clang_tsan }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/ci_linux_x64_clang_tsan.yml
     secrets:
@@ -201,6 +214,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).linux_arm64_clang }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/ci_linux_arm64_clang.yml
     secrets:
@@ -211,6 +225,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).macos_arm64_clang }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/ci_macos_arm64_clang.yml
     secrets:

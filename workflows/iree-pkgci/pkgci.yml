@@ -77,6 +77,7 @@ jobs:
     needs: [plan]
     if: ${{ fromJSON(needs.plan.outputs.cells).build_packages }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/pkgci_build_packages.yml
 
@@ -85,6 +86,7 @@ jobs:
     needs: [plan, build_packages]
     if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs.plan.outputs.cells).test_amd_w7900 && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/pkgci_test_amd_w7900.yml
 
@@ -93,6 +95,7 @@ jobs:
     needs: [plan, build_packages]
     if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs.plan.outputs.cells).test_amd_r9700 && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/pkgci_test_amd_r9700.yml
 
@@ -101,6 +104,7 @@ jobs:
     needs: [plan, build_packages]
     if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs.plan.outputs.cells).test_android && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/pkgci_test_android.yml
     with:
@@ -111,6 +115,7 @@ jobs:
     needs: [plan, build_packages]
     if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs.plan.outputs.cells).test_riscv64 && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/pkgci_test_riscv64.yml
     with:
@@ -121,6 +126,7 @@ jobs:
     needs: [plan, build_packages]
     if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs.plan.outputs.cells).test_pjrt && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
     permissions:
+      actions: read
       contents: read
     uses: ./.github/workflows/pkgci_test_pjrt.yml
     with:

@@ -412,6 +412,7 @@ jobs:
     needs: [plan, build-cpu]
     if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs.plan.outputs.cells).docs && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') }}
     permissions:
+      actions: read
       contents: read
       pages: write
     uses: ./.github/workflows/docs.yml

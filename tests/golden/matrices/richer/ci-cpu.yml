@@ -108,6 +108,12 @@ jobs:
           CI_DRIVER_VALUE_1: ${{ github.head_ref }}
           CI_DRIVER_VALUE_2: ${{ matrix.cell.values.depth }}
 
+      - if: matrix.cell.job == 'test'
+        shell: /bin/bash -e {0}
+        run: echo ''"${CI_DRIVER_VALUE_1}"''
+        env:
+          CI_DRIVER_VALUE_1: ${{ github.ref_name }}
+
       - if: (matrix.cell.job == 'test') && (matrix.cell.params.verbose)
         run: echo "$FILTER"
         env:
