@@ -109,7 +109,7 @@ expr::Value github_value(const Project& project) {
 
 /// A re-run gets the first run's payload, so only REST shows later edits.
 github::PullRequest current_pull_request(const Project& project) {
-  const github::PullRequest of_event = project.event.pull_request.value_or(github::PullRequest());
+  github::PullRequest of_event = project.event.pull_request.value_or(github::PullRequest());
   try {
     if (project.event.pull_request && project.services.rest &&
         project.matrix.reads.has_editable()) {

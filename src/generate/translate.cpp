@@ -121,7 +121,7 @@ std::optional<std::string> translate_condition(const Node* condition, const Bind
 
 Node translate_step(const Node& step, const Binding& binding, const std::string& condition) {
   const Node* shell = step.find("shell");
-  const bool is_posix = !shell || matrix::language_of(shell->text) == matrix::Language::shell;
+  const bool is_posix = !shell || matrix::is_plain_shell(shell->text);
   Node result;
   Node values;
   if (step.find("name")) {

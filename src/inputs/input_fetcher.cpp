@@ -60,7 +60,7 @@ void InputFetcher::withdraw(const matrix::Cell& need) {
   }
   hold(need, [&] {
     const Site site = site_of_products(m_workspace, need, m_shared);
-    Placement(site, placements()).clear({.removes_made = true});
+    Placement(site, placements()).withdraw();
     Contents(m_workspace, site.places).set("");
     return Delivery();
   });

@@ -207,6 +207,11 @@ bool Placement::keep() {
   return m_may_claim;
 }
 
+void Placement::withdraw() {
+  m_other_ledgers.emplace();
+  remove(sort_out_places(false).made);
+}
+
 void Placement::clear(const Clearing& clearing) {
   Sorted sorted = sort_out_places(clearing.sets_aside);
   if (clearing.sets_aside) {

@@ -64,7 +64,7 @@ private:
       }
     }
     // Only for a shell can ci-driver keep a value out of the code.
-    const bool is_shell = stage.run && language_of(stage.shell) == Language::shell;
+    const bool is_shell = stage.run && is_plain_shell(stage.shell);
     const TextOrigin in_script = is_shell ? TextOrigin::run : TextOrigin::matrix;
     if (stage.run) {
       check(*stage.run, "a script", in_script);
@@ -120,7 +120,7 @@ private:
   /// none, or passes the word on as code.
   void check_action_script(const LocatedTemplate& run, const yaml::Node& step) {
     const yaml::Node* shell = step.find("shell");
-    const bool is_shell = !shell || language_of(shell->text) == Language::shell;
+    const bool is_shell = !shell || is_plain_shell(shell->text);
     std::string outline;
     for (const expr::Template::Part& part : run.value.parts()) {
       outline += part.text + "_";
@@ -134,11 +134,11 @@ private:
     }
   }
 
-  /// Whether it is `env.NAME`, and the step sets that from free text.
+  /// Whether it reads a variable of `env` that the step sets from free text.
   [[nodiscard]] bool is_free_variable(const expr::Reference& reference,
                                       const yaml::Node& step) const {
     const yaml::Node* env = step.find("env");
-    if (!env || reference.path.size() != 2 || !expr::same_name(reference.root().name, "env")) {
+    if (!env || !expr::same_name(reference.root().name, "env")) {
       return false;
     }
     const auto is_free = [&](const expr::Reference& source) {
@@ -146,9 +146,9 @@ private:
              origin_of(m_matrix, source) == TextOrigin::outsider;
     };
     bool found = false;
-    if (const yaml::Node* value = env->find(reference.path[1].name)) {
+    if (const auto* value = reference.path.size() == 1 ? env : env->find(reference.path[1].name)) {
       for_each_passed_through(*value, [&](const expr::Template& text, const Span& /*span*/) {
-        found = std::ranges::any_of(text.carried(), is_free);
+        found |= std::ranges::any_of(text.carried(), is_free);
       });
     }
     return found;

@@ -71,7 +71,7 @@ TextOrigin origin_by_name(const expr::Reference& reference) {
 
 TextOrigin origin_in_workflow(const expr::Reference& reference) {
   const Strings path = lower_path(reference);
-  const bool is_of_stages = path[0] == "steps" && path.size() > 1 && path[1] == "ci-driver";
+  const bool is_of_stages = path[0] == "steps" && (path.size() == 1 || path[1] == "ci-driver");
   return is_of_stages || path[0] == "github" ? origin_by_name(reference) : TextOrigin::matrix;
 }
 

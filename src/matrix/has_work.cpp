@@ -90,19 +90,24 @@ bool ever_has_work(const Matrix& matrix, const Cell& cell) {
   });
 }
 
-bool has_more_work_if_unedited(const Matrix& matrix, const Cell& cell, EvalContext eval_context) {
+bool has_work_if_unedited(const Matrix& matrix, const Cell& cell, EvalContext eval_context) {
   if (!matrix.trigger || !matrix.reads.has_editable() || cell.job->handles_failure()) {
     return false;
   }
-  const bool has_work_now = has_work(matrix, cell, eval_context);
-  const expr::Context now = full_context(matrix, cell, eval_context);
   const Trigger unedited = matrix.trigger->unedited();
   eval_context.trigger = &unedited;
-  if (!has_work(matrix, cell, eval_context)) {
+  return has_work(matrix, cell, eval_context);
+}
+
+bool spares_step_for_draft(const Matrix& matrix, const Cell& cell, EvalContext eval_context) {
+  if (!matrix.trigger || !cell.reads().has_editable() || cell.job->handles_failure()) {
     return false;
   }
+  const expr::Context now = full_context(matrix, cell, eval_context);
+  const Trigger ready = matrix.trigger->ready_for_review();
+  eval_context.trigger = &ready;
   const expr::Context then = full_context(matrix, cell, eval_context);
-  return !has_work_now || std::ranges::any_of(steps_of(matrix, cell), [&](const Step& step) {
+  return std::ranges::any_of(steps_of(matrix, cell), [&](const Step& step) {
     return step.applies(then) && !step.applies(now);
   });
 }

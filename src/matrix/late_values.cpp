@@ -31,11 +31,6 @@ void merge_outputs(const Cell& giver, const StringMap& outputs, const Strings& r
 
 }  // namespace
 
-bool may_end_as_skipped(const Cell& cell) {
-  return !cell.job->is_cache() &&
-         (cell.reads_late_values || cell.reads().has({"github", "run_attempt"}));
-}
-
 void add_needs(const Matrix& matrix, const Cell& cell, const std::map<std::size_t, Ended>& needs,
                expr::Context& context) {
   std::map<std::string, Ended> jobs;

@@ -1,5 +1,9 @@
+#include <ranges>
+
+#include <fmt/core.h>
+
 #include "ci_driver/matrix/actions.hpp"
-#include "ci_driver/matrix/late_values.hpp"
+#include "ci_driver/matrix/step.hpp"
 #include "passes.hpp"
 
 namespace ci_driver::matrix {
@@ -42,9 +46,9 @@ public:
 private:
   /// A value reads only earlier ones, so one pass from the end finds them all.
   void follow_values(Reads& reads) const {
-    for (auto value = m_matrix.values.rbegin(); value != m_matrix.values.rend(); ++value) {
-      if (reads.has({"values", value->name})) {
-        reads.add(value->value.value);
+    for (const auto& [name, span, text] : std::views::reverse(m_matrix.values)) {
+      if (reads.has({"values", name})) {
+        reads.add(text.value);
       }
     }
   }
@@ -81,13 +85,12 @@ private:
 };
 
 /// Notes which values of its needs the cell reads, in the cells that give them.
-void link_outputs(Matrix& matrix, Cell& cell, Diagnostics& diagnostics) {
+void link_outputs(Matrix& matrix, Cell& cell) {
   const Reads& reads = cell.reads();
   cell.reads_late_values = reads.has({"steps"});
   if (cell.job->is_cache() || !reads.has({"needs"})) {
     return;
   }
-  std::set<std::string> followed;
   for (const Dependency& edge : cell.dependencies) {
     if (!edge.is_need() && edge.kind != Dependency::Kind::judged) {
       continue;
@@ -96,25 +99,57 @@ void link_outputs(Matrix& matrix, Cell& cell, Diagnostics& diagnostics) {
     if (need.job->is_cache()) {
       continue;
     }
-    followed.insert(need.job->name);
     const bool is_result_read = reads.has({"needs", need.job->name, "result"});
     cell.reads_late_values |= is_result_read;
     if (edge.is_need() && !need.job->is_workflow_call()) {
       const Strings names = reads.members_of({"needs", need.job->name, "outputs"});
       need.read_values.insert(names.begin(), names.end());
-      need.is_ending_read |= is_result_read && may_end_as_skipped(need);
+      need.is_ending_read |= is_result_read && need.may_end_as_skipped;
       cell.reads_late_values |= !names.empty();
     }
   }
-  const Strings named = reads.members_of({"needs"});
-  for (const std::size_t index : cell.awaited()) {
-    const std::string& name = matrix.cells[index].job->name;
-    if (!followed.contains(name) && has(named, lower_ascii(name))) {
+}
+
+bool may_end_as_skipped(const Matrix& matrix, const Cell& cell) {
+  const Strings attempt{"github", "run_attempt"};
+  if (cell.job->is_cache() || (!cell.reads_late_values && !cell.reads().has(attempt))) {
+    return false;
+  }
+  const auto has_condition = [](const Step& step) {
+    return std::ranges::any_of(
+        step.frames(), [](const Step::Frame& frame) { return frame.stage->condition.has_value(); });
+  };
+  return cell.job_reads->in_condition.has(attempt) ||
+         std::ranges::all_of(steps_of(matrix, cell), has_condition);
+}
+
+/// Of a job that is only waited for, GitHub tells at most whether it failed.
+void refuse_results_that_do_not_arrive(const Matrix& matrix, const Cell& cell,
+                                       Diagnostics& diagnostics) {
+  const Strings named = cell.reads().members_of({"needs"});
+  if (named.empty() || cell.job->waits_for.empty()) {
+    return;
+  }
+  std::set<std::string> needed;
+  for (const std::size_t need : cell.needs()) {
+    needed.insert(matrix.cells[need].job->name);
+  }
+  for (const Dependency& edge : cell.dependencies) {
+    const bool is_awaited = edge.kind == Dependency::Kind::awaited;
+    if (!is_awaited && edge.kind != Dependency::Kind::judged) {
+      continue;
+    }
+    const Cell& other = matrix.cells[edge.target];
+    const std::string& name = other.job->name;
+    if ((is_awaited || other.may_end_as_skipped) && !needed.contains(name) &&
+        has(named, lower_ascii(name))) {
       diagnostics.error(
           cell.job->waits_for.front().span,
           fmt::format("'{}' only waits for '{}', so it cannot read its result", cell.job->name,
                       name),
-          "name it in 'needs'; 'if-needs' applies to 'waits-for' only in a job that needs no job");
+          is_awaited ? "name it in 'needs'; 'if-needs' applies to 'waits-for' only in a job that "
+                       "needs no job"
+                     : "name it in 'needs'; only its own result tells whether it was skipped");
     }
   }
 }
@@ -130,7 +165,9 @@ void link_values(Matrix& matrix, Diagnostics& diagnostics) {
       matrix.reads.add(reads->all);
     }
     cell.job_reads = reads;
-    link_outputs(matrix, cell, diagnostics);
+    link_outputs(matrix, cell);
+    cell.may_end_as_skipped = may_end_as_skipped(matrix, cell);
+    refuse_results_that_do_not_arrive(matrix, cell, diagnostics);
   }
   for (const Rule& rule : matrix.rules) {
     if (rule.condition) {

@@ -15,6 +15,24 @@ Strings keys_of(const expr::Value& object) {
   return keys;
 }
 
+std::string where_it_exists(const std::string& path) {
+  if (path == "github.run_attempt" || path == "github.workspace") {
+    return "no plan knows it, so only a stage, 'env' or a job's 'if' can read it";
+  }
+  if (has(Strings{"runner", "env", "vars"}, path)) {
+    return "GitHub's contexts exist in 'setup' and 'after'; a stage reads environment variables";
+  }
+  const StringMap hints{
+      {"pr", "'pr' exists in rules, in 'values' and in a job's 'if'"},
+      {"each", "'each' exists in the command of a stage that has an 'each'"},
+      {"inputs", "'inputs' exists in a recipe's stages; the inputs of a dispatch are 'params'"},
+      {"secrets",
+       "list the secret under the job's 'secrets', and read it as an environment variable"},
+      {"github.token",
+       "list GITHUB_TOKEN under the job's 'secrets', and read it as an environment variable"}};
+  return value_or(hints, path);
+}
+
 /// For names that are real, but not here.
 std::string why_not_here(const Scope& scope, const std::string& path) {
   const Strings of_run{"tier", "changed", "touched", "github", "schedule", "values"};
@@ -32,12 +50,6 @@ std::string why_not_here(const Scope& scope, const std::string& path) {
                  "values on through GITHUB_ENV"
                : "";
   }
-  if (path == "github.run_attempt" || path == "github.workspace") {
-    return "no plan knows it, so only a stage, 'env' or a job's 'if' can read it";
-  }
-  if (path == "github.token") {
-    return "list GITHUB_TOKEN under the job's 'secrets', and read it as an environment variable";
-  }
   if (has(Strings{"needs", "workspace", "scratch"}, path)) {
     return fmt::format("only a stage and 'env' can read '{}', so move this there", path);
   }
@@ -50,22 +62,7 @@ std::string why_not_here(const Scope& scope, const std::string& path) {
                         : fmt::format("for job '{}', {}", scope.job,
                                       suggest(path.substr(path.find('.') + 1), axes));
   }
-  if (path == "pr") {
-    return "'pr' exists in rules, in 'values' and in a job's 'if'";
-  }
-  if (path == "each") {
-    return "'each' exists in the command of a stage that has an 'each'";
-  }
-  if (path == "inputs") {
-    return "'inputs' exists in a recipe's stages; the inputs of a dispatch are 'params'";
-  }
-  if (path == "secrets") {
-    return "list the secret under the job's 'secrets', and read it as an environment variable";
-  }
-  if (has(Strings{"runner", "env", "vars"}, path)) {
-    return "GitHub's contexts exist in 'setup' and 'after'; a stage reads environment variables";
-  }
-  return "";
+  return where_it_exists(path);
 }
 
 struct Unknown {

@@ -1,7 +1,5 @@
 #include "script.hpp"
 
-#include <array>
-
 #include "ci_driver/base/backslashes.hpp"
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/unicode.hpp"
@@ -68,18 +66,13 @@ std::string as_last_word_needs(const std::string& name, const Strings& command) 
   }
 }
 
-/// Whether the script may do arithmetic, in which Bash evaluates even a variable's value.
-bool may_calculate(const expr::Template& script) {
-  return std::ranges::any_of(script.parts(), [](const expr::Template::Part& part) {
-    return std::ranges::any_of(std::array{"((", "[[", "$[", "${", "let ", " -i "},
-                               [&](const char* sign) { return contains(part.text, sign); });
-  });
-}
-
-/// As in `a[$(command)]`, which Bash's arithmetic runs.
+/// As in `a[$(command)]`. Bash runs that in arithmetic, even where it is a variable's value.
 bool has_command_in_subscript(std::string_view text) {
-  const std::string_view subscript = text.substr(std::min(text.find('['), text.size()));
-  return contains(subscript, "$(") || contains(subscript, "`");
+  const auto opens_subscript = [](char a, char b) {
+    return b == '[' && (is_letter(a) || is_digit(a) || a == '_');
+  };
+  const std::string_view rest(std::ranges::adjacent_find(text, opens_subscript), text.end());
+  return contains(rest, "$(") || contains(rest, "`");
 }
 
 class ScriptWriter {
@@ -102,16 +95,16 @@ public:
   }
 
   /// Adds a value as one word of a shell script, or a list as one word for each item.
-  void add_words(const expr::Value& value, bool in_arithmetic) {
+  void add_words(const expr::Value& value) {
     const expr::Array items = value.array() ? *value.array() : expr::Array{value};
     for (const expr::Value& item : items) {
       m_invocation.script += &item == &items.front() ? "" : " ";
-      m_invocation.script += spelling_of_word(item.text(), in_arithmetic);
+      m_invocation.script += spelling_of_word(item.text());
     }
   }
 
 private:
-  std::string spelling_of_word(const std::string& text, bool in_arithmetic) {
+  std::string spelling_of_word(const std::string& text) {
     const ShellScript so_far = scan_shell(m_invocation.script + "_");
     const bool has_no_words = so_far.ends_in == Quoting::verbatim_text ||
                               language_of_last_word(so_far.open_command) == Language::python;
@@ -119,7 +112,7 @@ private:
     if (text.empty() ? has_no_words : is_word(text, "._-/+:@")) {
       return text;
     }
-    if (has_no_words || (in_arithmetic && has_command_in_subscript(text))) {
+    if (has_no_words || has_command_in_subscript(text)) {
       throw UserError("the text '{}' cannot be quoted there; pass it to the script in 'env'",
                       printable(abbreviate(text, 60)));
     }
@@ -197,7 +190,7 @@ void render_script(const LocatedTemplate& run, const expr::Context& context,
     if (is_to_quote(part) && has(context.unknown, "steps") && !part.expression->is_known(context)) {
       invocation.script += "${{" + part.expression->source() + "}}";  // For a dry run.
     } else if (is_to_quote(part)) {
-      writer.add_words(value, may_calculate(run.value));
+      writer.add_words(value);
     } else if (part.expression && may_carry_item(*part.expression)) {
       writer.add_value(interpolate(value));
     } else {

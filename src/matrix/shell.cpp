@@ -112,7 +112,7 @@ private:
   }
 
   void read_operator() {
-    if (skip("((")) {
+    if (skip_to_arithmetic("((")) {
       read_arithmetic();
     } else if (skip("(")) {
       read_nested(')');
@@ -121,6 +121,23 @@ private:
         read_document(document);
       }
     }
+  }
+
+  /// Two parentheses open subshells instead, if they are not closed together.
+  bool skip_to_arithmetic(std::string_view opener) {
+    if (!m_rest.starts_with(opener)) {
+      return false;
+    }
+    std::size_t depth = 1;
+    std::size_t end = opener.size();
+    for (; end < m_rest.size() && depth > 0; ++end) {
+      if (m_rest[end] == '\'') {  // Arithmetic has no such quotes.
+        return false;
+      }
+      depth += m_rest[end] == '(' ? 1U : 0U;
+      depth -= m_rest[end] == ')' ? 1U : 0U;
+    }
+    return (end == m_rest.size() || m_rest[end] == ')') && skip(opener);
   }
 
   void read_arithmetic() {
@@ -192,7 +209,7 @@ private:
 
   /// One character, escape or substitution.
   void read_expanding(std::string& word) {
-    if (skip("$((")) {
+    if (skip_to_arithmetic("$((")) {
       read_arithmetic();
     } else if (skip("$(")) {
       read_nested(')');
@@ -239,13 +256,21 @@ Language language_of_last_word(const Strings& command) {
   if (command.size() < 3) {
     return Language::other;
   }
-  const std::string& option = command[command.size() - 2];
-  const bool is_code = option == "<<" || (option.starts_with('-') && option.ends_with('c') &&
-                                          !option.starts_with("--"));
-  const auto program = std::find_if(command.rbegin() + 2, command.rend(), [](const auto& word) {
-    return !word.starts_with('-') && word != "pipefail";
-  });
-  return is_code && program != command.rend() ? language_of(*program) : Language::other;
+  bool is_code = false;
+  for (auto word = command.rbegin() + 1; word != command.rend(); ++word) {
+    const bool is_setting = word + 1 != command.rend() && word[1].starts_with('-') &&
+                            (word[1].ends_with('o') || word[1].ends_with('O'));
+    if (*word != "<<" && !word->starts_with('-') && !is_setting) {
+      return is_code ? language_of(*word) : Language::other;
+    }
+    is_code |= *word == "<<" || (!is_setting && !word->starts_with("--") && has(*word, 'c'));
+  }
+  return Language::other;
+}
+
+bool is_plain_shell(const std::optional<std::string>& shell) {
+  const Strings command = words(shell.value_or("bash"));
+  return !command.empty() && language_of(command.front()) == Language::shell;
 }
 
 std::string word_of_variable(const std::string& name, Quoting quoting) {

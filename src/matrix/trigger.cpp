@@ -37,6 +37,13 @@ Trigger Trigger::unedited() const {
   return plain;
 }
 
+Trigger Trigger::ready_for_review() const {
+  Trigger ready = *this;
+  replace_member(ready.github, {"event", "pull_request", "draft"}, false);
+  replace_member(ready.pull_request, {"draft"}, false);
+  return ready;
+}
+
 expr::Value pull_request_value(const EditableParts& parts, const std::string& branch,
                                bool is_from_fork) {
   return expr::Object{{"title", parts.title},

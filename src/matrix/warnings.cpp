@@ -45,6 +45,15 @@ std::string suggest_deeper(const Pattern& idle, const Strings& files) {
   return "";
 }
 
+void warn_of_unused_params(const Matrix& matrix, Diagnostics& diagnostics) {
+  for (const Param& param : matrix.params) {
+    if (!diagnostics.has_errors() && !matrix.reads.has({"params", param.name})) {
+      diagnostics.warning(param.span, fmt::format("nothing uses parameter '{}'", param.name),
+                          fmt::format("an expression reads it as 'params.{}'", param.name));
+    }
+  }
+}
+
 }  // namespace
 
 void warn_of_unused(const Matrix& matrix, Diagnostics& diagnostics) {
@@ -94,12 +103,7 @@ void warn_of_unused(const Matrix& matrix, Diagnostics& diagnostics) {
       warn_unless_used(*job, "cache");
     }
   }
-  for (const Param& param : matrix.params) {
-    if (!diagnostics.has_errors() && !matrix.reads.has({"params", param.name})) {
-      diagnostics.warning(param.span, fmt::format("nothing uses parameter '{}'", param.name),
-                          fmt::format("an expression reads it as 'params.{}'", param.name));
-    }
-  }
+  warn_of_unused_params(matrix, diagnostics);
   warn_of_unnamed_git_tags(matrix, diagnostics);
 }
 

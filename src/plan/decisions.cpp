@@ -36,7 +36,7 @@ void Decisions::set(std::size_t cell, Action action, std::string reason,
 void Decisions::add(std::size_t cell, const std::string& reason) {
   if (is_idle(cell)) {
     // If an edit of the pull request would make it run, it is as if a rule had removed it.
-    if (has_more_work_if_unedited(m_matrix, m_matrix.cells[cell], m_plan.eval_context())) {
+    if (has_work_if_unedited(m_matrix, m_matrix.cells[cell], m_plan.eval_context())) {
       m_plan.cells[cell].untested = Untested::rules;
       m_exclusions[cell] = {Untested::rules, m_plan.cells[cell].reason, true};
     }

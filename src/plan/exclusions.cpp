@@ -30,10 +30,9 @@ void block_merge_while_reasons_may_lapse(Decisions& decisions) {
         decisions.exclusion(i)->may_lapse) {
       ids.push_back(cell.id);
       is_by_rule |= !decisions.is_idle(i);
-    } else if (const matrix::Cell& definition = decisions.matrix().cells[i];
-               cell.action != Action::skip && definition.reads().has_editable() &&
-               has_more_work_if_unedited(decisions.matrix(), definition,
-                                         decisions.plan().eval_context())) {
+    } else if (cell.action != Action::skip &&
+               spares_step_for_draft(decisions.matrix(), decisions.matrix().cells[i],
+                                     decisions.plan().eval_context())) {
       ids.push_back("a stage of " + cell.id);
     }
   }

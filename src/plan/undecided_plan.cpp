@@ -1,5 +1,4 @@
 #include "ci_driver/matrix/has_work.hpp"
-#include "ci_driver/matrix/late_values.hpp"
 #include "ci_driver/matrix/resolve.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
@@ -76,7 +75,7 @@ PlannedCell describe_cell(const matrix::Matrix& matrix, const matrix::Cell& cell
   planned.kind = kind_of(job);
   planned.caller = caller_id(job);
   planned.allow_failure = cell.settings.allow_failure;
-  planned.may_end_as_skipped = may_end_as_skipped(cell);
+  planned.may_end_as_skipped = cell.may_end_as_skipped;
   const auto ids_of = [&](const std::vector<std::size_t>& cells) {
     Strings ids;
     std::ranges::transform(cells, std::back_inserter(ids),

@@ -77,7 +77,10 @@ void CellInputs::fetch(const RunNeed& run_need, StringMap in_place) {
     m_contents[need.definition.id] = content_of(need, delivery.outputs_digest);
   }
   for (const std::size_t index : m_cell.definition.needs()) {
-    if (m_endings[index].ending == matrix::Ending::skipped) {
+    // After any other failure the gate is red, and the files may help to find its cause.
+    const matrix::Ending ending = m_endings[index].ending;
+    if (ending == matrix::Ending::skipped ||
+        (ending == matrix::Ending::failure && m_run.plan.cells[index].allow_failure)) {
       m_fetcher.withdraw(m_run.matrix.cells[index]);
     }
   }

@@ -66,7 +66,7 @@ void CellRunner::run(const CellInputs::RunNeed& run_need) {
 
 /// What its needs gave may rule out every stage. It then takes no GPU.
 bool CellRunner::turns_out_idle() const {
-  return may_end_as_skipped(m_cell.definition) &&
+  return m_cell.definition.may_end_as_skipped &&
          !has_work_in(m_run.matrix, m_cell.definition, m_environment.context());
 }
 

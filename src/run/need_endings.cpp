@@ -28,7 +28,7 @@ std::optional<matrix::Ended> unpassed_ending(const Run& run, const matrix::Cell&
     return matrix::Ended();
   }
   if (follower.job->needs_passes()) {
-    if (!may_end_as_skipped(cell)) {  // Then it has passed, or the follower would not have started.
+    if (!cell.may_end_as_skipped) {  // Then it has passed, or the follower would not have started.
       return std::nullopt;
     }
   } else if (const auto found = run.schedule.unpassed.find(followed);

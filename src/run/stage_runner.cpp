@@ -51,7 +51,7 @@ void StageRunner::run_all() {
   if (m_choice || !std::ranges::all_of(m_result.stages, is_skipped)) {
     return;
   }
-  if (m_result.status == Status::passed && may_end_as_skipped(m_cell.definition)) {
+  if (m_result.status == Status::passed && m_cell.definition.may_end_as_skipped) {
     m_result.status = Status::skipped;
     m_result.reason = k_nothing_applies;
   } else {

@@ -137,3 +137,15 @@ def test_a_job_that_reads_the_result_of_one_that_it_waits_for_is_never_reused(pr
     project("run")
     project.git("restore", "lint")
     project("run", code=1)
+
+
+def test_a_follower_gets_no_file_of_a_failure_that_is_allowed(project):
+    project.matrix(
+        """
+        jobs:
+          build: {platforms: cpu, allow-failure: true, outputs: out, stages: [run: touch out; false]}
+          test: {platforms: cpu, needs: build, if-needs: any, stages: [run: test ! -e out]}
+        """
+    )
+    project.commit()
+    project("run", "all")

@@ -260,6 +260,13 @@ def test_a_draft_blocks_the_merge_for_an_added_cell_and_for_one_stage(project, j
     assert project.plan(*project.pull_request(draft=False), changed=["a"])["blockers"] == []
 
 
+def test_a_stage_that_checks_the_title_blocks_no_good_title(project):
+    check = """{run: "false", if: "!startsWith(github.event.pull_request.title, 'Fix')"}"""
+    project.stages(f"- run: make\n- {check}")
+    project.commit()
+    assert project.plan(*project.pull_request(title="Fix it"), changed=["a"])["blockers"] == []
+
+
 def test_what_a_cell_opens_with_other_parameters_stays_an_input(project):
     stage = "- run: sh check.sh ${{ params.depth }}"
     project.stages(stage, top=PARAMS + "ignore: data")

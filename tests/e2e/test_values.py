@@ -72,6 +72,8 @@ def test_a_later_stage_alone_gets_what_the_earlier_ones_gave(project):
         'printf %s "VALUE"',
         "printf %s 'VALUE'",
         "sh -c 'printf %s VALUE'",
+        "bash -O extglob -ce -- 'printf %s VALUE'",
+        "((printf %s 'VALUE') | cat)",
         "eval printf %s VALUE",
         "trap 'printf %s VALUE' EXIT",
         "printf %s ${{ format('{0}', steps.a.outputs.x) }}",
@@ -123,7 +125,7 @@ def test_an_output_is_one_word_even_if_it_is_empty_or_the_schedule_is_unknown(pr
     assert project.read("../said") == "<><b; touch pwned>"
 
 
-@pytest.mark.parametrize("script", ["[[ VALUE -gt 1 ]]", "n=VALUE; echo $((n + 1))"])
+@pytest.mark.parametrize("script", ["[[ VALUE -gt 1 ]]", "a[VALUE]=1"])
 def test_an_output_runs_no_command_in_arithmetic(project, script):
     project.stages(
         f"""
@@ -348,6 +350,9 @@ def test_a_need_that_its_if_leaves_out_gives_no_old_file_and_no_old_pass(project
     project.write({"changed": ""})
     project("run")
     assert "extra: No such file" in project("run", "--param", "extra=false", code=1).out
+    project("run", "all")
+    project.commit()  # Now every checkout has the file.
+    project("run", "test", "--param", "extra=false")
 
 
 @pytest.mark.parametrize(("before", "after"), [("good", "none"), ("none", "good")])

@@ -111,8 +111,8 @@ def action_as_a_stage(reader, project):
 def githubs_context(reader, project):
     one_job(project, "run: echo ${{ runner.temp }}")
     yield
-    replace(project, "${{ runner.temp }}", "at $GITHUB_SHA")
-    assert "at abc" in reader.run("GITHUB_SHA=abc ci-driver run test")
+    replace(project, "${{ runner.temp }}", "at ${{ temp }}")
+    assert "at /" in reader.run("ci-driver run test")
 
 
 @scene

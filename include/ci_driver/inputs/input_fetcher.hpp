@@ -37,7 +37,7 @@ public:
   /// came from `content`, an outputs' digest or a cache's key, and none has been touched since.
   [[nodiscard]] std::optional<Delivery> keep(const matrix::Cell& need, const std::string& content);
 
-  /// Removes what earlier runs made of the outputs of a need that is skipped, as a clean checkout
+  /// Removes the outputs that a need has left here although it gives none now, as a clean checkout
   /// lacks them. The files of the needs that it holds stay.
   void withdraw(const matrix::Cell& need);
 

@@ -38,6 +38,8 @@ public:
 
   /// Clears the site, and notes which of the files that stay are the user's. Throws an InfraError.
   void clear(const Clearing& clearing);
+  /// Removes the untracked files of the maker's own ledger. Call it instead of `clear`.
+  void withdraw();
   /// Leaves the site as it is, and notes which files are the user's. Call it instead of `clear`.
   /// Returns false, and takes nothing over, unless every file of the maker's ledger is untouched.
   [[nodiscard]] bool keep();

@@ -65,8 +65,9 @@ struct Cell {
   std::shared_ptr<const JobReads> job_reads = {};  ///< Null until the matrix is loaded.
   /// The names, in lower case, that dependants read of its `GITHUB_OUTPUT`. `*` stands for all.
   std::set<std::string> read_values = {};
-  bool is_ending_read = false;     ///< It may end as skipped, and a dependant reads its `result`.
-  bool reads_late_values = false;  ///< See late_values.hpp.
+  bool may_end_as_skipped = false;  ///< Only its run can tell whether a stage of it applies.
+  bool is_ending_read = false;      ///< It may end as skipped, and a dependant reads its `result`.
+  bool reads_late_values = false;   ///< See late_values.hpp.
 
   [[nodiscard]] CellId cell_id() const;
   [[nodiscard]] const Platform& platform() const { return *job->platform; }

@@ -29,9 +29,12 @@ inline constexpr std::array k_all_tiers{Tier::presubmit, Tier::postsubmit, Tier:
                                    const EvalContext& eval_context);
 /// Whether it has work in any tier and for any change.
 [[nodiscard]] bool ever_has_work(const Matrix& matrix, const Cell& cell);
-/// Whether only the pull request's draft state, labels or title keep it, or a step of it, from
-/// running.
-[[nodiscard]] bool has_more_work_if_unedited(const Matrix& matrix, const Cell& cell,
-                                             EvalContext eval_context);
+/// Whether it would have work if the pull request were no draft, and had no label, title or text.
+[[nodiscard]] bool has_work_if_unedited(const Matrix& matrix, const Cell& cell,
+                                        EvalContext eval_context);
+/// Whether a step of it is left out only because the pull request is a draft. Labels and titles do
+/// not count here, as steps often choose between alternatives by them.
+[[nodiscard]] bool spares_step_for_draft(const Matrix& matrix, const Cell& cell,
+                                         EvalContext eval_context);
 
 }  // namespace ci_driver::matrix

@@ -18,9 +18,6 @@ struct Ended {
   StringMap outputs = {};
 };
 
-/// Whether it may turn out only when the cell runs that none of its stages applies.
-[[nodiscard]] bool may_end_as_skipped(const Cell& cell);
-
 /// Makes `needs.JOB.result` and `needs.JOB.outputs` known. `needs` has the cells that `cell`
 /// follows, by their positions. Throws a UserError if two cells of one job differ in a value that
 /// `cell` reads.

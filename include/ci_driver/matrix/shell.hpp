@@ -13,6 +13,8 @@ enum class Language { shell, python, other };
 
 /// What a script for this `shell` is written in.
 [[nodiscard]] Language language_of(const std::optional<std::string>& shell);
+/// Whether `shell` starts a shell itself. One such as `sudo bash {0}` may drop the variables.
+[[nodiscard]] bool is_plain_shell(const std::optional<std::string>& shell);
 /// The language of the command's last word, if that is code: `sh -c CODE`, `python3 - <<END`.
 [[nodiscard]] Language language_of_last_word(const Strings& command);
 

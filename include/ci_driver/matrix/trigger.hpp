@@ -41,6 +41,7 @@ struct Trigger {
   [[nodiscard]] bool is_empty() const;
   /// The same for a pull request that is no draft, and has no title, description or label.
   [[nodiscard]] Trigger unedited() const;
+  [[nodiscard]] Trigger ready_for_review() const;
 };
 
 /// The part of a pull request that can change without a push.

@@ -24,3 +24,4 @@ jobs:
       - {shell: python, run: "print('${{ steps.ci-driver.outputs.x }}')"}
       - {env: {FILTER: "${{ params.filter }}"}, run: "echo ${{ env.FILTER }}"}
       - run: echo ${{ inputs.filter }}
+      - {shell: "sudo bash {0}", run: "echo ${{ toJSON(steps) }}"}

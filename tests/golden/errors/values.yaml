@@ -10,4 +10,8 @@ jobs:
     needs: test
     waits-for: lint
     if-needs: any
-    stages: [run: "echo ${{ needs.test.outputs.slow }} ${{ needs.lint.result }}"]
+    stages: [{if: needs.test.outputs.slow, run: "echo ${{ needs.lint.result }}"}]
+  alert:
+    waits-for: summary
+    if-needs: failed
+    stages: [run: "echo ${{ needs.summary.result }}"]
