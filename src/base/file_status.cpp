@@ -1,13 +1,16 @@
 #include "ci_driver/base/file_status.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <limits>
 #include <tuple>
 
 namespace ci_driver {
 namespace {
 
 constexpr std::int64_t k_billion = 1'000'000'000;
+constexpr std::int64_t k_last_second = (std::numeric_limits<std::int64_t>::max() / k_billion) - 1;
 
 /// Two mounts of one file system have one device, and btrfs has a device for each subvolume.
 auto mount_of(std::filesystem::path path) {
@@ -28,7 +31,7 @@ struct stat status_of(const std::string& path, int folder) {
 }
 
 std::int64_t nanoseconds(const timespec& time) {
-  return (time.tv_sec * k_billion) + time.tv_nsec;
+  return (std::clamp(time.tv_sec, -k_last_second, k_last_second) * k_billion) + time.tv_nsec;
 }
 
 double seconds_modified(const std::string& path) {
@@ -42,7 +45,8 @@ std::array<timespec, 2> modified_at(std::int64_t time) {
 }
 
 std::int64_t nanoseconds_at_least(double seconds) {
-  return static_cast<std::int64_t>(std::ceil(seconds * 1e6)) * 1000;
+  return static_cast<std::int64_t>(std::ceil(std::min<double>(seconds, k_last_second + 1) * 1e6)) *
+         1000;
 }
 
 bool are_on_one_mount(const std::string& first, const std::string& second) {

@@ -2,6 +2,7 @@
 
 #include "ci_driver/base/duration.hpp"
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/base/file_status.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/suggest.hpp"
 #include "ci_driver/base/terminal.hpp"
@@ -67,6 +68,15 @@ TEST(Files, AnUnfinishedWriteLeavesNothing) {
   AtomicFile(folder / "file").write("new");
   EXPECT_EQ(try_read_file(folder / "file"), "old");
   EXPECT_EQ(std::distance(fs::directory_iterator(folder / ""), {}), 1);
+}
+
+TEST(Files, AFarDateDoesNotWrapAround) {
+  const timespec in_2200{7'258'118'400, 0};
+  const timespec in_2400{13'569'465'600, 999'999'999};
+  EXPECT_EQ(nanoseconds(in_2200), 7'258'118'400'000'000'000);
+  EXPECT_GT(nanoseconds(in_2400), nanoseconds(in_2200));
+  EXPECT_GE(nanoseconds_at_least(13'569'465'600.0), nanoseconds(in_2400));
+  EXPECT_LT(nanoseconds({-in_2400.tv_sec, 0}), 0);
 }
 
 TEST(Files, ALockHasOneHolder) {

@@ -13,6 +13,7 @@ namespace ci_driver {
 /// `folder`.
 [[nodiscard]] struct stat status_of(const std::string& path, int folder = AT_FDCWD);
 
+/// Nanoseconds since 1970. They run out in 2262, so a later date counts as that year.
 [[nodiscard]] std::int64_t nanoseconds(const timespec& time);
 
 /// A file's modification time in seconds since 1970, or zero if it is missing.
