@@ -110,6 +110,18 @@ Value Context::get(std::string_view name) const {
   return found == names.end() ? Value() : found->second;
 }
 
+Strings Reference::lower_path() const {
+  Strings names;
+  for (const Name& step : path) {
+    names.push_back(lower_ascii(step.name));
+  }
+  return names;
+}
+
+bool Reference::covers(std::string_view member) const {
+  return path.size() == 1 || same_name(path[1].name, member);
+}
+
 Value Reference::resolve(const Context& context) const {
   const auto found = std::ranges::find_if(
       context.names, [&](const auto& entry) { return same_name(entry.first, root().name); });

@@ -7,9 +7,8 @@
 namespace ci_driver::expr {
 namespace {
 
-// GitHub's limits.
+// GitHub's limit.
 constexpr std::size_t k_deepest = 50;
-constexpr std::size_t k_longest = 21'000;
 
 struct Operator {
   std::string_view text;
@@ -220,8 +219,9 @@ private:
 }  // namespace
 
 Node parse_tree(std::string_view source, Expression::Dialect dialect) {
-  if (source.size() > k_longest) {
-    throw SyntaxError(0, 1, fmt::format("this is longer than the limit of {} bytes", k_longest));
+  if (source.size() > k_longest_expression) {
+    throw SyntaxError(
+        0, 1, fmt::format("this is longer than the limit of {} bytes", k_longest_expression));
   }
   return Parser(source, dialect).parse();
 }

@@ -5,8 +5,6 @@
 namespace ci_driver::generate {
 namespace {
 
-constexpr std::size_t k_longest_expression = 21'000;  // GitHub's limit.
-
 /// A need that was skipped, reused or cut off must not skip the job, as it would by default.
 std::string once_planned(const std::string& condition) {
   return "!cancelled() && needs.plan.result == 'success' && " + condition;
@@ -21,7 +19,7 @@ Node unless_a_need_failed(const std::string& condition) {
 }
 
 Node within_limit(Node text, const matrix::Job& job) {
-  if (text.text.size() > k_longest_expression) {
+  if (text.text.size() > expr::k_longest_expression) {
     throw UserError(
         "{}: '{}' follows too many jobs for one of GitHub's expressions; follow only the last "
         "jobs of each chain, or split the job",
@@ -45,14 +43,24 @@ std::string Conditions::cells_of(const matrix::Job& job) const {
 /// A job that has cells left and was skipped has been held back, unless it had no failure to
 /// handle.
 std::string Conditions::has_not_passed(const matrix::Job& job) const {
+  const Caller& caller = *std::ranges::find(m_callers, &job, &Caller::job);
   const std::string need = "needs." + caller_id(job);
-  const std::string failed =
-      job.handles_failure()
-          ? fmt::format("{0}.result != 'success' && {0}.result != 'skipped'", need)
-          : fmt::format("{} && {}.result != 'success'", cells_of(job), need);
-  return std::ranges::find(m_callers, &job, &Caller::job)->tells_of_allowed_failure()
-             ? fmt::format("({} || {}.outputs.failed)", failed, need)
-             : fmt::format("({})", failed);
+  std::string failed = fmt::format("{} && {}.result != 'success'", cells_of(job), need);
+  if (caller.is_waiting_handler()) {
+    failed += " && " + within_limit(Node::of(any_has_not_passed(caller.followed)), job).text;
+  } else if (job.handles_failure()) {
+    failed = fmt::format("{0}.result != 'success' && {0}.result != 'skipped'", need);
+  }
+  return caller.tells_of_allowed_failure() ? fmt::format("({} || {}.outputs.failed)", failed, need)
+                                           : fmt::format("({})", failed);
+}
+
+std::string Conditions::any_has_not_passed(const std::vector<const matrix::Job*>& jobs) const {
+  Strings tests;
+  for (const matrix::Job* job : jobs) {
+    tests.push_back(has_not_passed(*job));
+  }
+  return fmt::format("({})", join(tests, " || "));
 }
 
 std::string Conditions::all_have_passed(const std::vector<const matrix::Job*>& jobs) const {
@@ -78,11 +86,7 @@ Node Conditions::of_caller(const Caller& caller) const {
   if (job.needs_passes()) {
     condition += all_have_passed(caller.followed);
   } else if (job.handles_failure()) {
-    Strings tests;
-    for (const matrix::Job* followed : caller.followed) {
-      tests.push_back(has_not_passed(*followed));
-    }
-    condition += fmt::format(" && ({})", join(tests, " || "));
+    condition += " && " + any_has_not_passed(caller.followed);
   }
   return within_limit(expression(condition), job);
 }

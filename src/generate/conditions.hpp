@@ -20,6 +20,7 @@ public:
 
 private:
   [[nodiscard]] std::string has_not_passed(const matrix::Job& job) const;
+  [[nodiscard]] std::string any_has_not_passed(const std::vector<const matrix::Job*>& jobs) const;
   [[nodiscard]] std::string all_have_passed(const std::vector<const matrix::Job*>& jobs) const;
 
   const std::vector<Caller>& m_callers;

@@ -43,7 +43,7 @@ StringMap permissions_of(const matrix::Job& job) {
 /// The ids of the jobs that must end before a caller starts, and of their refine jobs.
 Strings needs_of(const Caller& caller, const RefineJobs& refiners) {
   Strings ids = refiners.jobs_before(caller);
-  for (const auto* jobs : {&caller.followed, &caller.awaited}) {
+  for (const auto* jobs : {&caller.followed, &caller.awaited, &caller.consulted}) {
     for (const matrix::Job* job : *jobs) {
       refiners.add_with_refiner(*job, ids);
     }

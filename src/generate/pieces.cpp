@@ -55,6 +55,16 @@ void note_follower(const Caller& follower, Caller& caller) {
                          (has(follower.followed, caller.job) || has(follower.awaited, caller.job));
 }
 
+void consult_for(const Caller& handler, Caller& follower) {
+  if (has(follower.followed, handler.job) || has(follower.awaited, handler.job)) {
+    for (const auto* jobs : {&handler.followed, &handler.consulted}) {
+      for (const matrix::Job* job : *jobs) {
+        add_unique(follower.consulted, job);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Caller> callers_of(const matrix::Matrix& matrix) {
@@ -66,8 +76,11 @@ std::vector<Caller> callers_of(const matrix::Matrix& matrix) {
     add_cell(matrix, cell, callers);
   }
   for (Caller& caller : callers) {
-    for (const Caller& follower : callers) {
+    for (Caller& follower : callers) {
       note_follower(follower, caller);
+      if (caller.is_waiting_handler()) {
+        consult_for(caller, follower);
+      }
     }
   }
   return callers;

@@ -24,6 +24,8 @@ struct Caller {
   bool reuses_tests = false;
   std::vector<const matrix::Job*> followed = {};  ///< As in `matrix::Cell`.
   std::vector<const matrix::Job*> awaited = {};
+  /// The jobs whose results tell why a handler that it starts after was skipped.
+  std::vector<const matrix::Job*> consulted = {};
   /// Whether neither it nor any of its needs has `waits-for` or `if-needs`.
   bool is_plain = true;
   bool may_be_excused = false;   ///< Whether a cell of it has `allow-failure`.
@@ -34,6 +36,10 @@ struct Caller {
   /// Whether early cutoff may leave out some of its cells, so that a refine job goes before it.
   [[nodiscard]] bool is_refined() const {
     return job->is_ever_reused() && job->needs_passes() && (takes_outputs() || reuses_tests);
+  }
+  /// Whether it may be skipped either for want of a failure, or because it is held back.
+  [[nodiscard]] bool is_waiting_handler() const {
+    return job->handles_failure() && !awaited.empty();
   }
   /// Whether its workflow needs the output `failed`. GitHub sees an allowed failure as a success.
   [[nodiscard]] bool tells_of_allowed_failure() const {

@@ -36,6 +36,9 @@ void add_caller(Hasher& hash, const Caller& caller) {
   for (const matrix::Job* awaited : caller.awaited) {
     hash.add("waits-for", awaited->id());
   }
+  for (const matrix::Job* consulted : caller.consulted) {
+    hash.add("consults", consulted->id());
+  }
   if (!caller.is_plain) {
     hash.add("if-needs", matrix::k_if_needs(job.if_needs.value));
     for (const matrix::Job* followed : caller.followed) {

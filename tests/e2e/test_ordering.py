@@ -67,6 +67,19 @@ def test_a_handler_runs_after_a_failure_and_starts_nothing(project, key):
     assert jobs.run("alert", "--only") == ["alert"]
 
 
+def test_a_handler_that_is_held_back_has_not_passed(project):
+    jobs = Jobs(
+        project,
+        lint="",
+        test="",
+        triage="needs: test, waits-for: lint, if-needs: failed",
+        publish="waits-for: triage",
+    )
+    project.write({"lint/a": "", "test/a": "", "publish/a": ""})
+    assert sorted(jobs.run(failing=["lint", "test"])) == ["lint", "test"]
+    assert sorted(jobs.run(failing=["lint"])) == ["lint", "publish", "test"]
+
+
 def test_a_job_that_follows_any_ending_is_reused_only_after_passes(project):
     jobs = Jobs(project, test="", sum="needs: test, if-needs: any", last="needs: sum")
     project.write({"test/a": ""})

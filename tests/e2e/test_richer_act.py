@@ -44,6 +44,8 @@ jobs:
     needs: lint
     if-needs: failed
     stages: [run: "echo alert ${{ needs.lint.result }} ${{ needs.lint.outputs.why }}"]
+  triage: {when: postsubmit, needs: lint, waits-for: test, if-needs: failed, stages: [run: "true"]}
+  publish: {when: postsubmit, waits-for: triage, stages: [run: "true"]}
   summary:
     when: [postsubmit, daily]
     waits-for: [lint, test]
@@ -65,14 +67,14 @@ def test_the_generated_workflows_follow_the_matrix(request, project):
         return act("workflow_dispatch", {"ref": "refs/heads/main", "inputs": inputs}, code=code)
 
     log = dispatch(note="`id`")
-    assert act.ran == {"lint@cpu", "version@cpu", TEST, "summary@cpu"}
+    assert act.ran == {"lint@cpu", "version@cpu", TEST, "publish@cpu", "summary@cpu"}
     assert "| setup: `id`" in log and "| test $(touch pwned) 1.0 -O2 workflow_dispatch `id`" in log
-    assert "| summary success success on-" in log and "4 passed, 1 skipped" in log
+    assert "| summary success success on-" in log and "5 passed, 2 skipped" in log
 
     log = dispatch(lint="bad", code=1)
     assert act.ran == {"lint@cpu", "version@cpu", "alert@cpu", "summary@cpu"}
     assert "| alert failure style" in log and "| summary failure skipped" in log
-    assert "did not run: it waits for lint@cpu" in log
+    assert "did not run: it waits for lint@cpu" in log and "it waits for triage@cpu" in log
 
     log = act("schedule", {"ref": "refs/heads/main", "schedule": "0 3 * * *"})
     assert act.ran == {"summary@cpu"} and "| summary skipped skipped on-daily" in log

@@ -10,6 +10,9 @@
 
 namespace ci_driver::expr {
 
+/// GitHub's limit on an expression's source.
+inline constexpr std::size_t k_longest_expression = 21'000;
+
 /// What an expression is evaluated against.
 struct Context {
   Object names;
@@ -22,6 +25,8 @@ struct Context {
   Context& set(std::string_view name, Value value);
   /// The value of a name, or null.
   [[nodiscard]] Value get(std::string_view name) const;
+  /// The same, as if a stage had failed, or as if none had.
+  [[nodiscard]] Context with_failed(bool has_failed) const { return {names, has_failed, unknown}; }
 };
 
 /// A name in an expression's source.
@@ -37,6 +42,9 @@ struct Reference {
   std::size_t end;  ///< Just past its last character.
 
   [[nodiscard]] const Name& root() const { return path.front(); }
+  [[nodiscard]] Strings lower_path() const;
+  /// Whether it names this member of its context, or the whole context.
+  [[nodiscard]] bool covers(std::string_view member) const;
   /// The referenced value, or null if the context lacks it.
   [[nodiscard]] Value resolve(const Context& context) const;
 };
