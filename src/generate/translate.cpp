@@ -81,6 +81,7 @@ std::string rewrite(const Expression& expression, const Binding& binding) {
 std::string translate_text(const std::string& source, const Binding& binding, Node* env) {
   std::string text;
   std::string outline;  // The same, with a word for each expression that is left.
+  std::string guards;
   const expr::Template parsed = matrix::parse_passed_through(source, false);
   for (const auto& [before, part, offset] : parsed.parts()) {
     text += before;
@@ -100,11 +101,12 @@ std::string translate_text(const std::string& source, const Binding& binding, No
       const std::string name = fmt::format("CI_DRIVER_VALUE_{}", env->entries.size() + 1);
       (*env)[name] = expression(rewrite(*part, binding));
       text += word_of_variable(name, quoting);
+      guards += gives_free_text(*part) ? matrix::subscript_guard(name) : "";
     } else {
       text += expression(rewrite(*part, binding)).text;
     }
   }
-  return text;
+  return matrix::may_do_arithmetic(outline) ? guards + text : text;
 }
 
 /// The step's own condition as GitHub is to see it: empty for "always", nothing for "never".

@@ -20,11 +20,8 @@ bool may_carry_item(const expr::Expression& expression) {
 /// Whether the expression's value may hold an output or a ref, itself or as an item of `lists`.
 bool is_foreign(const expr::Expression& expression, const Strings& lists) {
   const auto is_item = [&](const expr::Reference& reference) {
-    const auto is_its_list = [&](const std::string& list) {
-      return reference.path.size() == 1 || expr::same_name(reference.path[1].name, list);
-    };
     return expr::same_name(reference.root().name, "each") &&
-           std::ranges::any_of(lists, is_its_list);
+           std::ranges::any_of(lists, std::bind_front(&expr::Reference::covers, &reference));
   };
   return gives_foreign_text(expression) || std::ranges::any_of(expression.carried(), is_item);
 }
@@ -66,15 +63,6 @@ std::string as_last_word_needs(const std::string& name, const Strings& command) 
   }
 }
 
-/// As in `a[$(command)]`. Bash runs that in arithmetic, even where it is a variable's value.
-bool has_command_in_subscript(std::string_view text) {
-  const auto opens_subscript = [](char a, char b) {
-    return b == '[' && (is_letter(a) || is_digit(a) || a == '_');
-  };
-  const std::string_view rest(std::ranges::adjacent_find(text, opens_subscript), text.end());
-  return contains(rest, "$(") || contains(rest, "`");
-}
-
 class ScriptWriter {
 public:
   ScriptWriter(const Strings& files, Invocation& invocation)
@@ -105,11 +93,14 @@ public:
 
 private:
   std::string spelling_of_word(const std::string& text) {
+    // A shell takes such a word as it is, and Python finds no call or statement in it.
+    if (!text.empty() && is_word(text, "._-/+:@")) {
+      return text;
+    }
     const ShellScript so_far = scan_shell(m_invocation.script + "_");
     const bool has_no_words = so_far.ends_in == Quoting::verbatim_text ||
                               language_of_last_word(so_far.open_command) == Language::python;
-    // A shell takes such a word as it is, and Python finds no call or statement in it.
-    if (text.empty() ? has_no_words : is_word(text, "._-/+:@")) {
+    if (has_no_words && text.empty()) {
       return text;
     }
     if (has_no_words || has_command_in_subscript(text)) {

@@ -1,9 +1,13 @@
 #include "ci_driver/matrix/shell.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "ci_driver/base/files.hpp"
+#include "ci_driver/base/regex.hpp"
 
 namespace ci_driver::matrix {
 namespace {
@@ -273,12 +277,35 @@ bool is_plain_shell(const std::optional<std::string>& shell) {
   return !command.empty() && language_of(command.front()) == Language::shell;
 }
 
+bool may_do_arithmetic(std::string_view script) {
+  // `((`, `$[`, a subscript, a comparison in `[[`, an offset, `let`, and `declare -i`.
+  static const Regex arithmetic(
+      R"((?s)\(\(|[\w$]\[|\[[^\]]*\]\+?=|\[\[.*\s-(eq|ne|[lg][te]|v)\s|\$\{[\w@*]+:[^-=+?]|)"
+      R"(\blet\s|\b(declare|local|typeset)(\s+-\w+)*\s+-\w*i)");
+  return arithmetic.found_in(script);
+}
+
+bool has_command_in_subscript(std::string_view text) {
+  const auto opens_subscript = [](char a, char b) {
+    return b == '[' && (is_letter(a) || is_digit(a) || a == '_');
+  };
+  const std::string_view rest(std::ranges::adjacent_find(text, opens_subscript), text.end());
+  return contains(rest, "$(") || contains(rest, "${") || contains(rest, "`");
+}
+
+std::string subscript_guard(const std::string& name) {
+  return fmt::format(R"(case "${0}" in *[[:alnum:]_]\[*\`* | *[[:alnum:]_]\[*\$[\(\{{]*) )"
+                     R"(echo "::error::{0} could run as a command in arithmetic"; exit 1 ;; esac)"
+                     "\n",
+                     name);
+}
+
 std::string word_of_variable(const std::string& name, Quoting quoting) {
-  const std::string value = "${" + name + "}";
+  std::string value = "${" + name + "}";
   switch (quoting) {
     case Quoting::single: return "'\"" + value + "\"'";
     case Quoting::ansi_c: return "'\"" + value + "\"$'";
-    case Quoting::expanding: return "${" + name + "}";
+    case Quoting::expanding: return value;
     default: return '"' + value + '"';
   }
 }

@@ -187,6 +187,37 @@ def test_a_cells_values_reach_a_setup_script_whole_however_it_quotes(project):
     assert output == "it's a *\n<a *><-a *><+a *><'a *><(a *)(a *)><4><a *>"
 
 
+def test_a_title_runs_no_command_in_a_setup_scripts_arithmetic(project):
+    scripts = [
+        "echo $((TITLE + 1))",
+        "n=TITLE; ((n > 0))",
+        "echo $[TITLE]",
+        "[[ TITLE -gt 1 ]]",
+        "a[TITLE]=1",
+        "a=([TITLE]=1)",
+        "echo ${PATH:TITLE}",
+        "let n=TITLE",
+        "declare -x -i n=TITLE",
+        "[ -d . ] && echo TITLE",
+    ]
+    title = "${{ github.event.pull_request.title }}"
+    setup = [{"name": "Mine", "run": script.replace("TITLE", title)} for script in scripts]
+    project.stages("- run: make", f"platforms: cpu\nsetup: {json.dumps(setup)}")
+    *arithmetic, plain = [step for step in steps_of(project) if step["name"] == "Mine"]
+
+    def run(step, text):
+        env = dict.fromkeys(step["env"], text)
+        command = ["/bin/bash", "-ec", step["run"]]
+        return subprocess.run(command, env=env, cwd=project.root, capture_output=True, text=True)
+
+    for text in ("a[$(>pwned)]", "a[`>pwned`]"):
+        for step in arithmetic:
+            assert "could run as a command" in run(step, text).stdout, step["run"]
+            assert run(step, "2").returncode == 0
+        assert run(plain, text).stdout == text + "\n"
+    assert len(arithmetic) == 9 and not project.has("pwned")
+
+
 def test_two_matrices_do_not_cancel_each_other(project, generated):
     project.write({"other.yaml": project.read(".github/ci-driver.yaml") + "\nid: other"})
     project("generate", "--matrix", "other.yaml")

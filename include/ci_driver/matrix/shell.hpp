@@ -41,6 +41,13 @@ struct ShellScript {
 /// Splits a script into commands. It accepts any text, even one that ends inside a quotation.
 [[nodiscard]] ShellScript scan_shell(std::string_view script);
 
+/// Whether Bash may evaluate a word of the script as arithmetic. It then runs a command in a
+/// subscript, as in `a[$(command)]`, even if that is a variable's value.
+[[nodiscard]] bool may_do_arithmetic(std::string_view script);
+[[nodiscard]] bool has_command_in_subscript(std::string_view text);
+/// A line that ends the script if `has_command_in_subscript` holds for the variable's value.
+[[nodiscard]] std::string subscript_guard(const std::string& name);
+
 /// How to write a variable's value as one word. It cannot be done in `verbatim_text`.
 [[nodiscard]] std::string word_of_variable(const std::string& name, Quoting quoting);
 

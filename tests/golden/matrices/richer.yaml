@@ -26,6 +26,7 @@ jobs:
     setup:
       - run: echo "Testing ${{ github.head_ref }} at depth ${{ values.depth }}"
       - {shell: "/bin/bash -e {0}", run: "echo '${{ github.ref_name }}'"}
+      - run: echo "${{ github.ref_name }} gets $(($(nproc) * 2)) workers"
       - if: params.verbose
         run: echo "$FILTER"
         env: {FILTER: "${{ params.filter }}"}

@@ -114,6 +114,13 @@ jobs:
         env:
           CI_DRIVER_VALUE_1: ${{ github.ref_name }}
 
+      - if: matrix.cell.job == 'test'
+        run: |-
+          case "$CI_DRIVER_VALUE_1" in *[[:alnum:]_]\[*\`* | *[[:alnum:]_]\[*\$[\(\{]*) echo "::error::CI_DRIVER_VALUE_1 could run as a command in arithmetic"; exit 1 ;; esac
+          echo "${CI_DRIVER_VALUE_1} gets $(($(nproc) * 2)) workers"
+        env:
+          CI_DRIVER_VALUE_1: ${{ github.ref_name }}
+
       - if: (matrix.cell.job == 'test') && (matrix.cell.params.verbose)
         run: echo "$FILTER"
         env:
