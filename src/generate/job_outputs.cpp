@@ -66,11 +66,15 @@ Strings callers_to_refine(const matrix::Matrix& matrix, const plan::Plan& plan) 
 void add_values_for_workflow(const matrix::Matrix& matrix, const plan::Plan& plan,
                              const matrix::Cell& cell, Json& entry) {
   const matrix::Reads& reads = cell.job_reads->in_workflow;
+  std::optional<expr::Context> context;
   for (const char* name : {"params", "values", "schedule"}) {
-    if (reads.has({name})) {
-      const expr::Value all = full_context(matrix, cell, plan.eval_context()).get(name);
-      entry[name] = Json::parse(expr::to_json(reads.prune(name, all)));
+    if (!reads.has({name})) {
+      continue;
     }
+    if (!context) {
+      context = full_context(matrix, cell, plan.eval_context());
+    }
+    entry[name] = Json::parse(expr::to_json(reads.prune(name, context->get(name))));
   }
 }
 

@@ -84,7 +84,7 @@ Event parse_event(std::string name, std::string_view payload, std::string_view w
         value.is_number() || value.is_boolean() ? compact(value) : text_at(value, "");
   }
   event.cron = text_at(json, "/schedule");
-  event.payload = payload.empty() ? "" : compact(json);
+  event.payload = payload;
   event.ref = text_at(json, "/ref");
   event.forced = json_at(json, "/forced") == true;
   event.deleted = json_at(json, "/deleted") == true;

@@ -53,10 +53,7 @@ std::optional<std::string> Cell::varying_context() const {
   if (!std::ranges::all_of(job_reads->in_stages.members_of({"github"}), chooses_nothing)) {
     return "github";
   }
-  const auto gives_late_value = [&](const std::string& need) {
-    return reads().has({"needs", need, "outputs"}) || reads().has({"needs", need, "result"});
-  };
-  if (reads_late_values && std::ranges::any_of(reads().members_of({"needs"}), gives_late_value)) {
+  if (reads_late_values && reads().has_late_values_of_needs()) {
     return "needs";
   }
   return std::nullopt;

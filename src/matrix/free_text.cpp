@@ -3,12 +3,6 @@
 namespace ci_driver::matrix {
 namespace {
 
-Strings lower_path(const expr::Reference& reference) {
-  Strings path = names_of(reference.path);
-  std::ranges::transform(path, path.begin(), lower_ascii);
-  return path;
-}
-
 TextOrigin origin_in_github(const Strings& path) {
   const bool is_in_event = path.size() > 1 && path[1] == "event";
   if (is_in_event) {
@@ -23,25 +17,19 @@ TextOrigin origin_in_github(const Strings& path) {
   return has(names, path[1]) ? TextOrigin::run : TextOrigin::matrix;
 }
 
-/// Whether `reference` names `member`, or the whole object that has it.
-bool covers_member(const expr::Reference& reference, const std::string& member) {
-  return reference.path.size() == 1 || expr::same_name(reference.path[1].name, member);
-}
-
 /// Only the first `count` of the matrix's `values` are looked at, so that a cycle cannot recur.
 TextOrigin origin_among(const Matrix& matrix, const expr::Reference& reference, std::size_t count) {
   const std::string root = lower_ascii(reference.root().name);
   if (root == "params") {
     return std::ranges::any_of(matrix.params,
                                [&](const Param& param) {
-                                 return param.is_free_text() &&
-                                        covers_member(reference, param.name);
+                                 return param.is_free_text() && reference.covers(param.name);
                                })
                ? TextOrigin::outsider
                : TextOrigin::matrix;
   }
   for (std::size_t i = 0; root == "values" && i < count; ++i) {
-    if (!covers_member(reference, matrix.values[i].name)) {
+    if (!reference.covers(matrix.values[i].name)) {
       continue;
     }
     for (const expr::Reference& inner : matrix.values[i].value.value.carried()) {
@@ -53,10 +41,14 @@ TextOrigin origin_among(const Matrix& matrix, const expr::Reference& reference, 
   return origin_by_name(reference);
 }
 
+bool is_foreign_by_name(const expr::Reference& reference) {
+  return origin_by_name(reference) != TextOrigin::matrix;
+}
+
 }  // namespace
 
 TextOrigin origin_by_name(const expr::Reference& reference) {
-  const Strings path = lower_path(reference);
+  const Strings path = reference.lower_path();
   if (path[0] == "github") {
     return origin_in_github(path);
   }
@@ -70,7 +62,7 @@ TextOrigin origin_by_name(const expr::Reference& reference) {
 }
 
 TextOrigin origin_in_workflow(const expr::Reference& reference) {
-  const Strings path = lower_path(reference);
+  const Strings path = reference.lower_path();
   const bool is_of_stages = path[0] == "steps" && (path.size() == 1 || path[1] == "ci-driver");
   return is_of_stages || path[0] == "github" ? origin_by_name(reference) : TextOrigin::matrix;
 }
@@ -80,17 +72,11 @@ TextOrigin origin_of(const Matrix& matrix, const expr::Reference& reference) {
 }
 
 bool gives_foreign_text(const expr::Expression& expression) {
-  return std::ranges::any_of(expression.carried(), [](const expr::Reference& reference) {
-    return origin_by_name(reference) != TextOrigin::matrix;
-  });
+  return std::ranges::any_of(expression.carried(), is_foreign_by_name);
 }
 
-bool gives_foreign_text(const LocatedTemplates& texts) {
-  return std::ranges::any_of(texts, [](const LocatedTemplate& text) {
-    return std::ranges::any_of(text.value.parts(), [](const expr::Template::Part& part) {
-      return part.expression && gives_foreign_text(*part.expression);
-    });
-  });
+bool gives_foreign_text(const LocatedTemplate& text) {
+  return std::ranges::any_of(text.value.carried(), is_foreign_by_name);
 }
 
 }  // namespace ci_driver::matrix

@@ -51,6 +51,12 @@ private:
   std::map<std::size_t, bool> m_is_off;
 };
 
+bool has_step_to_run(const Matrix& matrix, const Cell& cell, const expr::Context& context) {
+  return cell.job->is_workflow_call() ||
+         std::ranges::any_of(steps_of(matrix, cell),
+                             [&](const Step& step) { return step.applies(context); });
+}
+
 }  // namespace
 
 bool is_condition_false(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {
@@ -68,16 +74,13 @@ std::optional<std::string> why_switched_off(const Matrix& matrix, const Cell& ce
 
 bool has_work(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {
   return !why_switched_off(matrix, cell, eval_context) &&
-         has_work_in(matrix, cell, full_context(matrix, cell, eval_context));
+         has_step_to_run(matrix, cell, full_context(matrix, cell, eval_context));
 }
 
 bool has_work_in(const Matrix& matrix, const Cell& cell, const expr::Context& context) {
-  if (cell.job->condition && truth_of(*cell.job->condition, context) == Truth::no) {
-    return false;
-  }
-  return cell.job->is_workflow_call() ||
-         std::ranges::any_of(steps_of(matrix, cell),
-                             [&](const Step& step) { return step.applies(context); });
+  const std::optional<LocatedTemplate>& condition = cell.job->condition;
+  return (!condition || truth_of(*condition, context) != Truth::no) &&
+         has_step_to_run(matrix, cell, context);
 }
 
 std::string why_idle(const Matrix& matrix, const Cell& cell, const EvalContext& eval_context) {

@@ -11,19 +11,11 @@ bool is_on_one_branch(const Strings& a, const Strings& b) {
 
 }  // namespace
 
-void Reads::add(const expr::Reference& reference) {
-  Strings path;
-  for (const expr::Name& name : reference.path) {
-    path.push_back(lower_ascii(name.name));
-  }
-  m_paths.insert(std::move(path));
-}
-
 void Reads::add(const expr::Template& text) {
   for (const expr::Template::Part& part : text.parts()) {
     if (part.expression) {
       for (const expr::Reference& reference : part.expression->references()) {
-        add(reference);
+        m_paths.insert(reference.lower_path());
       }
     }
   }
@@ -64,6 +56,12 @@ bool Reads::has_editable() const {
   };
   return std::ranges::any_of(Strings{"title", "body", "labels", "draft"}, is_read) ||
          has({"github", "event", "action"}) || has({"github", "event", "label"});
+}
+
+bool Reads::has_late_values_of_needs() const {
+  return std::ranges::any_of(members_of({"needs"}), [&](const std::string& need) {
+    return has({"needs", need, "outputs"}) || has({"needs", need, "result"});
+  });
 }
 
 expr::Value Reads::prune(const std::string& context, const expr::Value& value) const {

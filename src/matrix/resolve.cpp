@@ -61,19 +61,14 @@ bool has_patterns(const EachList& list) {
   return std::ranges::any_of(list.entries, std::bind_front(&EachList::is_pattern, &list));
 }
 
-Truth truth_after(bool failure, const Step& step, expr::Context context) {
-  context.failed = failure;
-  return step.truth(context);
-}
-
 class StepResolver {
 public:
   StepResolver(const Step& step, const expr::Context& context, bool reads_late_values)
       : m_step(step), m_context(context), m_reads_late_values(reads_late_values) {}
 
   std::optional<ResolvedStep> resolve() && {
-    m_resolved = {truth_after(false, m_step, m_context), truth_after(true, m_step, m_context),
-                  m_step.limits()};
+    m_resolved = {m_step.truth(m_context.with_failed(false)),
+                  m_step.truth(m_context.with_failed(true)), m_step.limits()};
     if (std::max(m_resolved.after_success, m_resolved.after_failure) == Truth::no) {
       return std::nullopt;
     }

@@ -21,7 +21,7 @@ EachList each_list(const Named<LocatedTemplates>& written, const expr::Context& 
     const auto is_pattern = [](const expr::Template::Part& part) {
       return EachList::looks_like_pattern(part.text);
     };
-    if (gives_foreign_text({entry}) && std::ranges::none_of(entry.value.parts(), is_pattern)) {
+    if (gives_foreign_text(entry) && std::ranges::none_of(entry.value.parts(), is_pattern)) {
       std::ranges::move(render_list({entry}, context), std::inserter(list.given, list.given.end()));
     }
   }
@@ -135,21 +135,18 @@ Strings Step::sources() const {
 bool Step::has_late_tests() const {
   return std::ranges::any_of(m_frames, [&](const Frame& frame) {
     const Reads reads = reads_of(*frame.stage);
-    const auto is_late = [&](const std::string& job) {
-      return reads.has({"needs", job, "outputs"}) || reads.has({"needs", job, "result"});
-    };
     const std::optional<LocatedTemplate>& condition = frame.stage->condition;
     const bool may_depend_on_needs =
         fans_out() || (condition && contains(lower_ascii(condition->value.source()), "needs"));
-    return reads.has({"steps"}) ||
-           (may_depend_on_needs && std::ranges::any_of(reads.members_of({"needs"}), is_late));
+    return reads.has({"steps"}) || (may_depend_on_needs && reads.has_late_values_of_needs());
   });
 }
 
 Strings Step::foreign_lists() const {
   Strings names;
   for (const Named<LocatedTemplates>& list : m_frames.back().stage->each) {
-    if (gives_foreign_text(list.value)) {
+    if (std::ranges::any_of(list.value,
+                            [](const auto& entry) { return gives_foreign_text(entry); })) {
       names.push_back(list.name);
     }
   }

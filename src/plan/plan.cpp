@@ -35,22 +35,14 @@ Json cell_to_json(const PlannedCell& cell) {
             {"own_fingerprint", cell.own_fingerprint},
             {"gives_outputs", cell.gives_outputs},
             {"may_cut_off", cell.may_cut_off}};
-  if (cell.gives_only_values) {
-    json["gives_only_values"] = true;
-  }
-  if (cell.may_end_as_skipped) {
-    json["may_end_as_skipped"] = true;
-  }
-  if (!cell.waits_for.empty()) {
-    json["waits_for"] = cell.waits_for;
-  }
+  put_if_set(json, "gives_only_values", cell.gives_only_values);
+  put_if_set(json, "may_end_as_skipped", cell.may_end_as_skipped);
+  put_if_set(json, "waits_for", cell.waits_for);
   if (cell.if_needs != matrix::IfNeeds::passed) {
     json["if_needs"] = matrix::k_if_needs(cell.if_needs);
     json["follows"] = cell.follows;
   }
-  if (!cell.cache.github_key.empty()) {
-    json["cache_key"] = cell.cache.github_key;
-  }
+  put_if_set(json, "cache_key", cell.cache.github_key);
   if (const auto& forecast = cell.forecast) {
     json["forecast"] = {{"cut_off", forecast->is_cut_off},
                         {"tests_to_run", forecast->tests_to_run},
@@ -151,15 +143,11 @@ std::string to_json(const Plan& plan) {
     json["learnt"][cell] = ci_driver::to_json(opened);
   }
   json["declarations"] = to_json(plan.declarations);
-  if (!plan.touched_areas.empty()) {
-    json["touched_areas"] = plan.touched_areas;
-  }
+  put_if_set(json, "touched_areas", plan.touched_areas);
   if (!plan.trigger.is_empty()) {
     json["trigger"] = trigger_to_json(plan.trigger);
   }
-  if (!plan.demand.empty()) {
-    json["demand"] = plan.demand;
-  }
+  put_if_set(json, "demand", plan.demand);
   if (plan.repeats) {
     json["repeats"] = *plan.repeats;
   }

@@ -12,14 +12,6 @@ double to_milliseconds(double seconds) {
   return std::round(seconds * 1000) / 1000;
 }
 
-/// Most cases have little to say, and there may be 100,000 of them.
-template <typename T>
-void put_if_set(Json& json, const char* key, const T& value) {
-  if (value != T()) {
-    json[key] = value;
-  }
-}
-
 template <typename T>
 Json list_to_json(const std::vector<T>& items, Json (*convert)(const T&)) {
   Json list = Json::array();

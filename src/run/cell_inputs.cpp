@@ -34,8 +34,7 @@ std::vector<std::size_t> needs_with_products(const Run& run, const matrix::Cell&
                                              const std::map<std::size_t, matrix::Ended>& endings) {
   std::vector<std::size_t> needs = cell.needs();
   std::erase_if(needs, [&](std::size_t index) {
-    const matrix::Cell& need = run.matrix.cells[index];
-    return (!need.job->is_cache() && !need.has_outputs()) ||
+    return !run.matrix.cells[index].delivers() ||
            endings.at(index).ending != matrix::Ending::success;
   });
   std::ranges::sort(needs, {}, [&](std::size_t need) {

@@ -155,7 +155,7 @@ void CellRunner::start_over(const CellInputs::RunNeed& run_need) {
 }
 
 std::optional<Production> CellRunner::begin_production() {
-  if (!m_job.is_cache() && !m_cell.definition.has_outputs()) {
+  if (!m_cell.definition.delivers()) {
     return std::nullopt;
   }
   return std::make_optional<Production>(m_run, m_cell, m_paths, m_shared, m_inputs.placements());

@@ -77,7 +77,7 @@ private:
       return stage;
     }
     if (!step.applies(m_context)) {
-      const bool is_for_failure = step.applies({m_context.names, true, m_context.unknown});
+      const bool is_for_failure = step.applies(m_context.with_failed(true));
       stage["note"] = is_for_failure ? "runs only after a failure" : "skipped";
       return stage;
     }

@@ -21,10 +21,8 @@ matrix::Ended ending_in_this_run(const Run& run, const matrix::Cell& cell) {
 std::optional<matrix::Ended> unpassed_ending(const Run& run, const matrix::Cell& follower,
                                              std::size_t followed) {
   const matrix::Cell& cell = run.matrix.cells[followed];
-  if (!has_work(run.matrix, cell, run.plan.eval_context())) {
-    return matrix::Ended();
-  }
-  if (has(run.schedule.skipped_needs, followed)) {
+  if (!has_work(run.matrix, cell, run.plan.eval_context()) ||
+      has(run.schedule.skipped_needs, followed)) {
     return matrix::Ended();
   }
   if (follower.job->needs_passes()) {

@@ -48,8 +48,7 @@ std::vector<StepOutline> outline_of(const matrix::Matrix& matrix, const matrix::
   Strings names;
   for (const matrix::Step& step : steps_of(matrix, cell)) {
     StepOutline outline{.names = step.names(context), .id = "", .applies = step.applies(context)};
-    outline.follows_failure =
-        !outline.applies && step.applies({context.names, true, context.unknown});
+    outline.follows_failure = !outline.applies && step.applies(context.with_failed(true));
     outline.has_items = step.fans_out();
     if (outline.applies) {
       outline.runner = runner_of_step(step, context, paths);

@@ -210,8 +210,7 @@ private:
   /// Chosen tests make only part of a cell's outputs, and a cache that is not stored wastes hours.
   [[nodiscard]] bool must_run_whole(std::size_t index, bool is_needed) const {
     const matrix::Cell& cell = m_matrix.cells[index];
-    return (is_needed && (cell.job->is_cache() || cell.has_outputs())) ||
-           (cell.job->is_cache() && m_selection.only_failed);
+    return (is_needed && cell.delivers()) || (cell.job->is_cache() && m_selection.only_failed);
   }
 
   void add(std::size_t cell, const std::string& reason) {

@@ -123,7 +123,7 @@ std::optional<std::string> StageRunner::why_left_out(const matrix::Step& step) c
   if (step.applies(m_context)) {
     return std::nullopt;
   }
-  if (m_context.failed && step.applies({m_context.names, false, m_context.unknown})) {
+  if (m_context.failed && step.applies(m_context.with_failed(false))) {
     return m_result.status == Status::cancelled ? "the run was cancelled"
                                                 : "an earlier stage failed";
   }

@@ -29,6 +29,15 @@ using Json = nlohmann::ordered_json;
 [[nodiscard]] Json text_or_null(const std::optional<std::string>& text);
 [[nodiscard]] std::optional<std::string> optional_text(const Json& json);
 
+/// Leaves the key out if the value is empty, false or 0. A result may have 100,000 cases, and most
+/// have little to say.
+template <typename T>
+void put_if_set(Json& json, const char* key, const T& value) {
+  if (value != T()) {
+    json[key] = value;
+  }
+}
+
 /// Throws a UserError unless `json` is an object whose `schema` is at most `newest`.
 void require_schema(const Json& json, int newest, std::string_view what);
 

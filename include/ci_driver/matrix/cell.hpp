@@ -88,6 +88,8 @@ struct Cell {
   [[nodiscard]] bool has_outputs() const {
     return !outputs.empty() || !read_values.empty() || is_ending_read;
   }
+  /// Whether a cell that needs it has anything to take: a cache's tree, or outputs.
+  [[nodiscard]] bool delivers() const { return job->is_cache() || has_outputs(); }
   /// The name of a context that may make its stages differ between two runs on the same files.
   [[nodiscard]] std::optional<std::string> varying_context() const;
   /// The paths that it leaves for the cells that need it.

@@ -22,6 +22,6 @@ enum class TextOrigin {
 
 /// Whether the value of `expression` may hold text that the matrix's author did not choose.
 [[nodiscard]] bool gives_foreign_text(const expr::Expression& expression);
-[[nodiscard]] bool gives_foreign_text(const LocatedTemplates& texts);
+[[nodiscard]] bool gives_foreign_text(const LocatedTemplate& text);
 
 }  // namespace ci_driver::matrix
