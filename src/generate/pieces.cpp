@@ -47,17 +47,16 @@ void add_cell(const matrix::Matrix& matrix, const matrix::Cell& cell,
   }
 }
 
-void note_follower(const Caller& follower, Caller& caller) {
+void link_follower(Caller& follower, Caller& caller) {
   const bool takes = has(follower.givers, caller.job);
   caller.gives_to_refined |= takes && follower.is_refined();
   caller.gives_if_failed |= takes && !follower.job->needs_passes();
-  caller.has_follower |= !follower.is_plain &&
-                         (has(follower.followed, caller.job) || has(follower.awaited, caller.job));
-}
-
-void consult_for(const Caller& handler, Caller& follower) {
-  if (has(follower.followed, handler.job) || has(follower.awaited, handler.job)) {
-    for (const auto* jobs : {&handler.followed, &handler.consulted}) {
+  if (!has(follower.followed, caller.job) && !has(follower.awaited, caller.job)) {
+    return;
+  }
+  caller.has_follower |= !follower.is_plain;
+  if (caller.is_waiting_handler()) {
+    for (const auto* jobs : {&caller.followed, &caller.consulted}) {
       for (const matrix::Job* job : *jobs) {
         add_unique(follower.consulted, job);
       }
@@ -77,10 +76,7 @@ std::vector<Caller> callers_of(const matrix::Matrix& matrix) {
   }
   for (Caller& caller : callers) {
     for (Caller& follower : callers) {
-      note_follower(follower, caller);
-      if (caller.is_waiting_handler()) {
-        consult_for(caller, follower);
-      }
+      link_follower(follower, caller);
     }
   }
   return callers;

@@ -115,12 +115,8 @@ bool may_end_as_skipped(const Matrix& matrix, const Cell& cell) {
   if (cell.job->is_cache() || (!cell.reads_late_values && !cell.reads().has(attempt))) {
     return false;
   }
-  const auto has_condition = [](const Step& step) {
-    return std::ranges::any_of(
-        step.frames(), [](const Step::Frame& frame) { return frame.stage->condition.has_value(); });
-  };
   return cell.job_reads->in_condition.has(attempt) ||
-         std::ranges::all_of(steps_of(matrix, cell), has_condition);
+         std::ranges::all_of(steps_of(matrix, cell), &Step::has_condition);
 }
 
 /// Of a job that is only waited for, GitHub tells at most whether it failed.

@@ -172,11 +172,15 @@ Strings Step::names(const expr::Context& context) const {
   return names;
 }
 
+bool Step::has_condition() const {
+  return std::ranges::any_of(m_frames,
+                             [](const Frame& frame) { return frame.stage->condition.has_value(); });
+}
+
 expr::Truth Step::truth(const expr::Context& context) const {
-  const auto has_condition = [](const Frame& frame) { return frame.stage->condition.has_value(); };
   expr::Truth truth = expr::Truth::yes;
   bool minds_failure = true;
-  if (std::ranges::any_of(m_frames, has_condition)) {
+  if (has_condition()) {
     for_each_condition(context, [&](const LocatedTemplate& condition, const expr::Context& scope) {
       if (truth != expr::Truth::no) {
         truth = std::min(truth, truth_of(condition, scope));

@@ -63,9 +63,7 @@ Json to_json(const Declarations& declarations) {
     if (job.key) {
       json["key"] = *job.key;
     }
-    if (!job.not_inputs.empty()) {
-      json["not_inputs"] = job.not_inputs;
-    }
+    put_if_set(json, "not_inputs", job.not_inputs);
   }
   return {{"ignore", declarations.ignore},
           {"areas", declarations.areas},

@@ -14,9 +14,7 @@ Json sighting_to_json(const Sighting& sighting) {
                {"skipped", sighting.skipped},
                {"ended", sighting.ended},
                {"fingerprint", sighting.fingerprint}});
-  if (!sighting.forgotten_at.empty()) {
-    json["forgotten_at"] = sighting.forgotten_at;
-  }
+  put_if_set(json, "forgotten_at", sighting.forgotten_at);
   return json;
 }
 

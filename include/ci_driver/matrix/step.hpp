@@ -78,6 +78,8 @@ public:
   /// Whether an earlier stage decides what it runs, or a need's value its `if` or its items. Its
   /// tests then have no keys before the cell runs.
   [[nodiscard]] bool has_late_tests() const;
+  /// Whether it, or a stage that calls it, has an `if`.
+  [[nodiscard]] bool has_condition() const;
   /// Whether its conditions hold.
   [[nodiscard]] expr::Truth truth(const expr::Context& context) const;
   /// Whether they hold or, where some values are unknown, may hold.
