@@ -49,6 +49,9 @@ CellEnvironment::CellEnvironment(const Run& run, const matrix::Cell& cell, const
   m_variables["CI_DRIVER_CELL"] = cell.id;
   m_variables["CI_DRIVER_ARTIFACTS"] = paths.result / results::k_artifacts_folder;
   m_variables["GITHUB_WORKSPACE"] = paths.workspace;
+  if (std::string& temp = m_variables["RUNNER_TEMP"]; temp.empty()) {
+    temp = paths.runner_temp;
+  }
   if (cell.job->is_cache()) {
     m_variables["CI_DRIVER_CACHE_PATH"] = paths.workspace / cell.job->cache().path.value;
   }

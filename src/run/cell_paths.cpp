@@ -15,6 +15,7 @@ CellPaths::CellPaths(const Settings& settings, const matrix::Cell& cell)
       result(result_folder(settings, cell)),
       work(workspace / k_state_folder / "work" / slug(cell.id)),
       scratch(work / "scratch"),
+      runner_temp(work / "runner-temp"),
       venv(work / "venv"),
       checkouts(work / "checkouts"),
       checkpoint(work / "checkpoint.json"),

@@ -19,6 +19,7 @@ struct CellPaths {
   const fs::path result;  ///< Its result, logs and packed outputs.
   const fs::path work;    ///< Private to the cell, and emptied when it starts over. Holds the rest.
   const fs::path scratch;
+  const fs::path runner_temp;  ///< Stands in for the folder that a runner gives each job.
   const fs::path venv;
   const fs::path checkouts;
   const fs::path checkpoint;

@@ -127,6 +127,7 @@ void CellRunner::set_up(const CellInputs::RunNeed& run_need) {
   } else {
     start_over(run_need);
   }
+  fs::create_directories(m_paths.runner_temp);
 }
 
 bool CellRunner::go_on(const CellInputs::RunNeed& run_need) {

@@ -219,6 +219,7 @@ void StageRunner::apply(const Exports& exports) {
 void StageRunner::restore_folders() const {
   prepare_state_folder(m_paths.workspace);
   fs::create_directories(m_paths.scratch);
+  fs::create_directories(m_paths.runner_temp);
   fs::create_directories(m_paths.result);
 }
 

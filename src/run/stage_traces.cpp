@@ -170,10 +170,12 @@ void note_made_files(const CellPaths& paths, const std::vector<StageRecord*>& re
                        maker.made.emplace(path, time);
                        maker.made_stems.insert(stem_of_source(path));
                      });
-  for_each_made_file(paths.scratch, records,
-                     [](StageRecord& maker, const std::string& path, std::int64_t /*time*/) {
-                       maker.made_stems.insert(stem_of_source(path));
-                     });
+  for (const fs::path& folder : {paths.scratch, paths.runner_temp}) {
+    for_each_made_file(folder, records,
+                       [](StageRecord& maker, const std::string& path, std::int64_t /*time*/) {
+                         maker.made_stems.insert(stem_of_source(path));
+                       });
+  }
   for (StageRecord* record : records) {
     if (record->made.size() <= k_most_made_digests) {
       for (const auto& [path, time] : record->made) {

@@ -82,6 +82,23 @@ def test_dir_shell_scratch_and_changed(project):
     assert "there is no folder" in project.result()["reason"]
 
 
+def test_each_cell_has_an_empty_runner_temp_unless_the_caller_gives_one(project):
+    project.stages(
+        """
+        - run: test -z "$(ls -A "$RUNNER_TEMP")"; touch "$RUNNER_TEMP/x"
+        - run: test -f "$RUNNER_TEMP/x"
+        """,
+        "platforms: cpu\nmatrix: {n: [1, 2]}",
+    )
+    project.commit()
+    project("run", "test")
+    project("run", "test", env={"RUNNER_TEMP": ""})
+    given = project.outside / "given"
+    given.mkdir()
+    project("run", "test@cpu/n=1", env={"RUNNER_TEMP": given})
+    assert (given / "x").exists()
+
+
 def test_the_runners_files_work_between_stages_and_reach_later_steps(project):
     project.stages("""
         - run: |
