@@ -43,7 +43,7 @@ shapes: # Left out of what `schema` prints.
     shards: {<<: *count, description: Splits it into this many cells.}
     allow-failure: {anyOf: [*flag, *expression], description: A failure leaves the gate green.}
     reuse: {anyOf: [*flag, *tier, {type: array, items: *tier}], description: The tiers in which an earlier pass stands; by default presubmit.}
-    secrets: {<<: *texts, description: The secrets that its stages see.}
+    secrets: {<<: *texts, description: "The secrets that its stages see, or that an env reads as secrets.NAME."}
     environment: {<<: *text, description: The GitHub environment that it runs in.}
     permissions: {type: object, additionalProperties: {enum: [read, write, none]}, description: For its token.}
     runs-on: {<<: *runs-on, description: Replaces the platform's labels.}

@@ -92,8 +92,10 @@ public:
 
     const Scope inside =
         (stage.each.empty() ? scope : scope.with("each", each_shape(stage))).with("temp", {});
+    const Scope in_env = inside.with("secrets", any_shape());
     for (const LocatedTemplate* text : texts_of(stage)) {
-      check(inside, *text);
+      const auto is_text = [&](const auto& variable) { return &variable.value == text; };
+      check(std::ranges::any_of(stage.env, is_text) ? in_env : inside, *text);
     }
     if (const Recipe* recipe =
             stage.recipe ? find_named(m_matrix.recipes, stage.recipe->value) : nullptr) {
@@ -126,7 +128,7 @@ public:
       check(timeless, job->outputs());
       check_varying(scope.only({"platform", "matrix"}), job->varying);
       check_condition(scope.when_planning().with("pr", pull_request_shape()), job->condition);
-      check(scope, job->env);
+      check(scope.with("secrets", any_shape()), job->env);
       check(scope, job->stages);
       check_steps(scope, job->setup);
       check_steps(scope, job->after());

@@ -170,6 +170,9 @@ expr::Context full_context(const Matrix& matrix, const Cell& cell,
       .set("scratch", eval_context.scratch)
       .set("temp", eval_context.temp);
   add_planned_values(matrix, cell.reads(), eval_context, context);
+  if (cell.reads().has({"secrets"})) {
+    context.unknown.emplace_back("secrets");
+  }
   if (cell.reads_late_values) {
     mark_late_values(matrix, cell, context);
   }

@@ -16,6 +16,7 @@ std::optional<Matrix> run_passes(std::string file_name, std::string_view bytes,
   check_names(matrix, diagnostics);
   check_recipe_calls(matrix, diagnostics);
   check_expressions(matrix, diagnostics);
+  check_secret_variables(matrix, diagnostics);
   check_free_text(matrix, diagnostics);
   check_passed_through(matrix, diagnostics);
   expand_cells(matrix, diagnostics);

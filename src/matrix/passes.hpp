@@ -10,6 +10,8 @@ namespace ci_driver::matrix {
 void check_names(const Matrix& matrix, Diagnostics& diagnostics);
 void check_recipe_calls(const Matrix& matrix, Diagnostics& diagnostics);
 void check_expressions(const Matrix& matrix, Diagnostics& diagnostics);
+/// Checks that each job lists the secrets that its variables read.
+void check_secret_variables(const Matrix& matrix, Diagnostics& diagnostics);
 void check_free_text(const Matrix& matrix, Diagnostics& diagnostics);
 void check_passed_through(const Matrix& matrix, Diagnostics& diagnostics);
 void expand_cells(Matrix& matrix, Diagnostics& diagnostics);

@@ -1,6 +1,7 @@
 #include "ci_driver/matrix/resolve.hpp"
 
 #include "ci_driver/base/error.hpp"
+#include "ci_driver/matrix/secret_variables.hpp"
 
 namespace ci_driver::matrix {
 namespace {
@@ -166,7 +167,7 @@ ResolvedCell resolve(const Matrix& matrix, const Cell& cell, const expr::Context
   ResolvedCell resolved;
   for (const Named<LocatedTemplate>& variable : env_of(matrix, *cell.job)) {
     try {
-      resolved.env[variable.name] = render(variable.value, context);
+      resolved.env[variable.name] = render_without_secrets(variable.value, context);
     } catch (const UserError&) {
       if (variable.value.value.is_known(context)) {  // Else it may be only the stand-ins that fail.
         throw;

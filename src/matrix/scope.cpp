@@ -27,7 +27,7 @@ std::string where_it_exists(const std::string& path) {
       {"each", "'each' exists in the command of a stage that has an 'each'"},
       {"inputs", "'inputs' exists in a recipe's stages; the inputs of a dispatch are 'params'"},
       {"secrets",
-       "list the secret under the job's 'secrets', and read it as an environment variable"},
+       "only a job's or a stage's 'env' can read a secret; set a variable there, and read that"},
       {"github.token",
        "list GITHUB_TOKEN under the job's 'secrets', and read it as an environment variable"}};
   return value_or(hints, path);

@@ -7,6 +7,7 @@
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/matrix/free_text.hpp"
 #include "ci_driver/matrix/named_files.hpp"
+#include "ci_driver/matrix/secret_variables.hpp"
 #include "measure.hpp"
 #include "recipe_call.hpp"
 #include "script.hpp"
@@ -297,7 +298,10 @@ Invocation Step::invocation(const expr::Context& context) const {
       result.dir = fs::path(result.dir) / render(*stage.dir, scopes[i]);
     }
     for (const Named<LocatedTemplate>& variable : stage.env) {
-      result.env.try_emplace(variable.name, render(variable.value, scopes[i]));
+      const std::string value = render_without_secrets(variable.value, scopes[i]);
+      if (result.env.try_emplace(variable.name, value).second && reads_secrets(variable.value)) {
+        result.secret_env.push_back({variable.name, &variable.value, scopes[i]});
+      }
     }
     // What a calling stage collects is there once the recipe's last stage has run.
     if (ends(i)) {

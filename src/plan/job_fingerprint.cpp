@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "ci_driver/matrix/has_work.hpp"
+#include "ci_driver/matrix/secret_variables.hpp"
 #include "definition_hasher.hpp"
 
 namespace ci_driver::plan {
@@ -36,6 +37,8 @@ void add_job_keys(const matrix::Cell& cell, DefinitionHasher& hash) {
     hash.key({"if-needs"}).add("if-needs", matrix::k_if_needs(job.if_needs.value));
   }
   hash.key({"secrets"}).add_all("secret", values_of(job.secrets));
+  // Even a stage that does not run takes the secret that it reads from the others.
+  hash.add_all("secret for env", secrets_read_by_env(cell));
   for (const auto& [name, access] : job.permissions) {
     hash.key({"permissions", name}).add("permission", name).add("is", access);
   }

@@ -1,6 +1,7 @@
 #include "cell_environment.hpp"
 
 #include "ci_driver/base/variables.hpp"
+#include "ci_driver/matrix/secret_variables.hpp"
 #include "secret_names.hpp"
 #include "task.hpp"
 
@@ -28,6 +29,17 @@ std::string output_variable(std::string name) {
   return "CI_DRIVER_OUTPUT_" + name;
 }
 
+/// A job may list one secret in two spellings, of which a local caller sets only one.
+expr::Value secrets_context(const matrix::Cell& cell, const StringMap& env) {
+  StringMap values;
+  for (const std::string& name : secrets_read_by_env(cell)) {
+    if (std::string& value = values[lower_ascii(name)]; value.empty()) {
+      value = value_or(env, name);
+    }
+  }
+  return expr::Object(values.begin(), values.end());
+}
+
 }  // namespace
 
 void Exports::add(Exports later) {
@@ -44,6 +56,7 @@ CellEnvironment::CellEnvironment(const Run& run, const matrix::Cell& cell, const
       m_context(context_of(run, cell, paths)),
       m_workspace(paths.workspace),
       m_variables(run.settings.env),
+      m_secrets(secrets_context(cell, run.settings.env)),
       m_restricts_gpus(!run.settings.no_gpu_check || !cell.uses_gpu()) {
   drop_what_stages_must_not_see(run, *cell.job);
   m_variables["CI_DRIVER_CELL"] = cell.id;
@@ -71,8 +84,11 @@ CellEnvironment::CellEnvironment(const Run& run, const matrix::Cell& cell, const
   }
   for (const auto& [name, span, text] : env_of(m_matrix, *cell.job)) {
     const bool is_late = cell.reads_late_values && !text.value.is_known(m_context);
-    m_variables[name] = is_late ? text.value.source() : matrix::render(text, m_context);
+    m_variables[name] =
+        is_late ? text.value.source() : matrix::render_without_secrets(text, m_context);
   }
+  std::ranges::copy_if(cell.job->env, std::back_inserter(m_secret_env), matrix::reads_secrets,
+                       &matrix::Env::value_type::value);
 }
 
 void CellEnvironment::add_needs(const std::map<std::size_t, matrix::Ended>& endings) {
@@ -81,13 +97,14 @@ void CellEnvironment::add_needs(const std::map<std::size_t, matrix::Ended>& endi
   }
   matrix::add_needs(m_matrix, m_cell, endings, m_context);
   for (const auto& [name, span, text] : env_of(m_matrix, *m_cell.job)) {
-    m_variables[name] = matrix::render(text, m_context);
+    m_variables[name] = matrix::render_without_secrets(text, m_context);
   }
 }
 
 void CellEnvironment::drop_what_stages_must_not_see(const Run& run, const matrix::Job& job) {
+  const Strings for_env = secrets_read_by_env(m_cell);
   for (const std::string& name : secret_names(run.matrix, run.settings.env)) {
-    if (!has(values_of(job.secrets), name)) {
+    if (!has(values_of(job.secrets), name) || has(for_env, name)) {
       m_variables.erase(name);
     }
   }
@@ -123,6 +140,7 @@ process::Command CellEnvironment::command_for(const matrix::Invocation& invocati
   for (const auto& [name, value] : invocation.env) {
     command.env[name] = value;
   }
+  add_secret_variables(invocation, command.env);
   if (!m_path.empty()) {
     command.env["PATH"] =
         join(m_path, ":") + ":" + value_or(command.env, "PATH", "/usr/local/bin:/usr/bin:/bin");
@@ -131,6 +149,21 @@ process::Command CellEnvironment::command_for(const matrix::Invocation& invocati
     gpu::set_visible_devices(command.env, m_gpus);
   }
   return command;
+}
+
+void CellEnvironment::add_secret_variables(const matrix::Invocation& invocation,
+                                           StringMap& env) const {
+  if (!m_secrets) {
+    return;
+  }
+  for (const auto& [name, span, text] : m_secret_env) {
+    if (!invocation.env.contains(name)) {
+      env[name] = matrix::render_with_secrets(text, m_context, *m_secrets);
+    }
+  }
+  for (const auto& [name, text, context] : invocation.secret_env) {
+    env[name] = matrix::render_with_secrets(*text, context, *m_secrets);
+  }
 }
 
 process::Command CellEnvironment::command_for(Strings arguments) const {
@@ -143,6 +176,8 @@ void CellEnvironment::apply(const Exports& exports) {
   for (const auto& [name, value] : exports.variables) {
     m_variables[name] = value;
   }
+  std::erase_if(m_secret_env,
+                [&](const auto& variable) { return exports.variables.contains(variable.name); });
   m_path.insert(m_path.begin(), exports.folders.rbegin(), exports.folders.rend());
   export_outputs(exports.outputs);
 }

@@ -27,12 +27,14 @@ public:
   /// Throws a UserError if a variable's expression fails.
   CellEnvironment(const Run& run, const matrix::Cell& cell, const CellPaths& paths);
 
-  /// The command that runs the file `script`.
+  /// The command that runs the file `script`. Throws a UserError if an expression fails on a
+  /// secret.
   [[nodiscard]] process::Command command_for(const matrix::Invocation& invocation,
                                              const fs::path& script) const;
   /// A command of the driver's own, such as pip.
   [[nodiscard]] process::Command command_for(Strings arguments) const;
 
+  /// With a stand-in for each secret that the job's `env` reads.
   [[nodiscard]] const StringMap& variables() const { return m_variables; }
   /// The names of the caller's variables that a cache's build does not inherit.
   [[nodiscard]] const Strings& withheld() const { return m_withheld; }
@@ -44,11 +46,14 @@ public:
   void add_needs(const std::map<std::size_t, matrix::Ended>& endings);
   /// Later commands also get the outputs, as `CI_DRIVER_OUTPUT_*` variables.
   void apply(const Exports& exports);
+  /// Leaves the stand-ins for secrets in commands too, so that they can be shown.
+  void keep_stand_ins() { m_secrets.reset(); }
   /// Shows commands these GPUs alone. The lease must outlive the commands.
   void use_gpus(const gpu::Lease& lease);
 
 private:
   void drop_what_stages_must_not_see(const Run& run, const matrix::Job& job);
+  void add_secret_variables(const matrix::Invocation& invocation, StringMap& env) const;
   void export_outputs(const StringMap& outputs);
 
   const matrix::Matrix& m_matrix;
@@ -56,6 +61,8 @@ private:
   expr::Context m_context;
   fs::path m_workspace;
   StringMap m_variables;
+  std::optional<expr::Value> m_secrets;  ///< The context `secrets`.
+  matrix::Env m_secret_env;  ///< The job's variables that read it, until a stage replaces them.
   Strings m_withheld;
   Strings m_path;         ///< The folders before PATH, in the order that they are searched.
   bool m_restricts_gpus;  ///< False for a GPU cell with `--no-gpu-check`, which sees them all.

@@ -1,6 +1,7 @@
 #include "cell_environment.hpp"
 #include "cell_state.hpp"
 #include "ci_driver/base/json.hpp"
+#include "ci_driver/matrix/secret_variables.hpp"
 #include "narrowing.hpp"
 #include "secret_names.hpp"
 #include "stage_files.hpp"
@@ -46,6 +47,7 @@ public:
         m_state(run, run.cell(index), m_paths, m_environment, m_secrets),
         m_goes_on(m_state.take_up()) {
     add_secrets(m_secrets, run.matrix, *m_cell.job, run.settings.env);
+    m_environment.keep_stand_ins();
     if (m_cell.uses_gpu()) {
       m_environment.use_gpus(placeholder_lease(m_cell.platform()));
     }
@@ -54,9 +56,12 @@ public:
   [[nodiscard]] Json describe() const {
     const StringMap env = m_environment.command_for(Strings()).env;
     const inputs::VenvRequest venv = venv_request(m_run, m_cell, m_paths, m_environment);
+    Strings passed_on = values_of(m_cell.job->secrets);
+    const Strings for_env = secrets_read_by_env(m_cell);
+    std::erase_if(passed_on, [&](const std::string& name) { return has(for_env, name); });
     Json cell{{"id", m_cell.id},
               {"env", difference(m_run.settings.env, env, m_secrets)},
-              {"secrets", values_of(m_cell.job->secrets)},
+              {"secrets", passed_on},
               {"supplies",
                m_goes_on ? Strings() : inputs::dry_run_environment(m_run.settings.services, venv)},
               {"stages", Json::array()}};

@@ -50,6 +50,86 @@ def test_a_secret_is_masked_in_the_encodings_that_tools_print(project):
         assert [line for line in lines if "***" not in line or len(line) > 16] == []
 
 
+def test_a_secret_that_an_env_reads_reaches_only_those_variables(project):
+    project.matrix("""
+        platforms: {cpu: {runs-on: x}}
+        recipes:
+          login:
+            inputs: {user: nobody}
+            stages:
+              - env: {LOGIN: "${{ format('{0}:{1}', inputs.user, secrets.hf_token) }}"}
+                run: test "$LOGIN" = "ann:$(cat ../hf)"
+        jobs:
+          test:
+            secrets: [GITHUB_TOKEN, HF_TOKEN, FOR_JOB, PLAIN, UNSET]
+            env: {HEADER: "Bearer ${{ secrets.FOR_JOB }}", EMPTY: "${{ secrets.UNSET }}"}
+            stages:
+              - env: {GH_TOKEN: "${{ secrets.GITHUB_TOKEN }}", HF_TOKEN: "${{ secrets.HF_TOKEN }}"}
+                run: echo "1 $GH_TOKEN ${GITHUB_TOKEN-no} $HF_TOKEN"; printf %s "$HF_TOKEN" > ../hf
+              - run: echo "2 ${GH_TOKEN-no} ${HF_TOKEN-no} ${FOR_JOB-no} $PLAIN $HEADER [${EMPTY-no}]"
+              - {recipe: login, with: {user: ann}}
+              - {env: {HEADER: own}, run: echo "3 $HEADER"; echo HEADER=later >> "$GITHUB_ENV"}
+              - run: echo "4 $HEADER"
+    """)
+    env = {name: f"sesame-{name}" for name in ("GITHUB_TOKEN", "HF_TOKEN", "FOR_JOB", "PLAIN")}
+    out = project("run", "test", env=env).out
+    for line in ("1 *** no ***", "2 no no no *** Bearer *** []", "3 own", "4 later"):
+        assert line in out.splitlines()
+    assert project.read("../hf") == env["HF_TOKEN"]
+
+
+def test_nothing_that_is_kept_or_shown_depends_on_the_secret_of_an_env(project):
+    project.stages(
+        """
+        - name: build
+          env: {WORD: "${{ fromJSON(secrets.KEY).word }}"}
+          run: test "$WORD" = "$OF_JOB"
+        - {name: check, run: test -n "$OF_JOB"}
+        """,
+        'platforms: cpu\nsecrets: KEY\nenv: {OF_JOB: "${{ fromJSON(secrets.KEY).word }}"}',
+    )
+    project.commit()
+    one, other = ({"KEY": json.dumps({"word": f"sesame-{n}"})} for n in (1, 2))
+    assert project.plan(env=one).fingerprints == project.plan(env=other).fingerprints
+    shown = project("run", "test", "--dry-run", env=one).text
+    assert "export WORD='<fromJSON(secrets.KEY).word>'" in shown and "is passed on" not in shown
+    shown += project("run", "test", env=one).text
+    assert "continuing from" in project("run", "test", "--stage", "check", env=other).text
+    shown += project("run", "test", env={"KEY": '{"word": "sesame'}, code=1).text
+    assert "may quote a secret" in shown and "sesame" not in shown
+    kept = [path for path in project.outside.rglob("*") if path.is_file()]
+    assert [path for path in kept if b"sesame" in path.read_bytes()] == []
+
+
+def test_a_fingerprint_covers_how_secrets_are_read(project):
+    def fingerprint(value, condition="true", word="a"):
+        project.stages(
+            f'- run: make\n- {{if: "{condition}", run: make, env: {{X: "{value}"}}}}',
+            "platforms: cpu\nsecrets: [A, B]",
+            f"values: {{word: {word}}}",
+        )
+        return project.plan()["test@cpu"]["fingerprint"]
+
+    project.commit({"README": ""})
+    found = [
+        fingerprint("${{ secrets.A || secrets.B }}"),
+        fingerprint("${{ secrets.B || secrets.A }}"),
+        fingerprint("${{ secrets.A || values.word }}"),
+        fingerprint("${{ secrets.A || values.word }}", word="b"),
+        fingerprint("${{ secrets.A }}", "false"),  # The first stage loses A.
+        fingerprint("plain", "false"),
+    ]
+    assert len(set(found)) == len(found)
+
+
+def test_an_output_cannot_hold_the_secret_of_an_env(project):
+    project.stages(
+        '- {env: {X: "${{ secrets.KEY }}"}, run: echo "$X" > out}',
+        "platforms: cpu\nsecrets: KEY\noutputs: out",
+    )
+    assert "holds the secret KEY" in project("run", env={"KEY": SECRET}, code=1).text
+
+
 def test_secrets_that_setup_steps_mention_are_masked_and_still_reach_the_stages(project):
     project.matrix("""
         platforms:

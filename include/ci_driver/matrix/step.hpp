@@ -20,7 +20,14 @@ struct Measure {
   std::optional<double> max;
 };
 
-/// One command, with nothing left to evaluate.
+/// A variable of a stage that reads a secret: see secret_variables.hpp.
+struct SecretVariable {
+  std::string name;
+  const LocatedTemplate* text;
+  expr::Context context;
+};
+
+/// One command, with nothing left to evaluate but its secrets.
 struct Invocation {
   std::string script;
   std::optional<std::string> shell;
@@ -29,6 +36,7 @@ struct Invocation {
   Strings junit;
   Strings coverage;
   std::vector<Measure> measures;
+  std::vector<SecretVariable> secret_env = {};  ///< Those for which `env` has only a stand-in.
 };
 
 /// The variable in which a command finds its stage's `select`.
