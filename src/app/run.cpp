@@ -11,6 +11,7 @@
 #include "ci_driver/base/remembered_digest.hpp"
 #include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/process/signals.hpp"
 #include "ci_driver/run/runner.hpp"
@@ -170,7 +171,22 @@ std::string github_key_of(const results::Result& result, const plan::Plan& plan)
                    *fingerprint;
 }
 
-StringMap step_outputs_of(const plan::Plan& plan,
+/// Adds what the `with` of a `workflow:` job reads. The values are the result's, which hold no
+/// secret, and not those that the stages themselves gave the runner.
+void add_outputs_for_calls(const matrix::Matrix& matrix, const results::Result& result,
+                           StringMap& outputs) {
+  const matrix::Cell& cell = *std::ranges::find(matrix.cells, result.cell, &matrix::Cell::id);
+  if (cell.gives_result_to_call && result.status != results::Status::skipped) {
+    outputs[matrix::run_step_output(matrix::k_ran_output)] = "true";
+  }
+  for (const auto& [name, value] : result.outputs) {
+    if (cell.values_for_calls.contains(lower_ascii(name))) {
+      outputs.try_emplace(matrix::run_step_output(matrix::value_output(name)), value);
+    }
+  }
+}
+
+StringMap step_outputs_of(const matrix::Matrix& matrix, const plan::Plan& plan,
                           const std::vector<results::ResultFolder>& finished,
                           const Recorders& recorders) {
   const std::string save =
@@ -184,6 +200,9 @@ StringMap step_outputs_of(const plan::Plan& plan,
   // The step succeeds if the failure is allowed, so this tells the jobs that follow it.
   if (!finished.empty() && finished.back().result.status == results::Status::failed) {
     outputs["ci-driver-failed"] = "true";
+  }
+  if (!finished.empty()) {
+    add_outputs_for_calls(matrix, finished.back().result, outputs);
   }
   return outputs;
 }
@@ -227,7 +246,7 @@ RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRe
 
   StringMap step_outputs;
   if (project.context().is_workflow_step) {
-    step_outputs = step_outputs_of(plan, finished, recorders);
+    step_outputs = step_outputs_of(project.matrix, plan, finished, recorders);
   }
   auto no_match = judge_matches(project, run, finished);
   return {judge_scheduled(project.past.passes, schedule, std::move(finished)),

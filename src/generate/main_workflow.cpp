@@ -54,8 +54,8 @@ Strings needs_of(const Caller& caller, const RefineJobs& refiners) {
   return ids;
 }
 
-Node caller_job(const matrix::Matrix& matrix, const Caller& caller, const RefineJobs& refiners,
-                const Conditions& conditions) {
+Node caller_job(const matrix::Matrix& matrix, const std::vector<Caller>& callers,
+                const Caller& caller, const RefineJobs& refiners, const Conditions& conditions) {
   const matrix::Job& job = *caller.job;
   const std::string cells = conditions.cells_of(job);
 
@@ -69,7 +69,11 @@ Node caller_job(const matrix::Matrix& matrix, const Caller& caller, const Refine
     const matrix::WorkflowCall& call = job.workflow_call();
     node["uses"] = Node::of(call.file.value);
     if (!call.with.entries.empty()) {
-      node["with"] = translate(call.with, {*job.platform, cells + "[0]", "needs.plan.outputs"});
+      const auto need = [&](const expr::Reference& reference) {
+        return translate_need(callers, caller, reference);
+      };
+      node["with"] =
+          translate(call.with, {*job.platform, cells + "[0]", "needs.plan.outputs", need});
     }
   } else {
     node["uses"] = Node::of("./.github/workflows/" + workflow_file(matrix, job.platform->name));
@@ -173,7 +177,7 @@ Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& call
       jobs[everything.back()] = refiners.job_for(caller, matrix, checkout, conditions);
     }
     everything.push_back(caller_id(*caller.job));
-    jobs[everything.back()] = caller_job(matrix, caller, refiners, conditions);
+    jobs[everything.back()] = caller_job(matrix, callers, caller, refiners, conditions);
   }
   fill_reporting_job(gate, matrix, source, false);
   add_job_results(step_named(gate, "Report"), everything);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +34,11 @@ struct Caller {
   bool may_be_excused = false;   ///< Whether a cell of it has `allow-failure`.
   bool has_follower = false;     ///< Whether a caller that is not plain starts after it.
   bool gives_if_failed = false;  ///< Whether a caller with `if-needs` takes its outputs.
+  std::set<std::string> values_for_calls = {};  ///< As in `matrix::Cell`.
+  bool gives_result_to_call = false;
+  /// Whether its workflow needs the output `ran`. GitHub sees a cell that ends as skipped as a
+  /// success.
+  bool tells_whether_it_ran = false;
 
   [[nodiscard]] bool takes_outputs() const { return !givers.empty(); }
   /// Whether early cutoff may leave out some of its cells, so that a refine job goes before it.
@@ -43,7 +51,7 @@ struct Caller {
   }
   /// Whether its workflow needs the output `failed`. GitHub sees an allowed failure as a success.
   [[nodiscard]] bool tells_of_allowed_failure() const {
-    return may_be_excused && has_follower && !job->is_workflow_call();
+    return may_be_excused && (has_follower || gives_result_to_call) && !job->is_workflow_call();
   }
 };
 
@@ -61,7 +69,15 @@ struct Binding {
   const matrix::Platform& platform;
   std::string cell;         ///< An expression for the cell's entry in the plan job's output.
   std::string tier = cell;  ///< One for the object that has `tier`.
+  /// Gives GitHub's spelling of a reference to `needs`, if that differs.
+  std::function<std::optional<std::string>(const expr::Reference&)> need = {};
 };
+
+/// What GitHub must evaluate for a reference to a job in the `with` of `call`. Nothing if the
+/// reference can stay as it is.
+[[nodiscard]] std::optional<std::string> translate_need(const std::vector<Caller>& callers,
+                                                        const Caller& call,
+                                                        const expr::Reference& reference);
 
 /// `node` with our contexts replaced by what GitHub can evaluate.
 [[nodiscard]] Node translate(Node node, const Binding& binding);

@@ -207,12 +207,38 @@ void fill_endings(Node& workflow, const std::vector<Caller>& callers) {
     call["inputs"].erase("unpassed");
     step_named(job, "Run")["env"].erase("CI_DRIVER_UNPASSED");
   }
-  if (std::ranges::none_of(callers, &Caller::tells_of_allowed_failure)) {
-    call.erase("outputs");
-    job.erase("outputs");
-  }
   if (std::ranges::any_of(callers, &Caller::gives_if_failed)) {  // Followers read the result.
     step_named(job, "Upload the outputs")["if"] = expression("!cancelled() && matrix.cell.outputs");
+  }
+}
+
+void add_workflow_output(Node& workflow, const std::string& name, const std::string& description) {
+  Node& output = workflow["on"]["workflow_call"]["outputs"][name];
+  output["description"] = Node::of(description);
+  output["value"] = expression("jobs.cell.outputs." + name);
+  workflow["jobs"]["cell"]["outputs"][name] =
+      expression("steps.ci-driver.outputs." + matrix::run_step_output(name));
+}
+
+/// Declares the outputs that the main workflow reads.
+void fill_outputs(Node& workflow, const std::vector<Caller>& callers) {
+  Node& call = workflow["on"]["workflow_call"];
+  Node& job = workflow["jobs"]["cell"];
+  if (std::ranges::none_of(callers, &Caller::tells_of_allowed_failure)) {
+    call["outputs"].erase("failed");
+    job["outputs"].erase("failed");
+  }
+  for (const Caller& caller : callers) {
+    if (caller.tells_whether_it_ran) {
+      add_workflow_output(workflow, matrix::k_ran_output, "Set if a cell did not end as skipped");
+    }
+    for (const std::string& name : caller.values_for_calls) {
+      add_workflow_output(workflow, matrix::value_output(name), "What a stage wrote as " + name);
+    }
+  }
+  if (job["outputs"].entries.empty()) {
+    call.erase("outputs");
+    job.erase("outputs");
   }
 }
 
@@ -273,6 +299,7 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
   insert_if_any("upload-ledger", &Caller::reuses_tests);
   fill_records(job, callers);
   fill_endings(workflow, callers);
+  fill_outputs(workflow, callers);
   insert_steps(job, "job-after", guarded_steps(callers, binding, &matrix::Job::after));
   return workflow;
 }

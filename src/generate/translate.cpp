@@ -71,6 +71,9 @@ std::string rewrite(const Expression& expression, const Binding& binding) {
     } else if (is_rooted_at(reference, "platform")) {
       text += literal(reference.resolve(known_context(binding)));
       at = reference.end;
+    } else if (const auto need = binding.need ? binding.need(reference) : std::nullopt) {
+      text += *need;
+      at = reference.end;
     }
   }
   return std::string(trim(text + source.substr(at)));

@@ -1,6 +1,7 @@
 #include "ci_driver/generate/workflow_digest.hpp"
 
 #include "ci_driver/base/hash.hpp"
+#include "ci_driver/matrix/actions.hpp"
 #include "ci_driver/matrix/context.hpp"
 #include "folder_steps.hpp"
 #include "pieces.hpp"
@@ -56,6 +57,15 @@ void add_caller(Hasher& hash, const Caller& caller) {
   }
 }
 
+/// These also decide which outputs the platforms' workflows declare.
+void add_needs_in_with(Hasher& hash, const std::vector<Caller>& callers, const Caller& caller) {
+  matrix::for_each_reference(caller.job->with(), [&](const auto& reference, const auto& /*span*/) {
+    if (const auto text = translate_need(callers, caller, reference)) {
+      hash.add("reads", *text);
+    }
+  });
+}
+
 }  // namespace
 
 std::string workflow_digest(const matrix::Matrix& matrix) {
@@ -78,8 +88,10 @@ std::string workflow_digest(const matrix::Matrix& matrix) {
   }
   hash.add(matrix::k_driver_kinds(matrix.driver.kind),
            matrix.driver.source + matrix.driver.sha256 + matrix.driver.ref);
-  for (const Caller& caller : callers_of(matrix)) {
+  const std::vector<Caller> callers = callers_of(matrix);
+  for (const Caller& caller : callers) {
     add_caller(hash, caller);
+    add_needs_in_with(hash, callers, caller);
     for (const matrix::Folder& folder : folders_of(matrix, *caller.job)) {
       hash.add("folder", folder.name);
     }

@@ -71,4 +71,17 @@ void for_each_passed_through(const yaml::Node& node,
   }
 }
 
+void for_each_reference(const yaml::Node& node,
+                        const std::function<void(const expr::Reference&, const Span&)>& visit) {
+  for_each_passed_through(node, [&](const expr::Template& text, const Span& span) {
+    for (const expr::Template::Part& part : text.parts()) {
+      if (part.expression) {
+        for (const expr::Reference& reference : part.expression->references()) {
+          visit(reference, span);
+        }
+      }
+    }
+  });
+}
+
 }  // namespace ci_driver::matrix

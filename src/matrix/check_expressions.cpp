@@ -216,7 +216,7 @@ private:
   }
 
   /// In what GitHub evaluates, `steps`, `needs` and `inputs` are GitHub's. A stage, a job that has
-  /// stages or a parameter would silently be empty there.
+  /// stages or a parameter would silently be empty there. Only in `with` is such a job translated.
   void refuse_our_outputs(const Job& job) {
     const auto is_stage = [&](const std::string& id) {
       return std::ranges::any_of(job.stages, [&](const Stage& stage) {
@@ -226,7 +226,8 @@ private:
     const auto is_our_need = [&](const std::string& name) {
       const auto is_named = [&](const auto& other) { return expr::same_name(other.name, name); };
       const auto has_stages = [&](const auto& other) {
-        return !other->is_workflow_call() && is_named(*other);
+        return (job.is_workflow_call() ? other->is_cache() : !other->is_workflow_call()) &&
+               is_named(*other);
       };
       return name != "plan" && (std::ranges::any_of(m_matrix.jobs, has_stages) ||
                                 std::ranges::any_of(m_matrix.wheels, is_named) ||
@@ -249,7 +250,10 @@ private:
           }
         }
         if (std::ranges::any_of(reads.members_of({"needs"}), is_our_need)) {
-          m_diagnostics.error(span, "GitHub's 'needs' has only jobs that call a workflow",
+          m_diagnostics.error(span,
+                              job.is_workflow_call()
+                                  ? "in 'with', 'needs' has only jobs"
+                                  : "GitHub's 'needs' has only jobs that call a workflow",
                               "only a stage can read this need");
         }
       });

@@ -22,6 +22,7 @@ std::optional<Matrix> run_passes(std::string file_name, std::string_view bytes,
   expand_cells(matrix, diagnostics);
   if (!diagnostics.has_errors()) {
     link_values(matrix, diagnostics);
+    link_calls(matrix, diagnostics);
     link_keyed_stages(matrix, diagnostics);
   }
   check_folders(matrix, diagnostics);

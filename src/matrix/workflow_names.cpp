@@ -22,6 +22,25 @@ std::string caller_id(const Job& job) {
   return is_usable ? word : "job-" + word;
 }
 
+std::optional<std::string> job_named_in_call(const expr::Reference& reference) {
+  const Strings path = reference.lower_path();
+  if (path.size() < 2 || path[0] != "needs") {
+    return std::nullopt;
+  }
+  const bool is_of_planner =
+      path[1] == "plan" && path.size() > 3 &&
+      has(words("cells enabled-jobs going-stale is-pr tier to-refine write-caches"), path[3]);
+  return is_of_planner ? std::nullopt : std::optional(reference.path[1].name);
+}
+
+std::string value_output(const std::string& name) {
+  return "value-" + lower_ascii(name);
+}
+
+std::string run_step_output(const std::string& output) {
+  return "ci-driver-" + output;
+}
+
 std::string refine_job_id(std::size_t number) {
   return "_" + refine_slug(number);
 }

@@ -310,6 +310,42 @@ def test_plan_fails_with_the_fix_once_the_workflows_no_longer_fit(project, gener
     project("plan")
 
 
+def write_call(project, stage, read, keys=""):
+    project.write({f"{FOLDER}/publish.yml": "on: workflow_call\n"})
+    project.matrix(f"""
+        jobs:
+          plan: {{platforms: cpu, secrets: KEY, stages: [{stage}], {keys}}}
+          publish: {{workflow: publish.yml, needs: plan, with: {{a: "${{{{ needs.plan.{read} }}}}"}}}}
+    """)
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        ("run: make", "outputs.v"),
+        ("run: make", "result", "allow-failure: true"),
+        ("{run: make, if: github.run_attempt == 1}", "result"),
+    ],
+)
+def test_workflows_no_longer_fit_once_a_call_needs_other_outputs(project, later):
+    write_call(project, "run: make", "result")
+    project("generate")
+    write_call(project, *later)
+    assert "run `ci-driver generate`" in project("plan", code=1).err
+
+
+def test_no_secret_reaches_a_called_workflow_as_a_value(project):
+    write_call(project, 'run: echo "v=is $KEY" >> "$GITHUB_OUTPUT"', "outputs.v")
+    project("generate")
+    project.commit()
+    assert "needs.plan-cpu.outputs.value-v" in project.read(f"{FOLDER}/ci.yml")
+    declared = yaml.safe_load(project.read(f"{FOLDER}/ci-cpu.yml"))["jobs"]["cell"]["outputs"]
+    assert declared == {"value-v": "${{ steps.ci-driver.outputs.ci-driver-value-v }}"}
+    outputs = project.outputs("run", "plan", env=project.push() | {"KEY": "sesame"}, code=1)
+    assert outputs["ci-driver-value-v"] == "is ***"
+    assert "has a secret in it" in project.result("plan@cpu")["reason"]
+
+
 def test_files_of_another_version_still_fit(project, generated):
     project.write(
         {

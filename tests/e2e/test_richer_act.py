@@ -16,18 +16,21 @@ nightly: {daily: "0 3 * * *", weekly: "0 5 * * 0"}
 params:
   lint: {options: [good, bad]}
   note: {default: none}
-platforms: {cpu: {runs-on: ubuntu-24.04}}
+platforms: {cpu: {runs-on: ubuntu-24.04}, arm: {runs-on: ubuntu-24.04}}
 areas: {version: version, tests: tests}
 jobs:
   lint:
+    platforms: cpu
     when: [postsubmit, weekly]
     allow-failure: true
     stages: [run: "echo why=style >> $GITHUB_OUTPUT; test ${{ params.lint }} = good"]
   version:
+    platforms: cpu
     areas: version
     when: postsubmit
     stages: [run: echo "number=$(cat version)" >> $GITHUB_OUTPUT]
   test:
+    platforms: cpu
     areas: tests
     when: [presubmit, postsubmit]
     needs: version
@@ -40,17 +43,55 @@ jobs:
       - if: steps.first.outcome == 'success'
         run: echo "test ${{ needs.version.outputs.number }} ${{ steps.first.outputs.x }} ${{ github.event_name }} $NOTE"
   alert:
+    platforms: cpu
     when: [postsubmit, weekly]
     needs: lint
     if-needs: failed
     stages: [run: "echo alert ${{ needs.lint.result }} ${{ needs.lint.outputs.why }}"]
-  triage: {when: postsubmit, needs: lint, waits-for: test, if-needs: failed, stages: [run: "true"]}
-  publish: {when: postsubmit, waits-for: triage, stages: [run: "true"]}
+  triage: {platforms: cpu, when: postsubmit, needs: lint, waits-for: test, if-needs: failed, stages: [run: "true"]}
+  publish: {platforms: cpu, when: postsubmit, waits-for: triage, stages: [run: "true"]}
   summary:
+    platforms: cpu
     when: [postsubmit, daily]
     waits-for: [lint, test]
     if-needs: any
     stages: [run: "echo summary ${{ needs.lint.result }} ${{ needs.test.result }} on-${{ schedule }}"]
+  py3.12:
+    when: daily
+    platforms: [cpu, arm]
+    stages: [run: "echo Tag=${{ platform.name == 'arm' && 'of-arm' || '' }} >> $GITHUB_OUTPUT"]
+  idle:
+    platforms: cpu
+    when: daily
+    needs: py3.12
+    stages: [{if: "needs['py3.12'].outputs.none", run: "true"}]
+  excused: {platforms: cpu, when: daily, allow-failure: true, stages: [run: "echo failed=why >> $GITHUB_OUTPUT; false"]}
+  call.1:
+    when: daily
+    workflow: echo.yml
+    needs: [py3.12@*, idle, excused]
+    if-needs: any
+    with:
+      text: >-
+        ${{ needs['py3.12'].outputs.tag }} ${{ needs['py3.12'].result }} ${{ needs.idle.result }}
+        ${{ needs.excused.result }} ${{ needs.excused.outputs.failed }}
+  plan:
+    when: daily
+    workflow: echo.yml
+    needs: call.1
+    with: {text: "again ${{ needs['call.1'].outputs.text }} ${{ needs.plan.outputs.tier }}"}
+"""
+ECHO = """
+on:
+  workflow_call:
+    inputs: {text: {type: string}}
+    outputs: {text: {value: "${{ jobs.echo.outputs.text }}"}}
+jobs:
+  echo:
+    runs-on: ubuntu-24.04
+    outputs: {text: "${{ steps.echo.outputs.text }}"}
+    steps:
+      - {id: echo, env: {TEXT: "${{ inputs.text }}"}, run: echo "text=$TEXT" | tee -a "$GITHUB_OUTPUT"}
 """
 TEST = "test@cpu/name=one"
 
@@ -59,6 +100,7 @@ def test_the_generated_workflows_follow_the_matrix(request, project):
     if not in_a_network_of_its_own(request):
         return
     project.matrix(MATRIX)
+    project.write({".github/workflows/echo.yml": ECHO})
     project("generate")
     main = project.commit({"version": "$(touch pwned) 1.0", "tests/a": ""})
     act = Act(project, request.getfixturevalue("github"))
@@ -69,7 +111,7 @@ def test_the_generated_workflows_follow_the_matrix(request, project):
     log = dispatch(note="`id`")
     assert act.ran == {"lint@cpu", "version@cpu", TEST, "publish@cpu", "summary@cpu"}
     assert "| setup: `id`" in log and "| test $(touch pwned) 1.0 -O2 workflow_dispatch `id`" in log
-    assert "| summary success success on-" in log and "5 passed, 2 skipped" in log
+    assert "| summary success success on-" in log and "5 passed, 8 skipped" in log
 
     log = dispatch(lint="bad", code=1)
     assert act.ran == {"lint@cpu", "version@cpu", "alert@cpu", "summary@cpu"}
@@ -77,7 +119,9 @@ def test_the_generated_workflows_follow_the_matrix(request, project):
     assert "did not run: it waits for lint@cpu" in log and "it waits for triage@cpu" in log
 
     log = act("schedule", {"ref": "refs/heads/main", "schedule": "0 3 * * *"})
-    assert act.ran == {"summary@cpu"} and "| summary skipped skipped on-daily" in log
+    assert act.ran == {"summary@cpu", "py3.12@cpu", "py3.12@arm", "idle@cpu", "excused@cpu"}
+    assert "| summary skipped skipped on-daily" in log
+    assert "| text=again of-arm success skipped failure why nightly" in log
 
     project.git("switch", "--create", "topic")
     head = project.commit({"tests/a": "new"})

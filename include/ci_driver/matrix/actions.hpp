@@ -26,4 +26,8 @@ namespace ci_driver::matrix {
 void for_each_passed_through(const yaml::Node& node,
                              const std::function<void(const expr::Template&, const Span&)>& visit);
 
+/// Visits each reference in those texts, with the position of its text.
+void for_each_reference(const yaml::Node& node,
+                        const std::function<void(const expr::Reference&, const Span&)>& visit);
+
 }  // namespace ci_driver::matrix

@@ -65,9 +65,12 @@ struct Cell {
   std::shared_ptr<const JobReads> job_reads = {};  ///< Null until the matrix is loaded.
   /// The names, in lower case, that dependants read of its `GITHUB_OUTPUT`. `*` stands for all.
   std::set<std::string> read_values = {};
-  bool may_end_as_skipped = false;  ///< Only its run can tell whether a stage of it applies.
-  bool is_ending_read = false;      ///< It may end as skipped, and a dependant reads its `result`.
-  bool reads_late_values = false;   ///< See late_values.hpp.
+  /// Those of them that the `with` of a `workflow:` job reads, and that so travel through GitHub.
+  std::set<std::string> values_for_calls = {};
+  bool gives_result_to_call = false;  ///< Whether such a `with` reads its job's `result`.
+  bool may_end_as_skipped = false;    ///< Only its run can tell whether a stage of it applies.
+  bool is_ending_read = false;     ///< It may end as skipped, and a dependant reads its `result`.
+  bool reads_late_values = false;  ///< See late_values.hpp.
 
   [[nodiscard]] CellId cell_id() const;
   [[nodiscard]] const Platform& platform() const { return *job->platform; }

@@ -18,6 +18,19 @@ namespace ci_driver::matrix {
 /// The id of the main workflow's job that runs `job`.
 [[nodiscard]] std::string caller_id(const Job& job);
 
+/// The job that `needs.JOB` may stand for in the `with` of a `workflow:` job. Nothing for another
+/// reference, or for an output of the main workflow's own job `plan`.
+[[nodiscard]] std::optional<std::string> job_named_in_call(const expr::Reference& reference);
+
+/// The output of a platform's workflow that carries one of a cell's `values_for_calls`.
+[[nodiscard]] std::string value_output(const std::string& name);
+
+/// The output of a platform's workflow that is set unless its cells ended as skipped.
+inline constexpr const char* k_ran_output = "ran";
+
+/// The output of the step `ci-driver run` behind that output of a platform's workflow.
+[[nodiscard]] std::string run_step_output(const std::string& output);
+
 /// The id of one of the main workflow's jobs that run `ci-driver refine`. No caller has such an id.
 [[nodiscard]] std::string refine_job_id(std::size_t number);
 

@@ -1,7 +1,7 @@
 version: 1
 platforms: {cpu: {runs-on: x}}
 jobs:
-  windows: {workflow: windows.yml, needs: build, with: {v: "${{ needs.build.outputs.v }}"}}
+  windows: {workflow: windows.yml, needs: build, with: {v: "${{ needs.ccache.path }}"}}
   build:
     waits-for: [tset, test]
     matrix:

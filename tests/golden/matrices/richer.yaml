@@ -36,6 +36,10 @@ jobs:
     workflow: ci_windows.yml
     when: [postsubmit, weekly]
     with: {depth: "${{ values.depth }}"}
+  deploy:
+    workflow: ci_windows.yml
+    needs: [version, lint]
+    with: {depth: "${{ needs.version.outputs.number }} ${{ needs.lint.result }}"}
   summary:
     needs: [version, test]
     if-needs: any

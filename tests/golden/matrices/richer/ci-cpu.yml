@@ -17,6 +17,9 @@ on:
       failed:
         description: Set if a cell failed, even one that may
         value: ${{ jobs.cell.outputs.failed }}
+      value-number:
+        description: What a stage wrote as number
+        value: ${{ jobs.cell.outputs.value-number }}
   workflow_dispatch:
     inputs:
       selector:
@@ -84,6 +87,7 @@ jobs:
       contents: read
     outputs:
       failed: ${{ steps.ci-driver.outputs.ci-driver-failed }}
+      value-number: ${{ steps.ci-driver.outputs.ci-driver-value-number }}
     strategy:
       fail-fast: false
       matrix:
