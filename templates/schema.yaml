@@ -106,7 +106,9 @@ properties:
       properties:
         runs-on: {<<: *runs-on, description: Its labels.}
         gpu: {type: [string, "null"], description: "The target, as gfx942 or sm_90; or a family, as gfx110X."}
-        gpus: {<<: *count, description: How many a cell gets.}
+        gpus:
+          anyOf: [*count, {const: unmanaged}]
+          description: How many a cell gets. Without gpu, unmanaged lets stages see the machine's GPUs.
         gpu-memory: {<<: *text, description: "What must be free on each, as 16G."}
         arch: {enum: [x86_64, aarch64, arm64, riscv64, ppc64le, s390x]}
         tags: {<<: *texts, description: Names for groups of platforms.}

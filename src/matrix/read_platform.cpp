@@ -15,16 +15,23 @@ void read_gpu(Reader& reader, Fields& fields, Platform& platform) {
   const Node* gpu = fields.take("gpu");
   const Node* count = fields.take("gpus");
   const Node* memory = fields.take("gpu-memory");
+  platform.has_unmanaged_gpus = count && count->text == "unmanaged";
   if (gpu && !gpu->is_null()) {
     if (reader.read(*gpu, platform.gpu) && !is_gpu_target(*platform.gpu)) {
       reader.wrong_type(*gpu, "a GPU target", "write it like gfx942 or sm_90");
     }
+    if (platform.has_unmanaged_gpus) {
+      reader.diagnostics.error(count->span, "'gpus: unmanaged' cannot go with 'gpu'",
+                               "ci-driver checks and leases the GPU that 'gpu' names; remove one");
+    }
     platform.gpus = 1;
   } else if (!fields.has_typo_of("gpu")) {
-    fields.forbid("gpus", "means nothing without 'gpu'");
+    if (!platform.has_unmanaged_gpus) {
+      fields.forbid("gpus", "can only be 'unmanaged' without 'gpu'");
+    }
     fields.forbid("gpu-memory", "means nothing without 'gpu'");
   }
-  if (count) {
+  if (count && platform.gpus > 0 && !platform.has_unmanaged_gpus) {
     reader.read_count(*count, 1, 256, platform.gpus);
   }
   if (memory) {

@@ -13,7 +13,8 @@ constexpr std::string_view k_job_fingerprint_version = "1";
 void add_job_keys(const matrix::Cell& cell, DefinitionHasher& hash) {
   const matrix::Job& job = *cell.job;
   const std::string gpu = cell.platform().gpu.value_or("");
-  const std::string gpus = std::to_string(cell.platform().gpus);
+  const std::string gpus =
+      cell.has_unmanaged_gpus() ? "unmanaged" : std::to_string(cell.platform().gpus);
   hash.add_checkout();
   hash.key({}).add("cell", cell.id).add("gpu", gpu + " " + gpus);
   hash.key({"gpu"}).list(gpu).key({"gpus"}).list(gpus);

@@ -57,7 +57,7 @@ CellEnvironment::CellEnvironment(const Run& run, const matrix::Cell& cell, const
       m_workspace(paths.workspace),
       m_variables(run.settings.env),
       m_secrets(secrets_context(cell, run.settings.env)),
-      m_restricts_gpus(!run.settings.no_gpu_check || !cell.uses_gpu()) {
+      m_restricts_gpus(cell.uses_gpu() ? !run.settings.no_gpu_check : !cell.has_unmanaged_gpus()) {
   drop_what_stages_must_not_see(run, *cell.job);
   m_variables["CI_DRIVER_CELL"] = cell.id;
   m_variables["CI_DRIVER_ARTIFACTS"] = paths.result / results::k_artifacts_folder;

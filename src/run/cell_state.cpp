@@ -22,6 +22,9 @@ void note_setting(const Run& run, const matrix::Cell& cell, const CellPaths& pat
   hash.add("run", fmt::format("{} {}", context.run_id, context.attempt));
   end_part("run");
   hash.add("gpu", run.settings.no_gpu_check ? "" : cell.platform().gpu.value_or(""));
+  if (cell.has_unmanaged_gpus()) {
+    hash.add("gpus", "unmanaged");
+  }
   end_part("gpu");
   for (const auto& variable : env_of(run.matrix, *cell.job)) {
     hash.add("env", variable.name).add("is", value_or(environment.variables(), variable.name));

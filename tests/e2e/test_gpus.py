@@ -106,6 +106,42 @@ def test_the_visible_devices_stay_within_what_was_inherited(project, gpus, inher
     )
 
 
+def test_unmanaged_gpus_are_neither_leased_nor_hidden(project, gpus):
+    gpus.add("gfx942")
+    stages = SHOW + "\n- run: test ${{ platform.gpus }}${{ platform.gpu }}$DRI_PRIME = 01"
+    job = "env: {HIP_VISIBLE_DEVICES: 2}"
+    on_gpu(project, stages, "", job)
+    project.commit()
+    hidden = project.plan().fingerprints
+    on_gpu(project, stages, "gpus: unmanaged", job)
+    assert project.plan().fingerprints != hidden
+    project("run", "test", env={"CUDA_VISIBLE_DEVICES": "3", "DRI_PRIME": "1"})
+    assert project.read("seen") == "unset/2/3\n"
+    assert not project.result("test@amd").get("devices")
+
+
+def test_a_cache_sees_no_unmanaged_gpu(project):
+    project.matrix(f"""
+        platforms: {{lab: {{runs-on: x, gpus: unmanaged}}}}
+        caches:
+          tool:
+            path: tool
+            key: version
+            stages:
+              {SHOW} && mkdir -p tool && mv seen tool
+        jobs:
+          test: {{needs: tool, stages: [run: cp tool/seen .]}}
+    """)
+    project.commit({"version": "1"})
+    project("run", "test", env={"CUDA_VISIBLE_DEVICES": "3"})
+    assert project.read("seen") == "/unset/\n"
+
+
+def test_a_named_gpu_cannot_be_unmanaged(project):
+    on_gpu(project, platform="gpu: gfx942, gpus: unmanaged")
+    assert "'gpus: unmanaged' cannot go with 'gpu'" in project("check", code=2).text
+
+
 def test_nodes_that_a_container_denies_are_not_counted(project, gpus):
     unreadable = gpus.add("gfx942")
     gpus.add("gfx942")

@@ -99,6 +99,10 @@ struct Cell {
   [[nodiscard]] Strings products() const;
   /// A cache is built on its platform's runner, but not with its GPU.
   [[nodiscard]] bool uses_gpu() const { return platform().gpu && !job->is_cache(); }
+  /// Whether its stages see whichever GPUs their variables show. A cache's never do.
+  [[nodiscard]] bool has_unmanaged_gpus() const {
+    return platform().has_unmanaged_gpus && !job->is_cache();
+  }
 };
 
 }  // namespace ci_driver::matrix

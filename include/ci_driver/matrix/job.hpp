@@ -32,6 +32,7 @@ struct Platform {
   yaml::Node runs_on;
   std::optional<std::string> gpu;
   std::size_t gpus = 0;
+  bool has_unmanaged_gpus = false;          ///< It has no `gpu`, yet hides none from its jobs.
   std::optional<std::uint64_t> gpu_memory;  ///< Bytes that must be free on each device.
   std::string arch = "x86_64";
   LocatedStrings tags;
