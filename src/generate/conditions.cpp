@@ -98,6 +98,10 @@ Node Conditions::of_refine_job(const Caller& caller, const std::string& is_due) 
                             *caller.job);
 }
 
+Node Conditions::needed(const Caller& caller) const {
+  return within_limit(Node::of(needed_input(m_callers, caller)), *caller.job);
+}
+
 Node Conditions::unpassed(const Caller& caller) const {
   Strings words;
   for (const matrix::Job* job : caller.followed) {

@@ -17,6 +17,8 @@ public:
   [[nodiscard]] Node of_refine_job(const Caller& caller, const std::string& is_due) const;
   /// `ID=RESULT` for each caller that it follows, and that was to run but did not pass.
   [[nodiscard]] Node unpassed(const Caller& caller) const;
+  /// What a caller's `setup` and `after` read of its needs.
+  [[nodiscard]] Node needed(const Caller& caller) const;
 
 private:
   [[nodiscard]] std::string has_not_passed(const matrix::Job& job) const;

@@ -81,6 +81,9 @@ Node caller_job(const matrix::Matrix& matrix, const std::vector<Caller>& callers
     if (!job.needs_passes()) {
       node["with"]["unpassed"] = conditions.unpassed(caller);
     }
+    if (!caller.needs_in_steps.empty()) {
+      node["with"][matrix::k_needed_input] = conditions.needed(caller);
+    }
     std::ranges::move(store_secrets(matrix), std::back_inserter(secrets));
   }
   for (const std::string& secret : secrets) {

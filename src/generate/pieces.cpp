@@ -24,6 +24,7 @@ void add_cell(const matrix::Matrix& matrix, const matrix::Cell& cell,
   caller.reuses_tests |= cell.reuses_tests;
   caller.may_be_excused |= cell.settings.allow_failure;
   caller.values_for_calls.insert(cell.values_for_calls.begin(), cell.values_for_calls.end());
+  caller.needs_in_steps = cell.needs_in_steps;
   caller.gives_result_to_call |= cell.gives_result_to_call;
   caller.tells_whether_it_ran |= cell.gives_result_to_call && cell.may_end_as_skipped;
   for (const std::size_t index : cell.followed()) {

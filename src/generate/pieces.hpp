@@ -34,7 +34,8 @@ struct Caller {
   bool may_be_excused = false;   ///< Whether a cell of it has `allow-failure`.
   bool has_follower = false;     ///< Whether a caller that is not plain starts after it.
   bool gives_if_failed = false;  ///< Whether a caller with `if-needs` takes its outputs.
-  std::set<std::string> values_for_calls = {};  ///< As in `matrix::Cell`.
+  std::set<std::string> values_for_calls = {};        ///< As in `matrix::Cell`.
+  std::vector<matrix::NeedRead> needs_in_steps = {};  ///< Likewise.
   bool gives_result_to_call = false;
   /// Whether its workflow needs the output `ran`. GitHub sees a cell that ends as skipped as a
   /// success.
@@ -43,7 +44,8 @@ struct Caller {
   [[nodiscard]] bool takes_outputs() const { return !givers.empty(); }
   /// Whether early cutoff may leave out some of its cells, so that a refine job goes before it.
   [[nodiscard]] bool is_refined() const {
-    return job->is_ever_reused() && job->needs_passes() && (takes_outputs() || reuses_tests);
+    return job->is_ever_reused() && needs_in_steps.empty() && job->needs_passes() &&
+           (takes_outputs() || reuses_tests);
   }
   /// Whether it may be skipped either for want of a failure, or because it is held back.
   [[nodiscard]] bool is_waiting_handler() const {
@@ -71,6 +73,7 @@ struct Binding {
   std::string tier = cell;  ///< One for the object that has `tier`.
   /// Gives GitHub's spelling of a reference to `needs`, if that differs.
   std::function<std::optional<std::string>(const expr::Reference&)> need = {};
+  std::string guard = {};  ///< For steps that only some cells run: the condition that says which.
 };
 
 /// What GitHub must evaluate for a reference to a job in the `with` of `call`. Nothing if the
@@ -79,11 +82,18 @@ struct Binding {
                                                         const Caller& call,
                                                         const expr::Reference& reference);
 
+/// The input in which a caller hands its `needs_in_steps` to its platform's workflow.
+[[nodiscard]] std::string needed_input(const std::vector<Caller>& callers, const Caller& reader);
+/// What that workflow must evaluate for a reference in the reader's steps. Nothing if the reference
+/// can stay as it is.
+[[nodiscard]] std::optional<std::string> translate_need_in_steps(const Caller& reader,
+                                                                 const expr::Reference& reference);
+
 /// `node` with our contexts replaced by what GitHub can evaluate.
 [[nodiscard]] Node translate(Node node, const Binding& binding);
-/// Likewise for steps. With a `guard`, each runs only where that condition holds too.
+/// Likewise for steps. With a guard, each runs only where that condition holds too.
 [[nodiscard]] std::vector<Node> translate_steps(const matrix::ActionSteps& steps,
-                                                const Binding& binding, const std::string& guard);
+                                                const Binding& binding);
 
 /// Replaces the skeleton's `- insert: NAME` step.
 void insert_steps(Node& job, std::string_view name, const std::vector<Node>& steps);

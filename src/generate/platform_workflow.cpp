@@ -75,20 +75,28 @@ matrix::ActionSteps with_unique_ids(matrix::ActionSteps steps, const matrix::Job
 /// Each job's `setup` or `after`, guarded by its name. Jobs with the same steps share one copy.
 std::vector<Node> guarded_steps(const std::vector<Caller>& callers, const Binding& binding,
                                 const auto& member) {
-  std::vector<std::pair<matrix::ActionSteps, Strings>> groups;
+  struct Group {
+    matrix::ActionSteps steps;
+    const Caller* first;
+    Strings tests = {};
+  };
+  std::vector<Group> groups;
   for (const Caller& caller : callers) {
     const matrix::ActionSteps steps =
         with_unique_ids(std::invoke(member, *caller.job), *caller.job, callers);
-    const auto twin = std::ranges::find_if(groups, [&](const auto& group) {
-      return std::ranges::equal(group.first, steps, same_yaml);
+    const auto twin = std::ranges::find_if(groups, [&](const Group& group) {
+      return std::ranges::equal(group.steps, steps, same_yaml) &&
+             group.first->needs_in_steps == caller.needs_in_steps;
     });
-    Strings& tests = (twin != groups.end() ? *twin : groups.emplace_back(steps, Strings())).second;
-    tests.push_back("matrix.cell.job == " + string_literal(caller.job->name));
+    Group& group = twin != groups.end() ? *twin : groups.emplace_back(Group{steps, &caller});
+    group.tests.push_back("matrix.cell.job == " + string_literal(caller.job->name));
   }
   std::vector<Node> all;
-  for (const auto& [steps, tests] : groups) {
-    std::ranges::move(translate_steps(steps, binding, join(tests, " || ")),
-                      std::back_inserter(all));
+  for (const Group& group : groups) {
+    Binding own = binding;
+    own.need = std::bind_front(translate_need_in_steps, std::cref(*group.first));
+    own.guard = join(group.tests, " || ");
+    std::ranges::move(translate_steps(group.steps, own), std::back_inserter(all));
   }
   return all;
 }
@@ -199,13 +207,16 @@ void fill_records(Node& job, const std::vector<Caller>& callers) {
   insert_steps(job, "record-key", key_record);
 }
 
-/// Adds what jobs with `if-needs` or `waits-for` need to know of the jobs before them.
+/// Adds what jobs need to know of the jobs before them.
 void fill_endings(Node& workflow, const std::vector<Caller>& callers) {
   Node& call = workflow["on"]["workflow_call"];
   Node& job = workflow["jobs"]["cell"];
   if (std::ranges::all_of(callers, &matrix::Job::needs_passes, &Caller::job)) {
     call["inputs"].erase("unpassed");
     step_named(job, "Run")["env"].erase("CI_DRIVER_UNPASSED");
+  }
+  if (std::ranges::all_of(callers, std::ranges::empty, &Caller::needs_in_steps)) {
+    call["inputs"].erase(matrix::k_needed_input);
   }
   if (std::ranges::any_of(callers, &Caller::gives_if_failed)) {  // Followers read the result.
     step_named(job, "Upload the outputs")["if"] = expression("!cancelled() && matrix.cell.outputs");
@@ -281,7 +292,7 @@ Node platform_workflow(const matrix::Matrix& matrix, const matrix::Platform& pla
         job, name,
         std::ranges::any_of(callers, wants) ? std::vector{optional[name]} : std::vector<Node>());
   };
-  insert_steps(job, "platform-setup", translate_steps(platform.setup, binding, ""));
+  insert_steps(job, "platform-setup", translate_steps(platform.setup, binding));
   insert_steps(job, "job-setup", guarded_steps(callers, binding, &matrix::Job::setup));
   insert_steps(job, "driver", driver_steps(matrix.driver, false));
   insert_steps(job, "restore-caches", restore_steps(matrix, callers, optional));

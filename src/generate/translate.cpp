@@ -79,6 +79,18 @@ std::string rewrite(const Expression& expression, const Binding& binding) {
   return std::string(trim(text + source.substr(at)));
 }
 
+/// GitHub evaluates a step's `env` before its `if`. So it does that for the platform's other jobs
+/// too, where a need's value is empty and `fromJSON` would fail on it.
+Node rewrite_value(const Expression& source, const Binding& binding) {
+  const std::string text = rewrite(source, binding);
+  const bool may_fail = !binding.guard.empty() && binding.need &&
+                        contains(lower_ascii(source.source()), "fromjson") &&
+                        std::ranges::any_of(source.references(), [&](const Reference& reference) {
+                          return binding.need(reference).has_value();
+                        });
+  return expression(may_fail ? fmt::format("({}) && ({})", binding.guard, text) : text);
+}
+
 /// With `env`, the text is a shell script, and a cell's values and free text reach it through
 /// variables.
 std::string translate_text(const std::string& source, const Binding& binding, Node* env) {
@@ -102,11 +114,11 @@ std::string translate_text(const std::string& source, const Binding& binding, No
     if (env && quoting != matrix::Quoting::verbatim_text &&
         (std::ranges::any_of(part->references(), is_of_cell) || gives_free_text(*part))) {
       const std::string name = fmt::format("CI_DRIVER_VALUE_{}", env->entries.size() + 1);
-      (*env)[name] = expression(rewrite(*part, binding));
+      (*env)[name] = rewrite_value(*part, binding);
       text += word_of_variable(name, quoting);
       guards += gives_free_text(*part) ? matrix::subscript_guard(name) : "";
     } else {
-      text += expression(rewrite(*part, binding)).text;
+      text += rewrite_value(*part, binding).text;
     }
   }
   return matrix::may_do_arithmetic(outline) ? guards + text : text;
@@ -172,8 +184,8 @@ Node translate(Node node, const Binding& binding) {
   return node;
 }
 
-std::vector<Node> translate_steps(const matrix::ActionSteps& steps, const Binding& binding,
-                                  const std::string& guard) {
+std::vector<Node> translate_steps(const matrix::ActionSteps& steps, const Binding& binding) {
+  const std::string& guard = binding.guard;
   std::vector<Node> translated;
   for (const Node& step : steps) {
     if (const auto own = translate_condition(step.find("if"), binding)) {

@@ -58,12 +58,15 @@ void add_caller(Hasher& hash, const Caller& caller) {
 }
 
 /// These also decide which outputs the platforms' workflows declare.
-void add_needs_in_with(Hasher& hash, const std::vector<Caller>& callers, const Caller& caller) {
+void add_reads_of_needs(Hasher& hash, const std::vector<Caller>& callers, const Caller& caller) {
   matrix::for_each_reference(caller.job->with(), [&](const auto& reference, const auto& /*span*/) {
     if (const auto text = translate_need(callers, caller, reference)) {
       hash.add("reads", *text);
     }
   });
+  if (!caller.needs_in_steps.empty()) {
+    hash.add("needed", needed_input(callers, caller));
+  }
 }
 
 }  // namespace
@@ -91,7 +94,7 @@ std::string workflow_digest(const matrix::Matrix& matrix) {
   const std::vector<Caller> callers = callers_of(matrix);
   for (const Caller& caller : callers) {
     add_caller(hash, caller);
-    add_needs_in_with(hash, callers, caller);
+    add_reads_of_needs(hash, callers, caller);
     for (const matrix::Folder& folder : folders_of(matrix, *caller.job)) {
       hash.add("folder", folder.name);
     }

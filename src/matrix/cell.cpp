@@ -38,6 +38,12 @@ const Reads& Cell::reads() const {
   return job_reads ? job_reads->all : nothing;
 }
 
+bool Cell::reads_in_steps(const Cell& need) const {
+  return std::ranges::any_of(needs_in_steps, [&](const NeedRead& read) {
+    return expr::same_name(read.job, need.job->name);
+  });
+}
+
 std::optional<std::string> Cell::varying_context() const {
   if (!job_reads) {
     return std::nullopt;
@@ -53,7 +59,7 @@ std::optional<std::string> Cell::varying_context() const {
   if (!std::ranges::all_of(job_reads->in_stages.members_of({"github"}), chooses_nothing)) {
     return "github";
   }
-  if (reads_late_values && reads().has_late_values_of_needs()) {
+  if (!needs_in_steps.empty() || (reads_late_values && reads().has_late_values_of_needs())) {
     return "needs";
   }
   return std::nullopt;

@@ -215,8 +215,8 @@ private:
     }
   }
 
-  /// In what GitHub evaluates, `steps`, `needs` and `inputs` are GitHub's. A stage, a job that has
-  /// stages or a parameter would silently be empty there. Only in `with` is such a job translated.
+  /// In what GitHub evaluates, `steps`, `needs` and `inputs` are GitHub's. A stage, a need that is
+  /// no job or a parameter would silently be empty there. `link_calls` sees to the jobs.
   void refuse_our_outputs(const Job& job) {
     const auto is_stage = [&](const std::string& id) {
       return std::ranges::any_of(job.stages, [&](const Stage& stage) {
@@ -225,11 +225,10 @@ private:
     };
     const auto is_our_need = [&](const std::string& name) {
       const auto is_named = [&](const auto& other) { return expr::same_name(other.name, name); };
-      const auto has_stages = [&](const auto& other) {
-        return (job.is_workflow_call() ? other->is_cache() : !other->is_workflow_call()) &&
-               is_named(*other);
+      const auto is_cache = [&](const auto& other) {
+        return other->is_cache() && is_named(*other);
       };
-      return name != "plan" && (std::ranges::any_of(m_matrix.jobs, has_stages) ||
+      return name != "plan" && (std::ranges::any_of(m_matrix.jobs, is_cache) ||
                                 std::ranges::any_of(m_matrix.wheels, is_named) ||
                                 std::ranges::any_of(m_matrix.assets, is_named) ||
                                 std::ranges::any_of(m_matrix.folders, is_named));
@@ -253,7 +252,7 @@ private:
           m_diagnostics.error(span,
                               job.is_workflow_call()
                                   ? "in 'with', 'needs' has only jobs"
-                                  : "GitHub's 'needs' has only jobs that call a workflow",
+                                  : "in 'setup' and 'after', 'needs' has only jobs",
                               "only a stage can read this need");
         }
       });

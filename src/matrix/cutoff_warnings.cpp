@@ -59,6 +59,10 @@ void warn_of_obstacles_to_cutoff(const Matrix& matrix, Diagnostics& diagnostics)
       diagnostics.warning(cell.job->span, fmt::format("'{}' reuses no tests", cell.job->name),
                           "a cell with 'allow-failure' records no pass");
     }
+    if (!cell.needs_in_steps.empty()) {
+      diagnostics.warning(cell.job->span, fmt::format("'{}' reuses no tests", cell.job->name),
+                          "a cell whose 'setup' or 'after' reads a need records no pass");
+    }
     if (const yaml::Node* after = first_step_after_a_pass(*cell.job)) {
       diagnostics.warning(
           after->span,

@@ -1,5 +1,7 @@
 #include "ci_driver/matrix/free_text.hpp"
 
+#include "ci_driver/matrix/workflow_names.hpp"
+
 namespace ci_driver::matrix {
 namespace {
 
@@ -64,7 +66,9 @@ TextOrigin origin_by_name(const expr::Reference& reference) {
 TextOrigin origin_in_workflow(const expr::Reference& reference) {
   const Strings path = reference.lower_path();
   const bool is_of_stages = path[0] == "steps" && (path.size() == 1 || path[1] == "ci-driver");
-  return is_of_stages || path[0] == "github" ? origin_by_name(reference) : TextOrigin::matrix;
+  const bool is_of_need = job_named_in_steps(reference) && NeedRead::of(reference);
+  return is_of_stages || is_of_need || path[0] == "github" ? origin_by_name(reference)
+                                                           : TextOrigin::matrix;
 }
 
 TextOrigin origin_of(const Matrix& matrix, const expr::Reference& reference) {

@@ -18,7 +18,7 @@ void expand_cells(Matrix& matrix, Diagnostics& diagnostics);
 /// Notes what each cell's expressions read, and which values of its needs. It needs a matrix with
 /// no error.
 void link_values(Matrix& matrix, Diagnostics& diagnostics);
-/// Likewise for what the `with` of each `workflow:` job reads of jobs that have stages.
+/// Likewise for what each `with`, `setup` and `after` reads of its job's needs.
 void link_calls(Matrix& matrix, Diagnostics& diagnostics);
 /// Checks each `reuse-tests`, and notes it in its cell and in the cell that makes its keys file. It
 /// expands recipes, and so needs a matrix with no error.

@@ -33,6 +33,15 @@ std::optional<std::string> job_named_in_call(const expr::Reference& reference) {
   return is_of_planner ? std::nullopt : std::optional(reference.path[1].name);
 }
 
+std::optional<std::string> job_named_in_steps(const expr::Reference& reference) {
+  const Strings path = reference.lower_path();
+  if (path.size() < 2 || path[0] != "needs" ||
+      path == Strings{"needs", "plan", "outputs", "selected"}) {
+    return std::nullopt;
+  }
+  return reference.path[1].name;
+}
+
 std::string value_output(const std::string& name) {
   return "value-" + lower_ascii(name);
 }

@@ -47,6 +47,7 @@ public:
         m_tier(plan.tier),
         m_job(*matrix.cells[cell].job),
         m_reuses_tests(matrix.cells[cell].reuses_tests),
+        m_steps_read_needs(!matrix.cells[cell].needs_in_steps.empty()),
         m_cell(plan.cells[cell]),
         m_past(past),
         m_cached_pass(std::get_if<CachedPass>(&past.answer)),
@@ -172,6 +173,9 @@ private:
     if (m_cell.allow_failure) {
       return "a job with 'allow-failure' is never reused";
     }
+    if (m_steps_read_needs) {
+      return "a job whose 'setup' or 'after' reads a need is never reused";
+    }
     if (!m_job.reuses_on(m_tier)) {
       return fmt::format("its job is not reused on {}", k_tiers(m_tier));
     }
@@ -257,6 +261,7 @@ private:
   Tier m_tier;
   const matrix::Job& m_job;
   bool m_reuses_tests;
+  bool m_steps_read_needs;
   const PlannedCell& m_cell;
   const CellPast& m_past;
   // Exactly one of these is null.

@@ -11,7 +11,8 @@ enum class Requirement { pass, output_files, fresh_run };
 
 Requirement required_of(const matrix::Cell& need, const matrix::Cell& dependant) {
   // A called workflow takes what it needs from this run's artifacts, in ways of its own.
-  if (dependant.job->is_workflow_call()) {
+  // And GitHub has a job's values and result only from the run in which it ran.
+  if (dependant.job->is_workflow_call() || dependant.reads_in_steps(need)) {
     return Requirement::fresh_run;
   }
   return need.has_outputs() ? Requirement::output_files : Requirement::pass;

@@ -139,7 +139,8 @@ Plan undecided_plan(const matrix::Matrix& matrix, const Facts& facts, const Inpu
     // A release must be made anew: its `after` steps publish it, and it may hold the tag's name.
     const bool is_for_tag = is_started_by_tag(job, facts);
     planned.is_recordable = planned.fingerprint && !is_for_tag && job.is_ever_reused() &&
-                            !planned.allow_failure && has_known_inputs[i];
+                            !planned.allow_failure && has_known_inputs[i] &&
+                            cell.needs_in_steps.empty();
     planned.gives_outputs = passes_on_outputs(matrix, i, eval_context);
     planned.gives_only_values = planned.gives_outputs && cell.outputs.empty();
     // A second key says what its needs made, and not whether they all passed.

@@ -12,6 +12,9 @@ on:
       unpassed:
         description: The jobs that these cells follow, and that did not pass
         type: string
+      needed:
+        description: What the job's own steps read of its needs, as JSON
+        type: string
     outputs:
       failed:
         description: Set if a cell failed, even one that may

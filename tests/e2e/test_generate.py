@@ -346,6 +346,48 @@ def test_no_secret_reaches_a_called_workflow_as_a_value(project):
     assert "has a secret in it" in project.result("plan@cpu")["reason"]
 
 
+def write_reader(project, step, keys=""):
+    project.matrix(f"""
+        jobs:
+          other: {{platforms: cpu, stages: [run: "true"]}}
+          build: {{platforms: cpu, stages: [run: "true"], {keys}}}
+          test: {{platforms: cpu, needs: [build, other], setup: [{step}], stages: [run: "true"]}}
+    """)
+
+
+@pytest.mark.parametrize("read", ["outputs.v", "result"])
+def test_a_step_that_reads_a_need_has_both_run_afresh(project, read):
+    write_reader(project, f"{{if: needs.build.{read}, run: make}}")
+    project.commit()
+    project("run", "all")
+    plan = project.plan(changed=["a"])
+    actions = [plan[f"{job}@cpu"]["action"] for job in ("other", "build", "test")]
+    assert actions == ["reuse", "run", "run"]
+    assert not plan["build@cpu"]["may_cut_off"] and not plan["test@cpu"]["recordable"]
+    assert "reads a need is never reused" in project("why", "test").out
+
+
+def test_workflows_no_longer_fit_once_a_step_needs_other_outputs(project):
+    step = "{if: needs.build.result == 'success', run: make}"
+    write_reader(project, step)
+    project("generate")
+    write_reader(project, step, "allow-failure: true")
+    assert "run `ci-driver generate`" in project("plan", code=1).err
+
+
+def test_a_needs_output_goes_into_no_script_of_another_language(project):
+    write_reader(project, "{shell: python, run: 'print(${{ needs.build.outputs.v }})'}")
+    assert "'needs.build.outputs.v' is free text" in project("check", code=2).text
+
+
+def test_the_platforms_own_plan_job_is_still_githubs(project):
+    script = "echo ${{ needs.plan.result }} ${{ needs.plan.outputs.selected }}"
+    write_reader(project, f"run: '{script}'")
+    project("generate")
+    assert script in project.read(f"{FOLDER}/ci-cpu.yml")
+    assert "needed" not in project.read(f"{FOLDER}/ci-cpu.yml")
+
+
 def test_files_of_another_version_still_fit(project, generated):
     project.write(
         {

@@ -80,6 +80,19 @@ jobs:
     workflow: echo.yml
     needs: call.1
     with: {text: "again ${{ needs['call.1'].outputs.text }} ${{ needs.plan.outputs.tier }}"}
+  list: {when: daily, workflow: echo.yml, with: {text: '["x", "$(touch pwned)"]'}}
+  reader:
+    platforms: cpu
+    when: daily
+    needs: [list, py3.12@*]
+    setup:
+      - if: contains(fromJSON(needs.list.outputs.text), 'x')
+        env: {FIRST: "${{ fromJSON(needs.list.outputs.text)[0] }}"}
+        run: printf '<%s>' $FIRST ${{ needs.list.outputs.text }} ${{ needs.list.outputs.none }}; echo
+      - {if: "contains(fromJSON(needs.list.outputs.text), 'y')", run: "false"}
+    stages: [run: "true"]
+    after:
+      - run: echo after ${{ needs['py3.12'].outputs.TAG }} ${{ needs['py3.12'].result }} ${{ needs.list.result }}
 """
 ECHO = """
 on:
@@ -111,7 +124,7 @@ def test_the_generated_workflows_follow_the_matrix(request, project):
     log = dispatch(note="`id`")
     assert act.ran == {"lint@cpu", "version@cpu", TEST, "publish@cpu", "summary@cpu"}
     assert "| setup: `id`" in log and "| test $(touch pwned) 1.0 -O2 workflow_dispatch `id`" in log
-    assert "| summary success success on-" in log and "5 passed, 8 skipped" in log
+    assert "| summary success success on-" in log and "5 passed, 10 skipped" in log
 
     log = dispatch(lint="bad", code=1)
     assert act.ran == {"lint@cpu", "version@cpu", "alert@cpu", "summary@cpu"}
@@ -119,7 +132,9 @@ def test_the_generated_workflows_follow_the_matrix(request, project):
     assert "did not run: it waits for lint@cpu" in log and "it waits for triage@cpu" in log
 
     log = act("schedule", {"ref": "refs/heads/main", "schedule": "0 3 * * *"})
-    assert act.ran == {"summary@cpu", "py3.12@cpu", "py3.12@arm", "idle@cpu", "excused@cpu"}
+    on_cpu = {f"{job}@cpu" for job in ("summary", "py3.12", "idle", "excused", "reader")}
+    assert act.ran == on_cpu | {"py3.12@arm"}
+    assert '| <x><["x", "$(touch pwned)"]><>' in log and "| after of-arm success success" in log
     assert "| summary skipped skipped on-daily" in log
     assert "| text=again of-arm success skipped failure why nightly" in log
 

@@ -9,6 +9,7 @@
 #include "ci_driver/core/cell_id.hpp"
 #include "ci_driver/matrix/folder.hpp"
 #include "ci_driver/matrix/job.hpp"
+#include "ci_driver/matrix/need_read.hpp"
 
 namespace ci_driver::matrix {
 
@@ -65,12 +66,15 @@ struct Cell {
   std::shared_ptr<const JobReads> job_reads = {};  ///< Null until the matrix is loaded.
   /// The names, in lower case, that dependants read of its `GITHUB_OUTPUT`. `*` stands for all.
   std::set<std::string> read_values = {};
-  /// Those of them that the `with` of a `workflow:` job reads, and that so travel through GitHub.
+  /// Those of them that a `with`, `setup` or `after` reads. They travel through GitHub, as inputs
+  /// of the reader's call of a workflow.
   std::set<std::string> values_for_calls = {};
-  bool gives_result_to_call = false;  ///< Whether such a `with` reads its job's `result`.
+  bool gives_result_to_call = false;  ///< Whether its job's `result` travels that way.
   bool may_end_as_skipped = false;    ///< Only its run can tell whether a stage of it applies.
   bool is_ending_read = false;     ///< It may end as skipped, and a dependant reads its `result`.
   bool reads_late_values = false;  ///< See late_values.hpp.
+  /// What its `setup` and `after` read of its needs. With any, it is never reused.
+  std::vector<NeedRead> needs_in_steps = {};
 
   [[nodiscard]] CellId cell_id() const;
   [[nodiscard]] const Platform& platform() const { return *job->platform; }
@@ -93,6 +97,8 @@ struct Cell {
   }
   /// Whether a cell that needs it has anything to take: a cache's tree, or outputs.
   [[nodiscard]] bool delivers() const { return job->is_cache() || has_outputs(); }
+  /// Whether its `setup` or `after` reads a value or the result of `need`.
+  [[nodiscard]] bool reads_in_steps(const Cell& need) const;
   /// The name of a context that may make its stages differ between two runs on the same files.
   [[nodiscard]] std::optional<std::string> varying_context() const;
   /// The paths that it leaves for the cells that need it.

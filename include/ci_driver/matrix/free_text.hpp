@@ -16,8 +16,8 @@ enum class TextOrigin {
 /// The same for any value, `params` and `values` too.
 [[nodiscard]] TextOrigin origin_of(const Matrix& matrix, const expr::Reference& reference);
 
-/// The origin of a value in `setup`, `after` or a container, where `steps` and `needs` are
-/// GitHub's. Only the step `ci-driver` is known there to give a stage's outputs.
+/// The origin of a value in `setup`, `after` or a container, where `steps` is GitHub's. Only the
+/// step `ci-driver` and a need's named output are known there to give what a command wrote.
 [[nodiscard]] TextOrigin origin_in_workflow(const expr::Reference& reference);
 
 /// Whether the value of `expression` may hold text that the matrix's author did not choose.

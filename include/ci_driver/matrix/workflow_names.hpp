@@ -22,6 +22,12 @@ namespace ci_driver::matrix {
 /// reference, or for an output of the main workflow's own job `plan`.
 [[nodiscard]] std::optional<std::string> job_named_in_call(const expr::Reference& reference);
 
+/// The same in `setup` and `after`, where the job `plan` is that of a platform's workflow.
+[[nodiscard]] std::optional<std::string> job_named_in_steps(const expr::Reference& reference);
+
+/// The input of a platform's workflow that carries a cell's `needs_in_steps`, as a JSON object.
+inline constexpr const char* k_needed_input = "needed";
+
 /// The output of a platform's workflow that carries one of a cell's `values_for_calls`.
 [[nodiscard]] std::string value_output(const std::string& name);
 

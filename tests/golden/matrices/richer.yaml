@@ -40,6 +40,12 @@ jobs:
     workflow: ci_windows.yml
     needs: [version, lint]
     with: {depth: "${{ needs.version.outputs.number }} ${{ needs.lint.result }}"}
+  announce:
+    needs: [version, deploy]
+    setup:
+      - if: needs.version.result == 'success' && needs.deploy.result == 'success'
+        run: echo ${{ fromJSON(needs.version.outputs.number || '{}').major }}
+    stages: [run: make announce]
   summary:
     needs: [version, test]
     if-needs: any

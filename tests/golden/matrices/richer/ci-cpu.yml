@@ -13,6 +13,9 @@ on:
       unpassed:
         description: The jobs that these cells follow, and that did not pass
         type: string
+      needed:
+        description: What the job's own steps read of its needs, as JSON
+        type: string
     outputs:
       failed:
         description: Set if a cell failed, even one that may
@@ -129,6 +132,11 @@ jobs:
         run: echo "$FILTER"
         env:
           FILTER: ${{ matrix.cell.params.filter }}
+
+      - if: (matrix.cell.job == 'announce') && ((fromJSON(inputs.needed || '{}')['version.result'] || '') == 'success' && (fromJSON(inputs.needed || '{}')['deploy.result'] || '') == 'success')
+        run: echo "${CI_DRIVER_VALUE_1}"
+        env:
+          CI_DRIVER_VALUE_1: ${{ (matrix.cell.job == 'announce') && (fromJSON((fromJSON(inputs.needed || '{}')['version.outputs.number'] || '') || '{}').major) }}
 
       - name: Download the plan
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
