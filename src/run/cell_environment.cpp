@@ -132,8 +132,9 @@ void CellEnvironment::drop_what_stages_must_not_see(const Run& run, const matrix
 process::Command CellEnvironment::command_for(const matrix::Invocation& invocation,
                                               const fs::path& script) const {
   process::Command command{shell_arguments(invocation.shell, script), m_workspace, m_variables};
-  if (!invocation.dir.empty()) {
-    command.dir /= invocation.dir;
+  // A shell prints `PWD` as it gets it, so that has no `.` and no final slash.
+  for (const fs::path& name : fs::path(invocation.dir)) {
+    command.dir = name.empty() || name == "." ? command.dir : command.dir / name;
   }
   command.locks = m_gpu_locks;
   command.env["PWD"] = command.dir;
