@@ -1,5 +1,3 @@
-#include <array>
-
 #include "ci_driver/base/error.hpp"
 #include "ci_driver/base/suggest.hpp"
 #include "syntax.hpp"
@@ -9,22 +7,6 @@ namespace {
 
 // GitHub's limit.
 constexpr std::size_t k_deepest = 50;
-
-struct Operator {
-  std::string_view text;
-  Node::Kind kind;
-  int precedence;
-};
-
-constexpr int k_unary_precedence = 4;
-constexpr std::array<Operator, 8> k_operators{{{"||", Node::Kind::any, 0},
-                                               {"&&", Node::Kind::all, 1},
-                                               {"==", Node::Kind::equal, 2},
-                                               {"!=", Node::Kind::unequal, 2},
-                                               {"<", Node::Kind::less, 3},
-                                               {"<=", Node::Kind::at_most, 3},
-                                               {">", Node::Kind::greater, 3},
-                                               {">=", Node::Kind::at_least, 3}}};
 
 [[noreturn]] void too_deep(std::size_t offset) {
   throw SyntaxError(offset, 1, fmt::format("this nests deeper than the limit of {}", k_deepest));
@@ -93,7 +75,7 @@ private:
 
   const Operator* accept_operator(int precedence) {
     for (const Operator& candidate : k_operators) {
-      if (candidate.precedence == precedence && accept(candidate.text)) {
+      if (candidate.precedence == precedence && accept(candidate.name)) {
         return &candidate;
       }
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <string_view>
@@ -72,6 +73,27 @@ struct Node {
   std::size_t depth = 1;
   std::size_t end = 0;  ///< Of an index: just past its name or `]`.
 };
+
+struct Operator {
+  std::string_view name;
+  Node::Kind kind;
+  int precedence;
+};
+
+inline constexpr int k_unary_precedence = 4;  ///< Binary operators have a lower one.
+inline constexpr int k_tightest = 5;
+inline constexpr std::array<Operator, 11> k_operators{
+    {{"||", Node::Kind::any, 0},
+     {"&&", Node::Kind::all, 1},
+     {"==", Node::Kind::equal, 2},
+     {"!=", Node::Kind::unequal, 2},
+     {"<", Node::Kind::less, 3},
+     {"<=", Node::Kind::at_most, 3},
+     {">", Node::Kind::greater, 3},
+     {">=", Node::Kind::at_least, 3},
+     {"!", Node::Kind::negate, k_unary_precedence},
+     {"[]", Node::Kind::index, k_tightest},
+     {".*", Node::Kind::every, k_tightest}}};
 
 /// Throws a SyntaxError.
 [[nodiscard]] Node parse_tree(std::string_view source, Expression::Dialect dialect);
