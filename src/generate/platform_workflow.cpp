@@ -10,13 +10,6 @@
 namespace ci_driver::generate {
 namespace {
 
-bool same_yaml(const Node& a, const Node& b) {
-  return a.kind == b.kind && a.text == b.text && std::ranges::equal(a.items, b.items, same_yaml) &&
-         std::ranges::equal(a.entries, b.entries, [](const yaml::Entry& x, const yaml::Entry& y) {
-           return x.name == y.name && same_yaml(x.value, y.value);
-         });
-}
-
 Strings step_ids(const matrix::ActionSteps& steps) {
   Strings ids;
   for (const Node& step : steps) {
@@ -85,8 +78,7 @@ std::vector<Node> guarded_steps(const std::vector<Caller>& callers, const Bindin
     const matrix::ActionSteps steps =
         with_unique_ids(std::invoke(member, *caller.job), *caller.job, callers);
     const auto twin = std::ranges::find_if(groups, [&](const Group& group) {
-      return std::ranges::equal(group.steps, steps, same_yaml) &&
-             group.first->needs_in_steps == caller.needs_in_steps;
+      return group.steps == steps && group.first->needs_in_steps == caller.needs_in_steps;
     });
     Group& group = twin != groups.end() ? *twin : groups.emplace_back(Group{steps, &caller});
     group.tests.push_back("matrix.cell.job == " + string_literal(caller.job->name));

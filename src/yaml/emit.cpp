@@ -3,13 +3,18 @@
 #include "ci_driver/yaml/emit.hpp"
 
 #include <array>
+#include <functional>
+#include <set>
 
 #include <fmt/core.h>
+
+#include "ci_driver/base/unicode.hpp"
 
 namespace ci_driver::yaml {
 namespace {
 
-constexpr std::size_t k_longest_inline_list = 80;
+constexpr std::size_t k_width = 100;
+constexpr std::size_t k_longest_inline = 80;
 
 bool is_control(char c) {
   return static_cast<unsigned char>(c) < ' ' || c == '\x7f';
@@ -51,35 +56,74 @@ std::string one_line(std::string_view text, bool may_be_typed) {
 }
 
 bool suits_a_block(std::string_view text) {
-  return has(text, '\n') && text.front() != ' ' && text.front() != '\n' &&
-         !text.ends_with("\n\n") && !contains(text, " \n") && !text.ends_with(' ') &&
-         std::ranges::none_of(text, [](char c) { return c != '\n' && is_control(c); });
+  const std::string_view body = text.substr(0, text.size() - (text.ends_with('\n') ? 1 : 0));
+  return has(text, '\n') && !body.empty() && trim(body.substr(0, 1)).size() == 1 &&
+         !trim(body.substr(body.rfind('\n') + 1)).empty() &&
+         std::ranges::none_of(text, [](char c) { return c != '\n' && c != '\t' && is_control(c); });
 }
 
-std::optional<std::string> inline_list(const Node& list) {
-  Strings items;
-  for (const Node& item : list.items) {
-    if (!item.is_scalar() || !is_word(item.text, "_./- *")) {
-      return std::nullopt;
+/// Breaks `text` at single spaces, into lines that are no longer than `width` where that can be.
+Strings wrapped(std::string_view text, std::size_t width) {
+  Strings lines;
+  for (const std::string_view word : split(text, ' ')) {
+    if (lines.empty() || lines.back().size() + 1 + word.size() > width) {
+      lines.emplace_back(word);
+    } else {
+      lines.back().append(" ").append(word);
     }
-    items.push_back(one_line(item.text, item.bare));
   }
-  const std::string text = "[" + join(items, ", ") + "]";
-  return text.size() <= k_longest_inline_list ? std::optional(text) : std::nullopt;
+  return lines;
+}
+
+bool suits_folding(const Node& node) {
+  return node.layout.is_compact && node.text.size() > k_longest_inline &&
+         node.text == trim(node.text) && !contains(node.text, "  ") &&
+         std::ranges::none_of(node.text, is_control);
+}
+
+std::string flow_scalar(std::string_view text, bool may_be_typed) {
+  return text.find_first_of(",[]{}?") == std::string_view::npos ? one_line(text, may_be_typed)
+                                                                : quoted(text);
+}
+
+/// A list of plain words, or a compact list or map, on one line. Nothing if it does not fit there.
+std::optional<std::string> flow(const Node& node, bool is_compact) {
+  Strings members;
+  const auto add = [&](const std::string& key, const Node& value) {
+    const bool is_plain = value.is_scalar() && is_word(value.text, "_./- *");
+    const bool has_comment = !value.layout.above.empty() || (is_compact && !value.comment.empty());
+    if (!(is_plain || is_compact) || has_comment || !value.layout.anchor.empty() ||
+        value.is_null() || has(value.text, '\n')) {
+      return false;
+    }
+    const auto text = value.is_scalar() ? flow_scalar(value.text, value.bare) : flow(value, true);
+    members.push_back(key + text.value_or(""));
+    return text.has_value();
+  };
+  const bool fits = std::ranges::all_of(node.items, std::bind_front(add, "")) &&
+                    std::ranges::all_of(node.entries, [&](const Entry& entry) {
+                      return is_compact && add(flow_scalar(entry.name, false) + ": ", entry.value);
+                    });
+  const std::string text =
+      node.is_list() ? "[" + join(members, ", ") + "]" : "{" + join(members, ", ") + "}";
+  return fits && text.size() <= k_longest_inline ? std::optional(text) : std::nullopt;
 }
 
 class Emitter {
 public:
   explicit Emitter(const Strings& airy) : m_airy(airy) {}
 
-  /// The first line is already indented.
-  void write_map(const Node& map, std::size_t indent, bool airy) {
+  /// With `is_begun`, the first line is already there up to its key.
+  void write_map(const Node& map, std::size_t indent, bool airy, bool is_begun) {
     for (const Entry& entry : map.entries) {
-      start_line(&entry == map.entries.data(), indent, airy);
+      const bool is_first = &entry == map.entries.data();
+      if (!is_first || !is_begun) {
+        start_line(entry.value.layout.above, indent, airy && !is_first);
+      }
       // GitHub's documents have a bare `on`, and that is what people search for.
       m_text += one_line(entry.name, entry.name == "on") + ":";
       if (!write_inline(entry.value, indent)) {
-        m_text.append("\n").append(indent + 2, ' ');
+        m_text += "\n";
         write_block(entry.value, indent + 2, has(m_airy, entry.name));
       }
     }
@@ -88,37 +132,57 @@ public:
   std::string take() { return std::move(m_text); }
 
 private:
-  void start_line(bool is_first, std::size_t indent, bool airy) {
-    if (!is_first) {
-      m_text.append(airy ? "\n" : "").append(indent, ' ');
+  void start_line(const Strings& comments, std::size_t indent, bool is_apart) {
+    m_text += is_apart ? "\n" : "";
+    for (const std::string& comment : comments) {
+      const std::string text = printable(comment);
+      const bool fits = indent + 1 + text.size() <= k_width;
+      for (const std::string& line : fits ? Strings{text} : wrapped(trim(text), room(indent + 2))) {
+        m_text.append(indent, ' ').append(fits ? "#" : "# ").append(line).append("\n");
+      }
     }
+    m_text.append(indent, ' ');
   }
 
+  static std::size_t room(std::size_t indent) { return k_width - std::min(indent, k_width / 2); }
+
   void write_block(const Node& node, std::size_t indent, bool airy) {
-    if (node.is_map()) {
-      write_map(node, indent, airy);
-      return;
-    }
+    write_map(node, indent, airy, false);
     for (const Node& item : node.items) {
-      start_line(&item == node.items.data(), indent, airy);
+      Strings comments = item.layout.above;
+      const bool shares_line = !item.entries.empty() && item.layout.anchor.empty();
+      if (shares_line) {
+        std::ranges::copy(item.entries[0].value.layout.above, std::back_inserter(comments));
+      }
+      start_line(comments, indent, airy && &item != node.items.data());
       m_text += "-";
-      if (!write_inline(item, indent)) {
-        m_text += " ";
+      if (write_inline(item, indent)) {
+        continue;
+      }
+      m_text += shares_line ? " " : "\n";
+      if (shares_line) {
+        write_map(item, indent + 2, false, true);
+      } else {
         write_block(item, indent + 2, false);
       }
     }
   }
 
-  /// Writes a value that starts on its key's line, or returns false.
+  /// Writes a value's anchor. Then writes the value if it starts on this line, or returns false.
   bool write_inline(const Node& node, std::size_t indent) {
+    if (const std::string& anchor = node.layout.anchor; !anchor.empty()) {
+      const bool is_alias = !m_anchors.insert(anchor).second;
+      m_text += is_alias ? " *" + anchor + "\n" : " &" + anchor;
+      if (is_alias) {
+        return true;
+      }
+    }
     if (node.is_null()) {
       m_text += "\n";
     } else if (node.is_scalar()) {
       write_scalar(node, indent + 2);
-    } else if (node.is_map() && node.entries.empty()) {
-      m_text += " {}\n";
-    } else if (const auto list = node.is_list() ? inline_list(node) : std::nullopt) {
-      m_text += " " + *list + "\n";
+    } else if (const auto line = flow(node, node.layout.is_compact)) {
+      m_text += " " + *line + "\n";
     } else {
       return false;
     }
@@ -127,19 +191,27 @@ private:
 
   void write_scalar(const Node& node, std::size_t indent) {
     const std::string ending = node.comment.empty() ? "\n" : " # " + node.comment + "\n";
-    if (!suits_a_block(node.text)) {
+    if (suits_a_block(node.text)) {
+      const bool has_newline = node.text.ends_with('\n');
+      m_text += (has_newline ? " |" : " |-") + ending;
+      const std::size_t size = node.text.size() - (has_newline ? 1 : 0);
+      write_lines(split(std::string_view(node.text).substr(0, size), '\n'), indent);
+    } else if (suits_folding(node)) {
+      m_text += " >-" + ending;
+      write_lines(wrapped(node.text, room(indent)), indent);
+    } else {
       m_text += " " + one_line(node.text, node.bare) + ending;
-      return;
     }
-    m_text += (node.text.ends_with('\n') ? " |" : " |-") + ending;
-    const std::string_view body =
-        std::string_view(node.text).substr(0, node.text.find_last_not_of('\n') + 1);
-    for (const std::string_view line : split(body, '\n')) {
+  }
+
+  void write_lines(const auto& lines, std::size_t indent) {
+    for (const std::string_view line : lines) {
       m_text.append(line.empty() ? 0 : indent, ' ').append(line).append("\n");
     }
   }
 
   const Strings& m_airy;
+  std::set<std::string> m_anchors;
   std::string m_text;
 };
 
@@ -147,7 +219,7 @@ private:
 
 std::string emit(const Node& map, const Strings& airy) {
   Emitter emitter(airy);
-  emitter.write_map(map, 0, true);
+  emitter.write_map(map, 0, true, false);
   return emitter.take();
 }
 

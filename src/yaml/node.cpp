@@ -43,6 +43,13 @@ void Node::erase(std::string_view key) {
   std::erase_if(entries, [&](const Entry& entry) { return entry.name == key; });
 }
 
+bool Node::operator==(const Node& other) const {
+  return kind == other.kind && text == other.text && items == other.items &&
+         std::ranges::equal(entries, other.entries, [](const Entry& a, const Entry& b) {
+           return a.name == b.name && a.value == b.value;
+         });
+}
+
 Span locate(const Span& scalar, std::string_view text, std::size_t offset, std::size_t length) {
   const std::string_view source = scalar.source->text;
   std::size_t at = std::min(scalar.offset, source.size());

@@ -62,7 +62,16 @@ RC_GTEST_PROP(Yaml, WhatIsEmittedReadsBack, ()) {
   Node root;
   root["map"][key] = Node::of(text);
   root["list"] = Node::list_of({text, text});
+  root["short"][key] = Node::of(text);
+  root["long"] = Node::of(text + join(Strings(30, "word"), " ") + text);
+  root["again"] = Node::list_of({text});
+  root["alias"] = Node::list_of({text});
+  for (const char* name : {"short", "long"}) {
+    root[name].layout = {.above = {text}, .is_compact = true};
+  }
+  root["alias"].layout.anchor = root["again"].layout.anchor = "same";
   Node back = read(emit(root));
+  RC_ASSERT(back == root);
   RC_ASSERT(back["map"][key].text == text);
   RC_ASSERT(back["list"].items.at(1).text == text);
 }

@@ -21,6 +21,13 @@ struct EntryOf {
 };
 using Entry = EntryOf<Node>;
 
+/// How `emit` is to write a value. None of it changes what the value means.
+struct Layout {
+  Strings above = {};       ///< Comment lines before its key or dash, without their `#`.
+  std::string anchor = {};  ///< The first value with this anchor is written; the rest are aliases.
+  bool is_compact = false;  ///< A short map goes on one line, and a long line is folded.
+};
+
 /// A YAML value that keeps a scalar's text and a map's order, and knows where it was written.
 struct Node {
   enum class Kind { null, scalar, list, map };
@@ -33,6 +40,7 @@ struct Node {
   std::vector<Node> items = {};
   std::vector<Entry> entries = {};
   Span span = {};
+  Layout layout = {};
 
   /// A string, which is quoted on writing if a reader could take it for anything else.
   [[nodiscard]] static Node of(std::string text);
@@ -52,6 +60,9 @@ struct Node {
   /// The value of `key`, added as null if it is missing. A null node becomes a map.
   Node& operator[](std::string_view key);
   void erase(std::string_view key);
+
+  /// Whether two nodes hold the same texts in the same order, however they are written.
+  bool operator==(const Node& other) const;
 };
 
 /// Finds in the file the `length` bytes at `offset` of a scalar's `text`, given the scalar's span.
