@@ -12,9 +12,7 @@
 namespace ci_driver::generate {
 namespace {
 
-// GitHub's limits.
-constexpr std::size_t k_largest_file = 500'000;
-constexpr std::size_t k_most_called_files = 50;
+constexpr std::size_t k_largest_file = 500'000;  // GitHub's limit.
 
 /// This line is how a later version knows its own files, so its wording is fixed.
 std::string header_start(const std::string& name) {

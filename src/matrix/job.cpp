@@ -61,4 +61,10 @@ std::string Job::id() const {
   return is_workflow_call() ? name : name + "@" + platform->name;
 }
 
+Strings permission_scopes() {
+  return words(
+      "actions artifact-metadata attestations checks contents deployments discussions id-token "
+      "issues models packages pages pull-requests security-events statuses");
+}
+
 }  // namespace ci_driver::matrix

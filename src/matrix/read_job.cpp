@@ -23,9 +23,7 @@ Checkout read_checkout(Reader& reader, const Node& node) {
 StringMap read_permissions(Reader& reader, const Node& node) {
   StringMap permissions;
   Fields fields(reader, node, "'permissions'", node.span);
-  for (const char* scope : {"actions", "artifact-metadata", "attestations", "checks", "contents",
-                            "deployments", "discussions", "id-token", "issues", "models",
-                            "packages", "pages", "pull-requests", "security-events", "statuses"}) {
+  for (const std::string& scope : permission_scopes()) {
     if (const Node* level = fields.take(scope)) {
       permissions[scope] = reader.one_of(*level, "level", {"read", "write", "none"}).value_or("");
     }

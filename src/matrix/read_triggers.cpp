@@ -5,29 +5,6 @@
 namespace ci_driver::matrix {
 namespace {
 
-/// GitHub allows 25 inputs, and each workflow has up to two of its own.
-constexpr std::size_t k_most_params = 23;
-
-bool is_cron(std::string_view text) {
-  constexpr std::array<std::pair<unsigned, unsigned>, 5> ranges{
-      {{0, 59}, {0, 23}, {1, 31}, {1, 12}, {0, 6}}};
-  const Strings fields = words(text);
-  bool good = fields.size() == ranges.size();
-  for (std::size_t i = 0; good && i < fields.size(); ++i) {
-    for (const std::string& item : words(fields[i], ",")) {
-      const std::size_t step = item.find('/');
-      good &= step == std::string::npos || parse_unsigned(item.substr(step + 1)) > 0U;
-      for (const std::string_view bound : split(std::string_view(item).substr(0, step), '-')) {
-        const auto number = parse_unsigned(bound);
-        const bool is_name = i >= 3 && bound.size() == 3 && std::ranges::all_of(bound, is_letter);
-        good &= bound == "*" || is_name ||
-                (number >= ranges.at(i).first && number <= ranges.at(i).second);
-      }
-    }
-  }
-  return good;
-}
-
 void read_crons(Reader& reader, const Node& node, const std::string& name,
                 std::vector<Schedule>& schedules) {
   for (const Node& item : Reader::items(node)) {

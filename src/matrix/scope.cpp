@@ -147,10 +147,7 @@ expr::Value needs_shape(const Matrix& matrix, const std::vector<const Job*>& job
 }
 
 expr::Value github_shape() {
-  return shape_of({"sha", "ref", "ref_name", "ref_type", "head_ref", "base_ref", "repository",
-                   "repository_owner", "event_name", "run_id", "run_number", "run_attempt", "actor",
-                   "workflow", "workspace", "server_url", "api_url"})
-      .with(Strings{"event"}, any_shape());
+  return shape_of(github_members()).with(Strings{"event"}, any_shape());
 }
 
 }  // namespace

@@ -9,6 +9,9 @@ namespace ci_driver::generate {
 
 inline constexpr std::string_view k_default_matrix = ".github/ci-driver.yaml";
 
+/// GitHub's limit on the reusable workflows of one run.
+inline constexpr std::size_t k_most_called_files = 50;
+
 struct File {
   std::string name;
   std::string text;

@@ -146,4 +146,7 @@ struct Job {
   [[nodiscard]] std::string id() const;
 };
 
+/// The keys of a job's `permissions`.
+[[nodiscard]] Strings permission_scopes();
+
 }  // namespace ci_driver::matrix

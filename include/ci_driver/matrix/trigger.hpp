@@ -8,6 +8,9 @@
 
 namespace ci_driver::matrix {
 
+/// GitHub allows 25 inputs, and each workflow has up to two of its own.
+inline constexpr std::size_t k_most_params = 23;
+
 /// An entry of `params`: an input of a manual run.
 struct Param {
   std::string name;
@@ -68,5 +71,10 @@ void apply_edits(const EditableParts& parts, Trigger& trigger);
 
 /// The names of the schedules, each once.
 [[nodiscard]] Strings schedule_names(const std::vector<Schedule>& schedules);
+
+[[nodiscard]] bool is_cron(std::string_view text);
+
+/// The members of GitHub's `github` that a matrix has too, besides `event`.
+[[nodiscard]] Strings github_members();
 
 }  // namespace ci_driver::matrix
