@@ -74,8 +74,19 @@ void describe(CLI::App& /*app*/, SchemaOptions& /*options*/) {}
 void describe(CLI::App& /*app*/, ManOptions& /*options*/) {}
 void describe(CLI::App& /*app*/, NoticesOptions& /*options*/) {}
 
+void add_no_binary(CLI::App& app, bool& flag) {
+  app.add_flag("--no-binary", flag, "Put no copy of this program in the repository");
+}
+
 void describe(CLI::App& app, InitOptions& options) {
-  app.add_flag("--no-binary", options.no_binary, "Put no copy of this program in the repository");
+  add_no_binary(app, options.no_binary);
+}
+
+void describe(CLI::App& app, ImportOptions& options) {
+  app.add_option("workflow", options.workflows, "The workflow files to import; by default, all")
+      ->type_name("FILE");
+  app.add_flag("--force", options.force, "Replace the matrix, if there is one");
+  add_no_binary(app, options.no_binary);
 }
 
 void describe(CLI::App& app, CompletionOptions& options) {
@@ -299,8 +310,10 @@ void add_commands(CLI::App& app, Call& call, const std::string& version) {
   app.set_version_flag("--version", version, "Print the version and its commit, and exit");
   app.require_subcommand(1);
   add_global(app, call.global);
-  add_command<InitOptions>(app, call, "init", "Write a starter matrix that fits this repository",
+  add_command<InitOptions>(app, call, "init", "Write a first matrix that fits this repository",
                            "init");
+  add_command<ImportOptions>(app, call, "import", "Write a matrix from hand-written workflows",
+                             "import .github/workflows/ci.yml");
   add_command<CheckOptions>(app, call, "check", "Report every error in the matrix", "check");
   add_command<PlanOptions>(app, call, "plan", "Say what runs, and why", "plan --base origin/main");
   add_command<RefineOptions>(app, call, "refine",

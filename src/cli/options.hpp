@@ -49,6 +49,12 @@ struct InitOptions {
   bool no_binary = false;
 };
 
+struct ImportOptions {
+  Strings workflows;
+  bool force = false;
+  bool no_binary = false;
+};
+
 struct CheckOptions {};
 
 struct SchemaOptions {};
@@ -155,8 +161,8 @@ struct AreasOptions {
 
 struct Call {
   GlobalOptions global;
-  std::variant<CheckOptions, InitOptions, SchemaOptions, CompletionOptions, PlanOptions,
-               GenerateOptions, RunOptions, ReportOptions, FetchOptions, StoreOptions,
+  std::variant<CheckOptions, InitOptions, ImportOptions, SchemaOptions, CompletionOptions,
+               PlanOptions, GenerateOptions, RunOptions, ReportOptions, FetchOptions, StoreOptions,
                DoctorOptions, ReplayOptions, HistoryOptions, WhyOptions, ShellOptions,
                RefineOptions, AreasOptions, ManOptions, NoticesOptions>
       command;

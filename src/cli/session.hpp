@@ -76,6 +76,7 @@ private:
 
 // The commands, each in a file of its own. They return the exit code.
 [[nodiscard]] int execute(const Session& session, const InitOptions& options);
+[[nodiscard]] int execute(const Session& session, const ImportOptions& options);
 [[nodiscard]] int execute(const Session& session, const CheckOptions& options);
 [[nodiscard]] int execute(const Session& session, const PlanOptions& options);
 [[nodiscard]] int execute(const Session& session, const RefineOptions& options);

@@ -5,6 +5,7 @@
 #include "ci_driver/base/regex.hpp"
 #include "ci_driver/base/templates.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/importer/labels.hpp"
 #include "ci_driver/yaml/parse.hpp"
 #include "prose.hpp"
 #include "pyproject.hpp"
@@ -53,23 +54,16 @@ std::vector<Strings> runners_in(const StringMap& workflows) {
 }
 
 void add_platforms(Json& values, const StringMap& workflows, Strings& findings) {
-  const yaml::Node known = yaml::parse_template("starter/gpus.yaml");
-  const Regex hosted(R"(^ubuntu-(\d+\.04|latest)$)");
   Strings names;
   for (const Strings& labels : runners_in(workflows)) {
-    const std::string all = lower_ascii(join(labels, " "));
-    const auto gpu = std::ranges::find_if(known.entries, [&](const yaml::Entry& entry) {
-      return Regex(entry.value.find("labels")->text).found_in(all);
-    });
-    if (gpu != known.entries.end() && !has(names, gpu->name) && !contains(all, "windows")) {
-      names.push_back(gpu->name);
-      values["gpus"].push_back({{"name", gpu->name},
-                                {"labels", flow(labels)},
-                                {"target", gpu->value.find("gpu")->text}});
-      findings.push_back(
-          fmt::format("a {} runner: {}", gpu->value.find("gpu")->text, join(labels, ", ")));
-    } else if (hosted.found_in(all) && !values.contains("cpu")) {
-      values["cpu"] = all;
+    const importer::Machine machine = importer::machine_of(labels);
+    if (machine.gpu && !machine.is_foreign && !has(names, machine.gpu->name)) {
+      const auto& [name, target, count] = *machine.gpu;
+      names.push_back(name);
+      values["gpus"].push_back({{"name", name}, {"labels", flow(labels)}, {"target", target}});
+      findings.push_back(fmt::format("a {} runner: {}", target, join(labels, ", ")));
+    } else if (machine.is_hosted && !values.contains("cpu")) {
+      values["cpu"] = lower_ascii(labels.front());
     }
   }
   values.emplace("cpu", "ubuntu-24.04");
@@ -145,15 +139,11 @@ void add_python_package(Json& values, const Repository& repository, Strings& fin
 }  // namespace
 
 Starter write_matrix(const Repository& repository) {
-  Starter starter{"ci", "", {}};
-  const auto is_in_the_way = [&](const auto& entry) {
-    return entry.first == "ci.yml" || entry.first.starts_with("ci-");
-  };
-  starter.id = std::ranges::any_of(repository.workflows, is_in_the_way) ? "driver" : "ci";
+  Starter starter{importer::free_id(repository), "", {}};
   Json values{
       {"id", starter.id == "ci" ? "" : starter.id},
       {"branch", repository.default_branch == "main" ? "" : flow({repository.default_branch})},
-      {"driver_file", repository.has_driver_file ? k_driver_file : ""},
+      {"driver_file", repository.has_driver_file ? importer::k_driver_file : ""},
       {"gpus", Json::array()}};
   add_platforms(values, repository.workflows, starter.findings);
   add_jobs(values, repository.files, starter.findings);

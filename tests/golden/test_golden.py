@@ -1,6 +1,8 @@
 """A new case is a file in errors/ or matrices/; `--update-golden` writes what it should give."""
 
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -36,6 +38,17 @@ def test_workflows(project, request, matrix, folder):
     check = [] if request.config.getoption("--update-golden") else ["--check"]
     done = project("generate", "--matrix", matrix, "--out", ROOT / folder, *check)
     assert "up to date" in done.out or not check
+
+
+def test_import(project, request):
+    shutil.copytree(ROOT / "tests/e2e/import_project", project.root, dirs_exist_ok=True)
+    project.commit({"src/gemm.c": ""})
+    project("import", "--no-binary")
+    for name in ("ci-driver.yaml", "workflows/kept-mixed.yml"):
+        written, golden = project.read(f".github/{name}"), HERE / "import" / Path(name).name
+        if request.config.getoption("--update-golden"):
+            golden.write_text(written)
+        assert written == golden.read_text()
 
 
 def test_waves_matrix_is_two_fifths_of_its_workflow():

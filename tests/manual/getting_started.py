@@ -11,6 +11,7 @@ def a_python_project(reader):
         {
             "pyproject.toml": '[project]\nname = "kernels"\nversion = "1"\n',
             "tests/test_gemm.py": "def test_gemm(): pass\n",
-            ".github/workflows/tests.yml": "jobs: {test: {runs-on: linux-mi325}}\n",
+            ".github/workflows/tune.yml": "on: workflow_dispatch\n"
+            "jobs: {tune: {runs-on: linux-mi325, steps: [run: make tune]}}\n",
         }
     )

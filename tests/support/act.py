@@ -57,6 +57,20 @@ class Act:
             project.write({self.store / "actions" / action / "action.yml": json.dumps(definition)})
         (self.store / "bin").mkdir()
         shutil.copy(project.binary, self.store / "bin")
+        self.others = {}
+
+    def stand_in(self, action, script, inputs=(), outputs=()):
+        """Has `action`, with its version, run a script in place of its own code."""
+        step = {"id": "only", "shell": "bash", "run": script}
+        definition = {
+            "name": action,
+            "inputs": {name: {} for name in inputs},
+            "outputs": {name: {"value": "${{ steps.only.outputs.%s }}" % name} for name in outputs},
+            "runs": {"using": "composite", "steps": [step]},
+        }
+        folder = self.store / "actions" / action.partition("@")[0].partition("/")[2]
+        self.project.write({folder / "action.yml": json.dumps(definition)})
+        self.others[action] = folder
 
     @property
     def artifacts(self):
@@ -106,6 +120,8 @@ class Act:
                 "--local-repository",
                 f"actions/{action}@{pin}={self.store}/actions/{action}",
             ]
+        for action, folder in self.others.items():
+            command += ["--local-repository", f"{action}={folder}"]
         own = {
             "PATH": f"{self.store}/bin:{project.env['PATH']}",
             "ACT_DISABLE_VERSION_CHECK": "1",

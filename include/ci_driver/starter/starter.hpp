@@ -1,23 +1,10 @@
 #pragma once
 
-#include <functional>
-
-#include "ci_driver/base/strings.hpp"
+#include "ci_driver/importer/importer.hpp"
 
 namespace ci_driver::starter {
 
-/// Where `init` puts a copy of the binary.
-inline constexpr std::string_view k_driver_file = ".github/ci-driver/ci-driver";
-
-/// What `init` has seen of a repository.
-struct Repository {
-  Strings files;
-  StringMap workflows;  ///< The text of each, by its file's name.
-  std::string default_branch;
-  bool has_driver_file;
-  /// A file's text; empty if it cannot be read.
-  std::function<std::string(const std::string&)> read;
-};
+using importer::Repository;
 
 struct Starter {
   std::string id;

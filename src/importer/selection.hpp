@@ -1,0 +1,31 @@
+#pragma once
+
+#include "triggers.hpp"
+
+namespace ci_driver::importer {
+
+/// When a job runs: its workflow's triggers and its `if`, sorted by who can tell the answer.
+struct Selection {
+  Strings events;
+  /// All that a plan can test, with what the job's needs test already.
+  std::vector<Term> planned = {};
+  /// What takes another job's outputs or result, or what only GitHub knows.
+  std::vector<Term> open = {};
+  Strings notes = {};
+
+  /// The open conditions as stages can test them. What they cannot know counts in favour of
+  /// running.
+  [[nodiscard]] Term late() const;
+  /// The open conditions that stages cannot test in full.
+  [[nodiscard]] std::vector<Term> lost() const;
+};
+using Selections = std::map<std::string, Selection>;
+
+[[nodiscard]] Selections select_jobs(const Jobs& jobs, const Triggers& triggers,
+                                     const Workflows& workflows);
+
+/// What the job's own `if` must test: the planned conditions that none of `needs` has.
+[[nodiscard]] Term own_condition(const Job& job, const Strings& needs,
+                                 const Selections& selections);
+
+}  // namespace ci_driver::importer
