@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "ci_driver/base/files.hpp"
+#include "ci_driver/matrix/shell.hpp"
 #include "ci_driver/yaml/parse.hpp"
 #include "variables.hpp"
 
@@ -19,16 +21,25 @@ std::string tools_in_name(const std::string& action) {
   return names.empty() ? as_name(action.substr(0, action.find('/'))) : join(names, "|");
 }
 
+bool ends_a_process(const Strings& command) {
+  const auto program = std::ranges::find_if(command, [](const std::string& word) {
+    return !has(words("if then elif else while until do ! { sudo"), word);
+  });
+  return program != command.end() && has(words("wait kill trap"), *program) && !has(command, "-0");
+}
+
 /// A stage's processes end with it, while a step's live until the job ends.
 bool leaves_a_process(const Step& step) {
   static const Regex background(
       R"((?m)^[^#\n]*([^&|>\\]&(\s*(;|\)|#|$)|\s+\w)|\b(setsid|disown|ssh-agent|tmux new|ray start|screen -d)|--daemon))");
-  static const Regex ends_it(R"((?m)^[^#\n]*\b(wait|kill|trap)\b)");
+  static const Regex tells_its_id(R"(\$!"?\s*>|(?i:pid).*>>\s*"?\$\{?GITHUB_(ENV|OUTPUT))");
   static const Regex quoted_line(R"((?m)^\s*(echo|printf)\s.*["']\s*(>>.*)?$)");
   const std::string script =
       step.script() + "\n" + (contains(step.named_scripts, "nohup") ? step.named_scripts : "");
   const Strings lines = lines_of(script);
-  return !ends_it.found_in(script) && std::ranges::any_of(lines, [](const std::string& line) {
+  const bool ends_it = std::ranges::any_of(matrix::scan_shell(script).commands, ends_a_process) &&
+                       !tells_its_id.found_in(script);
+  return !ends_it && std::ranges::any_of(lines, [](const std::string& line) {
     return background.found_in(line) && !quoted_line.found_in(line);
   });
 }
@@ -146,27 +157,36 @@ private:
     }
   }
 
-  /// The first name in each of an action's paths. It is empty where that is not known.
-  [[nodiscard]] Strings folders_of(std::size_t action) const {
+  /// The first name in each of an action's paths. It is empty where that is not known. A script
+  /// that works in another folder may call the files by any of the later names too.
+  [[nodiscard]] Strings folders_of(std::size_t action, std::size_t script) const {
+    const bool is_elsewhere = m_steps[script].node.find("working-directory") ||
+                              has_word(m_steps[script].script(), "cd") ||
+                              has_word(m_steps[script].script(), "pushd");
     const Term paths = m_variables.inlined(term_in(m_steps[action].with("path")), action);
     Strings folders;
     for (const Term& line : lines_in(paths)) {
       std::string path = path_in_workspace(line).value_or(line.as_template());
       const Strings names = words(path.substr(0, path.find_first_of("*$")), "/~!.");
       folders.push_back(names.empty() ? "" : names[path.starts_with('/') ? names.size() - 1 : 0]);
+      if (is_elsewhere && path_in_workspace(line)) {
+        std::ranges::copy(words(path.substr(0, path.find_first_of("*$")), "/"),
+                          std::back_inserter(folders));
+      }
     }
     return folders.empty() ? Strings{""} : folders;
   }
 
-  /// Whether a script names one of an action's paths, itself or through a variable.
-  [[nodiscard]] bool names_files(const std::string& script, std::size_t action) const {
+  /// Whether `text`, of a script, names one of an action's paths, itself or through a variable.
+  [[nodiscard]] bool names_files(const std::string& text, std::size_t script,
+                                 std::size_t action) const {
     for (const Term& reference : references_in(m_steps[action].with("path"))) {
-      if (reference.is_under("env") && has_word(script, reference.path().back())) {
+      if (reference.is_under("env") && has_word(text, reference.path().back())) {
         return true;
       }
     }
-    return std::ranges::any_of(folders_of(action), [&](const std::string& folder) {
-      return !folder.empty() && contains(script, folder);
+    return std::ranges::any_of(folders_of(action, script), [&](const std::string& folder) {
+      return !folder.empty() && contains(text, folder);
     });
   }
 
@@ -175,11 +195,11 @@ private:
         R"(git clean|(make|ninja)\b.*\bclean|\brm\s.*(\s\.?/?\*|\s\.(\s|$)|(?i:workspace)))");
     static const Regex changes(R"(\b(rm|mv|cp|tee|sed|touch|strip)\b|>|\s-o\s)");
     static const Regex removes(R"(^(sudo )?rm\s)");
-    const bool is_anywhere = has(folders_of(action), "");
+    const bool is_anywhere = has(folders_of(action, script), "");
     return std::ranges::any_of(lines_of(m_steps[script].script()), [&](const std::string& line) {
       return !line.starts_with('#') &&
              (sweeps.found_in(line) || (is_anywhere && removes.found_in(line)) ||
-              (changes.found_in(line) && names_files(line, action)));
+              (changes.found_in(line) && names_files(line, script, action)));
     });
   }
 
@@ -214,9 +234,19 @@ private:
       return true;
     }
     if (m_kinds[action] == Kind::fetch) {
-      return names_files(earlier.script(), action) || may_change_files(script, action);
+      return names_files(earlier.script(), script, action) || may_change_files(script, action);
     }
-    return role_of(m_steps[action].node).tools->found_in(earlier.script());
+    // The first of two versions of a tool is for the scripts between them, whatever they call it.
+    const bool is_second_version = std::ranges::any_of(
+        std::span(m_steps).first(script),
+        [&](const Step& step) { return action_of(step.node) == action_of(inputs); });
+    const bool names_its_file =
+        std::ranges::any_of(member(inputs, "with").entries, [&](const yaml::Entry& input) {
+          return input.name.ends_with("file") && !input.value.text.empty() &&
+                 contains(earlier.script(), fs::path(input.value.text).filename().native());
+        });
+    return is_second_version || names_its_file ||
+           role_of(m_steps[action].node).tools->found_in(earlier.script());
   }
 
   void place(std::size_t i) {
@@ -254,13 +284,18 @@ private:
 
 Role role_of(const Node& step) {
   static const auto roles = [] {
+    const std::map<std::string, Kind> kinds{{"fetch", Kind::fetch},
+                                            {"upload", Kind::upload},
+                                            {"tool", Kind::tool},
+                                            {"unknown", Kind::unknown}};
     std::vector<std::pair<Regex, Role>> table;
     for (const Node& row : yaml::parse_template("importer/actions.yaml").items) {
-      const std::string& name = member(row, "role").text;
-      Role role{name == "tool" ? Kind::tool : Kind::fetch};
-      role.kind = name == "upload" ? Kind::upload : role.kind;
+      Role role{kinds.at(member(row, "role").text)};
       if (const Node* tools = row.find("tools")) {
         role.tools.emplace("(?i)" + tools->text);
+      }
+      if (const Node* sets = row.find("sets")) {
+        role.sets.emplace("^(" + sets->text + ")$");
       }
       table.emplace_back(Regex(member(row, "uses").text), role);
     }
@@ -269,7 +304,7 @@ Role role_of(const Node& step) {
   const std::string action = action_of(step);
   for (auto [uses, role] : roles) {
     if (!action.starts_with("./") && uses.found_in(action)) {
-      role.is_known = role.tools || action.starts_with("actions/");
+      role.is_known = role.tools || (action.starts_with("actions/") && role.kind != Kind::unknown);
       if (role.kind == Kind::tool && !role.tools) {
         role.tools.emplace("(?i)" + tools_in_name(action));
       }

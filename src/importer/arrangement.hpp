@@ -11,7 +11,8 @@ struct Role {
 
   Kind kind;
   std::optional<Regex> tools = {};
-  bool is_known = false;  ///< It is one of GitHub's own, or its tools are listed.
+  std::optional<Regex> sets = {};  ///< The variables that it may set for later steps.
+  bool is_known = false;           ///< It is one of GitHub's own, or its tools are listed.
 };
 
 [[nodiscard]] Role role_of(const Node& step);

@@ -142,13 +142,29 @@ std::optional<std::pair<const Outline*, std::size_t>> find_upload(const Job& tak
   return found.size() == 1 ? std::optional(found.front()) : std::nullopt;
 }
 
-bool is_removed_earlier(const Steps& steps, std::size_t download, const std::string& path) {
+bool names_path(const Step& step, const std::string& path) {
+  const std::string start = join(words(path.substr(0, path.find_first_of("*?[$")), "/"), "/");
+  return !start.empty() && !step.stands_for_need && has_word(step.script(), start);
+}
+
+/// A need's files are there before the first step. That matters to a script that uses their place
+/// before the download.
+bool is_used_earlier(const Steps& steps, std::size_t download, const std::string& path) {
   static const Regex removes(R"(\brm\s)");
   const std::string folder = path.substr(0, path.find_first_of("/*$"));
   return std::ranges::any_of(std::span(steps).first(download), [&](const Step& step) {
-    return contains(step.script(), "git clean") ||
+    return contains(step.script(), "git clean") || names_path(step, path) ||
            (removes.found_in(step.script()) && contains(step.script(), folder));
   });
+}
+
+/// A need's files also stay where they were made, though the download put them elsewhere.
+bool has_own_files_at(const std::string& path, const Steps& steps, const Repository& repository) {
+  const std::string wildcard = wildcard_for(Term::parse_value(path));
+  return std::ranges::any_of(steps, [&](const Step& step) { return names_path(step, path); }) ||
+         std::ranges::any_of(repository.files, [&](const std::string& file) {
+           return matches_wildcard(wildcard, file) || matches_wildcard(wildcard + "/*", file);
+         });
 }
 
 Steps plain_steps_of(const Job& job) {
@@ -195,7 +211,8 @@ std::vector<Link> link_downloads(const Outline& outline, Steps& steps, const Dra
     const auto script =
         path ? script_to_copy(*path, known_input(outline.job, steps, i, "path", draft.jobs))
              : std::nullopt;
-    if (!script || !need || is_removed_earlier(steps, i, *path)) {
+    if (!script || !need || is_used_earlier(steps, i, *path) ||
+        (!script->empty() && has_own_files_at(*path, steps, draft.workflows.repository()))) {
       continue;
     }
     links.push_back({giver->job.name, upload, *need});

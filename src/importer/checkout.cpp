@@ -47,6 +47,19 @@ void check_source(const Step& step, Strings& notes) {
   }
 }
 
+/// A cell's checkout gets no variables.
+void check_variables(const Step& step, const Job& job) {
+  static const Regex for_checkout(
+      "(?i)^((https?|all|no)_proxy$|GIT_(SSL|CONFIG|LFS)|SSL_|NODE_EXTRA_|ACTIONS_ALLOW_)");
+  for (const Node* owner : {&job.node, &step.node}) {
+    for (const std::string& name : names_of(member(*owner, "env").entries)) {
+      if (owner == &step.node || for_checkout.found_in(name)) {
+        throw Inexact("its checkout takes the variable `{}`", name);
+      }
+    }
+  }
+}
+
 Node settings_of(const Step& step, Strings& notes) {
   const StringMap keys{{"fetch-depth", "depth"}, {"submodules", "submodules"}, {"lfs", "lfs"}};
   Node settings;
@@ -70,7 +83,8 @@ Node settings_of(const Step& step, Strings& notes) {
 
 }  // namespace
 
-Node take_checkout(Steps& steps, Strings& notes) {
+Node take_checkout(Job& job, Steps& steps) {
+  Strings& notes = job.notes;
   static const Regex clones(R"(\bgit (clone|init)\b)");
   static const Regex prepares_folder(R"((?m)^[^#\n]*\b(rm|chown|chmod|mv|git|install)\b)");
   static const Regex reaches_remote(R"(\bgit (fetch|pull|push)\b)");
@@ -104,6 +118,7 @@ Node take_checkout(Steps& steps, Strings& notes) {
     throw Inexact("it reads the outputs of its checkout");
   }
   check_source(*own, notes);
+  check_variables(*own, job);
   Node settings = settings_of(*own, notes);
   if (!settings.is_null()) {
     settings.layout.above = own->node.layout.above;

@@ -25,7 +25,9 @@ public:
       : m_result{flatten(roots, workflows, kept, m_names)},
         m_triggers(roots, m_result.jobs, workflows.repository()),
         m_selections(select_jobs(m_result.jobs, m_triggers, workflows)),
-        m_draft{workflows, m_result.jobs, m_triggers, m_selections, m_names} {}
+        m_draft{workflows, m_result.jobs, m_triggers, m_selections, m_names} {
+    reveal_skips_of_kept_jobs(m_result.jobs, m_selections);
+  }
 
   Composition compose() && {
     const std::vector<Job>& jobs = m_result.jobs.all;

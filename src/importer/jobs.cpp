@@ -3,9 +3,9 @@
 #include "conditions.hpp"
 #include "constants.hpp"
 #include "paths_filter.hpp"
-#include "purpose.hpp"
 #include "scope.hpp"
 #include "steps.hpp"
+#include "summaries.hpp"
 
 namespace ci_driver::importer {
 namespace {
@@ -417,6 +417,12 @@ bool Jobs::depends_on(const Job& job, const Job& other) const {
     }
   }
   return &job != &other && has(reached, other.name);
+}
+
+bool Jobs::is_followed(const Job& job) const {
+  return std::ranges::any_of(all, [&](const Job& other) {
+    return has(other.needs, job.name) || has(other.awaited, job.name);
+  });
 }
 
 Term Jobs::with_constants(const Term& term) const {

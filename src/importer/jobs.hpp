@@ -65,6 +65,7 @@ struct Jobs {
   [[nodiscard]] const Job& named(std::string_view name) const { return *find_named(all, name); }
   /// Whether `job` runs only if `other` has passed.
   [[nodiscard]] bool depends_on(const Job& job, const Job& other) const;
+  [[nodiscard]] bool is_followed(const Job& job) const;
   /// Replaces the outputs in `constants` by their texts.
   [[nodiscard]] Term with_constants(const Term& term) const;
 };

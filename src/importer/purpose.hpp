@@ -21,9 +21,7 @@ namespace ci_driver::importer {
 /// Whether a job may change more than its runner, and so must run for no event but its own.
 [[nodiscard]] bool is_privileged(const Node& job, const Workflows& workflows);
 
-/// If a job only passes or fails as its needs did, the names of the steps that do more than that,
-/// such as to send a message. Otherwise nothing.
-[[nodiscard]] std::optional<Strings> as_summary(const yaml::Entry& job, const Workflow& workflow,
-                                                const Workflows& workflows);
+/// Whether `other` has the job with this id in its `needs`.
+[[nodiscard]] bool is_needed(const std::string& job, const Node& other);
 
 }  // namespace ci_driver::importer

@@ -18,14 +18,18 @@ bool is_plain_text(const Term& value) {
   });
 }
 
+bool activates_venv(const std::string& line) {
+  static const Regex activates(R"(^(source|\.)\s+\S*/bin/activate"?$)");
+  return activates.found_in(line);
+}
+
 /// A step with no `shell` gets `bash -e`. Only a pipeline tells that from a stage's default, which
 /// adds `pipefail`.
 bool may_have_pipeline(const std::string& script) {
   static const Regex sign(
       R"((^|[^|])\|($|[^|])|\b(source|eval|shopt|SHELLOPTS|BASH_ENV|pipefail)\b|set [-+]o|(^|[\s;&(])\.\s+[^-\s])");
-  static const Regex activates(R"(^(source|\.)\s+\S*/bin/activate"?$)");
   return std::ranges::any_of(lines_of(script), [](const std::string& line) {
-    return !line.starts_with('#') && !activates.found_in(line) && sign.found_in(line);
+    return !line.starts_with('#') && !activates_venv(line) && sign.found_in(line);
   });
 }
 
@@ -79,8 +83,27 @@ private:
   [[nodiscard]] Quoting quoting() const {
     return matrix::scan_shell(m_outline_of_script + "_").ends_in;
   }
+  [[nodiscard]] bool is_in_code() const {
+    return matrix::language_of_last_word(
+               matrix::scan_shell(m_outline_of_script + "_").open_command) !=
+           matrix::Language::other;
+  }
+  /// The shell expands `{1..N}` before variables, and no variable can be the name in `${NAME}`.
   [[nodiscard]] bool can_read_variable() const {
-    return m_is_shell && quoting() != Quoting::verbatim_text;
+    static const Regex opens_range(R"(\{(\w+\.\.)?\z)");
+    return m_is_shell && quoting() != Quoting::verbatim_text &&
+           !m_outline_of_script.ends_with("${") &&
+           (quoting() != Quoting::none || !opens_range.found_in(m_outline_of_script));
+  }
+
+  /// Whether the script may give the variable another value than it had when the step began.
+  [[nodiscard]] bool may_set(const std::string& name) const {
+    const Regex sets(fmt::format(
+        R"((?:^|[^\w.-]){0}\+?=|\b(?:for|read|unset)\b[^;|]*\s{0}\b|(?:^|[;&(]|then|do)\s*(?:source|eval|\.)\s)",
+        name));
+    return std::ranges::any_of(lines_of(m_outline_of_script), [&](const std::string& line) {
+      return !line.starts_with('#') && !activates_venv(line) && sets.found_in(line);
+    });
   }
 
   void paste(const Term& term, const std::string& outline) {
@@ -132,7 +155,7 @@ private:
           return !part.reads("matrix") || m_outline.cells.is_always_word(part);
         });
     return m_site.part == Part::stages && can_read_variable() && is_word(name, "_") && is_plain &&
-           !value.is_under("env") && value != Term() &&
+           !value.is_under("env") && value != Term() && !may_set(name) &&
            !has_word(replace_all(m_step.script(), "=", "= "), name + "=");
   }
 
@@ -161,12 +184,18 @@ private:
       return;
     }
     if (term.is_under("variables")) {
-      note_unquoted(Term::at({"env", term.path().back()}));
-      read_variable(term.path().back());
+      std::string name = term.path().back();
+      note_unquoted(Term::at({"env", name}));
+      if (may_set(name)) {
+        name = m_translator.variable_for(Term::at({"env", "THE_" + name}));
+        m_script.env[name] = node_of(term);
+      }
+      read_variable(name);
       return;
     }
     const TextOrigin origin = origin_of(term);
-    const bool is_in_quotes = can_read_variable() && quoting() != Quoting::none;
+    // A matrix would quote the value for the inner shell too, which GitHub did not.
+    const bool is_in_quotes = can_read_variable() && quoting() != Quoting::none && !is_in_code();
     // In an Actions step, `generate` makes one word of a cell's value.
     const bool would_be_one_word = m_site.part != Part::stages && can_read_variable() &&
                                    !is_in_quotes && !is_word &&
@@ -198,12 +227,17 @@ private:
     }
   }
 
-  /// `NAME="a b"` in an earlier script, whose quotes only pasting brings to life.
+  /// `NAME="a b"` or `NAME=$HOME` in an earlier script, which only pasting brings to life.
   void check_what_was_written(const std::string& name) const {
-    const Regex quotes(fmt::format(
-        R"((?m)(?:"{0}=[^"\n]*(?:'|\\["$])|'{0}=[^'\n]*["$]).*GITHUB_(?:ENV|OUTPUT))", name));
-    if (quoting() == Quoting::none &&
-        quotes.found_in(all_text(member(m_outline.job.node, "steps")))) {
+    const auto was_written = [&](std::string_view in_double, std::string_view in_single) {
+      return Regex(fmt::format(
+                       R"((?m)(?:"{0}=[^"\n]*(?:{1})|'{0}=[^'\n]*(?:{2})).*GITHUB_(?:ENV|OUTPUT))",
+                       name, in_double, in_single))
+          .found_in(all_text(member(m_outline.job.node, "steps")));
+    };
+    const bool is_bare = quoting() == Quoting::none;
+    if ((is_bare && was_written(R"('|\\")", "\"")) ||
+        ((is_bare || quoting() == Quoting::expanding) && was_written(R"(\\\$)", R"(\$\{?[\w(])"))) {
       throw Inexact("'{}' pastes shell code from `{}`", title_of(m_step.node), name);
     }
   }

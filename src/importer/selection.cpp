@@ -63,6 +63,9 @@ private:
       std::erase_if(
           own, [&](const Term& test) { return simplest(test, selection.events).is_always(true); });
       own.insert(own.begin(), is_one_of_events(selection.events));
+    } else if (!has(selection.events, "pull_request") &&
+               (reads(job.node, "secrets") || job.node.find("secrets"))) {
+      add_unique(own, Term::parse_condition("github.event_name != 'pull_request'"));
     }
     for (const Term& given : condition.conjuncts()) {
       const Term test = simplest(given, selection.events);
@@ -105,6 +108,31 @@ std::vector<Term> Selection::lost() const {
 
 Selections select_jobs(const Jobs& jobs, const Triggers& triggers, const Workflows& workflows) {
   return Selector(jobs, triggers, workflows).select();
+}
+
+void reveal_skips_of_kept_jobs(Jobs& jobs, Selections& selections) {
+  for (const Job& kept : jobs.all) {
+    const Term runs = conjunction(selections.at(kept.name).open);
+    if (!kept.why_kept || runs.is_always(true)) {
+      continue;
+    }
+    const Term result = Term::at({"needs", kept.name, "result"});
+    const Term revealed =
+        Term::apply("||", {Term::apply("&&", {runs, result}), Term::of("skipped")});
+    const auto reveal = [&](const Term& term) {
+      return term == result ? std::optional(revealed) : std::nullopt;
+    };
+    for (Job& reader : jobs.all) {
+      if (reader.places.empty() || jobs.depends_on(reader, kept)) {
+        continue;
+      }
+      reader.node = rewritten(reader.node, reveal);
+      reader.open_steps = rewritten(reader.open_steps, reveal);
+      for (Term& test : selections.at(reader.name).open) {
+        test = test.rewritten(reveal);
+      }
+    }
+  }
 }
 
 Term own_condition(const Job& job, const Strings& needs, const Selections& selections) {

@@ -24,6 +24,10 @@ using Selections = std::map<std::string, Selection>;
 [[nodiscard]] Selections select_jobs(const Jobs& jobs, const Triggers& triggers,
                                      const Workflows& workflows);
 
+/// A kept job tests its open conditions in its file, so the call succeeds where the job is skipped.
+/// This makes the jobs that read its result test those conditions too.
+void reveal_skips_of_kept_jobs(Jobs& jobs, Selections& selections);
+
 /// What the job's own `if` must test: the planned conditions that none of `needs` has.
 [[nodiscard]] Term own_condition(const Job& job, const Strings& needs,
                                  const Selections& selections);

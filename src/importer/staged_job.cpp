@@ -11,12 +11,6 @@
 namespace ci_driver::importer {
 namespace {
 
-bool is_followed(const Job& job, const Jobs& jobs) {
-  return std::ranges::any_of(jobs.all, [&](const Job& other) {
-    return has(other.needs, job.name) || has(other.awaited, job.name);
-  });
-}
-
 void refuse_unknown_settings(const Job& job, const Jobs& jobs) {
   for (const char* key :
        {"services", "concurrency", "snapshot", "cancel-timeout-minutes", "cache-mode"}) {
@@ -195,7 +189,7 @@ Outline outline_of(const Job& job, Draft& draft) {
   Cells cells(own, draft.jobs, draft.workflows.repository().name, draft.platforms);
   Outline outline{std::move(own), {}, {}, std::move(cells)};
   outline.steps = steps_of(outline.job, draft.workflows);
-  outline.checkout = take_checkout(outline.steps, outline.job.notes);
+  outline.checkout = take_checkout(outline.job, outline.steps);
   try {
     arrange(outline.job, outline.steps);
   } catch (const Inexact& error) {
@@ -231,7 +225,7 @@ Conversion convert_to_stages(const Outline& outline, Draft& draft) {
   const bool uploads = contains(all_text(conversion.after), "actions/upload-artifact");
   if (has(texts_in(member(head, "secrets")), "GITHUB_TOKEN")) {
     conversion.why_not_reused = "It may ask GitHub about the run.";
-  } else if (is_followed(outline.job, draft.jobs) && (outputs.empty() || uploads)) {
+  } else if (draft.jobs.is_followed(outline.job) && (outputs.empty() || uploads)) {
     conversion.why_not_reused = "Later jobs may count on what it does in the same run.";
   }
   add_notes(outline, selection, conversion);

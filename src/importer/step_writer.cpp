@@ -25,7 +25,8 @@ bool may_read(const Node& step, const std::string& name) {
   static const Regex for_any(
       "(?i)proxy|^(ACTIONS|AGENT|NODE|GIT|SSL|FORCE|RUNNER|SEGMENT)_|^(HOME|PATH|TMPDIR)$");
   const Role role = role_of(step);
-  return !role.is_known || for_any.found_in(name) || (role.tools && role.tools->found_in(name));
+  return !role.is_known || for_any.found_in(name) || (role.tools && role.tools->found_in(name)) ||
+         (role.sets && role.sets->found_in(name));
 }
 
 class StepWriter {
@@ -49,6 +50,7 @@ public:
       add(i);
     }
     add_outputs();
+    add_stage_that_runs();
     if (const Node& exported = m_translator.exported(); !exported.is_null()) {
       Node step = named("Pass values to the stages");
       step["env"] = compact(exported);
@@ -271,6 +273,7 @@ private:
     };
     stage.node = rewritten(stage.node, read);
     const Term condition = condition_in(stage.node);
+    m_has_sure_stage |= with_status(condition, {Term::of(true), Term::of(false)}).is_always(true);
     if (stage.node.find("if")) {
       stage.node["if"] = condition_node(condition, stage.node["if"]);
     }
@@ -372,6 +375,18 @@ private:
     }
   }
 
+  /// A cell none of whose stages applies is skipped, while GitHub ran the job's actions and gave
+  /// its followers a success.
+  void add_stage_that_runs() {
+    const bool has_actions =
+        std::ranges::any_of(m_steps, [](const Step& step) { return step.part != Part::stages; });
+    if (!m_has_sure_stage && (has_actions || m_draft.jobs.is_followed(m_outline.job))) {
+      Node stage = Node::map_of({{"name", "Finish"}, {"run", "exit 0"}});
+      remark(stage, "Without this, the whole job would be skipped if no other stage applied.");
+      m_conversion.stages.push_back({stage});
+    }
+  }
+
   const Outline& m_outline;
   const Steps& m_steps;
   Draft& m_draft;
@@ -380,6 +395,7 @@ private:
   Translator m_translator;
   UniqueNames m_ids;
   StringMap m_readers;  ///< The id of the stage that last read each variable.
+  bool m_has_sure_stage = false;
   Node m_setup = Node::list_of({});
   Node m_after = Node::list_of({});
 };

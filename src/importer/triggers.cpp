@@ -169,7 +169,11 @@ void Triggers::add_areas(const std::vector<const Workflow*>& roots, const String
   for (const Workflow* root : roots) {
     if (is_presubmit(events_of(*root))) {
       const char* event = is_presubmit(root->events) ? "pull_request" : "push";
-      const auto filter = filter_of(member(root->on(), event), "paths");
+      auto filter = filter_of(member(root->on(), event), "paths");
+      if (filter && has(root->events, "merge_group")) {  // The queue has no path filter.
+        m_request_areas[root] = area_with(path_patterns(*filter, files, m_notes[root]), *root);
+        filter.reset();
+      }
       of_requests.emplace_back(root,
                                path_patterns(filter.value_or(Strings{"**"}), files, m_notes[root]));
       add_unique(filters, of_requests.back().second);
@@ -252,6 +256,10 @@ std::vector<Term> Triggers::conditions(const Workflow& root, const Strings& even
   }
   if (has(events, "push")) {
     tests.push_back(disjunction({event_is_not("push"), passes_push_filters(root)}));
+  }
+  if (const auto area = m_request_areas.find(&root); area != m_request_areas.end()) {
+    tests.push_back(
+        disjunction({event_is_not("pull_request"), Term::at({"touched", area->second})}));
   }
   const auto bases = filter_of(member(root.on(), "pull_request"), "branches");
   if (bases && has(events, "pull_request")) {

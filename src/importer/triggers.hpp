@@ -43,6 +43,7 @@ private:
   Node m_areas;
   Strings m_ignore;
   std::map<const Workflow*, std::string> m_presubmit_areas;
+  std::map<const Workflow*, std::string> m_request_areas;  ///< For workflows with a merge queue.
   std::map<const Workflow*, std::string> m_push_areas;
   std::map<const Workflow*, Strings> m_notes;
   UniqueNames m_schedule_names{{"presubmit", "postsubmit", "nightly", "git-tag"}};

@@ -1,6 +1,6 @@
 #include "variables.hpp"
 
-#include "ci_driver/base/regex.hpp"
+#include "arrangement.hpp"
 
 namespace ci_driver::importer {
 
@@ -60,7 +60,9 @@ Term Variables::inlined_in_condition(const Term& condition, std::size_t position
 bool writes(const Step& step, std::string_view file, const std::string& name) {
   if (!step.is_run()) {
     const std::string& script = step.with("script").text;
-    return contains(script, "exportVariable") && has_word(script, name);
+    const std::optional<Regex> sets = role_of(step.node).sets;
+    return (contains(script, "exportVariable") && has_word(script, name)) ||
+           (file == "GITHUB_ENV" && sets && sets->found_in(name));
   }
   static const Regex copies_a_file(R"(\b(cat|grep|python3?|jq)\s[^<\n]*>>\s*"?\$\{?GITHUB_ENV)");
   static const Regex spells_a_name(R"(\w(=|<<))");

@@ -12,6 +12,7 @@ from support.project import RIGS, ROOT
 
 CHECKOUT = {"uses": "actions/checkout@v4"}
 MAKE = {"run": "make check"}
+PYTHON = {"uses": "actions/setup-python@v5"}
 
 
 def job(*steps, **keys):
@@ -445,6 +446,24 @@ def between(action, first="./configure", **inputs):
         (job({"run": "cat <<'END'\n${{ github.head_ref }}\nEND"}), "no variable can stand in"),
         (job({"run": "./serve &"}, MAKE), "leaves a process running"),
         (job({"uses": "psf/black@stable"}), "no `run` step"),
+        (job({"run": "./serve &\necho wait for it\n./wait-for-port"}, MAKE), "leaves a process"),
+        (job({"run": "./serve &\nif ! kill -0 $!; then exit 1; fi"}, MAKE), "leaves a process"),
+        (job({"run": "./serve &\necho $! > pid\n./probe || kill %1"}, MAKE), "leaves a process"),
+        (job(env={"https_proxy": "http://proxy.invalid"}), "its checkout takes"),
+        (job(steps=[CHECKOUT | {"env": {"GIT_TRACE": "1"}}, MAKE]), "its checkout takes"),
+        (
+            job({"run": "echo N=3 >> $GITHUB_ENV"}, {"run": "t {1..${{ env.N }}}"}),
+            "no variable can stand in",
+        ),
+        (
+            job({"run": "echo 'A=$HOME/x' >> $GITHUB_ENV"}, {"run": 't "${{ env.A }}"'}),
+            "pastes shell code",
+        ),
+        (job(PYTHON, {"run": "tox"}, PYTHON, {"run": "tox"}), "between two of its scripts"),
+        (
+            between("actions/setup-node@v4", "./pin > .nvmrc", **{"node-version-file": ".nvmrc"}),
+            "between two of its scripts",
+        ),
         (job({"run": "sh serve.sh"}, MAKE), "leaves a process running"),
         (
             job({"run": "echo a-b=c >> $GITHUB_ENV"}, {"run": "echo ${{ env.a-b }}"}),
@@ -722,3 +741,98 @@ def test_a_workflow_that_no_matrix_can_hold_is_kept_whole(project):
     last = job(needs=list(jobs), if_="always()")
     matrix = imported(project, big=workflow(**jobs, last=last), ci=workflow())
     assert list(matrix["jobs"]) == ["big", "test"]
+
+
+def test_an_upload_comes_before_a_script_that_removes_its_files_from_another_folder(project):
+    upload = {"uses": "actions/upload-artifact@v4", "with": {"path": "python/dist"}}
+    removal = {"run": "rm -r dist", "working-directory": "python"}
+    after = imported(project, ci=workflow(test=job(MAKE, upload, removal)))["jobs"]["test"]["after"]
+    assert [step.get("run") for step in after] == [None, "rm -r dist"]
+
+
+@pytest.mark.parametrize(
+    "files, place, before, after",
+    [
+        ({"ops.inc": "stale"}, "new", [], "./compare"),
+        ({}, "new", [{"run": "make"}], "diff ops.inc new"),
+        ({}, ".", [{"run": "cp ops.inc old"}], "./compare"),
+    ],
+)
+def test_a_need_replaces_no_file_that_the_download_left_alone(project, files, place, before, after):
+    upload = {"uses": "actions/upload-artifact@v4", "with": {"name": "ops", "path": "ops.inc"}}
+    download = {"uses": "actions/download-artifact@v4", "with": {"name": "ops", "path": place}}
+    test = job(*before, download, {"run": after}, MAKE, needs="generate")
+    matrix = imported(project, files, ci=workflow(generate=job(MAKE, upload), test=test))
+    assert "outputs" not in matrix["jobs"]["generate"]
+
+
+def test_a_script_reads_what_github_pasted(project):
+    steps = [
+        {"id": "a", "run": "echo 'tests=a b' >> $GITHUB_OUTPUT; echo VERSION=6 >> $GITHUB_ENV"},
+        {"run": "bash -c \"printf '<%s>' ${{ steps.a.outputs.tests }}\" >> ../ran"},
+        {"run": "sh -c 'for t in ${{ steps.a.outputs.tests }}; do printf :$t; done' >> ../ran"},
+        {"run": ". ./release; printf =${{ env.VERSION }}${{ env.NAME }} >> ../ran"},
+    ]
+    files = {"release": "VERSION=12 NAME=debian"}
+    imported(project, files, ci=workflow(test=job(*steps, env={"NAME": "rocm"})))
+    project("run", "test")
+    assert project.read("../ran") == "<a><b>:a:b=6rocm"
+
+
+@pytest.mark.parametrize(
+    "step, passes",
+    [
+        ({"run": "test ${{ needs.gpu.result }} = success"}, False),
+        ({"if": "contains(needs.*.result, 'skipped')", "run": "exit 1"}, False),
+        ({"run": "test ${{ needs.gpu.result }} != failure"}, True),
+        ({"run": "echo ${{ needs.gpu.result }} | grep -e success -e skipped"}, True),
+    ],
+)
+def test_a_summary_that_minds_a_skip_still_fails_for_one(project, step, passes):
+    gpu = job(if_="contains(github.event.pull_request.labels.*.name, 'gpu')")
+    summary = job(step, needs="gpu", if_="always()")
+    matrix = imported(project, ci=workflow(gpu=gpu, summary=summary))
+    assert matrix.told["summary"]["replaced"] == passes
+    project.write({"change": ""})
+    project("run", code=0 if passes else 1)
+
+
+def test_a_job_whose_scripts_are_all_skipped_still_runs(project):
+    for_push = {"if": "github.event_name == 'push'", "run": "true"}
+    test = job({"run": "false"}, needs="warm", if_="always() && needs.warm.result == 'success'")
+    lint = job({"uses": "psf/black@stable"}, for_push)
+    imported(
+        project, ci=workflow(["push", "pull_request"], warm=job(for_push), test=test, lint=lint)
+    )
+    assert requested(project) == {"warm", "test", "lint"}
+    project("run", "test", code=1)
+
+
+def test_a_kept_job_is_still_seen_to_be_skipped(project):
+    mac = job(runs_on="macos-14", if_="vars.MAC == 'on'")
+    fallback = job(runs_on="macos-14", needs="mac", if_="always() && needs.mac.result == 'skipped'")
+    imported(project, ci=workflow(mac=mac, fallback=fallback))
+    kept = yaml.safe_load(project.read(".github/workflows/kept-fallback.yml"))["jobs"]["fallback"]
+    assert "(vars.MAC == 'on' && inputs.mac-result || 'skipped') == 'skipped'" in kept["if"]
+
+
+def test_what_an_action_exports_wins_over_the_jobs_env(project):
+    env = {"LD_LIBRARY_PATH": "/rocm", "CC": "clang"}
+    test = job(PYTHON, {"run": "echo $LD_LIBRARY_PATH $CC > ../ran"}, env=env)
+    setup = imported(project, ci=workflow(test=test))["jobs"]["test"]["setup"]
+    assert "/rocm" in setup[0]["env"]["LD_LIBRARY_PATH"]
+    project("run", "test", env={"LD_LIBRARY_PATH": "/python:/rocm", "CC": "gcc"})
+    assert project.read("../ran") == "/python:/rocm clang\n"
+
+
+def test_no_trailer_brings_a_pull_request_the_secrets_of_a_push(project):
+    bench = job({"run": "./bench", "env": {"KEY": "${{ secrets.KEY }}"}})
+    imported(project, ci=workflow(), bench=workflow({"push": {"branches": ["main"]}}, bench=bench))
+    assert requested(project, body="ci-extra: all") == {"test"}
+    assert pushed(project, "refs/heads/main") == {"bench"}
+
+
+def test_the_merge_queue_has_no_path_filter(project):
+    imported(project, ci=workflow({"pull_request": {"paths": ["src/**"]}, "merge_group": None}))
+    assert requested(project, "cmake/a") == set() and requested(project, "src/a") == {"test"}
+    assert project.plan("--event-name", "merge_group", changed=["cmake/a"]).jobs == {"test"}
