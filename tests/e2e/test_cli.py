@@ -32,7 +32,7 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(project, env, is_coloured
         (["run", "-j", "0"], "--jobs"),
         (["plan", "test"], "write --select test"),
         (["store", "clean"], "{list,verify,gc,forget}"),
-        ([], "Write a starter matrix"),
+        ([], "Write a first matrix"),
         (["run", "--from-run", "5", "--test", "a"], "excludes"),
     ],
 )
