@@ -13,9 +13,7 @@ public:
     OldJob& job =
         m_jobs.try_emplace({path, place.job}, OldJob{path, place.job, fate}).first->second;
     job.fate = fate == Fate::workflow || job.fate == Fate::replaced ? fate : job.fate;
-    for (const std::string& note : notes) {
-      add_unique(job.notes, note);
-    }
+    add_all(job.notes, notes);
     return job;
   }
 

@@ -204,7 +204,7 @@ private:
   }
 
   [[nodiscard]] bool reads_step(std::size_t reader, std::size_t step) const {
-    return reads(m_steps[reader].node, "steps." + member(m_steps[step].node, "id").text);
+    return reads(m_steps[reader].node, reference_to(m_steps[step].node));
   }
 
   /// A second upload of the same path shows that the scripts between the two write there.

@@ -217,7 +217,7 @@ Term Cells::reference(const Term& term) const {
 bool Cells::is_always_word(const Term& term) const {
   return std::ranges::all_of(m_combinations, [&](const Combination& combination) {
     const Term value = term.rewritten(values_of(combination));
-    return value.constant() && is_word(value.constant()->text(), "_./:@+=,-");
+    return value.constant() && is_plain_word(value.constant()->text());
   });
 }
 

@@ -193,11 +193,8 @@ private:
     if (job.why_kept) {
       notes.push_back(fmt::format("It is kept whole, because {}.", *job.why_kept));
     }
-    for (const Strings* more : {&m_selections.at(job.name).notes, &conversion.notes}) {
-      for (const std::string& note : *more) {
-        add_unique(notes, note);
-      }
-    }
+    add_all(notes, m_selections.at(job.name).notes);
+    add_all(notes, conversion.notes);
     for (const Place& place : job.places) {
       if (place.workflow != job.root && place.workflow->root.find("concurrency")) {
         notes.push_back(fmt::format("The `concurrency` of {} is gone.", place.workflow->file));

@@ -37,6 +37,11 @@ Term with_status(const Term& condition, const Status& status) {
   return condition.rewritten(replace).as_condition();
 }
 
+bool holds_if_all_is_well(const Term& condition) {
+  return with_status(condition, {.success = Term::of(true), .failure = Term::of(false)})
+      .is_always(true);
+}
+
 bool is_in_matrix_github(const Term& reference) {
   return reference.path().size() > 1 &&
          (reference.is_under("github.event") ||

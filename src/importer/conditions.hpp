@@ -13,6 +13,8 @@ struct Status {
 };
 
 [[nodiscard]] Term with_status(const Term& condition, const Status& status);
+/// Whether a condition is sure to hold while nothing has failed or been cancelled.
+[[nodiscard]] bool holds_if_all_is_well(const Term& condition);
 
 /// A condition with what the event's name alone tells filled in.
 [[nodiscard]] Term for_event(const Term& condition, const std::string& event);

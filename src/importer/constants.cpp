@@ -10,7 +10,7 @@ std::optional<std::string> constant_output(const Node& job, const Term& output) 
   const Strings& path = output.path();
   const std::vector<Node>& steps = member(job, "steps").items;
   const auto step = std::ranges::find_if(steps, [&](const Node& one) {
-    return output.is_under("steps." + member(one, "id").text + ".outputs") && path.size() == 4;
+    return output.is_under(reference_to(one) + ".outputs") && path.size() == 4;
   });
   if (step == steps.end() || step->find("if")) {
     return std::nullopt;

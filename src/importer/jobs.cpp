@@ -22,12 +22,6 @@ std::vector<Term> results_are(const Strings& jobs, const char* result) {
   return tests;
 }
 
-void add_all(Strings& list, const Strings& more) {
-  for (const std::string& item : more) {
-    add_unique(list, item);
-  }
-}
-
 /// A job's own `env` or `defaults`, over its workflow's.
 Node merged(Node outer, const Node& inner) {
   if (inner.is_scalar() || outer.is_scalar()) {

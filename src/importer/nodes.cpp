@@ -122,6 +122,10 @@ bool reads(const Node& node, std::string_view start) {
                              [&](const Term& reference) { return reference.is_under(start); });
 }
 
+std::string reference_to(const Node& step) {
+  return "steps." + member(step, "id").text;
+}
+
 Term with_members(Term value, const Term& reference, std::size_t from) {
   for (; from < reference.path().size(); ++from) {
     value = Term::apply("[]", {value, Term::of(reference.path()[from])});

@@ -39,6 +39,8 @@ struct Inexact : UserError {
 /// The references in the expressions below `node`.
 [[nodiscard]] std::vector<Term> references_in(const Node& node);
 [[nodiscard]] bool reads(const Node& node, std::string_view start);
+/// `steps.ID`, under which expressions read a step.
+[[nodiscard]] std::string reference_to(const Node& step);
 /// `value` followed by the members of `reference` from the one at `from` on.
 [[nodiscard]] Term with_members(Term value, const Term& reference, std::size_t from);
 

@@ -19,9 +19,7 @@ Node parameter_of(const Node& input) {
   const std::string fallback =
       is_text(member(input, "default").text) ? member(input, "default").text : "";
   Strings options;
-  for (const std::string& option : texts_in(member(input, "options"))) {
-    add_unique(options, option);
-  }
+  add_all(options, texts_in(member(input, "options")));
   Node parameter = compact(Node::map_of({}));
   if (type == "boolean") {
     parameter["default"] = Node::literal(fallback == "true" ? "true" : "false");

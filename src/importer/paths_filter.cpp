@@ -53,7 +53,7 @@ bool replace_paths_filter(Job& job, std::map<std::string, Strings>& areas) {
   }
   const auto position = step - steps.begin();
   const auto filters = plain_filters_of(*step);
-  const std::string own = "steps." + member(*step, "id").text;
+  const std::string own = reference_to(*step);
   const auto is_of_filter = [&](const Term& reference) {
     return reference.is_under(own + ".outputs") && reference.path().size() == 4 &&
            filters.contains(lower_ascii(reference.path().back()));

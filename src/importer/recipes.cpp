@@ -176,7 +176,7 @@ std::vector<Node> Recipes::with_actions_as_recipes(const std::vector<Stage>& sta
     for (const Stage& stage : inside) {
       Node& node =
           own.emplace_back(id ? stage.node : with_arguments_pasted(stage.node, action.arguments));
-      if (id && !mentions(inside, "steps." + member(node, "id").text + ".")) {
+      if (id && !mentions(inside, reference_to(node) + ".")) {
         node.erase("id");
       }
     }

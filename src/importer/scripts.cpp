@@ -14,7 +14,7 @@ using matrix::TextOrigin;
 bool is_plain_text(const Term& value) {
   return std::ranges::all_of(value.parts(), [](const Term& part) {
     return !part.constant() || part.constant()->text().empty() ||
-           is_word(part.constant()->text(), "_./:@+=,-");
+           is_plain_word(part.constant()->text());
   });
 }
 
@@ -80,13 +80,13 @@ public:
   }
 
 private:
-  [[nodiscard]] Quoting quoting() const {
-    return matrix::scan_shell(m_outline_of_script + "_").ends_in;
+  /// The script so far, with a word where the next value goes.
+  [[nodiscard]] matrix::ShellScript scanned() const {
+    return matrix::scan_shell(m_outline_of_script + "_");
   }
+  [[nodiscard]] Quoting quoting() const { return scanned().ends_in; }
   [[nodiscard]] bool is_in_code() const {
-    return matrix::language_of_last_word(
-               matrix::scan_shell(m_outline_of_script + "_").open_command) !=
-           matrix::Language::other;
+    return matrix::language_of_last_word(scanned().open_command) != matrix::Language::other;
   }
   /// The shell expands `{1..N}` before variables, and no variable can be the name in `${NAME}`.
   [[nodiscard]] bool can_read_variable() const {

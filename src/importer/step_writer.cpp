@@ -157,7 +157,7 @@ private:
   }
 
   [[nodiscard]] bool is_read(const Step& step) const {
-    const std::string start = "steps." + member(step.node, "id").text;
+    const std::string start = reference_to(step.node);
     return step.node.find("id") && (reads(member(m_outline.job.node, "outputs"), start) ||
                                     std::ranges::any_of(m_steps, [&](const Step& other) {
                                       return reads(other.node, start);
@@ -205,9 +205,7 @@ private:
     for (const auto& [key, span, value] : step.node.entries) {
       const std::string own = key == "working-directory" && site.part == Part::stages ? "dir" : key;
       Strings& comments = node[node.find(own) ? own : "run"].layout.above;
-      for (const std::string& comment : value.layout.above) {
-        add_unique(comments, comment);
-      }
+      add_all(comments, value.layout.above);
     }
   }
 
@@ -273,7 +271,7 @@ private:
     };
     stage.node = rewritten(stage.node, read);
     const Term condition = condition_in(stage.node);
-    m_has_sure_stage |= with_status(condition, {Term::of(true), Term::of(false)}).is_always(true);
+    m_has_sure_stage |= holds_if_all_is_well(condition);
     if (stage.node.find("if")) {
       stage.node["if"] = condition_node(condition, stage.node["if"]);
     }

@@ -212,7 +212,7 @@ std::string title_of(const Node& step) {
 }
 
 Term::Rule as_skipped(const Node& step) {
-  return [own = "steps." + member(step, "id").text](const Term& term) -> std::optional<Term> {
+  return [own = reference_to(step)](const Term& term) -> std::optional<Term> {
     if (!term.is_under(own)) {
       return std::nullopt;
     }

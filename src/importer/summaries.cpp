@@ -52,18 +52,15 @@ bool only_compares(const Node& step) {
 
 /// Whether a job's `if`, or that of a job before it, can skip it while all is well.
 bool may_be_skipped(const std::string& id, const Workflow& workflow) {
-  const Term yes = Term::of(true);
-  const Term no = Term::of(false);
   Strings reached{id};
   for (std::size_t i = 0; i < reached.size(); ++i) {
     const Node* job = find_any_case(member(workflow.root, "jobs"), reached[i]);
-    const Term condition = job ? condition_in(*job) : yes;
-    if (!with_status(condition, {yes, no}).is_always(true)) {
+    const Term condition = job ? condition_in(*job) : Term::of(true);
+    if (!holds_if_all_is_well(condition)) {
       return true;
     }
-    for (const std::string& need :
-         job && !condition.reads_status() ? texts_in(member(*job, "needs")) : Strings()) {
-      add_unique(reached, need);
+    if (job && !condition.reads_status()) {
+      add_all(reached, texts_in(member(*job, "needs")));
     }
   }
   return false;

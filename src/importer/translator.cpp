@@ -95,7 +95,7 @@ std::optional<Term> Translator::for_both(const Term& term, const Site& site) {
 
 const Step* Translator::step_read_by(const Term& reference) const {
   const auto found = std::ranges::find_if(m_steps, [&](const Step& step) {
-    return step.node.find("id") && reference.is_under("steps." + member(step.node, "id").text);
+    return step.node.find("id") && reference.is_under(reference_to(step.node));
   });
   return found == m_steps.end() ? nullptr : &*found;
 }

@@ -99,9 +99,7 @@ Triggers::Triggers(const std::vector<const Workflow*>& roots, const Jobs& jobs,
   }
   for (const Workflow* root : roots) {
     m_notes[root] = notes_on_settings(*root);
-    for (const std::string& event : root->events) {
-      add_unique(m_events, event);
-    }
+    add_all(m_events, root->events);
     if (covers_requests_by_pushes(*root)) {
       m_notes[root].emplace_back(
           m_had_presubmit
@@ -126,9 +124,7 @@ Strings Triggers::events_of(const Workflow& root) const {
 
 void Triggers::add_refs(const Workflow& root) {
   for (const auto& [kind, all] : {std::pair("branches", &m_branches), std::pair("tags", &m_tags)}) {
-    for (const std::string& pattern : without_negations(refs_of(root, kind))) {
-      add_unique(*all, pattern);
-    }
+    add_all(*all, without_negations(refs_of(root, kind)));
   }
 }
 

@@ -35,6 +35,10 @@ Strings lines_of(std::string_view text) {
   return lines;
 }
 
+bool is_plain_word(std::string_view text) {
+  return is_word(text, "_./:@+=,-");
+}
+
 std::string as_name(std::string_view text) {
   constexpr std::size_t longest = 32;
   std::string spaced = lower_ascii(text);

@@ -12,6 +12,16 @@ namespace ci_driver::importer {
 /// The lines of `text` that are not blank, trimmed.
 [[nodiscard]] Strings lines_of(std::string_view text);
 
+/// Whether a shell takes `text` as one word that means itself, with or without quotes.
+[[nodiscard]] bool is_plain_word(std::string_view text);
+
+/// Appends those of `more` that `list` lacks.
+void add_all(auto& list, const auto& more) {
+  for (const auto& item : more) {
+    add_unique(list, item);
+  }
+}
+
 /// Lower-case words joined by `-`, short enough for a name.
 [[nodiscard]] std::string as_name(std::string_view text);
 

@@ -117,9 +117,7 @@ std::vector<const Workflow*> Workflows::called_by(const Node& owner) const {
   const auto add = [&](const Node& job) {
     if (const Workflow* callee = callee_of(job)) {
       add_unique(called, callee);
-      for (const Workflow* further : callee->callees) {
-        add_unique(called, further);
-      }
+      add_all(called, callee->callees);
     }
   };
   add(owner);

@@ -65,7 +65,7 @@ private:
   matrix::Env m_secret_env;  ///< The job's variables that read it, until a stage replaces them.
   Strings m_withheld;
   Strings m_path;         ///< The folders before PATH, in the order that they are searched.
-  bool m_restricts_gpus;  ///< False for a GPU cell with `--no-gpu-check`, which sees them all.
+  bool m_restricts_gpus;  ///< False with `--no-gpu-check` on a GPU, and for unmanaged GPUs.
   std::vector<gpu::Device> m_gpus;
   std::vector<int> m_gpu_locks;
 };
