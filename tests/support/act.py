@@ -159,13 +159,15 @@ class Act:
             conclusion=ending,
         )
         self.github.jobs.append({"run_id": self.run_id, "name": "ci-gate", "conclusion": ending})
-        for folder in self.artifacts.glob("*"):
+        # The planner compares the times of passes, so each keeps the time of its upload.
+        for folder in sorted(self.artifacts.glob("*"), key=os.path.getmtime):
             files = {
                 str(file.relative_to(folder)): file.read_bytes()
                 for file in folder.rglob("*")
                 if file.is_file()
             }
-            self.github.add_artifact(self.run_id, folder.name, files)
+            artifact = self.github.add_artifact(self.run_id, folder.name, files)
+            artifact["created_at"] = timestamp(now=os.path.getmtime(folder))
         self.github.caches = [
             {
                 "key": path.name,

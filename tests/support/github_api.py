@@ -28,8 +28,8 @@ UNDESCRIBED = re.compile(
 )
 
 
-def timestamp(days_ago=0):
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - days_ago * 86400))
+def timestamp(days_ago=0, now=None):
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime((now or time.time()) - days_ago * 86400))
 
 
 def zipped(files):
