@@ -14,6 +14,7 @@ import restoring
 import running
 import storing
 import tracing
+import trending
 
 BENCHMARKS = {
     "plan": planning.against_git,
@@ -28,6 +29,9 @@ BENCHMARKS = {
     "observed-build": observing.cmake_build,
     "records": storing.many_records,
     "history": recording.long_history,
+    "analyses": recording.analyses,
+    "regressions": trending.regressions,
+    "shards": trending.shards,
     "output-files": running.many_outputs,
     "cutoff": deciding.many_tests,
     "llvm": restoring.llvm,

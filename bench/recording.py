@@ -15,12 +15,14 @@ from planning import import_history, paths
 JOBS, PLATFORMS, TESTS_IN_A_JOB = 5, 5, 400
 ATTEMPTS = 50_000
 COMMITS_IN_A_DAY = 23
+RUNNERS, METRICS_IN_A_JOB, FLAKE_RATE = 31, 4, 0.0005
 DAY = 86400
 GIT = ["git", "-c", "user.name=b", "-c", "user.email=b@example.invalid"]
 
 
-def matrix() -> str:
+def matrix(metrics: int = 0) -> str:
     """Each job reads an area of its own, and one that they all share."""
+    measured = {f"m{n}": {"from": "time"} for n in range(metrics)}
     areas = {f"a{n}": [f"part{n}/**"] for n in range(JOBS)}
     return json.dumps(
         {
@@ -30,7 +32,13 @@ def matrix() -> str:
             "jobs": {
                 f"j{n}": {
                     "areas": [f"a{n}", "compiler"],
-                    "stages": [{"run": f'cp "$REPORTS/{n}.xml" out.xml', "junit": "out.xml"}],
+                    "stages": [
+                        {
+                            "run": f'cp "$REPORTS/{n}.xml" out.xml',
+                            "junit": "out.xml",
+                            "metrics": measured,
+                        }
+                    ],
                 }
                 for n in range(JOBS)
             },
@@ -38,7 +46,7 @@ def matrix() -> str:
     )
 
 
-def write_reports(folder: Path, chance: random.Random) -> None:
+def write_reports(folder: Path, chance: random.Random, flake_rate: float) -> None:
     """Tests with long parameters, as kernel tests have, and times from a millisecond to minutes."""
     for job in range(JOBS):
         names = random.Random(job)
@@ -46,7 +54,8 @@ def write_reports(folder: Path, chance: random.Random) -> None:
             f'<testcase classname="tests.kernel.suite_{job}_{n // 40}" '
             f'name="test_gemm_{n % 40}[shape{names.randrange(10**6)}-'
             f'F32_16x16x{names.randrange(99)}_F16]" '
-            f'time="{chance.lognormvariate(0, 2):.3f}"/>'
+            f'time="{chance.lognormvariate(0, 2):.3f}">'
+            f"{'<flakyFailure/>' * (flake_rate > 0 and chance.random() < flake_rate)}</testcase>"
             for n in range(TESTS_IN_A_JOB)
         ]
         write(folder / f"{job}.xml", f"<testsuite>{''.join(cases)}</testsuite>")
@@ -57,11 +66,11 @@ def edit(project: Job, files: list[str], chance: random.Random) -> None:
         write(project.folder / path, str(chance.random()))
 
 
-def run_one_day(project: Job, files: list[str]) -> None:
+def run_one_day(project: Job, files: list[str], flake_rate: float = 0) -> None:
     chance = random.Random(1)
     for _ in range(COMMITS_IN_A_DAY):
         edit(project, files, chance)
-        write_reports(Path(project.env["REPORTS"]), chance)
+        write_reports(Path(project.env["REPORTS"]), chance, flake_rate)
         project.start([*GIT, "commit", "--all", "--message=."])
         project.start([DRIVER, "run", "all"])
 
@@ -74,6 +83,7 @@ def copy_day(source: Path, scope: Path, attempts: int) -> None:
         line, body = record.read_bytes().split(b"\n", 1)
         header = json.loads(line)
         header["started"] -= days_ago * DAY
+        header["runner"] = f"runner-{number % RUNNERS}"
         for key in ("commit", "fingerprint"):
             renamed = hashlib.sha256(f"{days_ago}{header[key]}".encode()).hexdigest()
             header[key] = renamed[: len(header[key])]
@@ -148,3 +158,27 @@ def long_history(scratch: Path) -> Iterator[str]:
     for count in (2_000, 20_000):
         for line in busy_project(scratch / str(count), count):
             yield f"{count} files, {line}"
+
+
+def analyses(scratch: Path) -> Iterator[str]:
+    """The peer lists every attempt, which reads only the first line of each record."""
+    files, folder = paths(2_000), scratch / "project"
+    own = {".github/ci-driver.yaml": matrix(METRICS_IN_A_JOB), ".gitignore": "out.xml"}
+    import_history(folder, [{path: path for path in files} | own])
+
+    def call(home: Path, *arguments: str) -> Job:
+        env = {"CI_DRIVER_HOME": str(home), "REPORTS": str(scratch / "reports")}
+        return Job([[DRIVER, *arguments]], folder, env)
+
+    run_one_day(call(scratch / "real"), files, FLAKE_RATE)
+    full = home_with_history(scratch / "real", "full", ATTEMPTS)
+    time.sleep(3)  # The index trusts a folder's time only once it has settled.
+    page = call(full, "history", "--html", str(scratch / "page"))
+    yield f"the page, with no index: {indexing(page).seconds():.1f} s"
+    listing = call(full, "history", "runs", "--json", "--limit=0")
+    for question in ("tests", "metrics", "runners"):
+        query = call(full, "history", question, "--json")
+        assert json.loads(query.output())[question]
+        yield f"{question}: " + compare(query, listing, "listing it all", 5)
+    yield "the page: " + compare(page, listing, "listing it all", 5)
+    yield f"the page has {(scratch / 'page/index.html').stat().st_size / 1e6:.2f} MB"

@@ -90,6 +90,14 @@ properties:
     <<: *closed
     description: The least percentages that the gate takes.
     properties: {lines: *text, functions: *text, branches: *text, changed-lines: *text}
+  quarantine:
+    description: Tests whose failures do not fail their stage, until a date.
+    anyOf:
+      - &quarantined
+        <<: *closed
+        required: [tests, reason, until]
+        properties: {tests: *texts, platforms: *texts, reason: *text, until: *text}
+      - {type: [array, "null"], items: *quarantined}
   trailers: {<<: *closed, properties: {unknown: {enum: [error, warn]}}}
   block-merge:
     description: Which exclusions keep the gate red.
@@ -242,9 +250,13 @@ definitions:
         additionalProperties:
           <<: *closed
           properties:
-            from: {enum: [time, size, output]}
+            from: {enum: [time, size, output, benchmark]}
             file: *text
             regex: *text
+            benchmark: *text
+            field: *text
             unit: *text
             min: &limit {type: [string, number, object], description: "A number, or one for each platform or tag."}
             max: *limit
+            better: {enum: [higher, lower]}
+            max-regression: {type: [string, object], description: "A percentage such as 5%, or one for each platform or tag."}

@@ -70,6 +70,11 @@ history::Attempt AttemptRecorder::attempt_of(const results::Result& result) cons
   attempt.tier = m_plan.tier;
   attempt.scope = m_sources.scopes().own;
   attempt.runner = context.runner;
+  if (const CellId id = result.cell_id(); id.shard()) {
+    const plan::PlannedCell* first =
+        m_plan.find(CellId(id.job(), id.platform(), id.axes(), 1).text());
+    attempt.job_fingerprint = first ? first->fingerprint.value_or("") : "";
+  }
   return attempt;
 }
 

@@ -15,7 +15,10 @@ std::optional<CellJobs> jobs_of_cell(const plan::PlannedCell& cell,
     const std::string so_far = found ? found->conclusion : "";
     const bool has_failed = job.conclusion != "success" && job.conclusion != "skipped";
     const bool outweighs = has_failed || so_far.empty() || so_far == "skipped";
-    found = CellJobs{job.url, outweighs ? job.conclusion : so_far};
+    found = CellJobs{job.url, outweighs ? job.conclusion : so_far, job.runner};
+    if (!job.runner.empty() && job.created > 0 && job.started >= job.created) {
+      found->queue_seconds = job.started - job.created;
+    }
   }
   return found;
 }

@@ -48,6 +48,17 @@ std::map<std::size_t, EarlyCutoff::KeyPass> EarlyCutoff::find_passes(
       found[shards[i]] = {*pass, std::move(*fetched)};
     }
   }
+  // A shard that runs, or is reused, has the plan's deal. Passes of another must stand alone.
+  const bool stand_alone =
+      found.size() == shards.size() && std::ranges::none_of(shards, [&](std::size_t shard) {
+        return m_plan.cells[shard].action == plan::Action::reuse;
+      });
+  if (!stand_alone) {
+    std::erase_if(found, [&](const auto& shard) {
+      const results::Result& pass = shard.second.fetched.result;
+      return pass.durations != m_plan.expectations.durations_of(pass.cell);
+    });
+  }
   if (queries.front().reuses_tests && found.size() < shards.size()) {
     found.clear();
   }

@@ -5,6 +5,7 @@
 
 #include "ci_driver/app/plan.hpp"
 #include "ci_driver/app/run.hpp"
+#include "ci_driver/results/quarantine.hpp"
 #include "gate_passes.hpp"
 #include "staleness.hpp"
 
@@ -62,6 +63,27 @@ bool is_about_work_tree(const Project& project, const ReportRequest& request,
          (!request.plan || (plan.scope == k_local_scope && request.are_results_from_here));
 }
 
+/// A quarantine is in no fingerprint, so a result that is still current may have outlived its own.
+void find_lapsed_excuses(const matrix::Matrix& matrix, report::GateInputs& gate_inputs) {
+  for (const auto* stored : {&gate_inputs.results, &gate_inputs.reused_results}) {
+    for (const auto& [result, folder] : *stored) {
+      const matrix::Cell* cell = matrix.find_cell(result.cell);
+      const plan::PlannedCell* planned = gate_inputs.plan.find(result.cell);
+      if (!cell || !planned || !result.is_of(planned->fingerprint) ||
+          result.status != results::Status::passed) {
+        continue;
+      }
+      const Strings lapsed = lapsed_excuses(
+          quarantined_tests(matrix.quarantine, cell->platform(), seconds_since_1970()), result);
+      if (!lapsed.empty()) {
+        add_unique(gate_inputs.problems,
+                   fmt::format("{} excused {}, whose quarantine has ended; run `ci-driver run {}`",
+                               result.cell, join_some(lapsed, 3), shell_quote(result.cell)));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 report::GateInputs gather_gate_inputs(const Project& project, const ReportRequest& request,
@@ -72,14 +94,16 @@ report::GateInputs gather_gate_inputs(const Project& project, const ReportReques
   gate_inputs.callers = callers_from(request.needs);
   gate_inputs.plan = read_plan_to_judge(project, request, gate_inputs.problems);
   apply_event(project, gate_inputs);
+  gate_inputs.reused_results =
+      fetch_reused_results(project.past.passes, gate_inputs.plan, downloads);
   if (is_about_work_tree(project, request, gate_inputs.plan)) {
     find_edits(project, gate_inputs);
+    find_lapsed_excuses(project.matrix, gate_inputs);
     std::ranges::move(
         find_later_failures(project.past.passes, gate_inputs.plan, gate_inputs.results),
         std::back_inserter(gate_inputs.problems));
   }
-  gate_inputs.reused_results =
-      fetch_reused_results(project.past.passes, gate_inputs.plan, downloads);
+
   return gate_inputs;
 }
 

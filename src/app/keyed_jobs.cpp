@@ -107,6 +107,12 @@ cutoff::KeyedJob* KeyedJobs::job_of(std::size_t cell) {
     }
     job = std::make_unique<cutoff::KeyedJob>(matrix, matrix.cells[shards.front()],
                                              m_plan.eval_context(), std::move(*inputs));
+    const Durations& durations = m_plan.expectations.durations_of(id);
+    for (cutoff::KeyedJob::Stage& stage : job->stages()) {
+      if (durations.contains(stage.id)) {
+        stage.durations = durations.at(stage.id);
+      }
+    }
   } catch (const std::runtime_error& error) {
     log::warning("{} runs all its tests: {}", id, printable(error.what()));
     return nullptr;

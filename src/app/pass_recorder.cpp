@@ -97,7 +97,7 @@ history::AttemptGuard::Upload PassRecorder::end_attempt(const history::AttemptGu
     return std::nullopt;
   }
   if (m_run.settings.context().runs_setup_and_after && !cell.definition.job->after().empty()) {
-    return attempt.leave_pass_to_workflow();
+    return attempt.leave_pass_to_workflow(finished.result);
   }
   std::optional<std::string> outputs_file;
   if (cell.definition.has_outputs()) {

@@ -5,6 +5,7 @@
 #include "ci_driver/app/cell_jobs.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
+#include "gate_history.hpp"
 #include "gate_inputs.hpp"
 #include "reporting.hpp"
 
@@ -40,7 +41,8 @@ RepeatedGate repeat_gate(const Project& project, std::uint64_t run) {
 
 /// Links each cell to its log. It also notes in `gate_inputs` how the cells' jobs ended, since a
 /// report on another run has no `needs` to say so.
-report::Links link_to_jobs(const Project& project, report::GateInputs& gate_inputs) {
+report::Links link_to_jobs(const Project& project, report::GateInputs& gate_inputs,
+                           JobsByCell& by_cell) {
   const GitHubVariables& github = project.environment.github;
   const std::uint64_t run = reported_run(project);
   report::Links links{
@@ -53,6 +55,7 @@ report::Links link_to_jobs(const Project& project, report::GateInputs& gate_inpu
   }
   for (const plan::PlannedCell& cell : gate_inputs.plan.cells) {
     if (const auto own = jobs_of_cell(cell, jobs)) {
+      by_cell[cell.id] = *own;
       links.logs[cell.id] = own->url;
       gate_inputs.workflow_endings[cell.id] = own->conclusion;
     } else {
@@ -111,12 +114,18 @@ Judgement judge_run(const Project& project, const ReportRequest& request, String
   }
   const bool becomes_baseline = is_baseline(project.event, gate_inputs);
   auto observations = observations_of(project, gate_inputs);
-  report::Links links = link_to_jobs(project, gate_inputs);
+  JobsByCell jobs;
+  report::Links links = link_to_jobs(project, gate_inputs, jobs);
   std::optional<results::Baseline> baseline;
   warn_if_fails("the baseline cannot be read", warnings,
                 [&] { baseline = project.past.baselines.fetch(*downloads / "baseline"); });
-  return JudgedRun{make_report(std::move(gate_inputs), std::move(baseline), std::move(links)),
-                   becomes_baseline, std::move(downloads), std::move(observations)};
+  report::Report report =
+      make_report(std::move(gate_inputs), std::move(baseline), std::move(links));
+  warn_if_fails("the report leaves out the history", warnings,
+                [&] { consult_history(project, request.results, jobs, report); });
+  auto record = record_of_run(project, report.verdict, jobs);
+  return JudgedRun{std::move(report), becomes_baseline, std::move(downloads),
+                   std::move(observations), std::move(record)};
 }
 
 }  // namespace ci_driver::app

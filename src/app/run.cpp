@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "attempt_recorder.hpp"
+#include "ci_driver/app/expectations.hpp"
+#include "ci_driver/app/history.hpp"
 #include "ci_driver/app/known_tests.hpp"
 #include "ci_driver/app/pass_recorder.hpp"
 #include "ci_driver/app/recorded_passes.hpp"
@@ -11,6 +13,7 @@
 #include "ci_driver/base/remembered_digest.hpp"
 #include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/history/attempt_log.hpp"
 #include "ci_driver/matrix/workflow_names.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
 #include "ci_driver/process/signals.hpp"
@@ -104,6 +107,45 @@ run::Schedule schedule_here(const Project& project, const plan::Plan& plan,
   return schedule;
 }
 
+/// The plan with what the history says of the cells that this call runs. A saved plan has that.
+std::optional<plan::Plan> with_expectations(const Project& project, const plan::Plan& plan,
+                                            const run::Schedule& schedule,
+                                            const RunRequest& request) {
+  Expectations expectations =
+      request.is_plan_saved
+          ? Expectations()
+          : find_expectations(project, plan,
+                              {schedule.cells, request.results, request.selection.is_partial()});
+  if (expectations.is_empty()) {
+    return std::nullopt;
+  }
+  plan::Plan informed = plan;
+  informed.expectations = std::move(expectations);
+  return informed;
+}
+
+/// Notes the GPU cells that a local run of what the plan picks has spared. In a workflow, the gate
+/// does.
+void record_spared_cells(const Project& project, const plan::Plan& plan,
+                         const std::vector<results::ResultFolder>& finished) {
+  analysis::RunRecord run{seconds_since_1970()};
+  for (const plan::PlannedCell& cell : plan.cells) {
+    const bool is_cut_off = std::ranges::any_of(finished, [&](const results::ResultFolder& one) {
+      return one.result.cutoff && one.result.cell == cell.id;
+    });
+    if (cell.gpu && (cell.action == plan::Action::reuse || is_cut_off)) {
+      run.spared.push_back(cell.id);
+    }
+  }
+  try {
+    if (!run.spared.empty()) {
+      append(history_sources(project), run);
+    }
+  } catch (const InfraError& error) {
+    log::warning("what the run spared is not in the history: {}", error.what());
+  }
+}
+
 void prepare_to_run(const Project& project) {
   process::catch_signals();
   store::make_room_to_run(project.services.store, project.workspace);
@@ -115,7 +157,8 @@ void prepare_to_run(const Project& project) {
 struct Recorders {
   Recorders(const Project& project, const run::Run& run, WorkTreeWatcher& watcher,
             const RunRequest& request)
-      : earlier(project, run, std::bind_front(&WorkTreeWatcher::start, &watcher),
+      : request(request),
+        earlier(project, run, std::bind_front(&WorkTreeWatcher::start, &watcher),
                 request.is_plan_saved),
         learner(project, run, watcher, earlier.cutoff().needs()),
         judge(run),
@@ -125,9 +168,17 @@ struct Recorders {
 
   /// `first` and the recorders, in the order in which they must hear of a cell.
   run::Observers after(run::RunObserver& first) {
-    return run::Observers({&first, &learner, &passes, &tests, &attempts});
+    std::vector<run::RunObserver*> all{&first, &learner};
+    if (!request.is_in_copy || request.keeps_passes) {
+      all.insert(all.end(), {&passes, &tests});
+    }
+    if (!request.is_in_copy) {
+      all.push_back(&attempts);
+    }
+    return run::Observers(std::move(all));
   }
 
+  const RunRequest& request;
   RecordedPasses earlier;
   InputLearner learner;
   ReuseJudge judge;
@@ -150,9 +201,7 @@ std::vector<results::ResultFolder> execute_for_report(const run::Run& run, Recor
     watcher.begin_watching();
   }
   run::HostRunner host;
-  run::Observers observers = run.settings.is_in_copy
-                                 ? run::Observers({&observer, &recorders.learner})
-                                 : recorders.after(observer);
+  run::Observers observers = recorders.after(observer);
   auto finished = run::execute(run, {host, recorders.earlier, observers, &recorders.learner});
   watcher.end_run();
   if (try_read_file(last_run) != record) {  // A stage has run `git clean`, or ci-driver itself.
@@ -230,7 +279,8 @@ RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRe
   WorkTreeWatcher watcher(project, plan, request.snapshot);
   const run::Settings settings = make_settings(project, request, watcher);
   const run::Schedule schedule = schedule_here(project, plan, settings, request);
-  const run::Run run{project.matrix, plan, settings, schedule};
+  const std::optional<plan::Plan> informed = with_expectations(project, plan, schedule, request);
+  const run::Run run{project.matrix, informed ? *informed : plan, settings, schedule};
   if (schedule.cells.empty() && request.selection.only_failed) {
     return {};  // The last run stays the one that `report` judges.
   }
@@ -243,6 +293,9 @@ RunOutcome run_cells(const Project& project, const plan::Plan& plan, const RunRe
   std::vector<results::ResultFolder> finished =
       execute_for_report(run, recorders, watcher, observer);
   recorders.attempts.tidy_up();
+  if (!project.context().is_workflow_step && request.selection.is_empty()) {
+    record_spared_cells(project, plan, finished);
+  }
 
   StringMap step_outputs;
   if (project.context().is_workflow_step) {

@@ -2,8 +2,9 @@
 
 #include <array>
 #include <cmath>
+#include <ctime>
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include "ci_driver/base/number.hpp"
 #include "ci_driver/base/strings.hpp"
@@ -53,6 +54,29 @@ std::string format_duration(Duration duration) {
 
 double seconds_since_1970() {
   return Duration(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+std::optional<double> seconds_in_unit(std::string_view unit) {
+  double seconds = 1;
+  for (const std::string_view known : {"s", "ms", "us", "ns"}) {
+    if (unit == known) {
+      return seconds;
+    }
+    seconds /= 1000;
+  }
+  return std::nullopt;
+}
+
+std::optional<double> parse_day(std::string_view text) {
+  std::tm parts{};
+  ::strptime(std::string(text).c_str(), "%F", &parts);
+  const auto start = static_cast<double>(::timegm(&parts));
+  // Only a day that exists, in the usual form, is written back as it was given.
+  return format_day(start) == text ? std::optional(start) : std::nullopt;
+}
+
+std::string format_day(double time) {
+  return fmt::format("{:%F}", fmt::gmtime(static_cast<std::time_t>(time)));
 }
 
 }  // namespace ci_driver

@@ -157,7 +157,7 @@ Strings arguments_of_history(const Session& session, const PartialCall& call) {
   if (has(call.arguments, "show")) {
     return {};
   }
-  Strings names = call.arguments.empty() ? words("runs show") : Strings();
+  Strings names = call.arguments.empty() ? words("runs show tests metrics runners") : Strings();
   std::ranges::move(selector_names(checkout_of(session, call).matrix), std::back_inserter(names));
   return names;
 }
@@ -167,7 +167,8 @@ Strings arguments_of_command(const Session& session, const PartialCall& call) {
   if (command == "history") {
     return arguments_of_history(session, call);
   }
-  if (command == "run" || command == "refine" || command == "areas") {
+  if (command == "run" || command == "refine" || command == "areas" ||
+      (command == "bisect" && !call.arguments.empty())) {
     return selector_names(checkout_of(session, call).matrix);
   }
   if (command == "why" || (command == "shell" && call.arguments.empty())) {

@@ -18,7 +18,7 @@ namespace {
 
 using history::Attempt;
 
-constexpr std::size_t k_attempts_in_a_table = 20;
+constexpr std::size_t k_rows_in_a_table = 20;
 constexpr std::size_t k_attempts_in_json = 200;
 
 Json text_unless_empty(const std::string& text) {
@@ -40,7 +40,7 @@ Json attempt_to_json(const Attempt& attempt) {
                        {"name", device.name},
                        {"driver", device.driver}});
   }
-  const results::TestCounts& tests = attempt.tests;
+
   return {{"id", attempt.id()},
           {"cell", attempt.cell},
           {"status", results::k_statuses(attempt.status)},
@@ -56,12 +56,7 @@ Json attempt_to_json(const Attempt& attempt) {
           {"devices", std::move(devices)},
           {"started", attempt.started},
           {"seconds", std::round(attempt.seconds * 1000) / 1000},
-          {"tests",
-           {{"passed", tests.passed},
-            {"failed", tests.failed},
-            {"skipped", tests.skipped},
-            {"flaky", tests.flaky},
-            {"reused", tests.reused}}},
+          {"tests", to_json(attempt.tests)},
           {"miss_rate", miss_rate_to_json(attempt.miss_rate)}};
 }
 
@@ -204,6 +199,37 @@ void show_attempt(const Session& session, const app::AttemptDetails& details) {
   session.print(text + render_miss_rate(details.attempt.miss_rate));
 }
 
+void print_analysis(const Session& session, const app::Project& project,
+                    const HistoryOptions& options) {
+  const app::HistoryQuestions questions{options.action == "tests", options.action == "metrics",
+                                        options.action == "runners"};
+  const report::HistoryReport found = analyse_history(project, options.arguments, questions);
+  const bool as_json = session.options().json;
+  const std::size_t limit = options.limit.value_or(as_json ? 0 : k_rows_in_a_table);
+  const std::size_t most = limit == 0 ? SIZE_MAX : limit;
+  const Painter paint = session.painter(STDOUT_FILENO);
+  if (questions.tests) {
+    session.print(as_json ? to_json(found.tests, most)
+                          : render_tests(found.tests, paint, most, session.options().verbose));
+  } else if (questions.metrics) {
+    session.print(as_json ? report::to_json(found.trends, most)
+                          : report::render_trends(found.trends, paint, most));
+  } else {
+    session.print(as_json ? report::to_json(found.machines, most)
+                          : report::render_machines(found.machines, paint, most));
+  }
+}
+
+void write_history_page(const Session& session, const app::Project& project,
+                        const HistoryOptions& options) {
+  const fs::path file = fs::path(options.html.value()) / "index.html";
+  session.note_own_files({file});
+  write_file(file,
+             render_history_page(analyse_history(project, options.arguments, {true, true, true})));
+  session.print(session.options().json ? pretty({{"schema", 1}, {"page", file.string()}})
+                                       : fmt::format("Wrote {}.\n", printable(file.string())));
+}
+
 }  // namespace
 
 int execute(const Session& session, const HistoryOptions& options) {
@@ -215,9 +241,13 @@ int execute(const Session& session, const HistoryOptions& options) {
     show_attempt(session, find_attempt(project, options.arguments.front()));
     return exit_with(ExitCode::good);
   }
+  if (options.html || options.action != "runs") {
+    (options.html ? write_history_page : print_analysis)(session, project, options);
+    return exit_with(ExitCode::good);
+  }
   const bool as_json = session.options().json;
   const std::size_t limit =
-      options.limit.value_or(as_json ? k_attempts_in_json : k_attempts_in_a_table);
+      options.limit.value_or(as_json ? k_attempts_in_json : k_rows_in_a_table);
   const auto print_runs = as_json ? print_runs_as_json : print_runs_as_table;
   print_runs(session, project, options.arguments, limit == 0 ? SIZE_MAX : limit);
   return exit_with(ExitCode::good);

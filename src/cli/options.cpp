@@ -209,15 +209,36 @@ void describe(CLI::App& app, StoreOptions& options) {
 void describe(CLI::App& app, HistoryOptions& options) {
   app.validate_positionals();  // A first word that is no action is a selector.
   app.add_option("action", options.action,
-                 "List attempts, newest first (the default), or show one with its tests")
-      ->check(CLI::IsMember({"runs", "show"}));
-  app.add_option("arguments", options.arguments,
-                 "Selectors for `runs`; an attempt's id for `show`");
+                 "List attempts (the default), show one, or judge the tests, metrics or runners")
+      ->check(CLI::IsMember({"runs", "show", "tests", "metrics", "runners"}));
+  app.add_option("arguments", options.arguments, "Selectors; for `show`, an attempt's id");
   app.add_option_function<std::size_t>(
          "--limit", [&](std::size_t count) { options.limit = count; },
-         "Attempts to list (default 20, or 200 with --json); 0 for all")
+         "Rows to list (default 20; with --json all, or 200 attempts); 0 for all")
       ->check(CLI::Range(0, 1'000'000'000).description(""))
       ->type_name("N");
+  add_path(app, "--html", options.html, "DIR", "Write all of it as one page, DIR/index.html");
+  app.get_option("--html")->excludes("action")->excludes("--limit");
+}
+
+void describe(CLI::App& app, BisectOptions& options) {
+  app.add_option("range", options.range, "The commits, as GOOD..BAD")->required();
+  app.add_option("selector", options.run.selectors,
+                 "A job, platform, tag, tier or cell that fails at BAD")
+      ->required();
+  app.add_option("--test", options.run.tests,
+                 "Run and judge only the tests of this name; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("PATTERN");
+  app.add_option_function<std::size_t>(
+         "--repeat", [&](std::size_t count) { options.repeats = count; },
+         "Tries that settle a commit (default 1, or more for a flaky test)")
+      ->check(CLI::Range(1, 1000).description(""))
+      ->type_name("N");
+  app.add_flag("--fresh", options.fresh, "Use no result of the history, or of an earlier call");
+  add_path(app, "--event-name", options.run.planning.event.event_name, "NAME",
+           "Run the stages of this event's tier: push, schedule, ...");
+  add_params(app, options.run.planning);
 }
 
 void describe(CLI::App& app, ReplayOptions& options) {
@@ -329,8 +350,11 @@ void add_commands(CLI::App& app, Call& call, const std::string& version) {
                             "shell test@cpu -- pytest --pdb");
   add_command<ReportOptions>(app, call, "report", "Merge the results; the exit code is the gate",
                              "report --plan plan.json");
-  add_command<HistoryOptions>(app, call, "history", "List past attempts of cells, or show one",
-                              "history runs test@cpu");
+  add_command<HistoryOptions>(app, call, "history",
+                              "Show past attempts, flaky tests, trends and runners",
+                              "history tests mi325");
+  add_command<BisectOptions>(app, call, "bisect", "Find the first commit at which a cell fails",
+                             "bisect v1.2..main test@cpu --test 'test_gemm*'");
   add_command<FetchOptions>(app, call, "fetch", "Put one cache, wheel set or asset in place",
                             "fetch llvm -v");
   add_command<StoreOptions>(app, call, "store", "Look after this machine's store, or the remote",

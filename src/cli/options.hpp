@@ -143,6 +143,14 @@ struct HistoryOptions {
   std::string action = "runs";
   Strings arguments;
   std::optional<std::size_t> limit;
+  std::optional<std::string> html;
+};
+
+struct BisectOptions {
+  std::string range;
+  RunOptions run;
+  std::optional<std::size_t> repeats;
+  bool fresh = false;
 };
 
 struct DoctorOptions {};
@@ -163,8 +171,8 @@ struct Call {
   GlobalOptions global;
   std::variant<CheckOptions, InitOptions, ImportOptions, SchemaOptions, CompletionOptions,
                PlanOptions, GenerateOptions, RunOptions, ReportOptions, FetchOptions, StoreOptions,
-               DoctorOptions, ReplayOptions, HistoryOptions, WhyOptions, ShellOptions,
-               RefineOptions, AreasOptions, ManOptions, NoticesOptions>
+               DoctorOptions, ReplayOptions, HistoryOptions, BisectOptions, WhyOptions,
+               ShellOptions, RefineOptions, AreasOptions, ManOptions, NoticesOptions>
       command;
 };
 

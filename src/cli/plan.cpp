@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "ci_driver/app/expectations.hpp"
 #include "ci_driver/app/refine.hpp"
 #include "ci_driver/app/why.hpp"
 #include "ci_driver/base/log.hpp"
@@ -17,6 +18,16 @@ std::vector<std::size_t> select(const matrix::Matrix& matrix, const PlanOptions&
     throw UserError("--select names nothing");
   }
   return app::select_cells(matrix, selectors, options.on);
+}
+
+std::vector<std::size_t> cells_to_run(const plan::Plan& plan) {
+  std::vector<std::size_t> cells;
+  for (std::size_t i = 0; i < plan.cells.size(); ++i) {
+    if (plan.cells[i].action == plan::Action::run) {
+      cells.push_back(i);
+    }
+  }
+  return cells;
 }
 
 /// The JSON may be saved and given to `run`, which must then cut cells off itself and leave their
@@ -61,7 +72,12 @@ int execute(const Session& session, const PlanOptions& options) {
   const std::vector<std::size_t> selection = select(matrix, options);
   app::PlanRequest request = read_plan_request(options.planning);
   request.selection = selection;
-  const plan::Plan plan = show_warnings(app::plan_with_reasons(project, request));
+  plan::Plan plan = show_warnings(app::plan_with_reasons(project, request));
+  const bool is_handed_on = options.out || session.context().is_workflow_step;
+  if (is_handed_on || session.options().json) {
+    plan.expectations =
+        app::find_expectations(project, plan, {cells_to_run(plan), session.results_folder({})});
+  }
   StringMap outputs =
       generate::step_outputs(matrix, plan, project.event.name.starts_with("pull_request"));
   if (options.on) {
@@ -75,7 +91,6 @@ int execute(const Session& session, const PlanOptions& options) {
   session.set_outputs(session.context().is_workflow_step
                           ? generate::clear_of_secrets(outputs, store_keys(session))
                           : outputs);
-  const bool is_handed_on = options.out || session.context().is_workflow_step;
   show_plan(session, is_handed_on ? plan : with_forecasts(session, project, plan));
   if (is_stale) {
     const std::string advice =

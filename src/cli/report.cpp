@@ -75,7 +75,8 @@ void publish(const Session& session, const ReportOptions& options, const app::Pr
   const std::optional<fs::path> staging = session.variable("RUNNER_TEMP");
   StringMap outputs = app::store_baseline(project, judged, staging, warnings);
   outputs.merge(app::store_learnt(project, judged, staging, warnings));
-  outputs.merge(app::bundle_history(project, session.results_folder(options.files), warnings));
+  outputs.merge(
+      app::bundle_history(project, judged.record, session.results_folder(options.files), warnings));
   try {
     session.set_outputs(outputs);
   } catch (const InfraError& error) {

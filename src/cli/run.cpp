@@ -1,7 +1,5 @@
 #include "run.hpp"
 
-#include <tuple>
-
 #include <unistd.h>
 
 #include "ci_driver/app/gc.hpp"
@@ -106,7 +104,7 @@ std::string render_ending(const Session& session, const report::Verdict& verdict
   const report::ObservedFindings observed =
       shown_at(findings.observed, {.verbose = options.verbose, .quiet = options.quiet});
   return (options.quiet || verdict.rows.empty() ? "" : "\n") + render_table(verdict, paint, false) +
-         render_failures(verdict, findings, paint) +
+         render_failures(verdict, findings, paint) + render_quarantined(verdict, findings, paint) +
          render_cutoff(verdict, findings.cutoff, paint) +
          render_observed(observed, paint, report::k_most_shown);
 }
@@ -182,9 +180,9 @@ int execute(const Session& session, const RunOptions& options) {
   return exit_code;
 }
 
-void run_on_stderr(const Session& session, const app::Project& project, const plan::Plan& plan,
-                   const app::RunRequest& request) {
-  std::ignore = watch_run(session, project, plan, request, STDERR_FILENO);
+app::RunOutcome run_on_stderr(const Session& session, const app::Project& project,
+                              const plan::Plan& plan, const app::RunRequest& request) {
+  return watch_run(session, project, plan, request, STDERR_FILENO).outcome;
 }
 
 int run_aside(const Session& session, const app::Project& project, const plan::Plan& plan,

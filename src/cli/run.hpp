@@ -13,8 +13,8 @@ namespace ci_driver::cli {
                             const plan::Plan& plan, const std::string& cell);
 
 /// Carries out `request` on behalf of another command, with the stages' output on standard error.
-void run_on_stderr(const Session& session, const app::Project& project, const plan::Plan& plan,
-                   const app::RunRequest& request);
+app::RunOutcome run_on_stderr(const Session& session, const app::Project& project,
+                              const plan::Plan& plan, const app::RunRequest& request);
 
 /// Plans for `request`, gives it the snapshot that the plan was made from, and shows the warnings.
 [[nodiscard]] plan::Plan plan_for(const app::Project& project, const PlanningOptions& options,

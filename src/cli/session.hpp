@@ -88,6 +88,7 @@ private:
 [[nodiscard]] int execute(const Session& session, const FetchOptions& options);
 [[nodiscard]] int execute(const Session& session, const StoreOptions& options);
 [[nodiscard]] int execute(const Session& session, const HistoryOptions& options);
+[[nodiscard]] int execute(const Session& session, const BisectOptions& options);
 [[nodiscard]] int execute(const Session& session, const DoctorOptions& options);
 [[nodiscard]] int execute(const Session& session, const ReplayOptions& options);
 [[nodiscard]] int execute(const Session& session, const AreasOptions& options);

@@ -153,13 +153,20 @@ std::vector<ShardDeal> deal_left(KeyedJob& job, const std::vector<StageChoice>& 
   }
   for (std::size_t i = 0; shards > 0 && i < choices.size(); ++i) {
     const KeyedJob::Stage& stage = job.stages()[i];
-    std::size_t next = 0;
-    for (const bool takes_left : {true, false}) {
-      for (const auto& [name, line] : stage.keyed.listed()) {
-        if (std::ranges::binary_search(choices[i].left, name) == takes_left) {
-          deals[next++ % shards].tests[stage.id].insert(name);
-        }
-      }
+    Strings left;
+    Strings reused;
+    for (const auto& [name, line] : stage.keyed.listed()) {
+      (std::ranges::binary_search(choices[i].left, name) ? left : reused).push_back(name);
+    }
+    if (left.empty()) {  // A shard that is given no choice takes every test to be left.
+      std::swap(left, reused);
+    }
+    const std::vector<std::size_t> takers = deal_by_time(left, stage.durations, shards);
+    for (std::size_t test = 0; test < left.size(); ++test) {
+      deals[takers[test]].tests[stage.id].insert(left[test]);
+    }
+    for (std::size_t test = 0; test < reused.size(); ++test) {
+      deals[(left.size() + test) % shards].tests[stage.id].insert(reused[test]);
     }
   }
   return deals;

@@ -150,7 +150,7 @@ void KeyedStage::describe_command(const matrix::Step& step, const expr::Context&
   }
   m_measures = names_of(invocation.measures);
   m_is_indivisible = std::ranges::any_of(invocation.measures, [](const matrix::Measure& measure) {
-    return measure.min || measure.max;
+    return measure.min || measure.max || measure.max_regression;
   });
 }
 

@@ -27,9 +27,15 @@ bool is_in_doubt(const TestCase& test) {
   return has_failed(test) || test.skip == results::Skip::not_reached;
 }
 
+bool is_excused(const TestCase& test) {
+  return test.outcome == Outcome::quarantined;
+}
+
 bool went_wrong(const StageResult& stage) {
   return stage.status == Status::failed || stage.status == Status::fault || stage.attempts > 1 ||
-         std::ranges::any_of(stage.cases, is_in_doubt);
+         std::ranges::any_of(stage.cases, [](const TestCase& test) {
+           return is_in_doubt(test) && !is_excused(test);
+         });
 }
 
 /// Whether the stage went wrong in a way that none of its tests accounts for, so that any of them
@@ -37,7 +43,7 @@ bool went_wrong(const StageResult& stage) {
 bool failed_as_a_whole(const StageResult& stage) {
   const bool has_items = std::ranges::any_of(stage.cases, is_item);
   const auto is_accountable = [&](const TestCase& test) {
-    return has_failed(test) && test.own_name() != stage.name &&
+    return has_failed(test) && !is_excused(test) && test.own_name() != stage.name &&
            test.name != results::k_unnamed_test;
   };
   // A report that several items share does not say whose test failed.
@@ -53,6 +59,23 @@ void add_failure(const EndedCell& cell, std::string_view stage, const std::strin
                  TestLedger& news) {
   news.stages[std::string(stage)].tests[test] = {
       .failures = cell.known.test(stage, test).failures + 1, .failed = cell.occasion.now};
+}
+
+/// A ledger knows nothing of quarantine, so what was excused counts as failed there. It is dated
+/// from the cell's start, so as not to void the pass of the whole cell, which does know.
+void add_excused_failures(const EndedCell& cell, TestLedger& news) {
+  const auto add = [&](std::string_view stage, const std::string& test) {
+    add_failure(cell, stage, test, news);
+    news.stages[std::string(stage)].tests[test].failed = cell.result.started;
+  };
+  for (std::size_t i = 0; i < cell.result.stages.size(); ++i) {
+    for (const TestCase& test : cell.result.stages[i].cases) {
+      if (is_excused(test)) {
+        cell.is_keyed[i] ? add(cell.step_ids[i], recorded_name(test))
+                         : add(k_other_stages, std::to_string(cell.shard));
+      }
+    }
+  }
 }
 
 void add_stage_failures(const EndedCell& cell, const StageResult& stage, const std::string& id,
@@ -241,6 +264,7 @@ private:
 
 TestLedger failures_of(const EndedCell& cell) {
   TestLedger news;
+  add_excused_failures(cell, news);
   for (std::size_t i = 0; i < cell.result.stages.size(); ++i) {
     if (cell.is_keyed[i] && went_wrong(cell.result.stages[i])) {
       add_stage_failures(cell, cell.result.stages[i], cell.step_ids[i], news);
@@ -275,7 +299,7 @@ void add_passes(const EndedCell& cell, KeyedJob& job, const std::map<std::size_t
       PassWriter(cell, stage, run, news.stages[stage.id]).write(result.stages[position]);
     }
   }
-  if (result.status == Status::passed) {
+  if (result.status == Status::passed && !news.stages.contains(std::string(k_other_stages))) {
     const std::string shard = std::to_string(cell.shard);
     news.stages[std::string(k_other_stages)].tests[shard].passes.push_back(
         {.declared = {job.all_inputs()},

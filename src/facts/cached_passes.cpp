@@ -73,11 +73,13 @@ PassAnswers ask_for_passes(const matrix::Matrix& matrix, const history::Passes& 
 
 history::PassQuery pass_query_of(const matrix::Matrix& matrix, const matrix::Cell& cell,
                                  const std::string& fingerprint) {
-  return {.key = {cell.id, fingerprint},
-          .outputs_artifact = outputs_artifact(matrix, cell),
-          .sharded_job = cell.cell_id().unsharded().text(),
-          .shards = cell.shards(),
-          .reuses_tests = cell.reuses_tests};
+  return {
+      .key = {cell.id, fingerprint},
+      .outputs_artifact = outputs_artifact(matrix, cell),
+      .sharded_job = cell.cell_id().unsharded().text(),
+      .shards = cell.shards(),
+      .reuses_tests = cell.reuses_tests,
+      .quarantined = quarantined_tests(matrix.quarantine, cell.platform(), seconds_since_1970())};
 }
 
 PassAnswers find_reusable_passes(const matrix::Matrix& matrix, const history::Passes& passes,

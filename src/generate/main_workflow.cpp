@@ -152,6 +152,21 @@ void add_job_results(Node& step, const Strings& jobs) {
   }
 }
 
+/// The steps by which a nightly run uploads the page of the history.
+void add_history_page(Node& gate, const matrix::Matrix& matrix) {
+  std::vector<Node> steps;
+  if (!matrix.schedules.empty()) {
+    steps = yaml::parse_template("workflows/steps.yaml")["history-page"].items;
+    add_store_keys(steps.front(), matrix);
+    // A gate whose job times out is red.
+    const auto minutes = [](Node& node) {
+      return parse_unsigned(node["timeout-minutes"].text).value();
+    };
+    gate["timeout-minutes"].text = std::to_string(minutes(gate) + minutes(steps.front()));
+  }
+  insert_steps(gate, "history-page", steps);
+}
+
 }  // namespace
 
 Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& callers,
@@ -185,6 +200,7 @@ Node main_workflow(const matrix::Matrix& matrix, const std::vector<Caller>& call
   fill_reporting_job(gate, matrix, source, false);
   add_job_results(step_named(gate, "Report"), everything);
   insert_steps(gate, "keep-caches", keep_alive_steps(callers));
+  add_history_page(gate, matrix);
   gate["name"] = Node::of(gate_name(matrix));
   gate["needs"] = Node::list_of(everything);
   jobs["gate"] = gate;

@@ -11,7 +11,8 @@ CacheEntry read_cache(const Json& json) {
 }
 
 Job read_job(const Json& json) {
-  return {text_at(json, "name"), text_at(json, "conclusion"), text_at(json, "html_url")};
+  return {text_at(json, "name"),        text_at(json, "conclusion"), text_at(json, "html_url"),
+          text_at(json, "runner_name"), time_at(json, "created_at"), time_at(json, "started_at")};
 }
 
 bool fits_filter(const Run& run, const StringMap& filter) {

@@ -98,11 +98,15 @@ std::vector<Records> ArtifactRecords::find(const Strings& names, double since) {
   std::vector<Records> found(names.size());
   for (const std::string& scope : workflow().scopes.readable()) {
     for (std::size_t i = 0; i < names.size(); ++i) {
-      for (const Upload& upload : m_uploads[full_name(names[i], scope)]) {
-        if (upload.scope == scope) {
-          found[i].push_back(upload.record);
+      const auto add = [&](const std::string& name, const StringMap& notes) {
+        for (const Upload& upload : m_uploads[full_name(name, scope)]) {
+          if (upload.scope == scope) {
+            found[i].emplace_back(upload.record).notes = notes;
+          }
         }
-      }
+      };
+      add(names[i], {});
+      add(excused_artifact(names[i]), {{k_excused_note, "true"}});
     }
   }
   return found;

@@ -22,6 +22,8 @@ constexpr std::size_t k_most_downloads = 400;
 /// One bad artifact must not hide the rest, but several mean that GitHub is in trouble.
 constexpr std::size_t k_most_failures = 3;
 constexpr std::size_t k_recent_bundles = 3;
+/// Enough for the runs since the last fold, and for the folds of 500 runs before those.
+constexpr std::size_t k_latest_bundles = 48;
 /// An artifact is listed only once its upload has ended, which may be after a newer one is.
 constexpr Duration k_upload_overlap = std::chrono::hours(1);
 
@@ -125,6 +127,39 @@ void pull_branch(const Sources& sources, const ScopeFolder& folder) {
   }
 }
 
+/// A branch's folds and the bundles since the last of them, or a pull request's bundles.
+Artifacts latest_bundles(const Sources& sources, const std::string& scope) {
+  if (!sources.rest || !scope.starts_with("branch/")) {
+    return bundles_of_recent_runs(sources, scope);
+  }
+  const double oldest = seconds_since_1970() - sources.keep.count();
+  const Artifacts folds = list_bundles(sources, BundleKind::fold, scope, oldest, k_latest_bundles);
+  Artifacts bundles = list_bundles(
+      sources, BundleKind::run, scope,
+      folds.empty() ? oldest : folds.front().created - k_upload_overlap.count(), k_latest_bundles);
+  bundles.insert(bundles.end(), folds.begin(), folds.end());
+  std::ranges::sort(bundles, std::greater(), [](const github::Artifact& bundle) {
+    return std::pair(bundle.created, bundle.run);
+  });
+  bundles.resize(std::min(bundles.size(), k_latest_bundles));
+  return bundles;
+}
+
+/// Whether the folder has all that is wanted among its records from after `time`.
+bool has_wanted_since(const ScopeFolder& folder, WantedRecords wanted, double time) {
+  const std::string first = record_name_at(time);
+  for (const std::string& day : folder.days()) {
+    for (const std::string& name :
+         day < day_in_name(first) ? Strings() : names_in(folder.path() / day_folder(day))) {
+      if (const std::string record = day_folder(day) + "/" + name;
+          record > first && is_record_name(record)) {
+        wanted.take(record);
+      }
+    }
+  }
+  return wanted.has_all();
+}
+
 void pull_artifacts_or_warn(const std::function<void()>& pull) {
   try {
     pull();
@@ -152,6 +187,20 @@ void pull_recent_from_artifacts(const Sources& sources, const ScopeFolder& folde
     bundles.resize(std::min(bundles.size(), k_recent_bundles));
     if (!bundles.empty()) {
       BundleImporter(sources, folder).import(std::move(bundles), false);
+    }
+  });
+}
+
+void pull_latest_from_artifacts(const Sources& sources, const ScopeFolder& folder,
+                                const WantedRecords& wanted) {
+  pull_artifacts_or_warn([&] {
+    BundleImporter importer(sources, folder);
+    for (const github::Artifact& bundle : latest_bundles(sources, folder.scope())) {
+      // A runner that lasts may have older records, with a gap after them.
+      if (has_wanted_since(folder, wanted, bundle.created + 1)) {
+        return;
+      }
+      importer.import({bundle}, false);
     }
   });
 }

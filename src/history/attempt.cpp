@@ -22,7 +22,9 @@ Attempt attempt_of(const results::Result& result) {
           .seconds = result.seconds,
           .tests = result.tests,
           .miss_rate = miss_rate_of(result),
-          .has_carried_work = results::has_carried_work(result)};
+          .has_carried_work = results::has_carried_work(result),
+          .seconds_saved = seconds_saved(result),
+          .seconds_spareable = seconds_spareable(result)};
 }
 
 }  // namespace ci_driver::history

@@ -41,6 +41,11 @@ Strings coverage_files_of(const results::Result& result) {
   return files;
 }
 
+std::string pass_artifact(const std::string& fingerprint, const results::Result& result) {
+  const std::string record = pass_record(fingerprint);
+  return result.tests.quarantined > 0 ? excused_artifact(record) : record;
+}
+
 }  // namespace
 
 AttemptGuard::AttemptGuard(RecordStores stores, StringMap inherited, std::string fingerprint,
@@ -86,6 +91,9 @@ StringMap AttemptGuard::pass_notes(const results::Result& result, bool has_outpu
   std::ranges::transform(m_failures, std::back_inserter(after), id_of);
   std::ranges::transform(m_markers, std::back_inserter(after), id_of);
   StringMap notes{{k_id_note, m_id}, {k_after_note, join(after, "\n")}};
+  if (result.tests.quarantined > 0) {
+    notes[k_excused_note] = "true";
+  }
   if (has_outputs) {
     notes[k_outputs_note] = result.outputs_digest;
   }
@@ -145,13 +153,13 @@ AttemptGuard::Upload AttemptGuard::upload_unless(const std::function<bool()>& sa
 
 AttemptGuard::Upload AttemptGuard::pass(const results::ResultFolder& result,
                                         const std::optional<std::string>& outputs_file) const {
-  return upload_unless([&] { return save_pass(result, outputs_file); }, pass_record(m_fingerprint),
-                       result.result.cell);
+  return upload_unless([&] { return save_pass(result, outputs_file); },
+                       pass_artifact(m_fingerprint, result.result), result.result.cell);
 }
 
-AttemptGuard::Upload AttemptGuard::leave_pass_to_workflow() const {
+AttemptGuard::Upload AttemptGuard::leave_pass_to_workflow(const results::Result& result) const {
   withdraw();
-  return artifact_name(pass_record(m_fingerprint), m_stores.scopes.own);
+  return artifact_name(pass_artifact(m_fingerprint, result), m_stores.scopes.own);
 }
 
 AttemptGuard::Upload AttemptGuard::fail(const results::ResultFolder& result) const {

@@ -10,12 +10,16 @@
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/base/progress.hpp"
 #include "layout.hpp"
+#include "record_format.hpp"
+#include "run_record.hpp"
+#include "summary_row.hpp"
 
 namespace ci_driver::history {
 namespace {
 
 /// A version with another schema, or that can read more records, must use another name.
-constexpr std::string_view k_index_file = "index-1.sqlite";
+constexpr std::string_view k_index_file = "index-2.sqlite";
+constexpr std::string_view k_earlier_index_file = "index-1.sqlite";
 
 // The caller's lock keeps other processes out, and an index that a power cut ruins is rebuilt.
 // The cache, of up to 64 MiB, keeps a rebuild from writing a page again for each of its rows.
@@ -23,7 +27,8 @@ constexpr const char* k_index_settings =
     "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF;"
     "PRAGMA cache_size = -65536";
 
-// An unreadable record has an empty `cell`.
+// An unreadable record has an empty `cell`. A summary takes reading the whole record, so it is made
+// only once it is asked for; if that fails, its `facts` are empty.
 constexpr const char* k_index_schema = R"(
   BEGIN;
   CREATE TABLE days (day TEXT PRIMARY KEY, stamp INTEGER) WITHOUT ROWID;
@@ -33,6 +38,7 @@ constexpr const char* k_index_schema = R"(
   CREATE UNIQUE INDEX attempts_by_time ON attempts (record);
   CREATE INDEX attempts_by_fingerprint ON attempts (fingerprint);
   CREATE INDEX attempts_by_commit ON attempts (commit_id);
+  CREATE TABLE summaries (cell TEXT, record TEXT, facts BLOB, readings BLOB, UNIQUE (cell, record));
   PRAGMA user_version = 1;
   COMMIT)";
 
@@ -57,7 +63,8 @@ std::vector<Attempt> read_attempts(const ScopeFolder& folder, const Strings& nam
   const std::size_t threads = std::min(usable_cpus(), 1 + (names.size() / records_for_a_thread));
   in_parallel(names.size(), threads, [&](std::size_t i) {
     try {
-      attempts[i] = folder.read_attempt(names[i]);
+      attempts[i] = is_run_record(names[i]) ? Attempt{.cell = std::string(k_run_cell)}
+                                            : folder.read_attempt(names[i]);
     } catch (const InfraError& error) {
       log::debug("{}: {}", names[i], error.what());
     }
@@ -78,7 +85,7 @@ std::string encode_parts(const Attempt& attempt) {
 std::string select_matching(Match match) {
   // Each secondary index ends in the primary key, so all of these come out in order.
   constexpr std::array conditions{
-      "INDEXED BY attempts_by_time WHERE cell != ''", "WHERE cell = ?1",
+      "INDEXED BY attempts_by_time WHERE cell NOT IN ('', '(run)')", "WHERE cell = ?1",
       "INDEXED BY attempts_by_fingerprint WHERE cell = ?1 AND fingerprint = ?2",
       "INDEXED BY attempts_by_commit WHERE cell = ?1 AND commit_id = ?2"};
   return fmt::format(
@@ -119,6 +126,7 @@ AttemptIndex::AttemptIndex(const ScopeFolder& folder, Place place)
   };
   if (is_new()) {
     m_database.execute(k_index_schema);
+    std::ignore = try_remove_tree(folder.path() / k_earlier_index_file);
   }
 }
 
@@ -212,7 +220,11 @@ void AttemptIndex::apply(const DayChange& change) {
         .run();
   }
   auto remove = m_database.prepare("DELETE FROM attempts WHERE record = ?");
+  auto remove_summary = m_database.prepare(
+      "DELETE FROM summaries WHERE (cell, record) IN (SELECT cell, record FROM attempts WHERE "
+      "record = ?)");
   for (const std::string& record : change.removed) {
+    remove_summary.with(record).run();
     remove.with(record).run();
   }
   if (change.stamp == k_day_has_gone) {
@@ -237,12 +249,68 @@ void AttemptIndex::for_each(Match match, std::string_view cell, std::string_view
   }
 }
 
+void AttemptIndex::add_missing_summaries(std::string_view cell, std::string_view since,
+                                         std::int64_t count) {
+  Strings records;
+  auto missing = m_database.prepare(
+      "SELECT record FROM (SELECT record FROM attempts WHERE cell = ?1 AND record > ?2"
+      " ORDER BY record DESC LIMIT ?3) AS latest WHERE NOT EXISTS"
+      " (SELECT 1 FROM summaries WHERE cell = ?1 AND record = latest.record) ORDER BY record");
+  for (missing.with(cell, since, count); missing.next();) {
+    records.emplace_back(missing.text(0));
+  }
+  if (records.empty()) {
+    return;
+  }
+  std::vector<SummaryRow> rows(records.size());
+  in_parallel(records.size(), usable_cpus(), [&](std::size_t i) {
+    throw_if_interrupted();
+    try {
+      const std::string bytes = m_folder.read(records[i]);
+      rows[i] = encode_summary(summarize(decode_header(bytes), bytes));
+    } catch (const InfraError& error) {
+      log::debug("{}: {}", records[i], error.what());
+    }
+  });
+  m_database.execute("BEGIN");
+  auto insert = m_database.prepare("INSERT INTO summaries VALUES (?, ?, ?, ?)");
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    insert.with(cell, records[i], rows[i].facts, rows[i].readings).run();
+  }
+  m_database.execute("COMMIT");
+}
+
+analysis::Summaries AttemptIndex::summaries(const std::string& cell, std::string_view since,
+                                            std::size_t count, bool with_readings) {
+  const auto limit = static_cast<std::int64_t>(std::min<std::size_t>(count, INT64_MAX));
+  add_missing_summaries(cell, since, limit);
+  auto rows =
+      m_database.prepare(fmt::format("SELECT record, facts, {} FROM summaries WHERE cell = ? AND "
+                                     "record > ? ORDER BY record DESC LIMIT ?",
+                                     with_readings ? "readings" : "''"));
+  analysis::Summaries found;
+  for (rows.with(cell, since, limit); rows.next();) {
+    if (!is_record_name(rows.text(0))) {
+      throw sqlite::Error("it has a name that is no record's");
+    }
+    if (!rows.text(1).empty()) {
+      analysis::AttemptSummary& summary =
+          found.emplace_back(decode_summary(rows.text(1), rows.text(2)));
+      summary.cell = cell;
+      summary.scope = m_folder.scope();
+      summary.record = rows.text(0);
+    }
+  }
+  return found;
+}
+
 Strings AttemptIndex::cells() {
   Strings cells;
   auto next = m_database.prepare("SELECT cell FROM attempts WHERE cell > ? ORDER BY cell LIMIT 1");
   while (next.with(cells.empty() ? "" : cells.back()).next()) {
     cells.emplace_back(next.text(0));
   }
+  std::erase(cells, k_run_cell);
   return cells;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "ci_driver/analysis/records.hpp"
 #include "scope_folder.hpp"
 #include "sqlite.hpp"
 
@@ -48,6 +49,10 @@ public:
   void for_each(Match match, std::string_view cell, std::string_view value, std::string_view since,
                 const Visitor& visit);
 
+  /// The cell's latest `count` attempts whose names sort after `since`, newest first.
+  [[nodiscard]] analysis::Summaries summaries(const std::string& cell, std::string_view since,
+                                              std::size_t count, bool with_readings);
+
   [[nodiscard]] Strings cells();
   /// The records that could not be read when they were indexed.
   [[nodiscard]] Strings unreadable(const std::string& since);
@@ -65,6 +70,7 @@ private:
   [[nodiscard]] std::vector<DayChange> find_changes(std::optional<std::size_t> budget);
   [[nodiscard]] DayChange compare_day(const std::string& day, std::int64_t stamp);
   void apply(const DayChange& change);
+  void add_missing_summaries(std::string_view cell, std::string_view since, std::int64_t count);
 
   const ScopeFolder& m_folder;
   sqlite::Database m_database;

@@ -9,6 +9,7 @@
 #include "record_format.hpp"
 #include "remote_sync.hpp"
 #include "retention.hpp"
+#include "run_record.hpp"
 #include "scope_folder.hpp"
 
 namespace ci_driver::history {
@@ -39,6 +40,18 @@ std::string add_record(const Sources& sources, const ScopeFolder& folder, const 
   return record;
 }
 
+void share_record(const Sources& sources, const ScopeFolder& folder, const std::string& record,
+                  Strings blobs, const std::optional<fs::path>& result_folder) {
+  if (push_to_remote(sources, folder, record, blobs) || !result_folder) {
+    return;
+  }
+  blobs.push_back(record);
+  for (const std::string& file : blobs) {
+    write_file(*result_folder / k_history_folder / file, folder.read(file),
+               Durability::checked_by_digest);
+  }
+}
+
 void record_if_abandoned(const Sources& sources, const ScopeFolder& folder, const fs::path& note) {
   const auto lock = try_lock(note);
   if (!lock) {
@@ -64,15 +77,16 @@ void append(const Sources& sources, const Attempt& attempt, results::Result resu
   const std::string bytes = encode_record(attempt, std::move(result), blobs);
   // The blobs come first, so that no reader finds a record without them.
   Strings files = add_blobs(folder, record_name(attempt, bytes), blobs);
-  const std::string record = add_record(sources, folder, attempt, bytes);
-  if (push_to_remote(sources, folder, record, files) || !result_folder) {
-    return;
-  }
-  files.push_back(record);
-  for (const std::string& file : files) {
-    write_file(*result_folder / k_history_folder / file, folder.read(file),
-               Durability::checked_by_digest);
-  }
+  share_record(sources, folder, add_record(sources, folder, attempt, bytes), std::move(files),
+               result_folder);
+}
+
+void append(const Sources& sources, const analysis::RunRecord& run,
+            const std::optional<fs::path>& result_folder) {
+  const ScopeFolder folder(sources, sources.scopes().own);
+  const Attempt naming{.cell = std::string(k_run_cell), .started = run.time};
+  share_record(sources, folder, add_record(sources, folder, naming, encode_run(run)), {},
+               result_folder);
 }
 
 RunningAttempt::RunningAttempt(const Sources& sources, const Attempt& started) {

@@ -15,6 +15,14 @@ constexpr std::size_t k_runs_in_a_fold = 32;
 /// A gate whose job times out is red.
 constexpr Duration k_folding_time = std::chrono::minutes(2);
 
+void copy_records_of_results(const fs::path& results, const fs::path& folder) {
+  // A download of a single artifact has no folder of that artifact's name.
+  copy_history(results / k_history_folder, folder);
+  for (const std::string& artifact : names_in(results)) {
+    copy_history(results / artifact / k_history_folder, folder);
+  }
+}
+
 /// The bundles of the runs since the last fold, if there are enough for another.
 std::vector<github::Artifact> bundles_to_fold(const Sources& sources, const std::string& scope) {
   const double oldest = seconds_since_1970() - sources.keep.count();
@@ -58,17 +66,17 @@ std::vector<std::uint64_t> fold_earlier_runs(const Sources& sources, const fs::p
 
 std::optional<std::string> bundle_for_artifact(const Sources& sources, const fs::path& results,
                                                const fs::path& folder) {
-  // A download of a single artifact has no folder of that artifact's name.
-  copy_history(results / k_history_folder, folder);
-  for (const std::string& artifact : names_in(results)) {
-    copy_history(results / artifact / k_history_folder, folder);
-  }
+  copy_records_of_results(results, folder);
   if (!fs::exists(folder)) {
     return std::nullopt;
   }
   const std::vector<std::uint64_t> folded = fold_earlier_runs(sources, folder);
   write_manifest(folder, folded);
   return bundle_name(folded.empty() ? BundleKind::run : BundleKind::fold, sources.scopes().own);
+}
+
+void add_records_of_results(const Sources& sources, const fs::path& results) {
+  copy_records_of_results(results, local_folder(sources, sources.scopes().own));
 }
 
 }  // namespace ci_driver::history

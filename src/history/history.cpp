@@ -2,21 +2,28 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
+#include <mutex>
 #include <ranges>
 #include <set>
 #include <utility>
 
 #include "artifact_sync.hpp"
 #include "ci_driver/base/deadline.hpp"
+#include "ci_driver/base/json.hpp"
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/base/parallel.hpp"
+#include "ci_driver/base/progress.hpp"
 #include "ci_driver/base/unicode.hpp"
 #include "ci_driver/history/attempt_log.hpp"
+#include "ci_driver/http/transfer.hpp"
 #include "compression.hpp"
 #include "indexed_scope.hpp"
 #include "layout.hpp"
 #include "record_format.hpp"
 #include "remote_sync.hpp"
 #include "retention.hpp"
+#include "run_record.hpp"
 
 namespace ci_driver::history {
 namespace {
@@ -28,6 +35,9 @@ using RowFilter = std::function<bool(const IndexRow&)>;
 constexpr std::size_t k_recent_budget = 500;
 /// How long it may download. A `plan` job that times out would turn the gate red.
 constexpr Duration k_recent_time = std::chrono::seconds(10);
+
+/// The same for `pull_latest`.
+constexpr Duration k_latest_time = std::chrono::seconds(45);
 
 /// Which records to take from each scope's index.
 struct RecordQuery {
@@ -83,12 +93,17 @@ std::vector<RecordRef> find_records(const IndexedScopes& scopes, const std::stri
   return found;
 }
 
+void warn_of_record(const ScopeFolder& folder, const std::string& record,
+                    const std::exception& error) {
+  log::warning("the history leaves out {}: {}", (folder.path() / record).string(),
+               printable(error.what()));
+}
+
 std::optional<Attempt> read_or_warn(const ScopeFolder& folder, const std::string& record) {
   try {
     return folder.read_attempt(record);
   } catch (const InfraError& error) {
-    log::warning("the history leaves out {}: {}", (folder.path() / record).string(),
-                 printable(error.what()));
+    warn_of_record(folder, record, error);
     return std::nullopt;
   }
 }
@@ -152,6 +167,25 @@ void History::update_recent(const Strings& cells) {
     log::warning("the recent history was not all downloaded: {}", timeout.what());
   }
   update_offline();
+}
+
+void History::pull_latest(const Strings& cells, std::size_t count, const std::string& scope) {
+  if (cells.empty()) {
+    return;
+  }
+  try {
+    const Deadline deadline(k_latest_time, "it takes too long");
+    pull_latest_from_remote(m_sources, scope_named(scope).folder(), {cells, count});
+    pull_latest_from_artifacts(m_sources, scope_named(scope).folder(), {cells, count});
+  } catch (const TimedOut& timeout) {
+    log::warning("the recent history was not all downloaded: {}", timeout.what());
+  }
+}
+
+void History::index_all() {
+  for (const auto& scope : m_scopes) {
+    open_scope(*scope, std::nullopt, m_sources.keep);
+  }
 }
 
 void History::update_offline() {
@@ -226,6 +260,80 @@ std::vector<RecordRef> History::with_id(const std::string& id) {
     return digest_in_name(row.record).starts_with(id);
   };
   return find_records(m_scopes, m_oldest_name, {.match = Match::anything, .filter = has_it});
+}
+
+analysis::Summaries History::summaries(const SummaryQuery& query) {
+  ProgressBar progress("cells read", m_sources.store.options().shows_progress);
+  std::vector<analysis::Summaries> parts;
+  for (const std::string& cell : query.cells) {
+    progress.show(parts.size() / m_scopes.size(), query.cells.size());
+    for (const auto& scope : m_scopes) {
+      analysis::Summaries& part = parts.emplace_back();
+      if (query.scope.value_or(scope->folder().scope()) == scope->folder().scope()) {
+        scope->ask([&](AttemptIndex& index) {
+          part = index.summaries(cell, m_oldest_name, query.count, query.with_readings);
+        });
+      }
+    }
+  }
+  progress.clear();
+  // Summaries are large, so it is quicker to sort pointers, and to move each once.
+  std::vector<analysis::AttemptSummary*> order;
+  for (analysis::Summaries& part : parts) {
+    std::ranges::transform(part, std::back_inserter(order), [](auto& one) { return &one; });
+  }
+  std::ranges::sort(order, std::greater(), &analysis::AttemptSummary::record);
+  analysis::Summaries all;
+  all.reserve(order.size());
+  std::ranges::transform(order, std::back_inserter(all), [](auto* one) { return std::move(*one); });
+  return all;
+}
+
+analysis::RunRecords History::runs(std::size_t count) {
+  analysis::RunRecords runs;
+  for (const RecordRef& record : latest(Strings{std::string(k_run_cell)}, count)) {
+    const ScopeFolder& folder = scope_named(record.scope).folder();
+    try {
+      runs.push_back(decode_run(folder.read(record.name)));
+    } catch (const std::runtime_error& error) {
+      warn_of_record(folder, record.name, error);
+    }
+  }
+  return runs;
+}
+
+std::vector<analysis::AttemptTests> History::read_tests(
+    const std::vector<const analysis::AttemptSummary*>& attempts) const {
+  std::mutex mutex;
+  std::map<std::string, std::shared_ptr<const Strings>> lists;
+  const auto names_in_blob = [&](const RecordRef& record, const std::string& blob) {
+    std::unique_lock lock(mutex);
+    if (const auto known = lists.find(blob); known != lists.end()) {
+      return known->second;
+    }
+    lock.unlock();
+    auto names = std::make_shared<const Strings>(
+        parse_json(read_blob(record, blob), "a blob").get<Strings>());
+    lock.lock();
+    return lists.try_emplace(blob, std::move(names)).first->second;
+  };
+  std::vector<analysis::AttemptTests> tests(attempts.size());
+  // A blob may have to come from the remote.
+  const std::size_t threads =
+      m_sources.store.options().remote ? http::k_connections : usable_cpus();
+  in_parallel(attempts.size(), threads, [&](std::size_t i) {
+    throw_if_interrupted();
+    const RecordRef record{attempts[i]->scope, attempts[i]->record};
+    const ScopeFolder& folder = scope_named(record.scope).folder();
+    try {
+      tests[i] = {attempts[i],
+                  decode_tests(folder.read(record.name), std::bind_front(names_in_blob, record))};
+    } catch (const InfraError& error) {
+      warn_of_record(folder, record.name, error);
+    }
+  });
+  std::erase_if(tests, [](const analysis::AttemptTests& one) { return one.attempt == nullptr; });
+  return tests;
 }
 
 void History::close_indexes() {

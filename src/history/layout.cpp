@@ -39,7 +39,7 @@ std::tm in_utc(double time) {
 }
 
 std::string label_of(std::string_view cell, bool is_pass) {
-  return fmt::format("{}-{:d}", sha256(cell).substr(0, k_cell_digits), is_pass);
+  return fmt::format("{}{:d}", cell_label(cell), is_pass);
 }
 
 std::string digest_of_record(std::string_view bytes) {
@@ -118,6 +118,10 @@ bool has_content(std::string_view record, std::string_view bytes) {
 
 std::string_view label_in_name(std::string_view record) {
   return record.substr(k_label_at, k_digest_at - k_label_at - 1);
+}
+
+std::string cell_label(std::string_view cell) {
+  return sha256(cell).substr(0, k_cell_digits) + "-";
 }
 
 std::string pass_label(std::string_view cell) {

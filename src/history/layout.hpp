@@ -50,6 +50,8 @@ inline constexpr std::string_view k_blobs_folder = "blobs";
 [[nodiscard]] bool has_content(std::string_view record, std::string_view bytes);
 /// The `CELL-KIND` of a record's name.
 [[nodiscard]] std::string_view label_in_name(std::string_view record);
+/// What the labels of all the cell's records start with.
+[[nodiscard]] std::string cell_label(std::string_view cell);
 /// The label of the cell's passes.
 [[nodiscard]] std::string pass_label(std::string_view cell);
 

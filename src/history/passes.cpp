@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ci_driver/results/load_pass.hpp"
+#include "ci_driver/results/quarantine.hpp"
 #include "record_names.hpp"
 #include "shard_passes.hpp"
 #include "standing_pass.hpp"
@@ -89,6 +90,19 @@ PassAnswer Passes::complete(const PassQuery& query, const Record& pass) const {
     }
   }
   CachedPass cached = cached_pass_of(pass);
+  if (pass.notes.contains(k_excused_note)) {
+    const TemporaryFolder folder;
+    const auto fetched = fetch_result(query.key, cached, folder / "pass");
+    if (!fetched) {
+      return NoPass();
+    }
+    if (const Strings lapsed = results::lapsed_excuses(query.quarantined, fetched->result);
+        !lapsed.empty()) {
+      NoPass why = no_pass(NoPass::Cause::quarantine_ended, pass);
+      why.detail = join_some(lapsed, 3);
+      return why;
+    }
+  }
   cached.has_outputs = has_stored_outputs(query.key.fingerprint, pass);
   if (!cached.has_outputs && m_stores.artifacts) {
     if (const auto outputs = m_stores.artifacts->find_upload(pass.run, query.outputs_artifact)) {

@@ -4,9 +4,11 @@
 #include <cmath>
 #include <utility>
 
+#include "ci_driver/analysis/trends.hpp"
 #include "ci_driver/base/hash.hpp"
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/results/test_id.hpp"
 #include "ci_driver/store/entry.hpp"
 #include "compression.hpp"
 
@@ -17,6 +19,7 @@ using results::TestCase;
 
 constexpr int k_record_schema = 1;
 constexpr std::size_t k_longest_message = 1000;
+constexpr std::size_t k_inputs_digits = 15;
 
 Json header_of(const Attempt& attempt) {
   Json parts = Json::array();
@@ -50,6 +53,10 @@ Json header_of(const Attempt& attempt) {
   if (attempt.has_carried_work) {
     header["reused"] = tests.reused;
   }
+  put_if_set(header, "quarantined", tests.quarantined);
+  put_if_set(header, "saved", attempt.seconds_saved);
+  put_if_set(header, "spareable", attempt.seconds_spareable);
+  put_if_set(header, "job_fingerprint", attempt.job_fingerprint);
   if (const auto& [of_tests, of_cells] = attempt.miss_rate;
       attempt.miss_rate != results::MissRate()) {
     header["misses"] =
@@ -76,8 +83,12 @@ Attempt attempt_from(const Json& header) {
                   .started = header.at("started"),
                   .seconds = header.at("seconds"),
                   .tests = {tests.at(0), tests.at(1), tests.at(2), tests.at(3),
-                            header.value("reused", std::size_t{0})},
-                  .has_carried_work = header.contains("reused")};
+                            header.value("reused", std::size_t{0}),
+                            header.value("quarantined", std::size_t{0})},
+                  .has_carried_work = header.contains("reused"),
+                  .seconds_saved = header.value("saved", 0.0),
+                  .seconds_spareable = header.value("spareable", 0.0),
+                  .job_fingerprint = header.value("job_fingerprint", "")};
   if (const Json& misses = json_at(header, "misses"); !misses.is_null()) {
     attempt.miss_rate = {{misses.at(0), misses.at(1)}, {misses.at(2), misses.at(3)}};
   }
@@ -181,6 +192,26 @@ void trim_stage(results::StageResult& stage) {
   }
 }
 
+/// Hands the record's body to `read`, and turns what either throws into `store::Damaged`.
+auto read_body(std::string_view bytes, const auto& read) {
+  try {
+    Json body = parse_json(decompress(bytes.substr(bytes.find('\n') + 1)), "the record");
+    return read(body);
+  } catch (const UserError& error) {
+    throw store::Damaged("{}", error.what());
+  } catch (const Json::exception& error) {
+    throw store::Damaged("{}", error.what());
+  }
+}
+
+/// The result without what is in blobs.
+results::Result result_in(Json& body) {
+  if (Json& packages = body.at("result").at("packages"); packages.is_string()) {
+    packages = Json::array();
+  }
+  return results::result_from_json(compact(body.at("result")), "its result");
+}
+
 }  // namespace
 
 std::string encode_record(const Attempt& attempt, results::Result result, Blobs& blobs) {
@@ -191,6 +222,7 @@ std::string encode_record(const Attempt& attempt, results::Result result, Blobs&
   }
   std::ranges::for_each(result.supplies, trim_stage);
   result.outputs.clear();
+  result.durations.clear();
   result.observation.reset();  // It may be long, and is much the same in each attempt.
 
   Json body{{"result", parse_json(to_json(result), "the result")}, {"passing", std::move(passing)}};
@@ -217,23 +249,87 @@ Attempt decode_header(std::string_view bytes) {
 results::Result decode_result(std::string_view bytes,
                               const std::function<std::string(const std::string&)>& read_blob) {
   const auto json_in = [&](const Json& blob) { return parse_json(read_blob(blob), "a blob"); };
-  try {
-    Json body = parse_json(decompress(bytes.substr(bytes.find('\n') + 1)), "the record");
+  return read_body(bytes, [&](Json& body) {
     if (Json& packages = body.at("result").at("packages"); packages.is_string()) {
       packages = json_in(packages);
     }
-    results::Result result = results::result_from_json(compact(body.at("result")), "its result");
+    results::Result result = result_in(body);
     for (std::size_t i = 0; i < result.stages.size(); ++i) {
       if (const Json& passing = body.at("passing").at(i); !passing.is_null()) {
         put_back_passing_tests(json_in(passing.at("names")), passing, result.stages[i]);
       }
     }
     return result;
-  } catch (const UserError& error) {
-    throw store::Damaged("{}", error.what());
-  } catch (const Json::exception& error) {
-    throw store::Damaged("{}", error.what());
+  });
+}
+
+analysis::AttemptSummary summarize(const Attempt& attempt, std::string_view bytes) {
+  const results::Result result = read_body(bytes, result_in);
+  // The variables that a local run inherits are inputs too, although no fingerprint covers them.
+  const auto environment =
+      std::ranges::find(attempt.fingerprint.parts, PartKind::environment, &FingerprintPart::kind);
+  const auto with_environment = [&](const std::string& digest) {
+    const std::string_view variables =
+        environment == attempt.fingerprint.parts.end() ? std::string_view() : environment->digest;
+    return digest.empty()
+               ? ""
+               : sha256(fmt::format("{} {}", digest, variables)).substr(0, k_inputs_digits);
+  };
+  analysis::AttemptSummary summary{
+      .status = attempt.status,
+      .is_partial = attempt.partial.has_value(),
+      .has_carried_work = attempt.has_carried_work,
+      .commit = attempt.commit,
+      .run = attempt.run,
+      .run_attempt = attempt.run_attempt,
+      .schedule = analysis::describe_schedule(attempt.tier, result.schedule),
+      .params = analysis::describe_params(result.params),
+      .tier = attempt.tier,
+      .inputs = with_environment(attempt.job_fingerprint.empty() ? attempt.fingerprint.digest
+                                                                 : attempt.job_fingerprint),
+      .second_key = with_environment(result.key),
+      .runner = attempt.runner,
+      .devices = attempt.devices,
+      .started = attempt.started,
+      .seconds = attempt.seconds,
+      .gpu_wait = result.gpu_wait,
+      .seconds_saved = attempt.seconds_saved,
+      .seconds_spareable = attempt.seconds_spareable,
+      .tests = attempt.tests.ran(),
+      .miss_rate = attempt.miss_rate};
+  const Strings ids = results::stage_ids(result.stages);
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    for (const results::Metric& metric : result.stages[i].metrics) {
+      summary.readings.push_back({ids[i], metric.name, metric.unit, metric.better, metric.value});
+    }
   }
+  return summary;
+}
+
+std::vector<analysis::StageTests> decode_tests(std::string_view bytes,
+                                               const NamesInBlob& names_in_blob) {
+  return read_body(bytes, [&](Json& body) {
+    results::Result result = result_in(body);
+    const Strings ids = results::stage_ids(result.stages);
+    std::vector<analysis::StageTests> stages;
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      results::StageResult& from = result.stages[i];
+      analysis::StageTests& stage =
+          stages.emplace_back(analysis::StageTests{ids[i], from.name, from.status});
+      stage.others = std::move(from.cases);
+      const Json& passing = body.at("passing").at(i);
+      if (passing.is_null()) {
+        continue;
+      }
+      stage.passing = names_in_blob(passing.at("names"));
+      for (const Json& tries : passing.at("milliseconds")) {
+        stage.seconds.push_back(
+            (tries.is_array() ? tries.at(tries.size() - 1) : tries).get<float>() / 1000);
+      }
+      stage.seconds.resize(stage.passing->size());
+    }
+    return stages;
+  });
 }
 
 }  // namespace ci_driver::history

@@ -31,6 +31,10 @@ std::string artifact_name(const std::string& record, const std::string& scope) {
   return record + "-" + store::path_word(scope);
 }
 
+std::string excused_artifact(const std::string& record) {
+  return fmt::format("{}-{}", record, k_excused_note);
+}
+
 std::string new_record_id() {
   std::random_device source;
   return fmt::format("{:08x}{:08x}{:08x}", source(), source(), source());

@@ -25,8 +25,11 @@ inline constexpr const char* k_baseline_record = "baseline";
 
 // The notes of a pass. A list has one item on each line.
 inline constexpr const char* k_after_note = "after";  ///< The ids of the failures that it follows.
-inline constexpr const char* k_outputs_note = "outputs";          ///< The digest of its outputs.
-inline constexpr const char* k_need_note_prefix = "need ";        ///< The digest of a need's.
+inline constexpr const char* k_outputs_note = "outputs";    ///< The digest of its outputs.
+inline constexpr const char* k_need_note_prefix = "need ";  ///< The digest of a need's.
+/// Set if it excused a quarantined test. An artifact has no notes, so there it ends the record's
+/// name.
+inline constexpr const char* k_excused_note = "excused";
 inline constexpr const char* k_environment_note = "environment";  ///< `digest_of_variables`
 inline constexpr const char* k_variables_note = "variables";      ///< `names_of_variables`
 
@@ -37,5 +40,8 @@ inline constexpr const char* k_variables_note = "variables";      ///< `names_of
 /// A value may be a secret that the matrix does not know of, so only a digest is stored.
 [[nodiscard]] std::string digest_of_variables(const StringMap& variables);
 [[nodiscard]] Strings names_of_variables(const StringMap& variables);
+
+/// What a pass is called as an artifact, if it has the note `excused`.
+[[nodiscard]] std::string excused_artifact(const std::string& record);
 
 }  // namespace ci_driver::history

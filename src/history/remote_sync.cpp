@@ -14,6 +14,7 @@
 #include "ci_driver/http/client.hpp"
 #include "ci_driver/http/transfer.hpp"
 #include "layout.hpp"
+#include "run_record.hpp"
 
 namespace ci_driver::history {
 namespace {
@@ -27,6 +28,7 @@ constexpr Duration k_full_listing_every = std::chrono::days(1);
 
 constexpr std::size_t k_recent_days = 4;
 constexpr std::size_t k_recent_passes = 3;
+constexpr std::size_t k_latest_runs = 20;
 
 /// One scope's folder in a remote.
 class RemoteScope {
@@ -222,6 +224,23 @@ void pull_recent_from_remote(const Sources& sources, const ScopeFolder& folder,
     const RemoteScope scope(remote, sources, folder);
     const std::string oldest = record_name_at(seconds_since_1970() - sources.keep.count());
     scope.download_missing(find_recent_passes(scope, cells, oldest), false);
+  });
+}
+
+void pull_latest_from_remote(const Sources& sources, const ScopeFolder& folder,
+                             WantedRecords wanted) {
+  pull_or_warn(sources, [&](const Remote& remote) {
+    const RemoteScope scope(remote, sources, folder);
+    const std::string oldest = record_name_at(seconds_since_1970() - sources.keep.count());
+    WantedRecords runs({std::string(k_run_cell)}, k_latest_runs);
+    for (Strings days = scope.days(); !days.empty() && !wanted.has_all(); days.pop_back()) {
+      Strings records = scope.records(day_folder(days.back()), oldest);
+      std::ranges::reverse(records);
+      std::erase_if(records, [&](const std::string& record) {
+        return !wanted.take(record) && !runs.take(record);
+      });
+      scope.download_missing(records, false);
+    }
   });
 }
 

@@ -29,6 +29,11 @@ std::optional<std::string> why_incomplete(const Passes& passes,
     }
     fetched.push_back(std::move(stored->result));
   }
+  if (!std::ranges::all_of(fetched, [&](const results::Result& result) {
+        return result.durations == fetched.front().durations;
+      })) {
+    return "their tests were dealt by other durations";
+  }
   std::vector<const results::Result*> all;
   std::ranges::transform(fetched, std::back_inserter(all),
                          [](const results::Result& result) { return &result; });
@@ -55,20 +60,19 @@ void reject_incomplete_shards(const Passes& passes, const std::vector<PassQuery>
     if (query.shards == 1 || !std::holds_alternative<CachedPass>(answers[i])) {
       continue;
     }
-    std::vector<PassedShard>& shards = by_job[query.sharded_job];
-    shards.push_back({&query.key, &answers[i]});
-    if (shards.size() < query.shards) {  // While any shard is still to run, the gate judges them.
-      continue;
-    }
-    if (const auto why = why_incomplete(passes, shards)) {
-      reject_shards(shards, *why);
-    }
+    by_job[query.sharded_job].push_back({&query.key, &answers[i]});
   }
   for (const PassQuery& query : queries) {
-    const std::vector<PassedShard>& shards = by_job[query.sharded_job];
-    if (query.reuses_tests && shards.size() < query.shards) {
-      reject_shards(std::exchange(by_job[query.sharded_job], {}),
-                    "another has no pass, so their tests are dealt anew");
+    const std::vector<PassedShard> shards = std::exchange(by_job[query.sharded_job], {});
+    if (shards.empty()) {
+      continue;
+    }
+    // The shards that are still to run will deal as these did, so these must agree.
+    const auto why = query.reuses_tests && shards.size() < query.shards
+                         ? "another has no pass, so their tests are dealt anew"
+                         : why_incomplete(passes, shards);
+    if (why) {
+      reject_shards(shards, *why);
     }
   }
 }

@@ -118,7 +118,8 @@ private:
   void check_limit_places(const Stage& stage) {
     const Strings places = place_names(m_matrix);
     for (const Named<Metric>& metric : stage.metrics) {
-      for (const Metric::Limit* limit : {&metric.value.min, &metric.value.max}) {
+      for (const Metric::Limit* limit :
+           {&metric.value.min, &metric.value.max, &metric.value.max_regression}) {
         for (const auto& [place, span, number] : *limit) {
           if (!place.empty() && place != "all" && place != "gpu" && !has(places, place)) {
             m_diagnostics.error(span, fmt::format("unknown platform '{}'", place),

@@ -9,4 +9,10 @@ namespace ci_driver::matrix {
 [[nodiscard]] Measure measure_of(const Named<Metric>& named, const Platform& platform,
                                  const expr::Context& context);
 
+/// Parses `5%`. A bare number is refused, since 0.05 could mean either.
+[[nodiscard]] std::optional<double> parse_share(std::string_view text);
+
+/// The metric's `better`, or else what its unit or its one limit shows.
+[[nodiscard]] Better direction_of(const Metric& metric);
+
 }  // namespace ci_driver::matrix

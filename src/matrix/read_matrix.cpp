@@ -261,6 +261,11 @@ Matrix read_matrix(const Node& root, Diagnostics& diagnostics) {
       matrix.rules.push_back(read_rule(reader, rule, matrix.rules.size() + 1));
     }
   }
+  if (const Node* entries = fields.take("quarantine"); entries && !entries->is_null()) {
+    for (const Node& entry : Reader::items(*entries)) {
+      matrix.quarantine.push_back(read_quarantine_entry(reader, entry, matrix));
+    }
+  }
   fields.finish();
   check_settings(root, matrix, diagnostics);
   return matrix;

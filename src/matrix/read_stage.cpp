@@ -1,5 +1,4 @@
 #include "ci_driver/base/error.hpp"
-#include "ci_driver/base/regex.hpp"
 #include "ci_driver/matrix/step.hpp"
 #include "reader.hpp"
 
@@ -32,31 +31,6 @@ void read_each(Reader& reader, const Node& node, std::vector<Named<LocatedTempla
   }
   for (const Named<LocatedTemplates>& list : each) {
     check_patterns(reader, list.value);
-  }
-}
-
-void read_limit(Reader& reader, const Node* node, Metric::Limit& limit) {
-  if (node && node->is_map()) {
-    reader.read(*node, limit);
-  } else if (node) {
-    reader.read(*node, limit.emplace_back(Named<LocatedTemplate>{"", node->span, {}}).value);
-  }
-  for (const Named<LocatedTemplate>& entry : limit) {
-    const expr::Template& number = entry.value.value;
-    if (number.is_constant() && !number.source().empty() && !parse_decimal(number.source())) {
-      reader.diagnostics.error(entry.value.span,
-                               fmt::format("expected a number, found '{}'", number.source()));
-    }
-  }
-}
-
-void check_metric_regex(Reader& reader, const LocatedTemplate& regex) {
-  try {
-    if (regex.value.is_constant() && Regex(regex.value.source()).groups() != 1) {
-      reader.diagnostics.error(regex.span, "the regex must have one group, around the number");
-    }
-  } catch (const UserError& error) {
-    reader.diagnostics.error(regex.span, error.what());
   }
 }
 
@@ -103,36 +77,6 @@ bool Reader::read(const Node& node, Argument& argument) {
     argument.shape = node.is_boolean() ? Argument::Shape::boolean : Argument::Shape::text;
   }
   return read(node, argument.items);
-}
-
-bool Reader::read(const Node& node, Metric& metric) {
-  Fields fields(*this, node, "a metric", node.span);
-  const Node* from = fields.require("from");
-  const bool known = from && choose(*from, "source", k_metric_sources, metric.from);
-  const auto read_if = [&](Metric::From source, std::string_view key,
-                           std::optional<LocatedTemplate>& value) {
-    if (!known) {
-      fields.read(key, value);
-    } else if (metric.from == source) {
-      fields.require(key, value);
-    } else {
-      fields.forbid(key, fmt::format("goes with 'from: {}'", k_metric_sources(source)));
-    }
-  };
-  read_if(Metric::From::size, "file", metric.file);
-  read_if(Metric::From::output, "regex", metric.regex);
-  if (metric.regex) {
-    check_metric_regex(*this, *metric.regex);
-  }
-  if (metric.from != Metric::From::output) {
-    metric.unit = metric.from == Metric::From::time ? "s" : "bytes";
-    fields.forbid("unit", "goes with 'from: output'");
-  }
-  fields.read("unit", metric.unit);
-  read_limit(*this, fields.take("min"), metric.min);
-  read_limit(*this, fields.take("max"), metric.max);
-  fields.finish();
-  return true;
 }
 
 bool Reader::read(const Node& node, Stage& stage) {

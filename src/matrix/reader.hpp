@@ -157,6 +157,9 @@ void read_cell_setting(Reader& reader, Fields& fields, std::string_view key, Job
 [[nodiscard]] Wheels read_wheels(Reader& reader, const yaml::Entry& entry);
 [[nodiscard]] Asset read_asset(Reader& reader, const yaml::Entry& entry);
 [[nodiscard]] Folder read_folder(Reader& reader, const yaml::Entry& entry);
+/// The platforms of `matrix` must be read already.
+[[nodiscard]] QuarantineEntry read_quarantine_entry(Reader& reader, const Node& node,
+                                                    const Matrix& matrix);
 /// These add a Job for each platform to `matrix`, whose platforms must be read already.
 void read_job(Reader& reader, const yaml::Entry& entry, Matrix& matrix);
 void read_cache(Reader& reader, const yaml::Entry& entry, Matrix& matrix);

@@ -30,6 +30,8 @@ std::vector<const LocatedTemplate*> texts_of(const Stage& stage) {
     add_optional(metric.value.regex);
     add_map(metric.value.min);
     add_map(metric.value.max);
+    add_map(metric.value.max_regression);
+    add_optional(metric.value.benchmark);
   }
   return texts;
 }

@@ -114,7 +114,8 @@ private:
     m_result.pass.reset();
     if (m_cached_pass) {
       m_result.pass = {m_cached_pass->time, m_cached_pass->run};
-    } else if (has(std::array{expired, dated_ahead, other_variables, incomplete_shards},
+    } else if (has(std::array{expired, dated_ahead, other_variables, incomplete_shards,
+                              quarantine_ended},
                    m_no_pass->cause)) {
       m_result.pass = {m_no_pass->time, m_no_pass->run};
     }
@@ -251,6 +252,8 @@ private:
         return fmt::format("it may have failed{} without leaving a record", place_of(why.run));
       case NoPass::Cause::incomplete_shards:
         return "the passes of its shards do not cover the job: " + why.detail;
+      case NoPass::Cause::quarantine_ended:
+        return fmt::format("its pass excused {}, whose quarantine has ended", why.detail);
       case NoPass::Cause::stores_down:
         return "a store that may hold a later failure cannot be asked";
       default: return "no store has the record of that pass";

@@ -91,6 +91,14 @@ void add_reports(const matrix::Invocation& invocation, DefinitionHasher& hash) {
   for (const matrix::Measure& measure : invocation.measures) {
     hash.add_all("metric", {measure.name, matrix::k_metric_sources(measure.from), measure.subject,
                             measure.unit, limit(measure.min), limit(measure.max)});
+    if (measure.from == matrix::Metric::From::benchmark) {
+      hash.add_all("benchmark", {measure.benchmark, measure.field});
+    }
+    if (measure.max_regression) {
+      hash.add_all("max-regression",
+                   {limit(measure.max_regression),
+                    measure.better == Better::unknown ? "" : k_better(measure.better)});
+    }
   }
 }
 

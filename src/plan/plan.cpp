@@ -151,6 +151,9 @@ std::string to_json(const Plan& plan) {
   if (plan.repeats) {
     json["repeats"] = *plan.repeats;
   }
+  if (!plan.expectations.is_empty()) {
+    json["expectations"] = ci_driver::to_json(plan.expectations);
+  }
   return pretty(json);
 }
 
@@ -179,6 +182,7 @@ Plan plan_from_json(std::string_view bytes, std::string_view what) {
     for (const auto& learnt : json_at(json, "/learnt").items()) {
       plan.learnt[learnt.key()] = opened_paths_from_json(learnt.value());
     }
+    plan.expectations = expectations_from_json(json_at(json, "/expectations"));
     plan.declarations = declarations_from_json(json_at(json, "/declarations"));
     plan.least_coverage = json.value("least_coverage", plan.least_coverage);
     if (const Json& lines = json_at(json, "/changed_lines"); !lines.is_null()) {

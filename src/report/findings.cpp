@@ -135,6 +135,7 @@ public:
     Findings findings{m_new.take(), m_old.take(),         m_faults.take(), m_flaky.take(),
                       {},           std::move(m_metrics), m_counts,        m_spending};
     findings.unmeasured_metrics = std::move(m_unmeasured);
+    findings.quarantined = m_quarantined.take();
     for (auto* failures : {&findings.failures, &findings.known}) {
       add_passes(*failures);
       move_to_front(*failures, [](const Failure& failure) { return !failure.is_allowed; });
@@ -193,10 +194,11 @@ private:
         } else if (test.skip == results::Skip::on_purpose) {
           seen.skipped = &test;
         }
-        if (test.outcome == Outcome::flaky) {
+        if (test.outcome == Outcome::flaky || test.outcome == Outcome::quarantined) {
           Failure flake{test.name, true, test.message, "", stages[i].log, {position}};
           flake.stage_id = ids[i];
-          m_flaky.add(key_in({row.cell.job, ""}, flake), flake);
+          (test.outcome == Outcome::flaky ? m_flaky : m_quarantined)
+              .add(key_in({row.cell.job, ""}, flake), flake);
         }
       }
     }
@@ -306,6 +308,7 @@ private:
   Groups m_old;
   Groups m_faults;
   Groups m_flaky;
+  Groups m_quarantined;
   std::vector<Measurement> m_metrics;
   std::vector<std::pair<std::size_t, std::string>> m_unmeasured;
   results::TestCounts m_counts;

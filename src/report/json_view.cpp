@@ -1,6 +1,7 @@
 #include "json_view.hpp"
 
 #include "ci_driver/report/views.hpp"
+#include "ci_driver/results/metric_text.hpp"
 
 namespace ci_driver::report {
 namespace {
@@ -51,6 +52,7 @@ Json json_of(const Verdict& verdict, const std::vector<Failure>& failures) {
                     {"where", describe_place(verdict, failure)},
                     {"passes_on", failure.passes_on},
                     {"allowed", failure.is_allowed},
+                    {"history", failure.history},
                     {"reproduce", verdict.rows[failure.rows.front()].stored->result.reproduce}});
   }
   return list;
@@ -121,15 +123,17 @@ Json json_of(const Report& report) {
   json["commit"] = verdict.commit;
   json["outdated"] = verdict.outdated;
   json["baseline"] = baseline ? Json{{"commit", baseline->commit}, {"run", baseline->run}} : Json();
-  json["tests"] = {{"passed", findings.tests.passed},
-                   {"failed", findings.tests.failed},
-                   {"skipped", findings.tests.skipped},
-                   {"flaky", findings.tests.flaky},
-                   {"reused", findings.tests.reused}};
+  json["tests"] = to_json(findings.tests);
   json["failures"] = json_of(verdict, findings.failures);
   json["known_failures"] = json_of(verdict, findings.known);
   json["faults"] = json_of(verdict, findings.faults);
   json["flaky"] = json_of(verdict, findings.flaky);
+  json["quarantined"] = json_of(verdict, findings.quarantined);
+  json["sick_runners"] = Json::array();
+  for (const auto& [runner, device, why] : findings.sick_machines) {
+    json["sick_runners"].push_back(
+        {{"runner", runner}, {"device", device.empty() ? Json() : Json(device)}, {"why", why}});
+  }
   json["never_run"] = Json::array();
   for (const auto& [name, why] : findings.never_run) {
     json["never_run"].push_back({{"name", name}, {"reason", why}});
@@ -144,6 +148,11 @@ Json json_of(const Report& report) {
                                {"max", number_or_null(metric.max)},
                                {"baseline", number_or_null(before)},
                                {"carried", metric.is_carried}});
+    if (metric.max_regression) {
+      json["metrics"].back().update({{"max_regression", *metric.max_regression},
+                                     {"regressed", metric.has_regressed()},
+                                     {"against_level", format_against_level(metric)}});
+    }
   }
   json["unmeasured_metrics"] = Json::array();
   for (const auto& [row, name] : findings.unmeasured_metrics) {

@@ -48,7 +48,7 @@ public:
         }
         steps.append(fmt::format_int(entry->second - std::exchange(last, entry->second)).c_str()) +=
             ' ';
-        outcomes += std::string_view("pfskr").at(static_cast<std::size_t>(test.outcome));
+        outcomes += std::string_view("pfskrq").at(static_cast<std::size_t>(test.outcome));
         times.append(
             fmt::format_int(std::lround(std::clamp(test.seconds, 0.0, 1e6) * 1000)).c_str()) += ' ';
       }
@@ -105,15 +105,17 @@ Json grid_json(const Verdict& verdict) {
 
 /// The page is given these as text, so that it shows what the other views show.
 Json metric_texts(const Measurement& entry) {
-  return {{"value",
-           format_quantity(entry.metric) + (entry.metric.is_carried ? " (carried forward)" : "")},
-          {"limit", format_limits(entry.metric)},
-          {"change", entry.change() ? format_change(*entry.change()) + "%" : ""}};
+  return {
+      {"value",
+       format_quantity(entry.metric) + (entry.metric.is_carried ? " (carried forward)" : "")},
+      {"limit", format_limits(entry.metric) +
+                    (entry.metric.max_regression ? "; " + format_against_level(entry.metric) : "")},
+      {"change", entry.change() ? format_change(*entry.change()) + "%" : ""}};
 }
 
 Json data_of(const Report& report) {
   Json data = json_of(report);
-  for (const char* key : {"failures", "known_failures", "faults", "flaky"}) {
+  for (const char* key : {"failures", "known_failures", "faults", "flaky", "quarantined"}) {
     Json& list = data[key];
     const std::size_t count = list.size();
     list.erase(list.begin() + static_cast<std::ptrdiff_t>(std::min(count, k_most_failures)),

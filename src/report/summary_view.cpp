@@ -1,3 +1,4 @@
+#include <ranges>
 #include <set>
 #include <span>
 
@@ -70,6 +71,8 @@ public:
         {"known", failures(findings.known, k_most_in_lists)},
         {"faults", failures(findings.faults, k_most_in_full)},
         {"flaky", failures(findings.flaky, k_most_in_lists)},
+        {"quarantined", failures(findings.quarantined, k_most_in_lists)},
+        {"sick_runners", sick_runners()},
         {"unfinished", cells_by_detail({State::cancelled, State::missing, State::stale,
                                         State::partial, State::failed})},
         {"untested", cells_by_detail({State::untested})},
@@ -162,12 +165,16 @@ private:
       if (failure.rows.size() > cells.size()) {
         cells.push_back(fmt::format("and {} more", failure.rows.size() - cells.size()));
       }
+      Strings notes;
+      std::ranges::transform(failure.history | std::views::take(6), std::back_inserter(notes),
+                             prose);
       const std::string unless_test =
           failure.name.empty() ? code(first.cell.job) : "Stage " + code(failure.name);
       return Json{{"title", failure.is_test ? code(failure.name) : unless_test},
                   {"where", prose(describe_place(m_report.verdict, failure))},
                   {"stands_out", !failure.passes_on.empty()},
                   {"allowed", failure.is_allowed},
+                  {"history", join(notes, "; ")},
                   {"cells", join(cells, ", ")},
                   {"host", code(first.stored->result.host)},
                   {"message", code_block(failure.message, 12)},
@@ -213,6 +220,15 @@ private:
     return code_list(cells, std::clamp<std::size_t>(m_most, 1, 12));
   }
 
+  [[nodiscard]] Json sick_runners() const {
+    const std::vector<SickMachine>& all = m_report.findings.sick_machines;
+    return listing(all.size(), std::min(m_most, k_most_in_full), [&](std::size_t i) {
+      return Json{{"runner", code(all[i].runner)},
+                  {"device", all[i].device.empty() ? "" : code(all[i].device)},
+                  {"why", all[i].why}};
+    });
+  }
+
   [[nodiscard]] Json misses() const {
     const std::vector<Miss>& all = m_report.findings.cutoff.misses;
     return listing(all.size(), std::min(m_most, k_most_in_full), [&](std::size_t i) {
@@ -251,13 +267,16 @@ private:
     const bool is_plain = metric.unit.empty() || is_word(metric.unit, "%/");
     const std::string value =
         is_plain ? format_quantity(metric) : format_value(metric) + " " + code(metric.unit, true);
-    return {{"cell", code(m_rows[entry.row].cell.id, true)},
-            {"title", code(metric.name, true)},
-            {"value", value},
-            {"carried", metric.is_carried},
-            {"within", metric.is_within_limits()},
-            {"limit", format_limits(metric)},
-            {"change", entry.change() ? format_change(*entry.change()) + "%" : ""}};
+    return {
+        {"cell", code(m_rows[entry.row].cell.id, true)},
+        {"title", code(metric.name, true)},
+        {"value", value},
+        {"carried", metric.is_carried},
+        {"within", metric.is_within_limits()},
+        {"limit", format_limits(metric)},
+        {"level",
+         metric.max_regression ? replace_all(prose(format_against_level(metric)), "|", "") : ""},
+        {"change", entry.change() ? format_change(*entry.change()) + "%" : ""}};
   }
 
   const Report& m_report;

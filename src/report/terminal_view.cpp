@@ -63,6 +63,9 @@ std::string render_group(const Verdict& verdict, const std::vector<const Failure
     } else if (failure->is_compiler_error) {
       details.push_back("  " + failure->message);
     }
+    if (!failure->history.empty()) {
+      details.push_back("    " + join(failure->history, "; "));
+    }
   }
   Strings ending;
   if (!first.log.empty()) {
@@ -105,6 +108,11 @@ std::string section(std::string_view title, const Strings& lines, std::size_t mo
                        : fmt::format("\n{}\n{}", paint(Tone::strong, title), indented(lines, most));
 }
 
+std::string describe_test(const Verdict& verdict, const Failure& test) {
+  return fmt::format("{}, {}{}", test.name, describe_place(verdict, test),
+                     test.history.empty() ? "" : "; " + join(test.history, "; "));
+}
+
 Strings coverage_lines(const CoverageFindings& coverage) {
   Strings lines;
   for (std::size_t i = 0; i < coverage.totals.size(); ++i) {
@@ -143,7 +151,7 @@ std::string render_rest(const Report& report, const Painter& paint, std::size_t 
   Strings never_run;
   Strings metrics;
   for (const Failure& test : findings.flaky) {
-    flaky.push_back(test.name + ", " + describe_place(report.verdict, test));
+    flaky.push_back(describe_test(verdict, test));
   }
   for (const auto& [name, why] : findings.never_run) {
     never_run.push_back(name + headline(why));
@@ -165,7 +173,12 @@ std::string render_rest(const Report& report, const Painter& paint, std::size_t 
   if (!baseline && !findings.failures.empty()) {
     ending.emplace_back("There is no baseline, so a failure may not be this change's.\n");
   }
-  return section("Flaky", flaky, most, paint) +
+  Strings sick;
+  for (const auto& [runner, device, why] : findings.sick_machines) {
+    sick.push_back(fmt::format("{}{}: {}", device.empty() ? "" : device + " of ", runner, why));
+  }
+  return section("Runners that look sick", sick, most, paint) +
+         section("Flaky", flaky, most, paint) + render_quarantined(verdict, findings, paint) +
          section("Skipped on every platform", never_run, most, paint) +
          section("Metrics", metrics, most, paint) +
          section("Coverage", coverage ? coverage_lines(*coverage) : Strings(), 3 * most, paint) +
@@ -220,6 +233,15 @@ std::string render_failures(const Verdict& verdict, const Findings& findings,
   return render_groups(verdict, findings.failures, "", paint) +
          render_groups(verdict, findings.known, " (the baseline has this too)", paint) +
          render_groups(verdict, findings.faults, " (a fault of the machine)", paint);
+}
+
+std::string render_quarantined(const Verdict& verdict, const Findings& findings,
+                               const Painter& paint) {
+  Strings lines;
+  for (const Failure& test : findings.quarantined) {
+    lines.push_back(describe_test(verdict, test) + headline(test.message));
+  }
+  return section("Quarantined tests that failed", lines, k_most_shown, paint);
 }
 
 std::string render_cutoff(const Verdict& verdict, const CutoffFindings& cutoff,

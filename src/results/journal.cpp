@@ -47,6 +47,8 @@ void add_event(const Json& event, const Censor& censor, Journal& journal) {
                   event.value("seconds", 0.0), clean_failure(text_at(event, "message"), censor)};
     journal.running.erase(test.name);
     add_finished(std::move(test), journal);
+  } else if (event.contains("failed_otherwise")) {
+    journal.failed_otherwise = true;
   } else if (event.contains("matched")) {
     std::ranges::move(event.at("matched").get<Strings>(), std::back_inserter(journal.matched));
   } else if (event.contains("reused")) {

@@ -1,5 +1,6 @@
 #include "ci_driver/results/metric_text.hpp"
 
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -41,7 +42,40 @@ std::string format_limits(const Metric& metric) {
   if (metric.max) {
     limits.push_back(fmt::format("≤ {}", *metric.max));
   }
+  if (metric.max_regression) {
+    limits.push_back(fmt::format("{}% from its level", *metric.max_regression));
+  }
   return join(limits, ", ");
+}
+
+std::string format_against_level(const Metric& metric) {
+  const Level& level = metric.level;
+  if (!level.is_known()) {
+    return fmt::format("not judged by 'max-regression': too few measurements, {} of {}",
+                       level.count, k_measurements_for_a_level);
+  }
+  const double rise = metric.value - level.value;
+  const double percent = 100 * std::abs(rise / level.value);
+  std::string text = "at";
+  if (rise != 0) {
+    const char* side = rise > 0 ? "above" : "below";
+    text = level.value == 0
+               ? side
+               : fmt::format("{}% {}", format_decimal(percent, {*metric.max_regression}), side);
+  }
+  text += " its level of " + format_quantity({"", level.value, metric.unit, {}, {}});
+  if (!level.since.empty()) {
+    text += fmt::format(" since {:.10}", level.since);
+  }
+  if (metric.has_regressed()) {
+    text += fmt::format(", where 'max-regression' is {}%", *metric.max_regression);
+  } else if (percent > *metric.max_regression && std::abs(rise) <= level.noise) {
+    text += ", which is within its noise";
+  }
+  if (metric.driver != level.driver) {
+    text += fmt::format("; the driver was {}, and is {}", level.driver, metric.driver);
+  }
+  return text;
 }
 
 }  // namespace ci_driver::results

@@ -1,5 +1,6 @@
 #include "ci_driver/results/result.hpp"
 
+#include <cmath>
 #include <map>
 #include <mutex>
 
@@ -31,7 +32,8 @@ std::vector<Try> tries_of(const TestCase& test) {
   }
   std::vector<Try> tries = test.earlier_tries;
   if (test.outcome != Outcome::flaky) {
-    tries.push_back({test.outcome, test.seconds, test.message});
+    tries.push_back(
+        {has_failed(test) ? Outcome::failed : test.outcome, test.seconds, test.message});
     return tries;
   }
   if (std::ranges::count(tries, Outcome::failed, &Try::outcome) == 0) {
@@ -50,7 +52,7 @@ double StageResult::seconds_of_last_try() const {
 }
 
 void TestCounts::add(const std::vector<TestCase>& cases) {
-  const std::array counters{&passed, &failed, &skipped, &flaky, &reused};
+  const std::array counters{&passed, &failed, &skipped, &flaky, &reused, &quarantined};
   for (const TestCase& test : cases) {
     ++*counters.at(static_cast<std::size_t>(test.outcome));
   }
@@ -62,11 +64,12 @@ TestCounts& TestCounts::operator+=(const TestCounts& other) {
   skipped += other.skipped;
   flaky += other.flaky;
   reused += other.reused;
+  quarantined += other.quarantined;
   return *this;
 }
 
 std::string TestCounts::describe() const {
-  const std::array counts{passed, failed, skipped, flaky, reused};
+  const std::array counts{passed, failed, skipped, flaky, reused, quarantined};
   Strings parts;
   for (std::size_t i = 0; i < counts.size(); ++i) {
     if (counts.at(i) > 0) {
@@ -95,19 +98,37 @@ Misses& Misses::operator+=(const Misses& other) {
   return *this;
 }
 
+bool Metric::has_regressed() const {
+  if (!max_regression || !level.is_known()) {
+    return false;
+  }
+  const double rise = value - level.value;
+  const bool is_worse = better == Better::unknown || (rise > 0) == (better == Better::lower);
+  return is_worse &&
+         std::abs(rise) > std::max(std::abs(level.value) * *max_regression / 100, level.noise);
+}
+
 bool Metric::is_within_limits() const {
-  return value >= min.value_or(value) && value <= max.value_or(value);
+  return value >= min.value_or(value) && value <= max.value_or(value) && !has_regressed();
 }
 
 std::string Metric::describe() const {
   std::string text = fmt::format("{} is {}{}", name, format_quantity(*this),
                                  is_carried ? " (carried forward)" : "");
-  if (is_within_limits()) {
-    return text;
+  if (const bool is_over = max && value > *max; is_over || (min && value < *min)) {
+    return fmt::format("{}, {} its limit of {}", text, is_over ? "over" : "under",
+                       is_over ? *max : *min);
   }
-  const bool is_over = max && value > *max;
-  return fmt::format("{}, {} its limit of {}", text, is_over ? "over" : "under",
-                     is_over ? *max : *min);
+  return max_regression ? fmt::format("{}, {}", text, format_against_level(*this)) : text;
+}
+
+std::string describe_hardware(const std::vector<Device>& devices) {
+  if (devices.empty()) {
+    return "";
+  }
+  const Device& first = devices.front();
+  return fmt::format("{}{}{}", devices.size() > 1 ? fmt::format("{} × ", devices.size()) : "",
+                     first.target, first.name.empty() ? "" : " (" + first.name + ")");
 }
 
 std::optional<fs::path> ResultFolder::file(const std::string& name) const {

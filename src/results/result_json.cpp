@@ -102,6 +102,14 @@ Json metric_to_json(const Metric& metric) {
             {"min", limit(metric.min)},
             {"max", limit(metric.max)}};
   put_if_set(json, "carried", metric.is_carried);
+  if (metric.better != Better::unknown) {
+    json["better"] = k_better(metric.better);
+  }
+  if (metric.max_regression) {
+    json["max_regression"] = *metric.max_regression;
+    json["level"] = to_json(metric.level);
+    json["driver"] = metric.driver;
+  }
   return json;
 }
 
@@ -110,9 +118,16 @@ Metric metric_from_json(const Json& json) {
     const Json& number = json_at(json, key);
     return number.is_number() ? std::optional(number.get<double>()) : std::nullopt;
   };
-  return {json.value("name", ""), json.at("value").get<double>(),
-          json.value("unit", ""), limit("min"),
-          limit("max"),           json.value("carried", false)};
+  return {json.value("name", ""),
+          json.at("value").get<double>(),
+          json.value("unit", ""),
+          limit("min"),
+          limit("max"),
+          json.value("carried", false),
+          k_better.parse(json.value("better", "")).value_or(Better::unknown),
+          limit("max_regression"),
+          json.contains("level") ? level_from_json(json.at("level")) : Level(),
+          json.value("driver", "")};
 }
 
 Json stage_to_json(const StageResult& stage) {
@@ -228,8 +243,12 @@ std::optional<Observation> observation_from_json(const Json& result) {
 
 }  // namespace
 
+Json to_json(const TestCounts& tests) {
+  return {{"passed", tests.passed}, {"failed", tests.failed}, {"skipped", tests.skipped},
+          {"flaky", tests.flaky},   {"reused", tests.reused}, {"quarantined", tests.quarantined}};
+}
+
 std::string to_json(const Result& result) {
-  const TestCounts& tests = result.tests;
   Json json{{"schema", k_result_schema},
             {"cell", result.cell},
             {"status", k_statuses(result.status)},
@@ -245,13 +264,10 @@ std::string to_json(const Result& result) {
             {"packages", list_to_json(result.packages, package_to_json)},
             {"reproduce", result.reproduce},
             {"outputs", result.outputs},
-            {"tests",
-             {{"passed", tests.passed},
-              {"failed", tests.failed},
-              {"skipped", tests.skipped},
-              {"flaky", tests.flaky},
-              {"reused", tests.reused}}},
+            {"tests", to_json(result.tests)},
             {"supplies", list_to_json(result.supplies, stage_to_json)}};
+  put_if_set(json, "runner", result.runner);
+  put_if_set(json, "gpu_wait", to_milliseconds(result.gpu_wait));
   put_if_set(json, "schedule", result.schedule);
   put_if_set(json, "params", result.params);
   put_if_set(json, "outputs_digest", result.outputs_digest);
@@ -267,6 +283,9 @@ std::string to_json(const Result& result) {
                               {"count", result.unreproducible->count}};
   }
   put_observation(json, result.observation);
+  if (!result.durations.empty()) {
+    json["durations"] = ci_driver::to_json(result.durations);
+  }
   json["stages"] = list_to_json(result.stages, stage_to_json);
   return pretty(json);
 }
@@ -291,7 +310,7 @@ Result result_from_json(std::string_view bytes, std::string_view what) {
                   .outputs = json.value("outputs", Json::object()).get<StringMap>(),
                   .reproduce = text_at(json, "reproduce"),
                   .tests = {count("passed"), count("failed"), count("skipped"), count("flaky"),
-                            count("reused")},
+                            count("reused"), count("quarantined")},
                   .outputs_digest = text_at(json, "outputs_digest"),
                   .needs = json.value("needs", Json::object()).get<StringMap>(),
                   .tier = k_tiers.parse(text_at(json, "tier")).value_or(Tier::presubmit),
@@ -301,7 +320,10 @@ Result result_from_json(std::string_view bytes, std::string_view what) {
                   .cutoff = cutoff_from_json(json_at(json, "cutoff")),
                   .would_be_cut_off = json.value("would_be_cut_off", false),
                   .unreproducible = unreproducible_from_json(json_at(json, "unreproducible")),
-                  .observation = observation_from_json(json)};
+                  .observation = observation_from_json(json),
+                  .runner = text_at(json, "runner"),
+                  .gpu_wait = json.value("gpu_wait", 0.0),
+                  .durations = durations_from_json(json_at(json, "durations"))};
   });
 }
 

@@ -89,4 +89,15 @@ MissRate miss_rate_of(const Result& result) {
   return rate;
 }
 
+double seconds_spareable(const Result& result) {
+  const double whole = result.seconds - result.gpu_wait;
+  double seconds = 0;
+  for (const StageResult& stage : result.stages) {
+    for (const TestCase& test : stage.cases) {
+      seconds += test.would_be_reused ? test.seconds : 0;
+    }
+  }
+  return result.would_be_cut_off ? whole : std::min(seconds, whole);  // Tests may overlap.
+}
+
 }  // namespace ci_driver::results

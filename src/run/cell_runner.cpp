@@ -244,6 +244,7 @@ gpu::Lease CellRunner::lease_gpus() {
   if (!lease) {
     throw Interrupted("the run was cancelled");
   }
+  m_result.gpu_wait = waiting.elapsed().count();
   m_timer.discount(waiting.elapsed());
   for (const gpu::Device& device : lease->devices) {
     m_result.devices.push_back(

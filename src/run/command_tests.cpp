@@ -6,6 +6,7 @@
 #include "ci_driver/base/json.hpp"
 #include "ci_driver/base/templates.hpp"
 #include "ci_driver/results/outcomes.hpp"
+#include "ci_driver/results/quarantine.hpp"
 #include "ci_driver/results/shards.hpp"
 #include "ci_driver/results/test_id.hpp"
 
@@ -19,6 +20,8 @@ constexpr std::size_t k_largest_report = 1024 * k_mebibyte;
 constexpr std::string_view k_journal_file = "journal.jsonl";
 /// Read by templates/plugins/ci_driver_choice.py.
 constexpr std::string_view k_choice_file = "choice.json";
+/// Read by templates/plugins/ci_driver_journal.py.
+constexpr std::string_view k_durations_file = "durations.json";
 /// Read by templates/plugins/ci_driver_reuse.py.
 constexpr std::string_view k_reuse_file = "reuse.json";
 
@@ -86,6 +89,11 @@ void provide_plugins(const Task& task, const fs::path& folder, const fs::path& b
   fs::remove(*plugins / k_journal_file);
   fs::remove(*plugins / k_choice_file);
   fs::remove(*plugins / k_reuse_file);
+  fs::remove(*plugins / k_durations_file);
+  if (const TestDurations* durations = task.terms ? task.terms->durations : nullptr) {
+    write_file(*plugins / k_durations_file, nlohmann::json(*durations).dump(),
+               Durability::checked_by_digest);
+  }
   if (task.share && task.share->narrowing == cutoff::Narrowing::plugin) {
     write_file(*plugins / k_reuse_file, describe_share(*task.share), Durability::checked_by_digest);
   }
@@ -134,11 +142,16 @@ void CommandTests::add_attempt(const ExpectedFiles& reports, const Trace& trace,
   journal.ended_early = logged.ended_early;
   std::ranges::move(journal.matched, std::back_inserter(m_matched));
 
+  m_is_journaled = has_progress && journal.deal;
+  m_has_mishap = journal.failed_otherwise || journal.ended_early || !journal.running.empty() ||
+                 !logged.running.empty();
+
   std::vector<TestCase> cases;
   try {
     cases = read_reports(reports, censor);
     results::mark_retried(has_progress ? journal : logged, cases);
   } catch (const UserError& error) {
+    m_has_mishap = true;
     // lit and CTest write no report in a shard that is dealt nothing.
     if (!journal.deal || !journal.deal->dealt.empty()) {
       worsen(stage, results::Status::failed, error.what());
@@ -168,6 +181,29 @@ std::optional<std::string> CommandTests::judge() const {
 
 bool CommandTests::has_failures() const {
   return std::ranges::count(m_cases, results::Outcome::failed, &TestCase::outcome) > 0;
+}
+
+bool CommandTests::has_failures_among(const Strings& quarantined) const {
+  return std::ranges::any_of(m_cases, [&](const TestCase& test) {
+    return test.outcome == results::Outcome::failed && results::is_quarantined(quarantined, test);
+  });
+}
+
+bool CommandTests::ended_in_order() const {
+  return !m_has_mishap && std::ranges::none_of(m_cases, [](const TestCase& test) {
+    return test.skip == results::Skip::not_reached ||
+           (test.outcome == results::Outcome::failed &&
+            std::ranges::any_of(split(test.message, '\n'), results::tells_of_abnormal_end));
+  });
+}
+
+void CommandTests::excuse(const Strings& quarantined, bool all) {
+  for (TestCase& test : m_cases) {
+    if (test.outcome == results::Outcome::failed &&
+        (all || results::is_quarantined(quarantined, test))) {
+      test.outcome = results::Outcome::quarantined;
+    }
+  }
 }
 
 void CommandTests::move_to(results::StageResult& stage) && {

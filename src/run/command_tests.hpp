@@ -29,6 +29,15 @@ public:
   /// Why the tests so far fail the stage, if they do.
   [[nodiscard]] std::optional<std::string> judge() const;
   [[nodiscard]] bool has_failures() const;
+  /// Whether any test that has failed so far is quarantined.
+  [[nodiscard]] bool has_failures_among(const Strings& quarantined) const;
+  /// Whether the last try left its reports, and nothing in them or in its journal tells of a test
+  /// that crashed, timed out or did not finish, or of a failure that is no test's.
+  [[nodiscard]] bool ended_in_order() const;
+  /// Whether a plug-in followed each test of the last try.
+  [[nodiscard]] bool is_journaled() const { return m_is_journaled; }
+  /// Marks the failed tests that are quarantined, or `all` of them.
+  void excuse(const Strings& quarantined, bool all);
   [[nodiscard]] const std::optional<results::Deal>& deal() const { return m_deal; }
   /// Adds the tests to `stage`, and in a sharded job their share.
   void move_to(results::StageResult& stage) &&;
@@ -40,6 +49,9 @@ private:
   std::size_t m_min_tests;
   std::vector<results::TestCase> m_cases;
   Strings m_matched;
+  bool m_is_journaled = false;
+  bool m_has_mishap =
+      false;  ///< The last try left no report, or its journal tells of more than failed tests.
   std::optional<results::Deal>
       m_deal;  ///< The first try's, as a retry may collect only what failed.
 };

@@ -1,6 +1,7 @@
 #include "executor.hpp"
 
 #include "diagnosis.hpp"
+#include "excuses.hpp"
 #include "metrics.hpp"
 #include "stage_files.hpp"
 
@@ -19,7 +20,7 @@ void add_earlier_tries(const StageResult& earlier, StageResult& last) {
   if (last.gpu_error.empty()) {
     last.gpu_error = earlier.gpu_error;
   }
-  if (last.status == Status::passed) {
+  if (last.status == Status::passed && !last.is_excused) {
     last.reason = fmt::format("passed on attempt {}, after: {}", last.attempts, earlier.reason);
   }
 }
@@ -38,17 +39,11 @@ void judge_by_tests(const CommandTests& tests, const process::Outcome& outcome,
   worsen(stage, Status::failed, *why);
 }
 
-void judge_by_metrics(const std::vector<matrix::Measure>& measures, const Trace& trace,
-                      StageResult& stage) {
-  for (const matrix::Measure& measure : measures) {
-    stage.metrics.push_back(take_measure(measure, trace));
-    if (!stage.metrics.back().is_within_limits()) {
-      worsen(stage, Status::failed, stage.metrics.back().describe());
-    }
-  }
-}
-
 }  // namespace
+
+void Executor::notify(const Task& task, const std::string& text) {
+  m_observer.notice(m_cell, task.label.empty() ? text : task.label + ": " + text);
+}
 
 StageResult Executor::try_all(const Task& task, CommandTests& tests) {
   StageResult stage = try_once(task, tests);
@@ -56,7 +51,7 @@ StageResult Executor::try_all(const Task& task, CommandTests& tests) {
   while (stage.status != Status::passed && stage.attempts < most && !why_stopped()) {
     const std::string notice =
         fmt::format("{}; attempt {} of {} follows", stage.reason, stage.attempts + 1, most);
-    m_observer.notice(m_cell, task.label.empty() ? notice : task.label + ": " + notice);
+    notify(task, notice);
     append_file(m_paths.result / stage.log, "\n--- " + notice + "\n");
     StageResult next = try_once(task, tests);
     add_earlier_tries(stage, next);
@@ -80,6 +75,7 @@ StageResult Executor::try_once(const Task& task, CommandTests& tests) {
   const process::Command command = prepare(task);
   const ExpectedFiles reports(m_paths.workspace, task.invocation.dir, task.invocation.junit);
   const ExpectedFiles coverage(m_paths.workspace, task.invocation.dir, task.invocation.coverage);
+  const Meter meter(task, m_paths.workspace);
   const std::size_t log_start = size_or_zero(m_paths.result / (task.name + ".log"));
 
   auto [stage, outcome] = m_launcher.launch(command, task.name, task.label, task.invocation.script);
@@ -87,13 +83,18 @@ StageResult Executor::try_once(const Task& task, CommandTests& tests) {
   const Trace trace{command.dir, m_paths.result / stage.log, log_start, stage.seconds};
   try {
     tests.add_attempt(reports, trace, stage);
+    if (const auto why =
+            excuse_failures({task, outcome, trace, m_paths.workspace, m_cell.definition.uses_gpu()},
+                            tests, stage)) {
+      notify(task, "quarantine does not apply, as " + *why);
+    }
     judge_by_tests(tests, outcome, stage);
     // The coverage and the metrics of a few tests mean nothing, and may not even be written.
-    if (!task.is_narrowed()) {
+    if (!task.is_narrowed() && !stage.is_excused) {
       m_coverage.keep(coverage.written("the coverage file"), command.dir, task.name, stage);
     }
-    if (!task.is_narrowed() && stage.status == Status::passed) {
-      judge_by_metrics(task.invocation.measures, trace, stage);
+    if (!task.is_narrowed() && stage.status == Status::passed && !stage.is_excused) {
+      meter.judge(trace, stage);
     }
   } catch (const UserError& error) {
     worsen(stage, Status::failed, error.what());

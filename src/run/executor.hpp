@@ -42,6 +42,7 @@ public:
   [[nodiscard]] std::optional<std::string> why_stopped() const { return m_launcher.why_stopped(); }
 
 private:
+  void notify(const Task& task, const std::string& text);
   results::StageResult try_once(const Task& task, CommandTests& tests);
   /// Writes the task's script and plug-ins, and returns the command that runs it.
   [[nodiscard]] process::Command prepare(const Task& task) const;

@@ -4,6 +4,7 @@
 
 #include "ci_driver/base/parallel.hpp"
 #include "ci_driver/results/test_id.hpp"
+#include "metrics.hpp"
 
 namespace ci_driver::run {
 namespace {
@@ -44,7 +45,7 @@ void add_item(StageResult& stage, const Task& task, StageResult run) {
   }
   std::ranges::move(run.coverage, std::back_inserter(stage.coverage));
   for (results::Metric& metric : run.metrics) {
-    metric.name += " [" + label + "]";
+    metric.name = metric_name_in_stage(metric.name, label);
     stage.metrics.push_back(std::move(metric));
   }
   stage.attempts = std::max(stage.attempts, run.attempts);
@@ -110,6 +111,9 @@ StageResult fan_out(std::vector<Task> tasks, Executor& executor, const fs::path&
   stage.matched.clear();  // Only the reports can tell which of the chosen tests exist.
   CommandTests tests = executor.tests_of(first);
   tests.add_attempt(reports, {}, stage);
+  if (stage.status == Status::passed && tests.ended_in_order()) {
+    tests.excuse(first.terms->quarantined, false);
+  }
   if (const auto why = tests.judge()) {
     worsen(stage, Status::failed, *why);
   }
@@ -120,7 +124,10 @@ StageResult fan_out(std::vector<Task> tasks, Executor& executor, const fs::path&
 results::TestCase as_test_case(const std::string& name, const StageResult& run) {
   results::TestCase test{name, Outcome::failed, run.seconds_of_last_try(), run.reason, run.log};
   test.earlier_tries = run.earlier_tries;
-  if (run.status == Status::passed) {
+  if (run.is_excused) {
+    test.outcome = Outcome::quarantined;
+  }
+  if (run.status == Status::passed && !run.is_excused) {
     test.outcome = run.attempts > 1 ? Outcome::flaky : Outcome::passed;
   } else if (!run.first_error.empty()) {
     test.message += "\n" + run.first_error;

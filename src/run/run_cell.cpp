@@ -48,6 +48,8 @@ Result new_result(const Run& run, std::size_t index) {
   result.attempt = run.settings.context().attempt;
   result.started = seconds_since_1970();
   result.host = run.settings.context().host;
+  result.runner = run.settings.context().runner;
+  result.durations = run.plan.expectations.durations_of(result.cell);
   result.tier = run.plan.tier;
   result.schedule = run.plan.trigger.schedule.value_or("");
   result.params = run.plan.trigger.params;

@@ -140,6 +140,10 @@ StageResult StageRunner::run_commands(const matrix::Step& step, const std::strin
     if (is_narrowed) {
       tasks = narrow(std::move(tasks), m_choice->stages.at(position()), m_choice->deals_patterns);
     }
+    const StageTerms terms = terms_of(step, name);
+    for (Task& task : tasks) {
+      task.terms = &terms;
+    }
     const cutoff::StageShare* share = m_earlier_passes.share_of(m_cell, position(), m_result);
     stage = share ? run_share(step, tasks, *share) : run_tasks(step, tasks);
     count_retry_as_flaky(name, stage);
@@ -154,6 +158,20 @@ StageResult StageRunner::run_commands(const matrix::Step& step, const std::strin
   }
   stage.is_narrowed = is_narrowed;
   return stage;
+}
+
+StageTerms StageRunner::terms_of(const matrix::Step& step, const std::string& name) const {
+  Strings names = names_of(m_result.stages);
+  names.push_back(name);
+  std::string id = results::stage_ids(names).back();
+  const auto durations = m_result.durations.find(id);
+  return {.quarantined = quarantined_tests(m_run.matrix.quarantine, m_cell.definition.platform(),
+                                           seconds_since_1970()),
+          .is_built_in = step.is_built_in(),
+          .durations = durations == m_result.durations.end() ? nullptr : &durations->second,
+          .levels = m_run.plan.expectations.levels_of(m_result.cell),
+          .id = std::move(id),
+          .devices = m_result.devices};
 }
 
 StageResult StageRunner::run_tasks(const matrix::Step& step, const std::vector<Task>& tasks) {

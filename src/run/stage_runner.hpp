@@ -33,6 +33,7 @@ private:
   [[nodiscard]] results::StageResult run_share(const matrix::Step& step,
                                                const std::vector<Task>& tasks,
                                                const cutoff::StageShare& share);
+  [[nodiscard]] StageTerms terms_of(const matrix::Step& step, const std::string& name) const;
   [[nodiscard]] std::string free_stem(const std::string& name) const;
   void apply(const Exports& exports);
   void refuse_secret_values();

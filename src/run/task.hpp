@@ -21,6 +21,17 @@ struct ChosenTests {
   bool deals_patterns;
 };
 
+/// What the matrix's quarantine and the history say of a stage, for all of its commands.
+struct StageTerms {
+  Strings quarantined;  ///< Patterns of tests.
+  bool is_built_in;
+  const TestDurations* durations;  ///< Null if none is known.
+  const Levels& levels;
+  // These tell which of the `levels` are the stage's.
+  std::string id;
+  std::vector<results::Device> devices;
+};
+
 /// One command of a stage, with nothing left to evaluate.
 struct Task {
   matrix::Invocation invocation;
@@ -28,10 +39,11 @@ struct Task {
   std::string name;   ///< Names its log and other files, and is unique in the cell.
   std::string label;  ///< Its item of `each`, if it has one.
   std::optional<ChosenTests> chosen = {};
-  // These three are set only under `reuse-tests`.
+  // The next three are set only under `reuse-tests`.
   const cutoff::StageShare* share = nullptr;
   std::optional<Strings> listed = {};  ///< For `CI_DRIVER_TESTS`.
   bool leaves_out_tests = false;
+  const StageTerms* terms = nullptr;  ///< Set before it runs.
 
   /// Whether it runs too few of its tests for their coverage and metrics to mean anything.
   [[nodiscard]] bool is_narrowed() const { return chosen || leaves_out_tests; }

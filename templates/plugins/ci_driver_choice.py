@@ -16,24 +16,12 @@ from typing import Callable, Container, Hashable, Iterable, Iterator
 
 import ci_driver_journal as journal
 
-LONGEST_NAME = 4000  # In bytes.
 MASKED_SECRET = "***"
 # What may follow a group's spelling in the spelling of something inside it.
 SEPARATORS = ("::", "/", ".")
 
 FOLDER = journal.START_FOLDER
 WORKSPACE = os.path.realpath(os.environ.get("GITHUB_WORKSPACE", FOLDER))
-
-
-def shown(name: str) -> str:
-    """Gives a name from a JUnit report as ci-driver shows it: `clean_name` in src/results."""
-    name = name.strip(" \t\r\n\f\v")
-    if not name.isprintable():
-        name = re.sub(r"(?s)\x1b\[[0-9;?]*.?|[\x00-\x08\x0b-\x1f]", "", name)
-    encoded = name.encode(errors="replace")
-    if len(encoded) > LONGEST_NAME:
-        return encoded[: LONGEST_NAME - 3].decode(errors="ignore") + "..."
-    return name
 
 
 @functools.lru_cache(maxsize=None)
@@ -102,7 +90,7 @@ class Catalog:
         self, test: Hashable, name: str, spellings: Iterable[str], groups: Iterable[str] = ()
     ) -> None:
         """Takes a test's name in the JUnit report, and the spellings of it and of what holds it."""
-        self.by_name.setdefault(shown(name), []).append(test)
+        self.by_name.setdefault(journal.shown(name), []).append(test)
         for spelling in spellings:
             self.by_spelling.setdefault(spelling, []).append(test)
         for group in groups:

@@ -215,7 +215,9 @@ def leave_out_reused(suite: Suite, selected: set[str], groups: Groups) -> set[st
 
 def deal(suite: Suite, selected: set[str], groups: Groups) -> set[str]:
     """Gives this shard's tests, or the chosen ones."""
-    our_leaders = journal.deal(journal.portable(groups.leader(name)) for name in selected)
+    our_leaders = journal.deal(
+        (journal.portable(groups.leader(name)), report_name(name)) for name in selected
+    )
 
     def is_ours(name: str) -> bool:
         return journal.portable(groups.leader(name)) in our_leaders

@@ -50,7 +50,7 @@ def name_of(test: Any) -> str:
 
 def keep_our_share(tests: list[Any], *_: object) -> list[Any]:
     names = [name_of(test) for test in tests]
-    ours = journal.deal(names)
+    ours = journal.deal((name, name) for name in names)
     journal.note_collection(names, {name: name for name in sorted(ours)})
     return [test for test in tests if name_of(test) in ours]
 
@@ -59,7 +59,7 @@ def keep_the_chosen(tests: list[Any]) -> list[Any]:
     from ci_driver_lit_choice import choose
 
     names = [name_of(test) for test in tests]
-    chosen = choose(tests, journal.deal(names))
+    chosen = choose(tests, journal.deal((name, name) for name in names))
     if journal.SHARDS > 1 or not chosen:  # Otherwise `watch` notes them, after lit's --max-tests.
         journal.note_collection(names, {name: name for name in map(name_of, chosen)})
     if not chosen:

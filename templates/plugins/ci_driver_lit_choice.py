@@ -10,6 +10,7 @@ import subprocess
 from typing import Any, Container, Hashable, Iterator, Sequence
 
 import ci_driver_choice as choices
+import ci_driver_journal as journal
 from ci_driver_lit import is_piece, name_of, report_name
 
 # Linux takes no variable of more than 128 KiB.
@@ -37,7 +38,7 @@ def spell(test: Any, path: Sequence[str]) -> set[str]:
 
 def classname(test: Any, path: Sequence[str]) -> str:
     """Gives the class name that the report has for the tests in `path`."""
-    return choices.shown(report_name(test, [*path, "_"])[: -len("::_")])
+    return journal.shown(report_name(test, [*path, "_"])[: -len("::_")])
 
 
 class Folders:

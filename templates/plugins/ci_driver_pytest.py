@@ -91,10 +91,10 @@ def group(items: list[pytest.Item], ids: dict[str, str]) -> dict[str, str]:
     return {nodeid: groups.get(module, ids[nodeid]) for nodeid, module in modules.items()}
 
 
-def deal(items: list[pytest.Item], ids: dict[str, str]) -> set[str]:
+def deal(items: list[pytest.Item], ids: dict[str, str], name_of: Callable[[str], str]) -> set[str]:
     """Chooses this shard's node ids."""
     keys = group(items, ids)
-    ours = journal.deal(keys.values())
+    ours = journal.deal((key, name_of(nodeid)) for nodeid, key in keys.items())
     return {nodeid for nodeid, key in keys.items() if key in ours}
 
 
@@ -133,6 +133,7 @@ class Recorder:
         self.names: dict[str, str] = {}  # By node id. Empty in xdist's controller.
         self.setups: collections.Counter[int] = collections.Counter()
         self.retried: set[str] = set()
+        self.failures = 0
         self.reports: dict[str, list[pytest.TestReport]] = {}
 
     def junit_name(self, nodeid: str) -> str:
@@ -184,7 +185,7 @@ class Recorder:
             narrower.choice.deals if narrower else not is_rerun_of_failures(session)
         ):
             ids = identify_all(items)
-            ours = {*deal(items, ids)}
+            ours = {*deal(items, ids, self.junit_name)}
         else:
             ids = {item.nodeid: item.nodeid for item in items}
             ours = {*(ids.keys() - _observer.already_run(items) if _observer else ids)}
@@ -217,6 +218,7 @@ class Recorder:
         yield
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.failures += report.failed
         if report.when not in PHASES:  # xdist's controller says that the test's worker crashed.
             journal.note_finish(self.junit_name(report.nodeid), "failed", 0, str(report.longrepr))
         if report.nodeid not in self.names:
@@ -237,6 +239,8 @@ class Recorder:
         journal.note_finish(self.names[report.nodeid], outcome, seconds, message)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if session.testsfailed > self.failures:
+            journal.note_other_failure()
         # A shard may be dealt nothing, all tests may be reused, and the chosen ones may all be
         # another stage's. ci-driver judges whether enough ran in all.
         may_be_empty = journal.SHARDS > 1 or journal.IS_REUSING or self.narrower

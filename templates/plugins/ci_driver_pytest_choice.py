@@ -8,6 +8,7 @@ import pathlib
 from typing import Any, Callable, Container, Generator, Hashable, Iterator
 
 import ci_driver_choice as choices
+import ci_driver_journal as journal
 import pytest
 from _pytest import junitxml
 from _pytest.reports import CollectReport  # pytest 6 does not export it.
@@ -90,7 +91,7 @@ class Speller:
     def spell_group(self, path: str, nodeid: str) -> set[str]:
         """Adds the name that an error in the group has, and the class name of the tests in it."""
         classname = self.junit_name(nodeid + "::_")[: -len("::_")]
-        names = map(choices.shown, (self.junit_name(nodeid), classname))
+        names = map(journal.shown, (self.junit_name(nodeid), classname))
         return {*self.spell(path, nodeid), *names} - {""}
 
     def groups_around(self, path: str, nodeid: str) -> set[str]:

@@ -10,7 +10,6 @@ from typing import Any, Callable, Generator, NamedTuple
 
 import ci_driver_journal as journal
 import pytest
-from ci_driver_choice import shown
 from ci_driver_pytest_notes import Key, Notes, digest, ending_of
 from ci_driver_pytest_values import describe, parameters_of
 from ci_driver_tracer_children import Spool
@@ -84,7 +83,7 @@ class Observer:
         return set()
 
     def name_of(self, node: Any) -> str:
-        return shown(self.junit_name(node.nodeid))
+        return journal.shown(self.junit_name(node.nodeid))
 
     def pytest_unconfigure(self) -> None:
         if self.tracer:

@@ -43,15 +43,15 @@ def divide(
     Tests that ci-driver has given to no shard are dealt, and those with the same `group_of(id)`
     stay together. `with_needs` adds to some ids those of all the tests that they depend on.
     """
-    from ci_driver_choice import shown
-
     mine, others, reusable = (set(orders()[key]) for key in ("mine", "others", "reused"))
-    shown_names = {test: shown(name) for test, name in names.items()}
+    shown_names = {test: journal.shown(name) for test, name in names.items()}
     groups: dict[str, str] = {}  # By name, so that namesakes go together.
     for test, name in sorted(shown_names.items()):
         if name not in mine and name not in others:
             groups.setdefault(name, group_of(test))
-    our_groups = journal.deal(groups.values(), orders()["shard"], orders()["shards"])
+    our_groups = journal.deal(
+        ((group, name) for name, group in groups.items()), orders()["shard"], orders()["shards"]
+    )
     mine.update(name for name, group in groups.items() if group in our_groups)
 
     ours = [test for test, name in shown_names.items() if name in mine]

@@ -4,6 +4,7 @@ inputs:
   inputs: []
   repetitions: 3
   max-ms: ""
+  max-regression: ""
   device: ${{ startsWith(platform.gpu, 'gfx') && 'hip' || platform.gpu && 'cuda' || 'local-task' }}
   flags: []
 stages:
@@ -11,11 +12,12 @@ stages:
       options=(--device=${{ inputs.device }} --module="${{ inputs.module }}" --function="${{ inputs.function }}")
       for value in ${{ inputs.inputs }}; do options+=(--input="$value"); done
       iree-benchmark-module "${options[@]}" --time_unit=ms --benchmark_color=false \
+        --benchmark_out="${{ temp }}/benchmark.json" --benchmark_out_format=json \
         --benchmark_repetitions=${{ inputs.repetitions }} ${{ inputs.flags }}
     metrics:
-      # The median is the last line to match, or with one repetition, its only run.
       latency:
-        from: output
-        regex: 'real_time(?:_median)?\s+(\S+) ms'
-        unit: ms
+        from: benchmark
+        file: ${{ temp }}/benchmark.json
+        benchmark: "*"
         max: ${{ inputs.max-ms }}
+        max-regression: ${{ inputs.max-regression }}

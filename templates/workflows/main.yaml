@@ -166,3 +166,4 @@ jobs:
           key: history-${{ env.CI_DRIVER_ID }}-${{ github.run_id }}-${{ github.run_attempt }}
           path: .ci-driver/history/${{ github.run_id }}
       - insert: keep-caches
+      - insert: history-page

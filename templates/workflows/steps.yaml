@@ -131,3 +131,21 @@ hand-on-outputs:
     if-no-files-found: ignore
     compression-level: 0
     overwrite: true
+
+history-page:
+  - name: Write the history's page
+    id: history-page
+    if: always() && needs.plan.outputs.tier == 'nightly'
+    continue-on-error: true
+    timeout-minutes: 10
+    env:
+      GITHUB_TOKEN: ${{ github.token }}
+    run: exec ci-driver history --html "$RUNNER_TEMP/history-page"
+  - name: Upload the history's page
+    if: always() && steps.history-page.outcome == 'success'
+    continue-on-error: true
+    uses: actions/upload-artifact
+    with:
+      name: ${{ env.CI_DRIVER_ID }}-trends
+      path: ${{ runner.temp }}/history-page
+      overwrite: true

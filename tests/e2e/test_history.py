@@ -111,7 +111,14 @@ def test_a_record_has_every_try_of_every_test_and_the_metrics(project):
     project.commit({".gitignore": "report.xml"})
     project("run", "test")
     (run,) = runs(project)
-    assert run["tests"] == {"passed": 1, "failed": 0, "skipped": 1, "flaky": 1, "reused": 0}
+    assert run["tests"] == {
+        "passed": 1,
+        "failed": 0,
+        "skipped": 1,
+        "flaky": 1,
+        "reused": 0,
+        "quarantined": 0,
+    }
 
     (stage,) = json.loads(project("history", "show", run["id"], "--json").out)["result"]["stages"]
     absent, shaky, steady = stage["cases"]

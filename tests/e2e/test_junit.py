@@ -52,6 +52,7 @@ def test_patterns_take_only_this_stages_reports_and_skips_keep_their_reasons(pro
         "skipped": 1,
         "flaky": 0,
         "reused": 0,
+        "quarantined": 0,
     }
     assert project.result()["stages"][0]["cases"][1]["message"] == "no GPU"
 

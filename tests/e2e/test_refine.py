@@ -1,6 +1,7 @@
 """`ci-driver refine`, between the jobs of a workflow run. test_act.py runs the real workflows."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -102,7 +103,8 @@ class Run:
             if refines and caller in json.loads(self.outputs.get("to-refine", "[]")):
                 self.refine(job, number)
             self.call(caller, code if number == 2 else 0)
-        for artifact in set(self.folder.iterdir()) - self.entered:
+        # The planner compares the times of passes, so they are entered in the order of their upload.
+        for artifact in sorted(set(self.folder.iterdir()) - self.entered, key=os.path.getmtime):
             files = {
                 str(file.relative_to(artifact)): file.read_bytes()
                 for file in artifact.rglob("*")

@@ -16,7 +16,14 @@ def test_the_result_has_the_documented_shape(project):
     result = project.result()
     assert (result["schema"], result["cell"], result["status"]) == (1, "test@cpu", "passed")
     assert result["fingerprint"] == project.plan()["test@cpu"]["fingerprint"]
-    assert result["tests"] == {"passed": 0, "failed": 0, "skipped": 0, "flaky": 0, "reused": 0}
+    assert result["tests"] == {
+        "passed": 0,
+        "failed": 0,
+        "skipped": 0,
+        "flaky": 0,
+        "reused": 0,
+        "quarantined": 0,
+    }
     (stage,) = result["stages"]
     assert {"name": "greet", "status": "passed", "reason": ""}.items() <= stage.items()
     assert (project.result_file().parent / stage["log"]).read_text() == "hello\noops\n"
@@ -249,6 +256,7 @@ def test_metrics_have_limits_by_platform(project):
         "unit": "GB/s",
         "min": 20,
         "max": None,
+        "better": "higher",
     }
     assert first["reason"] == "size is 5 bytes, over its limit of 4"
     assert "no line of the output matches" in second["reason"]

@@ -252,7 +252,7 @@ protected:
 };
 
 TEST_F(UploadedPassRecords, TheWorkflowUploadsWhatNoStoreTakes) {
-  EXPECT_TRUE(begin().leave_pass_to_workflow().value().starts_with("pass-f1-branch"));
+  EXPECT_TRUE(begin().leave_pass_to_workflow({}).value().starts_with("pass-f1-branch"));
   m_store->writable = false;
   EXPECT_TRUE(pass(begin()).value().starts_with("pass-f1-branch"));
   EXPECT_TRUE(fail(begin()).value().starts_with("failure-f1-branch"));

@@ -252,7 +252,7 @@ jobs:
       - macos_arm64_clang
     if: always() # a required check that is skipped counts as passed
     runs-on: ubuntu-24.04
-    timeout-minutes: 15
+    timeout-minutes: 25
     permissions:
       actions: read # to fetch the baseline and reused results
       contents: read
@@ -372,3 +372,21 @@ jobs:
         with:
           key: history-${{ env.CI_DRIVER_ID }}-${{ github.run_id }}-${{ github.run_attempt }}
           path: .ci-driver/history/${{ github.run_id }}
+
+      - name: Write the history's page
+        id: history-page
+        if: always() && needs.plan.outputs.tier == 'nightly'
+        continue-on-error: true
+        timeout-minutes: 10
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+        run: exec ci-driver history --html "$RUNNER_TEMP/history-page"
+
+      - name: Upload the history's page
+        if: always() && steps.history-page.outcome == 'success'
+        continue-on-error: true
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-trends
+          path: ${{ runner.temp }}/history-page
+          overwrite: true

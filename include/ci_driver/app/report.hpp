@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "ci_driver/analysis/records.hpp"
 #include "ci_driver/app/project.hpp"
 #include "ci_driver/report/report.hpp"
 #include "ci_driver/report/templates.hpp"
@@ -55,6 +56,7 @@ struct JudgedRun {
   std::unique_ptr<TemporaryFolder> downloads;
   /// Nothing outside Actions, where cells add their own, and for another run, which is untrusted.
   std::optional<RunObservations> observations;
+  std::optional<analysis::RunRecord> record;  ///< What the gate has to add to the history.
 };
 
 using Judgement = std::variant<NoNews, RepeatedGate, JudgedRun>;

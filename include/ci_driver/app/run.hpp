@@ -32,6 +32,7 @@ struct RunRequest {
   std::size_t each_jobs = 1;  ///< How many items of an `each` run at once.
   bool watches_all = false;   ///< Each cell also leaves `results::AllOpened`.
   bool is_in_copy = false;    ///< As in `run::Settings`.
+  bool keeps_passes = false;  ///< In a copy too, so that a need is not built again and again.
   /// The results whose failures the selection means, if not those of the last local runs.
   std::optional<std::vector<results::Result>> failed_in = {};
   /// The files as the plan saw them, if it was made just now and nothing has run since. Otherwise

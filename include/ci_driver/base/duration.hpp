@@ -16,6 +16,15 @@ using Duration = std::chrono::duration<double>;
 /// Formats a duration for people: `0.4s`, `12s`, `6m 52s`, `4h`.
 [[nodiscard]] std::string format_duration(Duration duration);
 
+/// The seconds in `ns`, `us`, `ms` or `s`. Returns nothing for other text.
+[[nodiscard]] std::optional<double> seconds_in_unit(std::string_view unit);
+
+/// When a day such as `2026-01-31` starts in UTC, in seconds since 1970. Returns nothing for other
+/// text.
+[[nodiscard]] std::optional<double> parse_day(std::string_view text);
+/// The day in UTC that has this time, as `2026-01-31`.
+[[nodiscard]] std::string format_day(double time);
+
 [[nodiscard]] double seconds_since_1970();
 
 class Stopwatch {

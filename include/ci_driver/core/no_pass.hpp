@@ -19,6 +19,7 @@ struct NoPass {
     other_variables,      ///< The local pass, which had other inherited variables.
     failure_may_be_lost,  ///< A later, unsuccessful run that planned the cell and left no record.
     incomplete_shards,    ///< The pass. With its sibling shards, it does not cover the job.
+    quarantine_ended,     ///< The pass. It excused a test that is no longer quarantined.
     stores_down,          ///< A store or GitHub could not be asked, and may hold a failure.
   };
 
@@ -27,7 +28,7 @@ struct NoPass {
   std::uint64_t run = 0;  ///< Zero for a local run.
   /// For `other_variables`: the names that only one side has. Empty if only values differ.
   Strings variables = {};
-  std::string detail = {};  ///< For `incomplete_shards`: what they lack.
+  std::string detail = {};  ///< What the shards lack, or the tests that were excused.
 
   bool operator==(const NoPass&) const = default;
 };

@@ -21,6 +21,7 @@ public:
     std::size_t position;  ///< Among the cell's steps.
     std::string id;
     KeyedStage keyed;
+    TestDurations durations = {};  ///< The plan's.
   };
 
   /// `cell` is any of its shards. Throws a UserError for an expression that fails.

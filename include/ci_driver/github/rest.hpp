@@ -19,6 +19,10 @@ struct Job {
   std::string name;
   std::string conclusion;  ///< Empty until it has ended.
   std::string url;
+  std::string runner = {};  ///< Empty until it has been given one.
+  // In seconds since 1970. It is created once its needs have ended.
+  double created = 0;
+  double started = 0;
 };
 
 /// The API has answered a request with an error.

@@ -40,6 +40,12 @@ struct Attempt {
   results::MissRate miss_rate = {};
   bool has_carried_work = false;  ///< Tests were left out, so it took less than the usual time.
 
+  double seconds_saved = 0;      ///< What those would have taken.
+  double seconds_spareable = 0;  ///< What a pull request would have saved by early cutoff.
+  /// For a shard, the fingerprint of its job's first. Tests move between shards, and by this their
+  /// inputs can still be compared.
+  std::string job_fingerprint = {};
+
   /// Its record's path in its scope's folder. The history sets it when it reads the record.
   std::string record = {};
 

@@ -23,7 +23,7 @@ public:
                             const std::optional<std::string>& outputs_file) const;
   /// Ends an attempt that passed, but whose job's later steps may yet fail. Only those steps may
   /// record the pass.
-  [[nodiscard]] Upload leave_pass_to_workflow() const;
+  [[nodiscard]] Upload leave_pass_to_workflow(const results::Result& result) const;
   [[nodiscard]] Upload fail(const results::ResultFolder& result) const;
   /// Ends an attempt that proved nothing, so an earlier pass can be reused again.
   void withdraw() const;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "ci_driver/analysis/records.hpp"
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/history/attempt.hpp"
 #include "ci_driver/history/sources.hpp"
@@ -14,6 +15,10 @@ namespace ci_driver::history {
 /// Writes the record of an attempt of the writer's own scope, here and to the remote. If no remote
 /// takes it, a copy goes into `result_folder`, if that is given, for `bundle_for_artifact`.
 void append(const Sources& sources, const Attempt& attempt, results::Result result, Blobs blobs,
+            const std::optional<fs::path>& result_folder = {});
+
+/// Likewise, the record of a whole run.
+void append(const Sources& sources, const analysis::RunRecord& run,
             const std::optional<fs::path>& result_folder = {});
 
 /// Notes on disk that an attempt is running, until it is destroyed. If the process is killed

@@ -19,4 +19,7 @@ namespace ci_driver::history {
                                                              const fs::path& results,
                                                              const fs::path& folder);
 
+/// Adds those same records to this machine's history, so that the gate knows its own run's.
+void add_records_of_results(const Sources& sources, const fs::path& results);
+
 }  // namespace ci_driver::history

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "ci_driver/analysis/records.hpp"
 #include "ci_driver/history/attempt.hpp"
 #include "ci_driver/history/sources.hpp"
 
@@ -19,6 +20,14 @@ struct RecordRef {
   std::string name;
   /// It has its parts only in a list of passes, so that comparing them need not read the records.
   Fingerprint fingerprint = {};
+};
+
+/// Which attempts to summarise.
+struct SummaryQuery {
+  Strings cells;
+  std::size_t count = SIZE_MAX;  ///< Of each cell, in each scope.
+  bool with_readings = false;
+  std::optional<std::string> scope = {};  ///< By default, all that the reader trusts.
 };
 
 /// Answers questions about past attempts, from the scopes that the reader trusts and as far back as
@@ -42,6 +51,11 @@ public:
   /// A bounded `update`, which looks only for the latest passes of `cells`. It is for `plan`, which
   /// must stay quick on a runner that starts with nothing.
   void update_recent(const Strings& cells);
+  /// Pulls the latest `count` records that each of `cells` has in `scope`, with no gap among them,
+  /// as far as a bounded time and number of requests allow. Call `index_all` afterwards.
+  void pull_latest(const Strings& cells, std::size_t count, const std::string& scope);
+  /// An update from all the records that are on this machine. It makes no request.
+  void index_all();
   /// A bounded update from the records that are on this machine. It makes no request.
   void update_offline();
   /// Whether the last update found no record at all.
@@ -63,6 +77,8 @@ public:
                                                         std::size_t count);
   /// The attempts whose ids start with `id`.
   [[nodiscard]] std::vector<RecordRef> with_id(const std::string& id);
+  [[nodiscard]] analysis::Summaries summaries(const SummaryQuery& query);
+  [[nodiscard]] analysis::RunRecords runs(std::size_t count = SIZE_MAX);
   /// Closes the indexes and gives up their locks. Records can still be read.
   void close_indexes();
 
@@ -70,6 +86,9 @@ public:
   [[nodiscard]] std::optional<Attempt> read(const RecordRef& record) const;
   /// The attempt's stages, tests, metrics and packages. Throws an InfraError.
   [[nodiscard]] results::Result read_result(const Attempt& attempt) const;
+  /// The tests of each attempt whose record can be read. The result points to the summaries.
+  [[nodiscard]] std::vector<analysis::AttemptTests> read_tests(
+      const std::vector<const analysis::AttemptSummary*>& attempts) const;
   /// One of the blobs that were appended with the attempt. Throws an InfraError.
   [[nodiscard]] std::string read_blob(const RecordRef& record, const std::string& name) const;
 

@@ -27,6 +27,7 @@ struct PassQuery {
   /// Then a later failure of any of its tests voids the pass; and its job's shards stand together
   /// or not at all, as the tests are dealt anew whenever one runs.
   bool reuses_tests = false;
+  Strings quarantined = {};  ///< The patterns that must still cover what a pass has excused.
 };
 
 using PassAnswer = std::variant<CachedPass, NoPass>;

@@ -12,6 +12,7 @@
 #include "ci_driver/matrix/asset.hpp"
 #include "ci_driver/matrix/cell.hpp"
 #include "ci_driver/matrix/job.hpp"
+#include "ci_driver/matrix/quarantine.hpp"
 #include "ci_driver/matrix/trigger.hpp"
 
 /// The matrix file as a typed tree. docs/matrix.md says what each key means.
@@ -105,6 +106,7 @@ struct Matrix {
   std::vector<Recipe> recipes;                   ///< The built-in ones too.
   std::vector<std::shared_ptr<const Job>> jobs;  ///< Caches first.
   std::vector<Rule> rules;
+  Quarantine quarantine;
   Reads reads;              ///< Of all cells and rules.
   std::vector<Cell> cells;  ///< In the file's order, except that needs come first.
   /// What started this run. Without it, as for `check`, what it would say is unknown.

@@ -7,6 +7,7 @@
 #include "ci_driver/base/diagnostics.hpp"
 #include "ci_driver/base/duration.hpp"
 #include "ci_driver/base/names.hpp"
+#include "ci_driver/core/expectations.hpp"
 #include "ci_driver/expr/template.hpp"
 #include "ci_driver/matrix/reads.hpp"
 
@@ -39,19 +40,23 @@ struct Argument {
 
 /// A number that a stage yields, and its limits.
 struct Metric {
-  enum class From { time, size, output };
+  enum class From { time, size, output, benchmark };
   /// By platform or tag; under an empty name, for every platform.
   using Limit = std::vector<Named<LocatedTemplate>>;
 
   From from = From::time;
   std::optional<LocatedTemplate> file;
   std::optional<LocatedTemplate> regex;
+  std::optional<LocatedTemplate> benchmark;
+  std::string field;
   std::string unit;
   Limit min;
   Limit max;
+  Better better = Better::unknown;
+  Limit max_regression;
 };
 
-inline constexpr Names<Metric::From, 3> k_metric_sources{{"time", "size", "output"}};
+inline constexpr Names<Metric::From, 4> k_metric_sources{{"time", "size", "output", "benchmark"}};
 
 /// A stage's limits. Those of a stage that calls a recipe replace those of the recipe's stages.
 struct Limits {

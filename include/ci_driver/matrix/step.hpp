@@ -18,6 +18,11 @@ struct Measure {
   std::string unit;
   std::optional<double> min;
   std::optional<double> max;
+  Better better = Better::unknown;
+  std::optional<double> max_regression = {};  ///< In percent.
+  // These two are for Google Benchmark's JSON.
+  std::string benchmark = {};
+  std::string field = {};
 };
 
 /// A variable of a stage that reads a secret: see secret_variables.hpp.
@@ -102,6 +107,10 @@ public:
   [[nodiscard]] Limits limits() const;
   [[nodiscard]] bool has_junit() const;
   [[nodiscard]] bool has_coverage() const;
+  /// Whether any of its metrics has, or may have, a `max-regression`.
+  [[nodiscard]] bool judges_regressions() const;
+  /// Whether its command is one of a built-in recipe's.
+  [[nodiscard]] bool is_built_in() const;
   /// Whether it, or a stage that calls it, has `prepares: true`.
   [[nodiscard]] bool prepares() const;
   /// Nothing unless `reuse-tests` narrows this step.

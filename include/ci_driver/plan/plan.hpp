@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ci_driver/core/cached_pass.hpp"
+#include "ci_driver/core/expectations.hpp"
 #include "ci_driver/matrix/context.hpp"
 #include "ci_driver/plan/declarations.hpp"
 
@@ -105,6 +106,7 @@ struct Plan {
   std::string demand;
   /// The run whose verdict stands, so that no cell runs. Zero for a closed pull request with none.
   std::optional<std::uint64_t> repeats;
+  Expectations expectations;
 
   [[nodiscard]] const PlannedCell* find(std::string_view cell_id) const;
   [[nodiscard]] std::size_t count(Action action) const;

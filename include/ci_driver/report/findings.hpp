@@ -20,6 +20,7 @@ struct Failure {
   Strings passes_on = {};
   bool is_compiler_error = false;  ///< For a stage: `message` is a compiler's error.
   std::string stage_id = {};       ///< As in a `results::TestId`.
+  Strings history = {};            ///< "flaky on gfx950: 7 of its last 50"
 };
 
 struct Measurement {
@@ -30,6 +31,15 @@ struct Measurement {
   /// The change from the baseline in percent; nothing if the baseline is missing or zero, or the
   /// metric is carried.
   [[nodiscard]] std::optional<double> change() const;
+};
+
+/// A runner, or one of its GPUs, that is far worse than its peers.
+struct SickMachine {
+  std::string runner;
+  std::string device;  ///< Empty for the whole runner.
+  std::string why;
+
+  bool operator==(const SickMachine&) const = default;
 };
 
 struct Spending {
@@ -53,6 +63,8 @@ struct Findings {
   std::vector<std::pair<std::size_t, std::string>> unmeasured_metrics = {};
   CutoffFindings cutoff = {};
   ObservedFindings observed = {};
+  std::vector<Failure> quarantined = {};
+  std::vector<SickMachine> sick_machines = {};  ///< Of those on which a cell went wrong.
 };
 
 [[nodiscard]] Findings examine(const Verdict& verdict, const results::Baseline* baseline);

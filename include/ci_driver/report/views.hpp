@@ -35,4 +35,7 @@ struct Verbosity {
 [[nodiscard]] std::string to_json(const Verdict& verdict);
 [[nodiscard]] std::string to_json(const Report& report);
 
+[[nodiscard]] std::string render_quarantined(const Verdict& verdict, const Findings& findings,
+                                             const Painter& paint);
+
 }  // namespace ci_driver::report

@@ -25,8 +25,9 @@ struct Journal {
   std::optional<Deal> deal;
   std::map<std::string, TestCase, std::less<>> finished;  ///< By name.
   std::set<std::string, std::less<>> running;             ///< Still running when the runner ended.
-  bool ended_early = false;  ///< The runner said that it stopped early.
-  Strings matched = {};      ///< The chosen names and patterns for which it found tests.
+  bool ended_early = false;       ///< The runner said that it stopped early.
+  bool failed_otherwise = false;  ///< The runner counted a failure that is no test's.
+  Strings matched = {};           ///< The chosen names and patterns for which it found tests.
 };
 
 /// Reads the journal that the recipes' plug-ins write; see templates/plugins/ci_driver_journal.py.

@@ -18,4 +18,8 @@ namespace ci_driver::results {
 /// The limits with all their digits: "≥ 1, ≤ 2.75". Empty if there are none.
 [[nodiscard]] std::string format_limits(const Metric& metric);
 
+/// How it compares with its level: "12.0% above its level of 3.1 s since 1b8a728ae8, where 5% is
+/// allowed". Only for a metric that has `max_regression`.
+[[nodiscard]] std::string format_against_level(const Metric& metric);
+
 }  // namespace ci_driver::results

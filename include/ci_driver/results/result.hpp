@@ -10,6 +10,7 @@
 #include "ci_driver/base/files.hpp"
 #include "ci_driver/base/names.hpp"
 #include "ci_driver/core/cell_id.hpp"
+#include "ci_driver/core/expectations.hpp"
 #include "ci_driver/core/opened_paths.hpp"
 #include "ci_driver/core/tier.hpp"
 
@@ -19,9 +20,11 @@ namespace ci_driver::results {
 enum class Status { skipped, passed, failed, fault, cancelled };
 inline constexpr Names<Status, 5> k_statuses{{"skipped", "passed", "failed", "fault", "cancelled"}};
 
-/// A test is `reused` if it was not run, because it had passed with the same inputs.
-enum class Outcome { passed, failed, skipped, flaky, reused };
-inline constexpr Names<Outcome, 5> k_outcomes{{"passed", "failed", "skipped", "flaky", "reused"}};
+/// A test is `reused` if it was not run, because it had passed with the same inputs. It is
+/// `quarantined` if it failed, and the matrix's `quarantine` excused that.
+enum class Outcome { passed, failed, skipped, flaky, reused, quarantined };
+inline constexpr Names<Outcome, 6> k_outcomes{
+    {"passed", "failed", "skipped", "flaky", "reused", "quarantined"}};
 
 /// Why a test counts as skipped. One that was `not_reached` fails its stage.
 enum class Skip { on_purpose, expected_failure, not_reached };
@@ -30,7 +33,7 @@ inline constexpr Names<Skip, 3> k_skips{{"on-purpose", "expected-failure", "not-
 /// The name given to a test that ended the run before the report recorded its real name.
 inline constexpr std::string_view k_unnamed_test = "(unnamed)";
 
-/// One execution of a test. Its outcome is never `flaky`, which describes several tries together.
+/// One execution of a test. It is `passed`, `failed` or `skipped`.
 struct Try {
   Outcome outcome = Outcome::passed;
   double seconds = 0;
@@ -71,7 +74,8 @@ struct TestCase {
 
 /// Whether any try of `test` failed, even if a later one passed.
 [[nodiscard]] inline bool has_failed(const TestCase& test) {
-  return test.outcome == Outcome::failed || test.outcome == Outcome::flaky;
+  return test.outcome == Outcome::failed || test.outcome == Outcome::flaky ||
+         test.outcome == Outcome::quarantined;
 }
 
 struct TestCounts {
@@ -80,10 +84,11 @@ struct TestCounts {
   std::size_t skipped = 0;
   std::size_t flaky = 0;
   std::size_t reused = 0;
+  std::size_t quarantined = 0;
 
   void add(const std::vector<TestCase>& cases);
   TestCounts& operator+=(const TestCounts& other);
-  [[nodiscard]] std::size_t ran() const { return passed + failed + flaky; }
+  [[nodiscard]] std::size_t ran() const { return passed + failed + flaky + quarantined; }
   /// "880 passed, 2 failed"; empty for none.
   [[nodiscard]] std::string describe() const;
 };
@@ -107,6 +112,14 @@ struct Metric {
   std::optional<double> max;
   bool is_carried = false;  ///< It was measured in an earlier run, for an item that is reused.
 
+  Better better = Better::unknown;
+  std::optional<double> max_regression = {};  ///< In percent.
+  // These two are set only with `max_regression`.
+  Level level = {};
+  std::string driver = {};
+
+  /// Whether it is worse than its level by more than `max_regression`, and by more than the noise.
+  [[nodiscard]] bool has_regressed() const;
   [[nodiscard]] bool is_within_limits() const;
   /// "size is 9000 bytes, over its limit of 8000"
   [[nodiscard]] std::string describe() const;
@@ -145,10 +158,11 @@ struct StageResult {
   std::vector<Try> earlier_tries = {};
   /// What it leaves unmeasured because tests were reused: "coverage", and the names of metrics.
   Strings not_measured = {};
-  // These four are not stored.
+  // These five are not stored.
   Strings last_lines = {};    ///< Of the output of a failed command.
   fs::path traces_file = {};  ///< What its plug-in saw its tests use.
   bool is_narrowed = false;   ///< It was to run only chosen tests.
+  bool is_excused = false;    ///< A quarantined item of `each` that failed.
   Strings matched = {};       ///< The names and patterns for which its test runner found tests.
 
   /// `seconds` without the time of the `earlier_tries`.
@@ -163,6 +177,9 @@ struct Device {
   std::string pci;
   std::string driver;
 };
+
+/// "2 × gfx942 (MI300X)", or empty without a GPU. Measurements are compared only if it is the same.
+[[nodiscard]] std::string describe_hardware(const std::vector<Device>& devices);
 
 struct Package {
   std::string name;
@@ -237,6 +254,9 @@ struct Result {
   std::optional<Unreproducible> unreproducible = {};
   /// Nothing if it ran no command, or outside a repository.
   std::optional<Observation> observation = {};
+  std::string runner = {};   ///< `RUNNER_NAME`, or else the host.
+  double gpu_wait = 0;       ///< The part of `seconds` in which it waited for its GPUs.
+  Durations durations = {};  ///< Of a shard: those by which its job's tests were dealt.
 
   /// The parts of `cell`, which is all of its id that a stored result has.
   [[nodiscard]] CellId cell_id() const { return CellId::parse(cell); }
@@ -267,6 +287,7 @@ inline constexpr std::string_view k_result_file = "result.json";
 /// The folder beside the result file in which stages put the files that they want to keep.
 inline constexpr std::string_view k_artifacts_folder = "artifacts";
 
+[[nodiscard]] nlohmann::ordered_json to_json(const TestCounts& tests);
 [[nodiscard]] std::string to_json(const Result& result);
 /// Parses a result file. If it is damaged, throws a UserError that names `what`.
 [[nodiscard]] Result result_from_json(std::string_view bytes, std::string_view what);

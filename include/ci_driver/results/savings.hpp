@@ -15,6 +15,8 @@ inline constexpr std::string_view k_coverage_measure = "coverage";
 [[nodiscard]] bool has_carried_work(const Result& result);
 /// What the work that was left out took when it last ran.
 [[nodiscard]] double seconds_saved(const Result& result);
+/// What the work took that it ran, and that a pull request would have left out.
+[[nodiscard]] double seconds_spareable(const Result& result);
 /// Whether its coverage lacks that of reused tests.
 [[nodiscard]] bool has_partial_coverage(const Result& result);
 

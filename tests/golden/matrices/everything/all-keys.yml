@@ -438,7 +438,7 @@ jobs:
       - docs
     if: always() # a required check that is skipped counts as passed
     runs-on: [self-hosted, planner]
-    timeout-minutes: 15
+    timeout-minutes: 25
     permissions:
       actions: read # to fetch the baseline and reused results
       contents: read
@@ -574,3 +574,23 @@ jobs:
         with:
           key: ${{ fromJSON(needs.plan.outputs.going-stale)['tools'].key }}
           path: ${{ fromJSON(needs.plan.outputs.going-stale)['tools'].path }}
+
+      - name: Write the history's page
+        id: history-page
+        if: always() && needs.plan.outputs.tier == 'nightly'
+        continue-on-error: true
+        timeout-minutes: 10
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          CI_DRIVER_S3_KEY_ID: ${{ secrets.CI_DRIVER_S3_KEY_ID }} # zizmor: ignore[secrets-outside-env] every job uses the store
+          CI_DRIVER_S3_SECRET: ${{ secrets.CI_DRIVER_S3_SECRET }} # zizmor: ignore[secrets-outside-env] every job uses the store
+        run: exec ci-driver history --html "$RUNNER_TEMP/history-page"
+
+      - name: Upload the history's page
+        if: always() && steps.history-page.outcome == 'success'
+        continue-on-error: true
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ env.CI_DRIVER_ID }}-trends
+          path: ${{ runner.temp }}/history-page
+          overwrite: true
