@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from measure import DRIVER, ROOT, commit, write
+from measure import DRIVER, ROOT, Job, commit, write
+from recording import GIT
 
 SERIES, RUNS, NOISE, STEP, LIMIT = 1000, 60, 0.02, 0.10, 0.05
 RUNS_AFTER_THE_STEP = 10
@@ -51,6 +52,11 @@ def call(project: Path, *arguments: str) -> str:
     return done.stdout
 
 
+def empty_commit(project: Path) -> str:
+    commands = [[*GIT, "commit", "--quiet", "--allow-empty", "-m."], ["git", "rev-parse", "HEAD"]]
+    return Job(commands, project).output().strip()
+
+
 def regressions(scratch: Path) -> Iterator[str]:
     """The peer fails a run that is more than 5% above the one before."""
     metric = {"from": "benchmark", "file": "out.json", "max-regression": f"{LIMIT:.0%}"}
@@ -59,11 +65,12 @@ def regressions(scratch: Path) -> Iterator[str]:
     chance = random.Random(1)
     levels = [chance.lognormvariate(0, 2) for _ in range(SERIES)]
     before = levels
-    ours, theirs = [], []
+    ours, theirs, commit_ids = [], [], []
     for run in range(RUNS + RUNS_AFTER_THE_STEP):
         values = [level * (1 + STEP * (run >= RUNS)) * chance.gauss(1, NOISE) for level in levels]
         rows = [{"name": str(n), "real_time": v, "time_unit": "ms"} for n, v in enumerate(values)]
         write(scratch / "out.json", json.dumps({"benchmarks": rows}))
+        commit_ids.append(empty_commit(project))
         call(project, "run", "test")
         metrics = json.loads(call(project, "report", "--json"))["metrics"]
         ours.append(sum(metric["regressed"] for metric in metrics) / SERIES)
@@ -82,13 +89,10 @@ def regressions(scratch: Path) -> Iterator[str]:
     yield f"steps caught at once: {caught:.1%}, the peer {peer:.1%}, ratio {caught / peer:.3g}"
     yield f"false alarms once the step has lasted: {mean(ours[RUNS + 5 :]):.2%}"
     trends = json.loads(call(project, "history", "metrics", "--json"))["metrics"]
-    runs = json.loads(call(project, "history", "runs", "--json"))["runs"]
-    latest, earliest = (runs[RUNS_AFTER_THE_STEP - n]["started"] for n in (1, 0))
     found = sum(
-        len(trend["steps"]) == 1 and earliest - 1 < trend["steps"][0]["time"] <= latest
-        for trend in trends
+        [step["commit"] for step in trend["steps"]] == [commit_ids[RUNS]] for trend in trends
     )
-    yield f"series with that one step and no other: {found / SERIES:.1%}"
+    yield f"series with that step, at its commit, and no other: {found / SERIES:.1%}"
 
 
 def shards(scratch: Path) -> Iterator[str]:

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <numeric>
 
 #include "ci_driver/base/statistics.hpp"
 #include "ci_driver/core/expectations.hpp"
@@ -41,26 +40,46 @@ double deviation_within(const Series& differences, double limit) {
   return count == 0 ? 0 : std::sqrt(squares / (2 * count));
 }
 
+/// The values that are not outliers.
 struct Filtered {
-  Series values;
-  std::vector<bool> is_outlier;
-  std::size_t excursions = 0;
-  double deviation;
+  Series values = {};
+  std::vector<std::size_t> positions = {};
+  std::size_t excursions = 0;  ///< Runs of outliers.
+  double deviation = 0;
 };
 
-Filtered hampel_filter(const Series& values, double deviation) {
-  Filtered filtered{values, std::vector<bool>(values.size()), 0, deviation};
-  const std::size_t width = std::min(k_filter_width, values.size());
+Series running_medians(const Series& values) {
+  // Of an even number, which only a very short series has, the newest is left out.
+  const std::size_t width = std::min(k_filter_width, values.size() - 1 + (values.size() % 2));
+  const std::size_t last = values.size() > k_filter_width ? values.size() - width : 0;
+  Series medians;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const std::size_t first = std::min(i - std::min(i, width / 2), values.size() - width);
-    // Of an even number, which only a very short series has, the newest is left out.
-    const auto window = std::span(values).subspan(first, width - 1 + (width % 2));
-    const double usual = median({window.begin(), window.end()});
-    if (std::abs(values[i] - usual) > k_outlier_deviations * deviation) {
-      filtered.values[i] = usual;
-      filtered.is_outlier[i] = true;
-      filtered.excursions += i == 0 || !filtered.is_outlier[i - 1] ? 1U : 0U;
+    const auto window =
+        std::span(values).subspan(std::min(i - std::min(i, width / 2), last), width);
+    medians.push_back(median({window.begin(), window.end()}));
+  }
+  return medians;
+}
+
+/// Beside a step, the running median is the most extreme value of its side. So a value may also
+/// match the median of a window that lies wholly on that side.
+Filtered hampel_filter(const Series& values, double deviation) {
+  constexpr std::size_t reach = k_filter_width / 2;
+  const Series medians = running_medians(values);
+  Filtered filtered{.deviation = deviation};
+  bool was_kept = true;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto is_near = [&](std::size_t at) {
+      return std::abs(values[i] - medians[at]) <= k_outlier_deviations * deviation;
+    };
+    const bool is_kept = is_near(i) || is_near(i - std::min(i, reach)) ||
+                         is_near(std::min(i + reach, values.size() - 1));
+    if (is_kept) {
+      filtered.values.push_back(values[i]);
+      filtered.positions.push_back(i);
     }
+    filtered.excursions += was_kept && !is_kept ? 1U : 0U;
+    was_kept = is_kept;
   }
   return filtered;
 }
@@ -121,25 +140,19 @@ std::vector<std::size_t> pelt(const Series& values, double deviation) {
   return starts;
 }
 
-/// The standard deviation of the latest values around their plateaus, as a share of those if the
-/// noise `is_relative`.
-double latest_deviation(std::span<const double> values, const std::vector<Plateau>& plateaus,
-                        const std::vector<bool>& is_outlier, bool is_relative) {
-  const std::size_t first = values.size() - std::min(values.size(), k_measurements_for_noise);
+/// Sums up the squared distances of the latest measurements from their plateaus.
+struct Scatter {
   double squares = 0;
   double freedom = 0;
-  for (const Plateau& plateau : plateaus) {
-    double count = 0;
-    for (std::size_t i = std::max(first, plateau.begin); i < plateau.end; ++i) {
-      if (!is_outlier[i]) {
-        squares += std::pow((values[i] - plateau.value) / (is_relative ? plateau.value : 1), 2);
-        ++count;
-      }
+
+  void add(std::span<const double> values, double centre, double unit) {
+    for (const double value : values) {
+      squares += std::pow((value - centre) / unit, 2);
     }
-    freedom += std::max(count - 1, 0.0);
+    freedom += std::max(static_cast<double>(values.size()) - 1, 0.0);
   }
-  return freedom == 0 ? 0 : std::sqrt(squares / freedom);
-}
+  [[nodiscard]] double deviation() const { return freedom == 0 ? 0 : std::sqrt(squares / freedom); }
+};
 
 }  // namespace
 
@@ -153,27 +166,29 @@ Plateaus find_plateaus(std::span<const double> values) {
   const Filtered filtered = without_outliers(scaled, k_least_noise);
   const std::vector<std::size_t> starts = pelt(filtered.values, filtered.deviation);
 
+  Series kept;
+  std::ranges::transform(filtered.positions, std::back_inserter(kept),
+                         [&](std::size_t i) { return values[i]; });
+  const std::size_t first_recent = kept.size() - std::min(kept.size(), k_measurements_for_noise);
+
   Plateaus plateaus;
+  Scatter scatter;
   for (std::size_t i = 0; i < starts.size(); ++i) {
-    const std::size_t end = i + 1 < starts.size() ? starts[i + 1] : values.size();
-    Series kept;
-    for (std::size_t at = starts[i]; at < end; ++at) {
-      if (!filtered.is_outlier[at]) {
-        kept.push_back(values[at]);
-      }
-    }
-    if (kept.empty()) {
-      const auto all = values.subspan(starts[i], end - starts[i]);
-      kept.assign(all.begin(), all.end());
-    }
-    plateaus.all.push_back({starts[i], end, median(std::move(kept))});
+    const bool is_last = i + 1 == starts.size();
+    const std::size_t end = is_last ? kept.size() : starts[i + 1];
+    const auto own = std::span(kept).subspan(starts[i], end - starts[i]);
+    const double centre = median({own.begin(), own.end()});
+    plateaus.all.push_back({i == 0 ? 0 : filtered.positions[starts[i]],
+                            is_last ? values.size() : filtered.positions[end], centre});
+    scatter.add(own.last(std::min(own.size(), end - std::min(end, first_recent))), centre,
+                is_relative ? centre : 1);
   }
   // A new measurement is compared with a median, which has an error of its own.
   const Plateau& last = plateaus.all.back();
   const double widening =
       std::sqrt(1 + (std::numbers::pi / 2 / static_cast<double>(last.end - last.begin)));
-  plateaus.noise = k_noise_deviations * widening * (is_relative ? last.value : 1) *
-                   latest_deviation(values, plateaus.all, filtered.is_outlier, is_relative);
+  plateaus.noise =
+      k_noise_deviations * widening * (is_relative ? last.value : 1) * scatter.deviation();
   return plateaus;
 }
 

@@ -76,7 +76,7 @@ def test_only_like_is_compared_with_like_and_the_driver_is_noted(project, gpus):
     measure(project, *STEADY)
     assert "too few" in measure(project, 900, arguments=["--param", "size=large"])
     gpus.write("sys/module/amdgpu/version", "6.10")
-    assert "the driver was 6.8, and is 6.10" in measure(project, 120, code=1)
+    assert "the driver was amdgpu 6.8, and is amdgpu 6.10" in measure(project, 120, code=1)
     node.write_text(node.read_text().replace("90402", "90500"))
     assert "too few" in measure(project, 900)
     assert len(history(project, "metrics")["metrics"]) == 3

@@ -45,3 +45,15 @@ def a_miss(reader):
     reader.project.commit()
     (toy.home / "broken-add").touch()
     toy.run("--event-name", "push", code=1)
+
+
+def a_sick_runner(reader):
+    reader.start_over()
+    project = reader.project
+    project.stages("- run: test ! -e ../overheats")
+    project.commit()
+    for runner in ["rack-1"] * 5 + ["rack-2"] * 4:
+        project("run", "test", env={"RUNNER_NAME": runner})
+    project.write({"../overheats": ""})
+    for _ in range(3):
+        project("run", "test", code=1, env={"RUNNER_NAME": "rack-3"})

@@ -20,7 +20,7 @@ struct Plateaus {
 
 /// Finds the lasting steps among `values`, which are oldest first and not empty.
 ///
-/// A Hampel filter first replaces excursions that are too short to be lasting. PELT (Killick,
+/// A Hampel filter first takes out excursions that are too short to be lasting. PELT (Killick,
 /// Fearnhead and Eckley, 2012) then finds the changes in the mean, of the logarithms if all values
 /// are positive.
 [[nodiscard]] Plateaus find_plateaus(std::span<const double> values);
