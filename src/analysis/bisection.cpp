@@ -94,17 +94,22 @@ Verdict Symptom::judge_cell(const Result& result) const {
   const auto is_sought = [&](const std::string& stage) {
     return m_stages.contains({cell, stage, ""});
   };
-  if (is_sought(ids[position])) {
-    // The stage builds and then tests, and has not come to its tests.
-    const bool had_failed_tests = std::ranges::any_of(m_tests, [&](const results::TestId& test) {
-      return test.cell == cell && test.stage == ids[position];
-    });
-    return had_failed_tests && result.stages[position].cases.empty() ? Verdict::untestable
-                                                                     : Verdict::bad;
+  const auto failed = ids.begin() + static_cast<std::ptrdiff_t>(position);
+  if (!is_sought(*failed)) {
+    if (std::any_of(failed, ids.end(), is_sought)) {
+      return Verdict::untestable;
+    }
+    // If the stage that is sought is not there, it has been renamed since.
+    return std::any_of(ids.begin(), failed, is_sought) ? Verdict::good : Verdict::bad;
   }
-  const bool stops_short =
-      std::any_of(ids.begin() + static_cast<std::ptrdiff_t>(position), ids.end(), is_sought);
-  return stops_short ? Verdict::untestable : Verdict::bad;
+  const bool had_failed_tests = std::ranges::any_of(m_tests, [&](const results::TestId& test) {
+    return test.cell == cell && test.stage == *failed;
+  });
+  if (!had_failed_tests) {
+    return Verdict::bad;
+  }
+  // Other tests may fail here for reasons of their own.
+  return judge_tests(result);
 }
 
 Verdict Symptom::judge_tests(const Result& result) const {

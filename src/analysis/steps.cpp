@@ -23,12 +23,11 @@ constexpr double k_noise_deviations = 2.5;
 constexpr std::size_t k_measurements_for_noise = 30;
 /// An exact metric, such as a size, counts as having this much noise, as a share of its value.
 constexpr double k_least_noise = 0.0005;
-/// The median of a normal variable's absolute value, in standard deviations.
-constexpr double k_median_deviation = 0.6745;
+/// The lower quartile of a normal variable's absolute value, in standard deviations.
+constexpr double k_quartile_deviation = 0.3186;
 
-/// The standard deviation, from differences between neighbours, which a step hardly changes. Those
-/// beyond `limit` are left out.
-double deviation_within(const Series& differences, double limit) {
+/// The root mean square of the `differences` that are at most `limit`.
+double spread_within(const Series& differences, double limit) {
   double squares = 0;
   double count = 0;
   for (const double difference : differences) {
@@ -37,7 +36,21 @@ double deviation_within(const Series& differences, double limit) {
       ++count;
     }
   }
-  return count == 0 ? 0 : std::sqrt(squares / (2 * count));
+  return count == 0 ? 0 : std::sqrt(squares / count);
+}
+
+/// Starts from the lower quartile, which holds even if every third value is an outlier, and widens
+/// for as long as that takes in more of the `differences`. Those are sorted.
+double robust_spread(const Series& differences) {
+  constexpr double reach = 4;
+  double limit =
+      differences.empty() ? 0 : reach * differences[differences.size() / 4] / k_quartile_deviation;
+  double spread = spread_within(differences, limit);
+  while (reach * spread > limit) {
+    limit = reach * spread;
+    spread = spread_within(differences, limit);
+  }
+  return spread;
 }
 
 /// The values that are not outliers.
@@ -48,7 +61,9 @@ struct Filtered {
   double deviation = 0;
 };
 
-Series running_medians(const Series& values) {
+/// The median of the window around each value. It is NaN unless most of that window lies within
+/// `limit` of it, as on a ramp between two levels.
+Series running_medians(const Series& values, double limit) {
   // Of an even number, which only a very short series has, the newest is left out.
   const std::size_t width = std::min(k_filter_width, values.size() - 1 + (values.size() % 2));
   const std::size_t last = values.size() > k_filter_width ? values.size() - width : 0;
@@ -56,22 +71,25 @@ Series running_medians(const Series& values) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     const auto window =
         std::span(values).subspan(std::min(i - std::min(i, width / 2), last), width);
-    medians.push_back(median({window.begin(), window.end()}));
+    const double middle = median({window.begin(), window.end()});
+    // Beside a step, the median is the most extreme value of its side, and so needs more room.
+    const auto near = std::ranges::count_if(
+        window, [&](double value) { return std::abs(value - middle) <= 2 * limit; });
+    medians.push_back(2 * near > std::ssize(window) ? middle
+                                                    : std::numeric_limits<double>::quiet_NaN());
   }
   return medians;
 }
 
-/// Beside a step, the running median is the most extreme value of its side. So a value may also
-/// match the median of a window that lies wholly on that side.
+/// A value beside a step may also match the median of a window that lies wholly on its side.
 Filtered hampel_filter(const Series& values, double deviation) {
   constexpr std::size_t reach = k_filter_width / 2;
-  const Series medians = running_medians(values);
+  const double limit = k_outlier_deviations * deviation;
+  const Series medians = running_medians(values, limit);
   Filtered filtered{.deviation = deviation};
   bool was_kept = true;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const auto is_near = [&](std::size_t at) {
-      return std::abs(values[i] - medians[at]) <= k_outlier_deviations * deviation;
-    };
+    const auto is_near = [&](std::size_t at) { return std::abs(values[i] - medians[at]) <= limit; };
     const bool is_kept = is_near(i) || is_near(i - std::min(i, reach)) ||
                          is_near(std::min(i + reach, values.size() - 1));
     if (is_kept) {
@@ -84,18 +102,26 @@ Filtered hampel_filter(const Series& values, double deviation) {
   return filtered;
 }
 
-Filtered without_outliers(const Series& values, double least_deviation) {
+/// The standard deviation comes from differences between neighbours, which a step hardly changes.
+Filtered without_outliers(const Series& values) {
   Series differences;
   for (std::size_t i = 1; i < values.size(); ++i) {
     differences.push_back(std::abs(values[i] - values[i - 1]));
   }
-  const auto filter = [&](double limit) {
-    return hampel_filter(values, std::max(deviation_within(differences, limit), least_deviation));
-  };
-  Filtered filtered = filter(k_outlier_deviations * median(differences) / k_median_deviation);
+  std::ranges::sort(differences);
+  Filtered filtered = hampel_filter(
+      values, std::max(robust_spread(differences) / std::numbers::sqrt2, k_least_noise));
   // What happens this often is the metric's noise, as when it has two modes.
-  const bool are_common = filtered.excursions > std::max<std::size_t>(2, values.size() / 10);
-  return are_common ? filter(std::numeric_limits<double>::infinity()) : filtered;
+  const auto has_too_many_outliers = [&] {
+    constexpr std::size_t few_excursions = 7;
+    const std::size_t outliers = values.size() - filtered.values.size();
+    return 2 * outliers > values.size() ||
+           (filtered.excursions > few_excursions && 4 * outliers >= values.size());
+  };
+  while (has_too_many_outliers()) {
+    filtered = hampel_filter(values, 2 * filtered.deviation);
+  }
+  return filtered;
 }
 
 /// The first position of each segment, for the least sum of squared residuals and penalties.
@@ -163,7 +189,7 @@ Plateaus find_plateaus(std::span<const double> values) {
   for (double& value : scaled) {
     value = is_relative ? std::log(value) : value / (largest == 0 ? 1 : largest);
   }
-  const Filtered filtered = without_outliers(scaled, k_least_noise);
+  const Filtered filtered = without_outliers(scaled);
   const std::vector<std::size_t> starts = pelt(filtered.values, filtered.deviation);
 
   Series kept;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <tuple>
 
 #include <fmt/core.h>
@@ -25,6 +26,22 @@ std::vector<const AttemptSummary*> in_order_of_commits(const Summaries& attempts
   return ordered;
 }
 
+/// An item's metric is called `NAME [ITEM]`.
+bool is_of_item(const Reading& reading) {
+  return reading.name.ends_with(']') && contains(reading.name, " [");
+}
+
+/// A re-run replaces its run's measurement, so that trying again and again makes no level.
+void add_reading(const AttemptSummary& attempt, const Reading& reading, Trend& trend) {
+  if (attempt.run != 0 && !trend.attempts.empty() && trend.attempts.back()->run == attempt.run) {
+    trend.attempts.pop_back();
+    trend.values.pop_back();
+  }
+  trend.better = reading.better;
+  trend.attempts.push_back(&attempt);
+  trend.values.push_back(reading.value);
+}
+
 }  // namespace
 
 Level Trend::level() const {
@@ -41,29 +58,35 @@ std::string Trend::driver_at(std::size_t position) const {
   return devices.empty() ? "" : devices.front().driver;
 }
 
-std::vector<Trend> find_trends(const Summaries& attempts) {
-  using Setting = std::tuple<std::string_view, std::string_view, std::string_view, std::string_view,
-                             std::string>;
+std::vector<Trend> find_trends(const Summaries& attempts, const Strings& dealt) {
+  using Setting =
+      std::tuple<std::string, std::string_view, std::string_view, std::string_view, std::string>;
   using Name = std::tuple<std::string_view, std::string_view, std::string_view>;
   std::map<Setting, std::map<Name, std::size_t>> positions;
   std::vector<Trend> trends;
   for (const AttemptSummary* attempt : in_order_of_commits(attempts)) {
     const std::string hardware = describe_hardware(attempt->devices);
-    auto& by_name =
-        positions[{attempt->cell, attempt->scope, attempt->schedule, attempt->params, hardware}];
-    for (const auto& [stage, name, unit, better, value] : attempt->readings) {
-      const auto [position, is_new] = by_name.try_emplace({stage, name, unit}, trends.size());
-      if (is_new) {
-        trends.push_back({attempt->cell,
-                          attempt->scope,
-                          attempt->schedule,
-                          attempt->params,
-                          {stage, name, unit, hardware}});
+    const auto add = [&](const std::string& cell, const auto& is_wanted) {
+      auto& by_name =
+          positions[{cell, attempt->scope, attempt->schedule, attempt->params, hardware}];
+      for (const Reading& reading : attempt->readings | std::views::filter(is_wanted)) {
+        const auto [position, is_new] =
+            by_name.try_emplace({reading.stage, reading.name, reading.unit}, trends.size());
+        if (is_new) {
+          trends.push_back({cell,
+                            attempt->scope,
+                            attempt->schedule,
+                            attempt->params,
+                            {reading.stage, reading.name, reading.unit, hardware}});
+        }
+        add_reading(*attempt, reading, trends[position->second]);
       }
-      Trend& trend = trends[position->second];
-      trend.better = better;
-      trend.attempts.push_back(attempt);
-      trend.values.push_back(value);
+    };
+    if (has(dealt, attempt->cell)) {
+      add(CellId::parse(attempt->cell).unsharded().text(), is_of_item);
+      add(attempt->cell, std::not_fn(is_of_item));
+    } else {
+      add(attempt->cell, [](const Reading& /*any*/) { return true; });
     }
   }
   in_parallel(trends.size(), usable_cpus(),

@@ -19,6 +19,9 @@ namespace {
 using analysis::Verdict;
 using Commits = std::vector<git::Commit>;
 
+/// A commit is run again when an input has been learnt, but not for ever.
+constexpr std::size_t k_spare_runs = 8;
+
 /// Neighbouring commits at which the cells have the same fingerprints.
 struct Stretch {
   std::size_t first;
@@ -112,9 +115,11 @@ private:
       cells.push_back(cell);
     }
     log::info("trying {:.10} {}", commit.id, printable(first_line(commit.message)));
-    ++m_runs[commit.id];
-    if (m_trials.run(commit.id, cells)) {
-      m_fingerprints.clear();
+    if (++m_runs[commit.id] > (2 * m_repeats.count) + k_spare_runs) {
+      throw InfraError("the fingerprints of {:.10} change from one run to the next", commit.id);
+    }
+    if (CellFingerprints now = m_trials.run(commit.id, cells); now != m_fingerprints[commit.id]) {
+      m_fingerprints = {{commit.id, std::move(now)}};
     }
   }
 
@@ -226,7 +231,7 @@ private:
   std::string why_no_symptom(const git::Commit& bad) {
     for (const auto& [cell, fingerprint] : fingerprints_at(bad)) {
       for (const results::Result& result : m_trials.results_of(cell, fingerprint)) {
-        if (result.status == results::Status::failed) {
+        if (m_symptom.judge(result) == Verdict::untestable) {
           return fmt::format("at the bad commit, {} does not get as far as what is sought: {}",
                              cell, printable(result.reason));
         }
@@ -266,14 +271,22 @@ private:
         std::ignore = settle(commits[stretches[*next].first]);
         continue;
       }
+      // One recorded failure may have been a flake. If it was not, the next commit is bad too.
+      const bool is_doubtful = tally_of(stretches[bad].fingerprints).bad == 1 &&
+                               !m_trials.has_tried(stretches[bad].fingerprints);
+      if (is_doubtful && bad + 1 < stretches.size() && verdicts[bad + 1] == Verdict::unknown) {
+        std::ignore = settle(commits[stretches[bad + 1].first]);
+        continue;
+      }
       if (stretches.size() > 1 && verdicts[good] == Verdict::good) {
         note(commits[stretches[good].first], Verdict::good);
         note(commits[stretches[bad].first], Verdict::bad);
         Commits candidates;
         for (std::size_t i = good + 1; i <= bad; ++i) {
           // Without fingerprints, nothing says that a stretch's commits are alike.
-          const std::size_t end =
-              stretches[i].fingerprints.empty() ? stretches[i + 1].first : stretches[i].first + 1;
+          const std::size_t end = i < bad && stretches[i].fingerprints.empty()
+                                      ? stretches[i + 1].first
+                                      : stretches[i].first + 1;
           candidates.insert(candidates.end(),
                             commits.begin() + static_cast<std::ptrdiff_t>(stretches[i].first),
                             commits.begin() + static_cast<std::ptrdiff_t>(end));
@@ -287,7 +300,8 @@ private:
         throw UserError(
             "no commit in the range changes what it reads, so the failure comes from elsewhere");
       }
-      throw UserError("the good commit {:.10} {}", commits.front().id,
+      throw UserError("the good commit {:.10} {}; if that has changed, add --fresh",
+                      commits.front().id,
                       verdicts[good] == Verdict::untestable ? "cannot be tested" : "fails too");
     }
   }
@@ -305,7 +319,7 @@ private:
 
 }  // namespace
 
-Bisection bisect(const Project& project, const BisectRequest& request, const BisectRunner& run) {
+Bisection bisect(const Project& project, BisectRequest request, const BisectRunner& run) {
   if (project.context().is_workflow_step) {
     throw UserError(
         "`bisect` runs as a local call; in a workflow, start it with `env -u GITHUB_ACTIONS`");
@@ -315,6 +329,13 @@ Bisection bisect(const Project& project, const BisectRequest& request, const Bis
     throw UserError("{} is in no git repository", project.workspace.string());
   }
   Commits commits = commits_of_range(*repository, request.range);
+  // A slowdown in the range may have become the level since, and would then pass.
+  for (const Commits& later : {commits, repository->history(commits.front().id + "..HEAD")}) {
+    std::ranges::transform(
+        later, std::inserter(request.run.unlevelled_commits, request.run.unlevelled_commits.end()),
+        &git::Commit::id);
+  }
+  request.run.unlevelled_commits.erase(commits.front().id);
   history::History(history_sources(project)).update();
   process::catch_signals();
   return Bisector(project, request, run).search(*repository, std::move(commits));

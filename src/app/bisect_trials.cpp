@@ -12,7 +12,9 @@
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/state_folder.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/facts/environment_part.hpp"
 #include "ci_driver/matrix/load.hpp"
+#include "ci_driver/matrix/step.hpp"
 #include "ci_driver/run/schedule.hpp"
 #include "project_identity.hpp"
 
@@ -21,6 +23,24 @@ namespace {
 
 constexpr std::size_t k_attempts_of_a_commit = 30;
 constexpr std::size_t k_largest_matrix_at_a_commit = 16 * k_mebibyte;
+
+/// Such a result was judged against the level of its day, and not that of the good commit.
+bool rests_on_a_level(const results::Result& result) {
+  return std::ranges::any_of(result.stages, [](const results::StageResult& stage) {
+    return std::ranges::any_of(stage.metrics, [](const results::Metric& metric) {
+      return metric.max_regression.has_value();
+    });
+  });
+}
+
+CellFingerprints fingerprints_in(const plan::Plan& plan, const std::vector<std::size_t>& cells,
+                                 const std::string& commit) {
+  CellFingerprints fingerprints;
+  for (const std::size_t cell : cells) {
+    fingerprints[plan.cells[cell].id] = plan.cells[cell].fingerprint.value_or(commit);
+  }
+  return fingerprints;
+}
 
 /// The result that stands for a cell which never started.
 results::Result not_built(const report::Row& row) {
@@ -41,6 +61,9 @@ BisectTrials::BisectTrials(const Project& project, const BisectRequest& request,
       m_checkout(project),
       m_kept(project.environment.home / "bisections/v1" /
              project_identity(project, project.environment)) {
+  Blobs unused;
+  m_environment =
+      facts::list_environment(project.environment.home, project.past.passes.inherited(), unused);
   for (const fs::path& folder : expand_path(m_kept, "*")) {
     if (seconds_since_1970() - seconds_modified(folder) > project.matrix.reuse_for.count()) {
       remove_tree(folder);
@@ -86,30 +109,31 @@ BisectTrials::Planned BisectTrials::plan_at(const std::string& commit, bool may_
 
 CellFingerprints BisectTrials::fingerprints_at(const std::string& commit) {
   throw_if_interrupted();
-  CellFingerprints fingerprints;
   try {
     const auto [project, to_run, cells] = plan_at(commit, false);
-    for (const std::size_t cell : cells) {
-      const plan::PlannedCell& planned = to_run.plan.cells[cell];
-      fingerprints[planned.id] = planned.fingerprint.value_or(commit);
-    }
+    return fingerprints_in(to_run.plan, cells, commit);
   } catch (const std::runtime_error& error) {
     throw_if_interrupted();
     m_obstacle = printable(error.what());
     log::warning("{:.10} cannot be tested: {}", commit, m_obstacle);
+    return {};
   }
-  return fingerprints;
 }
 
 fs::path BisectTrials::folder_of(const std::string& cell, const std::string& fingerprint) const {
   constexpr std::size_t digits = 32;
-  return m_kept / Hasher()
-                      .add("cell", cell)
-                      .add("fingerprint", fingerprint)
-                      .add("tests", shell_join(m_request.run.selection.tests))
-                      .add("environment", m_project.past.passes.environment())
-                      .hex()
-                      .substr(0, digits);
+  const matrix::Cell* definition = m_project.matrix.find_cell(cell);
+  const std::set<std::string>& unlevelled = m_request.run.unlevelled_commits;
+  const bool has_levels = !definition || judges_regressions(m_project.matrix, *definition);
+  return m_kept /
+         Hasher()
+             .add("cell", cell)
+             .add("fingerprint", fingerprint)
+             .add("levels", has_levels ? join({unlevelled.begin(), unlevelled.end()}, " ") : "")
+             .add("tests", shell_join(m_request.run.selection.tests))
+             .add("environment", m_project.past.passes.environment())
+             .hex()
+             .substr(0, digits);
 }
 
 void BisectTrials::add_recorded(const std::string& cell, const std::string& fingerprint,
@@ -126,8 +150,13 @@ void BisectTrials::add_recorded(const std::string& cell, const std::string& fing
         (!attempt->why_not_reusable.empty() && attempt->tests.flaky == 0)) {
       continue;
     }
+    const auto& parts = attempt->fingerprint.parts;
+    if (attempt->scope == k_local_scope && !(m_environment && has(parts, *m_environment))) {
+      continue;
+    }
     try {
-      if (results::Result result = history.read_result(*attempt); !result.stages.empty()) {
+      if (results::Result result = history.read_result(*attempt);
+          !result.stages.empty() && !rests_on_a_level(result)) {
         results.push_back(std::move(result));
       }
     } catch (const InfraError& error) {
@@ -156,6 +185,12 @@ const std::vector<results::Result>& BisectTrials::results_of(const std::string& 
   return results;
 }
 
+bool BisectTrials::has_tried(const CellFingerprints& fingerprints) const {
+  return std::ranges::any_of(fingerprints, [&](const auto& cell) {
+    return fs::exists(folder_of(cell.first, cell.second));
+  });
+}
+
 void BisectTrials::keep(const results::Result& result, const std::string& fingerprint) {
   std::ignore = results_of(result.cell, fingerprint);
   m_results[{result.cell, fingerprint}].push_back(result);
@@ -163,9 +198,9 @@ void BisectTrials::keep(const results::Result& result, const std::string& finger
              to_json(result));
 }
 
-bool BisectTrials::run(const std::string& commit, const Strings& cells) {
-  const CellFingerprints planned_as = fingerprints_at(commit);
+CellFingerprints BisectTrials::run(const std::string& commit, const Strings& cells) {
   auto [project, to_run, selected] = plan_at(commit, true);
+  const CellFingerprints planned_as = fingerprints_in(to_run.plan, selected, commit);
   RunRequest request = m_request.run;
   request.results = project.workspace / k_state_folder / "results";
   request.snapshot = to_run.snapshot;
@@ -187,7 +222,7 @@ bool BisectTrials::run(const std::string& commit, const Strings& cells) {
   for (const report::Row& row : outcome.verdict.rows) {
     has_learnt |= row.stored && row.stored->result.later_fingerprint() != row.cell.fingerprint;
   }
-  const CellFingerprints fingerprints = has_learnt ? fingerprints_at(commit) : planned_as;
+  CellFingerprints fingerprints = has_learnt ? fingerprints_at(commit) : planned_as;
   for (const std::string& cell : cells) {
     const auto row = std::ranges::find(outcome.verdict.rows, cell,
                                        [](const report::Row& one) { return one.cell.id; });
@@ -198,7 +233,7 @@ bool BisectTrials::run(const std::string& commit, const Strings& cells) {
     }
     keep(result, value_or(fingerprints, cell, commit));
   }
-  return fingerprints != planned_as;
+  return fingerprints;
 }
 
 }  // namespace ci_driver::app

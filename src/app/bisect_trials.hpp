@@ -7,6 +7,7 @@
 #include "bisect_checkout.hpp"
 #include "ci_driver/app/bisect.hpp"
 #include "ci_driver/app/plan.hpp"
+#include "ci_driver/core/fingerprint.hpp"
 
 namespace ci_driver::app {
 
@@ -26,9 +27,12 @@ public:
   [[nodiscard]] const std::vector<results::Result>& results_of(const std::string& cell,
                                                                const std::string& fingerprint);
 
-  /// Runs those of `cells` that the commit has. Returns whether they opened files that were not
-  /// known as their inputs, so that fingerprints have changed.
-  bool run(const std::string& commit, const Strings& cells);
+  /// Whether this call, or an earlier one, has run cells with these fingerprints.
+  [[nodiscard]] bool has_tried(const CellFingerprints& fingerprints) const;
+
+  /// Runs `cells` at the commit. Returns the fingerprints under which their results are known,
+  /// which differ from earlier ones if an undeclared input has been learnt since.
+  [[nodiscard]] CellFingerprints run(const std::string& commit, const Strings& cells);
 
 private:
   struct Planned {
@@ -50,6 +54,7 @@ private:
   BisectCheckout m_checkout;
   fs::path m_kept;  ///< Has the results of earlier calls.
   std::map<std::pair<std::string, std::string>, std::vector<results::Result>> m_results;
+  std::optional<FingerprintPart> m_environment;  ///< Of this call, as the history has it.
   std::string m_obstacle;
 };
 

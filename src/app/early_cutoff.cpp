@@ -48,12 +48,12 @@ std::map<std::size_t, EarlyCutoff::KeyPass> EarlyCutoff::find_passes(
       found[shards[i]] = {*pass, std::move(*fetched)};
     }
   }
-  // A shard that runs, or is reused, has the plan's deal. Passes of another must stand alone.
-  const bool stand_alone =
+  // Passes whose tests were dealt by other durations than the plan's fit only with each other.
+  const bool are_whole_job =
       found.size() == shards.size() && std::ranges::none_of(shards, [&](std::size_t shard) {
         return m_plan.cells[shard].action == plan::Action::reuse;
       });
-  if (!stand_alone) {
+  if (!are_whole_job) {
     std::erase_if(found, [&](const auto& shard) {
       const results::Result& pass = shard.second.fetched.result;
       return pass.durations != m_plan.expectations.durations_of(pass.cell);

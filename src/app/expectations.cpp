@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "ci_driver/analysis/test_health.hpp"
 #include "ci_driver/analysis/trends.hpp"
@@ -21,9 +22,9 @@ constexpr std::size_t k_attempts_to_pull_for_levels = 30;
 constexpr std::size_t k_attempts_for_levels = 200;
 
 /// The durations of a shard that is reused, or else of the one that last ran in this workspace.
-std::optional<Durations> durations_of_siblings(const Project& project, const plan::Plan& plan,
-                                               const std::vector<std::size_t>& shards,
-                                               const ExpectationRequest& request) {
+Durations durations_of_siblings(const Project& project, const plan::Plan& plan,
+                                const std::vector<std::size_t>& shards,
+                                const ExpectationRequest& request) {
   std::optional<results::Result> newest;
   for (const std::size_t shard : shards) {
     const plan::PlannedCell& cell = plan.cells[shard];
@@ -42,13 +43,15 @@ std::optional<Durations> durations_of_siblings(const Project& project, const pla
       }
     }
   }
-  return newest ? std::optional(std::move(newest->durations)) : std::nullopt;
+  return newest ? std::move(newest->durations) : Durations();
 }
 
 /// What the history has to be asked about.
 struct Questions {
   std::map<CellId, Strings> jobs;  ///< Each with its shards.
-  Strings measured_cells;
+  /// By cell: those whose measurements make its levels. With items that move, these are all its
+  /// shards.
+  std::map<std::string, Strings> measured;
 };
 
 void add_durations(history::History& history, const Questions& questions,
@@ -67,75 +70,86 @@ void add_durations(history::History& history, const Questions& questions,
 }
 
 void add_levels(const Project& project, const plan::Plan& plan, history::History& history,
-                const Strings& cells, Expectations& expectations) {
+                const Questions& questions, const std::set<std::string>& unlevelled,
+                Expectations& expectations) {
   const std::string schedule =
       analysis::describe_schedule(plan.tier, plan.trigger.schedule.value_or(""));
   const std::string params = analysis::describe_params(plan.trigger.params);
-  for (const std::string& cell : cells) {
-    const analysis::Summaries attempts =
-        history.summaries({{cell}, k_attempts_for_levels, true, scope_of_levels(project)});
-    if (Levels levels = levels_for(find_trends(attempts), schedule, params); !levels.empty()) {
+  const std::size_t count = unlevelled.empty() ? k_attempts_for_levels : SIZE_MAX;
+  for (const auto& [cell, sources] : questions.measured) {
+    analysis::Summaries attempts =
+        history.summaries({sources, count, true, scope_of_levels(project)});
+    std::erase_if(attempts, [&](const analysis::AttemptSummary& attempt) {
+      return unlevelled.contains(attempt.commit);
+    });
+    std::vector<analysis::Trend> trends = find_trends(attempts, dealt_cells(project.matrix));
+    const Strings own{cell, CellId::parse(cell).unsharded().text()};
+    std::erase_if(trends, [&](const analysis::Trend& trend) { return !has(own, trend.cell); });
+    if (Levels levels = levels_for(trends, schedule, params); !levels.empty()) {
       expectations.levels[cell] = std::move(levels);
     }
   }
 }
 
-void ask_history(const Project& project, const plan::Plan& plan, const Questions& questions,
-                 Expectations& expectations) {
-  history::History history(history_sources(project));
-  if (project.context().is_workflow_step) {
-    Strings shards;
-    for (const auto& job : questions.jobs) {
-      shards.insert(shards.end(), job.second.begin(), job.second.end());
-    }
-    history.pull_latest(shards, k_attempts_for_durations, scope_of_levels(project));
-    history.pull_latest(questions.measured_cells, k_attempts_to_pull_for_levels,
-                        scope_of_levels(project));
+Strings all_cells_in(const auto& lists) {
+  Strings cells;
+  for (const auto& list : lists) {
+    cells.insert(cells.end(), list.second.begin(), list.second.end());
   }
-  history.index_all();
-  add_durations(history, questions, expectations);
-  add_levels(project, plan, history, questions.measured_cells, expectations);
+  return cells;
+}
+
+/// Takes over the durations that other shards have had, and returns what is left to ask.
+Questions find_questions(const Project& project, const plan::Plan& plan,
+                         const ExpectationRequest& request, Expectations& expectations) {
+  const matrix::Matrix& matrix = project.matrix;
+  Questions questions;
+  std::set<CellId> seen;
+  for (const std::size_t index : request.running) {
+    const matrix::Cell& cell = matrix.cells[index];
+    const std::vector<std::size_t> shards =
+        cell.shards() > 1 ? cutoff::shards_of(matrix, index) : std::vector{index};
+    Strings ids;
+    std::ranges::transform(shards, std::back_inserter(ids),
+                           [&](std::size_t shard) { return matrix.cells[shard].id; });
+    if (judges_regressions(matrix, cell)) {
+      questions.measured[cell.id] = cell.reuses_tests ? ids : Strings{cell.id};
+    }
+    const CellId job = cell.cell_id().unsharded();
+    if (shards.size() == 1 || !seen.insert(job).second) {
+      continue;
+    }
+    const auto is_running = [&](std::size_t shard) { return has(request.running, shard); };
+    if (!request.is_partial && std::ranges::all_of(shards, is_running)) {
+      questions.jobs[job] = std::move(ids);
+    } else if (Durations durations = durations_of_siblings(project, plan, shards, request);
+               !durations.empty()) {
+      expectations.durations[job.text()] = std::move(durations);
+    }
+  }
+  return questions;
 }
 
 }  // namespace
 
 Expectations find_expectations(const Project& project, const plan::Plan& plan,
                                const ExpectationRequest& request) {
-  const matrix::Matrix& matrix = project.matrix;
   Expectations expectations;
-  Questions questions;
-  std::set<CellId> seen;
-  for (const std::size_t index : request.running) {
-    const matrix::Cell& cell = matrix.cells[index];
-    if (cell.job->is_workflow_call()) {
-      continue;
-    }
-    if (std::ranges::any_of(steps_of(matrix, cell), &matrix::Step::judges_regressions)) {
-      questions.measured_cells.push_back(cell.id);
-    }
-    const CellId job = cell.cell_id().unsharded();
-    if (cell.shards() == 1 || !seen.insert(job).second) {
-      continue;
-    }
-    const std::vector<std::size_t> shards = cutoff::shards_of(matrix, index);
-    const bool is_whole =
-        !request.is_partial &&
-        std::ranges::all_of(shards, [&](std::size_t shard) { return has(request.running, shard); });
-    if (auto durations =
-            is_whole ? std::nullopt : durations_of_siblings(project, plan, shards, request)) {
-      if (!durations->empty()) {
-        expectations.durations[job.text()] = std::move(*durations);
-      }
-    } else if (is_whole) {
-      std::ranges::transform(shards, std::back_inserter(questions.jobs[job]),
-                             [&](std::size_t shard) { return matrix.cells[shard].id; });
-    }
-  }
   try {
-    if (!questions.jobs.empty() || !questions.measured_cells.empty()) {
-      ask_history(project, plan, questions, expectations);
+    const Questions questions = find_questions(project, plan, request, expectations);
+    if (questions.jobs.empty() && questions.measured.empty()) {
+      return expectations;
     }
-  } catch (const InfraError& error) {
+    history::History history(history_sources(project));
+    if (project.context().is_workflow_step) {
+      const std::string scope = scope_of_levels(project);
+      history.pull_latest(all_cells_in(questions.jobs), k_attempts_for_durations, scope);
+      history.pull_latest(all_cells_in(questions.measured), k_attempts_to_pull_for_levels, scope);
+    }
+    history.index_all();
+    add_durations(history, questions, expectations);
+    add_levels(project, plan, history, questions, request.unlevelled_commits, expectations);
+  } catch (const std::runtime_error& error) {
     log::warning("shards and metrics do without the history: {}", printable(error.what()));
   }
   return expectations;

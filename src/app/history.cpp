@@ -172,9 +172,9 @@ report::HistoryReport analyse_history(const Project& project, const Strings& sel
         past.summaries({questions.runners ? cells : current, SIZE_MAX, questions.metrics}));
   }
   if (questions.metrics) {
-    report.trends = find_trends(*report.attempts);
+    report.trends = find_trends(*report.attempts, dealt_cells(project.matrix));
     std::erase_if(report.trends, [&](const analysis::Trend& trend) {
-      return !std::ranges::binary_search(current, trend.cell);
+      return !std::ranges::binary_search(current, trend.attempts.back()->cell);
     });
   }
   if (questions.runners) {

@@ -28,6 +28,16 @@ std::string scope_of_levels(const Project& project) {
   return scopes.own == k_local_scope ? scopes.own : scopes.default_branch;
 }
 
+Strings dealt_cells(const matrix::Matrix& matrix) {
+  Strings cells;
+  for (const matrix::Cell& cell : matrix.cells) {
+    if (cell.reuses_tests && cell.shards() > 1) {
+      cells.push_back(cell.id);
+    }
+  }
+  return cells;
+}
+
 Strings recorded_cells_of(const CellId& job, const Strings& recorded) {
   Strings cells;
   std::ranges::copy_if(recorded, std::back_inserter(cells), [&](const std::string& cell) {

@@ -13,6 +13,9 @@ namespace ci_driver::app {
 /// machine's.
 [[nodiscard]] std::string scope_of_levels(const Project& project);
 
+/// The shards among which ci-driver deals items, as `analysis::find_trends` takes them.
+[[nodiscard]] Strings dealt_cells(const matrix::Matrix& matrix);
+
 /// Those of the `recorded` cells that are `job`, or one of its shards.
 [[nodiscard]] Strings recorded_cells_of(const CellId& job, const Strings& recorded);
 

@@ -1,5 +1,7 @@
 #include "ci_driver/app/reuse_judge.hpp"
 
+#include <algorithm>
+
 namespace ci_driver::app {
 namespace {
 
@@ -18,6 +20,12 @@ history::RunCircumstances circumstances_of(const run::Run& run, const run::CellR
     }
   }
   found.failed_needs = result.failed_needs;
+  for (const results::StageResult& stage : result.stages) {
+    if (const auto metric = std::ranges::find_if(stage.metrics, &results::Metric::is_unjudged);
+        metric != stage.metrics.end()) {
+      found.unjudged_metric = metric->name;
+    }
+  }
   if (cell.planned.fingerprint) {
     found.fingerprint_changed = (result.observation && result.observation->is_stale) ||
                                 !settings.work_tree.is_as_planned(cell.planned);

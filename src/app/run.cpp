@@ -107,20 +107,26 @@ run::Schedule schedule_here(const Project& project, const plan::Plan& plan,
   return schedule;
 }
 
-/// The plan with what the history says of the cells that this call runs. A saved plan has that.
+/// The plan with what the history says of the cells that this call runs, unless that adds nothing.
+/// A saved plan has its own durations, and the levels of the cells that it runs.
 std::optional<plan::Plan> with_expectations(const Project& project, const plan::Plan& plan,
                                             const run::Schedule& schedule,
                                             const RunRequest& request) {
-  Expectations expectations =
-      request.is_plan_saved
-          ? Expectations()
-          : find_expectations(project, plan,
-                              {schedule.cells, request.results, request.selection.is_partial()});
-  if (expectations.is_empty()) {
+  std::vector<std::size_t> cells = schedule.cells;
+  std::erase_if(cells, [&](std::size_t cell) {
+    return request.is_plan_saved && plan.cells[cell].action == plan::Action::run;
+  });
+  Expectations found = find_expectations(
+      project, plan,
+      {cells, request.results, request.selection.is_partial(), request.unlevelled_commits});
+  if (found.is_empty()) {
     return std::nullopt;
   }
   plan::Plan informed = plan;
-  informed.expectations = std::move(expectations);
+  informed.expectations.levels.merge(found.levels);
+  if (!request.is_plan_saved) {
+    informed.expectations.durations = std::move(found.durations);
+  }
   return informed;
 }
 

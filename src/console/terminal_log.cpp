@@ -59,12 +59,12 @@ void TerminalLog::stage_ended(const run::CellRef& cell, const results::StageResu
       fmt::format("  {} {} in {}{}{}", stage.name, results::k_statuses(stage.status),
                   format_duration(Duration(stage.seconds)), detail.empty() ? "" : ": ", detail);
   m_console.say(tone_of_stage(stage.status), labelled(cell, line));
-  const auto is_unjudged = [](const results::Metric& metric) {
-    return metric.max_regression && !metric.level.is_known();
+  const auto is_let_off = [](const results::Metric& metric) {
+    return metric.is_unjudged() || metric.is_saved_by_noise();
   };
-  if (const auto count = std::ranges::count_if(stage.metrics, is_unjudged); count > 0) {
-    notice(cell, std::ranges::find_if(stage.metrics, is_unjudged)->describe() +
-                     (count > 1 ? fmt::format("; likewise {} more", count - 1) : ""));
+  if (const auto count = std::ranges::count_if(stage.metrics, is_let_off); count > 0) {
+    notice(cell, std::ranges::find_if(stage.metrics, is_let_off)->describe() +
+                     (count > 1 ? fmt::format("; and {} more", count - 1) : ""));
   }
 }
 

@@ -158,7 +158,7 @@ std::vector<ShardDeal> deal_left(KeyedJob& job, const std::vector<StageChoice>& 
     for (const auto& [name, line] : stage.keyed.listed()) {
       (std::ranges::binary_search(choices[i].left, name) ? left : reused).push_back(name);
     }
-    if (left.empty()) {  // A shard that is given no choice takes every test to be left.
+    if (left.empty()) {  // As from `deal_all`, where every test is to run.
       std::swap(left, reused);
     }
     const std::vector<std::size_t> takers = deal_by_time(left, stage.durations, shards);

@@ -69,10 +69,16 @@ void add_excused_failures(const EndedCell& cell, TestLedger& news) {
     news.stages[std::string(stage)].tests[test].failed = cell.result.started;
   };
   for (std::size_t i = 0; i < cell.result.stages.size(); ++i) {
-    for (const TestCase& test : cell.result.stages[i].cases) {
-      if (is_excused(test)) {
-        cell.is_keyed[i] ? add(cell.step_ids[i], recorded_name(test))
-                         : add(k_other_stages, std::to_string(cell.shard));
+    const std::vector<TestCase>& cases = cell.result.stages[i].cases;
+    // A report that several items share does not say whose test it was, so it counts for them all.
+    const bool is_ownerless = std::ranges::any_of(cases, [](const TestCase& test) {
+      return is_excused(test) && test.item.empty() && !is_item(test);
+    });
+    for (const TestCase& test : cases) {
+      if (is_excused(test) && !cell.is_keyed[i]) {
+        add(k_other_stages, std::to_string(cell.shard));
+      } else if (cell.is_keyed[i] && (is_excused(test) || (is_ownerless && is_item(test)))) {
+        add(cell.step_ids[i], recorded_name(test));
       }
     }
   }

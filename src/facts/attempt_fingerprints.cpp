@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "ci_driver/base/log.hpp"
+#include "ci_driver/facts/environment_part.hpp"
 #include "ci_driver/plan/fingerprint.hpp"
-#include "environment_part.hpp"
 #include "inputs.hpp"
 
 namespace ci_driver::facts {

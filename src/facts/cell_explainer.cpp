@@ -9,7 +9,7 @@
 #include "ci_driver/base/duration.hpp"
 #include "ci_driver/base/log.hpp"
 #include "ci_driver/base/unicode.hpp"
-#include "environment_part.hpp"
+#include "ci_driver/facts/environment_part.hpp"
 #include "nearest_pass.hpp"
 
 namespace ci_driver::facts {

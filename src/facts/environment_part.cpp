@@ -1,4 +1,4 @@
-#include "environment_part.hpp"
+#include "ci_driver/facts/environment_part.hpp"
 
 #include <random>
 

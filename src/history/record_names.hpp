@@ -27,8 +27,7 @@ inline constexpr const char* k_baseline_record = "baseline";
 inline constexpr const char* k_after_note = "after";  ///< The ids of the failures that it follows.
 inline constexpr const char* k_outputs_note = "outputs";    ///< The digest of its outputs.
 inline constexpr const char* k_need_note_prefix = "need ";  ///< The digest of a need's.
-/// Set if it excused a quarantined test. An artifact has no notes, so there it ends the record's
-/// name.
+/// Set if it excused a quarantined test. See `excused_artifact`.
 inline constexpr const char* k_excused_note = "excused";
 inline constexpr const char* k_environment_note = "environment";  ///< `digest_of_variables`
 inline constexpr const char* k_variables_note = "variables";      ///< `names_of_variables`

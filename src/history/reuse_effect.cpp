@@ -23,6 +23,9 @@ std::optional<std::string> why_not_reusable(const RunCircumstances& circumstance
   if (circumstances.rewritten_input) {
     return printable(*circumstances.rewritten_input) + " was written while it ran";
   }
+  if (circumstances.unjudged_metric) {
+    return fmt::format("its metric {} was not judged", printable(*circumstances.unjudged_metric));
+  }
   return std::nullopt;
 }
 

@@ -54,16 +54,35 @@ Better direction_of(const Metric& metric) {
   if (metric.better != Better::unknown) {
     return metric.better;
   }
-  if (metric.unit == "bytes" || seconds_in_unit(metric.unit)) {
-    return Better::lower;
-  }
   if (metric.field.ends_with("_per_second")) {
     return Better::higher;
+  }
+  if (metric.unit == "bytes" || seconds_in_unit(metric.unit)) {
+    return Better::lower;
   }
   if (metric.min.empty() == metric.max.empty()) {
     return Better::unknown;
   }
   return metric.min.empty() ? Better::lower : Better::higher;
+}
+
+bool judges_regressions(const Matrix& matrix, const Cell& cell) {
+  const auto has_limit = [](const Named<Metric>& metric) {
+    return !metric.value.max_regression.empty();
+  };
+  for (const Step& step :
+       cell.job->is_workflow_call() ? std::vector<Step>() : steps_of(matrix, cell)) {
+    for (const auto& [stage, recipe] : step.frames()) {
+      if (std::ranges::any_of(stage->metrics, has_limit)) {
+        return true;
+      }
+      // A built-in recipe's metric has one only if the call gives that input.
+      if (recipe && recipe->is_built_in && !find_named(stage->with, "max-regression")) {
+        break;
+      }
+    }
+  }
+  return false;
 }
 
 }  // namespace ci_driver::matrix

@@ -40,7 +40,7 @@ void read_benchmark_keys(Reader& reader, const Node& node, Fields& fields, Metri
   metric.field = "real_time";
   fields.read("benchmark", metric.benchmark);
   fields.read("field", metric.field);
-  const bool is_time = metric.field == "real_time" || metric.field == "cpu_time";
+  const bool is_time = is_benchmark_time(metric.field);
   metric.unit = is_time ? "ms" : "";
   fields.read("unit", metric.unit);
   if (is_time && !seconds_in_unit(metric.unit)) {

@@ -286,18 +286,6 @@ Strings Step::files_to_quote(const expr::Context& context) const {
   return files;
 }
 
-bool Step::judges_regressions() const {
-  const auto has_limit = [](const Named<Metric>& metric) {
-    return !metric.value.max_regression.empty();
-  };
-  // A built-in recipe's metric has one only if the call gives it.
-  const bool is_given =
-      !is_built_in() || find_named(m_frames[m_frames.size() - 2].stage->with, "max-regression");
-  return std::ranges::any_of(m_frames, [&](const Frame& frame) {
-    return std::ranges::any_of(frame.stage->metrics, has_limit) && (frame.recipe || is_given);
-  });
-}
-
 bool Step::is_built_in() const {
   return m_frames.size() > 1 && m_frames[m_frames.size() - 2].recipe->is_built_in;
 }

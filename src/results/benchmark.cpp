@@ -7,6 +7,7 @@
 #include "ci_driver/base/statistics.hpp"
 #include "ci_driver/base/strings.hpp"
 #include "ci_driver/base/unicode.hpp"
+#include "ci_driver/core/expectations.hpp"
 #include "ci_driver/results/test_pattern.hpp"
 
 namespace ci_driver::results {
@@ -26,7 +27,7 @@ double value_in(const Json& row, const std::string& field, const std::string& na
   if (value == row.end() || !value->is_number()) {
     throw UserError("{} has no number for '{}'", printable(name), field);
   }
-  if (field != "real_time" && field != "cpu_time") {
+  if (!is_benchmark_time(field)) {
     return value->get<double>();
   }
   const auto unit = seconds_in_unit(text_at(row, "time_unit"));

@@ -69,7 +69,7 @@ std::string format_against_level(const Metric& metric) {
   }
   if (metric.has_regressed()) {
     text += fmt::format(", where 'max-regression' is {}%", *metric.max_regression);
-  } else if (percent > *metric.max_regression && std::abs(rise) <= level.noise) {
+  } else if (metric.is_saved_by_noise()) {
     text += ", which is within its noise";
   }
   if (metric.driver != level.driver) {

@@ -33,13 +33,21 @@ Strings lapsed_excuses(const Strings& patterns, const Result& result) {
 
 bool tells_of_abnormal_end(std::string_view line) {
   static const Regex k_abnormal(
-      "("
-      R"(Test +#\d+: .*\*\*\*(?:Exception|Timeout|Not Run +\d|Bad))"                   // CTest
-      R"(|^(?:TIMEOUT|UNRESOLVED): .* :: |^Exit Code: (?:-\d+|1(?:2[4-9]|[3-9]\d))$)"  // lit
-      R"(|^-- ?exit: -\d+|^exit: -\d+)"         // a GoogleTest program under lit
-      R"(|worker '\w+' crashed while running)"  // pytest-xdist
-      R"(|CRASHED with signal \d+)"             // pytest-forked
-      R"(|Failed: Timeout [>(])"                // pytest-timeout
+      "(" +
+      join(
+          {
+              // CTest
+              R"(Test +#\d+: .*\*\*\*(?:Exception|Timeout|Not Run +\d|Bad))",
+              // lit, for a test, a command of its pipeline, and a GoogleTest program
+              R"(^(?:TIMEOUT|UNRESOLVED): .* :: )",
+              R"((?:^Exit Code|failed with exit status|^(?:-- ?)?exit): (?:-\d+|1(?:2[4-9]|[3-9]\d))$)",
+              // pytest, and its plug-ins xdist, forked and timeout
+              R"(! (?:stopping after \d+ failure|Interrupted: )|^collection failure)",
+              R"(worker '\w+' crashed while running|CRASHED with signal \d+|Failed: Timeout [>(])",
+              // a shell that started the test
+              R"(Segmentation fault|Bus error|Illegal instruction|\(core dumped\)|(?:^|\d )(?:Aborted|Killed)(?:$|  ))",
+          },
+          "|") +
       ")");
   return k_abnormal.capture(line).has_value();
 }
@@ -52,6 +60,7 @@ Endings endings_in_log(const fs::path& log, std::size_t start) {
     endings.has_abnormal_end |= tells_of_abnormal_end(line);
     if (const auto progress = k_progress.capture(line)) {
       const std::vector<std::string_view> counts = split(*progress, '/');
+      endings.has_ctest_started = true;
       endings.has_ctest_finished = counts.front() == counts.back();
     }
   });

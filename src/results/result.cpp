@@ -24,6 +24,14 @@ bool is_a_stages_own(const fs::path& folder, const fs::path& file) {
   return false;
 }
 
+bool is_beyond_share(const Metric& metric) {
+  const double rise = metric.value - metric.level.value;
+  const bool is_worse =
+      metric.better == Better::unknown || (rise > 0) == (metric.better == Better::lower);
+  return metric.max_regression && metric.level.is_known() && is_worse &&
+         std::abs(rise) > std::abs(metric.level.value) * *metric.max_regression / 100;
+}
+
 }  // namespace
 
 std::vector<Try> tries_of(const TestCase& test) {
@@ -99,13 +107,11 @@ Misses& Misses::operator+=(const Misses& other) {
 }
 
 bool Metric::has_regressed() const {
-  if (!max_regression || !level.is_known()) {
-    return false;
-  }
-  const double rise = value - level.value;
-  const bool is_worse = better == Better::unknown || (rise > 0) == (better == Better::lower);
-  return is_worse &&
-         std::abs(rise) > std::max(std::abs(level.value) * *max_regression / 100, level.noise);
+  return is_beyond_share(*this) && std::abs(value - level.value) > level.noise;
+}
+
+bool Metric::is_saved_by_noise() const {
+  return is_beyond_share(*this) && !has_regressed();
 }
 
 bool Metric::is_within_limits() const {

@@ -50,8 +50,8 @@ private:
   std::vector<results::TestCase> m_cases;
   Strings m_matched;
   bool m_is_journaled = false;
-  bool m_has_mishap =
-      false;  ///< The last try left no report, or its journal tells of more than failed tests.
+  /// The last try left no report, or its journal tells of more than failed tests.
+  bool m_has_mishap = false;
   std::optional<results::Deal>
       m_deal;  ///< The first try's, as a retry may collect only what failed.
 };

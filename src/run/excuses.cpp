@@ -1,45 +1,60 @@
 #include "excuses.hpp"
 
 #include "ci_driver/results/quarantine.hpp"
-#include "diagnosis.hpp"
 
 namespace ci_driver::run {
 namespace {
 
 /// From here on, a shell and `timeout` tell of a timeout, a missing program or a signal.
 constexpr int k_first_special_code = 124;
-/// What the tools of the built-in recipes exit with if tests failed, and nothing else went wrong.
+/// What test runners exit with if tests failed, and nothing else went wrong.
 constexpr int k_code_of_ctest = 8;
-constexpr int k_code_of_pytest_and_lit = 1;
+constexpr int k_code_of_other_tools = 1;
+
+bool is_item_quarantined(const Task& task) {
+  return !task.label.empty() &&
+         results::is_quarantined(task.terms->quarantined, {.name = task.label});
+}
 
 std::optional<std::string> why_code_stands(const EndedTry& ended, const CommandTests& tests,
                                            const results::Endings& endings) {
   const Task& task = ended.task;
-  if (!task.terms->is_built_in || task.invocation.junit.empty()) {
-    if (task.label.empty()) {
-      return "it excuses an exit code only in a built-in recipe or an 'each'";
-    }
+  const bool is_recipes_tool = task.terms->is_built_in && !task.invocation.junit.empty();
+  if (!is_recipes_tool && task.label.empty()) {
+    return "it excuses an exit code only in a built-in recipe or an 'each'";
+  }
+  if (!is_recipes_tool && is_item_quarantined(task)) {
     return std::nullopt;
   }
-  if (!endings.has_ctest_finished && !tests.is_journaled()) {
+  const bool is_ctest = endings.has_ctest_started && !tests.is_journaled();
+  if (is_ctest ? !endings.has_ctest_finished : is_recipes_tool && !tests.is_journaled()) {
     return "nothing shows that every test finished";
   }
-  if (ended.outcome.code != (tests.is_journaled() ? k_code_of_pytest_and_lit : k_code_of_ctest)) {
+  if (ended.outcome.code != (is_ctest ? k_code_of_ctest : k_code_of_other_tools)) {
     return fmt::format("exit code {} tells of more than failed tests", ended.outcome.code);
   }
   return std::nullopt;
 }
 
-std::optional<std::string> why_not_excused(const EndedTry& ended, const CommandTests& tests,
-                                           const Diagnosis& diagnosis) {
+}  // namespace
+
+bool has_quarantined_failure(const Task& task, const process::Outcome& outcome,
+                             const CommandTests& tests) {
+  if (is_item_quarantined(task)) {
+    return tests.has_failures() || !outcome.ok();
+  }
+  return tests.has_failures_among(task.terms->quarantined);
+}
+
+std::optional<std::string> why_inexcusable(const EndedTry& ended, const CommandTests& tests) {
   const process::Outcome& outcome = ended.outcome;
   const results::Endings endings = results::endings_in_log(ended.trace.log, ended.trace.log_start);
   if (outcome.end != process::Outcome::End::exited || outcome.code >= k_first_special_code ||
       outcome.left_survivors || endings.has_abnormal_end) {
-    return "something crashed or timed out";
+    return "something crashed, timed out or stopped early";
   }
-  if (diagnosis.gpu_error) {
-    return "there was a " + gpu::k_gpu_errors(*diagnosis.gpu_error);
+  if (ended.diagnosis.gpu_error) {
+    return "there was a " + gpu::k_gpu_errors(*ended.diagnosis.gpu_error);
   }
   if (!tests.ended_in_order()) {
     return "not every test finished, or more than a test failed";
@@ -47,37 +62,19 @@ std::optional<std::string> why_not_excused(const EndedTry& ended, const CommandT
   return outcome.ok() ? std::nullopt : why_code_stands(ended, tests, endings);
 }
 
-}  // namespace
-
-std::optional<std::string> excuse_failures(const EndedTry& ended, CommandTests& tests,
-                                           results::StageResult& stage) {
-  const Strings& quarantined = ended.task.terms->quarantined;
-  const std::string& item = ended.task.label;
-  const bool covers_item = !item.empty() && results::is_quarantined(quarantined, {.name = item});
+void excuse_failures(const EndedTry& ended, CommandTests& tests, results::StageResult& stage) {
   const bool has_failed_tests = tests.has_failures();
-  if (covers_item ? !has_failed_tests && ended.outcome.ok()
-                  : !tests.has_failures_among(quarantined)) {
-    return std::nullopt;
-  }
-  if (stage.status > results::Status::failed) {
-    return std::nullopt;
-  }
-  const Diagnosis diagnosis = diagnose(ended.trace, ended.workspace, ended.uses_gpu);
-  if (auto why = why_not_excused(ended, tests, diagnosis)) {
-    return why;
-  }
-  tests.excuse(quarantined, covers_item);
+  tests.excuse(ended.task.terms->quarantined, is_item_quarantined(ended.task));
   if (tests.has_failures()) {
-    return std::nullopt;
+    return;
   }
   stage.status = results::Status::passed;
-  stage.is_excused = !has_failed_tests;
-  if (stage.is_excused) {
-    stage.last_lines = diagnosis.last_lines;
-  } else {
+  if (has_failed_tests) {
     stage.reason.clear();
+  } else {
+    stage.is_excused_item = true;
+    stage.last_lines = ended.diagnosis.last_lines;
   }
-  return std::nullopt;
 }
 
 }  // namespace ci_driver::run

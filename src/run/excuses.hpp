@@ -5,6 +5,7 @@
 
 #include "ci_driver/process/command.hpp"
 #include "command_tests.hpp"
+#include "diagnosis.hpp"
 
 namespace ci_driver::run {
 
@@ -13,13 +14,17 @@ struct EndedTry {
   const Task& task;
   const process::Outcome& outcome;
   const Trace& trace;
-  const fs::path& workspace;
-  bool uses_gpu;
+  Diagnosis diagnosis;
 };
 
-/// Excuses the quarantined tests that failed, and the exit code too if they are all that did.
-/// Returns why it excuses nothing, if there are such tests and the try did not end in order.
-[[nodiscard]] std::optional<std::string> excuse_failures(const EndedTry& ended, CommandTests& tests,
-                                                         results::StageResult& stage);
+[[nodiscard]] bool has_quarantined_failure(const Task& task, const process::Outcome& outcome,
+                                           const CommandTests& tests);
+
+/// Why the quarantine excuses nothing in this try, if it did not end in order.
+[[nodiscard]] std::optional<std::string> why_inexcusable(const EndedTry& ended,
+                                                         const CommandTests& tests);
+
+/// Marks the quarantined tests that failed, and passes the stage if they are all that did.
+void excuse_failures(const EndedTry& ended, CommandTests& tests, results::StageResult& stage);
 
 }  // namespace ci_driver::run

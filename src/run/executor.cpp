@@ -20,7 +20,7 @@ void add_earlier_tries(const StageResult& earlier, StageResult& last) {
   if (last.gpu_error.empty()) {
     last.gpu_error = earlier.gpu_error;
   }
-  if (last.status == Status::passed && !last.is_excused) {
+  if (last.status == Status::passed && !last.is_excused_item) {
     last.reason = fmt::format("passed on attempt {}, after: {}", last.attempts, earlier.reason);
   }
 }
@@ -83,17 +83,21 @@ StageResult Executor::try_once(const Task& task, CommandTests& tests) {
   const Trace trace{command.dir, m_paths.result / stage.log, log_start, stage.seconds};
   try {
     tests.add_attempt(reports, trace, stage);
-    if (const auto why =
-            excuse_failures({task, outcome, trace, m_paths.workspace, m_cell.definition.uses_gpu()},
-                            tests, stage)) {
-      notify(task, "quarantine does not apply, as " + *why);
+    if (stage.status <= Status::failed && has_quarantined_failure(task, outcome, tests)) {
+      const EndedTry ended{task, outcome, trace,
+                           diagnose(trace, m_paths.workspace, m_cell.definition.uses_gpu())};
+      if (const auto why = why_inexcusable(ended, tests)) {
+        notify(task, "quarantine does not apply, as " + *why);
+      } else {
+        excuse_failures(ended, tests, stage);
+      }
     }
     judge_by_tests(tests, outcome, stage);
     // The coverage and the metrics of a few tests mean nothing, and may not even be written.
-    if (!task.is_narrowed() && !stage.is_excused) {
+    if (!task.is_narrowed() && !stage.is_excused_item) {
       m_coverage.keep(coverage.written("the coverage file"), command.dir, task.name, stage);
     }
-    if (!task.is_narrowed() && stage.status == Status::passed && !stage.is_excused) {
+    if (!task.is_narrowed() && stage.status == Status::passed && !stage.is_excused_item) {
       meter.judge(trace, stage);
     }
   } catch (const UserError& error) {

@@ -124,10 +124,10 @@ StageResult fan_out(std::vector<Task> tasks, Executor& executor, const fs::path&
 results::TestCase as_test_case(const std::string& name, const StageResult& run) {
   results::TestCase test{name, Outcome::failed, run.seconds_of_last_try(), run.reason, run.log};
   test.earlier_tries = run.earlier_tries;
-  if (run.is_excused) {
+  if (run.is_excused_item) {
     test.outcome = Outcome::quarantined;
   }
-  if (run.status == Status::passed && !run.is_excused) {
+  if (run.status == Status::passed && !run.is_excused_item) {
     test.outcome = run.attempts > 1 ? Outcome::flaky : Outcome::passed;
   } else if (!run.first_error.empty()) {
     test.message += "\n" + run.first_error;

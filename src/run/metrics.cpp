@@ -55,7 +55,7 @@ std::vector<results::Metric> benchmark_metrics(const matrix::Measure& measure,
                                                const results::Metric& blank) {
   constexpr std::size_t largest_file = 256 * k_mebibyte;
   constexpr std::string_view what = "the benchmark's JSON";
-  const bool is_time = measure.field == "real_time" || measure.field == "cpu_time";
+  const bool is_time = is_benchmark_time(measure.field);
   std::vector<results::Metric> metrics;
   for (const fs::path& file : files.written(what)) {
     for (const auto& [name, value] : results::read_benchmarks(

@@ -165,8 +165,12 @@ StageTerms StageRunner::terms_of(const matrix::Step& step, const std::string& na
   names.push_back(name);
   std::string id = results::stage_ids(names).back();
   const auto durations = m_result.durations.find(id);
-  return {.quarantined = quarantined_tests(m_run.matrix.quarantine, m_cell.definition.platform(),
-                                           seconds_since_1970()),
+  Strings quarantined;
+  if (!m_cell.definition.job->is_cache()) {  // A stored build would outlive its excuse.
+    quarantined = quarantined_tests(m_run.matrix.quarantine, m_cell.definition.platform(),
+                                    seconds_since_1970());
+  }
+  return {.quarantined = std::move(quarantined),
           .is_built_in = step.is_built_in(),
           .durations = durations == m_result.durations.end() ? nullptr : &durations->second,
           .levels = m_run.plan.expectations.levels_of(m_result.cell),

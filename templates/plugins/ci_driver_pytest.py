@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ci_driver_pytest_observer import Observer
     from ci_driver_reuse import Share
 
-NO_TESTS_COLLECTED = 5
+TESTS_FAILED, NO_TESTS_COLLECTED = 1, 5
 PHASES = ("setup", "call", "teardown")
 # The options by which pytest leaves out tests for what became of them in an earlier run.
 BY_EARLIER_RUNS = ("lf", "failedfirst", "stepwise", "stepwise_skip", "stepwise_reset")
@@ -126,6 +126,27 @@ def is_rerun_of_failures(session: pytest.Session) -> bool:
     return any(item.nodeid in failed for item in session.items)
 
 
+class OnlyTestsFailed(int):
+    """An exit status by which one can tell whether another plug-in has set its own."""
+
+
+class ExitWatcher:
+    """Tells a failure of tests from one of the session, which a quarantine must not excuse."""
+
+    def __init__(self) -> None:
+        self.failures = 0
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # A shared fixture's teardown is reported as that of whichever test came last.
+        self.failures += report.failed and report.when != "teardown"
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
+        if session.exitstatus == TESTS_FAILED and session.testsfailed <= self.failures:
+            session.exitstatus = OnlyTestsFailed(TESTS_FAILED)
+        yield
+
+
 class Recorder:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
@@ -133,7 +154,6 @@ class Recorder:
         self.names: dict[str, str] = {}  # By node id. Empty in xdist's controller.
         self.setups: collections.Counter[int] = collections.Counter()
         self.retried: set[str] = set()
-        self.failures = 0
         self.reports: dict[str, list[pytest.TestReport]] = {}
 
     def junit_name(self, nodeid: str) -> str:
@@ -218,7 +238,6 @@ class Recorder:
         yield
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.failures += report.failed
         if report.when not in PHASES:  # xdist's controller says that the test's worker crashed.
             journal.note_finish(self.junit_name(report.nodeid), "failed", 0, str(report.longrepr))
         if report.nodeid not in self.names:
@@ -239,8 +258,6 @@ class Recorder:
         journal.note_finish(self.names[report.nodeid], outcome, seconds, message)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if session.testsfailed > self.failures:
-            journal.note_other_failure()
         # A shard may be dealt nothing, all tests may be reused, and the chosen ones may all be
         # another stage's. ci-driver judges whether enough ran in all.
         may_be_empty = journal.SHARDS > 1 or journal.IS_REUSING or self.narrower
@@ -248,8 +265,7 @@ class Recorder:
             session.exitstatus = 0
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_cmdline_main(config: pytest.Config) -> None:
+def restrict_reruns(config: pytest.Config) -> None:
     """Lets `--last-failed` and `--stepwise` skip only what has run in this cell.
 
     They never skip a chosen test, one that is not reused, or one of a dry run.
@@ -262,6 +278,18 @@ def pytest_cmdline_main(config: pytest.Config) -> None:
             config.option.cacheclear = True
         with contextlib.suppress(OSError):  # A container may not see the folder.
             pathlib.Path(marker).touch()
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
+    restrict_reruns(config)
+    is_ours = os.environ.get(INSIDE_TEST) != __file__ and not hasattr(config, "workerinput")
+    if is_ours:
+        config.pluginmanager.register(ExitWatcher())
+    outcome = yield
+    status = TESTS_FAILED if outcome.excinfo else outcome.get_result()
+    if is_ours and status and not isinstance(status, OnlyTestsFailed):
+        journal.note_other_failure()
 
 
 def pytest_configure(config: pytest.Config) -> None:

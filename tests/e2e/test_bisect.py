@@ -81,7 +81,53 @@ def test_it_takes_what_the_history_knows(project):
     project("run", "test", code=1)
     commits(project, "breaks-a too", "breaks-a still")
     project("run", "test", code=1)
-    assert bisect(project, good)["first_bad"] == culprit and runs(project) == []
+    # It takes one run to see that the culprit's failure was no flake.
+    assert bisect(project, good)["first_bad"] == culprit and runs(project) == ["0 breaks-a too"]
+
+
+@pytest.mark.parametrize(
+    ("hook", "env"),
+    [
+        ('test "$1" != tests/b || exit 1', {}),
+        ('test "$1" != tests/a || exit 1', {}),
+        ("exit 1", {"CFLAGS": "-bad"}),
+    ],
+    ids=["another-test", "flake", "variables"],
+)
+def test_a_failure_in_the_history_that_is_not_the_sought_one_takes_no_blame(project, hook, env):
+    good = set_up(project)
+    commits(project, "", "")
+    tell(project, hook=hook)
+    project("run", "test", code=1, env=env)
+    tell(project, hook=None)
+    *_, culprit, _ = commits(project, "later", "later", "breaks-a", "breaks-a")
+    assert bisect(project, good)["first_bad"] == culprit
+
+
+def test_a_slowdown_is_judged_against_the_level_from_before_the_range(project):
+    metric = "{from: output, regex: '(\\d+)$', unit: ms, max-regression: 5%}"
+    project.stages(f"- {{run: cat kernel, metrics: {{time: {metric}}}}}")
+    good = project.commit({"kernel": "100"})
+    for _ in range(5):
+        project("run", "test")
+    _, culprit, _ = commits(project, 100, 120, 120)
+    for code in (1, 1, 1, 1, 1, 0):
+        commits(project, f"{code} 120")
+        project("run", "test", code=code)
+    assert bisect(project, good)["first_bad"] == culprit
+
+
+def test_it_ends_although_another_run_learns_an_input_meanwhile(project):
+    set_up(project)
+    good = project.commit({"docs/rules": ""})
+    culprit = commits(project, "", "", "breaks-a", "breaks-a")[2]
+    tell(project, log="", hook='until test -e "$OUTSIDE/go"; do sleep 0.05; done')
+    process = project.start("bisect", f"{good}..HEAD", "test", "--json")
+    wait_until(lambda: runs(project))
+    project.write({"check.sh": "cat docs/rules"})
+    project("run", "test")
+    tell(project, go="")
+    assert json.loads(process.communicate()[0])["first_bad"] == culprit
 
 
 def test_with_test_only_that_test_is_run_and_judged(project):

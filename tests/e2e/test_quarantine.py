@@ -72,12 +72,72 @@ def test_pytest_is_excused_nothing_else(project, body, args, keys):
 
 
 @pytest.mark.parametrize(
+    "conftest",
+    [
+        "def pytest_sessionfinish(session): session.exitstatus = 1",
+        "def pytest_unconfigure(): raise OSError",
+        "@pytest.fixture(scope='session', autouse=True)\ndef device():\n    yield\n    raise OSError",
+    ],
+    ids=["status", "unconfigure", "teardown"],
+)
+def test_nor_is_a_failure_of_pytests_session(project, conftest):
+    with_pytest(project, "def test_known(): assert False", "-k known -n 0")
+    project("run", "test")
+    project.write({"conftest.py": "import pytest\n" + conftest})
+    project("run", "test", code=1)
+
+
+def test_pytests_workers_change_nothing(project):
+    with_pytest(project, "def test_known(): assert False", "-n 2")
+    assert "1 passed, 1 quarantined" in project("run", "test").out
+
+
+@pytest.mark.parametrize(("ending", "code"), [("", 0), ("-x", 1), ("|| exit 23", 1)])
+def test_an_item_with_a_test_runner_of_its_own(project, ending, code):
+    stage = "- {each: [test_a.py], run: 'pytest ${{ each }} --junitxml=r.xml %s', junit: r.xml}"
+    project.stages(stage % ending, top=quarantine("*known"))
+    project.write({"test_a.py": "def test_known(): assert False\ndef test_last(): pass"})
+    project("run", "test", code=code)
+
+
+def test_the_build_of_a_cache_is_never_excused(project):
+    project.matrix(f"""
+        {quarantine("*")}
+        caches: {{lib: {{path: lib, key: pin, stages: [{{each: [gemm], run: mkdir lib; false}}]}}}}
+        jobs: {{test: {{platforms: cpu, needs: lib, stages: [run: "true"]}}}}
+    """)
+    project.commit({"pin": "", ".gitignore": "lib"})
+    project("run", "test", code=1)
+
+
+def test_items_that_share_a_report_are_not_reused_on_an_excuse(project):
+    jobs = """
+        jobs:
+          build: {platforms: cpu, outputs: items, stages: [run: mkdir items; touch items/a items/b]}
+          test:
+            platforms: cpu
+            needs: build
+            stages:
+              - each: items/*
+                run: echo '<testsuite><testcase name="known"><failure/></testcase></testsuite>' > r.xml
+                junit: "*.xml"
+                reuse-tests: {covers: items}
+    """
+    project.commit({".gitignore": "items\nr.xml"})
+    project.matrix(f"\n        {quarantine('known')}{jobs}")
+    project("run")
+    project.matrix(jobs)
+    project("run", code=1)
+
+
+@pytest.mark.parametrize(
     ("command", "more", "args", "code"),
     [
         ("false", "", "", 0),
         ("false", "", "--repeat until-pass:2", 0),
         ("false", "", "--stop-on-failure", 1),
         ('sh -c "kill -SEGV $$"', "", "", 1),
+        ("bash -c \"sh -c 'kill -SEGV $$'; exit 1\"", "", "", 1),
         ("sleep 60", "set_tests_properties(known PROPERTIES TIMEOUT 0.2)", "", 1),
         ("no-such-program", "", "", 1),
         (
@@ -87,7 +147,7 @@ def test_pytest_is_excused_nothing_else(project, body, args, keys):
             1,
         ),
     ],
-    ids=["fails", "repeated", "stop", "crash", "timeout", "missing", "fixture"],
+    ids=["fails", "repeated", "stop", "crash", "wrapped", "timeout", "missing", "fixture"],
 )
 def test_ctest(project, command, more, args, code):
     project.stages(
@@ -102,7 +162,13 @@ def test_ctest(project, command, more, args, code):
 
 
 @pytest.mark.parametrize(
-    ("line", "code"), [("RUN: false", 0), ("RUN: sh -c 'kill -SEGV $$'", 1), ("nothing", 1)]
+    ("line", "code"),
+    [
+        ("RUN: false", 0),
+        ("RUN: sh -c 'kill -SEGV $$'", 1),
+        ("RUN: sh -c 'kill -SEGV $$' | grep x", 1),
+        ("nothing", 1),
+    ],
 )
 def test_lit(project, line, code):
     project.stages("- {recipe: lit, with: {paths: ops}}", top=quarantine("ops :: a.test"))

@@ -29,6 +29,41 @@ def test_with_too_few_measurements_it_says_so_and_holds(project):
     assert "too few measurements" in project("report").out
 
 
+def test_a_pass_that_was_not_judged_is_not_reused(project):
+    set_up(project)
+    project.write({"kernel": "new"})
+    measure(project, *STEADY[:5])
+    assert project.plan()["test@cpu"]["action"] == "run"
+    measure(project, 100)
+    assert project.plan()["test@cpu"]["action"] == "reuse"
+
+
+def test_an_item_keeps_its_level_in_whichever_shard_it_runs(project):
+    project.matrix(f"""
+        jobs:
+          build: {{platforms: cpu, areas: [all], outputs: out, stages: [run: cp -r items out]}}
+          test:
+            platforms: cpu
+            areas: []
+            shards: 2
+            needs: build
+            stages:
+              - each: out/*
+                run: cat ${{{{ each }}}}
+                reuse-tests: {{covers: out}}
+                metrics: {{speed: {METRIC % "unit: ms"}}}
+        areas: {{all: items}}
+    """)
+    project.commit({".gitignore": "/out", "items/a": "is 100", "items/b": "is 100"})
+    project.git("switch", "--create", "topic")
+    project.write({"items/a": "is 101"})
+    for _ in range(6):
+        project("run", "test")
+    project.write({"items/b": "is 200"})
+    assert "100.0% above its level" in project("run", code=1).out
+    assert {trend["cell"] for trend in history(project, "metrics")["metrics"]} == {"test@cpu"}
+
+
 def test_a_regression_fails_until_it_has_lasted_and_is_then_the_level(project):
     set_up(project)
     measure(project, *STEADY, 104, 50, 100)

@@ -55,9 +55,21 @@ TEST(Plateaus, TakeExactAndNegativeAndFewValues) {
   EXPECT_EQ(find_plateaus(Values{8, 8, 8, 8, 8, 9, 9, 9, 9, 9}).noise, 0);
 }
 
+TEST(Plateaus, AreNotWidenedByEarlierRegressions) {
+  for (const Values& values :
+       {Values{100, 101, 99, 100, 100, 50, 100, 50, 100},
+        Values{900, 901, 899, 900, 902, 900, 500, 900, 901, 500, 899, 900, 500, 901, 900},
+        noisy({{100, 10}, {80, 2}, {60, 2}, {40, 12}}, 0.002),
+        noisy({{100, 10}, {50, 4}, {100, 4}, {70, 1}}, 0.002)}) {
+    const Plateaus found = find_plateaus(values);
+    EXPECT_LT(found.noise, 0.03 * found.all.back().value);
+    EXPECT_EQ(found.all.size(), values.back() < 50 ? 2 : 1);
+  }
+}
+
 TEST(Plateaus, CountASecondModeAsNoise) {
   Values values = noisy({{100, 60}}, 0.002);
-  for (std::size_t i = 2; i < values.size(); i += 5) {
+  for (std::size_t i = 2; i < values.size(); i += 3) {
     values[i] *= 1.2;
   }
   EXPECT_GT(find_plateaus(values).noise, 19);
@@ -70,19 +82,20 @@ AttemptSummary measured(std::uint64_t run, double value, const std::string& sche
           .readings = {{"s", "m", "ms", Better::lower, value}}};
 }
 
-TEST(Trends, PutAReRunAtItsOwnCommit) {
-  const Summaries attempts{measured(1, 10), measured(3, 30), measured(2, 20)};
-  EXPECT_THAT(find_trends(attempts).at(0).values, ElementsAre(10, 20, 30));
+TEST(Trends, CountAReRunOnceAndAtItsOwnCommit) {
+  Summaries attempts{measured(1, 11), measured(3, 30), measured(2, 20), measured(1, 10)};
+  attempts.front().record = "later";
+  EXPECT_THAT(find_trends(attempts).at(0).values, ElementsAre(11, 20, 30));
 }
 
 TEST(Trends, JudgeByTheRunsOwnScheduleOnceItHasEnough) {
-  Summaries attempts(5, measured(1, 10));
-  attempts.insert(attempts.end(), 4, measured(2, 99, "nightly"));
+  Summaries attempts(5, measured(0, 10));
+  attempts.insert(attempts.end(), 4, measured(0, 99, "nightly"));
   const auto level = [&] {
     return levels_for(find_trends(attempts), "nightly", "").begin()->second.value;
   };
   EXPECT_EQ(level(), 10);
-  attempts.push_back(measured(3, 99, "nightly"));
+  attempts.push_back(measured(0, 99, "nightly"));
   EXPECT_EQ(level(), 99);
   EXPECT_TRUE(levels_for(find_trends(attempts), "", "size=large").empty());
 }

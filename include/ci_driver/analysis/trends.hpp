@@ -26,8 +26,9 @@ struct Trend {
   [[nodiscard]] std::string driver_at(std::size_t position) const;
 };
 
-/// Sorted by cell and metric.
-[[nodiscard]] std::vector<Trend> find_trends(const Summaries& attempts);
+/// Sorted by cell and metric. The items of the `dealt` cells move between shards, so their metrics
+/// go by the cell without its shard.
+[[nodiscard]] std::vector<Trend> find_trends(const Summaries& attempts, const Strings& dealt = {});
 
 /// The levels that a run with this schedule and these parameters is judged against. `trends` are
 /// one cell's. Where its own schedule has too few measurements, another's level stands in.

@@ -43,7 +43,7 @@ using BisectRunner =
 /// Finds the first commit at which the selected cells fail, in a checkout of its own. Throws a
 /// UserError if they pass at the bad commit or fail at the good one, an InfraError at a fault of
 /// the machine, and Interrupted. What it has found by then is kept for the next call.
-[[nodiscard]] Bisection bisect(const Project& project, const BisectRequest& request,
+[[nodiscard]] Bisection bisect(const Project& project, BisectRequest request,
                                const BisectRunner& run);
 
 }  // namespace ci_driver::app

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "ci_driver/app/project.hpp"
@@ -8,9 +10,10 @@
 namespace ci_driver::app {
 
 struct ExpectationRequest {
-  std::vector<std::size_t> running;  ///< The cells that are to run.
-  fs::path results;                  ///< Where earlier local runs left theirs.
-  bool is_partial = false;           ///< Only some tests or stages are to run.
+  std::vector<std::size_t> running;               ///< The cells that are to run.
+  fs::path results;                               ///< Where earlier local runs left theirs.
+  bool is_partial = false;                        ///< Only some tests or stages are to run.
+  std::set<std::string> unlevelled_commits = {};  ///< Their measurements count for no level.
 };
 
 /// The durations by which sharded jobs deal their tests, and the levels that metrics are judged

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -33,6 +34,7 @@ struct RunRequest {
   bool watches_all = false;   ///< Each cell also leaves `results::AllOpened`.
   bool is_in_copy = false;    ///< As in `run::Settings`.
   bool keeps_passes = false;  ///< In a copy too, so that a need is not built again and again.
+  std::set<std::string> unlevelled_commits = {};  ///< As in an `ExpectationRequest`.
   /// The results whose failures the selection means, if not those of the last local runs.
   std::optional<std::vector<results::Result>> failed_in = {};
   /// The files as the plan saw them, if it was made just now and nothing has run since. Otherwise

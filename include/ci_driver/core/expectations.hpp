@@ -27,6 +27,11 @@ using Durations = std::map<std::string, TestDurations, std::less<>>;
 enum class Better { lower, higher, unknown };
 inline constexpr Names<Better, 2> k_better{{"lower", "higher"}};
 
+/// Whether a field of Google Benchmark's JSON is a time, and so has a unit to convert.
+[[nodiscard]] inline bool is_benchmark_time(std::string_view field) {
+  return field == "real_time" || field == "cpu_time";
+}
+
 /// It takes this many measurements to make a level, and for a step to count as lasting.
 inline constexpr std::size_t k_measurements_for_a_level = 5;
 

@@ -29,6 +29,8 @@ struct RunCircumstances {
   Strings narrowed_needs = {};  ///< The needs that ran only in part.
   bool fingerprint_changed = false;
   std::optional<std::string> rewritten_input = {};  ///< A file that was written while it ran.
+  /// A metric that `max-regression` could not judge. A later run may have a level for it.
+  std::optional<std::string> unjudged_metric = {};
 };
 
 /// Whether the whole cell passed, with no failure on the way.

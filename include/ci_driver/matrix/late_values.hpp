@@ -31,8 +31,8 @@ public:
   /// Makes `steps` known in `context`, which must outlive this.
   explicit StepOutcomes(expr::Context& context);
 
-  /// `is_excused` says that the step may fail.
-  void add(const Step& step, const Ended& ended, bool is_excused);
+  /// `is_excused_item` says that the step may fail.
+  void add(const Step& step, const Ended& ended, bool is_excused_item);
 
 private:
   struct Outcome {

@@ -107,8 +107,6 @@ public:
   [[nodiscard]] Limits limits() const;
   [[nodiscard]] bool has_junit() const;
   [[nodiscard]] bool has_coverage() const;
-  /// Whether any of its metrics has, or may have, a `max-regression`.
-  [[nodiscard]] bool judges_regressions() const;
   /// Whether its command is one of a built-in recipe's.
   [[nodiscard]] bool is_built_in() const;
   /// Whether it, or a stage that calls it, has `prepares: true`.
@@ -142,5 +140,8 @@ private:
 
 /// The cell's stages in order, with recipes expanded.
 [[nodiscard]] std::vector<Step> steps_of(const Matrix& matrix, const Cell& cell);
+
+/// Whether any of the cell's metrics has, or may have, a `max-regression`.
+[[nodiscard]] bool judges_regressions(const Matrix& matrix, const Cell& cell);
 
 }  // namespace ci_driver::matrix

@@ -17,12 +17,13 @@ namespace ci_driver::results {
 [[nodiscard]] Strings lapsed_excuses(const Strings& patterns, const Result& result);
 
 /// Whether a line of a test runner's output, or of a test's message, tells of a test that crashed,
-/// timed out or could not start.
+/// timed out or could not start, or that the runner stopped early.
 [[nodiscard]] bool tells_of_abnormal_end(std::string_view line);
 
 /// What a test runner's output says of how its tests ended.
 struct Endings {
   bool has_abnormal_end = false;
+  bool has_ctest_started = false;
   bool has_ctest_finished = false;  ///< CTest has counted up to its last test.
 };
 

@@ -120,6 +120,9 @@ struct Metric {
 
   /// Whether it is worse than its level by more than `max_regression`, and by more than the noise.
   [[nodiscard]] bool has_regressed() const;
+  /// Whether it is worse by more than `max_regression`, and only the noise excuses that.
+  [[nodiscard]] bool is_saved_by_noise() const;
+  [[nodiscard]] bool is_unjudged() const { return max_regression && !level.is_known(); }
   [[nodiscard]] bool is_within_limits() const;
   /// "size is 9000 bytes, over its limit of 8000"
   [[nodiscard]] std::string describe() const;
@@ -159,11 +162,11 @@ struct StageResult {
   /// What it leaves unmeasured because tests were reused: "coverage", and the names of metrics.
   Strings not_measured = {};
   // These five are not stored.
-  Strings last_lines = {};    ///< Of the output of a failed command.
-  fs::path traces_file = {};  ///< What its plug-in saw its tests use.
-  bool is_narrowed = false;   ///< It was to run only chosen tests.
-  bool is_excused = false;    ///< A quarantined item of `each` that failed.
-  Strings matched = {};       ///< The names and patterns for which its test runner found tests.
+  Strings last_lines = {};       ///< Of the output of a failed command.
+  fs::path traces_file = {};     ///< What its plug-in saw its tests use.
+  bool is_narrowed = false;      ///< It was to run only chosen tests.
+  bool is_excused_item = false;  ///< A quarantined item of `each` that failed.
+  Strings matched = {};          ///< The names and patterns for which its test runner found tests.
 
   /// `seconds` without the time of the `earlier_tries`.
   [[nodiscard]] double seconds_of_last_try() const;
