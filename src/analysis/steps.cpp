@@ -17,6 +17,7 @@ constexpr std::size_t k_shortest = k_measurements_for_a_level;
 /// The median of this many values follows a step once `k_shortest` of them have taken it.
 constexpr std::size_t k_filter_width = (2 * k_shortest) - 1;
 constexpr double k_outlier_deviations = 3;
+constexpr std::size_t k_pruning_interval = 8;
 /// A measurement is beyond the noise at this many standard deviations. With more, a step of five
 /// would often be missed; bench/trending.py measures both kinds of error.
 constexpr double k_noise_deviations = 2.5;
@@ -43,8 +44,10 @@ double spread_within(const Series& differences, double limit) {
 /// for as long as that takes in more of the `differences`. Those are sorted.
 double robust_spread(const Series& differences) {
   constexpr double reach = 4;
-  double limit =
-      differences.empty() ? 0 : reach * differences[differences.size() / 4] / k_quartile_deviation;
+  // A coarse clock makes most differences zero, and those below 3% are noise all the same.
+  constexpr double least_limit = 0.03;
+  const double quartile = differences.empty() ? 0 : differences[differences.size() / 4];
+  double limit = std::max(reach * quartile / k_quartile_deviation, least_limit);
   double spread = spread_within(differences, limit);
   while (reach * spread > limit) {
     limit = reach * spread;
@@ -61,8 +64,8 @@ struct Filtered {
   double deviation = 0;
 };
 
-/// The median of the window around each value. It is NaN unless most of that window lies within
-/// `limit` of it, as on a ramp between two levels.
+/// The median of the window around each value, without that window's outliers. It is NaN if no
+/// level has most of the window, as on a ramp between two.
 Series running_medians(const Series& values, double limit) {
   // Of an even number, which only a very short series has, the newest is left out.
   const std::size_t width = std::min(k_filter_width, values.size() - 1 + (values.size() % 2));
@@ -72,11 +75,15 @@ Series running_medians(const Series& values, double limit) {
     const auto window =
         std::span(values).subspan(std::min(i - std::min(i, width / 2), last), width);
     const double middle = median({window.begin(), window.end()});
-    // Beside a step, the median is the most extreme value of its side, and so needs more room.
-    const auto near = std::ranges::count_if(
-        window, [&](double value) { return std::abs(value - middle) <= 2 * limit; });
-    medians.push_back(2 * near > std::ssize(window) ? middle
-                                                    : std::numeric_limits<double>::quiet_NaN());
+    // Beside a step, `middle` is the most extreme value of its side.
+    Series near;
+    std::ranges::copy_if(window, std::back_inserter(near),
+                         [&](double value) { return std::abs(value - middle) <= limit; });
+    const double centre = median(std::move(near));
+    const auto support = std::ranges::count_if(
+        window, [&](double value) { return std::abs(value - centre) <= 2 * limit; });
+    medians.push_back(2 * support > std::ssize(window) ? centre
+                                                       : std::numeric_limits<double>::quiet_NaN());
   }
   return medians;
 }
@@ -140,16 +147,7 @@ std::vector<std::size_t> pelt(const Series& values, double deviation) {
   };
   std::vector<std::size_t> last_start(count + 1);
   std::vector<std::size_t> candidates{0};
-  for (std::size_t end = k_shortest; end <= count; ++end) {
-    if (const std::size_t start = end - k_shortest; start >= k_shortest) {
-      // A candidate that is behind here stays behind. Pruning now and then is enough, and quicker.
-      if (start % k_shortest == 0) {
-        std::erase_if(candidates, [&](std::size_t candidate) {
-          return cost_from(candidate, start) > best[start];
-        });
-      }
-      candidates.push_back(start);
-    }
+  for (std::size_t end = 1; end <= count; ++end) {
     best[end] = std::numeric_limits<double>::infinity();
     for (const std::size_t start : candidates) {
       if (const double cost = cost_from(start, end) + penalty; cost < best[end]) {
@@ -157,6 +155,12 @@ std::vector<std::size_t> pelt(const Series& values, double deviation) {
         last_start[end] = start;
       }
     }
+    // A candidate that is behind here stays behind. Pruning now and then is enough, and quicker.
+    if (end % k_pruning_interval == 0) {
+      std::erase_if(candidates,
+                    [&](std::size_t start) { return cost_from(start, end) > best[end]; });
+    }
+    candidates.push_back(end);
   }
   std::vector<std::size_t> starts{last_start[count]};
   while (starts.back() > 0) {
@@ -164,6 +168,28 @@ std::vector<std::size_t> pelt(const Series& values, double deviation) {
   }
   std::ranges::reverse(starts);
   return starts;
+}
+
+/// Like `pelt`, but takes the segments that are too short to be lasting out of `filtered`.
+std::vector<std::size_t> lasting_starts(Filtered& filtered) {
+  while (true) {
+    std::vector<std::size_t> starts = pelt(filtered.values, filtered.deviation);
+    Filtered lasting{.deviation = filtered.deviation};
+    for (std::size_t i = 0; i < starts.size(); ++i) {
+      const std::size_t end = i + 1 < starts.size() ? starts[i + 1] : filtered.values.size();
+      for (std::size_t at = starts[i]; at < end && end - starts[i] >= k_shortest; ++at) {
+        lasting.values.push_back(filtered.values[at]);
+        lasting.positions.push_back(filtered.positions[at]);
+      }
+    }
+    if (lasting.values.size() == filtered.values.size()) {
+      return starts;
+    }
+    if (lasting.values.empty()) {
+      return {0};
+    }
+    filtered = std::move(lasting);
+  }
 }
 
 /// Sums up the squared distances of the latest measurements from their plateaus.
@@ -189,8 +215,8 @@ Plateaus find_plateaus(std::span<const double> values) {
   for (double& value : scaled) {
     value = is_relative ? std::log(value) : value / (largest == 0 ? 1 : largest);
   }
-  const Filtered filtered = without_outliers(scaled);
-  const std::vector<std::size_t> starts = pelt(filtered.values, filtered.deviation);
+  Filtered filtered = without_outliers(scaled);
+  const std::vector<std::size_t> starts = lasting_starts(filtered);
 
   Series kept;
   std::ranges::transform(filtered.positions, std::back_inserter(kept),

@@ -50,6 +50,8 @@ TEST(Plateaus, LeaveOutWhatDoesNotLast) {
 
 TEST(Plateaus, TakeExactAndNegativeAndFewValues) {
   EXPECT_THAT(starts_in({7}), ElementsAre(0));
+  EXPECT_THAT(starts_in({99, 101, 100, 102, 98, 100, 120, 120, 120, 120, 120, 120, 120}),
+              ElementsAre(0, 6));
   EXPECT_THAT(starts_in(Values(12)), ElementsAre(0));
   EXPECT_THAT(starts_in({0, 0, 0, 0, 0, -3, -3, -3, -3, -3}), ElementsAre(0, 5));
   EXPECT_EQ(find_plateaus(Values{8, 8, 8, 8, 8, 9, 9, 9, 9, 9}).noise, 0);
@@ -60,6 +62,7 @@ TEST(Plateaus, AreNotWidenedByEarlierRegressions) {
        {Values{100, 101, 99, 100, 100, 50, 100, 50, 100},
         Values{900, 901, 899, 900, 902, 900, 500, 900, 901, 500, 899, 900, 500, 901, 900},
         noisy({{100, 10}, {80, 2}, {60, 2}, {40, 12}}, 0.002),
+        noisy({{100, 10}, {50, 3}, {100, 3}, {50, 1}, {100, 1}}, 0.0001),
         noisy({{100, 10}, {50, 4}, {100, 4}, {70, 1}}, 0.002)}) {
     const Plateaus found = find_plateaus(values);
     EXPECT_LT(found.noise, 0.03 * found.all.back().value);
