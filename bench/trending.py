@@ -83,7 +83,7 @@ def regressions(scratch: Path) -> Iterator[str]:
         return sum(shares) / len(shares)
 
     alarms, peer = mean(ours[5:RUNS]), mean(theirs[5:RUNS])
-    yield f"false alarms: {alarms:.2%}, the last run as the level {peer:.2%}, ratio {alarms / peer:.2g}"
+    yield f"false alarms: {alarms:.2%}, the peer {peer:.2%}, ratio {alarms / peer:.2g}"
     yield f"false alarms with 5 to 9 measurements: {mean(ours[5:10]):.2%}"
     caught, peer = ours[RUNS], theirs[RUNS]
     yield f"steps caught at once: {caught:.1%}, the peer {peer:.1%}, ratio {caught / peer:.3g}"

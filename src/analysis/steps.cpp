@@ -25,7 +25,7 @@ constexpr std::size_t k_measurements_for_noise = 30;
 /// An exact metric, such as a size, counts as having this much noise, as a share of its value.
 constexpr double k_least_noise = 0.0005;
 /// The lower quartile of a normal variable's absolute value, in standard deviations.
-constexpr double k_quartile_deviation = 0.3186;
+constexpr double k_quartile_deviation = 0.3186;  // NOLINT(modernize-use-std-numbers): not 1/pi.
 
 /// The root mean square of the `differences` that are at most `limit`.
 double spread_within(const Series& differences, double limit) {

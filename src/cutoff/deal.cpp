@@ -43,6 +43,7 @@ std::vector<std::size_t> deal_by_time(const Strings& tests, const TestDurations&
   std::ranges::sort(longest_first);
 
   std::vector<std::pair<std::int64_t, std::size_t>> loads;
+  loads.reserve(shards);
   for (std::size_t shard = 0; shard < shards; ++shard) {
     loads.emplace_back(0, shard);
   }

@@ -17,6 +17,26 @@ bool is_troubled(const Row& row) {
          row.state == State::missing;
 }
 
+void add_notes(const RecentHistory& history, const std::vector<Row>& rows, Findings& findings) {
+  std::map<results::TestId, Strings> notes;
+  for (const analysis::TestHealth& test : history.tests) {
+    if (test.failures() > 0) {
+      notes[test.id] = notes_on(test, history.default_branch);
+    }
+  }
+  for (std::vector<Failure>* failures : lists_with_notes(findings)) {
+    for (Failure& failure : *failures) {
+      const std::string name = failure.is_test ? failure.name : "";
+      for (const std::size_t row : failure.rows) {
+        const results::TestId test{rows[row].cell.cell_id().unsharded(), failure.stage_id, name};
+        for (const std::string& note : notes[test]) {
+          add_unique(failure.history, note);
+        }
+      }
+    }
+  }
+}
+
 void add_sick_machines(const analysis::RunnerHealth& machines, const std::string& runner,
                        const std::vector<results::Device>& devices,
                        std::vector<SickMachine>& sick) {
@@ -75,24 +95,7 @@ Strings notes_on(const analysis::TestHealth& test, const std::string& default_br
 
 void add_history(const RecentHistory& history, const StringMap& runners, Report& report) {
   const std::vector<Row>& rows = report.verdict.rows;
-  std::map<results::TestId, const analysis::TestHealth*> troubled;
-  for (const analysis::TestHealth& test : history.tests) {
-    if (test.failures() > 0) {
-      troubled[test.id] = &test;
-    }
-  }
-  for (std::vector<Failure>* failures : lists_with_notes(report.findings)) {
-    for (Failure& failure : *failures) {
-      for (const std::size_t row : failure.rows) {
-        const auto test = troubled.find({rows[row].cell.cell_id().unsharded(), failure.stage_id,
-                                         failure.is_test ? failure.name : ""});
-        for (const std::string& note :
-             test == troubled.end() ? Strings() : notes_on(*test->second, history.default_branch)) {
-          add_unique(failure.history, note);
-        }
-      }
-    }
-  }
+  add_notes(history, rows, report.findings);
   for (const Row& row : rows) {
     if (is_troubled(row)) {
       const results::Result* result = row.stored ? &row.stored->result : nullptr;

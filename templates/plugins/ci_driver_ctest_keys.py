@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any, Iterator, NamedTuple
 
 import ci_driver_journal as journal
-from ci_driver_journal import shown
 from ci_driver_ctest import Suite, report_name, show
 from ci_driver_ctest_files import Finder, Setting
+from ci_driver_journal import shown
 
 
 class Inputs(NamedTuple):

@@ -8,6 +8,7 @@
 #include "ci_driver/analysis/runner_health.hpp"
 #include "ci_driver/analysis/trends.hpp"
 #include "ci_driver/analysis/weeks.hpp"
+#include "ci_driver/base/duration.hpp"
 #include "ci_driver/cutoff/deal.hpp"
 
 namespace ci_driver::analysis {
@@ -18,7 +19,7 @@ using Values = std::vector<double>;
 
 /// Stretches of noisy measurements, each given as its level and its length.
 Values noisy(const std::vector<std::pair<double, int>>& stretches, double noise = 0.01) {
-  std::mt19937 random(7);  // NOLINT(cert-msc32-c, cert-msc51-cpp): a test must repeat.
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
   std::normal_distribution<double> chance(1, noise);
   Values values;
   for (const auto& stretch : stretches) {
