@@ -22,10 +22,6 @@ std::size_t failed_stage(const Result& result) {
   return static_cast<std::size_t>(found - result.stages.begin());
 }
 
-bool is_failure(const TestCase& test) {
-  return test.outcome == Outcome::failed || test.outcome == Outcome::quarantined;
-}
-
 void for_each_test(const Result& result, const auto& visit) {
   const CellId cell = result.cell_id().unsharded();
   const Strings ids = results::stage_ids(result.stages);
@@ -47,6 +43,12 @@ bool Symptom::is_named(const TestCase& test) const {
   });
 }
 
+/// A quarantined failure is sought only by name.
+bool Symptom::is_failure(const TestCase& test) const {
+  return test.outcome == Outcome::failed ||
+         (test.outcome == Outcome::quarantined && !m_patterns.empty());
+}
+
 bool Symptom::learn(const Result& result) {
   bool has_named_test = false;
   for_each_test(result, [&](const results::TestId& /*id*/, const TestCase& test) {
@@ -55,18 +57,30 @@ bool Symptom::learn(const Result& result) {
   // A pattern may be in a tool's own spelling. The tool has then run only what it chose.
   const bool counts_all = m_patterns.empty() || (!has_named_test && result.partial);
   bool has_failed_test = false;
+  std::vector<results::TestId> explained_items;
   for_each_test(result, [&](results::TestId id, const TestCase& test) {
-    const bool has_failed = m_patterns.empty() ? test.outcome == Outcome::failed : is_failure(test);
-    if (has_failed && (counts_all || is_named(test))) {
+    if (is_failure(test) && (counts_all || is_named(test))) {
+      if (!test.item.empty() && test.item != test.name) {
+        explained_items.push_back({id.cell, id.stage, test.item});
+      }
       m_tests.insert(std::move(id));
       has_failed_test = true;
     }
   });
+  // An item fails with any of its tests, and so says less than they do.
+  for (const results::TestId& item : explained_items) {
+    m_tests.erase(item);
+  }
   const std::size_t stage = failed_stage(result);
   if (!m_patterns.empty() || stage == result.stages.size()) {
     return !m_patterns.empty() && has_failed_test;
   }
-  m_stages.insert({result.cell_id().unsharded(), results::stage_ids(result.stages)[stage], ""});
+  const CellId cell = result.cell_id().unsharded();
+  const Strings ids = results::stage_ids(result.stages);
+  for (const std::string& id : ids) {
+    m_all_stages.insert({cell, id, ""});
+  }
+  m_stages.insert({cell, ids[stage], ""});
   return true;
 }
 
@@ -96,11 +110,12 @@ Verdict Symptom::judge_cell(const Result& result) const {
   };
   const auto failed = ids.begin() + static_cast<std::ptrdiff_t>(position);
   if (!is_sought(*failed)) {
-    if (std::any_of(failed, ids.end(), is_sought)) {
-      return Verdict::untestable;
+    if (std::any_of(ids.begin(), failed, is_sought)) {
+      return Verdict::good;
     }
-    // If the stage that is sought is not there, it has been renamed since.
-    return std::any_of(ids.begin(), failed, is_sought) ? Verdict::good : Verdict::bad;
+    const bool has_been_renamed =
+        std::none_of(failed, ids.end(), is_sought) && !m_all_stages.contains({cell, *failed, ""});
+    return has_been_renamed ? Verdict::bad : Verdict::untestable;
   }
   const bool had_failed_tests = std::ranges::any_of(m_tests, [&](const results::TestId& test) {
     return test.cell == cell && test.stage == *failed;
@@ -119,7 +134,8 @@ Verdict Symptom::judge_tests(const Result& result) const {
   for_each_test(result, [&](const results::TestId& id, const TestCase& test) {
     if (is_named(test) || m_tests.contains(id)) {
       has_failed |= is_failure(test);
-      has_passed |= test.outcome == Outcome::passed || test.outcome == Outcome::flaky;
+      has_passed |= test.outcome == Outcome::passed || test.outcome == Outcome::flaky ||
+                    test.outcome == Outcome::quarantined;
       is_unreached |= test.skip == results::Skip::not_reached;
     }
   });

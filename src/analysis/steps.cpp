@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <optional>
 
 #include "ci_driver/base/statistics.hpp"
 #include "ci_driver/core/expectations.hpp"
@@ -24,8 +25,9 @@ constexpr double k_noise_deviations = 2.5;
 constexpr std::size_t k_measurements_for_noise = 30;
 /// An exact metric, such as a size, counts as having this much noise, as a share of its value.
 constexpr double k_least_noise = 0.0005;
-/// The lower quartile of a normal variable's absolute value, in standard deviations.
+/// The lower quartile and the median of a normal variable's absolute value, in standard deviations.
 constexpr double k_quartile_deviation = 0.3186;  // NOLINT(modernize-use-std-numbers): not 1/pi.
+constexpr double k_median_deviation = 0.6745;
 
 /// The root mean square of the `differences` that are at most `limit`.
 double spread_within(const Series& differences, double limit) {
@@ -40,14 +42,25 @@ double spread_within(const Series& differences, double limit) {
   return count == 0 ? 0 : std::sqrt(squares / count);
 }
 
-/// Starts from the lower quartile, which holds even if every third value is an outlier, and widens
-/// for as long as that takes in more of the `differences`. Those are sorted.
-double robust_spread(const Series& differences) {
+/// A first guess at the spread of the `differences` between neighbouring `values`. Their lower
+/// quartile holds even if every third value is an outlier, but in a short series it may be one
+/// itself. The values' median absolute deviation is then the smaller.
+double first_spread(const Series& values, const Series& differences) {
+  const double middle = median(values);
+  Series distances;
+  std::ranges::transform(values, std::back_inserter(distances),
+                         [&](double value) { return std::abs(value - middle); });
+  const double quartile = differences.empty() ? 0 : differences[differences.size() / 4];
+  return std::min(quartile / k_quartile_deviation,
+                  std::numbers::sqrt2 * median(std::move(distances)) / k_median_deviation);
+}
+
+/// Starts from `guess`, and widens for as long as that takes in more of the `differences`.
+double robust_spread(const Series& differences, double guess) {
   constexpr double reach = 4;
   // A coarse clock makes most differences zero, and those below 3% are noise all the same.
   constexpr double least_limit = 0.03;
-  const double quartile = differences.empty() ? 0 : differences[differences.size() / 4];
-  double limit = std::max(reach * quartile / k_quartile_deviation, least_limit);
+  double limit = std::max(reach * guess, least_limit);
   double spread = spread_within(differences, limit);
   while (reach * spread > limit) {
     limit = reach * spread;
@@ -116,8 +129,8 @@ Filtered without_outliers(const Series& values) {
     differences.push_back(std::abs(values[i] - values[i - 1]));
   }
   std::ranges::sort(differences);
-  Filtered filtered = hampel_filter(
-      values, std::max(robust_spread(differences) / std::numbers::sqrt2, k_least_noise));
+  const double spread = robust_spread(differences, first_spread(values, differences));
+  Filtered filtered = hampel_filter(values, std::max(spread / std::numbers::sqrt2, k_least_noise));
   // What happens this often is the metric's noise, as when it has two modes.
   const auto has_too_many_outliers = [&] {
     constexpr std::size_t few_excursions = 7;
@@ -192,6 +205,25 @@ std::vector<std::size_t> lasting_starts(Filtered& filtered) {
   }
 }
 
+/// Where `values` leave the last `level` for a lasting time, although the filter `kept` none of
+/// them. That happens if they have become noisier, or keep moving.
+std::optional<std::size_t> find_departure(std::span<const double> values,
+                                          const std::vector<std::size_t>& kept, double level) {
+  if (kept.size() < k_shortest) {
+    return std::nullopt;
+  }
+  std::size_t run = 0;
+  // They have not returned if fewer than `k_shortest` were kept since.
+  for (std::size_t i = kept[kept.size() - k_shortest] + 1; i < values.size(); ++i) {
+    const bool is_on_same_side = (values[i] > level) == (values[i - 1] > level);
+    run = std::ranges::binary_search(kept, i) ? 0 : 1 + (is_on_same_side ? run : 0);
+    if (run == k_shortest) {
+      return i + 1 - run;
+    }
+  }
+  return std::nullopt;
+}
+
 /// Sums up the squared distances of the latest measurements from their plateaus.
 struct Scatter {
   double squares = 0;
@@ -241,6 +273,15 @@ Plateaus find_plateaus(std::span<const double> values) {
       std::sqrt(1 + (std::numbers::pi / 2 / static_cast<double>(last.end - last.begin)));
   plateaus.noise =
       k_noise_deviations * widening * (is_relative ? last.value : 1) * scatter.deviation();
+
+  if (const auto start = find_departure(values, filtered.positions, last.value)) {
+    const Plateaus later = find_plateaus(values.subspan(*start));
+    plateaus.all.back().end = *start;
+    for (const Plateau& plateau : later.all) {
+      plateaus.all.push_back({*start + plateau.begin, *start + plateau.end, plateau.value});
+    }
+    plateaus.noise = later.noise;
+  }
   return plateaus;
 }
 

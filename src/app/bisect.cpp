@@ -45,14 +45,15 @@ Commits commits_of_range(const git::Repository& repository, const std::string& r
 
 class Bisector {
 public:
-  Bisector(const Project& project, const BisectRequest& request, const BisectRunner& run)
+  Bisector(const Project& project, const BisectRequest& request, const BisectRunner& run,
+           const git::Commit& good)
       : m_project(project),
         m_request(request),
-        m_trials(project, request, run),
+        m_trials(project, request, run, good.id),
         m_symptom(request.run.selection.tests),
         m_repeats{request.repeats.value_or(1)} {}
 
-  Bisection search(const git::Repository& repository, Commits commits) && {
+  Bisection search(const git::Repository& repository, const Commits& commits) && {
     m_found.commits = commits.size() - 1;
     find_symptom(commits.back());
     m_found.candidates = search_among(commits);
@@ -92,13 +93,13 @@ private:
   }
 
   /// Cells run together, so a try is good only if none of them was bad in it.
-  analysis::Tally tally_of(const CellFingerprints& fingerprints) {
+  analysis::Tally tally_of(const CellFingerprints& fingerprints, Among among = Among::all) {
     analysis::Tally all{.good = fingerprints.empty() ? 0 : SIZE_MAX,
                         .untestable = fingerprints.empty() ? SIZE_MAX : 0};
     std::size_t failures = 0;
     for (const auto& [cell, fingerprint] : fingerprints) {
       analysis::Tally own;
-      for (const results::Result& result : m_trials.results_of(cell, fingerprint)) {
+      for (const results::Result& result : m_trials.results_of(cell, fingerprint, among)) {
         own.add(m_symptom.judge(result));
       }
       failures += own.bad;
@@ -257,6 +258,25 @@ private:
     return stretches;
   }
 
+  /// Whether only the history has seen it fail, and nothing bears that out.
+  bool may_be_a_flake(const Stretch& stretch, bool is_next_bad) {
+    const analysis::Tally all = tally_of(stretch.fingerprints);
+    const bool is_borne_out =
+        !m_repeats.is_intermittent && all.good == 0 && (all.bad > 1 || is_next_bad);
+    return !is_borne_out && tally_of(stretch.fingerprints, Among::trials).bad == 0;
+  }
+
+  void try_again(const git::Commit& commit) {
+    const analysis::Tally tried = tally_of(fingerprints_at(commit), Among::trials);
+    if (tried.good + tried.untestable >= m_repeats.count) {
+      throw UserError(
+          "the history has a failure at {:.10} that does not come again; for one that comes and "
+          "goes add --repeat N, or else --fresh",
+          commit.id);
+    }
+    run_once(commit);
+  }
+
   /// The first of `commits` should be good, and the last is bad. In a merged branch, there are no
   /// candidates if the first turns out not to be good.
   Commits search_among(const Commits& commits, bool is_merged_branch = false) {
@@ -271,11 +291,9 @@ private:
         std::ignore = settle(commits[stretches[*next].first]);
         continue;
       }
-      // One recorded failure may have been a flake. If it was not, the next commit is bad too.
-      const bool is_doubtful = tally_of(stretches[bad].fingerprints).bad == 1 &&
-                               !m_trials.has_tried(stretches[bad].fingerprints);
-      if (is_doubtful && bad + 1 < stretches.size() && verdicts[bad + 1] == Verdict::unknown) {
-        std::ignore = settle(commits[stretches[bad + 1].first]);
+      const bool is_next_bad = bad + 1 < verdicts.size() && verdicts[bad + 1] == Verdict::bad;
+      if (stretches.size() > 1 && may_be_a_flake(stretches[bad], is_next_bad)) {
+        try_again(commits[stretches[bad].first]);
         continue;
       }
       if (stretches.size() > 1 && verdicts[good] == Verdict::good) {
@@ -330,15 +348,13 @@ Bisection bisect(const Project& project, BisectRequest request, const BisectRunn
   }
   Commits commits = commits_of_range(*repository, request.range);
   // A slowdown in the range may have become the level since, and would then pass.
-  for (const Commits& later : {commits, repository->history(commits.front().id + "..HEAD")}) {
-    std::ranges::transform(
-        later, std::inserter(request.run.unlevelled_commits, request.run.unlevelled_commits.end()),
-        &git::Commit::id);
-  }
-  request.run.unlevelled_commits.erase(commits.front().id);
+  const auto ancestry = repository->ancestry(commits.front().id);
+  request.run.counts_for_levels = [&](const std::string& commit) {
+    return ancestry.contains(commit);
+  };
   history::History(history_sources(project)).update();
   process::catch_signals();
-  return Bisector(project, request, run).search(*repository, std::move(commits));
+  return Bisector(project, request, run, commits.front()).search(*repository, commits);
 }
 
 }  // namespace ci_driver::app

@@ -24,13 +24,16 @@ namespace {
 constexpr std::size_t k_attempts_of_a_commit = 30;
 constexpr std::size_t k_largest_matrix_at_a_commit = 16 * k_mebibyte;
 
+bool has_metric(const results::Result& result, const auto& is_sought) {
+  return std::ranges::any_of(result.stages, [&](const results::StageResult& stage) {
+    return std::ranges::any_of(stage.metrics, is_sought);
+  });
+}
+
 /// Such a result was judged against the level of its day, and not that of the good commit.
 bool rests_on_a_level(const results::Result& result) {
-  return std::ranges::any_of(result.stages, [](const results::StageResult& stage) {
-    return std::ranges::any_of(stage.metrics, [](const results::Metric& metric) {
-      return metric.max_regression.has_value();
-    });
-  });
+  return has_metric(
+      result, [](const results::Metric& metric) { return metric.max_regression.has_value(); });
 }
 
 CellFingerprints fingerprints_in(const plan::Plan& plan, const std::vector<std::size_t>& cells,
@@ -54,10 +57,11 @@ results::Result not_built(const report::Row& row) {
 }  // namespace
 
 BisectTrials::BisectTrials(const Project& project, const BisectRequest& request,
-                           const BisectRunner& run)
+                           const BisectRunner& run, std::string good)
     : m_project(project),
       m_request(request),
       m_run(run),
+      m_good(std::move(good)),
       m_checkout(project),
       m_kept(project.environment.home / "bisections/v1" /
              project_identity(project, project.environment)) {
@@ -123,17 +127,15 @@ CellFingerprints BisectTrials::fingerprints_at(const std::string& commit) {
 fs::path BisectTrials::folder_of(const std::string& cell, const std::string& fingerprint) const {
   constexpr std::size_t digits = 32;
   const matrix::Cell* definition = m_project.matrix.find_cell(cell);
-  const std::set<std::string>& unlevelled = m_request.run.unlevelled_commits;
   const bool has_levels = !definition || judges_regressions(m_project.matrix, *definition);
-  return m_kept /
-         Hasher()
-             .add("cell", cell)
-             .add("fingerprint", fingerprint)
-             .add("levels", has_levels ? join({unlevelled.begin(), unlevelled.end()}, " ") : "")
-             .add("tests", shell_join(m_request.run.selection.tests))
-             .add("environment", m_project.past.passes.environment())
-             .hex()
-             .substr(0, digits);
+  return m_kept / Hasher()
+                      .add("cell", cell)
+                      .add("fingerprint", fingerprint)
+                      .add("levels", has_levels ? m_good : "")
+                      .add("tests", shell_join(m_request.run.selection.tests))
+                      .add("environment", m_project.past.passes.environment())
+                      .hex()
+                      .substr(0, digits);
 }
 
 void BisectTrials::add_recorded(const std::string& cell, const std::string& fingerprint,
@@ -165,35 +167,39 @@ void BisectTrials::add_recorded(const std::string& cell, const std::string& fing
   }
 }
 
-const std::vector<results::Result>& BisectTrials::results_of(const std::string& cell,
-                                                             const std::string& fingerprint) {
-  const auto [known, is_new] = m_results.try_emplace({cell, fingerprint});
-  std::vector<results::Result>& results = known->second;
+BisectTrials::Known& BisectTrials::known_of(const std::string& cell,
+                                            const std::string& fingerprint) {
+  const auto [entry, is_new] = m_known.try_emplace({cell, fingerprint});
+  Known& known = entry->second;
   if (is_new && m_request.is_fresh) {
     remove_tree(folder_of(cell, fingerprint));
   } else if (is_new) {
-    add_recorded(cell, fingerprint, results);
+    add_recorded(cell, fingerprint, known.results);
+    known.recorded = known.results.size();
     for (const fs::path& file : expand_path(folder_of(cell, fingerprint), "*.json")) {
       try {
-        results.push_back(
-            results::result_from_json(try_read_file(file).value_or(""), file.native()));
+        auto result = results::result_from_json(try_read_file(file).value_or(""), file.native());
+        // There may be enough measurements by now.
+        if (!has_metric(result, &results::Metric::is_unjudged)) {
+          known.results.push_back(std::move(result));
+        }
       } catch (const UserError& error) {
         log::debug("{}", error.what());
       }
     }
   }
-  return results;
+  return known;
 }
 
-bool BisectTrials::has_tried(const CellFingerprints& fingerprints) const {
-  return std::ranges::any_of(fingerprints, [&](const auto& cell) {
-    return fs::exists(folder_of(cell.first, cell.second));
-  });
+std::span<const results::Result> BisectTrials::results_of(const std::string& cell,
+                                                          const std::string& fingerprint,
+                                                          Among among) {
+  const Known& known = known_of(cell, fingerprint);
+  return std::span(known.results).subspan(among == Among::trials ? known.recorded : 0);
 }
 
 void BisectTrials::keep(const results::Result& result, const std::string& fingerprint) {
-  std::ignore = results_of(result.cell, fingerprint);
-  m_results[{result.cell, fingerprint}].push_back(result);
+  known_of(result.cell, fingerprint).results.push_back(result);
   write_file(folder_of(result.cell, fingerprint) / fmt::format("{:.6f}.json", result.started),
              to_json(result));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,20 +16,23 @@ namespace ci_driver::app {
 /// there.
 using CellFingerprints = StringMap;
 
+/// Trials are the runs that this call, or an earlier one, has made itself.
+enum class Among { all, trials };
+
 /// Plans and runs the selected cells at any commit, and knows every result that they have had
 /// there: in this call, in an earlier one, or in the history.
 class BisectTrials {
 public:
-  BisectTrials(const Project& project, const BisectRequest& request, const BisectRunner& run);
+  /// `good` is the commit whose levels metrics are judged against.
+  BisectTrials(const Project& project, const BisectRequest& request, const BisectRunner& run,
+               std::string good);
 
   /// Why the last commit without fingerprints has none.
   [[nodiscard]] const std::string& obstacle() const { return m_obstacle; }
   [[nodiscard]] CellFingerprints fingerprints_at(const std::string& commit);
-  [[nodiscard]] const std::vector<results::Result>& results_of(const std::string& cell,
-                                                               const std::string& fingerprint);
-
-  /// Whether this call, or an earlier one, has run cells with these fingerprints.
-  [[nodiscard]] bool has_tried(const CellFingerprints& fingerprints) const;
+  [[nodiscard]] std::span<const results::Result> results_of(const std::string& cell,
+                                                            const std::string& fingerprint,
+                                                            Among among = Among::all);
 
   /// Runs `cells` at the commit. Returns the fingerprints under which their results are known,
   /// which differ from earlier ones if an undeclared input has been learnt since.
@@ -41,6 +45,12 @@ private:
     std::vector<std::size_t> cells;
   };
 
+  struct Known {
+    std::vector<results::Result> results;
+    std::size_t recorded = 0;  ///< So many come first, and are from the history.
+  };
+
+  [[nodiscard]] Known& known_of(const std::string& cell, const std::string& fingerprint);
   [[nodiscard]] matrix::Matrix matrix_in_checkout() const;
   [[nodiscard]] Planned plan_at(const std::string& commit, bool may_reuse);
   [[nodiscard]] fs::path folder_of(const std::string& cell, const std::string& fingerprint) const;
@@ -51,9 +61,10 @@ private:
   const Project& m_project;
   const BisectRequest& m_request;
   const BisectRunner& m_run;
+  std::string m_good;
   BisectCheckout m_checkout;
   fs::path m_kept;  ///< Has the results of earlier calls.
-  std::map<std::pair<std::string, std::string>, std::vector<results::Result>> m_results;
+  std::map<std::pair<std::string, std::string>, Known> m_known;
   std::optional<FingerprintPart> m_environment;  ///< Of this call, as the history has it.
   std::string m_obstacle;
 };

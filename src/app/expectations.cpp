@@ -70,17 +70,17 @@ void add_durations(history::History& history, const Questions& questions,
 }
 
 void add_levels(const Project& project, const plan::Plan& plan, history::History& history,
-                const Questions& questions, const std::set<std::string>& unlevelled,
+                const Questions& questions, const CommitFilter& counts,
                 Expectations& expectations) {
   const std::string schedule =
       analysis::describe_schedule(plan.tier, plan.trigger.schedule.value_or(""));
   const std::string params = analysis::describe_params(plan.trigger.params);
-  const std::size_t count = unlevelled.empty() ? k_attempts_for_levels : SIZE_MAX;
+  const std::size_t count = counts ? SIZE_MAX : k_attempts_for_levels;
   for (const auto& [cell, sources] : questions.measured) {
     analysis::Summaries attempts =
         history.summaries({sources, count, true, scope_of_levels(project)});
     std::erase_if(attempts, [&](const analysis::AttemptSummary& attempt) {
-      return unlevelled.contains(attempt.commit);
+      return counts && !counts(attempt.commit);
     });
     std::vector<analysis::Trend> trends = find_trends(attempts, dealt_cells(project.matrix));
     const Strings own{cell, CellId::parse(cell).unsharded().text()};
@@ -148,7 +148,7 @@ Expectations find_expectations(const Project& project, const plan::Plan& plan,
     }
     history.index_all();
     add_durations(history, questions, expectations);
-    add_levels(project, plan, history, questions, request.unlevelled_commits, expectations);
+    add_levels(project, plan, history, questions, request.counts_for_levels, expectations);
   } catch (const std::runtime_error& error) {
     log::warning("shards and metrics do without the history: {}", printable(error.what()));
   }

@@ -118,7 +118,7 @@ std::optional<plan::Plan> with_expectations(const Project& project, const plan::
   });
   Expectations found = find_expectations(
       project, plan,
-      {cells, request.results, request.selection.is_partial(), request.unlevelled_commits});
+      {cells, request.results, request.selection.is_partial(), request.counts_for_levels});
   if (found.is_empty()) {
     return std::nullopt;
   }

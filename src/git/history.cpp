@@ -92,6 +92,10 @@ std::string Repository::merge_base(const std::string& first, const std::string& 
   return bases.front();
 }
 
+Ids Repository::ancestry(const std::string& id) const {
+  return Graph(*this).reach({id});
+}
+
 std::vector<Commit> Repository::history(const std::string& range) const {
   if (contains(range, "...")) {
     throw UserError("'{}' is not a range: write A..B", range);
@@ -111,7 +115,7 @@ std::vector<Commit> Repository::history(const std::string& range) const {
   const std::size_t dots = range.find("..");
   std::optional<Commit> next = resolve(dots == std::string::npos ? range : range.substr(dots + 2));
   const Ids hidden =
-      dots == std::string::npos ? Ids() : Graph(*this).reach({resolve(range.substr(0, dots)).id});
+      dots == std::string::npos ? Ids() : ancestry(resolve(range.substr(0, dots)).id);
   std::vector<Commit> commits;
   while (next && !hidden.contains(next->id)) {
     commits.push_back(*next);

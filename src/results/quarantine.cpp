@@ -44,6 +44,9 @@ bool tells_of_abnormal_end(std::string_view line) {
               // pytest, and its plug-ins xdist, forked and timeout
               R"(! (?:stopping after \d+ failure|Interrupted: )|^collection failure)",
               R"(worker '\w+' crashed while running|CRASHED with signal \d+|Failed: Timeout [>(])",
+              R"(^FAIL Required test coverage|failed on teardown with|ERROR at teardown of )",
+              // a sanitizer, which exits with 1, and Python's subprocess
+              R"((?:ERROR|FATAL): \w+Sanitizer|died with <Signals\.SIG)",
               // a shell that started the test
               R"(Segmentation fault|Bus error|Illegal instruction|\(core dumped\)|(?:^|\d )(?:Aborted|Killed)(?:$|  ))",
           },

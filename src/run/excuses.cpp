@@ -1,5 +1,7 @@
 #include "excuses.hpp"
 
+#include <algorithm>
+
 #include "ci_driver/results/quarantine.hpp"
 
 namespace ci_driver::run {
@@ -16,6 +18,23 @@ bool is_item_quarantined(const Task& task) {
          results::is_quarantined(task.terms->quarantined, {.name = task.label});
 }
 
+/// Whether `-e` may have skipped a command: one that follows the first to name a report.
+bool goes_on_after_its_runner(const matrix::Invocation& invocation) {
+  std::string script = replace_all(invocation.script, "\\\n", " ");
+  script = replace_all(replace_all(script, "&&", "\n"), ";", "\n");
+  std::vector<std::string_view> commands = split(script, '\n');
+  std::ranges::transform(commands, commands.begin(), trim);
+  std::erase_if(commands, [](std::string_view command) {
+    return command.empty() || command.starts_with('#') || command.starts_with("exit ");
+  });
+  const auto runner = std::ranges::find_if(commands, [&](std::string_view command) {
+    return std::ranges::any_of(invocation.junit, [&](const std::string& report) {
+      return contains(command, fs::path(report).filename().native());
+    });
+  });
+  return commands.end() - (runner == commands.end() ? commands.begin() : runner) > 1;
+}
+
 std::optional<std::string> why_code_stands(const EndedTry& ended, const CommandTests& tests,
                                            const results::Endings& endings) {
   const Task& task = ended.task;
@@ -25,6 +44,9 @@ std::optional<std::string> why_code_stands(const EndedTry& ended, const CommandT
   }
   if (!is_recipes_tool && is_item_quarantined(task)) {
     return std::nullopt;
+  }
+  if (!is_recipes_tool && goes_on_after_its_runner(task.invocation)) {
+    return "the script's later commands may not have run";
   }
   const bool is_ctest = endings.has_ctest_started && !tests.is_journaled();
   if (is_ctest ? !endings.has_ctest_finished : is_recipes_tool && !tests.is_journaled()) {
@@ -60,6 +82,14 @@ std::optional<std::string> why_inexcusable(const EndedTry& ended, const CommandT
     return "not every test finished, or more than a test failed";
   }
   return outcome.ok() ? std::nullopt : why_code_stands(ended, tests, endings);
+}
+
+bool has_ended_in_order(const Trace& trace, const Diagnosis& diagnosis) {
+  const results::Endings endings = results::endings_in_log(trace.log, trace.log_start);
+  const results::Journal journal = results::journal_from_log(trace.log, trace.log_start, {});
+  return !diagnosis.gpu_error && !endings.has_abnormal_end &&
+         endings.has_ctest_started == endings.has_ctest_finished && !journal.ended_early &&
+         journal.running.empty();
 }
 
 void excuse_failures(const EndedTry& ended, CommandTests& tests, results::StageResult& stage) {

@@ -24,6 +24,9 @@ struct EndedTry {
 [[nodiscard]] std::optional<std::string> why_inexcusable(const EndedTry& ended,
                                                          const CommandTests& tests);
 
+/// Whether the log of an item that has no report of its own shows nothing worse than failed tests.
+[[nodiscard]] bool has_ended_in_order(const Trace& trace, const Diagnosis& diagnosis);
+
 /// Marks the quarantined tests that failed, and passes the stage if they are all that did.
 void excuse_failures(const EndedTry& ended, CommandTests& tests, results::StageResult& stage);
 

@@ -1,5 +1,7 @@
 #include "executor.hpp"
 
+#include <algorithm>
+
 #include "diagnosis.hpp"
 #include "excuses.hpp"
 #include "metrics.hpp"
@@ -107,6 +109,25 @@ StageResult Executor::try_once(const Task& task, CommandTests& tests) {
     explain_failure(trace, stage);
   }
   return std::move(stage);
+}
+
+void Executor::excuse_shared(const Task& task, const std::vector<results::TestCase>& items,
+                             CommandTests& tests) {
+  if (!tests.has_failures_among(task.terms->quarantined)) {
+    return;
+  }
+  const auto is_orderly = [&](const results::TestCase& item) {
+    const Trace trace{m_paths.workspace / task.invocation.dir, m_paths.result / item.log, 0,
+                      item.seconds};
+    return has_ended_in_order(trace,
+                              diagnose(trace, m_paths.workspace, m_cell.definition.uses_gpu()));
+  };
+  if (tests.ended_in_order() && std::ranges::all_of(items, is_orderly)) {
+    tests.excuse(task.terms->quarantined, false);
+  } else {
+    m_observer.notice(
+        m_cell, "quarantine does not apply, as something crashed, timed out or stopped early");
+  }
 }
 
 process::Command Executor::prepare(const Task& task) const {

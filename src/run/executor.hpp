@@ -38,6 +38,9 @@ public:
   [[nodiscard]] CommandTests tests_of(const Task& task) const {
     return {task, m_cell.definition.shards(), m_secrets};
   }
+  /// Applies the quarantine to the `tests` of reports that the `items` of `task`'s stage share.
+  void excuse_shared(const Task& task, const std::vector<results::TestCase>& items,
+                     CommandTests& tests);
   /// Why no more tasks may start, if none may.
   [[nodiscard]] std::optional<std::string> why_stopped() const { return m_launcher.why_stopped(); }
 

@@ -111,8 +111,8 @@ StageResult fan_out(std::vector<Task> tasks, Executor& executor, const fs::path&
   stage.matched.clear();  // Only the reports can tell which of the chosen tests exist.
   CommandTests tests = executor.tests_of(first);
   tests.add_attempt(reports, {}, stage);
-  if (stage.status == Status::passed && tests.ended_in_order()) {
-    tests.excuse(first.terms->quarantined, false);
+  if (stage.status == Status::passed) {
+    executor.excuse_shared(first, stage.cases, tests);
   }
   if (const auto why = tests.judge()) {
     worsen(stage, Status::failed, *why);

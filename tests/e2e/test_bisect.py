@@ -82,7 +82,7 @@ def test_it_takes_what_the_history_knows(project):
     commits(project, "breaks-a too", "breaks-a still")
     project("run", "test", code=1)
     # It takes one run to see that the culprit's failure was no flake.
-    assert bisect(project, good)["first_bad"] == culprit and runs(project) == ["0 breaks-a too"]
+    assert bisect(project, good)["first_bad"] == culprit and runs(project) == ["0 breaks-a"]
 
 
 @pytest.mark.parametrize(
@@ -104,16 +104,68 @@ def test_a_failure_in_the_history_that_is_not_the_sought_one_takes_no_blame(proj
     assert bisect(project, good)["first_bad"] == culprit
 
 
+def test_nor_does_a_flake_just_before_the_culprit_or_at_the_bad_commit(project):
+    good = set_up(project)
+    commits(project, "", "")
+    tell(project, hook='test "$1" != tests/a || exit 1')
+    project("run", "test", code=1)
+    tell(project, hook=None)
+    for _ in range(2):
+        assert "does not come again" in bisect(project, good, code=2)
+    commits(project, "flakes")
+    tell(project, hook='test "$1" != tests/a || exit 1')
+    project("run", "test", code=1)
+    tell(project, hook=None)
+    culprit, _ = commits(project, "breaks-a", "breaks-a")
+    assert bisect(project, good)["first_bad"] == culprit
+
+
+def test_another_test_of_the_same_item_takes_no_blame(project):
+    project.stages(
+        "- {each: [test_a.py], run: 'pytest ${{ each }} --junitxml=r.xml', junit: r.xml}"
+    )
+    good, *_, culprit = (
+        project.commit({"test_a.py": f"def test_a(): assert {a}\ndef test_b(): assert {b}"})
+        for a, b in ((1, 1), (2, 1), (3, 0), (4, 1), (0, 1))
+    )
+    assert bisect(project, good)["first_bad"] == culprit
+
+
+def test_a_failure_that_is_quarantined_at_a_commit_does_not_count_there(project):
+    set_up(project)
+    project.matrix("quarantine: [{tests: [tests/a], reason: r, until: 2999-01-01}]" + MATRIX)
+    good, *_ = commits(project, "breaks-a", "breaks-a", "breaks-a breaks-b", "breaks-a")
+    project.matrix(MATRIX)
+    (culprit,) = commits(project, "breaks-a still")
+    assert bisect(project, good)["first_bad"] == culprit
+
+
+def test_a_stage_that_is_newer_than_a_commit_has_not_failed_there(project):
+    set_up(project)
+    project.matrix(MATRIX.partition("      - {name: check")[0])
+    good, *_ = commits(project, "breaks-a", "breaks-a", "typo", "breaks-a")
+    project.matrix(MATRIX)
+    culprit = project.commit()
+    assert bisect(project, good)["first_bad"] == culprit
+
+
 def test_a_slowdown_is_judged_against_the_level_from_before_the_range(project):
     metric = "{from: output, regex: '(\\d+)$', unit: ms, max-regression: 5%}"
     project.stages(f"- {{run: cat kernel, metrics: {{time: {metric}}}}}")
     good = project.commit({"kernel": "100"})
+    project.git("switch", "--create", "topic")
+    _, culprit, _ = commits(project, 100, 120, 120)
+    assert "nothing that is selected fails" in bisect(project, good, code=2)
+    project.git("switch", "main")
     for _ in range(5):
         project("run", "test")
-    _, culprit, _ = commits(project, 100, 120, 120)
+    project.git("switch", "topic")
+    assert bisect(project, good)["runs"] == 3  # What could not be judged before counts for nothing.
     for code in (1, 1, 1, 1, 1, 0):
         commits(project, f"{code} 120")
         project("run", "test", code=code)
+    project.git("switch", "main")
+    project.git("merge", "--no-ff", "topic")
     assert bisect(project, good)["first_bad"] == culprit
 
 

@@ -27,7 +27,9 @@ def outcomes(project, cell="test@cpu"):
 def with_pytest(project, body, args="", keys=""):
     stage = f"- {{recipe: pytest, with: {{args: '{args}'}}, {keys}}}"
     project.stages(stage, top=quarantine("test_a.py::test_known*", "*bad*"))
-    project.commit(IGNORED | {"test_a.py": f"import os, time\n{body}\ndef test_last(): pass\n"})
+    project.commit(
+        IGNORED | {"test_a.py": f"import os, subprocess, time\n{body}\ndef test_last(): pass\n"}
+    )
 
 
 def test_a_quarantined_test_runs_and_is_shown_and_is_not_retried(project):
@@ -53,6 +55,7 @@ def test_another_failure_still_fails_the_stage(project):
     [
         ("def test_known(): os._exit(1)", "", ""),
         ("def test_known(): os.abort()", "-n 1", ""),
+        ("def test_known(): subprocess.run(['sh', '-c', 'kill -SEGV $$'], check=True)", "", ""),
         ("def test_known(): time.sleep(60)", "", "timeout: 2s"),
         ("def test_known(): assert False", "-x", ""),
         ("def test_known(): assert False", "--cov=. --cov-fail-under=100", ""),
@@ -63,7 +66,7 @@ def test_another_failure_still_fails_the_stage(project):
         ),
         ("def test_known(): assert False", "", "min-tests: 3"),
     ],
-    ids=["exit", "worker", "timeout", "stop", "coverage", "collection", "too-few"],
+    ids=["exit", "worker", "child", "timeout", "stop", "coverage", "collection", "too-few"],
 )
 def test_pytest_is_excused_nothing_else(project, body, args, keys):
     with_pytest(project, body + "\ndef unused():\n    return 1", args, keys)
@@ -92,12 +95,35 @@ def test_pytests_workers_change_nothing(project):
     assert "1 passed, 1 quarantined" in project("run", "test").out
 
 
-@pytest.mark.parametrize(("ending", "code"), [("", 0), ("-x", 1), ("|| exit 23", 1)])
-def test_an_item_with_a_test_runner_of_its_own(project, ending, code):
-    stage = "- {each: [test_a.py], run: 'pytest ${{ each }} --junitxml=r.xml %s', junit: r.xml}"
-    project.stages(stage % ending, top=quarantine("*known"))
-    project.write({"test_a.py": "def test_known(): assert False\ndef test_last(): pass"})
+@pytest.mark.parametrize(
+    ("ending", "report", "code"),
+    [
+        ("", "r.xml", 0),
+        ("-x", "r.xml", 1),
+        ("|| exit 23", "r.xml", 1),
+        ("--cov=. --cov-fail-under=100", "r.xml", 1),
+        ("-o usefixtures=device", "r.xml", 1),
+        ("; false", "r.xml", 1),
+        ("|| true", "*.xml", 0),
+        ("-x || true", "*.xml", 1),
+        ("|| echo Segmentation fault", "*.xml", 1),
+    ],
+)
+def test_an_item_with_a_test_runner_of_its_own(project, ending, report, code):
+    run = "cd . && pytest ${{ each }} --junitxml=r.xml " + ending
+    stage = {"each": ["test_a.py"], "run": run, "junit": report}
+    project.stages(f"- {json.dumps(stage)}", top=quarantine("*known"))
+    device = "@pytest.fixture(scope='session')\ndef device():\n    yield\n    raise OSError"
+    tests = "def test_known(): assert False\ndef test_also_known(): pass"
+    project.write({"test_a.py": f"import pytest\n{device}\n{tests}"})
     project("run", "test", code=code)
+
+
+def test_a_crash_that_a_sanitizer_turns_into_exit_code_1_is_not_excused(project):
+    build = "gcc -fsanitize=address crash.c -o crash"
+    project.stages(f"- run: {build}\n- {{each: [crash], run: ./crash}}", top=quarantine("crash"))
+    project.write({"crash.c": "int main(void) { return *(volatile int*)0; }"})
+    assert "quarantine does not apply, as something crashed" in project("run", "test", code=1).out
 
 
 def test_the_build_of_a_cache_is_never_excused(project):

@@ -71,6 +71,29 @@ TEST(Plateaus, AreNotWidenedByEarlierRegressions) {
   }
 }
 
+TEST(Plateaus, AreNotWidenedByTwoOutliersAmongAFew) {
+  const Plateaus found = find_plateaus(Values{100, 300, 101, 99, 300, 100});
+  EXPECT_EQ(found.all.back().value, 100);
+  EXPECT_LT(found.noise, 5);
+}
+
+TEST(Plateaus, FollowAStepAfterWhichTheValuesAreNoisierOrKeepMoving) {
+  const Values noisier = noisy({{50, 30}}, 0.04);
+  const Values stairs = noisy({{50, 3}, {48, 3}, {46, 3}, {44, 3}}, 1e-9);
+  for (const Values& later : {noisier, stairs}) {
+    Values values = noisy({{100, 40}}, 0.002);
+    for (const double value : later) {
+      values.push_back(value);
+      Values back_once = values;
+      back_once.push_back(100);
+      for (const Values& series : {values, back_once}) {
+        const Plateaus found = find_plateaus(series);
+        EXPECT_EQ(found.all.back().value + found.noise < 65, values.size() >= 45) << series.size();
+      }
+    }
+  }
+}
+
 TEST(Plateaus, CountASecondModeAsNoise) {
   Values values = noisy({{100, 60}}, 0.002);
   for (std::size_t i = 2; i < values.size(); i += 3) {

@@ -31,11 +31,13 @@ public:
 
 private:
   [[nodiscard]] bool is_named(const results::TestCase& test) const;
+  [[nodiscard]] bool is_failure(const results::TestCase& test) const;
   [[nodiscard]] Verdict judge_cell(const results::Result& result) const;
   [[nodiscard]] Verdict judge_tests(const results::Result& result) const;
 
   Strings m_patterns;
   std::set<results::TestId> m_stages;  ///< The first that failed in each cell. They have no name.
+  std::set<results::TestId> m_all_stages;  ///< Of those cells.
   std::set<results::TestId> m_tests;
 };
 

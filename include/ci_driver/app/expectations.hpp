@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <set>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -9,11 +9,14 @@
 
 namespace ci_driver::app {
 
+/// Whether what was measured at a commit counts. Without a filter, all does.
+using CommitFilter = std::function<bool(const std::string& commit)>;
+
 struct ExpectationRequest {
-  std::vector<std::size_t> running;               ///< The cells that are to run.
-  fs::path results;                               ///< Where earlier local runs left theirs.
-  bool is_partial = false;                        ///< Only some tests or stages are to run.
-  std::set<std::string> unlevelled_commits = {};  ///< Their measurements count for no level.
+  std::vector<std::size_t> running;  ///< The cells that are to run.
+  fs::path results;                  ///< Where earlier local runs left theirs.
+  bool is_partial = false;           ///< Only some tests or stages are to run.
+  CommitFilter counts_for_levels = {};
 };
 
 /// The durations by which sharded jobs deal their tests, and the levels that metrics are judged

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "ci_driver/app/expectations.hpp"
 #include "ci_driver/app/project.hpp"
 #include "ci_driver/app/trigger.hpp"
 #include "ci_driver/facts/snapshot.hpp"
@@ -34,7 +35,7 @@ struct RunRequest {
   bool watches_all = false;   ///< Each cell also leaves `results::AllOpened`.
   bool is_in_copy = false;    ///< As in `run::Settings`.
   bool keeps_passes = false;  ///< In a copy too, so that a need is not built again and again.
-  std::set<std::string> unlevelled_commits = {};  ///< As in an `ExpectationRequest`.
+  CommitFilter counts_for_levels = {};
   /// The results whose failures the selection means, if not those of the last local runs.
   std::optional<std::vector<results::Result>> failed_in = {};
   /// The files as the plan saw them, if it was made just now and nothing has run since. Otherwise

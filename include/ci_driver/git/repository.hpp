@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -77,6 +78,8 @@ public:
   /// The commits of `A..B`, or all ancestors of one revision. Follows first parents, and lists the
   /// oldest first.
   [[nodiscard]] std::vector<Commit> history(const std::string& range) const;
+  /// The id of a commit, and those of its ancestors along all parents.
+  [[nodiscard]] std::set<std::string> ancestry(const std::string& id) const;
 
   /// The paths that differ between commit `base`, and commit `head` with `edits` applied. A rename
   /// counts as both of its paths.

@@ -17,7 +17,7 @@ namespace ci_driver::results {
 [[nodiscard]] Strings lapsed_excuses(const Strings& patterns, const Result& result);
 
 /// Whether a line of a test runner's output, or of a test's message, tells of a test that crashed,
-/// timed out or could not start, or that the runner stopped early.
+/// timed out or could not start, or that the runner stopped early or failed by itself.
 [[nodiscard]] bool tells_of_abnormal_end(std::string_view line);
 
 /// What a test runner's output says of how its tests ended.
