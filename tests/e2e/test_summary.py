@@ -120,14 +120,10 @@ def test_on_gitea_both_comments_are_edited_in_place_and_hostile_text_stays_text(
         True,
         False,
     ] and "runs/12" in comments[1]["body"]
-    page = gitea.render(comments[0]["body"])
+    page, unescaped = gitea.render(comments[0]["body"]), gitea.render(HOSTILE)
     assert html.unescape(re.sub("<.*?>", "", page)).count(HOSTILE) == 6
-    assert (
-        "<img" not in page
-        and "mention" not in page
-        and "ref-issue" not in page
-        and 'href="http://example' not in page
-    )
+    for markup in ("<img", f'href="{gitea.url}/o"', "ref-issue", 'href="http://example'):
+        assert markup in unescaped and markup not in page
     assert page.count("<details") == page.count("</details>") == 4 and page.count("<table") == 2
 
 

@@ -76,7 +76,8 @@ class Gitea:
         return self.call("GET", "/repos/o/r/issues/1/comments")
 
     def render(self, markdown):
-        return self.send("POST", "/markdown", Text=markdown, Mode="comment", Context="/o/r")
+        """As a comment in the repository. Outside one, Gitea 1.25 crashes on a commit's id."""
+        return self.send("POST", "/repos/o/r/markdown", Text=markdown, Mode="comment")
 
 
 @contextlib.contextmanager
